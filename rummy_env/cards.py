@@ -1,0 +1,34 @@
+"""Card ids, their names and their values. An id is `suit * 13 + rank`; 52 is a printed joker."""
+
+from collections.abc import Iterable
+
+RANKS = ("A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K")
+SUITS = ("S", "H", "D", "C")
+ACE = 0
+PRINTED_JOKER = 52
+CARD_KINDS = 53
+NO_CARD = -1
+HAND_SIZE = 13
+
+CARD_NAMES = (*(rank + suit for suit in SUITS for rank in RANKS), "JK")
+RANK_POINTS = (10, 2, 3, 4, 5, 6, 7, 8, 9, 10, 10, 10, 10)
+
+
+def format_cards(cards: Iterable[int]) -> str:
+    """Write card ids as text, such as `AS 10H JK`."""
+    return " ".join(CARD_NAMES[card] for card in cards)
+
+
+def wild_rank_of(cut_card: int) -> int:
+    """The rank that a cut card makes wild: aces, if it is a printed joker."""
+    return ACE if cut_card == PRINTED_JOKER else cut_card % 13
+
+
+def is_joker(card: int, wild_rank: int) -> bool:
+    """Whether a card is a printed joker or a wild card."""
+    return card == PRINTED_JOKER or card % 13 == wild_rank
+
+
+def card_points(card: int, wild_rank: int) -> int:
+    """What a card costs when it is left outside the melds."""
+    return 0 if is_joker(card, wild_rank) else RANK_POINTS[card % 13]
