@@ -1,0 +1,55 @@
+"""The `rummy` command."""
+
+import importlib
+import pkgutil
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from rummy_experiments.cli import commands
+from rummy_experiments.cli.errors import with_plain_errors
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"rummy-env {version('rummy-env')}")
+        raise typer.Exit
+
+
+def _overview(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """13-card Indian Rummy: train agents, rank them, and study when to drop."""
+
+
+def build_app() -> typer.Typer:
+    """The application, with a command for each module in `cli/commands`."""
+    app = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_overview)
+    for found in pkgutil.iter_modules(commands.__path__):
+        if not found.name.startswith("_"):
+            module = importlib.import_module(f"{commands.__name__}.{found.name}")
+            app.command(found.name.replace("_", "-"))(with_plain_errors(module.command))
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command and exit with its status."""
+    for stream in (sys.stdout, sys.stderr):
+        # A terminal that lacks a suit symbol should show "?" and not lose a finished run.
+        if getattr(stream, "errors", None) == "strict" and hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")
+    build_app()(args=arguments, prog_name="rummy")

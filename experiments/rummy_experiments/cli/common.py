@@ -1,0 +1,82 @@
+"""The options and helpers that commands share.
+
+A command that plays reads:
+
+    def command(players: Players = None, rules: RulesName = None, settings: Settings = None,
+                seed: Seed = 0, as_json: Json = False) -> None:
+        game = build_rules(players, rules, settings)
+
+It raises ValueError for bad input, and the shell turns that into a sentence and exit status 2.
+"""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rummy_experiments.cli.errors import fail
+from rummy_experiments.cli.output import console, note, print_json, progress, stdout_reserved
+
+if TYPE_CHECKING:
+    from rummy_env.rules import Rules
+
+__all__ = [
+    "Cluster",
+    "Json",
+    "Players",
+    "RulesName",
+    "Seed",
+    "Settings",
+    "Workers",
+    "build_rules",
+    "console",
+    "fail",
+    "note",
+    "print_json",
+    "progress",
+]
+
+LARGEST_SEED = 2**63 - 1
+
+
+def _reserve_stdout(context: typer.Context, wanted: bool) -> bool:
+    if wanted:
+        # On the root context, which is closed even if a later option fails to parse.
+        context.find_root().with_resource(stdout_reserved())
+    return wanted
+
+
+def _check_seed(seed: int | None) -> int | None:
+    if seed is not None and not 0 <= seed <= LARGEST_SEED:
+        raise typer.BadParameter("a seed is a whole number from 0 to 2**63 - 1.")
+    return seed
+
+
+SEED_OPTION = typer.Option("--seed", callback=_check_seed, help="The same seed, the same result.")
+
+Players = Annotated[int | None, typer.Option("--players", help="Seats at the table, 2 to 6.")]
+RulesName = Annotated[
+    str | None,
+    typer.Option("--rules", metavar="PRESET|FILE.toml", help="A preset, or a file of rules."),
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="FIELD=VALUE", help="Change one rule, as in first_drop=25. Repeatable."
+    ),
+]
+Seed = Annotated[int, SEED_OPTION]
+Json = Annotated[
+    bool, typer.Option("--json", callback=_reserve_stdout, help="Print one JSON object.")
+]
+Workers = Annotated[int, typer.Option("--workers", min=1, help="Local processes to play in.")]
+Cluster = Annotated[
+    str | None,
+    typer.Option("--cluster", metavar="ADDRESS", help="Play on this Dask scheduler's workers."),
+]
+
+
+def build_rules(players: int | None, rules: str | None, settings: list[str] | None) -> "Rules":
+    """The rules that `--rules`, then `--set`, then `--players` describe."""
+    from rummy_experiments.rule_options import make_rules, parse_settings, rule_fields
+
+    return make_rules(rule_fields(rules), parse_settings(settings or ()), players=players)
