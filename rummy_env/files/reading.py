@@ -1,0 +1,164 @@
+"""Text, JSON and TOML files, in whatever encoding an editor or a spreadsheet left them."""
+
+import codecs
+import io
+import json
+import os
+import re
+import tomllib
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NoReturn, TextIO
+
+from rummy_env.files.user_text import printable, quote
+
+MAX_FILE_CHARACTERS = 64_000_000
+MAX_TOML_CHARACTERS = 1_000_000
+
+# UTF-32 comes first, because its little-endian mark begins like that of UTF-16.
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_NOT_TEXT = (
+    (b"PK\x03\x04", "a workbook or a zip file; save it as CSV or plain text"),
+    (b"\xd0\xcf\x11\xe0", "a workbook; save it as CSV or plain text"),
+    (b"\x1f\x8b", "compressed; unpack it first"),
+    (b"PAR1\x15", "a Parquet file, not text"),
+)
+_TOML_BOOLEAN = re.compile(r"^([^=\n#]+=[ \t]*)(true|false)\b", re.IGNORECASE | re.MULTILINE)
+_WORD_PROCESSOR_MARKS = str.maketrans("“”‘’\u00a0", "\"\"'' ")
+
+
+def _encoding_of(head: bytes, path: object) -> str:
+    for mark, encoding in _BYTE_ORDER_MARKS:
+        if head.startswith(mark):
+            return encoding
+    for mark, what in _NOT_TEXT:
+        if head.startswith(mark):
+            raise ValueError(f"{printable(path)} is {what}.")
+    if b"\0" not in head:
+        return "utf-8-sig"
+    # UTF-16 without its mark: in mostly Latin text, every other byte is zero.
+    for encoding, high_bytes in (("utf-16-le", head[1::2]), ("utf-16-be", head[::2])):
+        if high_bytes.count(0) > 0.6 * len(high_bytes):
+            return encoding
+    raise ValueError(f"{printable(path)} is not a text file.")
+
+
+@contextmanager
+def open_text(path: str | os.PathLike[str]) -> Iterator[TextIO]:
+    """Open a user's file, with every line end read as `\\n`. Pass what is read to `mend_text`."""
+    try:
+        with Path(path).open("rb") as raw:
+            encoding = _encoding_of(raw.peek(512)[:512], path)
+            errors = "surrogateescape" if encoding == "utf-8-sig" else "replace"
+            with io.TextIOWrapper(raw, encoding, errors) as text:
+                yield text
+    except OSError as error:
+        raise ValueError(f"Cannot read {printable(path)}: {error.strerror}.") from error
+
+
+def mend_text(text: str) -> str:
+    """Read text that is not UTF-8 as Windows-1252, and drop stray byte-order marks."""
+    if text.isascii():
+        return text
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return text.encode(errors="surrogateescape").decode("cp1252", errors="replace")
+    return text.replace("\ufeff", "")
+
+
+def read_text(path: str | os.PathLike[str], limit: int = MAX_FILE_CHARACTERS) -> str:
+    """The text of a file in UTF-8, UTF-16, UTF-32 or Windows-1252, up to `limit` characters."""
+    with open_text(path) as file:
+        text = file.read(limit + 1)
+    if len(text) > limit:
+        raise ValueError(f"{printable(path)} is too large: the limit is {limit:,} characters.")
+    # Old Windows tools end a file with Ctrl-Z.
+    return mend_text(text).removesuffix("\x1a")
+
+
+def field_name(text: str) -> str:
+    """A heading or key in its plain form: `First Drop` and `first-drop` are `first_drop`."""
+    plain = unicodedata.normalize("NFKC", text).lower()
+    visible = "".join(char for char in plain if unicodedata.category(char) != "Cf")
+    return "_".join(re.sub(r"[-_]", " ", visible).strip("'\"*:# \t\n").split())
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in fields:
+            raise ValueError(f"{quote(key)} is given twice")
+        fields[key] = value
+    return fields
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a number")
+
+
+def parse_json(text: str, source: object = "The text") -> Any:
+    """Parse JSON, refusing repeated keys and NaN. Errors begin with `source`."""
+    try:
+        return json.loads(
+            text.removeprefix("\ufeff"),
+            object_pairs_hook=_without_repeats,
+            parse_constant=_refuse_constant,
+        )
+    except RecursionError:
+        raise ValueError(f"{printable(source)} is nested too deeply.") from None
+    except ValueError as error:
+        raise ValueError(f"{printable(source)} is not valid JSON: {error}.") from None
+
+
+def read_json(path: str | os.PathLike[str], limit: int = MAX_FILE_CHARACTERS) -> Any:
+    """The value in a JSON file."""
+    return parse_json(read_text(path, limit), path)
+
+
+def plain_keys(value: Any) -> Any:
+    """The same value, with the keys of every table in it passed through `field_name`."""
+    if isinstance(value, dict):
+        return _without_repeats([(field_name(k), plain_keys(v)) for k, v in value.items()])
+    if isinstance(value, list):
+        return [plain_keys(item) for item in value]
+    return value
+
+
+def _parse_toml(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        # Only a file that is not TOML as it stands is mended, so no valid text changes.
+        text = text.translate(_WORD_PROCESSOR_MARKS)
+        return tomllib.loads(_TOML_BOOLEAN.sub(lambda match: match[1] + match[2].lower(), text))
+
+
+def _failing_line(text: str, error: ValueError) -> str:
+    place = re.search(r"at line (\d+)", str(error))
+    if place is None:
+        return ""
+    line = text.split("\n")[int(place[1]) - 1]
+    hint = " Put a Windows path in 'single quotes'." if "\\" in line else ""
+    return f" The line is {quote(line)}.{hint}"
+
+
+def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The table in a TOML file, with its keys, at every depth, as `field_name` gives them."""
+    text = read_text(path, MAX_TOML_CHARACTERS)
+    try:
+        table: dict[str, Any] = plain_keys(_parse_toml(text))
+    except RecursionError:
+        raise ValueError(f"{printable(path)} is nested too deeply.") from None
+    except ValueError as error:
+        raise ValueError(
+            f"{printable(path)} is not valid TOML: {printable(error)}.{_failing_line(text, error)}"
+        ) from None
+    return table
