@@ -108,7 +108,6 @@ def _rows(file: TextIO, source: str, columns: _Columns, max_rows: int) -> Iterat
         raise ValueError(f"{source} is empty.")
     index, delimiter, names = _find_header(head, columns)
     columns.check(names, source)
-    width = max(place for place, name in enumerate(names, 1) if name)
     key = names.index(columns.required[0])
 
     def body() -> Iterator[str]:
@@ -128,7 +127,7 @@ def _rows(file: TextIO, source: str, columns: _Columns, max_rows: int) -> Iterat
             continue
         if any(cells[len(names) :]):
             raise ValueError(
-                f"{source}, line {line}: {len(cells)} cells under {width} headings. "
+                f"{source}, line {line}: {len(cells)} cells under {len(names)} headings. "
                 f"Put quotation marks round a cell that holds {quote(delimiter)}."
             )
         cells += [""] * (len(names) - len(cells))

@@ -1,0 +1,148 @@
+import pytest
+
+from rummy_env.extras import require_extra
+from rummy_env.files import (
+    CsvRow,
+    atomic_path,
+    csv_text,
+    read_csv,
+    read_json,
+    read_text,
+    read_toml,
+    write_atomic,
+)
+
+CLEAN = "hand,wild,note\n4S 5S 6S,7,café\nAH KH,Q,\n"
+ROWS = [
+    {"hand": "4S 5S 6S", "wild": "7", "note": "café"},
+    {"hand": "AH KH", "wild": "Q", "note": ""},
+]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content):
+        write_atomic(tmp_path / "file", content)
+        return tmp_path / "file"
+
+    return save
+
+
+def rows_of(path, **options):
+    return list(read_csv(path, ["hand", "wild"], ["seat"], **options))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252")),
+        *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\r\r\n", "\n,,\n", ",,\n")),
+        *(CLEAN.replace(",", delimiter) for delimiter in (";", "\t", "|", " , ")),
+        "sep=:\n" + CLEAN.replace(",", ":"),
+        'Hands, wild ones; "March\n\n' + CLEAN,
+        "hand\n" + CLEAN,
+        CLEAN.replace("hand,wild", " Hand ,WILD"),
+        CLEAN.replace("AH", "\ufeffHand,wild,note\nAH"),
+        CLEAN.replace("Q,\n", "Q") + "\x1a",
+        CLEAN + "# exported today\n",
+        CLEAN.replace("\n", ",\n").replace("café,", "café,a remark in the margin"),
+    ],
+    ids=range(22),
+)
+def test_a_csv_from_a_spreadsheet_reads_like_a_clean_one(saved, content):
+    assert [row.cells for row in rows_of(saved(content))] == ROWS
+
+
+def test_rows_know_their_line(saved):
+    path = saved('Title\nhand,wild\n\n"AS\n2S",7\nKH,8\n')
+    assert [row.line for row in rows_of(path)] == [4, 6]
+
+
+def test_commas_under_a_single_heading_belong_to_the_cell(saved):
+    [row] = read_csv(saved("hand\n4S, 5S\n"), ["hand"])
+    assert row.cells == {"hand": "4S, 5S"}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is empty"),
+        ("hnad,wild\nAS,7\n", "'hnad'. Did you mean 'hand'"),
+        ("hand,wild,seet\nAS,7,1\n", "'seet'. Did you mean 'seat'"),
+        ("AS,7\n", "no column 'hand'"),
+        ("hand,wild,Wild\n", "two columns for 'wild'"),
+        ("hand,wild\n4S,5S,7\n", "line 2: 3 cells under 2"),
+        ('hand,wild\nAS,"7\nKS,8\n', "line 2: a quotation mark is never closed"),
+        ("hand,wild\n" + "A" * 200_000, "line 2 is over 100,000"),
+        ("hand,wild\n" + "AS,7\n" * 4, "limit is 3"),
+        (b"PK\x03\x04\x00\x00", "workbook"),
+        (b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR", "not a text file"),
+    ],
+    ids=range(11),
+)
+def test_a_bad_csv_is_refused_with_its_cause(saved, content, cause):
+    with pytest.raises(ValueError, match=cause):
+        rows_of(saved(content), max_rows=3)
+
+
+def test_rows_come_before_the_whole_file_is_read(saved):
+    rows = read_csv(saved("hand\n" + "AS\n" * 500 + "A" * 200_000), ["hand"])
+    assert next(rows).cells == {"hand": "AS"}
+
+
+def test_whole_numbers_may_have_a_spreadsheets_zero_but_no_fraction():
+    assert CsvRow(1, {"seat": "2,0"}).whole_number("seat") == 2
+    assert CsvRow(1, {"seat": ""}).whole_number("seat", 0) == 0
+    for text in ("2.5", "1,000", ""):
+        with pytest.raises(ValueError, match="seat must be a whole number"):
+            CsvRow(1, {"seat": text}).whole_number("seat")
+
+
+def test_toml_forgives_case_and_word_processors(saved):
+    text = "[Rules]\r\nFirst-Drop = 25\r\nDEAL_SHOW = True\r\nmatch = “pool101”\r\n"
+    assert read_toml(saved(text.encode("utf-16"))) == {
+        "rules": {"first_drop": 25, "deal_show": True, "match": "pool101"}
+    }
+
+
+@pytest.mark.parametrize(
+    ("reader", "text", "cause"),
+    [
+        (read_toml, "a = 1\nA = 2", "'a' is given twice"),
+        (read_toml, 'a = 1\nout = "C:\\Users"\n', "line 2.*single quotes"),
+        (read_toml, "a = " + "[" * 5000, "nested too deeply"),
+        (read_json, '{"a": 1, "a": 2}', "'a' is given twice"),
+        (read_json, "[NaN]", "NaN is not a number"),
+        (read_json, "[" * 100_000, "nested too deeply"),
+        (lambda path: read_text(path, limit=3), "four", "too large"),
+    ],
+    ids=range(7),
+)
+def test_a_bad_file_is_refused_with_its_cause(saved, reader, text, cause):
+    with pytest.raises(ValueError, match=cause):
+        reader(saved(text))
+
+
+def test_a_missing_file_and_a_folder_are_named(tmp_path):
+    with pytest.raises(ValueError, match=r"Cannot read .*absent"):
+        read_text(tmp_path / "absent")
+    with pytest.raises(ValueError, match="it is a folder"):
+        write_atomic(tmp_path, "text")
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(saved, tmp_path):
+    path = saved("old")
+    with pytest.raises(KeyboardInterrupt), atomic_path(path) as temporary:
+        temporary.write_text("half")
+        raise KeyboardInterrupt
+    assert list(tmp_path.iterdir()) == [path]
+    assert path.read_text() == "old"
+
+
+def test_a_formula_is_written_as_text():
+    assert [csv_text(text) for text in ("=1+1", " @x", "bot")] == ["'=1+1", "' @x", "bot"]
+
+
+def test_a_missing_extra_gets_its_install_command():
+    with pytest.raises(ImportError, match=r'pip install ".\[train\]"'):
+        require_extra("a_module_that_is_absent", "train")
