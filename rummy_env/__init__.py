@@ -1,0 +1,44 @@
+"""13-card Indian Rummy: the rules, an exact solver, a batched engine and a PettingZoo environment."""
+
+import pettingzoo
+
+from rummy_env import layout
+from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
+from rummy_env.aec import env
+from rummy_env.analysis import analyze
+from rummy_env.card_text import parse_cards
+from rummy_env.cards import card_points, format_cards, is_joker
+from rummy_env.hints import add_hints
+from rummy_env.rules import Rules
+from rummy_env.standing import Standing
+from rummy_env.tables import Tables, Turn
+from rummy_env.terms import DealResult, Ending, Phase, Status
+from rummy_env.view import View
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "DECLARE",
+    "DRAW_CLOSED",
+    "DROP",
+    "TAKE_OPEN",
+    "DealResult",
+    "Ending",
+    "Phase",
+    "Rules",
+    "Standing",
+    "Status",
+    "Tables",
+    "Turn",
+    "View",
+    "add_hints",
+    "analyze",
+    "card_points",
+    "env",
+    "format_cards",
+    "is_joker",
+    "layout",
+    "parse_cards",
+]
+
+pettingzoo.register("aec", "rummy_env/indian_rummy-v0", env, kwargs={"version": 0})

@@ -1,0 +1,270 @@
+"""The PettingZoo AEC environment: one table of the engine."""
+
+import copy
+import operator
+import secrets
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+from rummy_env import central, kernels, layout
+from rummy_env.actions import ACTION_COUNT, FORFEIT
+from rummy_env.checks import one_of, whole_number
+from rummy_env.engine.episode import REWARDS
+from rummy_env.engine.state import Outcome
+from rummy_env.jit import Array
+from rummy_env.refusals import refusal
+from rummy_env.rules import Rules, as_rules
+from rummy_env.snapshot import Snapshot, read_result
+from rummy_env.tables import MAX_DEAL_ID, Tables
+from rummy_env.terms import DealResult
+from rummy_env.view import View
+
+if TYPE_CHECKING:
+    from rummy_env.record import Record
+
+RENDER_MODES = ("ansi", "human", "rgb_array")
+
+
+class RummyEnv(AECEnv):  # type: ignore[misc]
+    """13-card Indian Rummy. Make one with `rummy_env.env`, which documents the arguments."""
+
+    metadata: ClassVar[dict[str, Any]] = {
+        "name": f"indian_rummy_v{layout.VERSION}",
+        "render_modes": list(RENDER_MODES),
+        "render_fps": 1,
+        "is_parallelizable": False,
+    }
+
+    def __init__(
+        self, rules: Rules, hints: bool, reward: str, on_illegal: str, render_mode: str | None
+    ) -> None:
+        self._tables = Tables(1, rules, 0, hints, reward, on_illegal=on_illegal, auto_deal=False)
+        self._reward = REWARDS.index(reward)
+        self._forfeits = on_illegal == "forfeit"
+        self._width = layout.size(hints)
+        self._outcomes = np.zeros(1, Outcome.dtype)
+        self._seed: int | None = None
+        self._deal_id = -1
+        self._opening: dict[str, Any] = {}
+        self._moves: list[int] = []
+        self.rules = rules
+        self.sheet: list[DealResult] = []
+        self.render_mode = render_mode and one_of("render_mode", render_mode, RENDER_MODES)
+        self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
+        self.agents: list[str] = []
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.observation_spaces = {agent: observation_space(hints) for agent in self._seats}
+        self.action_spaces: dict[str, spaces.Discrete[Any]] = {
+            agent: spaces.Discrete(ACTION_COUNT) for agent in self._seats
+        }
+        self.state_space = spaces.Box(*central.bounds(), dtype=np.int16)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _outcomes=np.zeros(1, Outcome.dtype))
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> "spaces.Discrete[Any]":
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        """Start an episode: deal 0 of `seed`, or without one the next deal of the last seed.
+
+        `options` may hold a scripted `deal`, a match's `standing` and a `deal_id`.
+        """
+        options = {} if options is None else options
+        if not isinstance(options, Mapping):
+            raise ValueError(f"options must be a mapping, not {options!r:.60}.")
+        if seed is None and self._seed is None:
+            seed = secrets.randbits(53)
+        deal_id = options.get("deal_id", 0 if seed is not None else self._deal_id + 1)
+        deal_id = whole_number("deal_id", deal_id, 0, MAX_DEAL_ID)
+        opening = {key: options.get(key) for key in ("deal", "standing")}
+        self._tables._start([deal_id], seed, **opening)
+        self._seed = self._seed if seed is None else int(seed)
+        self._deal_id, self._opening = deal_id, copy.deepcopy(opening)
+        self._moves, self.sheet = [], []
+        public = self._tables._tables[0]["public"]
+        out = public["sheet"]["eliminated"]
+        self.agents = [agent for agent, seat in self._seats.items() if not out[seat]]
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+        self.agent_selection = self.possible_agents[public["to_move"]]
+        self._skip_agent_selection = None
+        if self.render_mode == "human":
+            self.render()
+
+    def observe(self, agent: str) -> dict[str, Array]:
+        seat = self._seat(agent)
+        observation, mask = np.empty(self._width, np.int16), np.empty(ACTION_COUNT, np.int8)
+        kernels.observe_one(self._tables._tables, seat, observation, mask)
+        return {"observation": observation, "action_mask": mask}
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if not self.agents:
+            raise self._not_running()
+        agent = self.agent_selection
+        return (
+            self.observe(agent) if observe else None,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            False,
+            self.infos[agent],
+        )
+
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
+        if self._seed is None:
+            raise self._not_running()
+        while self.agents and max_iter > 0:
+            max_iter -= 1
+            yield self.agent_selection
+
+    def step(self, action: Any) -> None:
+        if not self.agents:
+            raise self._not_running()
+        if self.terminations[self.agent_selection]:
+            self._was_dead_step(action)
+            return
+        move = as_action(action)
+        tables = self._tables._tables
+        seat, eventful = kernels.play_one(tables, move, self._reward, self._outcomes)
+        if seat == kernels.REFUSED:
+            if not self._forfeits:
+                raise ValueError(refusal(self.view(self.agent_selection), move))
+            move = FORFEIT
+            seat, eventful = kernels.play_one(tables, move, self._reward, self._outcomes)
+        self._moves.append(move)
+        self.agent_selection = self.possible_agents[seat]
+        if eventful:
+            self._settle()
+        if self.render_mode == "human":
+            self.render()
+
+    def _settle(self) -> None:
+        """Pay and terminate the seats whose episode has ended. Nobody is paid at any other time."""
+        outcome = self._outcomes[0]
+        if outcome["ending"]:
+            self.sheet.append(read_result(outcome, self.rules))
+        for agent in self.agents:
+            seat = self._seats[agent]
+            if outcome["finished"][seat]:
+                self.terminations[agent] = True
+                self.rewards[agent] = float(outcome["reward"][seat])
+                self.infos[agent] = final_info(outcome, seat, self.rules)
+        self._accumulate_rewards()
+        self._deads_step_first()
+
+    def view(self, agent: str) -> View:
+        """All that an agent knows, in readable form."""
+        return self._tables.view(0, self._seat(agent))
+
+    def state(self) -> Array:
+        """The whole state, hidden cards included, for centralised critics."""
+        row: Array = self._tables.state()[0]
+        return row
+
+    def snapshot(self) -> Snapshot:
+        """The whole state in readable form."""
+        return self._tables.snapshot(0)
+
+    def record(self) -> "Record":
+        """The episode so far, to save and replay."""
+        from rummy_env.record import Record
+
+        if self._seed is None:
+            raise self._not_running()
+        return Record(
+            rules=self.rules,
+            seed=self._seed,
+            deal_id=self._deal_id,
+            moves=tuple(self._moves),
+            **self._opening,
+        )
+
+    def render(self) -> str | Array | None:
+        return rendered(self.render_mode, self.snapshot(), self.sheet)
+
+    def close(self) -> None:
+        """Nothing is held open."""
+
+    def _seat(self, agent: str) -> int:
+        if self._seed is None:
+            raise self._not_running()
+        seat = self._seats.get(agent)
+        return self._seats[one_of("The agent", agent, self._seats)] if seat is None else seat
+
+    def _not_running(self) -> ValueError:
+        state = "has not been dealt" if self._seed is None else "is over"
+        return ValueError(f"The game {state}: call reset() first.")
+
+
+def as_action(action: Any) -> int:
+    """An action id, from a Python, NumPy or torch integer."""
+    try:
+        number = -1 if action is True or action is False else operator.index(action)
+    except TypeError:
+        number = -1
+    if not 0 <= number < ACTION_COUNT:
+        raise ValueError(f"An action is a whole number from 0 to 56, not {action!r:.60}.")
+    return number
+
+
+def final_info(outcome: Any, seat: int, rules: Rules) -> dict[str, Any]:
+    """What a seat is told as its episode ends."""
+    won = outcome["match_won" if rules.match else "won"][seat]
+    info = {"points": int(outcome["points"][seat]), "won": bool(won)}
+    return info | {"score": float(outcome["score"][seat])} if rules.match else info
+
+
+def rendered(mode: str | None, snapshot: Snapshot, sheet: list[DealResult]) -> str | Array | None:
+    """What `render()` gives in each mode."""
+    if mode is None:
+        raise ValueError(f"Nothing to render: pass a render_mode, one of {RENDER_MODES}.")
+    from rummy_env import render
+
+    if mode == "rgb_array":
+        return render.render_image(snapshot, sheet)
+    text = render.render_text(snapshot, sheet)
+    if mode == "ansi":
+        return text
+    print(text)
+    return None
+
+
+def observation_space(hints: bool) -> spaces.Dict:
+    return spaces.Dict(
+        observation=spaces.Box(*layout.bounds(hints), dtype=np.int16),
+        action_mask=spaces.Box(0, 1, (ACTION_COUNT,), np.int8),
+    )
+
+
+def env(
+    rules: Rules | None = None,
+    hints: bool = True,
+    reward: str = "settlement",
+    on_illegal: str = "raise",
+    render_mode: str | None = None,
+    version: int = 0,
+    **fields: Any,
+) -> RummyEnv:
+    """The PettingZoo environment.
+
+    Args:
+        rules: The rules; any of their fields also works as a keyword.
+        hints: Whether observations carry the solver's hints.
+        reward: "settlement", "penalty" or "win". A match always pays as "win".
+        on_illegal: "raise" refuses the action; "forfeit" puts the seat out of the deal.
+        render_mode: "ansi", "human", "rgb_array" or None.
+        version: Of the observations, actions and rewards.
+    """
+    if whole_number("version", version, 0) != layout.VERSION:
+        raise ValueError(f"There is no environment version {version}; the only one is 0.")
+    return RummyEnv(as_rules(rules, fields), hints, reward, on_illegal, render_mode)

@@ -1,0 +1,158 @@
+"""`analyze`: the solver's answers about one hand, in readable form."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from rummy_env.card_text import as_cards, check_copies, parse_wild
+from rummy_env.cards import CARD_KINDS, HAND_SIZE, PRINTED_JOKER, card_points, is_joker
+from rummy_env.checks import one_of, whole_number
+from rummy_env.jit import Array, kernel
+from rummy_env.rules import MAX_PENALTY, SCORINGS
+from rummy_env.solver.boards import CARD_OF, JOKER, JOKER_BIT, by_card_id, fold
+from rummy_env.solver.distance import solve_distance, solve_outs
+from rummy_env.solver.melds import Solver, load_hand
+from rummy_env.solver.points import solve_points
+
+Cards = str | Iterable[int | str]
+
+
+@dataclass(frozen=True)
+class Hand:
+    """Thirteen cards, solved. Cards are ids."""
+
+    cards: list[int]
+    wild_rank: int
+    valid: bool
+    points: int
+    distance: int
+    pure: bool  # it holds a pure sequence
+    outs: list[int]
+    groups: list[list[int]]  # the melds that score nothing, a pure sequence first
+    ungrouped: list[int]
+
+
+@kernel
+def _solve(solvers: Array, hand: Array, wild_rank: int, two_sequences: int) -> tuple[int, int, int]:
+    solver = solvers[0]
+    load_hand(solver, hand, PRINTED_JOKER, wild_rank)
+    solve_distance(solver, JOKER)
+    solve_outs(solver, JOKER)
+    # A valid hand must be shown with its two sequences, though fewer might score 0 as well.
+    solve_points(solver, JOKER, int(two_sequences or solver.distance == 0))
+    return solver.distance, solver.points[JOKER_BIT], by_card_id(solver.outs[JOKER_BIT])
+
+
+def analyze(cards: Cards, wild: str, scoring: str = "one_pure", max_points: int = 80) -> Hand:
+    """Solve a hand exactly.
+
+    Args:
+        cards: 13 cards, as text or ids.
+        wild: The wild rank ("7") or the cut card ("7D"), as text.
+        scoring: "one_pure" or "two_sequences".
+        max_points: The cap on `points`.
+    """
+    hand = _checked(cards, HAND_SIZE)
+    wild_rank = parse_wild(wild)
+    two_sequences = SCORINGS.index(one_of("scoring", scoring, SCORINGS))
+    max_points = whole_number("max_points", max_points, 1, MAX_PENALTY)
+    solvers = np.empty(1, Solver.dtype)
+    counts = np.bincount(hand, minlength=CARD_KINDS).astype(np.int8)
+    distance, points, outs = _solve(solvers, counts, wild_rank, two_sequences)
+    groups, ungrouped = _arrange(solvers[0], hand, wild_rank)
+    return Hand(
+        cards=hand,
+        wild_rank=wild_rank,
+        valid=distance == 0,
+        points=min(points, max_points),
+        distance=distance,
+        pure=bool(groups),
+        outs=[card for card in range(CARD_KINDS) if outs >> card & 1],
+        groups=groups,
+        ungrouped=ungrouped,
+    )
+
+
+def rank_discards(
+    cards: Cards, wild: str, scoring: str = "one_pure", max_points: int = 80
+) -> list[tuple[int, Hand]]:
+    """Each discard from 14 cards with the hand that it leaves, best first.
+
+    The order is by distance, then keeping jokers, then most outs, then points.
+    """
+    held = _checked(cards, HAND_SIZE + 1)
+    ranked = []
+    for card in dict.fromkeys(held):
+        rest = held.copy()
+        rest.remove(card)
+        ranked.append((card, analyze(rest, wild, scoring, max_points)))
+
+    def order(choice: tuple[int, Hand]) -> tuple[int, ...]:
+        card, hand = choice
+        value = card_points(card, hand.wild_rank)
+        return hand.distance, value == 0, -len(hand.outs), hand.points, -value, card
+
+    return sorted(ranked, key=order)
+
+
+def _checked(cards: Cards, size: int) -> list[int]:
+    hand = as_cards(cards)
+    if len(hand) != size:
+        raise ValueError(f"Expected {size} cards, but got {len(hand)}.")
+    check_copies(hand)
+    return hand
+
+
+def _places(meld: np.void) -> list[int | None]:
+    """A meld's cards in order, with None for each gap."""
+    first, board = int(meld["first"]), int(meld["board"])
+    if meld["is_set"]:
+        cards: list[int | None] = [int(CARD_OF[bit]) for bit in range(64) if board >> bit & 1]
+        return cards + [None] * int(meld["gaps"])
+    start = min(first, first // 16 * 16 + 14 - int(meld["length"]))
+    boards = [fold(1 << bit) for bit in range(start, start + int(meld["length"]))]
+    return [int(CARD_OF[one.bit_length() - 1]) if one & board else None for one in boards]
+
+
+def _arrange(solver: np.void, hand: list[int], wild_rank: int) -> tuple[list[list[int]], list[int]]:
+    """Lay out the arrangement that the solver found, and place the jokers."""
+    melds = [solver["melds"][index] for index in solver["arrangement"][: solver["arranged"]]]
+    left = sorted(hand)
+    if not melds:
+        return [], left
+    layouts = [_places(meld) for meld in melds]
+    for card in (card for places in layouts for card in places if card is not None):
+        left.remove(card)
+    jokers = [card for card in left if is_joker(card, wild_rank)]
+    loose = [card for card in left if not is_joker(card, wild_rank)]
+    groups = [[jokers.pop() if card is None else card for card in places] for places in layouts]
+    sequences = [group for group, meld in zip(groups, melds, strict=True) if not meld["is_set"]]
+    sets = [group for group, meld in zip(groups, melds, strict=True) if meld["is_set"]]
+
+    loose.sort(key=lambda card: card_points(card, wild_rank))
+    while loose and len(jokers) >= 2:
+        sequences.append(_lengthened([loose.pop()], [jokers.pop(), jokers.pop()], wild_rank))
+    if len(jokers) >= 3:
+        sequences.append(jokers)
+        jokers = []
+    if len(sequences) > 1:
+        sequences[-1] = _lengthened(sequences[-1], jokers, wild_rank)
+        jokers = []
+    for group in sets:
+        if jokers and len(group) == 3:
+            group.append(jokers.pop())
+    return sequences + sets, sorted(loose + jokers)
+
+
+def _lengthened(sequence: list[int], jokers: list[int], wild_rank: int) -> list[int]:
+    """The sequence with spare jokers added, at the low end where the high ace is in the way."""
+    naturals = [
+        (at, card % 13) for at, card in enumerate(sequence) if not is_joker(card, wild_rank)
+    ]
+    if not naturals:
+        return sequence + jokers
+    at, rank = naturals[-1]
+    top = (13 if rank == 0 and at else rank) + len(sequence) - 1 - at
+    above = max(0, min(len(jokers), 13 - top))
+    return jokers[above:] + sequence + jokers[:above]

@@ -1,0 +1,62 @@
+"""Checks on arguments, each raising a `ValueError` that names the cause."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rummy_env.files import suggest
+
+
+def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
+    """`value` as an int, if it is a whole number within the bounds."""
+    whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    number = int(value) if whole else None  # type: ignore[call-overload]
+    if number is None or number < low or (high is not None and number > high):
+        span = f"of at least {low}" if high is None else f"from {low} to {high}"
+        raise ValueError(f"{name} must be a whole number {span}, not {value!r:.60}.")
+    return int(number)
+
+
+def flag(name: str, value: object) -> bool:
+    """`value` as a bool, if it is one."""
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be true or false, not {value!r:.60}.")
+    return bool(value)
+
+
+def one_of(name: str, value: object, choices: Collection[str]) -> str:
+    """`value`, if it is among the choices."""
+    if not isinstance(value, str) or value not in choices:
+        listed = ", ".join(repr(choice) for choice in choices)
+        hint = suggest(str(value), choices)
+        raise ValueError(f"{name} must be one of {listed}, not {value!r:.60}.{hint}")
+    return value
+
+
+def known_keys(what: str, keys: Iterable[Any], known: Collection[str]) -> None:
+    """Refuse the first key that is not known, naming the nearest one that is."""
+    for key in keys:
+        if key not in known:
+            hint = suggest(str(key), known) or f" Known: {', '.join(known) or 'none'}."
+            raise ValueError(f"Unknown {what} {key!r:.60}.{hint}")
+
+
+def whole_numbers(
+    name: str, values: Any, size: int | None, high: int | None = None
+) -> NDArray[Any]:
+    """A private int64 copy of a flat array of integers. With `high`, they lie from 0 to that."""
+    try:
+        array = np.asarray(values)
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be a flat array of integers, not {values!r:.60}.") from None
+    if array.ndim != 1 or size not in (None, len(array)):
+        wanted = "be a flat array" if size is None else f"have shape ({size},)"
+        raise ValueError(f"{name} must {wanted}, but its shape is {array.shape}.")
+    if len(array) and array.dtype.kind not in "iu":
+        raise ValueError(f"{name} must be integers, but their dtype is {array.dtype}.")
+    if high is not None and len(array) and (array.min() < 0 or array.max() > high):
+        wrong = array.min() if array.min() < 0 else array.max()
+        raise ValueError(f"{name} must lie from 0 to {high}, not {wrong}.")
+    return array.astype(np.int64)

@@ -1,0 +1,1 @@
+"""The rules, compiled: one record of a structured array is one table."""

@@ -1,0 +1,141 @@
+"""What a table holds. `Public` is what everyone at it can see; the rest of `Table` is hidden."""
+
+import numpy as np
+
+from rummy_env.cards import CARD_KINDS, HAND_SIZE
+from rummy_env.jit import Array, Struct, slot
+from rummy_env.rules import MAX_TURNS, Rules
+from rummy_env.terms import MAX_SEATS, Ending, Phase, Status
+
+# Plain ints, which Numba compiles faster than enum members.
+DRAW, DISCARD, OVER = map(int, Phase)
+EMPTY, PLAYING, FIRST_DROP, MIDDLE_DROP, WRONG_DECLARATION, FORFEITED, ELIMINATED = map(int, Status)
+UNFINISHED, DECLARED, LAST_PLAYER, SHOWDOWN = map(int, Ending)
+
+MAX_CARDS = 108
+FORBIDDEN = -1  # the price of a drop that the rules do not allow
+CHIP = 60  # scores count in sixtieths, so that up to six winners share a pot exactly
+
+# A move is logged in one byte: its kind plus, for the first three kinds, the card.
+DISCARDED, DREW, TOOK = 0, 64, 128
+UNKNOWN_CARD = CARD_KINDS
+DROPPED, DECLARED_RIGHT, DECLARED_WRONG, WAS_FORFEITED, RESHUFFLED = range(192, 197)
+# Two moves a turn, an exit for each seat, and a reshuffle at most once in 15 turns.
+MAX_MOVES = MAX_SEATS * (2 * MAX_TURNS + 1) + MAX_SEATS * MAX_TURNS // 15
+
+
+class RuleSet(Struct):
+    """`Rules`, as numbers. The observation shows these fields under the same names."""
+
+    players: int = slot(np.int16)
+    decks: int = slot(np.int16)
+    jokers_per_deck: int = slot(np.int16)
+    first_drop: int = slot(np.int16)
+    middle_drop: int = slot(np.int16)
+    max_points: int = slot(np.int16)
+    wrong_declaration: int = slot(np.int16)
+    two_sequences: int = slot(np.int16)
+    take_open_joker: int = slot(np.int16)
+    deal_show: int = slot(np.int16)
+    min_points: int = slot(np.int16)
+    mask_wrong_declarations: int = slot(np.int16)
+    max_turns: int = slot(np.int16)
+    pool_limit: int = slot(np.int16)  # 0 outside a pool
+    match_deals: int = slot(np.int16)  # a pool's `max_deals`; 0 outside a match
+
+
+def rule_set(rules: Rules) -> tuple[int, ...]:
+    """The values of a `RuleSet` record."""
+    values = rules.to_dict() | {
+        "two_sequences": rules.scoring == "two_sequences",
+        "pool_limit": rules.pool_limit or 0,
+        "match_deals": rules.max_deals if rules.pool_limit else rules.match_deals or 0,
+    }
+    names = RuleSet.dtype.names or ()
+    return tuple(FORBIDDEN if values[name] is None else int(values[name]) for name in names)
+
+
+class Sheet(Struct):
+    """The standing in a match."""
+
+    deals_played: int = slot(np.int64)
+    scores: Array = slot(np.int64, MAX_SEATS)  # in sixtieths
+    eliminated: Array = slot(np.bool_, MAX_SEATS)
+
+
+class Public(Struct):
+    rules: RuleSet = slot(RuleSet)
+    sheet: Sheet = slot(Sheet)  # as the deal began
+    phase: int = slot(np.int8)
+    ending: int = slot(np.int8)
+    to_move: int = slot(np.int8)
+    first_seat: int = slot(np.int8)
+    cut_card: int = slot(np.int8)
+    wild_rank: int = slot(np.int8)
+    first_open: int = slot(np.int8)
+    first_open_remains: int = slot(np.int8)  # still at the bottom of the open deck
+    taken_card: int = slot(np.int8)  # in this turn, so it cannot be discarded
+    open_size: int = slot(np.int8)
+    closed_size: int = slot(np.int8)
+    reshuffles: int = slot(np.int8)
+    status: Array = slot(np.int8, MAX_SEATS)
+    turns: Array = slot(np.int8, MAX_SEATS)
+    penalties: Array = slot(np.int16, MAX_SEATS)  # of the seats that have left the deal
+    open_deck: Array = slot(np.int8, MAX_CARDS)  # bottom first
+    # The rest are counts by card id.
+    unplaced: Array = slot(np.int8, CARD_KINDS)  # not cut, open or known to be held
+    reshuffled: Array = slot(np.int8, CARD_KINDS)  # the closed deck at the last reshuffle
+    took: Array = slot(np.int8, MAX_SEATS, CARD_KINDS)
+    threw: Array = slot(np.int8, MAX_SEATS, CARD_KINDS)
+    passed: Array = slot(np.int8, MAX_SEATS, CARD_KINDS)
+    known: Array = slot(np.int8, MAX_SEATS, CARD_KINDS)
+
+
+class Memo(Struct):
+    """The last 14 cards solved for hints. Whoever takes the open card needs them again."""
+
+    once: int = slot(np.int64)
+    twice: int = slot(np.int64)
+    setting: int = slot(np.int64)
+    outs: Array = slot(np.int64, HAND_SIZE + 1)  # by discard, in the order of their ids
+    run_outs: Array = slot(np.int64, HAND_SIZE + 1)
+    distance: Array = slot(np.int8, HAND_SIZE + 1)
+    points: Array = slot(np.uint8, HAND_SIZE + 1)
+    pure: Array = slot(np.int8, HAND_SIZE + 1)
+
+
+class Table(Struct):
+    legal: int = slot(np.int64)  # one bit for each action open to the seat to move
+    public: Public = slot(Public)
+    hands: Array = slot(np.int8, MAX_SEATS, CARD_KINDS)
+    drawn: Array = slot(np.int8, MAX_SEATS, CARD_KINDS)  # since the last reshuffle
+    closed_deck: Array = slot(np.int8, MAX_CARDS)  # the next card is the last
+    finish_card: int = slot(np.int8)
+    points: Array = slot(np.int16, MAX_SEATS)  # once the deal is over
+    won: Array = slot(np.bool_, MAX_SEATS)
+    seed: int = slot(np.uint64)
+    deal_id: int = slot(np.int64)
+    random: int = slot(np.uint64)  # the generator's state
+    opening: Sheet = slot(Sheet)  # the standing that each match starts from
+    memo: Memo = slot(Memo)
+    move_count: int = slot(np.int16)
+    moves: Array = slot(np.uint8, MAX_MOVES)
+
+
+class Outcome(Struct):
+    """How a deal stands after a move, or how it ended. Arrays are by seat."""
+
+    ending: int = slot(np.int8)
+    done: bool = slot(np.bool_)  # the episode is over: the deal, or the whole match
+    first_seat: int = slot(np.int8)
+    finish_card: int = slot(np.int8)
+    status: Array = slot(np.int8, MAX_SEATS)
+    turns: Array = slot(np.int8, MAX_SEATS)
+    points: Array = slot(np.int16, MAX_SEATS)
+    won: Array = slot(np.bool_, MAX_SEATS)
+    eliminated: Array = slot(np.bool_, MAX_SEATS)
+    match_won: Array = slot(np.bool_, MAX_SEATS)
+    finished: Array = slot(np.bool_, MAX_SEATS)  # this seat's episode is over
+    reward: Array = slot(np.float64, MAX_SEATS)  # for the episode, once `finished`
+    payoff: Array = slot(np.float64, MAX_SEATS)  # the settlement, in points
+    score: Array = slot(np.float64, MAX_SEATS)  # the standing in a match

@@ -1,0 +1,132 @@
+"""A turn: which actions are legal, and what each does to the cards."""
+
+from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, FORFEIT, TAKE_OPEN
+from rummy_env.cards import NO_CARD, PRINTED_JOKER
+from rummy_env.engine.chance import lay_out, shuffle
+from rummy_env.engine.public import (
+    can_take_open,
+    drop_price,
+    needs_reshuffle,
+    note_discard,
+    note_draw,
+    note_drop,
+    note_ending,
+    note_exit,
+    note_forfeit,
+    note_reshuffle,
+    note_take,
+)
+from rummy_env.engine.scoring import score_deal
+from rummy_env.engine.state import (
+    DECLARED,
+    DECLARED_RIGHT,
+    DECLARED_WRONG,
+    DISCARDED,
+    DRAW,
+    DREW,
+    DROPPED,
+    FORBIDDEN,
+    OVER,
+    RESHUFFLED,
+    TOOK,
+    WAS_FORFEITED,
+    WRONG_DECLARATION,
+    Public,
+    Table,
+)
+from rummy_env.jit import Array, compiled
+from rummy_env.solver.boards import BIT_OF, CARD_OF, by_card_id, lowest
+from rummy_env.solver.melds import Solver, load_hand
+from rummy_env.solver.points import finish_cards
+from rummy_env.terms import MAX_SEATS, NO_SEAT
+
+
+@compiled
+def draw_actions(public: Public) -> int:
+    may_drop = drop_price(public, public.to_move) != FORBIDDEN
+    return 1 << DRAW_CLOSED | int(can_take_open(public)) << TAKE_OPEN | int(may_drop) << DROP
+
+
+@compiled
+def _load_discards(public: Public, hand: Array, solver: Solver) -> int:
+    """Load the 14 cards. Returns those that may leave: not the card taken, nor its twin."""
+    load_hand(solver, hand, NO_CARD, public.wild_rank)
+    if public.taken_card == NO_CARD:
+        return solver.once
+    return solver.once & ~(1 << int(BIT_OF[public.taken_card]))
+
+
+@compiled
+def legal_actions(public: Public, hand: Array, solver: Solver) -> int:
+    """One bit for each action open to the seat to move, which holds `hand`."""
+    if public.phase == OVER:
+        return 0
+    if public.phase == DRAW:
+        return draw_actions(public)
+    discards = _load_discards(public, hand, solver)
+    may_declare = not public.rules.mask_wrong_declarations or finish_cards(solver, discards) != 0
+    return by_card_id(discards) | int(may_declare) << DECLARE
+
+
+@compiled
+def log_move(table: Table, move: int) -> None:
+    table.moves[table.move_count] = move
+    table.move_count += 1
+
+
+@compiled
+def _declare(table: Table, solver: Solver) -> None:
+    public = table.public
+    hand = table.hands[public.to_move]
+    choices = finish_cards(solver, _load_discards(public, hand, solver))
+    if choices:
+        table.finish_card = CARD_OF[lowest(choices)]
+        hand[table.finish_card] -= 1
+        log_move(table, DECLARED_RIGHT)
+        note_ending(public, DECLARED)
+    else:
+        log_move(table, DECLARED_WRONG)
+        note_exit(public, WRONG_DECLARATION, public.rules.wrong_declaration)
+
+
+@compiled
+def _reshuffle(table: Table) -> None:
+    note_reshuffle(table.public)
+    shuffle(table, table.closed_deck, lay_out(table.public.reshuffled, table.closed_deck))
+    for seat in range(MAX_SEATS):
+        table.drawn[seat][:] = 0
+    log_move(table, RESHUFFLED)
+
+
+@compiled
+def play(table: Table, action: int, solver: Solver) -> None:
+    """Play a legal action, or FORFEIT, for the seat to move."""
+    public = table.public
+    seat = public.to_move
+    if action <= PRINTED_JOKER:
+        table.hands[seat, action] -= 1
+        log_move(table, DISCARDED + action)
+        note_discard(public, action)
+    elif action == DRAW_CLOSED:
+        note_draw(public)
+        card = table.closed_deck[public.closed_size]
+        table.hands[seat, card] += 1
+        table.drawn[seat, card] += 1
+        log_move(table, DREW + card)
+    elif action == TAKE_OPEN:
+        note_take(public)
+        table.hands[seat, public.taken_card] += 1
+        log_move(table, TOOK + public.taken_card)
+    elif action == DROP:
+        log_move(table, DROPPED)
+        note_drop(public)
+    elif action == FORFEIT:
+        log_move(table, WAS_FORFEITED)
+        note_forfeit(public)
+    else:
+        _declare(table, solver)
+    if needs_reshuffle(public):
+        _reshuffle(table)
+    if public.phase == OVER:
+        score_deal(table, seat if public.ending == DECLARED else NO_SEAT, solver)
+    table.legal = legal_actions(public, table.hands[public.to_move], solver)

@@ -1,0 +1,150 @@
+"""Hints: what the solver derives from an observation, and from nothing else."""
+
+import numpy as np
+
+from rummy_env import layout
+from rummy_env.cards import HAND_SIZE, NO_CARD, PRINTED_JOKER
+from rummy_env.engine.state import Memo
+from rummy_env.guard import checked_rows
+from rummy_env.jit import Array, compiled, kernel
+from rummy_env.observation import Observation, as_observation
+from rummy_env.solver.boards import (
+    BIT_OF,
+    CARD_OF,
+    JOKER,
+    JOKER_BIT,
+    count,
+    has_pure_sequence,
+    lowest,
+    run_outs,
+)
+from rummy_env.solver.distance import distance_after, solve_distance, solve_outs
+from rummy_env.solver.melds import Solver, load_hand
+from rummy_env.solver.points import solve_points
+
+SOLVER, MEMO = Solver.dtype, Memo.dtype
+NOT_POSSIBLE = -1
+
+
+@compiled
+def _solve(solver: Solver, wanted: int, two_sequences: int, memo: Memo) -> None:
+    """Fill the memo for the `wanted` discards, unless it already speaks of this hand."""
+    setting = lowest(solver.jokers) | solver.joker_count << 8 | two_sequences << 16
+    setting |= int(wanted == JOKER) << 17
+    if memo.once == solver.once and memo.twice == solver.twice and memo.setting == setting:
+        return
+    memo.once, memo.twice, memo.setting = solver.once, solver.twice, setting
+    solve_distance(solver, wanted)
+    solve_outs(solver, wanted)
+    solve_points(solver, wanted, two_sequences)
+    for index in range(count(wanted)):
+        bit = lowest(wanted)
+        wanted &= wanted - 1
+        memo.distance[index] = distance_after(solver, bit)
+        memo.points[index] = solver.points[bit]
+        memo.outs[index] = solver.outs[bit]
+        kept = solver.once & ~(1 << bit & ~solver.twice)
+        memo.pure[index] = has_pure_sequence(kept)
+        memo.run_outs[index] = run_outs(kept)
+
+
+@compiled
+def _unseen_boards(seen: Observation) -> tuple[int, int, int]:
+    once = twice = 0
+    for card in range(PRINTED_JOKER):
+        once |= int(seen.unseen[card] > 0) << BIT_OF[card]
+        twice |= int(seen.unseen[card] > 1) << BIT_OF[card]
+    return once, twice, int(seen.unseen[PRINTED_JOKER])
+
+
+@compiled
+def _live(outs: int, unseen: tuple[int, int, int]) -> int:
+    once, twice, printed = unseen
+    return int(count(outs & once) + count(outs & twice) + (outs >> JOKER_BIT) * printed)
+
+
+@compiled
+def _write_hand(seen: Observation, memo: Memo, index: int, unseen: tuple[int, int, int]) -> None:
+    seen.distance = memo.distance[index]
+    seen.points = memo.points[index]
+    seen.pure = memo.pure[index]
+    seen.run_outs = _live(memo.run_outs[index], unseen)
+    outs = memo.outs[index]
+    seen.live_outs = _live(outs, unseen)
+    while outs:
+        seen.outs[CARD_OF[lowest(outs)]] = 1
+        outs &= outs - 1
+
+
+@compiled
+def _write_discards(seen: Observation, memo: Memo, banned: int, has_drawn: bool) -> None:
+    unseen = _unseen_boards(seen)
+    cards = memo.once
+    best = own = pure = 0
+    distance, points, live_outs = HAND_SIZE + 1, 1000, 0
+    for index in range(count(cards)):
+        card = CARD_OF[lowest(cards)]
+        cards &= cards - 1
+        live = _live(memo.outs[index], unseen)
+        seen.discard_distance[card] = memo.distance[index]
+        seen.discard_points[card] = memo.points[index]
+        seen.discard_live_outs[card] = live
+        seen.discard_pure[card] = memo.pure[index]
+        seen.discard_run_outs[card] = _live(memo.run_outs[index], unseen)
+        if card == banned:
+            own = index
+            continue
+        points = min(points, memo.points[index])
+        pure |= memo.pure[index]
+        if memo.distance[index] < distance or (
+            memo.distance[index] == distance and live > live_outs
+        ):
+            best, distance, live_outs = index, memo.distance[index], live
+    _write_hand(seen, memo, best if has_drawn else own, unseen)
+    if has_drawn:
+        seen.points, seen.pure = points, pure
+    else:
+        seen.take_distance, seen.take_points = distance, points
+        seen.take_live_outs, seen.take_pure = live_outs, pure
+        seen.take_run_outs = _live(memo.run_outs[best], unseen)
+
+
+@compiled
+def write_hints(seen: Observation, solver: Solver, memo: Memo) -> None:
+    """Fill in the hints of an observation, where they are still zeros."""
+    held = seen.hand[PRINTED_JOKER]
+    seen.joker_count = held
+    for card in range(PRINTED_JOKER):
+        held += seen.hand[card]
+        seen.joker_count += seen.hand[card] * seen.jokers[card]
+    seen.take_distance = seen.take_points = seen.take_pure = NOT_POSSIBLE
+    seen.take_live_outs = seen.take_run_outs = NOT_POSSIBLE
+    if held < HAND_SIZE:  # a seat that was not dealt in
+        return
+    has_drawn = held > HAND_SIZE
+    has_choice = has_drawn or seen.can_take
+    extra = NO_CARD if has_drawn else seen.open_card if has_choice else PRINTED_JOKER
+    load_hand(solver, seen.hand, extra, seen.wild_rank)
+    _solve(solver, solver.once if has_choice else JOKER, seen.two_sequences, memo)
+    if not has_choice:
+        _write_hand(seen, memo, 0, _unseen_boards(seen))
+    elif has_drawn:
+        _write_discards(seen, memo, seen.taken_card if seen.to_move == 0 else NO_CARD, True)
+    else:
+        _write_discards(seen, memo, seen.open_card, False)
+
+
+@kernel
+def _add_hints(rows: Array) -> None:
+    solver, memo = np.empty(1, SOLVER)[0], np.zeros(1, MEMO)[0]
+    for index in range(len(rows)):
+        write_hints(as_observation(rows[index], 0), solver, memo)
+
+
+def add_hints(observation: Array) -> Array:
+    """A new array: the observation, or batch of them, with hints appended or made afresh."""
+    rows = checked_rows(observation)
+    hinted = np.zeros((len(rows), layout.HINTED_SIZE), np.int16)
+    hinted[:, : layout.BASE_SIZE] = rows[:, : layout.BASE_SIZE]
+    _add_hints(hinted)
+    return hinted.reshape(*np.shape(observation)[:-1], layout.HINTED_SIZE)

@@ -1,0 +1,118 @@
+"""How this project compiles with Numba, and how compiled code declares its records."""
+
+import functools
+import hashlib
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event
+from numba.extending import intrinsic, register_jitable
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_IMPORT = re.compile(rb"^from ([\w.]+) import (\([^)]*\)|.*)|^import ([\w.]+)", re.MULTILINE)
+
+
+def compiled(function: Function) -> Function:
+    """Make a function callable from compiled code. It may not allocate arrays."""
+    decorate = cast(Any, register_jitable)(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)
+    return cast(Function, decorate(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function for calls from Python. It releases the GIL and checks no input."""
+    # Numba names its cache file after the function and watches only the function's own file.
+    # With the digest in the name, a change to anything that it calls finds no old entry.
+    function.__qualname__ += "_" + source_digest(function.__module__)
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # no folder is writable, so every run compiles
+        return cast(Function, numba.njit(**options)(function))
+
+
+@functools.cache
+def source_digest(module: str) -> str:
+    """A digest of a module and of all that it imports, however indirectly, from this project."""
+    sources: dict[str, bytes] = {}
+    pending = [module]
+    while pending:
+        name = pending.pop()
+        if name not in sources:
+            sources[name], imports = _read_module(name, module.partition(".")[0])
+            pending += imports
+    text = b"".join(sources[name] for name in sorted(sources))
+    return hashlib.sha256(text).hexdigest()[:12]
+
+
+@functools.cache
+def _read_module(name: str, own_package: str) -> tuple[bytes, tuple[str, ...]]:
+    package = name.partition(".")[0]
+    path = getattr(sys.modules.get(name), "__file__", None)
+    ours = package == own_package or package.startswith("rummy_")
+    # A package's own file only gathers names, and would tie each kernel to every module.
+    if not ours or path is None or Path(path).name == "__init__.py":
+        return b"", ()
+    source = Path(path).read_bytes()
+    imports = []
+    for origin, names, plain in _IMPORT.findall(source):
+        imports.append((origin or plain).decode())
+        imports += [f"{origin.decode()}.{word}" for word in re.findall(r"\w+", names.decode())]
+    return source, tuple(imports)
+
+
+class _CompileNotice(event.Listener):
+    """Explains the wait, once in each process that has to compile."""
+
+    said = False
+
+    def on_start(self, event: Any) -> None:
+        if not self.said and event.data["dispatcher"].py_func.__module__.startswith("rummy_"):
+            self.said = True
+            print("rummy-env: compiling for this machine; later runs skip this.", file=sys.stderr)
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+cast(Any, event).register("numba:compile", _CompileNotice())
+
+
+def slot(kind: Any, *shape: int) -> Any:
+    """Declare a field of a `Struct`: a NumPy type or another `Struct`, and an optional shape."""
+    return np.dtype((kind.dtype if issubclass(kind, Struct) else kind, shape))
+
+
+class Struct:
+    """Declares a NumPy record. It is never instantiated: compiled code gets records of `dtype`."""
+
+    dtype: ClassVar[np.dtype[Any]]
+    readable: ClassVar[np.dtype[Any]]  # the same layout, with booleans as booleans
+
+    def __init_subclass__(cls) -> None:
+        fields = [(name, kind) for name, kind in vars(cls).items() if isinstance(kind, np.dtype)]
+        cls.readable = np.dtype(fields, align=True)
+        # Numba cannot nest arrays of booleans, so compiled code sees them as bytes.
+        as_bytes = [(n, (np.int8, k.shape) if k.base == np.bool_ else k) for n, k in fields]
+        cls.dtype = np.dtype(as_bytes, align=True)
+
+
+def record_caster(dtype: np.dtype[Any]) -> Callable[[Array, int], Any]:
+    """A compiled function `(row, offset)` that treats a contiguous row's items as one record."""
+    record = cast(Any, numba.from_dtype)(dtype)
+
+    def typer(context: Any, row: Any, offset: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            data = context.make_array(row)(context, builder, args[0]).data
+            return builder.bitcast(builder.gep(data, [args[1]]), context.get_value_type(record))
+
+        return record(row, numba.types.intp), emit
+
+    return cast(Callable[[Array, int], Any], intrinsic(typer))

@@ -1,0 +1,108 @@
+"""The compiled loops over tables that `Tables` and the AEC environment call."""
+
+import numpy as np
+
+from rummy_env.actions import ACTION_COUNT, DROP, FORFEIT
+from rummy_env.engine.dealing import deal
+from rummy_env.engine.episode import continue_match, next_episode, reset_sheet, settle
+from rummy_env.engine.state import OVER, PLAYING, UNFINISHED, Outcome, Table
+from rummy_env.engine.turn import play
+from rummy_env.jit import Array, compiled, kernel
+from rummy_env.knowledge import observe
+from rummy_env.solver.melds import Solver
+
+SOLVER = Solver.dtype
+NO_MOVE = -1
+REFUSED = -2
+HOLD = -1  # as a stride: stop where the deal ends, even within a match
+
+
+@kernel
+def deal_rows(tables: Array, rows: Array, script: Array, first_seat: int) -> None:
+    for row in rows:
+        reset_sheet(tables[row])
+        deal(tables[row], script, first_seat)
+
+
+@kernel
+def vet_actions(tables: Array, rows: Array, actions: Array, moves: Array, forfeit: bool) -> int:
+    """Copy the actions to `moves`. Returns the first that is refused, or -1 if none is."""
+    for index in range(len(rows)):
+        legal, action = tables[rows[index]].legal, actions[index]
+        if legal == 0:
+            moves[index] = NO_MOVE
+        elif moves[index] != FORFEIT:
+            if not 0 <= action < ACTION_COUNT or not (forfeit or legal >> action & 1):
+                return index
+            moves[index] = action if legal >> action & 1 else FORFEIT
+    return -1
+
+
+@compiled
+def advance(
+    table: Table, move: int, reward: int, stride: int, solver: Solver, outcome: Outcome
+) -> None:
+    """Play a move and go on to the next deal of a match or, given a `stride`, the next episode."""
+    if move != NO_MOVE:
+        play(table, move, solver)
+    settle(table, reward, outcome)
+    if move != NO_MOVE and table.public.phase == OVER and stride != HOLD:
+        if not outcome.done:
+            continue_match(table, outcome)
+        elif stride:
+            next_episode(table, stride)
+
+
+@kernel
+def play_rows(
+    tables: Array,
+    rows: Array,
+    moves: Array,
+    reward: int,
+    stride: int,
+    outcomes: Array,
+    seats: Array,
+    done: Array,
+    deal_done: Array,
+    rewards: Array,
+    points: Array,
+    out: Array,
+) -> None:
+    solver = np.empty(1, SOLVER)[0]
+    for index in range(len(rows)):
+        table, outcome, moved = tables[rows[index]], outcomes[index], moves[index] != NO_MOVE
+        advance(table, moves[index], reward, stride, solver, outcome)
+        seats[index] = table.public.to_move
+        done[index] = moved and outcome.done
+        deal_done[index] = moved and outcome.ending != UNFINISHED
+        for seat in range(rewards.shape[1]):
+            rewards[index, seat] = outcome.reward[seat] if done[index] else 0.0
+            points[index, seat] = outcome.points[seat]
+            out[index, seat] = outcome.status[seat] != PLAYING
+
+
+@kernel
+def observe_rows(
+    tables: Array, rows: Array, seats: Array, observations: Array, masks: Array
+) -> None:
+    solver = np.empty(1, SOLVER)[0]
+    for index in range(len(rows)):
+        # A finished table has no seat to move, and shows the view of seat 0.
+        observe(
+            tables[rows[index]], max(seats[index], 0), solver, observations[index], masks[index]
+        )
+
+
+@kernel
+def play_one(tables: Array, action: int, reward: int, outcomes: Array) -> tuple[int, bool]:
+    """Play at the first table. Returns the seat to move, or REFUSED, and whether anyone left."""
+    table, outcome = tables[0], outcomes[0]
+    if action != FORFEIT and not table.legal >> action & 1:
+        return REFUSED, False
+    advance(table, action, reward, 0, np.empty(1, SOLVER)[0], outcome)
+    return table.public.to_move, action >= DROP or outcome.ending != UNFINISHED
+
+
+@kernel
+def observe_one(tables: Array, seat: int, observation: Array, mask: Array) -> None:
+    observe(tables[0], seat, np.empty(1, SOLVER)[0], observation, mask)

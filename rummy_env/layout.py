@@ -1,0 +1,191 @@
+"""The observation's layout: named fields over one flat int16 array.
+
+Card planes come first, each as 53 counts by card id, then the scalars. Hints follow in the same
+order. Seats are counted from the observer: 0 is the observer and 1 plays next.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rummy_env.cards import CARD_KINDS, PRINTED_JOKER
+from rummy_env.engine.state import MAX_CARDS
+from rummy_env.jit import Array
+from rummy_env.rules import MAX_DEALS, MAX_PENALTY, MAX_TURNS, TIE_BREAKS
+from rummy_env.terms import MAX_SEATS
+
+__all__ = ["FIELDS", "HINT_FIELDS", "VERSION", "bounds", "fields", "scaled", "size", "split"]
+
+VERSION = 0
+MAX_SCORE = 32_000
+
+
+@dataclass(frozen=True)
+class Field:
+    """One named part of the observation. Dividing by `scale` brings it to about 0 to 1."""
+
+    name: str
+    shape: tuple[int, ...]
+    low: int
+    high: int
+    scale: int
+    meaning: str
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+_CARDS, _SEATS, _BOTH = (CARD_KINDS,), (MAX_SEATS,), (MAX_SEATS, CARD_KINDS)
+
+# fmt: off
+FIELDS = tuple(Field(*row) for row in (
+    ("hand", _CARDS, 0, 4, 1, "Copies held."),
+    ("jokers", _CARDS, 0, 1, 1, "1 for the wild cards and the printed joker."),
+    ("open_deck", _CARDS, 0, 4, 1, "Copies in the open deck."),
+    ("open_depth", _CARDS, 0, MAX_CARDS, 26, "Place of the uppermost copy there, from 1 on top."),
+    ("twin_depth", _CARDS, 0, MAX_CARDS, 26, "Place of the second copy there."),
+    ("unseen", _CARDS, 0, 4, 2, "Copies that are not held, cut, open or known to be another's."),
+    ("reshuffled", _CARDS, 0, 4, 2, "After a reshuffle, the most copies the closed deck can hold."),
+    ("took", _BOTH, 0, MAX_TURNS, 2, "Times that the seat took the card from the open deck."),
+    ("threw", _BOTH, 0, MAX_TURNS, 2, "Times that the seat discarded the card."),
+    ("passed", _BOTH, 0, MAX_TURNS, 2, "Times that the seat could take the card, and drew closed."),
+    ("known", _BOTH, 0, 4, 1, "Copies that the seat took and has not discarded since."),
+    ("joker_depths", (2,), 0, MAX_CARDS, 26, "Places of a third and fourth open printed joker."),
+    ("wild_rank", (), 0, 12, 12, "From 0 for aces to 12 for kings."),
+    ("cut_card", (), 0, 52, 52, "Its id."),
+    ("open_card", (), -1, 52, 52, "Id of the open deck's top card, or -1."),
+    ("taken_card", (), -1, 52, 52, "Id of the card taken in this turn, or -1."),
+    ("first_open_remains", (), 0, 1, 1, "1 while the card first turned up is in the open deck."),
+    ("open_size", (), 0, MAX_CARDS, 26, "Cards in the open deck."),
+    ("closed_size", (), 0, MAX_CARDS, 80, "Cards in the closed deck."),
+    ("reshuffles", (), 0, 40, 4, "So far in this deal."),
+    ("phase", (), 0, 2, 2, "0 draw, 1 discard, 2 over."),
+    ("to_move", (), -1, 5, 5, "The seat to move, or -1."),
+    ("first_seat", (), 0, 5, 5, "The seat that started the deal."),
+    ("can_take", (), 0, 1, 1, "1 if the observer may take the open card now."),
+    ("drop_price", (), -1, MAX_PENALTY, 80, "Of the observer's next drop, or -1 if forbidden."),
+    ("status", _SEATS, 0, 6, 6, "0 empty, 1 playing, 2 first drop, 3 middle drop, "
+                                "4 wrong declaration, 5 forfeit, 6 eliminated before this deal."),
+    ("turns", _SEATS, 0, MAX_TURNS, 20, "Turns, each counted at its draw."),
+    ("penalties", _SEATS, 0, MAX_PENALTY, 80, "What a seat that has left the deal pays."),
+    ("scores", _SEATS, -MAX_SCORE, MAX_SCORE, 200, "The standing as the deal began: a pool's "
+                                                   "total, or net chips rounded down. Clipped."),
+    ("score_sixtieths", _SEATS, 0, 59, 60, "The fraction of a chip left by shared wins."),
+    ("deals_played", (), 0, MAX_DEALS + TIE_BREAKS, 10, "Before this one, in a match."),
+    ("players", (), 2, MAX_SEATS, 6, "Rule."),
+    ("decks", (), 1, 2, 2, "Rule."),
+    ("jokers_per_deck", (), 0, 2, 2, "Rule."),
+    ("first_drop", (), -1, MAX_PENALTY, 80, "Rule; -1 if forbidden."),
+    ("middle_drop", (), -1, MAX_PENALTY, 80, "Rule; -1 if forbidden."),
+    ("max_points", (), 1, MAX_PENALTY, 80, "Rule."),
+    ("wrong_declaration", (), 0, MAX_PENALTY, 80, "Rule."),
+    ("two_sequences", (), 0, 1, 1, "1 if `scoring` is `two_sequences`."),
+    ("take_open_joker", (), 0, 1, 1, "Rule."),
+    ("deal_show", (), 0, 1, 1, "Rule."),
+    ("min_points", (), 0, MAX_PENALTY, 80, "Rule."),
+    ("mask_wrong_declarations", (), 0, 1, 1, "Rule."),
+    ("max_turns", (), 1, MAX_TURNS, 100, "Rule."),
+    ("pool_limit", (), 0, 201, 200, "101 or 201 in a pool, else 0."),
+    ("match_deals", (), 0, MAX_DEALS, 100, "Deals in a match (a pool's `max_deals`), else 0."),
+))
+
+# The `discard_` planes describe the 13 cards that each discard would leave. Before the draw they
+# suppose that the open card is taken, and are 0 if it cannot be. Points are before the cap.
+# With 14 cards, `distance`, `points` and `pure` are each the best over the legal discards, and
+# the outs are those of the legal discard with the lowest distance, then the most live outs.
+HINT_FIELDS = tuple(Field(*row) for row in (
+    ("outs", _CARDS, 0, 1, 1, "1 for the cards that lower the hand's distance."),
+    ("discard_distance", _CARDS, 0, 13, 7, "Distance after this discard."),
+    ("discard_points", _CARDS, 0, 130, 100, "Points after this discard."),
+    ("discard_live_outs", _CARDS, 0, MAX_CARDS, 40, "Unseen copies of its outs."),
+    ("discard_pure", _CARDS, 0, 1, 1, "1 if it leaves a pure sequence."),
+    ("discard_run_outs", _CARDS, 0, MAX_CARDS, 10, "`run_outs` after this discard."),
+    ("joker_count", (), 0, 14, 4, "Jokers held."),
+    ("distance", (), 0, 13, 7, "The hand's distance."),
+    ("points", (), 0, 130, 100, "The hand's points, before the cap."),
+    ("live_outs", (), 0, MAX_CARDS, 40, "Unseen copies of the hand's outs."),
+    ("pure", (), 0, 1, 1, "1 if the hand holds a pure sequence."),
+    ("run_outs", (), 0, MAX_CARDS, 10, "Unseen copies of the cards that complete a run of three."),
+    ("take_distance", (), -1, 13, 7, "`distance` after taking the open card; -1 if not possible."),
+    ("take_points", (), -1, 130, 100, "Likewise `points`."),
+    ("take_live_outs", (), -1, MAX_CARDS, 40, "Likewise `live_outs`."),
+    ("take_pure", (), -1, 1, 1, "Likewise `pure`."),
+    ("take_run_outs", (), -1, MAX_CARDS, 10, "Likewise `run_outs`."),
+))
+# fmt: on
+
+
+def _fields(hints: bool) -> tuple[Field, ...]:
+    return FIELDS + HINT_FIELDS if hints else FIELDS
+
+
+def _by_item(hints: bool, attribute: str) -> Array:
+    values = [getattr(field, attribute) for field in _fields(hints)]
+    return np.repeat(values, [field.size for field in _fields(hints)])
+
+
+DTYPES = tuple(
+    np.dtype([(field.name, np.int16, field.shape) for field in _fields(hints)])
+    for hints in (False, True)
+)
+BASE_SIZE, HINTED_SIZE = (dtype.itemsize // 2 for dtype in DTYPES)
+SCALES = (1 / _by_item(True, "scale")).astype(np.float32)
+
+
+def size(hints: bool = True) -> int:
+    """The length of an observation."""
+    return HINTED_SIZE if hints else BASE_SIZE
+
+
+def bounds(hints: bool = True) -> tuple[Array, Array]:
+    """The lowest and highest value of each item."""
+    return _by_item(hints, "low").astype(np.int16), _by_item(hints, "high").astype(np.int16)
+
+
+def has_hints(observation: Any) -> bool:
+    """Whether an observation, or a batch of them, carries hints."""
+    shape = np.shape(observation)
+    if not shape or shape[-1] not in (BASE_SIZE, HINTED_SIZE):
+        raise ValueError(
+            f"An observation has {BASE_SIZE} items, or {HINTED_SIZE} with hints; "
+            f"this has shape {tuple(shape)}."
+        )
+    return bool(shape[-1] == HINTED_SIZE)
+
+
+def fields(observation: Array) -> Array:
+    """An observation, or a batch of them, by field name: `fields(obs)["hand"]` is (..., 53)."""
+    values = np.ascontiguousarray(observation)
+    dtype = DTYPES[has_hints(values)]
+    if values.dtype != np.int16:
+        raise ValueError(f"An observation is an int16 array, not {values.dtype}.")
+    return values.view(dtype)[..., 0]
+
+
+def scaled(observation: Array) -> Array:
+    """The observation as float32 of about 0 to 1, as the single-seat environments give it."""
+    return np.multiply(observation, SCALES[: size(has_hints(observation))], dtype=np.float32)
+
+
+def _split_indexes(hints: bool) -> tuple[Array, Array]:
+    positions = fields(np.arange(size(hints), dtype=np.int16))
+    planes = [positions[f.name] for f in _fields(hints) if f.shape in (_CARDS, _BOTH)]
+    cards = np.vstack(planes).astype(np.intp)
+    scalars = np.setdiff1d(np.arange(size(hints)), cards)
+    suited = cards[:, :PRINTED_JOKER].reshape(-1, 4, 13)
+    return suited, np.concatenate([cards[:, PRINTED_JOKER], scalars])
+
+
+_SPLITS = (_split_indexes(False), _split_indexes(True))
+
+
+def split(observation: Any) -> tuple[Any, Any]:
+    """Card planes (..., C, 4, 13) and scalars, from a NumPy array or a torch tensor.
+
+    The first C scalars are each plane's entry for the printed joker. The scalar fields follow.
+    """
+    planes, scalars = _SPLITS[has_hints(observation)]
+    return observation[..., planes], observation[..., scalars]

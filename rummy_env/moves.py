@@ -1,0 +1,55 @@
+"""The moves of a deal: as the engine logs them, and as people read them."""
+
+from collections.abc import Container
+from typing import Any, NamedTuple
+
+from rummy_env.cards import CARD_KINDS
+from rummy_env.engine import state
+from rummy_env.jit import Array
+
+
+class Event(NamedTuple):
+    """One move. `card` is None where there is none, and for a draw that the reader did not see.
+
+    `kind` is "draw", "take", "discard", "drop", "declare", "wrong_declaration", "forfeit" or
+    "reshuffle". A reshuffle carries the seat whose turn it opens.
+    """
+
+    seat: int
+    kind: str
+    card: int | None = None
+
+
+_WITH_CARD = {"discard": state.DISCARDED, "draw": state.DREW, "take": state.TOOK}
+CODES: dict[tuple[str, int | None], int] = {
+    **{
+        (kind, card): code + card for kind, code in _WITH_CARD.items() for card in range(CARD_KINDS)
+    },
+    ("draw", None): state.DREW + state.UNKNOWN_CARD,
+    ("drop", None): state.DROPPED,
+    ("declare", None): state.DECLARED_RIGHT,
+    ("wrong_declaration", None): state.DECLARED_WRONG,
+    ("forfeit", None): state.WAS_FORFEITED,
+    ("reshuffle", None): state.RESHUFFLED,
+}
+KINDS = tuple(dict.fromkeys(kind for kind, _ in CODES))
+_MOVES = {code: move for move, code in CODES.items()}
+_EXITS = ("drop", "wrong_declaration", "forfeit")
+
+
+def read_moves(public: Any, codes: Array, draws_of: Container[int]) -> tuple[Event, ...]:
+    """Decode a table's log. Only the seats in `draws_of` have their drawn cards shown."""
+    absent = (state.EMPTY, state.ELIMINATED)
+    order = [seat for seat, status in enumerate(public["status"].tolist()) if status not in absent]
+    place = order.index(public["first_seat"])
+    events = []
+    for code in codes.tolist():
+        kind, card = _MOVES[code]
+        place %= len(order)
+        seat = order[place]
+        events.append(Event(seat, kind, None if kind == "draw" and seat not in draws_of else card))
+        if kind == "discard":
+            place += 1
+        elif kind in _EXITS:
+            del order[place]
+    return tuple(events)

@@ -1,0 +1,118 @@
+"""Sets of cards as the bits of one int64, called a board.
+
+    bit    0  1 ... 12 13  | 16 ... 29 | 32 ... 45 | 48 ... 61 | 62
+    card   A  2 ...  K (A) |  hearts   | diamonds  |   clubs   | printed joker
+
+An ace is held at the low end of its suit. `spread` copies it above the king while sequences
+are looked for, and `fold` brings it back. A hand is two boards: the cards that it holds at
+least `once`, and those that it holds `twice`.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from rummy_env.cards import PRINTED_JOKER, RANK_POINTS
+from rummy_env.jit import compiled
+
+SUIT_BITS = 16
+HIGH_ACE = 13
+JOKER_BIT = 62
+JOKER = 1 << JOKER_BIT
+ACES = 0x0001_0001_0001_0001
+SUITED = ACES * 0x1FFF
+SPREAD = ACES * 0x3FFF
+ANY_CARD = SUITED | JOKER
+
+BIT_OF = np.array([*(card // 13 * SUIT_BITS + card % 13 for card in range(52)), JOKER_BIT])
+CARD_OF = np.full(64, PRINTED_JOKER)
+CARD_OF[BIT_OF] = np.arange(len(BIT_OF))
+POINTS_OF = np.zeros(64, np.int64)
+POINTS_OF[BIT_OF[:PRINTED_JOKER]] = RANK_POINTS * 4
+
+
+@intrinsic
+def _population(context: Any, board: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def _trailing_zeros(context: Any, board: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], context.get_constant(types.boolean, False))
+
+    return types.int64(types.int64), emit
+
+
+count: Any = _population  # how many cards a board holds
+lowest: Any = _trailing_zeros  # the bit of its first card
+
+
+@compiled
+def spread(board: int) -> int:
+    return (board & SUITED) | (board & ACES) << HIGH_ACE
+
+
+@compiled
+def fold(board: int) -> int:
+    return (board & SUITED) | (board >> HIGH_ACE) & ACES
+
+
+@compiled
+def jokers_of(wild_rank: int) -> int:
+    return ACES << wild_rank | JOKER
+
+
+@compiled
+def has_pure_sequence(board: int) -> bool:
+    cards = spread(board)
+    return cards & cards >> 1 & cards >> 2 != 0
+
+
+@compiled
+def run_outs(board: int) -> int:
+    """The cards not on the board that would make three in a row with two that are."""
+    cards = spread(board)
+    above, below = cards << 1, cards >> 1
+    return fold((above & cards << 2 | above & below | below & cards >> 2) & SPREAD) & ~board
+
+
+@compiled
+def suit_neighbours(board: int, reach: int) -> int:
+    """The cards at most `reach` ranks from one on the board, in its suit."""
+    above = below = spread(board)
+    found = 0
+    for _ in range(reach):
+        above = above << 1 & SPREAD
+        below = below >> 1 & SPREAD
+        found |= above | below
+    return fold(found)
+
+
+@compiled
+def rank_neighbours(board: int) -> int:
+    """The cards of the same rank as one on the board, in another suit."""
+    cards = board & SUITED
+    return (cards << 16 | cards << 32 | cards << 48 | cards >> 16 | cards >> 32 | cards >> 48) & (
+        SUITED
+    )
+
+
+@compiled
+def points_of(board: int) -> int:
+    total = 0
+    while board:
+        total += POINTS_OF[lowest(board)]
+        board &= board - 1
+    return total
+
+
+@compiled
+def by_card_id(board: int) -> int:
+    """The same cards with one bit for each card id, as actions are numbered."""
+    ids = (board >> JOKER_BIT & 1) << PRINTED_JOKER
+    for suit in range(4):
+        ids |= (board >> suit * SUIT_BITS & 0x1FFF) << suit * 13
+    return ids

@@ -1,0 +1,334 @@
+"""`Tables`: many games stepped at once on the compiled engine."""
+
+import copy
+import hashlib
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rummy_env import central, kernels, layout
+from rummy_env.actions import ACTION_COUNT, FORFEIT
+from rummy_env.checks import flag, one_of, whole_number, whole_numbers
+from rummy_env.engine.episode import REWARDS
+from rummy_env.engine.state import Outcome, Table, rule_set
+from rummy_env.jit import Array
+from rummy_env.knowledge import known_to
+from rummy_env.position import imagine_rows
+from rummy_env.refusals import refusal
+from rummy_env.rules import Rules
+from rummy_env.script import NO_SCRIPT, read_script
+from rummy_env.snapshot import Snapshot, make_snapshot, read_result
+from rummy_env.standing import StandingLike, checked_standing, write_sheet
+from rummy_env.terms import DealResult, Phase
+from rummy_env.threads import run_sliced
+from rummy_env.view import View, make_view, table_from
+
+MAX_TABLES = 10_000_000
+MAX_DEAL_ID = 2**63 - 1
+
+
+@dataclass(frozen=True)
+class Turn:
+    """What `Tables` returns, one row for each table asked for. No array is ever reused.
+
+    The first three fields are about the next decision. The rest are about the deal in which
+    the action was played, even where a new deal has taken its place.
+    """
+
+    seat: Array  # (n,) to move, or -1 at a finished table
+    observation: Array  # (n, size)
+    action_mask: Array  # (n, 57)
+    done: Array  # (n,) this step ended the episode: the deal, or the whole match
+    deal_done: Array  # (n,) this step ended a deal
+    rewards: Array  # (n, players) zeros until `done`
+    points: Array  # (n, players) a penalty shows as soon as its seat leaves
+    out: Array  # (n, players) not in the deal: dropped, wrongly declared, forfeited, eliminated
+    outcome: Array  # (n,) records with more detail; see docs/environment.md
+    _rules: Array = field(repr=False)
+
+    def result(self, index: int) -> DealResult:
+        """One row of `outcome`, in readable form."""
+        return read_result(self.outcome[index], self._rules[index])
+
+
+def seed_key(seed: int | None) -> np.uint64:
+    """The engine's 64 bits for a seed. Neighbouring seeds share no deals."""
+    seed = secrets.randbits(63) if seed is None else whole_number("The seed", seed, 0)
+    digest = hashlib.blake2b(hex(seed).encode(), digest_size=8).digest()
+    return np.uint64(int.from_bytes(digest, "little"))
+
+
+class Tables:
+    """`n` independent tables. A shuffle is a function of the seed and a deal id alone.
+
+    Args:
+        n: How many tables.
+        rules: One `Rules` for all, or one for each table.
+        seed: Any whole number from 0, or None for a random one.
+        hints: Whether observations carry the solver's hints.
+        reward: "settlement", "penalty" or "win". A match always pays as "win".
+        on_illegal: "raise" refuses the whole step; "forfeit" puts the seat out of the deal.
+        auto_deal: Whether a finished table starts its next episode in the same step.
+        threads: How many threads share a step. Results do not depend on it.
+    """
+
+    def __init__(
+        self,
+        n: int,
+        rules: Rules | Sequence[Rules] | None = None,
+        seed: int | None = 0,
+        hints: bool = True,
+        reward: str = "settlement",
+        *,
+        on_illegal: str = "raise",
+        auto_deal: bool = True,
+        threads: int = 1,
+    ) -> None:
+        n = whole_number("The number of tables", n, 1, MAX_TABLES)
+        self._width = layout.size(flag("hints", hints))
+        self._reward = REWARDS.index(one_of("reward", reward, REWARDS))
+        self._forfeits = one_of("on_illegal", on_illegal, ("raise", "forfeit")) == "forfeit"
+        self._auto_deal = flag("auto_deal", auto_deal)
+        self._threads = whole_number("threads", threads, 1, 1024)
+        self._key = seed_key(seed)
+        self._rules = _rules_by_table(Rules() if rules is None else rules, n)
+        self._players = max(each.players for each in self._distinct_rules())
+        self._tables = np.zeros(n, Table.dtype)
+        values = {id(each): rule_set(each) for each in self._distinct_rules()}
+        self._tables["public"]["rules"] = [values[id(each)] for each in self._rules]
+        self._all = np.arange(n)
+        self._stride = 0  # between one episode's deal id and the next; 0 until the first reset
+
+    def __len__(self) -> int:
+        return len(self._tables)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        # An unpickled dtype is a new object, which Numba would look up slowly at every call.
+        self._tables = np.require(self._tables, requirements="CAW").view(Table.dtype)
+
+    @property
+    def hints(self) -> bool:
+        """Whether observations carry hints."""
+        return self._width == layout.HINTED_SIZE
+
+    @property
+    def players(self) -> int:
+        """The seats at the largest table, and so the width of a turn's arrays by seat."""
+        return self._players
+
+    @property
+    def deal_ids(self) -> Array:
+        """The id of each table's current episode."""
+        return self._tables["deal_id"].copy()
+
+    def rules(self, row: int = 0) -> Rules:
+        """The rules of one table."""
+        rules: Rules = self._rules[whole_number("row", row, 0, len(self) - 1)]
+        return rules
+
+    def reset(
+        self,
+        deal_ids: ArrayLike | None = None,
+        *,
+        seed: int | None = None,
+        deal: Mapping[str, Any] | None = None,
+        standing: StandingLike | None = None,
+    ) -> Turn:
+        """Deal every table, by default with the ids 0 to n - 1.
+
+        A table's later episodes step its id by the span of these, so that none repeats.
+        `deal` scripts the first deal at every table. Every match starts from `standing`.
+        """
+        self._start(deal_ids, seed, deal, standing)
+        return self.observe()
+
+    def redeal(self, rows: ArrayLike, deal_ids: ArrayLike | None = None) -> Turn:
+        """Abandon these tables' episodes, and start the next or the given ones."""
+        chosen = self._rows(rows)
+        if deal_ids is None:
+            self._tables["deal_id"][chosen] += self._stride
+        else:
+            self._tables["deal_id"][chosen] = self._deal_ids(deal_ids, len(chosen))
+        kernels.deal_rows(self._tables, chosen, *NO_SCRIPT)
+        return self.observe(chosen)
+
+    def step(
+        self, actions: ArrayLike, rows: ArrayLike | None = None, forfeit: ArrayLike | None = None
+    ) -> Turn:
+        """Play one action at each table, or at each of `rows`. A refused step changes nothing.
+
+        Where `forfeit` is true the seat is put out of the deal instead. The action is ignored
+        there, and at a finished table.
+        """
+        chosen = self._rows(rows)
+        moves = self._moves(chosen, actions, forfeit)
+        return self._advance(chosen, moves, None, self._stride if self._auto_deal else 0)
+
+    def observe(self, rows: ArrayLike | None = None, seats: ArrayLike | None = None) -> Turn:
+        """The tables as they stand, seen by the seat to move or by `seats`."""
+        chosen = self._rows(rows)
+        viewers = None if seats is None else self._seats(chosen, seats)
+        return self._advance(chosen, np.full(len(chosen), kernels.NO_MOVE), viewers, 0)
+
+    def view(self, row: int, seat: int | None = None) -> View:
+        """All that a seat knows at one table; by default the seat to move."""
+        table, rules = self._table(row), self.rules(row)
+        if seat is None:
+            seat = int(table["public"]["to_move"])
+            if seat < 0:
+                raise ValueError(f"Table {row} is finished and has no seat to move: name one.")
+        seat = whole_number("seat", seat, 0, rules.players - 1)
+        return make_view(known_to(table, seat), seat, rules)
+
+    def snapshot(self, row: int, after: int | None = None) -> Snapshot:
+        """The whole truth about one table, hidden cards included.
+
+        With `after`, an action or FORFEIT, it shows the table as that move would leave it and
+        before any next deal. The move is not played.
+        """
+        self._table(row)
+        copied = self.fork([row])
+        moves = np.full(1, kernels.NO_MOVE)
+        if after is not None:
+            moves = copied._moves(copied._all, [after], [after == FORFEIT])
+        copied._width = layout.BASE_SIZE
+        outcome = copied._advance(copied._all, moves, None, kernels.HOLD).outcome[0]
+        return make_snapshot(copied._tables[0], outcome, self.rules(row))
+
+    def state(self) -> Array:
+        """Each table's hidden and public state as one int16 row, for centralised critics."""
+        return central.states(self._tables, self._rows(None))
+
+    def fork(
+        self, rows: ArrayLike, *, hidden_from: ArrayLike | None = None, seed: int = 0
+    ) -> "Tables":
+        """Independent copies of these tables, which may repeat. Call `observe` to go on.
+
+        Copies play on exactly as the originals would. Given a seat for each in `hidden_from`,
+        all that this seat cannot see is dealt anew, uniformly, from `seed` and the new row.
+        """
+        chosen = self._rows(rows, distinct=False)
+        if not len(chosen):
+            raise ValueError("A fork needs at least one row.")
+        forked = copy.copy(self)
+        forked._tables, forked._rules = self._tables.take(chosen), self._rules[chosen]
+        forked._all = np.arange(len(chosen))
+        if hidden_from is not None:
+            viewers = self._seats(chosen, hidden_from)
+            if np.any(forked._tables["public"]["phase"] == Phase.OVER):
+                raise ValueError("The deal is over, so there is nothing to play on.")
+            forked._key, forked._stride = seed_key(seed), len(chosen)
+            forked._tables["seed"], forked._tables["deal_id"] = forked._key, forked._all
+            imagine_rows(forked._tables, viewers)
+        return forked
+
+    @classmethod
+    def from_view(cls, view: View, n: int, seed: int = 0, **options: Any) -> "Tables":
+        """`n` tables at a view's position, each with its own uniform guess at the hidden cards.
+
+        `options` are those of `Tables`. Call `observe` to go on.
+        """
+        if not isinstance(view, View):
+            raise ValueError(f"Expected a View, not {view!r:.60}. See View.from_json.")
+        known, seat, rules = table_from(view.to_dict())
+        source = cls(1, rules, **options)
+        source._tables, source._stride = known, 1
+        rows = np.zeros(whole_number("The number of tables", n, 1, MAX_TABLES), np.int64)
+        return source.fork(rows, hidden_from=rows + seat, seed=seed)
+
+    def _start(
+        self,
+        deal_ids: ArrayLike | None,
+        seed: int | None,
+        deal: Mapping[str, Any] | None,
+        standing: StandingLike | None,
+    ) -> None:
+        ids = self._all if deal_ids is None else self._deal_ids(deal_ids, len(self))
+        key = self._key if seed is None else seed_key(seed)
+        opening, script = None, NO_SCRIPT
+        if deal is not None or standing is not None:
+            rules, *others = set(self._distinct_rules())
+            if others:
+                raise ValueError("A scripted deal or a standing needs one set of rules for all.")
+            opening = None if standing is None else checked_standing(standing, rules)
+            script = script if deal is None else read_script(deal, rules, opening)
+        self._key, self._stride = key, min(int(np.ptp(ids)) + 1, MAX_DEAL_ID)
+        self._tables["seed"], self._tables["deal_id"] = key, ids
+        write_sheet(self._tables["opening"], opening)
+        kernels.deal_rows(self._tables, self._all, *script)
+
+    def _advance(self, rows: Array, moves: Array, viewers: Array | None, stride: int) -> Turn:
+        n, tables, by_seat = len(rows), self._tables, (len(rows), self._players)
+        observations = np.empty((n, self._width), np.int16)
+        masks = np.empty((n, ACTION_COUNT), np.int8)
+        outcomes, seats = np.empty(n, Outcome.dtype), np.empty(n, np.int64)
+        done, deal_done, out = np.empty(n, bool), np.empty(n, bool), np.empty(by_seat, bool)
+        rewards, points = np.empty(by_seat), np.empty(by_seat, np.int64)
+        observers = seats if viewers is None else viewers
+
+        def work(at: slice) -> None:
+            results = outcomes[at], seats[at], done[at], deal_done[at], rewards[at], points[at]
+            kernels.play_rows(tables, rows[at], moves[at], self._reward, stride, *results, out[at])
+            kernels.observe_rows(tables, rows[at], observers[at], observations[at], masks[at])
+
+        run_sliced(work, n, self._threads)
+        rules = self._rules if rows is self._all else self._rules[rows]
+        details = outcomes.view(Outcome.readable)
+        return Turn(
+            seats, observations, masks, done, deal_done, rewards, points, out, details, rules
+        )
+
+    def _moves(self, rows: Array, actions: ArrayLike, forfeit: ArrayLike | None) -> Array:
+        given = whole_numbers("actions", actions, len(rows))
+        moves = np.zeros(len(rows), np.int64)
+        if forfeit is not None:
+            forfeits = np.asarray(forfeit)
+            if forfeits.dtype != bool or forfeits.shape != moves.shape:
+                raise ValueError(f"forfeit must be {len(rows)} booleans, one for each action.")
+            moves[forfeits] = FORFEIT
+        refused = kernels.vet_actions(self._tables, rows, given, moves, self._forfeits)
+        if refused >= 0:
+            row = int(rows[refused])
+            raise ValueError(f"Table {row}: {refusal(self.view(row), int(given[refused]))}")
+        return moves
+
+    def _rows(self, rows: ArrayLike | None, distinct: bool = True) -> Array:
+        if not self._stride:
+            raise ValueError("The tables have not been dealt: call reset() first.")
+        if rows is None:
+            return self._all
+        chosen = whole_numbers("rows", rows, None, high=len(self) - 1)
+        ascending = len(chosen) < 2 or (chosen[1:] > chosen[:-1]).all()
+        if distinct and not ascending and len(np.unique(chosen)) < len(chosen):
+            raise ValueError("rows must not name a table twice.")
+        return chosen
+
+    def _table(self, row: int) -> Any:
+        return self._tables[whole_number("row", row, 0, len(self._rows(None)) - 1)]
+
+    def _seats(self, rows: Array, seats: ArrayLike) -> Array:
+        chosen = whole_numbers("seats", seats, len(rows), high=self._players - 1)
+        if np.any(chosen >= self._tables["public"]["rules"]["players"][rows]):
+            raise ValueError("seats names a seat that its table does not have.")
+        return chosen
+
+    def _deal_ids(self, deal_ids: ArrayLike, size: int) -> Array:
+        return whole_numbers("deal_ids", deal_ids, size, high=MAX_DEAL_ID)
+
+    def _distinct_rules(self) -> list[Rules]:
+        return list({id(each): each for each in self._rules}.values())
+
+
+def _rules_by_table(rules: Rules | Sequence[Rules], n: int) -> Array:
+    if isinstance(rules, Rules):
+        return np.full(n, rules, object)
+    if not isinstance(rules, Sequence) or not all(isinstance(each, Rules) for each in rules):
+        raise ValueError(f"rules must be a Rules object or a list of them, not {rules!r:.60}.")
+    if len(rules) != n:
+        raise ValueError(f"There are {len(rules)} sets of rules for {n} tables.")
+    return np.array(rules, object)
