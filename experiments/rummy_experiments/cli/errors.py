@@ -50,12 +50,8 @@ def with_plain_errors(command: Callable[Parameters, None]) -> Callable[Parameter
 
 
 def _is_mendable(error: Exception) -> bool:
-    return (
-        isinstance(error, ValueError | OSError | ImportError | MemoryError)
-        or hasattr(error, "exit_status")
-        # By name, because importing the agents would slow down every command.
-        or type(error).__name__ == "AgentError"
-    )
+    kinds = ValueError | OSError | ImportError | MemoryError
+    return isinstance(error, kinds) or hasattr(error, "exit_status")
 
 
 def _is_bad_path(error: OSError) -> bool:

@@ -1,0 +1,192 @@
+"""Agents as a run knows them: named and hashed at the start, and loaded where blocks are played."""
+
+import dataclasses
+import inspect
+import os
+import random
+import sys
+import uuid
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rummy_agents import Agent, load
+from rummy_agents.commands import Bot, join_command, split_command
+from rummy_agents.loading import NEWEST
+from rummy_agents.names import AgentName, parse_name
+from rummy_experiments.runner.agent_files import is_file, listed_files, program_files, with_helpers
+from rummy_experiments.runner.job import Block, file_hash
+from rummy_experiments.runner.watch import CallFailedError
+
+_SECONDS_TO_LOAD = 120.0  # beyond the move timeout
+
+
+@dataclass(frozen=True)
+class Entrant:
+    name: str  # as typed
+    label: str  # unique in its run
+    source: AgentName | None  # with absolute paths
+    agent: Agent | None  # instead of a source, for an object in this process
+    version: str | None  # whatever else decides how it plays
+    hashes: Mapping[Path, str]
+
+    @property
+    def runs_python(self) -> bool:
+        """Whether a user's Python code plays, and so might hang or crash its process."""
+        return self.source is None or any(f.suffix.lower() == ".py" for f in self.source.files)
+
+    def to_dict(self) -> dict[str, Any]:
+        """For a manifest. It holds no folder names, so a run can move with its files."""
+        files = [{"name": path.name, "sha256": digest} for path, digest in self.hashes.items()]
+        return {"label": self.label, "name": self.name, "version": self.version, "files": files}
+
+
+@dataclass(frozen=True)
+class NameIn:
+    """An agent's name whose paths are relative to a folder."""
+
+    name: str
+    folder: Path
+
+
+def enter(agents: Sequence[Any], files: Iterable[object] = ()) -> tuple[Entrant, ...]:
+    """Entrants for names or objects. A repeated label gets `#2`. No file's code is run yet.
+
+    `files` are further files or folders that users' agents read.
+    """
+    extra = {path: file_hash(path) for path in listed_files(files)}
+    entrants = [_entrant(agent, extra) for agent in agents]
+    if extra and not any(entrant.hashes for entrant in entrants):
+        raise ValueError("Files were listed, but built-in agents read none.")
+    taken = {entrant.label for entrant in entrants}
+    for index, entrant in enumerate(entrants):
+        if any(earlier.label == entrant.label for earlier in entrants[:index]):
+            numbered = (f"{entrant.label}#{number}" for number in range(2, 2 * len(entrants) + 2))
+            label = next(label for label in numbered if label not in taken)
+            entrants[index] = dataclasses.replace(entrant, label=label)
+            taken.add(label)
+    return tuple(entrants)
+
+
+def _entrant(given: Any, extra: Mapping[Path, str]) -> Entrant:
+    if isinstance(given, str | os.PathLike):
+        given = NameIn(os.fspath(given), Path())
+    if not isinstance(given, NameIn):
+        agent = load(given)
+        return Entrant(agent.label, agent.label, None, agent, _object_version(given), extra)
+    typed = parse_name(given.name)
+    source = _moved(typed, {f: (given.folder / f.expanduser()).resolve() for f in typed.files})
+    paths = list(source.files)
+    if source.kind == "command":
+        words = split_command(source.target)
+        if given.folder != Path():
+            words = [_found_in(given.folder, word, index) for index, word in enumerate(words)]
+        paths += program_files(words)
+        # Absolute paths, so that a cluster's workers can tell which words to replace.
+        own = {*with_helpers(paths), *extra}
+        words = [_absolute(word, index, own) for index, word in enumerate(words)]
+        source = dataclasses.replace(source, target=join_command(words))
+    hashes = {path: file_hash(path) for path in with_helpers(paths)}
+    if hashes or source.kind == "command":
+        hashes |= extra
+    version = NEWEST.get(source.target, source.target) if source.kind == "builtin" else None
+    # Bytes that are not UTF-8 reach us as surrogates, which Parquet cannot hold.
+    label = typed.label.encode(errors="backslashreplace").decode()
+    return Entrant(given.name, label, source, None, version, hashes)
+
+
+def _found_in(folder: Path, word: str, index: int) -> str:
+    from_path = index == 0 and Path(word).name == word
+    return str((folder / word).absolute()) if is_file(folder / word) and not from_path else word
+
+
+def _absolute(word: str, index: int, own: set[Path]) -> str:
+    if not is_file(word) or (index == 0 and Path(word).name == word):
+        return word
+    if Path(word).resolve() in own:
+        return str(Path(word).resolve())
+    # An interpreter is not resolved: a virtual environment's is a link, and knows it.
+    return str(Path(word).absolute()) if index == 0 else word
+
+
+def _object_version(given: Any) -> str:
+    """A class is known by its file. An instance may have changed, so it never matches a folder."""
+    try:
+        if isinstance(given, type) and "<locals>" not in given.__qualname__:
+            return file_hash(Path(inspect.getfile(given)))
+    except (TypeError, ValueError, OSError):
+        pass
+    return f"object {uuid.uuid4().hex}"
+
+
+def _moved(name: AgentName, places: Mapping[Path, Path]) -> AgentName:
+    """The same name, with its files elsewhere."""
+    target, options = name.target, dict(name.options)
+    if name.kind == "command":
+        words = split_command(target)
+        target = join_command([str(places.get(Path(word), word)) for word in words])
+    elif name.kind != "builtin":
+        target = str(places.get(Path(target), target))
+    if "drop" in options:
+        rule = AgentName("builtin", "rule", None, {"drop": options["drop"]}, "rule")
+        options["drop"] = parse_name(rule.with_files(places)).options["drop"]
+    return dataclasses.replace(name, target=target, options=options)
+
+
+def load_agents(entrants: Sequence[Entrant], block: Block) -> list[Agent]:
+    """Fresh agents for one block, so that nothing an agent keeps can carry over to the next."""
+    if block.own_process and any(entrant.runs_python for entrant in entrants):
+        _forget_modules({block.copies.get(p, p) for entrant in entrants for p in entrant.hashes})
+        _seed_global_generators(block)
+    agents = [
+        dataclasses.replace(_load(entrant, block), label=entrant.label) for entrant in entrants
+    ]
+    if block.own_process:
+        _seed_global_generators(block)  # again, since only the first block imports libraries
+    return agents
+
+
+def _load(entrant: Entrant, block: Block) -> Agent:
+    if entrant.source is None:
+        return load(entrant.agent)
+    source = _moved(entrant.source, block.copies)
+    # The label in the text is the one in errors from loading.
+    name = dataclasses.replace(source, label=entrant.label.replace(":", " ")).with_files({})
+    try:
+        agent = block.watch.call(load, name, block.watch.timeout, extra=_SECONDS_TO_LOAD)
+    except CallFailedError as error:
+        raise ValueError(f"The agent {entrant.label} failed to load: {error}.") from None
+    if isinstance(agent.strategy, Bot):
+        block.cleanup.callback(agent.strategy.close)
+    return agent
+
+
+def _forget_modules(files: set[Path]) -> None:
+    names = {str(path) for path in files if path.suffix.lower() == ".py"}
+    for name, module in list(sys.modules.items()):
+        if getattr(module, "__dict__", {}).get("__file__") in names:
+            del sys.modules[name]
+
+
+def _seed_global_generators(block: Block) -> None:
+    """The process is ours, so even a bot that calls `random.choice` can be made repeatable."""
+    seed = np.random.SeedSequence(block.seed, spawn_key=(block.number, 0)).generate_state(4)
+    random.seed(seed.tobytes())
+    np.random.seed(seed)  # noqa: NPY002
+    if "torch" in sys.modules:
+        sys.modules["torch"].manual_seed(int(seed[0]))
+
+
+def guard(entrants: Sequence[Entrant], agents: Sequence[Agent], block: Block) -> Callable[..., Any]:
+    """A `guard` for `Seating` that watches users' Python code. A `cmd:` bot has its own clock."""
+    watched = [entrant.source is None or entrant.source.kind == "python" for entrant in entrants]
+
+    def call(index: int, function: Callable[..., Any], *arguments: Any) -> Any:
+        if watched[index] or function is agents[index].drop_function:
+            return block.watch.call(function, *arguments)
+        return function(*arguments)
+
+    return call

@@ -1,0 +1,221 @@
+"""A run's folder: its manifest, its lock, the parts played so far, and the finished tables."""
+
+import json
+import re
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Self
+
+import filelock
+import polars as pl
+
+from rummy_env.files import atomic_path, quote, read_json, write_atomic
+from rummy_experiments.runner.job import Part, RunError
+
+MANIFEST = "manifest.json"
+FAILURE = "failure.json"
+_LOCK = ".lock"
+_PARTS = "parts"
+_TEMPORARY = re.compile(r"\.[0-9a-f]{32}\.tmp.*")
+_ROW_GROUP = 32_768
+
+
+@dataclass(frozen=True)
+class Format:
+    """The kind of run that a folder holds, and the newest version of its files."""
+
+    name: str
+    version: int
+
+
+def read_manifest(folder: str | Path, kind: Format) -> dict[str, Any]:
+    """A folder's manifest, if it is of this kind and no newer than this release."""
+    path = Path(folder) / MANIFEST
+    if not path.is_file():
+        raise ValueError(f"{folder} holds no run: it has no {MANIFEST}.")
+    manifest = read_json(path)
+    if not isinstance(manifest, dict) or manifest.get("format") != kind.name:
+        raise ValueError(f"{folder} holds something other than a {kind.name} run.")
+    found = manifest.get("format_version")
+    if type(found) is not int or not 1 <= found <= kind.version:
+        raise ValueError(
+            f"{path} has format version {quote(found)}, and this release reads up to "
+            f"{kind.version}. Upgrade rummy-env."
+        )
+    return manifest
+
+
+class RunFolder:
+    """Holds a folder for one run while the `with` block lasts. `path=None` is a temporary one.
+
+    `identity` is all that decides the results, as JSON values, and goes into the manifest. A
+    folder with another identity is refused, unless it is unfinished and has the identity
+    `continues`, whose blocks this run would have played alike.
+    """
+
+    def __init__(
+        self,
+        path: str | Path | None,
+        kind: Format,
+        identity: Mapping[str, Any],
+        tables: Sequence[str],
+        continues: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._given = None if path is None else Path(path).expanduser()
+        self._kind = kind
+        self._identity: dict[str, Any] = json.loads(json.dumps(identity))
+        self._tables = tuple(tables)
+        self._continues: dict[str, Any] = json.loads(json.dumps(continues or identity))
+        self._manifest_written = False
+        self.manifest: dict[str, Any] = {
+            "format": kind.name,
+            "format_version": kind.version,
+            "package_version": version("rummy-env"),
+            **self._identity,
+            "complete": False,
+        }
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            if self._given is None:
+                self.path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rummy-")))
+            else:
+                self.path = self._given
+                self._stored_manifest()  # before the lock, so that a refused folder is untouched
+                self._lock(stack)
+                stored = self._stored_manifest()
+                if stored is not None and stored.get("complete") is True:
+                    self.manifest = stored
+                self._remove_leftovers()
+            self._exits = stack.pop_all()
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if error is not None and self._given is not None and (self.path / MANIFEST).exists():
+            error.add_note(f"What was played is kept in {self.path}. The same command resumes.")
+        self._exits.close()
+
+    @property
+    def complete(self) -> bool:
+        """Whether every block is played and the tables are joined."""
+        return self.manifest["complete"] is True
+
+    def table(self, name: str) -> Path:
+        """The Parquet file of a finished table."""
+        return self.path / f"{name}.parquet"
+
+    def part(self, number: int, name: str) -> Path:
+        """The Parquet file of one block of a table, which exists until the run is complete."""
+        return self.path / _PARTS / f"{number:07d}.{name}.parquet"
+
+    def has_part(self, number: int) -> bool:
+        """Whether a block is stored and readable. A damaged one is played again."""
+        try:
+            for name in self._tables:
+                pl.read_parquet(self.part(number, name).read_bytes())
+        except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            return False
+        return True
+
+    def store_part(self, number: int, part: Part) -> None:
+        # The manifest waits for the first part. A command that fails before that, as with a
+        # mistake in a bot, leaves the folder free for the mended one.
+        if not self._manifest_written:
+            self._write_manifest(self.manifest)
+        for name in self._tables:
+            if self._given is None:  # nothing will resume from it, so it need not reach the disk
+                self.part(number, name).parent.mkdir(exist_ok=True)
+                self.part(number, name).write_bytes(part[name])
+            else:
+                write_atomic(self.part(number, name), part[name])
+
+    def finish(self, numbers: range) -> None:
+        """Join these blocks into the tables, mark the run complete, and remove the parts."""
+        for name in self._tables:
+            parts = [self.part(number, name) for number in numbers]
+            with atomic_path(self.table(name)) as temporary:
+                try:
+                    _join(parts, temporary)
+                except pl.exceptions.PolarsError as error:
+                    raise RunError(f"Cannot write {self.table(name)}: {error}") from error
+        self._write_manifest(self.manifest | {"complete": True, "blocks": len(numbers)})
+        self._remove_leftovers()
+
+    def _write_manifest(self, manifest: dict[str, Any]) -> None:
+        write_atomic(self.path / MANIFEST, json.dumps(manifest, indent=2) + "\n")
+        self.manifest, self._manifest_written = manifest, True
+
+    def _lock(self, stack: ExitStack) -> None:
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.path / _LOCK, timeout=0)
+        try:
+            stack.enter_context(lock)
+        except filelock.Timeout:
+            raise ValueError(f"{self.path} is in use by a run in progress.") from None
+
+    def _stored_manifest(self) -> dict[str, Any] | None:
+        """The manifest that is there, if any. Raises unless this run may use the folder."""
+        if not self.path.exists():
+            return None
+        if not self.path.is_dir():
+            raise ValueError(f"{self.path} is a file, and a run needs a folder.")
+        names = {file.name for file in self.path.iterdir() if not file.name.startswith(".")}
+        if MANIFEST not in names:
+            if names - {FAILURE}:
+                raise ValueError(f"{self.path} holds other files. Choose a new or empty folder.")
+            return None
+        stored = read_manifest(self.path, self._kind)
+        complete = stored.get("complete") is True
+        difference = _first_difference(stored, self._identity)
+        if difference and (complete or _first_difference(stored, self._continues)):
+            raise ValueError(
+                f"{self.path} holds a different run: {difference}. Choose another folder."
+            )
+        if not complete and stored.get("package_version") != self.manifest["package_version"]:
+            raise ValueError(
+                f"{self.path} was begun by rummy-env {quote(stored.get('package_version'))}. "
+                "Finish it with that version, or choose another folder."
+            )
+        lost = [name for name in self._tables if complete and not self.table(name).is_file()]
+        if lost:
+            raise ValueError(f"{self.table(lost[0])} is missing. Choose another folder.")
+        return stored
+
+    def _remove_leftovers(self) -> None:
+        (self.path / FAILURE).unlink(missing_ok=True)
+        if self.complete:
+            shutil.rmtree(self.path / _PARTS, ignore_errors=True)
+        for file in (*self.path.glob(".*"), *(self.path / _PARTS).glob(".*")):
+            if _TEMPORARY.fullmatch(file.name):
+                file.unlink()
+
+
+def _join(parts: list[Path], target: Path) -> None:
+    # Absolute and not globbed, so that no folder name is read as a pattern or a URL.
+    joined = pl.scan_parquet([part.absolute() for part in parts], glob=False)
+    joined.sink_parquet(target, row_group_size=_ROW_GROUP)
+
+
+def _first_difference(manifest: dict[str, Any], identity: dict[str, Any]) -> str:
+    differences = (_difference(name, manifest.get(name), identity[name]) for name in identity)
+    return next(filter(None, differences), "")
+
+
+def _difference(name: str, stored: Any, wanted: Any) -> str:
+    """Where two JSON values first differ, in words, or nothing if they are equal."""
+    if stored == wanted:
+        return ""
+    inner: list[tuple[str, Any, Any]] = []
+    if isinstance(stored, dict) and isinstance(wanted, dict):
+        inner = [(f"{name}.{key}", stored.get(key), wanted.get(key)) for key in wanted | stored]
+    elif isinstance(stored, list) and isinstance(wanted, list):
+        if len(stored) != len(wanted):
+            return f"it has {len(stored)} {name}, not {len(wanted)}"
+        inner = [(f"{name}[{i}]", *pair) for i, pair in enumerate(zip(stored, wanted, strict=True))]
+    found = next(filter(None, (_difference(*values) for values in inner)), "")
+    return found or f"its {name} is {quote(stored)}, not {quote(wanted)}"

@@ -1,0 +1,80 @@
+"""What a job is, and what it is given for each block."""
+
+import hashlib
+import io
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import polars as pl
+
+from rummy_experiments.runner.watch import Watch
+
+Part = dict[str, bytes]  # one block's tables, each as a Parquet file
+
+
+class RunError(RuntimeError):
+    """A run stopped for a reason other than bad input. Its finished blocks are kept."""
+
+    exit_status = 1
+
+
+@dataclass(frozen=True)
+class Block:
+    """One block of a job."""
+
+    seed: int
+    number: int
+    rng: np.random.Generator  # seeded from (seed, number)
+    watch: Watch  # `watch.call(function, *args)` survives code that hangs or kills its process
+    copies: Mapping[Path, Path]  # on a cluster: where each of the user's files lies here
+    own_process: bool  # false if the block is played in the caller's process
+    cleanup: ExitStack  # closed when the block ends
+
+
+class Job(Protocol):
+    """Work that splits into blocks. Workers unpickle it, so its class must be importable."""
+
+    def play(self, block: Block) -> Mapping[str, pl.DataFrame]:
+        """Play one block, and return each of the run's tables, with the same columns each time."""
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """All that a process needs to play any block of a run."""
+
+    job: Job
+    seed: int
+    timeout: float | None
+    hashes: Mapping[Path, str]  # of the user's files
+    copies: Mapping[Path, Path] = field(default_factory=dict)
+
+    def play(self, number: int, watch: Watch, own_process: bool) -> Part:
+        rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(number,)))
+        with watch, ExitStack() as cleanup:
+            block = Block(self.seed, number, rng, watch, self.copies, own_process, cleanup)
+            frames = self.job.play(block)
+        part = {}
+        for name, frame in frames.items():
+            file = io.BytesIO()
+            frame.write_parquet(file, compression="lz4", statistics=False)
+            part[name] = file.getvalue()
+        return part
+
+    def check_files(self) -> None:
+        """Refuse to load a file that was edited after the run began."""
+        for path, expected in self.hashes.items():
+            if file_hash(self.copies.get(path, path)) != expected:
+                raise RunError(f"{path} changed during the run. Put it back to continue.")
+
+
+def file_hash(path: Path) -> str:
+    """The SHA-256 of a file."""
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise ValueError(f"Cannot read {path}: {error.strerror}.") from error

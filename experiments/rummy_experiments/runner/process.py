@@ -1,0 +1,182 @@
+"""A supervised worker process, which is replaced whenever it hangs or dies."""
+
+import mmap
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from rummy_experiments.runner.job import Assignment, Part, RunError
+from rummy_experiments.runner.watch import BEACON, too_slow
+from rummy_experiments.runner.worker import receive, send
+
+# A fresh interpreter, not `multiprocessing`: it needs no `__main__` guard in the caller's script,
+# and Dask's daemonic workers may start one.
+_PROGRAM = (
+    "import sys; sys.path[:] = sys.argv[2:]; "
+    "from rummy_experiments.runner.worker import serve; serve(sys.argv[1])"
+)
+_ONE_THREAD = dict.fromkeys(
+    (
+        "OMP_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "MKL_NUM_THREADS",
+        "VECLIB_MAXIMUM_THREADS",
+        "NUMBA_NUM_THREADS",
+        "POLARS_MAX_THREADS",
+    ),
+    "1",
+)
+_GRACE = 1.0  # seconds past a deadline, in which the process may still interrupt the call itself
+_POLL = 0.1
+_MAX_SETBACKS = 3  # for one block: deaths that no call explains
+_MAX_ERRATIC = 20  # for one block: crashes in calls that an earlier attempt got through
+# What an administrator or the out-of-memory killer sends, so not the fault of the call it hit.
+_KILLED_FROM_OUTSIDE = {-9, -15, -2, -1}
+
+
+@dataclass(frozen=True)
+class _Death:
+    call: int  # 0 outside watched calls
+    reason: str
+    from_outside: bool = False
+
+
+class WorkerProcess:
+    """Plays blocks, one at a time, in a child process that it starts when needed."""
+
+    def __init__(self, assignment: Assignment, folder: Path | None = None) -> None:
+        self._assignment = assignment
+        self._folder = folder
+        self._child: _Child | None = None
+        self._closed = False
+        self._lock = threading.Lock()
+
+    def play(self, number: int) -> Part:
+        """The block's part, after as many restarts as it takes."""
+        fatal_calls: dict[int, str] = {}
+        setbacks: list[int] = []
+        erratic = 0
+        while True:
+            outcome = self._running_child().ask(number, fatal_calls)
+            if isinstance(outcome, Exception):
+                raise outcome
+            if not isinstance(outcome, _Death):
+                return outcome
+            self.rest()
+            if outcome.call and (not outcome.from_outside or outcome.call in setbacks):
+                erratic += outcome.call < max(fatal_calls, default=0)
+                fatal_calls[outcome.call] = outcome.reason
+                setbacks.clear()
+            else:
+                setbacks.append(outcome.call)
+            if len(setbacks) > _MAX_SETBACKS or erratic > _MAX_ERRATIC:
+                raise RunError(f"Workers keep dying in block {number}. The last: {outcome.reason}.")
+
+    def rest(self) -> None:
+        """End the child. The next block starts another."""
+        with self._lock:
+            child, self._child = self._child, None
+        if child is not None:
+            child.end()
+
+    def close(self) -> None:
+        """End the child for good, from any thread."""
+        self._closed = True
+        self.rest()
+
+    def _running_child(self) -> "_Child":
+        with self._lock:
+            if self._closed:
+                raise RunError("The run was stopped.")
+            if self._child is None:
+                self._assignment.check_files()
+                self._child = _Child(self._assignment, self._folder)
+            return self._child
+
+
+class _Child:
+    def __init__(self, assignment: Assignment, folder: Path | None) -> None:
+        self._timeout = assignment.timeout
+        handle, name = tempfile.mkstemp(prefix="rummy-beacon-")
+        self._beacon_path = Path(name)
+        os.write(handle, bytes(BEACON.size))
+        self._beacon = mmap.mmap(handle, BEACON.size)
+        os.close(handle)
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", _PROGRAM, name, *(str(Path(p).absolute()) for p in sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            cwd=folder,
+            # A fixed hash seed, so that a bot which loops over a set plays alike in every process.
+            env=os.environ | _ONE_THREAD | {"PYTHONHASHSEED": "0"},
+            start_new_session=True,  # Ctrl-C goes to the supervisor alone
+        )
+        self._unsent: list[object] = [assignment]
+        self._answers: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def ask(self, number: int, fatal_calls: dict[int, str]) -> Part | Exception | _Death:
+        messages, self._unsent = [*self._unsent, (number, fatal_calls)], []
+        with suppress(OSError, ValueError):  # a dead child is noticed below
+            for message in messages:
+                send(self._process.stdin, message)
+        overdue = None
+        while True:
+            try:
+                answer = self._answers.get(timeout=_POLL)
+            except queue.Empty:
+                # The pipe stays open after a death if a process that the bot forked holds it.
+                if self._process.poll() is not None:
+                    return self._death()
+                call, deadline = shown = BEACON.unpack(self._beacon)
+                if call and time.monotonic() > deadline + _GRACE:
+                    # Seen twice, so it is neither a torn read nor a job that was just resumed.
+                    if shown == overdue:
+                        self._kill()
+                        return _Death(call, too_slow(self._timeout or 0))
+                    overdue = shown
+                continue
+            if answer is None:
+                return self._death()
+            outcome: Part | Exception = pickle.loads(answer)
+            return outcome
+
+    def end(self) -> None:
+        with suppress(OSError):
+            if self._process.stdin is not None:
+                self._process.stdin.close()
+        try:
+            self._process.wait(3)
+        except subprocess.TimeoutExpired:
+            self._kill()
+        with suppress(OSError):
+            self._beacon_path.unlink()
+
+    def _listen(self) -> None:
+        assert self._process.stdout is not None
+        with self._process.stdout as pipe:
+            while (answer := receive(pipe)) is not None:
+                self._answers.put(answer)
+        self._answers.put(None)
+
+    def _kill(self) -> None:
+        if hasattr(os, "killpg"):
+            with suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.kill()
+        self._process.wait()
+
+    def _death(self) -> _Death:
+        status = self._process.wait()
+        how = f"exit status {status}" if status >= 0 else f"signal {-status}"
+        call, _ = BEACON.unpack(self._beacon)
+        return _Death(call, f"its process died ({how})", status in _KILLED_FROM_OUTSIDE)

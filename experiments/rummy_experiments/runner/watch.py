@@ -1,0 +1,121 @@
+"""Calls into users' code, which may hang or take its process down.
+
+Two nets catch it. An alarm signal interrupts a call that is overdue, which is cheap and keeps
+the process. For a call that ignores the alarm or crashes, the process shows which call it is in
+on a beacon, a few bytes of shared memory. Its supervisor then plays the block again in a new
+process, where that call fails at once. Blocks are deterministic, so calls are known by number.
+"""
+
+import math
+import mmap
+import signal
+import struct
+import threading
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, Self, TypeVar, cast
+
+from numba.core import event
+
+Result = TypeVar("Result")
+
+BEACON = struct.Struct("qd")  # the call in progress (0 for none), and its deadline
+_COMPILING = "numba:compiler_lock"
+_TICK = 0.05
+
+
+class CallFailedError(Exception):
+    """A watched call hung or killed its process."""
+
+
+class _Overdue(BaseException):
+    """Not an `Exception`, so that a bot's own `except Exception` lets it pass."""
+
+
+def too_slow(limit: float) -> str:
+    return f"it gave no answer within {limit:g} s"
+
+
+class Watch(event.Listener):
+    """Times the calls of one block. `timeout` is in seconds, or None for no limit."""
+
+    def __init__(
+        self,
+        timeout: float | None,
+        fatal_calls: Mapping[int, str] | None = None,
+        beacon: mmap.mmap | None = None,
+    ) -> None:
+        self.timeout = timeout
+        self._fatal_calls = fatal_calls or {}
+        self._beacon = beacon or bytearray(BEACON.size)
+        self._calls = 0
+        self._limit = self._deadline = math.inf
+        self._in_call = False
+        self._compilations = 0
+        self._finished = threading.Event()
+        self._alarm_thread: threading.Thread | None = None
+        self._old_handler: Any = None
+
+    def call(self, function: Callable[..., Result], *args: Any, extra: float = 0.0) -> Result:
+        """`function(*args)`, or `CallFailedError`. `extra` seconds are added to the timeout."""
+        self._calls += 1
+        if self._calls in self._fatal_calls:
+            raise CallFailedError(self._fatal_calls[self._calls])
+        self._limit = (self.timeout or math.inf) + extra
+        try:
+            try:
+                self._in_call = True
+                self._set_deadline(time.monotonic() + self._limit)
+                result = function(*args)
+                late = time.monotonic() > self._deadline
+            finally:
+                self._in_call = False
+        except _Overdue:
+            late = True
+        finally:
+            self._in_call = False
+            self._set_deadline(math.inf)
+        if late:
+            raise CallFailedError(too_slow(self._limit))
+        return result
+
+    def _set_deadline(self, deadline: float) -> None:
+        self._deadline = deadline
+        BEACON.pack_into(self._beacon, 0, self._calls if self._in_call else 0, deadline)
+
+    # A bot's first use of the solver may compile it, which is not the bot's time.
+    def on_start(self, event: Any) -> None:
+        self._compilations += 1
+        self._set_deadline(math.inf)
+
+    def on_end(self, event: Any) -> None:
+        self._compilations -= 1
+        if self._in_call and not self._compilations:
+            self._set_deadline(time.monotonic() + self._limit)
+
+    def __enter__(self) -> Self:
+        cast(Any, event).register(_COMPILING, self)
+        in_main_thread = threading.current_thread() is threading.main_thread()
+        if self.timeout and in_main_thread and hasattr(signal, "pthread_kill"):
+            self._old_handler = signal.signal(signal.SIGALRM, self._interrupt)
+            self._alarm_thread = threading.Thread(target=self._ring_when_overdue, daemon=True)
+            self._alarm_thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        cast(Any, event).unregister(_COMPILING, self)
+        if self._alarm_thread is not None:
+            self._finished.set()
+            self._alarm_thread.join()
+            signal.signal(signal.SIGALRM, self._old_handler or signal.SIG_DFL)
+
+    def _ring_when_overdue(self) -> None:
+        while not self._finished.wait(_TICK):
+            if time.monotonic() > self._deadline:
+                signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGALRM)
+
+    def _interrupt(self, number: int, frame: Any) -> None:
+        if self._in_call and time.monotonic() > self._deadline:
+            raise _Overdue
+        if callable(self._old_handler):
+            self._old_handler(number, frame)

@@ -1,0 +1,127 @@
+"""The Python function behind `rummy tournament`."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from rummy_env.checks import one_of
+from rummy_env.rules import Rules
+from rummy_experiments.rule_options import rule_fields
+from rummy_experiments.runner.folder import MANIFEST
+from rummy_experiments.tournaments import exports
+from rummy_experiments.tournaments.config import configure
+from rummy_experiments.tournaments.drop_log import write_drop_log
+from rummy_experiments.tournaments.run import Progress, played
+from rummy_experiments.tournaments.stored import StoredRun
+from rummy_experiments.tournaments.summary import Summary, summarize
+
+_TABLES = ("standings", "pairs", "places", "points_by_fate", "timings", "rows")
+
+PathLike = str | os.PathLike[str]
+
+
+def tournament(
+    *agents: Any,
+    deals: int | None = None,
+    precision: float | None = None,
+    seed: int | None = None,
+    players: int | None = None,
+    rules: Rules | PathLike | Mapping[str, Any] | None = None,
+    challenger: Any = None,
+    lineups: Sequence[Sequence[str]] | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
+    out: PathLike | None = None,
+    on_failure: str | None = None,
+    move_timeout: float | None = None,
+    files: Sequence[PathLike] | None = None,
+    log_drops: PathLike | None = None,
+    block_size: int | None = None,
+    block: int | None = None,
+    table: str = "standings",
+    **rule_changes: Any,
+) -> pl.DataFrame:
+    """Play duplicate deals between agents, and return the standings, best first.
+
+    Args:
+        agents: Names, `Agent` objects or `Strategy` classes, one by one or in a list. Or one
+            TOML file of settings, which the keywords override. Or one finished run's folder.
+        deals: Shuffles for each line-up, each played from every seat. The default is 1,000.
+        precision: Play until each agent's 95% interval is at most ± this, or `deals` run out.
+        seed: Decides the cards and the agents' random choices. The default is 0.
+        players: Seats at the table.
+        rules: `Rules`, a preset's name, a TOML file, or a mapping of fields.
+        challenger: An agent to seat at every table, with the others as its field.
+        lineups: The tables to play, each a list of names or labels in seat order.
+        workers: Local processes to play in. Objects, unlike names, need this to be 1.
+        cluster: The address of a Dask scheduler to play on.
+        out: A folder for the results and the report. The same call resumes it.
+        on_failure: `"stop"` (the default) raises `RunError` if an agent fails. `"forfeit"` goes on.
+        move_timeout: Seconds for each decision of a user's agent. The default is 30; 0 is no limit.
+        files: Further files or folders that the agents read, to hash and to send to a cluster.
+        log_drops: A JSON lines file for each decision in which an agent could drop.
+        block_size: Shuffles in a block, the unit that is shared out and stored.
+        block: Play only this block and keep nothing, to repeat a failure.
+        table: What to return: `"standings"`, `"pairs"`, `"places"`, `"points_by_fate"`,
+            `"timings"`, or `"rows"` (one for each seat of each deal).
+        rule_changes: Any field of `Rules`, such as `match="pool101"`.
+    """
+    one_of("table", table, _TABLES)
+    if len(agents) == 1 and isinstance(agents[0], list | tuple):
+        agents = tuple(agents[0])
+    given = {
+        "deals": deals,
+        "precision": precision,
+        "seed": seed,
+        "players": players,
+        "rules": rules,
+        "challenger": challenger,
+        "lineups": lineups,
+        "workers": workers,
+        "cluster": cluster,
+        "out": out,
+        "on_failure": on_failure,
+        "move_timeout": move_timeout,
+        "files": files,
+        "block_size": block_size,
+    }
+    with results(agents, given, rule_fields(rule_changes), block) as (run, summary):
+        if log_drops is not None:
+            write_drop_log(run, log_drops)
+        if table == "rows":
+            return run.table("rows").collect()
+        return exports.to_frame(getattr(summary, table))
+
+
+@contextmanager
+def results(
+    agents: Sequence[Any],
+    given: Mapping[str, Any],
+    rule_changes: Mapping[str, Any],
+    block: int | None = None,
+    progress: Progress | None = None,
+) -> Iterator[tuple[StoredRun, Summary]]:
+    """Play the tournament that the arguments describe, or read the folder that they name."""
+    alone = agents[0] if len(agents) == 1 else None
+    if isinstance(alone, str | os.PathLike) and _holds_a_run(alone):
+        for name, value in {**given, **rule_changes, "block": block}.items():
+            if value is not None:
+                raise ValueError(f"{alone} is a stored run, so {name} cannot be set.")
+        run = StoredRun(alone)
+        with run.reading():
+            summary = summarize(run)
+        yield run, summary
+    else:
+        with played(*configure(agents, given, rule_changes), block, progress) as finished:
+            yield finished
+
+
+def _holds_a_run(name: PathLike) -> bool:
+    try:
+        return (Path(name).expanduser() / MANIFEST).is_file()
+    except (OSError, RuntimeError):  # such as a command that is too long to be a path
+        return False

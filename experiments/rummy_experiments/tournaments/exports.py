@@ -1,0 +1,87 @@
+"""The results as JSON, data frames, CSV and Markdown."""
+
+import re
+from typing import Any
+
+import polars as pl
+
+from rummy_env.files import csv_text, printable
+from rummy_experiments.tournaments import wording
+from rummy_experiments.tournaments.summary import Row, Summary
+
+_TYPES: dict[str, type[pl.DataType]] = {
+    **dict.fromkeys(("agent", "opponent", "basis"), pl.String),
+    **dict.fromkeys(
+        ("rank", "place", "games", "deals", "forfeits", "decisions", "deals_needed"), pl.Int64
+    ),
+    "told_apart": pl.Boolean,
+}
+_PAIR_COLUMNS = (
+    *("agent", "opponent", "difference", "difference_ci95", "head_to_head", "head_to_head_ci95"),
+    *("ahead_rate", "basis", "told_apart", "deals_needed"),
+)
+
+
+def to_json(summary: Summary) -> dict[str, Any]:
+    """All the results. Only `timings` differs between two runs with one seed."""
+    schedule = summary.schedule
+    result = {
+        "standings": summary.standings,
+        "pairs": summary.pairs,
+        "verdicts": wording.verdicts(summary),
+        "places": summary.places,
+        "points_by_fate": summary.points_by_fate,
+        "failures": summary.failures,
+        "ranked_by": summary.merit[0],
+        "shuffles": summary.shuffles,
+        "games": summary.games,
+        "deals_played": summary.deals,
+        "seed": schedule.seed,
+        "rules": schedule.rules.to_dict(),
+        "schedule": schedule.kind,
+        "timings": summary.timings,
+    }
+    if summary.precision is not None:
+        result["precision_reached"] = wording.precision_reached(summary)
+    return result
+
+
+def to_frame(rows: list[Row]) -> pl.DataFrame:
+    """One of a summary's tables, whose types do not depend on which values are missing."""
+    names = rows[0] if rows else _PAIR_COLUMNS  # an agent alone makes no pairs
+    return pl.DataFrame(rows, schema={name: _TYPES.get(name, pl.Float64) for name in names})
+
+
+def to_csv(rows: list[Row]) -> str:
+    """A table in which no name is a formula to a spreadsheet."""
+    safe = [
+        {name: csv_text(printable(v)) if isinstance(v, str) else v for name, v in row.items()}
+        for row in rows
+    ]
+    return to_frame(safe).write_csv(float_precision=6)
+
+
+def to_markdown(summary: Summary) -> str:
+    """The standings and the pairs, ready to paste."""
+    sections = [
+        _escaped(wording.describe(summary)) + " Each ± is a 95% interval.",
+        _markdown_table(wording.standings_grid(summary)),
+    ]
+    if summary.pairs:
+        sections.append(_markdown_table(wording.pairs_grid(summary)))
+    sections.append("\n".join(f"- {_escaped(line)}" for line in wording.verdicts(summary)))
+    return "\n\n".join(sections).rstrip() + "\n"
+
+
+def _markdown_table(grid: wording.Grid) -> str:
+    rule = [":--" if i in grid.names else "--:" for i in range(len(grid.headings))]
+    rows = [
+        [_escaped(text) if i in grid.names else text for i, text in enumerate(row)]
+        for row in grid.rows
+    ]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (grid.headings, rule, *rows))
+
+
+def _escaped(text: str) -> str:
+    marked = re.sub(r"[\\`*_\[\]|~$]|^[#+-]", r"\\\g<0>", printable(text).replace("&", "&amp;"))
+    return marked.replace("<", "&lt;").replace(">", "&gt;")

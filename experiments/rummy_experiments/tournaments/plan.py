@@ -1,0 +1,193 @@
+"""A tournament's plan: all that decides its results, checked once."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from rummy_env.checks import one_of, whole_number
+from rummy_env.files import quote, suggest
+from rummy_env.rules import Rules
+from rummy_experiments.runner import Entrant, Format, enter
+from rummy_experiments.runner.entrants import NameIn
+from rummy_experiments.tournaments.lineups import MAX_LINEUPS, Lineup, challenge, round_robin
+
+FORMAT = Format("rummy-tournament", 1)
+TABLES = ("rows", "moves", "failures", "timings")
+
+DEFAULT_DEALS = 1000
+DEFAULT_MOVE_TIMEOUT = 30.0
+MAX_AGENTS = 64
+# A shuffle's number is its deal id, and training takes the ids from 2**62 up.
+MAX_DEALS = 10**9
+# A run that stopped on a lucky narrow interval after a few shuffles would cover too seldom.
+FEWEST_DEALS_FOR_PRECISION = 200
+
+_BLOCK_DEALS, _BLOCK_MATCHES, _SMALLEST_BLOCK = 2048, 512, 64  # in games
+_BLOCKS_IN_A_SMALL_RUN = 8
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Which games are played. A game is one deal or one match, and games count from 0."""
+
+    rules: Rules
+    seed: int
+    labels: tuple[str, ...]
+    kind: str  # "round_robin", "challenger" (who is agent 0) or "lineups"
+    lineups: tuple[Lineup, ...]
+
+    @property
+    def games_per_shuffle(self) -> int:
+        return len(self.lineups) * self.rules.players
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A schedule, who plays it, and for how long."""
+
+    schedule: Schedule
+    entrants: tuple[Entrant, ...]
+    deals: int  # shuffles; with a precision, the most
+    precision: float | None
+    block_size: int  # in shuffles
+    on_failure: str
+    move_timeout: float | None
+
+    @property
+    def blocks(self) -> int:
+        return -(-self.deals // self.block_size)
+
+    def shuffles_of(self, block: int) -> range:
+        return range(block * self.block_size, min((block + 1) * self.block_size, self.deals))
+
+    def identity(self) -> dict[str, Any]:
+        """The plan as the manifest holds it."""
+        return {
+            "seed": self.schedule.seed,
+            "rules": self.schedule.rules.to_dict(),
+            "agents": [entrant.to_dict() for entrant in self.entrants],
+            "schedule": self.schedule.kind,
+            "lineups": self.schedule.lineups,
+            "deals": self.deals,
+            "precision": self.precision,
+            "block_size": self.block_size,
+            "on_failure": self.on_failure,
+            # When a failure stops the run, the timeout cannot change a result.
+            "move_timeout": self.move_timeout if self.on_failure == "forfeit" else None,
+        }
+
+
+def make_plan(
+    agents: Sequence[Any],
+    rules: Rules,
+    *,
+    deals: int | None = None,
+    seed: int = 0,
+    challenger: Any = None,
+    lineups: Sequence[Sequence[str]] | None = None,
+    precision: float | None = None,
+    on_failure: str = "stop",
+    move_timeout: float | None = DEFAULT_MOVE_TIMEOUT,
+    block_size: int | None = None,
+    files: Sequence[Any] = (),
+) -> Plan:
+    """Check a user's choices, and fill in the rest."""
+    if challenger is not None and lineups is not None:
+        raise ValueError("Give either a challenger or line-ups, not both.")
+    if lineups is not None:
+        _check_shape(lineups, rules.players)
+        agents = agents or list(dict.fromkeys(name for lineup in lineups for name in lineup))
+    if not agents:
+        raise ValueError("Name the agents to play, as in: rummy tournament mindist minscore")
+    if len(agents) > MAX_AGENTS:
+        raise ValueError(f"A tournament takes up to {MAX_AGENTS} agents, not {len(agents)}.")
+    entrants = enter(agents, files)
+    if lineups is not None:
+        kind, tables = "lineups", _stated(lineups, entrants)
+    elif challenger is not None:
+        entrants = enter(_challenger_first(challenger, agents, entrants), files)
+        kind, tables = "challenger", challenge(0, range(1, len(entrants)), rules.players)
+    else:
+        kind, tables = "round_robin", round_robin(range(len(entrants)), rules.players)
+    labels = tuple(entrant.label for entrant in entrants)
+    schedule = Schedule(rules, whole_number("seed", seed, 0, 2**63 - 1), labels, kind, (*tables,))
+
+    if precision is not None:
+        precision = _positive("precision", precision)
+    if deals is None:
+        deals = DEFAULT_DEALS if precision is None else MAX_DEALS
+    deals = whole_number("deals", deals, 1, MAX_DEALS)
+    if block_size is None:
+        block_size = _block_size(schedule, deals if precision is None else min(deals, 2000))
+    no_limit = move_timeout is None or (move_timeout == 0 and move_timeout is not False)
+    return Plan(
+        schedule,
+        entrants,
+        deals,
+        precision,
+        whole_number("block_size", block_size, 1, max(1, 2**17 // schedule.games_per_shuffle)),
+        one_of("on_failure", on_failure, ("stop", "forfeit")),
+        None if no_limit else _positive("move_timeout", move_timeout),
+    )
+
+
+def _block_size(schedule: Schedule, deals: int) -> int:
+    """Large enough to step many tables at once, and small enough to share out a small run."""
+    largest = _BLOCK_MATCHES if schedule.rules.match else _BLOCK_DEALS
+    share = -(-deals // _BLOCKS_IN_A_SMALL_RUN) * schedule.games_per_shuffle
+    return max(1, min(largest, max(_SMALLEST_BLOCK, share)) // schedule.games_per_shuffle)
+
+
+def _positive(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < math.inf:
+        raise ValueError(f"{name} must be a number above 0, not {quote(value)}.")
+    return float(value)
+
+
+def _check_shape(lineups: Any, seats: int) -> None:
+    if not isinstance(lineups, list | tuple) or not 1 <= len(lineups) <= MAX_LINEUPS:
+        raise ValueError(f"lineups must be a list of 1 to {MAX_LINEUPS:,} line-ups.")
+    for lineup in lineups:
+        if not isinstance(lineup, list | tuple) or not all(isinstance(n, str) for n in lineup):
+            raise ValueError(
+                f'A line-up is a list of names, as in [["mindist", "random"]], not {quote(lineup)}.'
+            )
+        if len(lineup) != seats:
+            raise ValueError(
+                f"The line-up {quote(lineup)} has {len(lineup)} seats, and the table {seats}."
+            )
+
+
+def _find(name: object, entrants: Sequence[Entrant]) -> int | None:
+    name = name.name if isinstance(name, NameIn) else name
+    for names in ([e.label for e in entrants], [e.name for e in entrants]):
+        if name in names:
+            return names.index(str(name))
+    return None
+
+
+def _stated(lineups: Sequence[Sequence[str]], entrants: Sequence[Entrant]) -> list[Lineup]:
+    def index(name: str) -> int:
+        found = _find(name, entrants)
+        if found is None:
+            hint = suggest(name, [entrant.label for entrant in entrants])
+            raise ValueError(f"{quote(name)} is in a line-up, but not among the agents.{hint}")
+        return found
+
+    tables = [tuple(index(name) for name in lineup) for lineup in lineups]
+    for idle in sorted(set(range(len(entrants))).difference(*tables)):
+        raise ValueError(f"{quote(entrants[idle].label)} is in no line-up.")
+    return tables
+
+
+def _challenger_first(
+    challenger: Any, agents: Sequence[Any], entrants: Sequence[Entrant]
+) -> list[Any]:
+    """The challenger may be one of the agents, by name or label, or a further one."""
+    field = list(agents)
+    same = [index for index, agent in enumerate(agents) if agent is challenger]
+    found = same[0] if same else _find(challenger, entrants)
+    if found is None:
+        return [challenger, *field]
+    return [field.pop(found), *field] if len(field) > 1 else field * 2

@@ -1,0 +1,203 @@
+"""Plays one block of a tournament: all its games at once, each at its own table."""
+
+import traceback
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from rummy_agents.commands import BotError
+from rummy_agents.seating import AgentError, Seating
+from rummy_env.actions import FORFEIT
+from rummy_env.cards import CARD_NAMES, format_cards
+from rummy_env.files import printable
+from rummy_env.tables import Tables
+from rummy_env.terms import Ending, Phase, Status
+from rummy_env.view import View
+from rummy_experiments.runner import Block, RunError, guard, load_agents
+from rummy_experiments.runner.watch import CallFailedError
+from rummy_experiments.tournaments.lineups import seatings
+from rummy_experiments.tournaments.plan import Plan
+
+Array = NDArray[Any]
+
+_FATES = {
+    Status.PLAYING: "lost",
+    Status.FIRST_DROP: "first_drop",
+    Status.MIDDLE_DROP: "middle_drop",
+    Status.WRONG_DECLARATION: "wrong_declaration",
+    Status.FORFEIT: "forfeit",
+}
+_TASKS = {Phase.DRAW: "to draw or drop", Phase.DISCARD: "to discard or declare"}
+_LONGEST_REASON = 500
+_OUR_CODE = ("rummy_env", "rummy_agents", "rummy_experiments")
+
+
+class AgentFailedError(RunError):
+    """An agent raised, hung, died or played an illegal action."""
+
+    def __init__(self, message: str, details: dict[str, Any]) -> None:
+        super().__init__(message, details)
+        self.details = details  # agent, reason, block, game and position
+        self.repeat = f"To repeat it, add block={details['block']} to the call."
+
+    def __str__(self) -> str:
+        return f"{self.args[0]}\n{self.repeat}"
+
+
+@dataclass(frozen=True)
+class TournamentJob:
+    plan: Plan
+
+    def play(self, block: Block) -> dict[str, pl.DataFrame]:
+        plan, schedule = self.plan, self.plan.schedule
+        shuffles, per_shuffle = plan.shuffles_of(block.number), schedule.games_per_shuffle
+        games = np.arange(shuffles.start * per_shuffle, shuffles.stop * per_shuffle)
+        order_rng = None if schedule.kind == "lineups" else block.rng
+        seated = seatings(schedule.lineups, len(shuffles), order_rng).reshape(len(games), -1)
+        agents = load_agents(plan.entrants, block)
+        hints = any(agent.uses_hints for agent in agents)
+        tables = Tables(len(games), schedule.rules, schedule.seed, hints, auto_deal=False)
+        seating = Seating(
+            tables,
+            agents,
+            seated,
+            block.rng,
+            on_error="forfeit" if plan.on_failure == "forfeit" else "raise",
+            guard=guard(plan.entrants, agents, block),
+        )
+        try:
+            log = _play_out(tables, seating, games // per_shuffle)
+        except AgentError as error:
+            view = tables.view(error.row, error.seat)
+            raise _failure(error, view, block, int(games[error.row])) from error
+        labels = pl.Series(schedule.labels)
+        return {
+            "rows": _rows(plan, games, seated, log),
+            "moves": pl.DataFrame(
+                {
+                    "game": games,
+                    "shuffle": games // per_shuffle,
+                    "agents": labels.gather(seated.ravel()).reshape(seated.shape).arr.to_list(),
+                    "moves": _moves_by_table(log),
+                }
+            ),
+            "failures": pl.DataFrame(
+                [(games[f.row].item(), f.seat, f.label, _reason(f)) for f in seating.failures],
+                {"game": pl.Int64, "seat": pl.Int32, "agent": pl.String, "reason": pl.String},
+                orient="row",
+            ),
+            "timings": pl.DataFrame(
+                {
+                    "block": np.full(len(labels), block.number),
+                    "agent": labels,
+                    "decisions": np.array(seating.decisions, np.int64),
+                    "seconds": np.array(seating.seconds, np.float64),
+                }
+            ),
+        }
+
+
+@dataclass(frozen=True)
+class _Log:
+    """What happened at the tables, in the order of the steps."""
+
+    move_tables: Array
+    moves: Array
+    outcome_tables: Array
+    outcomes: Array  # one for each finished deal
+
+
+def _play_out(tables: Tables, seating: Seating, deal_ids: Array) -> _Log:
+    steps = []
+    rows = np.arange(len(deal_ids))
+    turn = tables.reset(deal_ids)
+    while (live := turn.seat >= 0).any():
+        actions = seating.choose(turn, rows)[live]
+        rows = rows[live]
+        turn = tables.step(actions, rows, forfeit=actions == FORFEIT)
+        seating.notice(turn, rows)
+        ended = turn.deal_done
+        steps.append((rows, actions.astype(np.uint8), rows[ended], turn.outcome[ended]))
+    return _Log(*(np.concatenate(column) for column in zip(*steps, strict=True)))
+
+
+def _moves_by_table(log: _Log) -> pl.Series:
+    moves = pl.DataFrame({"table": log.move_tables, "move": log.moves})
+    # The first step has every table in order, and a group keeps the order of its rows.
+    return moves.group_by("table", maintain_order=True).agg("move")["move"]
+
+
+def _rows(plan: Plan, games: Array, seated: Array, log: _Log) -> pl.DataFrame:
+    """One row for each seat of each deal, in the order of game, deal and seat."""
+    schedule, players = plan.schedule, plan.schedule.rules.players
+    order = np.argsort(log.outcome_tables, kind="stable")
+    tables, outcomes = log.outcome_tables[order], log.outcomes[order]
+    deal_numbers = np.arange(len(tables)) - np.searchsorted(tables, tables)
+    last_deals = np.searchsorted(tables, tables, side="right") - 1
+
+    dealt_in = outcomes["status"][:, :players] != Status.ELIMINATED
+    after_first = (np.arange(players) - outcomes["first_seat"][:, None]) % players
+    earlier = after_first[:, None, :] < after_first[:, :, None]
+    places = (earlier & dealt_in[:, None, :]).sum(axis=2)
+    deal, seat = np.nonzero(dealt_in)
+    game, won = games[tables[deal]], outcomes["won"][deal, seat]
+    fates = pl.Series([*(_FATES.get(status, "") for status in Status), "won"])
+    endings = pl.Series([ending.name.lower() for ending in Ending])
+    rows = pl.DataFrame(
+        {
+            "shuffle": game // schedule.games_per_shuffle,
+            "lineup": (game // players % len(schedule.lineups)).astype(np.int32),
+            "seating": (game % players).astype(np.int32),
+            "game": game,
+            "deal": deal_numbers[deal].astype(np.int32),
+            "seat": seat.astype(np.int32),
+            "place": places[deal, seat].astype(np.int32),
+            "agent": pl.Series(schedule.labels).gather(seated[tables[deal], seat]),
+            "payoff": outcomes["payoff"][deal, seat],
+            "points": outcomes["points"][deal, seat].astype(np.int32),
+            "won": won,
+            "fate": fates.gather(np.where(won, len(Status), outcomes["status"][deal, seat])),
+            "turns": outcomes["turns"][deal, seat].astype(np.int32),
+            "ending": endings.gather(outcomes["ending"][deal]),
+            "score": outcomes["score"][deal, seat],
+            "match_won": outcomes["match_won"][last_deals[deal], seat],
+        }
+    )
+    if schedule.rules.match:
+        return rows
+    return rows.with_columns(score=pl.lit(None, pl.Float64), match_won=pl.lit(None, pl.Boolean))
+
+
+def _reason(error: AgentError) -> str:
+    """What went wrong, with the line of the agent's own code that raised it."""
+    cause = error.__cause__
+    if isinstance(cause, CallFailedError | BotError):
+        return f"{cause}."
+    reason = printable(error.cause[:_LONGEST_REASON])
+    frames = list(traceback.walk_tb(cause.__traceback__)) if cause else []
+    for frame, line in reversed(frames):
+        if str(frame.f_globals.get("__name__")).partition(".")[0] not in _OUR_CODE:
+            return f"{reason} ({printable(Path(frame.f_code.co_filename).name)}, line {line})"
+    return reason
+
+
+def _failure(error: AgentError, view: View, block: Block, game: int) -> AgentFailedError:
+    open_card = "none" if view.open_card is None else CARD_NAMES[view.open_card]
+    task = _TASKS[view.phase] if view.to_move == view.seat else "not to move"
+    message = (
+        f"The agent {printable(error.label)} failed: {_reason(error)}\n"
+        f"The position, in game {game}: seat {view.seat} {task}, holding "
+        f"{format_cards(view.hand)}; cut card {CARD_NAMES[view.cut_card]}, open card {open_card}."
+    )
+    details = {
+        "agent": error.label,
+        "reason": _reason(error),
+        "block": block.number,
+        "game": game,
+        "position": view.to_dict(),
+    }
+    return AgentFailedError(message, details)

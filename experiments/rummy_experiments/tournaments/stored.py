@@ -1,0 +1,90 @@
+"""Reads a finished tournament's folder, without its agents."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from rummy_env.checks import one_of, whole_number
+from rummy_env.record import Record
+from rummy_env.rules import Rules
+from rummy_experiments.runner import read_manifest
+from rummy_experiments.tournaments.plan import FORMAT, Schedule
+
+_SEATS_AT_ONCE = 65_536
+
+
+class StoredRun:
+    """A folder that `rummy tournament --out` has finished."""
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = Path(folder).expanduser()
+        self.manifest = manifest = read_manifest(self.folder, FORMAT)
+        if manifest.get("complete") is not True:
+            raise ValueError(
+                f"The run in {self.folder} is unfinished. The command that began it resumes it."
+            )
+        with self.reading():
+            self.schedule = Schedule(
+                Rules.from_dict(manifest["rules"]),
+                whole_number("seed", manifest["seed"], 0),
+                tuple(str(agent["label"]) for agent in manifest["agents"]),
+                one_of("schedule", manifest["schedule"], ("round_robin", "challenger", "lineups")),
+                tuple(tuple(lineup) for lineup in manifest["lineups"]),
+            )
+            precision = manifest["precision"]
+            self.precision = None if precision is None else float(precision)
+            span = self.table("moves").select(first=pl.col("game").first(), count=pl.len())
+            first, count = span.collect().row(0)
+            self.games = range(first, first + count)
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Turn whatever a damaged file causes into one clear error."""
+        try:
+            yield
+        except (KeyError, IndexError, TypeError, OSError, pl.exceptions.PolarsError) as error:
+            cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
+            raise ValueError(f"The run in {self.folder} is damaged ({cause}).") from error
+
+    def table(self, name: str) -> pl.LazyFrame:
+        return pl.scan_parquet((self.folder / f"{name}.parquet").absolute(), glob=False)
+
+    def of_games(self, name: str, games: range) -> pl.DataFrame:
+        """The part of `rows` or `moves` that is about these games."""
+        wanted = pl.col("game").is_between(games.start, games.stop - 1)
+        return self.table(name).filter(wanted).collect()
+
+    def batches(self) -> Iterator[range]:
+        """The games, in runs of whole shuffles that are small enough to hold."""
+        rules, per_shuffle = self.schedule.rules, self.schedule.games_per_shuffle
+        deals = rules.match_deals or (16 if rules.match else 1)
+        step = per_shuffle * max(1, _SEATS_AT_ONCE // (per_shuffle * rules.players * deals))
+        for start in range(0, len(self.games), step):
+            yield self.games[start : start + step]
+
+    def rows_by_shuffles(self) -> Iterator[pl.DataFrame]:
+        for games in self.batches():
+            yield self.of_games("rows", games)
+
+    def record(self, game: int) -> Record:
+        game = whole_number("game", game, self.games.start, self.games.stop - 1)
+        with self.reading():
+            stored: dict[str, Any] = self.of_games("moves", range(game, game + 1)).row(
+                0, named=True
+            )
+            return Record(
+                rules=self.schedule.rules,
+                seed=self.schedule.seed,
+                deal_id=stored["shuffle"],
+                moves=tuple(stored["moves"]),
+                names=tuple(stored["agents"]),
+            )
+
+
+def load_record(folder: str | os.PathLike[str], game: int) -> Record:
+    """The record of one game (a deal, or a whole match) of a stored tournament."""
+    return StoredRun(folder).record(game)
