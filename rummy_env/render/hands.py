@@ -1,0 +1,60 @@
+"""A hand sorted into groups, as a player would hold it."""
+
+from collections import Counter
+from functools import lru_cache
+from typing import NamedTuple
+
+from rummy_env.analysis import Hand, analyze, rank_discards
+from rummy_env.cards import HAND_SIZE, RANKS
+from rummy_env.groups import MELD_KINDS, PURE_SEQUENCE, name_group, spot_melds
+
+
+class Fan(NamedTuple):
+    """Cards held together. `kind` names their meld; `free` says that they cost no points."""
+
+    cards: tuple[int, ...]
+    kind: str | None
+    free: bool
+
+    @property
+    def label(self) -> str:
+        """A word to fit under three cards, in brackets if they still count."""
+        word = "pure" if self.kind == PURE_SEQUENCE else self.kind or ""
+        return f"({word})" if word and not self.free else word
+
+
+class HeldHand(NamedTuple):
+    """A hand in groups. With 14 cards the figures are those after the best discard."""
+
+    fans: tuple[Fan, ...]
+    distance: int
+    points: int
+
+
+def fans_of(hand: Hand, extra: tuple[int, ...] = ()) -> tuple[Fan, ...]:
+    """The free melds, then the melds that still count, then the loose cards and `extra`."""
+    free = sorted(
+        (name_group(group, hand.wild_rank) for group in hand.groups),
+        key=lambda group: (MELD_KINDS.index(group.kind), group.cards),
+    )
+    counting, loose = spot_melds([*hand.ungrouped, *extra], hand.wild_rank)
+    return (
+        *(Fan(*group, free=True) for group in free),
+        *(Fan(*group, free=False) for group in counting),
+        *([Fan(loose, None, free=False)] if loose else []),
+    )
+
+
+@lru_cache(maxsize=1024)
+def hold(
+    cards: tuple[int, ...], wild_rank: int, scoring: str, max_points: int, kept: int | None = None
+) -> HeldHand:
+    """Group 13 or 14 cards. `kept` was just taken from the open deck, and cannot be discarded."""
+    wild = RANKS[wild_rank]
+    if len(cards) == HAND_SIZE:
+        hand = analyze(cards, wild, scoring, max_points)
+    else:
+        ranked = rank_discards(cards, wild, scoring, max_points)
+        hand = next(after for card, after in ranked if card != kept)
+    extra = tuple((Counter(cards) - Counter(hand.cards)).elements())
+    return HeldHand(fans_of(hand, extra), hand.distance, hand.points)

@@ -1,0 +1,129 @@
+"""A scene as a picture of a card table."""
+
+from PIL import Image
+
+from rummy_env.cards import RANKS, is_joker
+from rummy_env.render.canvas import BLACK, CARD_HEIGHT, CARD_WIDTH, GOLD, WHITE, Canvas
+from rummy_env.render.geometry import (
+    HEIGHT,
+    SEAT_CENTRES,
+    SEAT_HEIGHT,
+    SEAT_WIDTH,
+    SEAT_ZOOM,
+    WIDTH,
+)
+from rummy_env.render.hands import Fan
+from rummy_env.render.scene import Scene, ScoreSheet, SeatScene
+from rummy_env.render.text import latest_rows
+from rummy_env.render.words import counted
+
+ROOM, RAIL, FELT, PALE, MELD = "#141a18", "#5b3a22", "#17633f", "#bfd8c9", "#8fe3a9"
+SHEET_WIDTH, SHEET_ROWS = 320, 18
+CARD_STEP, FAN_GAP = 19.5, 5
+PILE_ZOOM, PILE_STEP = 1.3, 78
+
+
+def _draw_fans(canvas: Canvas, scene: Scene, seat: SeatScene, at: tuple[float, float]) -> None:
+    zoom = SEAT_ZOOM[len(scene.seats)]
+    fans = seat.hand.fans if seat.hand else (Fan(seat.known, None, free=False),)
+    backs = 0 if seat.hand else seat.card_count - len(seat.known)
+    widths = [(CARD_WIDTH + CARD_STEP * (backs + len(fan.cards) - 1)) * zoom for fan in fans]
+    x, y = at[0] - (sum(widths) + FAN_GAP * zoom * (len(fans) - 1)) / 2, at[1]
+    for fan, width in zip(fans, widths, strict=True):
+        for place, card in enumerate([*[None] * backs, *fan.cards]):
+            joker = card is not None and is_joker(card, scene.wild_rank)
+            canvas.card(x + place * CARD_STEP * zoom, y, zoom, card, joker)
+        if fan.kind:
+            below, colour = y + (CARD_HEIGHT + 10) * zoom, MELD if fan.free else PALE
+            canvas.text(x + width / 2, below, fan.label, 11 * zoom, colour)
+        x += width + FAN_GAP * zoom
+
+
+def _draw_seat(canvas: Canvas, scene: Scene, seat: SeatScene, x: float, y: float) -> None:
+    zoom = SEAT_ZOOM[len(scene.seats)]
+    half_width, half_height = SEAT_WIDTH * zoom / 2, SEAT_HEIGHT * zoom / 2
+    left, top, right, bottom = box = (
+        x - half_width,
+        y - half_height,
+        x + half_width,
+        y + half_height,
+    )
+    lit = seat.to_move or seat.winner
+    canvas.box(box, 14, "#0d3d27", GOLD if lit else None, 2)
+    if seat.card_count:
+        _draw_fans(canvas, scene, seat, (x, top + 33 * zoom))
+    if seat.out:
+        canvas.box(box, 14, "#0d3d27a0")
+    margin, heading, footer = 14 * zoom, top + 17 * zoom, bottom - 14 * zoom
+    canvas.text(
+        left + margin,
+        heading,
+        seat.name,
+        15 * zoom,
+        WHITE,
+        "lm",
+        bold=True,
+        room=(SEAT_WIDTH - 36 - 8 * len(seat.state)) * zoom,
+    )
+    canvas.text(right - margin, heading, seat.state, 14 * zoom, GOLD if lit else WHITE, "rm")
+    canvas.text(right - margin, footer, seat.score, 12 * zoom, PALE, "rm")
+    if seat.hand is not None:
+        figures = f"distance {seat.hand.distance} · {counted(seat.hand.points, 'point')}"
+        canvas.text(left + margin, footer, figures, 12 * zoom, PALE, "lm")
+
+
+def _draw_piles(canvas: Canvas, scene: Scene) -> None:
+    open_card = scene.open_deck[-1] if scene.open_deck else None
+    piles = (
+        ("cut card", f"{RANKS[scene.wild_rank]} is wild", scene.cut_card, 1),
+        ("closed", counted(scene.closed_size, "card"), None, scene.closed_size),
+        ("open", counted(len(scene.open_deck), "card"), open_card, len(scene.open_deck)),
+        ("finish", "", scene.finish_card, scene.finish_card is not None),
+    )
+    width, height = CARD_WIDTH * PILE_ZOOM, CARD_HEIGHT * PILE_ZOOM
+    top = (HEIGHT - height) / 2 - 8
+    for place, (name, detail, card, size) in enumerate(piles):
+        x = WIDTH / 2 + (place - 1.5) * PILE_STEP
+        left = x - width / 2
+        canvas.box((left, top, left + width, top + height), 6, None, "#4f9572")
+        joker = card is not None and is_joker(card, scene.wild_rank)
+        for layer in reversed(range(min(size, 3))):
+            canvas.card(left + 2 * layer, top + 2 * layer, PILE_ZOOM, card, joker)
+        canvas.text(x, top + height + 17, name, 13, bold=True)
+        canvas.text(x, top + height + 34, detail, 12, PALE)
+
+
+def _draw_sheet(canvas: Canvas, sheet: ScoreSheet, names: list[str]) -> None:
+    left, right = WIDTH + 14, WIDTH + SHEET_WIDTH - 30
+    canvas.box((WIDTH, 28, WIDTH + SHEET_WIDTH - 16, HEIGHT - 28), 10, WHITE)
+    canvas.text(left, 54, "Score sheet", 17, BLACK, "lm", bold=True)
+    canvas.text(left, 76, sheet.title, 13, BLACK, "lm")
+    # Names are too long to head six columns, so columns are by seat number, with a key.
+    for seat, name in enumerate(names):
+        canvas.text(left, 104 + 18 * seat, f"#{seat}  {name}", 12, BLACK, "lm", room=right - left)
+    header = ("Deal", *(f"#{seat}" for seat in range(len(names))))
+    rows = [header, *latest_rows(sheet.rows, SHEET_ROWS)]
+    column = (right - left - 34) / len(names)
+    for place, (label, *cells) in enumerate(rows):
+        y, bold = 124 + 18 * len(names) + 24 * place, place in (0, len(rows) - 1)
+        canvas.text(left, y, label, 12, BLACK, "lm", bold=bold)
+        canvas.box((left, y + 12, right, y + 12.5), 0, "#c9c6ba")
+        for seat, cell in enumerate(cells):
+            size = 12 * min(1, column / (9 * len(cell) + 1))
+            canvas.text(left + 34 + column * (seat + 1), y, cell, size, BLACK, "rm", bold=bold)
+
+
+def scene_picture(scene: Scene) -> Image.Image:
+    """Draw the scene, with its viewer (or else seat 0) at the bottom."""
+    canvas = Canvas(WIDTH + (SHEET_WIDTH if scene.sheet else 0), HEIGHT, ROOM)
+    canvas.box((12, 14, WIDTH - 12, HEIGHT - 28), 190, RAIL)
+    canvas.box((28, 28, WIDTH - 28, HEIGHT - 42), 176, FELT, "#0f4a2e", 3)
+    canvas.text(14, HEIGHT - 14, scene.title, 13, PALE, "lm")
+    canvas.text(WIDTH / 2, HEIGHT - 14, scene.caption, 15, room=WIDTH - 400)
+    _draw_piles(canvas, scene)
+    players = len(scene.seats)
+    for place, (x, y) in enumerate(SEAT_CENTRES[players]):
+        _draw_seat(canvas, scene, scene.seats[(place + (scene.viewer or 0)) % players], x, y)
+    if scene.sheet:
+        _draw_sheet(canvas, scene.sheet, [seat.name for seat in scene.seats])
+    return canvas.finish()

@@ -1,0 +1,181 @@
+"""What there is to see at a table. The text, the picture and the replay page all draw this."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rummy_env.cards import HAND_SIZE
+from rummy_env.checks import whole_number
+from rummy_env.render import words
+from rummy_env.render.hands import HeldHand, hold
+from rummy_env.snapshot import Snapshot
+from rummy_env.terms import DealResult, Ending, Phase, Status
+
+
+@dataclass(frozen=True)
+class SeatScene:
+    """One player's place at the table."""
+
+    name: str
+    state: str  # "to draw", "first drop, pays 20", "wins 64", or "" while waiting
+    to_move: bool
+    out: bool
+    winner: bool
+    hand: HeldHand | None  # None if it is hidden, or the seat holds no cards
+    card_count: int
+    known: tuple[int, ...]  # taken from the open deck in sight of all, and still held
+    laid_down: bool  # shown to everyone at the end of the deal
+    score: str  # the total in a match, or ""
+
+
+@dataclass(frozen=True)
+class ScoreSheet:
+    """A match's deals and then its totals, as text: a label and a cell for each seat."""
+
+    title: str
+    rows: tuple[tuple[str, ...], ...]
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A table at one moment, holding nothing that its viewer may not see."""
+
+    title: str
+    viewer: int | None
+    seats: tuple[SeatScene, ...]
+    wild_rank: int
+    cut_card: int
+    open_deck: tuple[int, ...]  # bottom first
+    closed_size: int
+    finish_card: int | None
+    caption: str  # the last move, or the result
+    sheet: ScoreSheet | None
+
+
+def _known_cards(snapshot: Snapshot, seat: int) -> tuple[int, ...]:
+    known: list[int] = []
+    for event in snapshot.events:
+        if event.seat == seat and event.card is not None:
+            if event.kind == "take":
+                known.append(event.card)
+            elif event.kind == "discard" and event.card in known:
+                known.remove(event.card)
+    return tuple(known)
+
+
+def _state(snapshot: Snapshot, seat: int) -> str:
+    if snapshot.result is not None and seat in snapshot.result.winners:
+        return "winner" if snapshot.rules.pool_limit else ""
+    if snapshot.result is None and seat == snapshot.to_move:
+        return "to draw" if snapshot.phase == Phase.DRAW else "to discard"
+    return words.OUT_WORDS.get(snapshot.status[seat], "")
+
+
+def _outcome(snapshot: Snapshot, seat: int) -> str:
+    result, status = snapshot.result, snapshot.status[seat]
+    if result is not None and seat in result.winners:
+        # In a pool nothing changes hands: the winner only scores nothing.
+        pool = snapshot.rules.pool_limit
+        return "scores 0" if pool else f"wins {words.number(result.payoffs[seat])}"
+    if status == Status.ELIMINATED or (result is None and status == Status.PLAYING):
+        return ""
+    points = snapshot.points[seat] if result is None else result.points[seat]
+    limit, scores = snapshot.rules.pool_limit, _scores(snapshot)
+    if limit and scores:
+        return f"scores {points}{', out' if scores[seat] >= limit else ''}"
+    return f"pays {points}"
+
+
+def _scores(snapshot: Snapshot) -> Sequence[float] | None:
+    if snapshot.standing is None:
+        return None
+    return (snapshot.result and snapshot.result.scores) or snapshot.standing.scores
+
+
+def _seat_scene(snapshot: Snapshot, seat: int, name: str, viewer: int | None) -> SeatScene:
+    rules, result, cards = snapshot.rules, snapshot.result, tuple(snapshot.hands[seat])
+    playing = snapshot.status[seat] == Status.PLAYING
+    # Hands are shown to be scored. Those that left play, and the last player's, never are.
+    laid_down = playing and result is not None and result.ending != Ending.LAST_PLAYER
+    hand = None
+    if len(cards) >= HAND_SIZE and (laid_down or viewer in (None, seat)):
+        kept = snapshot.taken_card if seat == snapshot.to_move else None
+        hand = hold(cards, snapshot.wild_rank, rules.scoring, rules.max_points, kept)
+    scores = _scores(snapshot)
+    return SeatScene(
+        name=name,
+        state=", ".join(filter(None, [_state(snapshot, seat), _outcome(snapshot, seat)])),
+        to_move=result is None and seat == snapshot.to_move,
+        out=not playing,
+        winner=result is not None and seat in result.winners,
+        hand=hand,
+        card_count=len(cards),
+        known=_known_cards(snapshot, seat) if playing else (),
+        laid_down=laid_down,
+        score="" if scores is None else f"total {words.number(scores[seat], not rules.pool_limit)}",
+    )
+
+
+def deal_number(snapshot: Snapshot) -> int:
+    """Which deal of its match a snapshot shows, from 1."""
+    return 1 if snapshot.standing is None else (snapshot.standing.deals_played or 0) + 1
+
+
+def score_sheet(snapshot: Snapshot, sheet: Sequence[DealResult]) -> ScoreSheet | None:
+    """A row for each deal in `sheet`, and the totals. None outside a match."""
+    scores = _scores(snapshot)
+    if scores is None:
+        return None
+    limit = snapshot.rules.pool_limit
+    results = list(sheet)
+    if snapshot.result is not None and results[-1:] != [snapshot.result]:
+        results.append(snapshot.result)
+    first = deal_number(snapshot) + (snapshot.result is not None) - len(results)
+    rows = []
+    for deal, result in enumerate(results, first):
+        changes = result.points if limit else result.payoffs
+        cells = (
+            "-" if status == Status.ELIMINATED else words.number(change, signed=not limit)
+            for change, status in zip(changes, result.status, strict=True)
+        )
+        rows.append((str(deal), *cells))
+    rows.append(("Total", *(words.number(score, signed=not limit) for score in scores)))
+    return ScoreSheet(f"Penalty points, out at {limit}" if limit else "Chips", tuple(rows))
+
+
+def caption(snapshot: Snapshot, names: Sequence[str], viewer: int | None) -> str:
+    """The last move, and what came of it."""
+    if not snapshot.events:
+        return f"The cards are dealt. {names[snapshot.first_seat]} will start."
+    latest = snapshot.events[-2 if snapshot.events[-1].kind == "reshuffle" else -1 :]
+    sentences = [words.event_text(event, names, viewer) for event in latest]
+    if snapshot.result is not None:
+        if snapshot.result.ending == Ending.DECLARED:
+            sentences.clear()
+        sentences.append(words.result_text(snapshot.result, names, snapshot.rules))
+    return " ".join(sentences)
+
+
+def build_scene(
+    snapshot: Snapshot,
+    sheet: Sequence[DealResult] = (),
+    viewer: int | None = None,
+    names: Sequence[str] | None = None,
+) -> Scene:
+    """The scene with all cards up, or as the seat `viewer` sees it."""
+    rules = snapshot.rules
+    if viewer is not None:
+        viewer = whole_number("seat", viewer, 0, rules.players - 1)
+    names = words.seat_names(names, rules.players)
+    declared = snapshot.result is not None and snapshot.result.ending == Ending.DECLARED
+    return Scene(
+        title=words.game_title(rules, deal_number(snapshot)),
+        viewer=viewer,
+        seats=tuple(_seat_scene(snapshot, seat, name, viewer) for seat, name in enumerate(names)),
+        wild_rank=snapshot.wild_rank,
+        cut_card=snapshot.cut_card,
+        open_deck=tuple(snapshot.open_deck),
+        closed_size=len(snapshot.closed_deck),
+        finish_card=snapshot.finish_card if declared else None,
+        caption=caption(snapshot, names, viewer),
+        sheet=score_sheet(snapshot, sheet),
+    )
