@@ -126,7 +126,7 @@ def read_json(path: str | os.PathLike[str], limit: int = MAX_FILE_CHARACTERS) ->
 def plain_keys(value: Any) -> Any:
     """The same value, with the keys of every table in it passed through `field_name`."""
     if isinstance(value, dict):
-        return _without_repeats([(field_name(k), plain_keys(v)) for k, v in value.items()])
+        return _without_repeats([(field_name(str(k)), plain_keys(v)) for k, v in value.items()])
     if isinstance(value, list):
         return [plain_keys(item) for item in value]
     return value

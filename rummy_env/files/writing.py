@@ -9,24 +9,35 @@ from pathlib import Path
 from rummy_env.files.user_text import printable
 
 
-@contextmanager
-def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a temporary path to write to, which replaces `path` if the block succeeds.
-
-    Missing folders are made. A place that cannot be written to raises `ValueError`.
-    """
+def _make_temporary(path: str | os.PathLike[str]) -> tuple[Path, Path]:
+    """The real target, and a new empty file beside it."""
     # Resolving writes through a symbolic link instead of replacing the link.
     target = Path(os.path.realpath(path))
     # Some writers choose their format by the suffix, so it is kept.
     temporary = target.parent / f".{uuid.uuid4().hex}.tmp{target.suffix}"
     try:
-        if target.exists() and not target.is_file():
+        if Path(path).exists() and not target.is_file():
             kind = "a folder" if target.is_dir() else "not a plain file"
             raise ValueError(f"Cannot write {printable(path)}: it is {kind}.")
         target.parent.mkdir(parents=True, exist_ok=True)
         temporary.touch()
     except OSError as error:
         raise ValueError(f"Cannot write {printable(path)}: {error.strerror}.") from error
+    return target, temporary
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Raise now, before any long work, the `ValueError` that writing to `path` would raise."""
+    _make_temporary(path)[1].unlink()
+
+
+@contextmanager
+def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a temporary path to write to, which replaces `path` if the block succeeds.
+
+    Missing folders are made. A place that cannot be written to raises `ValueError`.
+    """
+    target, temporary = _make_temporary(path)
     try:
         yield temporary
         with temporary.open("rb+") as written:

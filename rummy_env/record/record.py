@@ -1,0 +1,267 @@
+"""A record, its replay, and its JSON form. docs/formats.md describes the file."""
+
+import json
+import os
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+from rummy_env.actions import FORFEIT
+from rummy_env.card_text import as_card, as_cards
+from rummy_env.cards import CARD_NAMES, format_cards
+from rummy_env.checks import known_keys, whole_number
+from rummy_env.files import printable, quote, read_json, write_atomic
+from rummy_env.files.reading import plain_keys
+from rummy_env.record.notation import CHECK_DIGITS, Move
+from rummy_env.rules import Rules, as_rules
+from rummy_env.script import read_script
+from rummy_env.snapshot import Snapshot
+from rummy_env.standing import Standing, StandingLike, checked_standing
+from rummy_env.tables import MAX_DEAL_ID, Tables
+
+FORMAT = "rummy-env record"
+VERSION = 1
+MAX_MOVES = 1_000_000
+
+_REQUIRED = ("rules", "seed", "moves")
+_KEYS = (
+    "format",
+    "version",
+    *_REQUIRED,
+    "deal_id",
+    "deal",
+    "standing",
+    "names",
+    "points",
+    "checks",
+)
+
+
+@dataclass(frozen=True)
+class Record:
+    """A deal or a match, finished or not. `env.record()` makes one.
+
+    `moves` are action ids, or `actions.FORFEIT`. `deal` and `standing` are the options that the
+    episode was reset with, and `names` are by seat.
+    """
+
+    rules: Rules
+    seed: int
+    deal_id: int = 0
+    moves: Sequence[int] = ()
+    deal: Mapping[str, Any] | None = None
+    standing: StandingLike | None = None
+    names: Sequence[str] | None = None
+
+    def __post_init__(self) -> None:
+        rules = as_rules(self.rules, {})
+        standing = None if self.standing is None else checked_standing(self.standing, rules)
+        if self.deal is not None:
+            read_script(self.deal, rules, standing)
+        vars(self).update(  # written directly, since the instance is frozen
+            rules=rules,
+            seed=whole_number("seed", self.seed, 0),
+            deal_id=whole_number("deal_id", self.deal_id, 0, MAX_DEAL_ID),
+            moves=_checked_moves(self.moves),
+            deal=None if self.deal is None else _deal_as_text(self.deal),
+            standing=standing,
+            names=_checked_names(self.names, rules.players),
+        )
+
+    def replay(self) -> list[Snapshot]:
+        """The table as each deal starts and after each move. An illegal move is named."""
+        return list(self.iter_replay())
+
+    def iter_replay(self) -> Iterator[Snapshot]:
+        """What `replay` returns, one at a time. A deal's first snapshot has no events."""
+        tables = Tables(1, self.rules, self.seed, hints=False, auto_deal=False)
+        tables.reset([self.deal_id], deal=self.deal, standing=self.standing)
+        yield tables.snapshot(0)
+        over = False
+        for number, move in enumerate(self.moves, 1):
+            if over:
+                raise ValueError(f"Move {number} fails: the game is already over.")
+            try:
+                after = tables.snapshot(0, after=move)
+            except ValueError as error:
+                cause = str(error).removeprefix("Table 0: ")
+                raise ValueError(f"Move {number} fails. {cause}") from None
+            over = bool(tables.step([move], forfeit=[move == FORFEIT]).done[0])
+            yield after
+            if after.result is not None and not over:
+                yield tables.snapshot(0)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The record as plain values. It is replayed, so an illegal move raises `ValueError`."""
+        snapshots = self.iter_replay()
+        rules, start = self.rules.to_dict(), next(snapshots)
+        moves, points = [], []
+        for move, after in _moves_in(snapshots):
+            moves.append(move)
+            if after.result is not None:
+                points.append(list(after.result.points))
+        return {
+            "format": FORMAT,
+            "version": VERSION,
+            "rules": rules,
+            "seed": self.seed,
+            "deal_id": self.deal_id,
+            "deal": self.deal,
+            "standing": self.standing.to_dict() if isinstance(self.standing, Standing) else None,
+            "names": None if self.names is None else list(self.names),
+            "moves": [str(move) for move in moves],
+            "points": points,
+            "checks": {
+                "start": self._start_check(start, rules),
+                "moves": "".join(move.check(number) for number, move in enumerate(moves, 1)),
+            },
+        }
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> "Record":
+        """A record from plain values, if it replays as it says. Otherwise `ValueError`."""
+        values = _checked_fields(values)
+        moves = _read_moves(values["moves"])
+        record = cls(
+            rules=Rules.from_dict(values["rules"]),
+            moves=[move.action for move in moves],
+            **{
+                key: values[key]
+                for key in ("seed", "deal_id", "deal", "standing", "names")
+                if key in values
+            },
+        )
+        record._verify(values, moves)
+        return record
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the record as JSON, with one move to a line."""
+        lines = (
+            f'"{key}": {json.dumps(value, indent=1 if key == "moves" else None)}'
+            for key, value in self.to_dict().items()
+        )
+        write_atomic(path, "{\n" + ",\n".join(lines) + "\n}\n")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Record":
+        """Read and verify a saved record."""
+        values = read_json(path)
+        try:
+            return cls.from_dict(values)
+        except ValueError as error:
+            raise ValueError(f"{printable(path)}: {error}") from None
+
+    def named(self, names: Sequence[str]) -> "Record":
+        """A copy with a name for each seat."""
+        return replace(self, names=names)
+
+    def _start_check(self, start: Snapshot, rule_names: Iterable[str]) -> str:
+        # Only the rules that the file lists count, so that a later release may add more.
+        rules = {name: getattr(self.rules, name) for name in rule_names}
+        cards = [start.hands, start.closed_deck, start.open_deck, start.cut_card, start.first_seat]
+        standing = start.standing and [start.standing.scores, start.standing.deals_played]
+        text = json.dumps([rules, self.seed, self.deal_id, cards, standing], sort_keys=True)
+        return f"{zlib.crc32(text.encode()):08x}"
+
+    def _verify(self, values: Mapping[str, Any], written: Sequence[Move]) -> None:
+        snapshots = self.iter_replay()
+        start, checks = next(snapshots), values.get("checks")
+        if checks and checks["start"].lower() != self._start_check(start, values["rules"]):
+            raise ValueError(
+                "The rules, seed, deal or standing are not those that the record was saved with."
+            )
+        digits = checks["moves"].lower() if checks else ""
+        points = []
+        for number, (move, after) in enumerate(_moves_in(snapshots), 1):
+            if move != written[number - 1]:
+                raise ValueError(
+                    f"Move {number} fails: it is written '{written[number - 1]}', "
+                    f"but the deal makes it '{move}'."
+                )
+            if checks and not digits.startswith(move.check(number), CHECK_DIGITS * (number - 1)):
+                raise ValueError(f"Move {number} fails: '{move}' is not the move that was saved.")
+            if after.result is not None:
+                points.append(list(after.result.points))
+        if len(digits) > CHECK_DIGITS * len(written):
+            raise ValueError(f"Move {len(written) + 1} is missing: the record was saved with more.")
+        if values.get("points", points) != points:
+            raise ValueError(
+                f"The record gives the points as {quote(values['points'])}, "
+                f"but its moves make them {quote(points)}."
+            )
+
+
+def _moves_in(snapshots: Iterable[Snapshot]) -> Iterator[tuple[Move, Snapshot]]:
+    for snapshot in snapshots:
+        if snapshot.events:
+            event = next(e for e in reversed(snapshot.events) if e.kind != "reshuffle")
+            yield Move.of(event), snapshot
+
+
+def _checked_moves(moves: Iterable[int]) -> tuple[int, ...]:
+    if not isinstance(moves, Iterable):
+        raise ValueError(f"moves must be a list of actions, not {quote(moves)}.")
+    given = list(islice(moves, MAX_MOVES + 1))
+    if len(given) > MAX_MOVES:
+        raise ValueError(f"A record holds at most {MAX_MOVES:,} moves.")
+    return tuple(whole_number(f"Move {n}", move, 0, FORFEIT) for n, move in enumerate(given, 1))
+
+
+def _checked_names(names: Sequence[str] | None, players: int) -> tuple[str, ...] | None:
+    if names is None:
+        return None
+    listed = isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)
+    if not listed or len(names) != players:
+        raise ValueError(f"names must be a list of {players} texts, not {quote(names)}.")
+    return tuple(names)
+
+
+def _deal_as_text(deal: Mapping[str, Any]) -> dict[str, Any]:
+    writers: dict[str, Any] = {
+        "hands": lambda hands: [format_cards(as_cards("" if h is None else h)) for h in hands],
+        "cut": lambda card: CARD_NAMES[as_card(card)],
+        "open": lambda card: CARD_NAMES[as_card(card)],
+        "closed": lambda cards: format_cards(as_cards(cards)),
+        "first": int,
+    }
+    return {key: write(deal[key]) for key, write in writers.items() if deal.get(key) is not None}
+
+
+def _checked_fields(given: Mapping[str, Any]) -> dict[str, Any]:
+    try:
+        values: dict[str, Any] = plain_keys(dict(given)) if isinstance(given, Mapping) else {}
+    except RecursionError:
+        raise ValueError("The record is nested too deeply.") from None
+    if str(values.get("format")).lower() != FORMAT:
+        raise ValueError(f'This is not a record of a game: it lacks "format": "{FORMAT}".')
+    version = whole_number("A record's version", values.get("version"), 1)
+    if version > VERSION:
+        raise ValueError(
+            f"This record has version {version}, and this release reads version {VERSION}. "
+            "Upgrade rummy-env."
+        )
+    known_keys("key in a record", values, _KEYS)
+    values = {key: value for key, value in values.items() if value is not None}
+    for key in _REQUIRED:
+        if key not in values:
+            raise ValueError(f"The record has no '{key}'.")
+    checks = values.get("checks", {"start": "", "moves": ""})
+    if not isinstance(checks, dict) or not all(
+        isinstance(checks.get(key), str) for key in ("start", "moves")
+    ):
+        raise ValueError("The record's checks must hold the texts 'start' and 'moves'.")
+    return values
+
+
+def _read_moves(texts: object) -> list[Move]:
+    if not isinstance(texts, list) or len(texts) > MAX_MOVES:
+        raise ValueError(f"A record's moves must be a list of at most {MAX_MOVES:,}.")
+    moves = []
+    for number, text in enumerate(texts, 1):
+        try:
+            moves.append(Move.read(text))
+        except ValueError as error:
+            raise ValueError(f"Move {number}, {quote(text)}, cannot be read. {error}") from None
+    return moves
