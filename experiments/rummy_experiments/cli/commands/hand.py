@@ -1,0 +1,90 @@
+"""`rummy hand`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rummy_experiments.cli.common import Json, Players, RulesName, Settings, note, print_json
+
+if TYPE_CHECKING:
+    from rummy_env.rules import Rules
+
+
+def _rules(players: int | None, preset: str | None, settings: list[str] | None) -> "Rules":
+    from rummy_experiments.rule_options import make_rules, parse_settings, rule_fields
+
+    fields = rule_fields(preset) | parse_settings(settings or ())
+    # Until the user says what table it is, allow whatever cards any table could deal.
+    table_named = players is not None or fields.keys() & {"players", "decks", "preset"}
+    widest = {} if table_named else {"decks": 2, "jokers_per_deck": 2}
+    return make_rules(widest, fields, players=players)
+
+
+def _judge_file(
+    path: Path, wild: str | None, rules: "Rules", out: Path | None, as_json: bool
+) -> None:
+    from rummy_env.files import atomic_path, printable
+    from rummy_experiments.hand.batch import judge_file, write_verdicts
+
+    verdicts = judge_file(path, wild, rules)
+    if out is None:
+        if as_json:
+            print_json({"hands": list(verdicts)})
+        else:
+            write_verdicts(verdicts, sys.stdout)
+        return
+    if out.exists() and path.exists() and out.samefile(path):
+        raise ValueError("--out would overwrite the file of hands. Give it another name.")
+    with atomic_path(out) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+        count = write_verdicts(verdicts, file)
+    note(f"Wrote {count:,} rows to {printable(out)}.")
+    if as_json:
+        print_json({"rows": count, "out": out})
+
+
+def command(
+    cards: Annotated[
+        list[str] | None,
+        typer.Argument(help='13 or 14 cards. Bars mark your own groups: "4S 5S 6S | 8S 8H 8D | …"'),
+    ] = None,
+    wild: Annotated[
+        str | None, typer.Option(metavar="RANK|CARD", help="The wild rank (7) or cut card (7D).")
+    ] = None,
+    taken: Annotated[
+        str | None,
+        typer.Option(metavar="CARD", help="Of 14 cards, the one taken from the open deck."),
+    ] = None,
+    file: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Judge a file with columns hand and wild.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Where to write the verdicts on --file.")
+    ] = None,
+    players: Players = None,
+    rules: RulesName = None,
+    settings: Settings = None,
+    as_json: Json = False,
+) -> None:
+    """Judge a hand: validity, best arrangement, points, distance, outs and discards."""
+    from rummy_experiments.hand.report import verdict_text
+    from rummy_experiments.hand.verdict import judge, verdict_fields
+
+    game = _rules(players, rules, settings)
+    if file is not None:
+        if cards or taken:
+            raise ValueError("--file takes its cards from the file: give no cards and no --taken.")
+        _judge_file(file, wild, game, out, as_json)
+        return
+    if not cards:
+        raise ValueError('Give the cards, as in: rummy hand "4S 5S 6S …" --wild 7, or a --file.')
+    if wild is None:
+        raise ValueError("Say what is wild: --wild 7 for a rank, or --wild 7D for the cut card.")
+    if out is not None:
+        raise ValueError("--out goes with --file.")
+    verdict = judge(" ".join(cards), wild, game, taken)
+    if as_json:
+        print_json(verdict_fields(verdict))
+    else:
+        print(verdict_text(verdict))

@@ -1,0 +1,1 @@
+"""`rummy play`: a person against agents, in the terminal."""

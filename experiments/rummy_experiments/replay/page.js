@@ -1,0 +1,281 @@
+"use strict";
+// Draws the steps that steps.py prepared. Users' text only ever goes into text nodes.
+
+const data = JSON.parse(document.getElementById("data").textContent);
+const $ = (selector) => document.querySelector(selector);
+const COLOURS = ["#6cc4ff", "#ff9f5a", "#d6a3ff", "#7fe0a0", "#ff8fab", "#f0e68c"];
+const PRINTED_JOKER = 52;
+const PLAY_INTERVAL_MS = 800;
+const lastStep = data.steps.length - 1;
+const players = data.names.length;
+
+// `viewer` is a seat, or null for all cards up.
+const state = { step: 0, viewer: null, timer: null };
+
+function element(tag, className, ...children) {
+  const made = document.createElement(tag);
+  made.className = className;
+  made.append(...children);
+  return made;
+}
+
+function shape(tag, attributes, text = "") {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.textContent = text;
+  return made;
+}
+
+function dot(seat) {
+  const made = element("i", "dot");
+  made.style.setProperty("--seat", COLOURS[seat]);
+  return made;
+}
+
+const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+const suitOf = (card) => "♠♥♦♣"[Math.floor(card / 13)];
+const rankOf = (card) => data.ranks[card % 13];
+const colourOf = (card) => (card >= 13 && card < 39 ? "red" : "");
+const cardName = (card) => (card === PRINTED_JOKER ? "Joker" : rankOf(card) + suitOf(card));
+const sees = (seat) => state.viewer === null || state.viewer === seat;
+const captionOf = (step) => (sees(step.mover) ? step.caption : step.publicCaption);
+
+function visibleHand(step, seat) {
+  const place = data.seats[step.seats[seat]];
+  return place.hand !== null && (sees(seat) || place.laidDown) ? data.hands[place.hand] : null;
+}
+
+function cardFace(card, wild) {
+  const part = (className, text) => element("span", className, text);
+  let face;
+  if (card === PRINTED_JOKER) {
+    face = element("div", "card joker printed", part("rank", "J\nO\nK\nE\nR"), part("pip", "★"));
+  } else {
+    face = element("div", `card ${colourOf(card)}`, part("rank", rankOf(card)));
+    face.append(part("suit", suitOf(card)), part("pip", suitOf(card)));
+    if (card % 13 === wild) {
+      face.classList.add("joker");
+      face.append(part("star", "★"));
+    }
+  }
+  face.dataset.card = card;
+  face.role = "img";
+  face.ariaLabel = cardName(card);
+  return face;
+}
+
+function fansOf(place, hand, wild) {
+  const faces = (cards) => cards.map((card) => cardFace(card, wild));
+  if (hand === null) {
+    const hidden = place.cardCount - place.known.length;
+    const backs = Array.from({ length: hidden }, () => element("div", "card back"));
+    return [element("div", "fan", element("div", "", ...backs, ...faces(place.known)))];
+  }
+  return hand.fans.map(([cards, label, free]) =>
+    element("div", free ? "fan free" : "fan", element("div", "", ...faces(cards)), element("p", "", label)),
+  );
+}
+
+function seatBox(step, seat) {
+  const place = data.seats[step.seats[seat]];
+  const hand = visibleHand(step, seat);
+  const figures = hand ? `distance ${hand.distance} · ${counted(hand.points, "point")}` : "";
+  const box = element(
+    "div",
+    `seat ${place.lit ? "lit" : ""} ${place.out ? "out" : ""}`,
+    element("div", "line", element("span", "name", dot(seat), data.names[seat]), element("span", "state", place.state)),
+    element("div", "hand", ...fansOf(place, hand, data.deals[step.deal].wild)),
+    element("div", "line", element("span", "figures", figures), element("span", "score", place.score)),
+  );
+  if (seat === step.mover && step.gained !== null && sees(seat)) {
+    [...box.querySelectorAll(`[data-card="${step.gained}"]`)].pop()?.classList.add("new");
+  }
+  const { centres, zoom, seatWidth, seatHeight } = data.geometry;
+  const [x, y] = centres[(seat - (state.viewer ?? 0) + players) % players];
+  box.dataset.seat = seat;
+  box.style.cssText = `left:${x}px; top:${y}px; width:${seatWidth}px; height:${seatHeight}px;
+    transform: translate(-50%, -50%) scale(${zoom})`;
+  return box;
+}
+
+function piles(step) {
+  const { cut, wild } = data.deals[step.deal];
+  const slot = () => element("div", "card slot");
+  const face = (card) => (card === null || card === undefined ? slot() : cardFace(card, wild));
+  const pile = (name, top, detail, size) =>
+    element("div", `pile ${name.split(" ")[0]} ${size > 1 ? "deep" : ""}`, top, element("b", "", name), element("span", "", detail));
+  const [top, ...under] = step.open;
+  const chips = under.map((card) => element("span", colourOf(card), cardName(card)));
+  const discards = element("div", "discards", ...chips);
+  discards.title = "Under the open card, latest first";
+  return element(
+    "div",
+    "piles",
+    pile("cut card", face(cut), `${data.ranks[wild]} is wild`, 1),
+    pile("closed", step.closedSize ? element("div", "card back") : slot(), counted(step.closedSize, "card"), step.closedSize),
+    pile("open", face(top), counted(step.openSize, "card"), step.openSize),
+    pile("finish", face(step.finish), "", 1),
+    discards,
+  );
+}
+
+// One seat's view leaves out what is still to come, as well as the other hands.
+const horizon = (deal) => (state.viewer === null ? deal.last : state.step);
+
+function drawChart(measure, top) {
+  const deal = data.deals[data.steps[state.step].deal];
+  const x = (index) => 28 + (246 * (index - deal.first)) / Math.max(1, deal.last - deal.first);
+  const y = (value) => 88 - (80 * value) / top;
+  const shapes = [0, Math.round(top / 2), top].flatMap((value) => [
+    shape("line", { x1: 28, x2: 274, y1: y(value), y2: y(value) }),
+    shape("text", { x: 23, y: y(value) + 3 }, value),
+  ]);
+  shapes.push(shape("line", { class: "now", x1: x(state.step), x2: x(state.step), y1: 4, y2: 92 }));
+  for (let seat = 0; seat < players; seat++) {
+    const style = `--seat:${COLOURS[seat]}`;
+    // Equal values are common, so each seat's line is nudged to stay visible.
+    const nudge = 1.5 * (seat - (players - 1) / 2);
+    const points = (from, to) =>
+      data.steps.slice(from, to + 1).flatMap((step, offset) => {
+        const hand = data.seats[step.seats[seat]].out ? null : visibleHand(step, seat);
+        return hand ? [[x(from + offset), y(hand[measure]) + nudge]] : [];
+      });
+    const past = points(deal.first, state.step);
+    shapes.push(shape("polyline", { style, class: "later", points: points(state.step, horizon(deal)).join(" ") }));
+    shapes.push(shape("polyline", { style, points: past.join(" ") }));
+    if (past.length) shapes.push(shape("circle", { style, r: 3, cx: past.at(-1)[0], cy: past.at(-1)[1] }));
+  }
+  $(`#${measure}`).replaceChildren(...shapes);
+}
+
+function drawSheet(step) {
+  if (data.sheet === null) return;
+  const row = (tag, cells) => element("tr", "", ...cells.map((cell) => element(tag, "", cell)));
+  const heads = data.names.map((name, seat) => Object.assign(dot(seat), { title: name }));
+  const rows = [...data.sheet.rows.slice(0, step.dealsScored), data.sheet.totals[step.dealsScored]];
+  $("#sheet table").replaceChildren(row("th", ["Deal", ...heads]), ...rows.map((cells) => row("td", cells)));
+  $("#sheet small").textContent = data.sheet.title.toLowerCase();
+  $("#sheet").hidden = false;
+  $("#sheet div").scrollTop = $("#sheet div").scrollHeight;
+}
+
+function drawLog(deal) {
+  const list = $("#log ol");
+  const items = data.steps.slice(deal.first, horizon(deal) + 1).map((step, offset) => {
+    const index = deal.first + offset;
+    const when = index === state.step ? "current" : index > state.step ? "later" : "";
+    const item = element("li", when, step.mover === null ? "" : dot(step.mover), captionOf(step));
+    item.onclick = () => jump(index);
+    return item;
+  });
+  list.replaceChildren(...items);
+  list.scrollTop = items[state.step - deal.first].offsetTop - list.clientHeight / 2;
+}
+
+function draw() {
+  const step = data.steps[state.step];
+  const deal = data.deals[step.deal];
+  $("#table").replaceChildren(piles(step), ...data.names.map((_, seat) => seatBox(step, seat)));
+  $("#title").textContent = deal.title;
+  $("#caption").textContent = captionOf(step);
+  $("#slider").value = state.step;
+  $("#position").textContent = `${state.step} / ${lastStep}`;
+  $("#play").textContent = state.timer === null ? "Play" : "Pause";
+  $("#first").disabled = $("#back").disabled = state.step === 0;
+  $("#last").disabled = $("#next").disabled = state.step === lastStep;
+  [...$("#views").children].forEach((button, index) => {
+    button.ariaPressed = index - 1 === (state.viewer ?? -1);
+  });
+  drawChart("distance", data.largestDistance);
+  drawChart("points", data.maxPoints);
+  drawSheet(step);
+  drawLog(deal);
+}
+
+function show(step, viewer = state.viewer) {
+  state.step = Math.max(0, Math.min(lastStep, step));
+  state.viewer = viewer;
+  if (state.step === lastStep) pause();
+  draw();
+  try {
+    history.replaceState(null, "", `#step=${state.step}${viewer === null ? "" : `&seat=${viewer}`}`);
+  } catch {
+    // A sandboxed frame has no address to keep, and some browsers limit how often it may change.
+  }
+}
+
+function pause() {
+  clearInterval(state.timer);
+  state.timer = null;
+}
+
+function jump(step) {
+  pause();
+  show(step);
+}
+
+function togglePlay() {
+  if (state.timer !== null) return jump(state.step);
+  state.timer = setInterval(() => show(state.step + 1), PLAY_INTERVAL_MS);
+  show(state.step === lastStep ? 0 : state.step);
+}
+
+function jumpDeal(direction) {
+  const number = data.steps[state.step].deal;
+  if (direction > 0) return jump(data.deals[number + 1]?.first ?? lastStep);
+  const start = data.deals[number].first;
+  jump(state.step > start ? start : (data.deals[number - 1]?.first ?? 0));
+}
+
+const KEYS = {
+  ArrowLeft: () => jump(state.step - 1),
+  ArrowRight: () => jump(state.step + 1),
+  ArrowUp: () => jumpDeal(-1),
+  ArrowDown: () => jumpDeal(1),
+  Home: () => jump(0),
+  End: () => jump(lastStep),
+  " ": togglePlay,
+  a: () => show(state.step, null),
+  A: () => show(state.step, null),
+  ...data.names.map((_, seat) => () => show(state.step, seat)),
+};
+
+function followAddress() {
+  const wanted = new URLSearchParams(location.hash.slice(1));
+  const seat = Number.parseInt(wanted.get("seat"));
+  show(Number.parseInt(wanted.get("step")) || 0, seat >= 0 && seat < players ? seat : null);
+}
+
+function fitTable() {
+  const { width, height } = data.geometry;
+  const scale = Math.min($("#stage").clientWidth / width, $("#stage").clientHeight / height);
+  $("#table").style.cssText = `width:${width}px; height:${height}px;
+    transform: translate(-50%, -50%) scale(${scale})`;
+}
+
+for (const viewer of [null, ...data.names.keys()]) {
+  const label = viewer === null ? ["All cards up"] : [dot(viewer), data.names[viewer]];
+  const button = element("button", "", ...label);
+  button.title = viewer === null ? "Key A" : `See it as this seat (key ${viewer})`;
+  button.onclick = () => show(state.step, viewer);
+  $("#views").append(button);
+}
+$("#first").onclick = KEYS.Home;
+$("#back").onclick = KEYS.ArrowLeft;
+$("#play").onclick = togglePlay;
+$("#next").onclick = KEYS.ArrowRight;
+$("#last").onclick = KEYS.End;
+$("#slider").max = lastStep;
+$("#slider").oninput = (event) => jump(Number(event.target.value));
+addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(KEYS, event.key)) return;
+  // Space still presses a button that was reached with the Tab key.
+  if (event.key === " " && event.target instanceof HTMLButtonElement) return;
+  event.preventDefault();
+  KEYS[event.key]();
+});
+addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
+addEventListener("hashchange", followAddress);
+new ResizeObserver(fitTable).observe($("#stage"));
+fitTable();
+followAddress();

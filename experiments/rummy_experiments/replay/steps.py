@@ -1,0 +1,126 @@
+"""What the page's script draws: a scene for each step, with repeated parts stored once."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from rummy_env.cards import RANKS
+from rummy_env.record import Record
+from rummy_env.render import geometry
+from rummy_env.render.hands import HeldHand
+from rummy_env.render.scene import Scene, SeatScene, build_scene, caption, deal_number, score_sheet
+from rummy_env.snapshot import Snapshot
+from rummy_env.terms import DealResult
+
+MAX_STEPS = 50_000
+OPEN_CARDS_SHOWN = 9
+# A seat that no table has, and which so sees nobody's draws.
+ONLOOKER = -1
+
+
+class _Pool:
+    """Distinct values, each known by its place in the list."""
+
+    def __init__(self) -> None:
+        self.values: list[Any] = []
+        self._places: dict[str, int] = {}
+
+    def place(self, value: Any) -> int:
+        place = self._places.setdefault(json.dumps(value), len(self.values))
+        if place == len(self.values):
+            self.values.append(value)
+        return place
+
+
+def _hand(hand: HeldHand) -> dict[str, Any]:
+    fans = [(fan.cards, fan.label, fan.free) for fan in hand.fans]
+    return {"fans": fans, "distance": hand.distance, "points": hand.points}
+
+
+def _seat(seat: SeatScene, hands: _Pool) -> dict[str, Any]:
+    return {
+        "hand": None if seat.hand is None else hands.place(_hand(seat.hand)),
+        "cardCount": seat.card_count,
+        "known": seat.known,
+        "laidDown": seat.laid_down,
+        "state": seat.state,
+        "lit": seat.to_move or seat.winner,
+        "out": seat.out,
+        "score": seat.score,
+    }
+
+
+def _step(snapshot: Snapshot, scene: Scene, names: Sequence[str]) -> dict[str, Any]:
+    event = snapshot.events[-1] if snapshot.events and snapshot.result is None else None
+    return {
+        "caption": scene.caption,
+        "publicCaption": caption(snapshot, names, ONLOOKER),
+        "mover": event.seat if event and event.kind != "reshuffle" else None,
+        "gained": event.card if event and event.kind in ("draw", "take") else None,
+        "open": scene.open_deck[::-1][:OPEN_CARDS_SHOWN],
+        "openSize": len(scene.open_deck),
+        "closedSize": scene.closed_size,
+        "finish": scene.finish_card,
+    }
+
+
+def page_data(record: Record, names: Sequence[str], only_deal: int | None) -> dict[str, Any]:
+    """Everything that the page shows, as plain values."""
+    if only_deal is None and len(record.moves) > MAX_STEPS:
+        raise ValueError(
+            f"A page holds {MAX_STEPS:,} moves, and this match has {len(record.moves):,}. "
+            "Pick one deal with --deal."
+        )
+    hands, seats = _Pool(), _Pool()
+    steps: list[dict[str, Any]] = []
+    deals: list[dict[str, Any]] = []
+    results: list[DealResult] = []
+    numbers, totals, sheet = [], {}, None
+    for snapshot in record.iter_replay():
+        numbers.append(deal_number(snapshot))
+        if snapshot.result is not None:
+            results.append(snapshot.result)
+        if only_deal not in (None, numbers[-1]):
+            continue
+        scene = build_scene(snapshot, names=names)
+        if not snapshot.events:
+            cut = {"cut": scene.cut_card, "wild": scene.wild_rank}
+            deals.append({"title": scene.title, "first": len(steps), **cut})
+        deals[-1]["last"] = len(steps)
+        if scene.sheet is not None:
+            totals[len(results)] = scene.sheet.rows[-1]
+            sheet = snapshot, len(results)
+        steps.append(
+            _step(snapshot, scene, names)
+            | {
+                "deal": len(deals) - 1,
+                "dealsScored": len(results),
+                "seats": [seats.place(_seat(seat, hands)) for seat in scene.seats],
+            }
+        )
+    if not steps:
+        raise ValueError(f"There is no deal {only_deal}: it holds {numbers[0]} to {numbers[-1]}.")
+    full = sheet and score_sheet(sheet[0], results[: sheet[1]])
+    return {
+        "names": list(names),
+        "ranks": RANKS,
+        "geometry": _geometry(record.rules.players),
+        "maxPoints": max(2, min(record.rules.max_points, 130)),
+        "largestDistance": max(6, *(hand["distance"] for hand in hands.values)),
+        "hands": hands.values,
+        "seats": seats.values,
+        "deals": deals,
+        "steps": steps,
+        "sheet": full and {"title": full.title, "rows": full.rows[:-1], "totals": totals},
+    }
+
+
+def _geometry(players: int) -> dict[str, Any]:
+    return {
+        "width": geometry.WIDTH,
+        "height": geometry.HEIGHT,
+        "seatWidth": geometry.SEAT_WIDTH,
+        "seatHeight": geometry.SEAT_HEIGHT,
+        "centres": geometry.SEAT_CENTRES[players],
+        "zoom": geometry.SEAT_ZOOM[players],
+    }
