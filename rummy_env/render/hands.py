@@ -24,7 +24,7 @@ class Fan(NamedTuple):
 
 
 class HeldHand(NamedTuple):
-    """A hand in groups. With 14 cards the figures are those after the best discard."""
+    """A hand in groups. With 14 cards, each figure is the lowest that a discard can leave."""
 
     fans: tuple[Fan, ...]
     distance: int
@@ -52,9 +52,13 @@ def hold(
     """Group 13 or 14 cards. `kept` was just taken from the open deck, and cannot be discarded."""
     wild = RANKS[wild_rank]
     if len(cards) == HAND_SIZE:
-        hand = analyze(cards, wild, scoring, max_points)
+        choices = [analyze(cards, wild, scoring, max_points)]
     else:
         ranked = rank_discards(cards, wild, scoring, max_points)
-        hand = next(after for card, after in ranked if card != kept)
+        choices = [after for card, after in ranked if card != kept]
+    # By points, since the discard that is best for distance may break up a meld.
+    hand = min(choices, key=lambda after: (not after.valid, not after.pure, after.points))
     extra = tuple((Counter(cards) - Counter(hand.cards)).elements())
-    return HeldHand(fans_of(hand, extra), hand.distance, hand.points)
+    return HeldHand(
+        fans_of(hand, extra), choices[0].distance, min(after.points for after in choices)
+    )

@@ -2,8 +2,8 @@ import random
 from collections import Counter
 
 import pytest
-from reference import melds
 
+from reference import melds
 from rummy_env.card_text import parse_cards, parse_wild
 from rummy_env.cards import format_cards
 from rummy_env.groups import group_fault, name_group, spot_melds

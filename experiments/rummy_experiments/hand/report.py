@@ -19,12 +19,12 @@ def outs_text(hand: Hand) -> str:
 
 
 def discard_lines(discards: Sequence[tuple[int, Hand]]) -> list[str]:
-    """Discards in a table, with the hand that each leaves."""
+    """Discards in a table, with the distance, points and number of outs that each leaves."""
     return [
         "  discard  distance  points  outs",
         *(
             f"  {cards_text([card], hand.wild_rank):<7}  {hand.distance:>8}  {hand.points:>6}  "
-            + ("(declare)" if hand.valid else outs_text(hand))
+            + ("declare" if hand.valid else f"{len(hand.outs):>4}")
             for card, hand in discards
         ),
     ]

@@ -7,7 +7,7 @@ from rummy_env.cards import CARD_NAMES, RANKS, is_joker
 from rummy_env.files import quote, suggest
 from rummy_env.refusals import refusal
 from rummy_env.render.scene import Scene
-from rummy_env.render.text import seat_lines
+from rummy_env.render.text import cards_text, seat_lines
 from rummy_env.render.words import counted
 from rummy_env.terms import Phase
 from rummy_env.view import View
@@ -18,7 +18,7 @@ HELP = """\
   d, draw     draw from the closed deck       hint    what the solver sees
   t, take     take the open card              table   show the table again
   drop        leave this deal, at a price     help    this list
-  KS, 10h     discard that card               quit    stop playing
+  ks, 10h     discard that card               quit    stop playing
   declare     finish with a valid hand
 [Square brackets] hold a meld that is free, (round ones) a meld that still counts."""
 
@@ -44,7 +44,10 @@ def _ranked_discards(
 def hint_lines(view: View) -> list[str]:
     """The solver's facts about this decision. They use nothing but the person's own view."""
     if view.phase == Phase.DISCARD:
-        return discard_lines(_ranked_discards(view, view.hand, view.taken_card)[:HINTED_DISCARDS])
+        ranked = _ranked_discards(view, view.hand, view.taken_card)
+        card, after = ranked[0]
+        outs = [] if after.valid else [f"  Outs without {CARD_NAMES[card]}: {outs_text(after)}."]
+        return discard_lines(ranked[:HINTED_DISCARDS]) + outs
     hand = analyze(view.hand, RANKS[view.wild_rank], view.rules.scoring, view.rules.max_points)
     lines = [f"  Outs: {outs_text(hand)}."]
     if hand.valid:
@@ -73,7 +76,7 @@ def _prompt(view: View) -> str:
         )
     choices = ["[d]raw"]
     if TAKE_OPEN in view.legal_actions and view.open_card is not None:
-        choices.append(f"[t]ake {CARD_NAMES[view.open_card]}")
+        choices.append(f"[t]ake {cards_text([view.open_card], view.wild_rank)}")
     if DROP in view.legal_actions:
         choices.append(f"drop for {view.drop_price}")
     return f"{', '.join(choices)}, hint> "

@@ -67,7 +67,8 @@ class Sitting:
         else:
             self._sheet.append(after.result)
             scene = build_scene(after, self._sheet, self._seat, self._names)
-            screen.heading(scene.caption)
+            screen.heading("Result")
+            screen.say(scene.caption, "bold")
             if scene.finish_card is not None:
                 screen.say(pile_lines(scene)[-1])
             screen.seats(scene)

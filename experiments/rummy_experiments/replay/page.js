@@ -133,8 +133,8 @@ function drawChart(measure, top) {
   shapes.push(shape("line", { class: "now", x1: x(state.step), x2: x(state.step), y1: 4, y2: 92 }));
   for (let seat = 0; seat < players; seat++) {
     const style = `--seat:${COLOURS[seat]}`;
-    // Equal values are common, so each seat's line is nudged to stay visible.
-    const nudge = 1.5 * (seat - (players - 1) / 2);
+    // Equal distances are common, so each seat's line is nudged to stay visible.
+    const nudge = measure === "distance" && state.viewer === null ? seat - (players - 1) / 2 : 0;
     const points = (from, to) =>
       data.steps.slice(from, to + 1).flatMap((step, offset) => {
         const hand = data.seats[step.seats[seat]].out ? null : visibleHand(step, seat);
