@@ -76,11 +76,16 @@ class Ratios:
             skew = np.where(varies, np.minimum(np.abs(cubes) / squares**1.5, 1), 0)
             z = ndtri(1 - alpha / 2)
             seen = error * (stdtrit(n - 1, 1 - alpha / 2) + skew * (2 * z * z + 1) / 6)
-            half_width = np.maximum(seen, unseen_effect(self._jump, n, alpha))
+            half_width = np.maximum(seen, unseen_effect(self._jump, error * np.sqrt(n), n, alpha))
         return Estimate(ratio, np.where(n > 1, half_width, np.where(n == 1, np.inf, np.nan)))
 
 
-def unseen_effect(jump: ArrayLike, observations: ArrayLike, alpha: float = 0.05) -> Floats:
-    """How far a mean can be moved by a jump that none of the observations happened to show."""
+def unseen_effect(
+    jump: ArrayLike, deviation: Floats, observations: ArrayLike, alpha: float = 0.05
+) -> Floats:
+    """How far a mean can be moved by a jump that none of the observations happened to show.
+
+    Only the part beyond two standard deviations counts, since the t interval has the rest.
+    """
     chance = 1 - (alpha / 2) ** (1 / np.asarray(observations, np.float64))
-    return np.asarray(np.asarray(jump) * chance)
+    return np.asarray(np.maximum(np.asarray(jump) - 2 * deviation, 0) * chance)

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from rummy_env.checks import one_of
+from rummy_env.files import check_writable
 from rummy_env.rules import Rules
 from rummy_experiments.rule_options import rule_fields
 from rummy_experiments.runner.folder import MANIFEST
@@ -89,6 +90,8 @@ def tournament(
         "files": files,
         "block_size": block_size,
     }
+    if log_drops is not None:
+        check_writable(log_drops)
     with results(agents, given, rule_fields(rule_changes), block) as (run, summary):
         if log_drops is not None:
             write_drop_log(run, log_drops)

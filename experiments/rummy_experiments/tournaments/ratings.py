@@ -49,7 +49,8 @@ class Ratings:
         # The sandwich estimate: the model's own variance would take games to be independent.
         spread = (self._products - np.outer(self.wins, self.wins) / n)[np.ix_(met, met)]
         spread *= n / (n - 1)
-        least = (unseen_effect(self.meetings[met], n) / ndtri(0.975)) ** 2
+        deviation = np.sqrt(np.maximum(spread.diagonal(), 0) / n)
+        least = (n * unseen_effect(self.meetings[met] / n, deviation, n) / ndtri(0.975)) ** 2
         np.fill_diagonal(spread, np.maximum(spread.diagonal(), least))
         error = np.sqrt(np.sum((sensitivity @ spread) * sensitivity, axis=1))
         return Estimate(ELO_PER_LOGIT * strength, ELO_PER_LOGIT * stdtrit(n - 1, 0.975) * error)

@@ -35,6 +35,7 @@ class StoredRun:
                 one_of("schedule", manifest["schedule"], ("round_robin", "challenger", "lineups")),
                 tuple(tuple(lineup) for lineup in manifest["lineups"]),
             )
+            whole_number(f"The number of line-ups in {self.folder}", len(self.schedule.lineups), 1)
             precision = manifest["precision"]
             self.precision = None if precision is None else float(precision)
             span = self.table("moves").select(first=pl.col("game").first(), count=pl.len())

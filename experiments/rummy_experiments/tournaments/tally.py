@@ -15,6 +15,7 @@ from rummy_experiments.tournaments.ratings import Ratings
 
 # How a deal can end for a seat. Each row is exactly one of these.
 FATES = ("won", "lost", "first_drop", "middle_drop", "wrong_declaration", "forfeit")
+_USUAL_TURNS = 20  # few deals between sensible players are longer
 
 
 class Tally:
@@ -38,7 +39,7 @@ class Tally:
             "first_drop_rate": Ratios(agents, 1),
             "middle_drop_rate": Ratios(agents, 1),
             "points_when_losing": Ratios(agents, points),
-            "turns_per_deal": Ratios(agents, rules.max_turns),
+            "turns_per_deal": Ratios(agents, min(rules.max_turns, _USUAL_TURNS)),
         }
         self.fate_counts = np.zeros((agents, len(FATES)))
         self.fate_payoffs = np.zeros((agents, len(FATES)))
@@ -118,13 +119,17 @@ class Tally:
         rules, agents = self.schedule.rules, len(self.schedule.labels)
         if agents == 1:
             return
-        agent, merit, shuffle = (
-            game[name].reshape(-1, rules.players) for name in ("agent", "merit", "shuffle")
+        agent, merit, share, shuffle = (
+            game[name].reshape(-1, rules.players)
+            for name in ("agent", "merit", "game_share", "shuffle")
         )
         left, right = np.triu_indices(rules.players, 1)
         rivals = agent[:, left] != agent[:, right]
         one, other = agent[:, left][rivals], agent[:, right][rivals]
         lead = (merit[:, left] - merit[:, right])[rivals] * np.sign(other - one)
+        # A winner is ahead even of a loser who pays nothing.
+        won_more = (share[:, left] - share[:, right])[rivals] * np.sign(other - one)
+        ahead = np.sign(np.where(won_more != 0, won_more, lead))
         pair_of = np.zeros((agents, agents), np.int64)
         pair_of[self.first, self.second] = pair_of[self.second, self.first] = range(len(self.first))
         keys = (shuffle[:, left][rivals], pair_of[one, other], (shuffles, len(self.first)))
@@ -132,7 +137,7 @@ class Tally:
         # At two seats, half the gap between the payoffs is the payoff itself.
         leads = _sums(*keys, lead if rules.match else lead / 2)
         self.head_to_head.add(leads, meetings)
-        self.ratings.add(_sums(*keys, (np.sign(lead) + 1) / 2), meetings)
+        self.ratings.add(_sums(*keys, (ahead + 1) / 2), meetings)
         for side, signed in enumerate((leads, -leads)):
             better = signed.max(axis=0) > self.extreme_leads[side]
             self.extreme_leads[side, better] = signed.max(axis=0)[better]

@@ -1,6 +1,7 @@
 """The results in words and cells, for the terminal, Markdown and the report alike."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 from rummy_env.rules import Rules
 from rummy_experiments.tournaments.summary import Row, Summary
@@ -186,7 +187,7 @@ def verdicts(summary: Summary) -> list[str]:
     """A sentence for each pair that matters most, and for anything that qualifies the table."""
     schedule = summary.schedule
     ranked = [row["agent"] for row in summary.standings]
-    neighbours = set(zip(ranked, ranked[1:], strict=False))
+    neighbours = set(pairwise(ranked))
     if schedule.kind == "challenger":
         chosen = [row for row in summary.pairs if row["basis"] == "head_to_head"]
     else:

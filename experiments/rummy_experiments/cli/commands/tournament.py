@@ -85,7 +85,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Rank agents on duplicate deals, with 95% intervals."""
-    from rummy_env.files import printable, write_atomic
+    from rummy_env.files import check_writable, printable, write_atomic
     from rummy_experiments.rule_options import parse_settings
     from rummy_experiments.tournaments import exports, terminal
     from rummy_experiments.tournaments.api import results
@@ -93,7 +93,7 @@ def command(
     from rummy_experiments.tournaments.play import AgentFailedError
     from rummy_experiments.tournaments.run import REPORT
 
-    given = {
+    given: dict[str, Any] = {
         "deals": deals,
         "precision": precision,
         "challenger": challenger,
@@ -107,8 +107,8 @@ def command(
     flags = _flags(given | {"set": settings, "file": files}) + ["--lineup"] * lineup
     given |= {"workers": workers, "cluster": cluster, "out": out, "files": files}
     changes = parse_settings(settings or ())
-    for export in (log_drops, csv, markdown):
-        _check_export(export)
+    for export in filter(None, (log_drops, csv, markdown)):
+        check_writable(export)  # now, not after hours of play
     if lineup and not 2 <= len(agents) <= 6:
         raise ValueError(f"--lineup needs an agent for each of 2 to 6 seats, not {len(agents)}.")
     entered = list(dict.fromkeys(agents)) if lineup else agents
@@ -145,14 +145,3 @@ def _flags(options: dict[str, Any]) -> list[str]:
             if value is not None:
                 words += [f"--{name.replace('_', '-')}", str(value)]
     return words
-
-
-def _check_export(path: Path | None) -> None:
-    """Refuse a hopeless path now, not after hours of play."""
-    if path is None:
-        return
-    if path.is_dir():
-        raise ValueError(f"Cannot write {path}: it is a folder.")
-    parent = next(folder for folder in path.absolute().parents if folder.exists())
-    if not parent.is_dir():
-        raise ValueError(f"Cannot write {path}: {parent} is not a folder.")
