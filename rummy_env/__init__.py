@@ -1,4 +1,4 @@
-"""13-card Indian Rummy: the rules, an exact solver, a batched engine and a PettingZoo environment."""
+"""13-card Indian Rummy: an exact solver, a batched engine and a PettingZoo environment."""
 
 import pettingzoo
 

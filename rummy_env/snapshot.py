@@ -48,6 +48,7 @@ def read_result(outcome: Any, rules: Rules) -> DealResult:
         turns=by_seat("turns"),
         finish_card=optional(outcome["finish_card"]),
         scores=by_seat("score") if rules.match else None,
+        match_winners=tuple(seat for seat, won in enumerate(by_seat("match_won")) if won),
     )
 
 

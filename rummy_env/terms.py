@@ -48,3 +48,4 @@ class DealResult:
     turns: tuple[int, ...]
     finish_card: int | None
     scores: tuple[float, ...] | None  # the standing after the deal, in a match
+    match_winners: tuple[int, ...] = ()  # if the deal ended a match

@@ -1,0 +1,18 @@
+"""Tournaments, the drop study, benchmarks and the `rummy` command."""
+
+import importlib
+from typing import Any
+
+# Imported on first use, so that `rummy --help` loads none of them.
+_HOMES = {
+    "tournament": "tournaments",
+    "load_record": "tournaments",
+    "RunError": "runner",
+}
+__all__ = ["RunError", "load_record", "tournament"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

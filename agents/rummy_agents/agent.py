@@ -1,0 +1,118 @@
+"""What an agent is: a batch policy or a strategy, with an optional rule for dropping."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from rummy_env import DRAW_CLOSED, DROP, DealResult, View, add_hints, layout
+from rummy_env.actions import ACTION_COUNT
+from rummy_env.checks import whole_numbers
+from rummy_env.guard import checked_rows
+from rummy_env.jit import Array
+
+
+class Strategy(ABC):
+    """A player written against `View`. Each seat of each deal gets a new instance.
+
+    Remember things on `self`. What a class or a module holds is shared by all seats and deals.
+    """
+
+    def start_deal(self, view: View, rng: np.random.Generator) -> None:  # noqa: B027
+        """Called once, before anyone moves. Draw from `rng` to keep runs repeatable."""
+
+    @abstractmethod
+    def choose(self, view: View) -> int:
+        """One of `view.legal_actions`."""
+
+    def end_deal(self, result: DealResult) -> None:  # noqa: B027
+        """Called once, when the deal is over."""
+
+
+class Policy(Protocol):
+    """A player without memory, for a batch of positions that it treats independently."""
+
+    def act(self, observation: Array, action_mask: Array, rng: np.random.Generator) -> Array: ...
+
+
+DropRule = Callable[[Array], Array]  # observations before the draw -> whether to drop
+
+
+@dataclass(frozen=True)
+class Agent:
+    """A player as `load` returns it. It has either a `policy` or a `strategy`."""
+
+    label: str
+    policy: Policy | None = None
+    strategy: Callable[[], Strategy] | None = None
+    drop_rule: DropRule | None = None  # either of these takes over the decision to drop
+    drop_function: Callable[[View], bool] | None = None
+    files: tuple[Path, ...] = ()
+    uses_hints: bool = False  # it is quicker on observations that already have them
+
+    @property
+    def needs_views(self) -> bool:
+        return self.strategy is not None or self.drop_function is not None
+
+    def act(self, observation: Array, action_mask: Array, rng: np.random.Generator) -> Array:
+        """One action for each row of a batch, or one action for a single position."""
+        if self.needs_views:
+            raise ValueError(
+                f"{self.label} reads a View, which an observation cannot give. "
+                "Seat it with rummy_agents.Seating, or in a tournament."
+            )
+        rows, masks = checked_rows(observation), np.asarray(action_mask)
+        shape = np.shape(observation)[:-1]
+        if masks.shape != (*shape, ACTION_COUNT):
+            raise ValueError(f"The mask must have shape {(*shape, 57)}, not {masks.shape}.")
+        masks = (masks != 0).view(np.int8).reshape(-1, ACTION_COUNT)
+        actions: Array = self.act_unchecked(rows, masks, rng).reshape(shape)[()]
+        return actions
+
+    def act_unchecked(self, rows: Array, masks: Array, rng: np.random.Generator) -> Array:
+        """`act`, for rows that come straight from the engine. It ignores a `drop_function`."""
+        assert self.policy is not None
+        if self.drop_rule is None:
+            return self._ask(rows, masks, rng)
+        if self.uses_hints:
+            rows = with_hints(rows)
+        drops = self.drops(rows, masks)
+        masks = masks.copy()
+        masks[:, DROP] = 0
+        if not drops.any():
+            return self._ask(rows, masks, rng)
+        actions = np.full(len(rows), DROP)
+        actions[~drops] = self._ask(rows[~drops], masks[~drops], rng)
+        return actions
+
+    def drops(self, rows: Array, masks: Array) -> Array:
+        """Where the `drop_rule` drops."""
+        drops: Array = masks[:, DROP] != 0
+        if self.drop_rule is None or self.drop_rule is never or not drops.any():
+            return np.zeros_like(drops)
+        drops[drops] = self.drop_rule(rows[drops])
+        return drops
+
+    def _ask(self, rows: Array, masks: Array, rng: np.random.Generator) -> Array:
+        assert self.policy is not None
+        if not len(rows):
+            return np.zeros(0, np.int64)
+        answer = self.policy.act(rows, masks, rng)
+        actions = whole_numbers(f"The actions of {self.label}", answer, len(rows))
+        if self.drop_rule or self.drop_function:  # also for a policy that ignores its mask
+            actions[(actions == DROP) & (masks[:, DRAW_CLOSED] != 0)] = DRAW_CLOSED
+        return actions
+
+
+def never(observation: Array) -> Array:
+    """The drop rule that always plays on."""
+    return np.zeros(len(observation), bool)
+
+
+def with_hints(observation: Any) -> Array:
+    """The observations with hints, computed only if they are missing."""
+    hinted: Array = observation if layout.has_hints(observation) else add_hints(observation)
+    return hinted

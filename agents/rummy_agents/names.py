@@ -1,0 +1,86 @@
+"""Agents' names: `expert:drop=never`, `run/policy.onnx`, `my_bot.py:MyBot:depth=2`, `cmd:...`."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+_OPTION = re.compile(r":([A-Za-z_]\w*)=")
+_PYTHON = re.compile(r"(.+\.py)(?::(\w+))?", re.IGNORECASE | re.DOTALL)
+COMMAND_PREFIX = "cmd:"
+MAX_NAME_LENGTH = 4096
+
+
+@dataclass(frozen=True)
+class AgentName:
+    kind: str  # "builtin", "policy", "python" or "command"
+    target: str  # the built-in name, the path or the command line
+    attribute: str | None  # in a Python file
+    options: dict[str, str]
+    label: str  # the `label` option, or else the name as typed
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """The files that loading this agent reads."""
+        paths = [self.target] if self.kind in ("policy", "python") else []
+        paths += filter(None, [drop_file(self.options.get("drop", ""))])
+        return tuple(Path(path) for path in paths)
+
+    def with_files(self, moved: Mapping[Path, Path]) -> str:
+        """The name of the same agent, with the same label, once its files have moved."""
+        name = self
+        if self.kind in ("policy", "python"):
+            name = replace(name, target=str(moved.get(Path(self.target), self.target)))
+        options = dict(self.options)
+        if old := drop_file(options.get("drop", "")):
+            options["drop"] = str(moved.get(Path(old), old)) + options["drop"][len(old) :]
+        head = COMMAND_PREFIX + name.target if self.kind == "command" else name.target
+        head += f":{self.attribute}" if self.attribute else ""
+        listed = "".join(f":{key}={value}" for key, value in options.items())
+        return f"{head}{listed}:label={self.label}"
+
+
+def split_python(text: str) -> tuple[str, str | None] | None:
+    """The path and the attribute of `file.py:name`, if the text has that form."""
+    match = _PYTHON.fullmatch(text)
+    return None if match is None else (match[1], match[2])
+
+
+def drop_file(rule: str) -> str | None:
+    """The file that a `drop=` option names, if any."""
+    if python := split_python(rule):
+        return python[0]
+    return rule if rule.lower().endswith(".json") else None
+
+
+def parse_name(text: str) -> AgentName:
+    """Options begin at the first `:name=`, so a path may hold colons."""
+    if not isinstance(text, str) or not text.strip() or len(text) > MAX_NAME_LENGTH:
+        raise ValueError(f"An agent's name must be text such as 'mindist', not {text!r:.60}.")
+    head, *parts = _OPTION.split(text.strip())
+    options: dict[str, str] = {}
+    pairs = list(zip(parts[::2], parts[1::2], strict=True))
+    label = text
+    for index, (key, value) in enumerate(pairs):
+        if key == "label":
+            rest = pairs[index + 1 :]
+            label = value
+            # A label may itself be an agent's name with options, as `with_files` writes it.
+            if any(later in options or later == "label" for later, _ in rest):
+                label += "".join(f":{later}={words}" for later, words in rest)
+                break
+        elif key in options:
+            raise ValueError(f"The option {key!r} is given twice in {text!r}.")
+        else:
+            options[key] = value
+    if not label.strip():
+        raise ValueError(f"The label in {text!r} is empty.")
+    if head.startswith(COMMAND_PREFIX):
+        command = head.removeprefix(COMMAND_PREFIX).strip()
+        if len(command) > 1 and command[0] == command[-1] == '"' and command.count('"') == 2:
+            command = command[1:-1]
+        return AgentName("command", command, None, options, label)
+    if python := split_python(head):
+        return AgentName("python", *python, options, label)
+    is_path = re.search(r"[./\\]", head) is not None
+    return AgentName("policy" if is_path else "builtin", head, None, options, label)

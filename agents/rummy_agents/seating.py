@@ -1,0 +1,217 @@
+"""`Seating`: sends each table's decision to the agent in that seat."""
+
+import operator
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rummy_agents.agent import Agent, Strategy
+from rummy_agents.loading import AgentLike, load
+from rummy_env import DRAW_CLOSED, DROP, Status, Tables, Turn
+from rummy_env.actions import ACTION_COUNT, FORFEIT
+from rummy_env.checks import one_of
+from rummy_env.jit import Array
+from rummy_env.refusals import refusal
+
+NOBODY = -1  # in a line-up: the caller plays this seat
+
+
+class AgentError(ValueError):
+    """An agent raised, or chose an illegal action, at the table in `row`."""
+
+    def __init__(self, label: str, row: int, cause: str, seat: int = -1) -> None:
+        super().__init__(label, row, cause, seat)
+        self.label, self.row, self.cause, self.seat = label, row, cause, seat
+
+    def __str__(self) -> str:
+        return f"The agent {self.label} failed: {self.cause}"
+
+
+def _call(agent: int, function: Callable[..., Any], *arguments: Any) -> Any:
+    return function(*arguments)
+
+
+class Seating:
+    """Agents at tables. They are handed observations and views, and never the tables.
+
+    Args:
+        tables: Dealt tables.
+        agents: Anything that `load` takes.
+        lineup: For each table and seat, an index into `agents`, or -1 for a seat that the caller
+            plays. One row serves for all tables.
+        rng: The agents' source of chance.
+        on_error: "raise" an `AgentError`, or "forfeit": `choose` then returns 57 for that row,
+            and the error goes to `failures`.
+        guard: Runs every call into an agent, as `guard(index, function, *arguments)`.
+    """
+
+    def __init__(
+        self,
+        tables: Tables,
+        agents: Sequence[AgentLike],
+        lineup: ArrayLike,
+        rng: np.random.Generator,
+        on_error: str = "raise",
+        guard: Callable[..., Any] | None = None,
+    ) -> None:
+        self.agents = [load(agent) for agent in agents]
+        seats, shape = np.asarray(lineup), (len(tables), tables.players)
+        known = seats.dtype.kind in "iu" and np.all((seats >= NOBODY) & (seats < len(agents)))
+        if seats.shape not in (shape, shape[1:]) or not known:
+            raise ValueError(f"The line-up must have shape {shape} and hold indexes of agents.")
+        self.lineup = np.broadcast_to(seats, shape).astype(np.int64)
+        self.failures: list[AgentError] = []
+        self.seconds = np.zeros(len(agents))
+        self.decisions = np.zeros(len(agents), np.int64)
+        self._tables, self._rng, self._guard = tables, rng, guard or _call
+        self._forfeits = one_of("on_error", on_error, ("raise", "forfeit")) == "forfeit"
+        self._has_strategies = any(agent.strategy for agent in self.agents)
+        # By row, then seat. A seat is missing if its strategy failed to start.
+        self._strategies: dict[int, dict[int, Strategy]] = {}
+
+    def step(self, turn: Turn, rows: ArrayLike | None = None) -> Turn:
+        """Let the agents make one move at each of the turn's tables."""
+        actions = self.choose(turn, rows)
+        turn = self._tables.step(actions, rows, forfeit=actions == FORFEIT)
+        self.notice(turn, rows)
+        return turn
+
+    def choose(self, turn: Turn, rows: ArrayLike | None = None) -> Array:
+        """An action for each row of a turn, which covers all tables or those in `rows`."""
+        return self.decide(self._rows(rows), turn.seat, turn.observation, turn.action_mask)
+
+    def decide(self, rows: Array, seats: Array, observations: Array, masks: Array) -> Array:
+        """`choose`, from the parts of a turn. Rows with no agent to move get action 0."""
+        self.begin(rows[seats >= 0])
+        movers = np.where(seats >= 0, self.lineup[rows, seats], NOBODY)
+        actions = np.zeros(len(rows), np.int64)
+        for index in range(len(self.agents)):
+            at = np.flatnonzero(movers == index)
+            if len(at):
+                started = time.perf_counter()
+                actions[at] = self._ask(index, rows[at], observations[at], masks[at])
+                self.seconds[index] += time.perf_counter() - started
+                self.decisions[index] += len(at)
+        return actions
+
+    def begin(self, rows: Array) -> None:
+        """Give each strategy at these tables an instance for the deal, unless it has one."""
+        for row in rows.tolist() if self._has_strategies else ():
+            if row not in self._strategies:
+                self._strategies[row] = {}
+                for seat in range(self._tables.rules(row).players):
+                    index = int(self.lineup[row, seat])
+                    if index != NOBODY and self.agents[index].strategy:
+                        self._start_strategy(index, row, seat)
+
+    def notice(self, turn: Turn, rows: ArrayLike | None = None) -> None:
+        """After a step: tell the strategies at tables whose deal has ended."""
+        for at in np.flatnonzero(turn.deal_done) if self._has_strategies else ():
+            row = int(self._rows(rows)[at])
+            for seat, strategy in self._strategies.pop(row, {}).items():
+                index = int(self.lineup[row, seat])
+                try:
+                    self._guard(index, strategy.end_deal, turn.result(at))
+                except (Exception, SystemExit) as error:
+                    self._fail(index, row, error, seat)
+
+    def abandon(self, rows: Array) -> None:
+        """Forget the strategies at tables whose deal will not be played to its end."""
+        for row in rows.tolist() if self._strategies else ():
+            self._strategies.pop(row, None)
+
+    def _rows(self, rows: ArrayLike | None) -> Array:
+        return np.arange(len(self._tables)) if rows is None else np.asarray(rows)
+
+    def _start_strategy(self, index: int, row: int, seat: int) -> None:
+        view = self._tables.view(row, seat)
+        if view.status[seat] == Status.ELIMINATED:
+            return
+        rng = np.random.default_rng(self._rng.integers(2**63))
+        try:
+            strategy = self._guard(index, self.agents[index].strategy)
+            self._guard(index, strategy.start_deal, view, rng)
+        except (Exception, SystemExit) as error:
+            self._fail(index, row, error, seat)
+        else:
+            self._strategies[row][seat] = strategy
+
+    def _ask(self, index: int, rows: Array, observations: Array, masks: Array) -> Array:
+        agent = self.agents[index]
+        if not agent.needs_views:
+            return self._ask_policy(index, rows, observations, masks)
+        actions = np.where(agent.drops(observations, masks), DROP, NOBODY)
+        for at in np.flatnonzero(actions == NOBODY):
+            if agent.strategy or masks[at, DROP]:
+                actions[at] = self._ask_with_view(index, agent, int(rows[at]))
+        rest = actions == NOBODY
+        masks[:, DROP] = 0
+        if rest.any():
+            actions[rest] = self._ask_policy(index, rows[rest], observations[rest], masks[rest])
+        return actions
+
+    def _ask_policy(self, index: int, rows: Array, observations: Array, masks: Array) -> Array:
+        act = self.agents[index].act_unchecked
+        try:
+            actions: Array = self._guard(index, act, observations, masks.copy(), self._rng)
+        except (Exception, SystemExit) as error:
+            if len(rows) == 1:
+                return np.full(1, self._fail(index, int(rows[0]), error))
+            # Ask row by row, so that the failure is pinned on the position that caused it.
+            parts = zip(rows[:, None], observations[:, None], masks[:, None], strict=True)
+            return np.concatenate([self._ask_policy(index, *part) for part in parts])
+        named = actions.clip(0, ACTION_COUNT - 1)
+        for at in np.flatnonzero((named != actions) | (masks[np.arange(len(rows)), named] == 0)):
+            row = int(rows[at])
+            actions[at] = self._fail(index, row, refusal(self._tables.view(row), int(actions[at])))
+        return actions
+
+    def _ask_with_view(self, index: int, agent: Agent, row: int) -> int:
+        """The strategy's or the drop function's action; NOBODY leaves it to the policy."""
+        view = self._tables.view(row)
+        may_drop = DROP in view.legal_actions
+        try:
+            if may_drop and agent.drop_function:
+                drops = self._guard(index, agent.drop_function, view)
+                if not isinstance(drops, bool | np.bool_):
+                    _refuse("its drop function", drops, "true or false")
+                if drops:
+                    return DROP
+            if not agent.strategy:
+                return NOBODY
+            if view.seat not in self._strategies[row]:
+                return FORFEIT
+            overruled = may_drop and bool(agent.drop_rule or agent.drop_function)
+            if overruled:
+                view = replace(view, legal_actions=view.legal_actions[:-1])
+            answer = self._guard(index, self._strategies[row][view.seat].choose, view)
+            if isinstance(answer, bool) or not hasattr(answer, "__index__"):
+                _refuse("choose", answer, "an action id")
+            action = operator.index(answer)
+        except (Exception, SystemExit) as error:
+            return self._fail(index, row, error)
+        if overruled and action == DROP:
+            return DRAW_CLOSED
+        if action not in view.legal_actions:
+            return self._fail(index, row, refusal(view, action))
+        return action
+
+    def _fail(
+        self, index: int, row: int, cause: BaseException | str, seat: int | None = None
+    ) -> int:
+        seat = self._tables.view(row).seat if seat is None else seat
+        text = cause if isinstance(cause, str) else f"{type(cause).__name__}: {cause}"
+        failure = AgentError(self.agents[index].label, row, text, seat)
+        failure.__cause__ = None if isinstance(cause, str) else cause
+        if not self._forfeits:
+            raise failure
+        self.failures.append(failure)
+        return FORFEIT
+
+
+def _refuse(source: str, answer: object, wanted: str) -> NoReturn:
+    raise TypeError(f"{source} returned {answer!r:.60}, not {wanted}.")

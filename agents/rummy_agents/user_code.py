@@ -1,0 +1,59 @@
+"""Loads classes and functions from users' Python files."""
+
+import ast
+import hashlib
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from rummy_env.files import suggest
+
+
+def load_attribute(path: Path, name: str | None) -> Any:
+    """Something that a Python file defines. Loading runs the file, as importing it would."""
+    module = _load_module(path)
+    defined = [
+        key
+        for key, value in vars(module).items()
+        if getattr(value, "__module__", None) == module.__name__ and not key.startswith("_")
+    ]
+    example = f" It defines {', '.join(defined)}." if defined else ""
+    if name is None:
+        raise ValueError(f"Say what to use from {path}, as in {path.name}:MyBot.{example}")
+    if not hasattr(module, name):
+        raise ValueError(f"{path} has no {name!r}.{suggest(name, defined) or example}")
+    return getattr(module, name)
+
+
+def _load_module(path: Path) -> ModuleType:
+    try:
+        source = path.read_bytes()
+    except OSError as error:
+        raise ValueError(f"Cannot read {path}: {error.strerror}.") from None
+    path = path.resolve()
+    # Named by path and content: two files called bot.py stay apart, and an edit is picked up.
+    name = "_rummy_user_" + hashlib.sha256(bytes(path) + source).hexdigest()[:16]
+    if name not in sys.modules:
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(path)
+        if str(path.parent) not in sys.path:
+            sys.path.append(str(path.parent))  # for the file's own helper modules
+        try:
+            exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+        except (Exception, SystemExit) as error:
+            del sys.modules[name]
+            raise ValueError(f"{path} failed to load: {type(error).__name__}: {error}") from error
+    return sys.modules[name]
+
+
+def option_value(text: str) -> Any:
+    """An option for a user's class: a number, true, false or none if it reads as one, else text."""
+    words = {"true": True, "false": False, "none": None}
+    if text.lower() in words:
+        return words[text.lower()]
+    try:
+        value = ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text
+    return value if isinstance(value, int | float) else text
