@@ -56,6 +56,7 @@ _FILLER_WORDS = frozenset({"and", "the"})
 _JOKER_ADJECTIVES = frozenset({"printed", "red", "black"})
 # Variation selectors (emoji or text style) and the keycap round a digit.
 _DECORATIONS = frozenset("\ufe0e\ufe0f\u20e3")
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 _SUIT_WORD = "spade|heart|diam|club"
 _LONG_RANKS = "|".join(word for word in _RANK_OF if word.isalpha() and len(word) > 1)
@@ -178,6 +179,7 @@ def _checked_text(text: str) -> str:
         raise ValueError(f"Cards must be text, not {quote(text)}.")
     if len(text) > MAX_TEXT_CHARACTERS:
         raise ValueError(f"Too much text for cards: over {MAX_TEXT_CHARACTERS:,} characters.")
+    text = _COLOUR_CODE.sub("", text)
     if "\\" not in text:
         return text
     # JSON writers escape suit symbols and line ends.

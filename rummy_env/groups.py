@@ -108,7 +108,8 @@ def spot_melds(cards: Sequence[int], wild_rank: int) -> tuple[list[Group], tuple
 
     This is for show, so it is greedy: the fewest jokers first, then the most points.
     """
-    melds, rest = [], list(cards)
+    melds: list[Group] = []
+    rest = list(cards)
     while True:
         plain = sorted(card for card in rest if not is_joker(card, wild_rank))
         jokers = [card for card in rest if is_joker(card, wild_rank)]

@@ -110,12 +110,14 @@ def _rows(file: TextIO, source: str, columns: _Columns, max_rows: int) -> Iterat
     columns.check(names, source)
     key = names.index(columns.required[0])
 
+    # The reader asks for a line past the last in mid-row only inside an open quotation.
+    past_the_end = False
+
     def body() -> Iterator[str]:
         nonlocal past_the_end
         yield from chain(head[index + 1 :], rest)
         past_the_end = True
 
-    past_the_end = False
     reader = csv.reader(body(), delimiter=delimiter, skipinitialspace=True)
     next_line, count = index + 2, 0
     for raw in reader:
@@ -123,7 +125,7 @@ def _rows(file: TextIO, source: str, columns: _Columns, max_rows: int) -> Iterat
         if past_the_end:
             raise ValueError(f"{source}, line {line}: a quotation mark is never closed.")
         cells = [cell.strip() for cell in raw]
-        if not any(cells) or (cells[0].startswith("#") and not any(cells[1:])):
+        if not any(cells) or (cells[0].startswith(("#", "```")) and not any(cells[1:])):
             continue
         if any(cells[len(names) :]):
             raise ValueError(

@@ -30,6 +30,7 @@ _NOT_TEXT = (
     (b"\x1f\x8b", "compressed; unpack it first"),
     (b"PAR1\x15", "a Parquet file, not text"),
 )
+_CODE_FENCE = re.compile(r"\A\s*```\w*[ \t]*(\n.*\n)```\s*\Z", re.DOTALL)
 _TOML_BOOLEAN = re.compile(r"^([^=\n#]+=[ \t]*)(true|false)\b", re.IGNORECASE | re.MULTILINE)
 _WORD_PROCESSOR_MARKS = str.maketrans("“”‘’\u00a0", "\"\"'' ")
 
@@ -118,17 +119,25 @@ def parse_json(text: str, source: object = "The text") -> Any:
         raise ValueError(f"{printable(source)} is not valid JSON: {error}.") from None
 
 
+def _unfenced(text: str) -> str:
+    """The text without the code fence that comes with it when it is copied from Markdown."""
+    fenced = _CODE_FENCE.match(text)
+    return fenced[1] if fenced else text
+
+
 def read_json(path: str | os.PathLike[str], limit: int = MAX_FILE_CHARACTERS) -> Any:
     """The value in a JSON file."""
-    return parse_json(read_text(path, limit), path)
+    return parse_json(_unfenced(read_text(path, limit)), path)
 
 
-def plain_keys(value: Any) -> Any:
-    """The same value, with the keys of every table in it passed through `field_name`."""
+def plain_values(value: Any) -> Any:
+    """The same value with, at every depth, keys passed through `field_name` and 2.0 as 2."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return int(value)
     if isinstance(value, dict):
-        return _without_repeats([(field_name(str(k)), plain_keys(v)) for k, v in value.items()])
+        return _without_repeats([(field_name(str(k)), plain_values(v)) for k, v in value.items()])
     if isinstance(value, list):
-        return [plain_keys(item) for item in value]
+        return [plain_values(item) for item in value]
     return value
 
 
@@ -152,9 +161,9 @@ def _failing_line(text: str, error: ValueError) -> str:
 
 def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
     """The table in a TOML file, with its keys, at every depth, as `field_name` gives them."""
-    text = read_text(path, MAX_TOML_CHARACTERS)
+    text = _unfenced(read_text(path, MAX_TOML_CHARACTERS))
     try:
-        table: dict[str, Any] = plain_keys(_parse_toml(text))
+        table: dict[str, Any] = plain_values(_parse_toml(text))
     except RecursionError:
         raise ValueError(f"{printable(path)} is nested too deeply.") from None
     except ValueError as error:

@@ -13,7 +13,7 @@ from rummy_env.card_text import as_card, as_cards
 from rummy_env.cards import CARD_NAMES, format_cards
 from rummy_env.checks import known_keys, whole_number
 from rummy_env.files import printable, quote, read_json, write_atomic
-from rummy_env.files.reading import plain_keys
+from rummy_env.files.reading import plain_values
 from rummy_env.record.notation import CHECK_DIGITS, Move
 from rummy_env.rules import Rules, as_rules
 from rummy_env.script import read_script
@@ -231,7 +231,7 @@ def _deal_as_text(deal: Mapping[str, Any]) -> dict[str, Any]:
 
 def _checked_fields(given: Mapping[str, Any]) -> dict[str, Any]:
     try:
-        values: dict[str, Any] = plain_keys(dict(given)) if isinstance(given, Mapping) else {}
+        values: dict[str, Any] = plain_values(dict(given)) if isinstance(given, Mapping) else {}
     except RecursionError:
         raise ValueError("The record is nested too deeply.") from None
     if str(values.get("format")).lower() != FORMAT:

@@ -50,6 +50,7 @@ def test_typed_samples(case):
         ("7\n♠7\n♥", "7S 7H"),
         ("A(S) “KH” {QD}", "AS KH QD"),
         ("4&spades; 5 :diamonds:", "4S 5D"),
+        ("\x1b[1;31m6♥\x1b[0m 7S", "6H 7S"),
         ("6H 7H* 8H", "6H 7H 8H"),
         (json.dumps([["4♠", "🃏"], ["10♥"]]), "4S JK 10H"),
     ],

@@ -98,6 +98,12 @@ def test_whole_numbers_may_have_a_spreadsheets_zero_but_no_fraction():
             CsvRow(1, {"seat": text}).whole_number("seat")
 
 
+def test_a_code_fence_round_a_file_is_ignored(saved):
+    assert read_toml(saved("```toml\nplayers = 4.0\n```\n")) == {"players": 4}
+    assert read_json(saved("```json\n[1]\n```")) == [1]
+    assert [row.cells for row in rows_of(saved(f"```csv\n{CLEAN}```\n"))] == ROWS
+
+
 def test_toml_forgives_case_and_word_processors(saved):
     text = "[Rules]\r\nFirst-Drop = 25\r\nDEAL_SHOW = True\r\nmatch = “pool101”\r\n"
     assert read_toml(saved(text.encode("utf-16"))) == {

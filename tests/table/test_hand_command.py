@@ -35,11 +35,11 @@ def test_the_rules_decide_the_points():
         ("4S JK 6S KS KD KC KH 2H 2C 2D 9H 9D 9C", "no pure sequence"),
         (ONE_SEQUENCE, "no second sequence"),
         ("AS 2S 3S 4H 5H 7C JD JC JH 9H 9D 9S KD", "leaves KD outside"),
-        ("4S 5S 6S 9H 9D 9C 10H 10D 10C JH JD JS JC", "JS|second sequence"),
+        ("4S 5S 6S 9H 9D 9C 10H 10D 10C JH JD JS JC", "only if it gives up the second sequence"),
     ],
 )
 def test_an_invalid_hand_is_told_why(cards, reason):
-    assert any(part in judged(cards)["reason"] for part in reason.split("|"))
+    assert reason in judged(cards)["reason"]
 
 
 def test_fourteen_cards_get_their_discards_ranked():

@@ -150,3 +150,9 @@ def test_a_seat_that_is_not_at_the_table_is_refused(options):
 def test_rendering_loads_pillow_only_for_a_picture():
     code = "import sys, rummy_env.render; sys.exit('PIL.ImageDraw' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_rendered_hand_can_be_pasted_back():
+    snapshot = scripted().snapshot()
+    line = next(line for line in render_text(snapshot).split("\n") if "7C*" in line)
+    assert sorted(parse_cards(line)) == list(snapshot.hands[0])
