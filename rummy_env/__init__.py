@@ -9,6 +9,7 @@ from rummy_env.analysis import analyze
 from rummy_env.card_text import parse_cards
 from rummy_env.cards import card_points, format_cards, is_joker
 from rummy_env.hints import add_hints
+from rummy_env.record import Record
 from rummy_env.rules import Rules
 from rummy_env.standing import Standing
 from rummy_env.tables import Tables, Turn
@@ -25,6 +26,7 @@ __all__ = [
     "DealResult",
     "Ending",
     "Phase",
+    "Record",
     "Rules",
     "Standing",
     "Status",

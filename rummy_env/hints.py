@@ -43,9 +43,7 @@ def _solve(solver: Solver, wanted: int, two_sequences: int, memo: Memo) -> None:
         memo.distance[index] = distance_after(solver, bit)
         memo.points[index] = solver.points[bit]
         memo.outs[index] = solver.outs[bit]
-        kept = solver.once & ~(1 << bit & ~solver.twice)
-        memo.pure[index] = has_pure_sequence(kept)
-        memo.run_outs[index] = run_outs(kept)
+        memo.pure[index] = has_pure_sequence(solver.once & ~(1 << bit & ~solver.twice))
 
 
 @compiled
@@ -68,7 +66,6 @@ def _write_hand(seen: Observation, memo: Memo, index: int, unseen: tuple[int, in
     seen.distance = memo.distance[index]
     seen.points = memo.points[index]
     seen.pure = memo.pure[index]
-    seen.run_outs = _live(memo.run_outs[index], unseen)
     outs = memo.outs[index]
     seen.live_outs = _live(outs, unseen)
     while outs:
@@ -80,7 +77,7 @@ def _write_hand(seen: Observation, memo: Memo, index: int, unseen: tuple[int, in
 def _write_discards(seen: Observation, memo: Memo, banned: int, has_drawn: bool) -> None:
     unseen = _unseen_boards(seen)
     cards = memo.once
-    best = own = pure = 0
+    best = best_card = own = pure = 0
     distance, points, live_outs = HAND_SIZE + 1, 1000, 0
     for index in range(count(cards)):
         card = CARD_OF[lowest(cards)]
@@ -90,7 +87,8 @@ def _write_discards(seen: Observation, memo: Memo, banned: int, has_drawn: bool)
         seen.discard_points[card] = memo.points[index]
         seen.discard_live_outs[card] = live
         seen.discard_pure[card] = memo.pure[index]
-        seen.discard_run_outs[card] = _live(memo.run_outs[index], unseen)
+        kept = memo.once & ~(1 << BIT_OF[card] & ~memo.twice)
+        seen.discard_run_outs[card] = _live(run_outs(kept), unseen)
         if card == banned:
             own = index
             continue
@@ -99,14 +97,15 @@ def _write_discards(seen: Observation, memo: Memo, banned: int, has_drawn: bool)
         if memo.distance[index] < distance or (
             memo.distance[index] == distance and live > live_outs
         ):
-            best, distance, live_outs = index, memo.distance[index], live
+            best, best_card, distance, live_outs = index, card, memo.distance[index], live
     _write_hand(seen, memo, best if has_drawn else own, unseen)
+    seen.run_outs = seen.discard_run_outs[best_card if has_drawn else banned]
     if has_drawn:
         seen.points, seen.pure = points, pure
     else:
         seen.take_distance, seen.take_points = distance, points
         seen.take_live_outs, seen.take_pure = live_outs, pure
-        seen.take_run_outs = _live(memo.run_outs[best], unseen)
+        seen.take_run_outs = seen.discard_run_outs[best_card]
 
 
 @compiled
@@ -127,7 +126,9 @@ def write_hints(seen: Observation, solver: Solver, memo: Memo) -> None:
     load_hand(solver, seen.hand, extra, seen.wild_rank)
     _solve(solver, solver.once if has_choice else JOKER, seen.two_sequences, memo)
     if not has_choice:
-        _write_hand(seen, memo, 0, _unseen_boards(seen))
+        unseen = _unseen_boards(seen)
+        _write_hand(seen, memo, 0, unseen)
+        seen.run_outs = _live(run_outs(solver.once), unseen)
     elif has_drawn:
         _write_discards(seen, memo, seen.taken_card if seen.to_move == 0 else NO_CARD, True)
     else:

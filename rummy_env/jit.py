@@ -22,8 +22,17 @@ _IMPORT = re.compile(rb"^from ([\w.]+) import (\([^)]*\)|.*)|^import ([\w.]+)", 
 
 def compiled(function: Function) -> Function:
     """Make a function callable from compiled code. It may not allocate arrays."""
-    decorate = cast(Any, register_jitable)(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)
-    return cast(Function, decorate(function))
+    return _jitable(function)
+
+
+def inlined(function: Function) -> Function:
+    """`compiled`, for a step of a hot loop: its code is copied into each caller."""
+    return _jitable(function, forceinline=True)
+
+
+def _jitable(function: Function, **options: Any) -> Function:
+    options |= {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return cast(Function, cast(Any, register_jitable)(**options)(function))
 
 
 def kernel(function: Function) -> Function:

@@ -98,7 +98,6 @@ class Memo(Struct):
     twice: int = slot(np.int64)
     setting: int = slot(np.int64)
     outs: Array = slot(np.int64, HAND_SIZE + 1)  # by discard, in the order of their ids
-    run_outs: Array = slot(np.int64, HAND_SIZE + 1)
     distance: Array = slot(np.int8, HAND_SIZE + 1)
     points: Array = slot(np.uint8, HAND_SIZE + 1)
     pure: Array = slot(np.int8, HAND_SIZE + 1)

@@ -10,7 +10,7 @@ from itertools import combinations
 import numpy as np
 
 from rummy_env.cards import HAND_SIZE, PRINTED_JOKER
-from rummy_env.jit import Array, Struct, compiled, slot
+from rummy_env.jit import Array, Struct, compiled, inlined, slot
 from rummy_env.solver.boards import (
     ACES,
     BIT_OF,
@@ -66,11 +66,12 @@ class Meld(Struct):
     board: int = slot(np.int64)
     first: int = slot(np.int8)  # the bit of its first card
     span: int = slot(np.int8)  # bits from there to its last
-    length: int = slot(np.int8)
+    length: int = slot(np.uint8)
     gaps: int = slot(np.int8)
     naturals: int = slot(np.int8)  # cards that are not wild
     is_set: int = slot(np.int8)
-    kind: int = slot(np.int8)  # index into SHAPES
+    kind: int = slot(np.uint8)  # index into SHAPES
+    joining: Array = slot(np.int64, 3)  # the cards that fit, if it may grow by 0, 1 or 2 places
 
 
 class Node(Struct):
@@ -83,9 +84,9 @@ class Node(Struct):
     jokers: int = slot(np.int64)  # jokers left, once every gap is filled
     sequences: int = slot(np.int64)
     fewest_gaps: int = slot(np.int64)  # in one sequence
-    meld: int = slot(np.int64)  # the meld added last
-    cursor: int = slot(np.int64)
-    end: int = slot(np.int64)
+    meld: int = slot(np.uint32)  # the meld added last
+    cursor: int = slot(np.uint32)
+    end: int = slot(np.uint32)
     options: Array = slot(np.uint8, MAX_MELDS)
 
 
@@ -100,6 +101,7 @@ class Solver(Struct):
     distance: int = slot(np.int64)  # the lowest after any discard
     best_discards: int = slot(np.int64)  # those that reach it; all others leave one more
     outs: Array = slot(np.int64, 64)
+    starters: Array = slot(np.int64, 64, 4)  # see `distance.solve_outs`
     points: Array = slot(np.int64, 64)
     arranged: int = slot(np.int64)  # how many melds `arrangement` lists
     arrangement: Array = slot(np.int64, MAX_DEPTH)
@@ -138,10 +140,12 @@ def load_hand(solver: Solver, hand: Array, extra: int, wild_rank: int) -> None:
 def _list_melds(solver: Solver) -> None:
     in_sequences = spread(solver.once)  # a wild card may stand in its own place
     in_sets = solver.once & ~solver.jokers
+    far = spread(in_sets)
     found = 0
     for kind in range(len(SHAPES)):
         shape = SHAPES[kind]
-        cards = in_sets if shape.is_set else in_sequences
+        # With two cards and two gaps, a wild card in its place does no more than a single card.
+        cards = in_sets if shape.is_set else in_sequences if shape.length < 2 * shape.cards else far
         starts = cards & shape.starts
         for offset in range(4):
             starts &= cards >> shape.offsets[offset]
@@ -178,7 +182,7 @@ def start_walk(solver: Solver) -> None:
     root.end = solver.meld_count
 
 
-@compiled
+@inlined
 def add_meld(solver: Solver, node: Node, index: int, child: Node) -> None:
     """Make `child` the combination `node` with one more meld, and no options yet."""
     meld = solver.melds[index]
@@ -192,19 +196,3 @@ def add_meld(solver: Solver, node: Node, index: int, child: Node) -> None:
     child.meld = index
     child.cursor = 0
     child.end = 0
-
-
-@compiled
-def inherit_options(solver: Solver, node: Node, start: int, child: Node, max_gaps: int) -> None:
-    """Give `child` those of `node`'s options, from `start` on, that still fit."""
-    if child.slots < 3:
-        return
-    end = 0
-    for position in range(start, node.end):
-        index = node.options[position]
-        meld = solver.melds[index]
-        child.options[end] = index
-        # No branch: which melds fit is too random for the processor to predict.
-        fits = (meld.board & ~child.once == 0) & (meld.length <= child.slots)
-        end += fits & (meld.gaps <= max_gaps)
-    child.end = end

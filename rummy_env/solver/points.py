@@ -5,7 +5,7 @@ fill. Every two jokers still spare then free the dearest card left. Under `two_s
 cards score 0 exactly when they are valid.
 """
 
-from rummy_env.jit import compiled
+from rummy_env.jit import compiled, inlined
 from rummy_env.solver.boards import (
     ACES,
     JOKER,
@@ -19,7 +19,7 @@ from rummy_env.solver.boards import (
     spread,
     suit_neighbours,
 )
-from rummy_env.solver.melds import Solver, add_meld, inherit_options, start_walk
+from rummy_env.solver.melds import Node, Solver, add_meld, start_walk
 
 TENS = ACES * 0b1_1110_0000_0001
 
@@ -38,7 +38,7 @@ def _dearest(once: int, twice: int, cards: int) -> tuple[int, int]:
     return total, 0
 
 
-@compiled
+@inlined
 def _score(solver: Solver, depth: int, discards: int, are_jokers: int, strict: int) -> int:
     """Score the combination at `depth` for `discards`. Returns those that now score 0."""
     node = solver.path[depth]
@@ -64,6 +64,20 @@ def _score(solver: Solver, depth: int, discards: int, are_jokers: int, strict: i
             for step in range(depth):
                 solver.arrangement[step] = solver.path[step + 1].meld
     return settled
+
+
+@inlined
+def _inherit_options(solver: Solver, node: Node, start: int, child: Node) -> None:
+    """Give `child` those of `node`'s options, from `start` on, that its cards can complete."""
+    once, jokers, end = child.once, child.jokers, 0
+    for position in range(start, node.end):
+        index = node.options[position]
+        meld = solver.melds[index]
+        child.options[end] = index
+        # A wild card in its own place matters only in the pure sequence.
+        plain = meld.naturals + meld.gaps == meld.length
+        end += (meld.board & ~once == 0) & (meld.gaps <= jokers) & plain
+    child.end = end
 
 
 @compiled
@@ -92,6 +106,8 @@ def solve_points(solver: Solver, wanted: int, two_sequences: int) -> None:
         node.cursor += 1
         meld = solver.melds[node.options[position]]
         if depth == 0 and (meld.gaps or meld.is_set):
+            if meld.length - meld.gaps < 3:  # only pairs remain, and none is a pure sequence
+                return
             continue
         child = solver.path[depth + 1]
         add_meld(solver, node, node.options[position], child)
@@ -102,7 +118,8 @@ def solve_points(solver: Solver, wanted: int, two_sequences: int) -> None:
         wanted &= ~_score(solver, depth, discards & ~solver.jokers, 0, two_sequences)
         wanted &= ~_score(solver, depth, discards & solver.jokers, 1, two_sequences)
         # The pure sequence was taken out of turn, so the melds listed before it are still open.
-        inherit_options(solver, node, position if depth > 1 else 0, child, child.jokers)
+        if child.slots >= 3:
+            _inherit_options(solver, node, position if depth > 1 else 0, child)
 
 
 @compiled
