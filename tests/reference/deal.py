@@ -44,6 +44,8 @@ class Deal:
         self.turns = dict.fromkeys(self.seats, 0)
         self.points = dict.fromkeys(self.seats, 0)
         self.events = []
+        self.passed = []  # (seat, card) each time an open card was on offer and left
+        self.shuffled_in = []  # at the last reshuffle
         self.ending = None
         self.winners = []
         assert first_seat in self.seats
@@ -72,6 +74,8 @@ class Deal:
 
     def finish_cards(self):
         hand = self.hands[self.to_move]
+        if not solver.pure_sequences(hand):
+            return set()
         return {c for c in self.discards() if solver.is_valid(solver.remove(hand, [c]), self.wild)}
 
     def legal_actions(self):
@@ -113,6 +117,8 @@ class Deal:
     def draw(self, action):
         seat = self.to_move
         if action == DRAW_CLOSED:
+            if self.may_take_open():
+                self.passed.append((seat, self.open[-1]))
             card = self.closed.pop(0)
         else:
             card = self.taken = self.open.pop()
@@ -147,7 +153,8 @@ class Deal:
         assert under, "a turn must start with something to draw"
         assert Counter(self.closed) == Counter(under), "the reshuffle holds the wrong cards"
         self.first_open_untouched = False
-        self.events.append((None, "reshuffle", None))
+        self.shuffled_in = under
+        self.events.append((self.to_move, "reshuffle", None))
 
     def hand_points(self, seat):
         return solver.points(self.hands[seat], self.wild, self.rules.scoring)

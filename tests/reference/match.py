@@ -8,15 +8,17 @@ TIE_BREAKS = 3
 
 
 class Match:
-    def __init__(self, rules, scores=None, deals_played=0, eliminated=None):
+    def __init__(self, rules, scores=None, deals_played=0):
         self.rules = rules
         self.is_pool = rules.match.startswith("pool")
         self.number = int(rules.match.removeprefix("pool").removeprefix("deals"))
         self.scores = [Fraction(score) for score in scores or [0] * rules.players]
         self.deals_played = deals_played
-        self.eliminated = {seat for seat, out in enumerate(eliminated or []) if out}
+        self.eliminated = set()
         if self.is_pool:
             self.eliminated |= {s for s, score in enumerate(self.scores) if score >= self.number}
+        elif deals_played >= self.number:
+            self.keep_leaders()
         self.entrants = self.still_in()
         self.winners = []
 
@@ -46,7 +48,12 @@ class Match:
             if len(leaders) == 1 or self.deals_played >= self.number + TIE_BREAKS:
                 self.winners = leaders
             else:
-                self.eliminated |= set(left) - set(leaders)
+                self.keep_leaders()
+
+    def keep_leaders(self):
+        """A tie-break is among the leaders alone."""
+        most = max(self.scores[seat] for seat in self.still_in())
+        self.eliminated |= {seat for seat in self.still_in() if self.scores[seat] < most}
 
     def first_seat_after(self, deal):
         return next_seat(deal.first_seat, self.still_in())
