@@ -14,12 +14,12 @@ from rummy_env import central, kernels, layout
 from rummy_env.actions import ACTION_COUNT, FORFEIT
 from rummy_env.checks import one_of, whole_number
 from rummy_env.engine.episode import REWARDS
-from rummy_env.engine.state import Outcome
+from rummy_env.engine.state import MAX_DEAL_ID, Outcome
 from rummy_env.jit import Array
 from rummy_env.refusals import refusal
 from rummy_env.rules import Rules, as_rules
 from rummy_env.snapshot import Snapshot, read_result
-from rummy_env.tables import MAX_DEAL_ID, Tables
+from rummy_env.tables import Tables
 from rummy_env.terms import DealResult
 from rummy_env.view import View
 

@@ -1,4 +1,4 @@
-"""From what one seat knows back to a table: replay the public moves, and guess the rest."""
+"""From what one seat knows back to a table: replay the public moves, and check the hand."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,6 @@ import numpy as np
 
 from rummy_env.cards import CARD_KINDS, CARD_NAMES, HAND_SIZE, NO_CARD
 from rummy_env.engine import state
-from rummy_env.engine.chance import lay_out, seed_deal, shuffle
 from rummy_env.engine.public import (
     can_take_open,
     drop_price,
@@ -23,7 +22,7 @@ from rummy_env.engine.public import (
     open_deal,
     take_seats,
 )
-from rummy_env.engine.state import DISCARD, DRAW, DREW, OVER, TOOK, Public, Table
+from rummy_env.engine.state import DRAW, DREW, OVER, TOOK, Public, Table
 from rummy_env.engine.turn import legal_actions, log_move
 from rummy_env.jit import Array, compiled, kernel
 from rummy_env.moves import CODES, Event
@@ -194,47 +193,3 @@ def _check_hand(table: np.void, seat: int, events: Sequence[Event]) -> None:
     left = np.minimum(public["reshuffled"] - table["drawn"][seat], unseen)
     if public["reshuffles"] and (left.min() < 0 or left.sum() < public["closed_size"]):
         raise ValueError("The draws since the last reshuffle do not fit the cards shuffled in.")
-
-
-@compiled
-def deal_hidden(table: Table, viewer: int, pool: Array, cards: Array) -> None:
-    """Deal the cards that `viewer` cannot see anew, uniformly. `pool` and `cards` are scratch."""
-    public = table.public
-    hand = table.hands[viewer]
-    for card in range(CARD_KINDS):
-        pool[card] = public.unplaced[card] + public.known[viewer, card] - hand[card]
-        # Until the first reshuffle the closed deck may hold any unseen card.
-        limit = public.reshuffled[card] - table.drawn[viewer, card]
-        cards[card] = min(pool[card], limit) if public.reshuffles else pool[card]
-    candidates = lay_out(cards[:CARD_KINDS], table.closed_deck)
-    shuffle(table, table.closed_deck, candidates)
-    for position in range(public.closed_size):
-        pool[table.closed_deck[position]] -= 1
-    left = lay_out(pool, cards)
-    shuffle(table, cards, left)
-    for seat in range(public.rules.players):
-        if seat != viewer and public.status[seat] != state.ELIMINATED:
-            size = HAND_SIZE + int(public.status[seat] == state.WRONG_DECLARATION)
-            size += seat == public.to_move and public.phase == DISCARD
-            for card in range(CARD_KINDS):
-                table.hands[seat, card] = public.known[seat, card]
-                size -= public.known[seat, card]
-            for _ in range(min(size, left)):
-                left -= 1
-                table.hands[seat, cards[left]] += 1
-    for seat in range(public.rules.players):  # a forfeit after the draw took a card along
-        if left and seat != viewer and public.status[seat] == state.FORFEITED:
-            left -= 1
-            table.hands[seat, cards[left]] += 1
-
-
-@kernel
-def imagine_rows(tables: Array, viewers: Array) -> None:
-    """At each table, deal anew what its viewer cannot see, from the table's seed and deal id."""
-    solver = np.empty(1, SOLVER)[0]
-    pool, cards = np.empty(CARD_KINDS, np.int8), np.empty(state.MAX_CARDS, np.int8)
-    for index in range(len(tables)):
-        table = tables[index]
-        seed_deal(table)
-        deal_hidden(table, viewers[index], pool, cards)
-        table.legal = legal_actions(table.public, table.hands[table.public.to_move], solver)

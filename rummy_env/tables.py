@@ -14,10 +14,10 @@ from rummy_env import central, kernels, layout
 from rummy_env.actions import ACTION_COUNT, FORFEIT
 from rummy_env.checks import flag, one_of, whole_number, whole_numbers
 from rummy_env.engine.episode import REWARDS
-from rummy_env.engine.state import Outcome, Table, rule_set
+from rummy_env.engine.state import MAX_DEAL_ID, Outcome, Table, rule_set
+from rummy_env.imagining import imagine_rows
 from rummy_env.jit import Array
 from rummy_env.knowledge import known_to
-from rummy_env.position import imagine_rows
 from rummy_env.refusals import refusal
 from rummy_env.rules import Rules
 from rummy_env.script import NO_SCRIPT, read_script
@@ -28,7 +28,6 @@ from rummy_env.threads import run_sliced
 from rummy_env.view import View, make_view, table_from
 
 MAX_TABLES = 10_000_000
-MAX_DEAL_ID = 2**63 - 1
 
 
 @dataclass(frozen=True)
@@ -151,7 +150,7 @@ class Tables:
         """Abandon these tables' episodes, and start the next or the given ones."""
         chosen = self._rows(rows)
         if deal_ids is None:
-            self._tables["deal_id"][chosen] += self._stride
+            self._tables["deal_id"][chosen] = (self.deal_ids[chosen] + self._stride) & MAX_DEAL_ID
         else:
             self._tables["deal_id"][chosen] = self._deal_ids(deal_ids, len(chosen))
         kernels.deal_rows(self._tables, chosen, *NO_SCRIPT)

@@ -52,7 +52,7 @@ class View:
     legal_actions: tuple[int, ...]  # empty unless this seat is to move
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain values, with cards as text. docs/formats.md describes them."""
+        """Plain values, with cards as text. docs/environment.md describes them."""
         return {
             "version": FORMAT_VERSION,
             "seat": self.seat,

@@ -1,7 +1,7 @@
 """An episode is one deal or one match: its outcome, its rewards and its next deal."""
 
 from rummy_env.engine.dealing import deal
-from rummy_env.engine.state import CHIP, OVER, PLAYING, Outcome, Table
+from rummy_env.engine.state import CHIP, MAX_DEAL_ID, OVER, PLAYING, Outcome, Table
 from rummy_env.jit import compiled
 from rummy_env.rules import TIE_BREAKS
 from rummy_env.terms import MAX_SEATS, NO_SEAT
@@ -119,6 +119,6 @@ def reset_sheet(table: Table) -> None:
 
 @compiled
 def next_episode(table: Table, stride: int) -> None:
-    table.deal_id += stride
+    table.deal_id = (table.deal_id + stride) & MAX_DEAL_ID
     reset_sheet(table)
     deal(table, table.closed_deck[:0], NO_SEAT)

@@ -13,6 +13,7 @@ EMPTY, PLAYING, FIRST_DROP, MIDDLE_DROP, WRONG_DECLARATION, FORFEITED, ELIMINATE
 UNFINISHED, DECLARED, LAST_PLAYER, SHOWDOWN = map(int, Ending)
 
 MAX_CARDS = 108
+MAX_DEAL_ID = 2**63 - 1
 FORBIDDEN = -1  # the price of a drop that the rules do not allow
 CHIP = 60  # scores count in sixtieths, so that up to six winners share a pot exactly
 
