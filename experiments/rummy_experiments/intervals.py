@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # its parts load on first use, which spares the workers
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import ndtri, stdtrit
 
 Floats = NDArray[np.float64]
 
@@ -74,8 +74,10 @@ class Ratios:
             varies = squares > 1e-9 * sums[2, 0]  # anything less is rounding
             error = np.sqrt(np.where(varies, squares, 0) * n / (n - 1)) / self.counts
             skew = np.where(varies, np.minimum(np.abs(cubes) / squares**1.5, 1), 0)
-            z = ndtri(1 - alpha / 2)
-            seen = error * (stdtrit(n - 1, 1 - alpha / 2) + skew * (2 * z * z + 1) / 6)
+            z = scipy.special.ndtri(1 - alpha / 2)
+            seen = error * (
+                scipy.special.stdtrit(n - 1, 1 - alpha / 2) + skew * (2 * z * z + 1) / 6
+            )
             half_width = np.maximum(seen, unseen_effect(self._jump, error * np.sqrt(n), n, alpha))
         return Estimate(ratio, np.where(n > 1, half_width, np.where(n == 1, np.inf, np.nan)))
 

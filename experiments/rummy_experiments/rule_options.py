@@ -33,6 +33,8 @@ def rule_fields(
     table = read_toml(path)
     if set(table) == {"rules"} and isinstance(table["rules"], dict):
         table = table["rules"]
+    if not table:
+        raise ValueError(f"{path} sets no rules. Add a line such as first_drop = 25.")
     try:
         return _checked(table)
     except ValueError as error:

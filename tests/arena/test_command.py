@@ -54,7 +54,8 @@ def test_flags_a_toml_file_and_python_describe_the_same_tournament(tmp_path):
 def test_a_toml_file_finds_its_agents_beside_itself_and_may_state_lineups(tmp_path):
     shutil.copy(HERE / "command_bot.py", tmp_path)
     (tmp_path / "cup.toml").write_text(
-        f"agents = ['cmd:\"{sys.executable}\" command_bot.py behaves:label=bot', 'mindist', 'random']\n"
+        f"agents = ['cmd:\"{sys.executable}\" command_bot.py behaves:label=bot',"
+        " 'mindist', 'random']\n"
         "lineups = [['bot', 'mindist', 'mindist'], ['bot', 'random', 'random']]\n"
         "deals = 2\n[rules]\nmax_turns = 2\n"
     )
@@ -120,6 +121,7 @@ def test_bad_input_gets_a_sentence_and_status_2(arguments, cause):
         ('agents = ["random"]\nfirst_drop = 5', "under [rules]"),
         ('agents = ["random"]\n[rules]\ndeals = 5', "no rule called 'deals'"),
         ('agents = ["random"]\nrules = 5', "rules must be"),
+        ('agents = ["random"]\nrules = "empty.toml"', "sets no rules"),
         ('agents = ["random"]\nchallenger = 5', "name must be text"),
         ('agents = ["random"]\nplayers = 3\n[rules]\nplayers = 4', "twice"),
         ('agents = ["random"]\nlineups = [["random", "randm"]]', "Did you mean 'random'"),
@@ -130,6 +132,7 @@ def test_bad_input_gets_a_sentence_and_status_2(arguments, cause):
 )
 def test_a_bad_toml_file_gets_a_sentence(text, cause, tmp_path):
     (tmp_path / "cup.toml").write_text(text)
+    (tmp_path / "empty.toml").touch()
     result = cli(tmp_path / "cup.toml")
     assert result.exit_code == 2 and cause in result.stderr
 

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import logging
 import os
 import signal
 import subprocess
@@ -168,6 +169,22 @@ def test_a_cluster_sends_a_program_along_and_outlives_a_dead_worker(home, schedu
 
     monkeypatch.setattr(run_folder.RunFolder, "store_part", kill_a_worker)
     assert cli_json(*run, "--cluster", address)["standings"] == expected
+
+
+def test_a_run_outlives_its_cluster(home, scheduler, monkeypatch, caplog):
+    address, processes = scheduler
+    run = ("random", "mindist", "--deals", 60, "--block-size", 2, "--set", "max_turns=2")
+    store_part = run_folder.RunFolder.store_part
+
+    def kill_the_scheduler(self, number, part):
+        store_part(self, number, part)
+        processes[0].kill()
+
+    monkeypatch.setattr(run_folder.RunFolder, "store_part", kill_the_scheduler)
+    monkeypatch.setattr(logging.getLogger("distributed"), "propagate", True)
+    lost = cli(*run, "--out", "run", "--cluster", address)
+    assert lost.exit_code == 1 and "resumes" in lost.stderr and "Traceback" not in caplog.text
+    assert cli_json(*run, "--out", "run")["standings"] == cli_json(*run)["standings"]
 
 
 SMALL = ("random", "mindist", "--deals", 6, "--block-size", 3, "--set", "max_turns=3")

@@ -1,6 +1,7 @@
 """Plays blocks on a Dask cluster, with the user's files sent along."""
 
 import dataclasses
+import logging
 import shutil
 import tempfile
 import threading
@@ -97,7 +98,13 @@ class Cluster:
             with suppress(OSError, ValueError):
                 self._executor.shutdown(wait=False)
                 self._client.unregister_worker_plugin(self._name)
-        self._client.close()
+        # Closing a client that has lost its scheduler logs a traceback, and our error says it all.
+        log = logging.getLogger("distributed.client")
+        was_disabled, log.disabled = log.disabled, True
+        try:
+            self._client.close()
+        finally:
+            log.disabled = was_disabled
 
 
 class _Shipment(WorkerPlugin):

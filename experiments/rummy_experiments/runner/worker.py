@@ -31,6 +31,8 @@ def serve(beacon_path: str) -> None:
     sys.stdout = sys.stderr
     with Path(beacon_path).open("r+b") as file:
         beacon = mmap.mmap(file.fileno(), 0)
+    with suppress(OSError):  # where a mapped file can go at once, not even a kill leaves it behind
+        Path(beacon_path).unlink()
     signal.signal(signal.SIGINT, signal.default_int_handler)
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(pipe_in, requests), daemon=True).start()

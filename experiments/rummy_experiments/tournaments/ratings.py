@@ -1,7 +1,7 @@
 """Bradley-Terry ratings on the Elo scale, from who finished ahead of whom."""
 
 import numpy as np
-from scipy.special import expit, ndtri, stdtrit
+import scipy
 
 from rummy_experiments.intervals import Estimate, Floats, unseen_effect
 
@@ -36,7 +36,7 @@ class Ratings:
         wins, meetings = self.wins[met] + 0.5, self.meetings[met] + 1
         strength = np.zeros(agents)
         for _ in range(200):
-            chance = expit(design @ strength)
+            chance = scipy.special.expit(design @ strength)
             information = design.T @ (design * (meetings * chance * (1 - chance))[:, None])
             sensitivity = np.linalg.pinv(information, rcond=1e-12, hermitian=True) @ design.T
             step = sensitivity @ (wins - meetings * chance)
@@ -50,7 +50,11 @@ class Ratings:
         spread = (self._products - np.outer(self.wins, self.wins) / n)[np.ix_(met, met)]
         spread *= n / (n - 1)
         deviation = np.sqrt(np.maximum(spread.diagonal(), 0) / n)
-        least = (n * unseen_effect(self.meetings[met] / n, deviation, n) / ndtri(0.975)) ** 2
+        least = (
+            n * unseen_effect(self.meetings[met] / n, deviation, n) / scipy.special.ndtri(0.975)
+        ) ** 2
         np.fill_diagonal(spread, np.maximum(spread.diagonal(), least))
         error = np.sqrt(np.sum((sensitivity @ spread) * sensitivity, axis=1))
-        return Estimate(ELO_PER_LOGIT * strength, ELO_PER_LOGIT * stdtrit(n - 1, 0.975) * error)
+        return Estimate(
+            ELO_PER_LOGIT * strength, ELO_PER_LOGIT * scipy.special.stdtrit(n - 1, 0.975) * error
+        )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.special import ndtri
+import scipy
 
 from rummy_experiments.intervals import Floats, Ratios
 from rummy_experiments.tournaments.plan import Schedule
@@ -149,8 +149,8 @@ def _deals_needed(shuffles: int, gap: float, half_width: float, alpha: float) ->
     """About how many shuffles would show a gap as large as the measured one."""
     if gap < 1e-9 or not math.isfinite(half_width):
         return None
-    z = ndtri(1 - alpha / 2)
-    needed = shuffles * (half_width / gap * (z + ndtri(POWER)) / z) ** 2
+    z = scipy.special.ndtri(1 - alpha / 2)
+    needed = shuffles * (half_width / gap * (z + scipy.special.ndtri(POWER)) / z) ** 2
     unit = 10 ** max(0, int(math.log10(needed)) - 1)
     return int(math.ceil(needed / unit) * unit)
 
