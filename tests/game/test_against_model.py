@@ -8,6 +8,7 @@ import pytest
 from game.hands import awkward_hand
 from game.play import any_match, any_rules
 from game.referee import referee_episodes
+from game.table import COSTS_25
 from reference.deal import full_pack
 from rummy_env import Rules
 
@@ -25,6 +26,8 @@ def test_single_deals_under_any_rules_and_every_reward(players):
         met += referee_episodes(rng, [any_rules(rng, players) for _ in range(20)], reward)
     assert_met(met, "declared", "last_player", "showdown", "wrong_declaration", "forfeit")
     assert_met(met, "drop", "forbidden drop", "barred joker", "observations")
+    if players > 2:
+        assert_met(met, "empty open deck")
 
 
 def test_long_deals_go_through_reshuffles():
@@ -76,3 +79,10 @@ def test_matches_from_a_standing(match, scores, deals_played):
     rules = [Rules(players=len(scores), match=match, max_turns=1)] * 8
     standing = {"scores": scores, "deals_played": deals_played}
     assert referee_episodes(random.Random(0), rules, standing=standing)["matches"] == 8
+
+
+def test_matches_in_which_a_tied_showdown_splits_the_chips():
+    rules = [Rules(players=3, match="deals2", max_turns=1, first_drop=25, max_points=37)] * 20
+    deal = {"hands": [COSTS_25, COSTS_25], "cut": "7D"}
+    met = referee_episodes(random.Random(0), rules, deal=deal)
+    assert_met(met, "tied showdown", "fractional chips")
