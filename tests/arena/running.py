@@ -55,4 +55,6 @@ def results_in(folder):
 
 
 def contents_of(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    """Every file but those that a running command is still writing."""
+    files = (path for path in folder.rglob("*") if ".tmp" not in path.name and path.is_file())
+    return {path: path.read_bytes() for path in files}

@@ -156,6 +156,12 @@ def test_matches_are_ranked_by_matches_won():
     assert result["deals_played"] >= 3 * result["games"] == 3 * 30 * 3 * 2
 
 
+def test_an_agent_that_never_wins_a_match_is_told_from_one_that_seldom_does():
+    agents = ("expert", "minscore", "mindist:drop=thumb", Dropper)
+    pairs = tournament(agents, players=4, match="pool101", deals=60, table="pairs")
+    assert pairs.filter(opponent="Dropper")["told_apart"].to_list() == [True] * 3
+
+
 def test_precision_stops_at_the_first_block_that_is_tight_enough():
     agents = ("mindist", "minscore", "--block-size", 100)
     result = cli_json(*agents, "--precision", 1.8)

@@ -69,8 +69,10 @@ def _standings_plot(summary: Summary) -> Plot:
     value, width = summary.merit
     items = [(row["agent"], row[value], row[width], False) for row in summary.standings]
     if summary.schedule.rules.match:
-        return _plot(items, 1 / summary.schedule.rules.players, ".1%", wording.unit(summary))
-    return _plot(items, 0, "+.2f", wording.unit(summary))
+        return interval_plot(
+            items, 1 / summary.schedule.rules.players, ".1%", wording.unit(summary), (0, 1)
+        )
+    return interval_plot(items, 0, "+.2f", wording.unit(summary))
 
 
 def _pairs_plot(summary: Summary) -> Plot | None:
@@ -85,14 +87,20 @@ def _pairs_plot(summary: Summary) -> Plot | None:
     ]
     if not 1 <= len(items) <= _MOST_PAIRS_PLOTTED:
         return None
-    return _plot(items, 0, wording.gap_style(summary), f"difference in {wording.unit(summary)}")
+    return interval_plot(
+        items, 0, wording.gap_style(summary), f"difference in {wording.unit(summary)}"
+    )
 
 
-def _plot(
-    items: list[tuple[str, float, float | None, bool]], level: float, style: str, axis: str
+def interval_plot(
+    items: list[tuple[str, float, float | None, bool]],
+    level: float,
+    style: str,
+    axis: str,
+    bounds: tuple[float, float] = (-math.inf, math.inf),
 ) -> Plot:
-    low = min(level, *(value - (width or 0) for _, value, width, _ in items))
-    high = max(level, *(value + (width or 0) for _, value, width, _ in items))
+    low = max(bounds[0], min(level, *(value - (width or 0) for _, value, width, _ in items)))
+    high = min(bounds[1], max(level, *(value + (width or 0) for _, value, width, _ in items)))
     margin = 0.06 * (high - low) or 1.0
     low, high = low - margin, high + margin
 
@@ -106,9 +114,9 @@ def _plot(
         Bar(
             name,
             wording.measured(value, width, style),
-            0 if width is None else position(value - width),
+            0 if width is None else position(max(value - width, bounds[0])),
             position(value),
-            100 if width is None else position(value + width),
+            100 if width is None else position(min(value + width, bounds[1])),
             faint,
         )
         for name, value, width, faint in items

@@ -28,7 +28,6 @@ class Tally:
         # An agent that plays only itself scores exactly nothing.
         contested = agents > 1
         points = rules.largest_penalty
-        merit = 1 if rules.match else points
         self.shuffles = 0
         self.deals = 0
         self.by_agent = {
@@ -49,8 +48,8 @@ class Tally:
         }
         self.first, self.second = np.triu_indices(agents, 1)
         pairs = len(self.first)
-        self.differences = Ratios(pairs, 2 * merit)
-        self.head_to_head = Ratios(pairs, 2 * merit if rules.match else merit)
+        self.differences = Ratios(pairs, 1 if rules.match else 2 * points)
+        self.head_to_head = Ratios(pairs, 1 if rules.match else points)
         self.ratings = Ratings(agents)
         # For each pair, the shuffle that went best for its first agent, and for its second.
         self.extreme_leads = np.zeros((2, pairs))

@@ -27,14 +27,14 @@ def show(summary: Summary, console: Console, details: bool = False) -> None:
         grids.append(wording.failures_grid(summary))
     for grid in grids:
         console.print()
-        console.print(_table(grid))
+        console.print(grid_table(grid))
     console.print()
     for sentence in wording.verdicts(summary):
         console.print(Text(printable(sentence)))
     console.print(Text("Each ± is a 95% interval.", style="dim"))
 
 
-def _table(grid: wording.Grid) -> Table:
+def grid_table(grid: wording.Grid) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, heading in enumerate(grid.headings):
         # Folded, never cut short: half a name or a number misleads.
