@@ -18,7 +18,7 @@ from rummy_env.solver.boards import (
     lowest,
     run_outs,
 )
-from rummy_env.solver.distance import distance_after, solve_distance, solve_outs
+from rummy_env.solver.distance import distance_after, solve_outs
 from rummy_env.solver.melds import Solver, load_hand
 from rummy_env.solver.points import solve_points
 
@@ -34,7 +34,6 @@ def _solve(solver: Solver, wanted: int, two_sequences: int, memo: Memo) -> None:
     if memo.once == solver.once and memo.twice == solver.twice and memo.setting == setting:
         return
     memo.once, memo.twice, memo.setting = solver.once, solver.twice, setting
-    solve_distance(solver, wanted)
     solve_outs(solver, wanted)
     solve_points(solver, wanted, two_sequences)
     for index in range(count(wanted)):

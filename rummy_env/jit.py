@@ -17,6 +17,9 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# An index that cannot be negative. Numba tests every other for counting from the end.
+unsigned = cast(Callable[[int], int], np.uint64)
+
 _IMPORT = re.compile(rb"^from ([\w.]+) import (\([^)]*\)|.*)|^import ([\w.]+)", re.MULTILINE)
 
 

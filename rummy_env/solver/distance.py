@@ -1,249 +1,167 @@
 """Distance and outs, for every discard in one search.
 
-Aim 13 cards at a valid hand by laying out disjoint partial melds within 13 places, and start a
-further meld from a single card in each three places that remain. Jokers fill gaps anywhere but
-in the pure sequence. The cards to replace are then
+The distance is the least over all combinations of partial melds, which `profiles.py` values.
+A combination speaks for the discard of each card that it leaves over. No discard is more than
+one worse than the best, which bounds the search.
 
-    max(cards left loose, gaps in the sequence that has fewest)
-
-and the distance is the least of this over all combinations with two sequences. A combination
-speaks for the discard of each card that it leaves over. No discard is more than one worse than
-the best, which bounds the search.
+The search adds one meld at a time to a whole batch of combinations. Its loops then have no jumps
+that depend on the cards, and no step waits for the one before.
 """
 
-import numpy as np
-
 from rummy_env.cards import HAND_SIZE
-from rummy_env.jit import Array, compiled, inlined
-from rummy_env.solver.boards import (
-    HIGH_ACE,
-    JOKER,
-    SUIT_BITS,
-    fold,
-    lowest,
-    rank_neighbours,
-    suit_neighbours,
-)
+from rummy_env.jit import compiled, inlined, unsigned
+from rummy_env.solver.boards import lowest
+from rummy_env.solver.lanes import WINDOW, choose
 from rummy_env.solver.melds import (
-    SHAPES,
-    Meld,
+    BATCH,
+    DISTANCES,
+    MAX_DEPTH,
+    Level,
     Node,
     Solver,
-    add_meld,
-    start_walk,
+    add_branch,
+    list_melds,
+    options_of,
 )
+from rummy_env.solver.outs import add_outs, finish_outs, start_outs, verdict_of
+from rummy_env.solver.profiles import ROOM, VERDICTS, WITH_MELD
 
-SINGLE_GAPS = 2  # a single card is two short of a sequence
-OF_SETS = 3
-
-
-def _most_covered() -> Array:
-    """By shape and free places: the most cards that it, later shapes and singles can hold."""
-    most = np.zeros((len(SHAPES) + 1, HAND_SIZE + 1), np.int64)
-    most[-1] = np.arange(HAND_SIZE + 1) // 3
-    for kind in reversed(range(len(SHAPES))):
-        cards, length = SHAPES[kind]["cards"], SHAPES[kind]["length"]
-        most[kind] = most[kind + 1]
-        for slots in range(length, HAND_SIZE + 1):
-            most[kind, slots] = max(most[kind, slots], cards + most[kind, slots - length])
-    return most
-
-
-MOST_COVERED = _most_covered()
-SINGLES = MOST_COVERED[-1].copy()
-# The same for the places left beside a meld of each length, and hopeless where it does not fit.
-_BESIDE = np.arange(HAND_SIZE + 1)[:, None] - np.arange(8)
-COVERS_WITH = np.ascontiguousarray(np.where(_BESIDE < 0, -99, MOST_COVERED[:, _BESIDE]), np.int8)
+FIRST_BATCH = 3  # the first descent is narrow, to find a bound early
+ROOMS = (13, 10, 9, 8, 7, 6, 5, 4, 3)  # the places that melds can leave for another
+NEVER = 64  # more cards than any
+MARGIN = 8  # `most_covered` starts at -MARGIN places
 
 
 @compiled
-def _allowance(solver: Solver, discards: int, level: int) -> int:
-    """How many cards may stay loose, of all 14, for one of `discards` to be worth the search.
-
-    The best discards so far must get below `level`, and the others only reach it.
+def _bound_covers(solver: Solver) -> None:
+    """Set `covers[slots, meld]`: at most how many loose cards fit in so many places, using that
+    meld, later ones and singles. It is only a bound, because it lets melds share cards.
     """
-    naturals, others = discards & ~solver.jokers, discards & ~solver.best_discards
-    leeway = int(naturals & others != 0) + int(naturals | others != 0)
-    return level - 1 + leeway if discards else -1
-
-
-@inlined
-def _inherit_options(solver: Solver, node: Node, child: Node, kind: int, needed: int) -> None:
-    """Give `child` the options from its own on that fit, and can help to cover `needed` cards."""
-    once, covers = child.once, COVERS_WITH[kind, child.slots]
-    end = 0
-    for position in range(node.cursor - 1, node.end):
-        index = node.options[position]
+    most = solver.most_covered
+    for slots in range(-MARGIN, HAND_SIZE + 1):
+        most[MARGIN + slots] = slots // 3 if slots >= 0 else -NEVER
+    for back in range(solver.meld_count):
+        index = unsigned(solver.meld_count - 1 - back)
         meld = solver.melds[index]
-        child.options[end] = index
-        # No branch: which melds fit is too random for the processor to predict.
-        end += (meld.board & ~once == 0) & (meld.naturals + covers[meld.length] >= needed)
-    child.end = end
+        naturals, beside = meld.naturals, most[unsigned(MARGIN - meld.length) :]
+        solver.covers[0, index] = -NEVER
+        for _ in range(1 if meld.board & ~solver.twice else 2):
+            for slots in ROOMS:
+                covered = naturals + beside[slots]
+                solver.covers[slots, index] = covered
+                most[MARGIN + slots] = max(most[MARGIN + slots], covered)
 
 
 @inlined
-def _next_combination(solver: Solver, depth: int, wanted: int, level: int) -> int:
-    """Walk on to the next combination within the bound. Returns its depth, or -1 at the end."""
-    while depth >= 0:
-        node = solver.path[depth]
-        if node.cursor == node.end:
-            depth -= 1
-            continue
-        index = node.options[node.cursor]
-        node.cursor += 1
-        child, kind = solver.path[depth + 1], solver.melds[index].kind
-        add_meld(solver, node, index, child)
-        allowed = _allowance(solver, child.once & wanted, level)
-        least_loose = max(child.loose - MOST_COVERED[kind, child.slots], 0)
-        if (least_loose <= allowed) & (child.sequences + SINGLES[child.slots] > 1):
-            if child.slots >= 3:
-                _inherit_options(solver, node, child, kind, child.loose - allowed)
-            return depth + 1
-    return depth
+def _note(solver: Solver, node: Node, jokers: int) -> None:
+    """Record the distance that a combination offers each discard."""
+    once, verdict = node.once, verdict_of(node)
+    solver.reached[VERDICTS[verdict].distance] |= once & ~jokers
+    solver.reached[VERDICTS[verdict + unsigned(1)].distance] |= once & jokers
+
+
+@inlined
+def _take_stock(solver: Solver, wanted: int) -> None:
+    reached = 0
+    for distance in range(DISTANCES):
+        reached |= int(solver.reached[distance] & wanted != 0) << distance
+    solver.distance = lowest(reached)
+    solver.best_discards = solver.reached[unsigned(solver.distance)] & wanted
 
 
 @compiled
-def _pure_gaps(node: Node) -> int:
-    return min(node.fewest_gaps, SINGLE_GAPS) if node.slots >= 3 else node.fewest_gaps
+def _grow(solver: Solver, level: Level, below: Level, size: int) -> int:
+    """Follow the next branches of `level`, making up to `size` combinations. Returns how many."""
+    cursor, end, jokers, made = int(level.cursor), level.end, solver.jokers, 0
+    options = level.branches[unsigned(cursor)].options
+    while (cursor < end) & (made < size):
+        branch = level.branches[unsigned(cursor)]
+        index = unsigned(branch.first + lowest(options))
+        options &= options - 1
+        is_spent = options == 0
+        options = choose(is_spent, level.branches[unsigned(cursor + 1)].options, options)
+        cursor += is_spent
+
+        node, meld = level.nodes[branch.node], solver.melds[index]
+        child = below.nodes[unsigned(made)]
+        once, twice, board = node.once, node.twice, meld.board
+        child.once, child.twice = once & ~board | twice & board, twice & ~board
+        child.melds = node.melds << 8 | index
+        child.profile = WITH_MELD[node.profile, meld.form]
+        child.loose = node.loose - meld.naturals
+        _note(solver, child, jokers)
+        made += 1
+    level.cursor, level.branches[unsigned(cursor)].options = cursor, options
+    return made
 
 
 @compiled
-def _note_distance(solver: Solver, discards: int, distance: int) -> None:
-    if discards and distance < solver.distance:
-        solver.distance = distance
-        solver.best_discards = discards
-    elif distance == solver.distance:
-        solver.best_discards |= discards
+def _branch_out(solver: Solver, depth: int, size: int, wanted: int, slack: int) -> None:
+    """List the melds that may improve each combination of a batch.
+
+    With a `slack` of 0 the search seeks only further best discards. With 1 it seeks every
+    combination that ties for any discard.
+    """
+    # A discard allows one more loose card for being one itself, and one for not being a best one.
+    naturals, others = wanted & ~solver.jokers, wanted & ~solver.best_discards
+    allow_two, allow_one, base = naturals & others, naturals | others, solver.distance + slack - 1
+    level, end, meld_count = solver.levels[unsigned(depth)], 0, solver.meld_count
+    last_meld = 0xFF if depth else 0  # melds are added in the order listed
+    for index in range(size if depth < MAX_DEPTH else 0):
+        node = level.nodes[unsigned(index)]
+        once, covers = node.once, solver.covers[ROOM[node.profile]]
+        needed = node.loose - base - int(once & allow_two != 0) - int(once & allow_one != 0)
+        first = int(node.melds & last_meld)
+        while True:
+            options = options_of(solver, first, once, covers, needed)
+            end = add_branch(level.branches, end, index, first, options)
+            first += WINDOW
+            if first >= meld_count:
+                break
+    level.cursor, level.end = 0, end
+
+
+@compiled
+def _search(solver: Solver, wanted: int, with_outs: bool) -> None:
+    """Go depth first, a batch at a time, taking stock after each."""
+    list_melds(solver)
+    _bound_covers(solver)
+    for distance in range(DISTANCES):
+        solver.reached[distance] = 0
+    root = solver.levels[0].nodes[0]
+    root.once, root.twice, root.melds, root.profile = solver.once, solver.twice, -1, 0
+    root.loose = HAND_SIZE + 1 - solver.joker_count
+    _note(solver, root, solver.jokers)
+    depth, size, width = 0, 1, FIRST_BATCH
+    while True:
+        level = solver.levels[unsigned(depth)]
+        _take_stock(solver, wanted)
+        if with_outs:
+            add_outs(solver, level, size, wanted, depth < MAX_DEPTH)
+        _branch_out(solver, depth, size, wanted, int(with_outs))
+        while level.cursor == level.end:
+            if depth == 0:
+                return
+            depth, width = depth - 1, BATCH
+            level = solver.levels[unsigned(depth)]
+        depth += 1
+        size = _grow(solver, level, solver.levels[unsigned(depth)], width)
 
 
 @compiled
 def solve_distance(solver: Solver, wanted: int) -> None:
     """Set `distance` and `best_discards`, among the `wanted` discards."""
-    start_walk(solver)
-    solver.distance = HAND_SIZE
-    solver.best_discards = 0
-    depth = 0
-    while depth >= 0:
-        node = solver.path[depth]
-        loose, gaps = node.loose - SINGLES[node.slots], _pure_gaps(node)
-        _note_distance(solver, node.once & wanted & ~solver.jokers, max(gaps, loose - 1))
-        _note_distance(solver, node.once & wanted & solver.jokers, max(gaps, loose))
-        depth = _next_combination(solver, depth, wanted, solver.distance)
+    _search(solver, wanted, False)
+
+
+@compiled
+def solve_outs(solver: Solver, wanted: int) -> None:
+    """Do what `solve_distance` does, and set `outs` for the same discards."""
+    start_outs(solver, wanted)
+    _search(solver, wanted, True)
+    finish_outs(solver, wanted)
 
 
 @compiled
 def distance_after(solver: Solver, bit: int) -> int:
     return solver.distance + 1 - (solver.best_discards >> bit & 1)
-
-
-@compiled
-def _joining(meld: Meld, spare: int) -> int:
-    """The cards that can join a meld if it may grow by `spare` places."""
-    if meld.is_set:
-        return rank_neighbours(meld.board) & ~meld.board if meld.gaps + spare else 0
-    rank = meld.first & SUIT_BITS - 1
-    reach = meld.length + spare - 1
-    low, high = max(rank + meld.span - reach, 0), min(rank + reach, HIGH_ACE)
-    return fold((2 << high) - (1 << low) << meld.first - rank) & ~meld.board
-
-
-@inlined
-def _outs_of_loose_hand(solver: Solver, depth: int, distance: int) -> tuple[int, int, bool]:
-    """Too many cards are loose, so a card that joins any meld helps, and so does any joker.
-
-    The one proviso: the last sequence that can be the pure one must stay a sequence, and gain
-    no gap too many. Also returns how far a single may grow, and whether into a set.
-    """
-    node = solver.path[depth]
-    singles = SINGLES[node.slots]
-    spare = node.slots - 3 * singles
-    ready = singles * (distance > SINGLE_GAPS)
-    outs = solver.jokers
-    for step in range(1, depth + 1):
-        meld = solver.melds[solver.path[step].meld]
-        ready += (meld.is_set == 0) & (meld.gaps < distance)
-        outs |= meld.joining[min(spare, 1)]
-    for step in range(1, depth + 1 if spare == 2 else 0):
-        meld = solver.melds[solver.path[step].meld]
-        if ready > 1 or meld.is_set or meld.gaps != distance - 1:
-            outs |= meld.joining[2]
-    is_last = (ready == 1) & (distance > SINGLE_GAPS)
-    growth = min(spare, distance - SINGLE_GAPS) if is_last else spare
-    return outs, growth, (node.sequences + singles > 2) & (not is_last)
-
-
-@compiled
-def _outs_of_pure_sequence(solver: Solver, depth: int, distance: int) -> int:
-    """Only the pure sequence holds the hand back, so only a card that fills it helps."""
-    outs = 0
-    for step in range(1, depth + 1):
-        meld = solver.melds[solver.path[step].meld]
-        if not meld.is_set and meld.gaps == distance:
-            outs |= meld.joining[0]
-    return outs
-
-
-@inlined
-def _add_outs(solver: Solver, depth: int, discards: int, loose: int, distance: int) -> None:
-    """Credit each of `discards` with the cards that bring this combination closer."""
-    node = solver.path[depth]
-    starters = node.once & ~solver.jokers if node.slots >= 3 else 0
-    if distance > _pure_gaps(node):
-        outs, growth, may_be_set = _outs_of_loose_hand(solver, depth, distance)
-    else:
-        outs, growth, may_be_set = _outs_of_pure_sequence(solver, depth, distance), 0, False
-        if distance != SINGLE_GAPS:
-            starters = 0
-        elif loose < SINGLE_GAPS and node.slots >= 3:  # room to start from a wild card instead
-            starters = node.once & ~JOKER
-    while discards:
-        bit = lowest(discards)
-        discards &= discards - 1
-        kept = starters & ~(1 << bit & ~node.twice)
-        solver.outs[bit] |= outs
-        solver.starters[bit, growth] |= kept
-        solver.starters[bit, OF_SETS] |= kept * may_be_set
-
-
-@compiled
-def _start_outs(solver: Solver, wanted: int) -> None:
-    start_walk(solver)
-    for index in range(solver.meld_count):
-        meld = solver.melds[index]
-        for spare in range(3):
-            meld.joining[spare] = _joining(meld, spare)
-    while wanted:
-        bit = lowest(wanted)
-        wanted &= wanted - 1
-        solver.outs[bit] = 0
-        for use in range(OF_SETS + 1):
-            solver.starters[bit, use] = 0
-
-
-@compiled
-def solve_outs(solver: Solver, wanted: int) -> None:
-    """After `solve_distance`, set `outs` for the same discards.
-
-    Single cards that may start a meld are gathered in `starters`, by how far a sequence may grow
-    or as OF_SETS, and their neighbours are added once at the end.
-    """
-    _start_outs(solver, wanted)
-    best = solver.distance
-    depth = 0
-    while depth >= 0:
-        node = solver.path[depth]
-        gaps, loose = _pure_gaps(node), node.loose - SINGLES[node.slots] - 1
-        discards = node.once & wanted & ~solver.jokers
-        for is_joker in range(2 if loose <= best + 1 else 0):
-            distance = max(gaps, loose + is_joker)
-            discards &= solver.best_discards if distance == best else ~solver.best_discards
-            if (discards != 0) & (distance > 0) & (distance <= best + 1):
-                _add_outs(solver, depth, discards, loose + is_joker, distance)
-            discards = node.once & wanted & solver.jokers
-        depth = _next_combination(solver, depth, wanted, best + 1)
-    while wanted:
-        bit = lowest(wanted)
-        wanted &= wanted - 1
-        solver.outs[bit] |= rank_neighbours(solver.starters[bit, OF_SETS])
-        for growth in range(OF_SETS):
-            solver.outs[bit] |= suit_neighbours(solver.starters[bit, growth], SINGLE_GAPS + growth)

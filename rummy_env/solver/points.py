@@ -5,7 +5,8 @@ fill. Every two jokers still spare then free the dearest card left. Under `two_s
 cards score 0 exactly when they are valid.
 """
 
-from rummy_env.jit import compiled, inlined
+from rummy_env.cards import HAND_SIZE
+from rummy_env.jit import compiled, inlined, unsigned
 from rummy_env.solver.boards import (
     ACES,
     JOKER,
@@ -19,7 +20,8 @@ from rummy_env.solver.boards import (
     spread,
     suit_neighbours,
 )
-from rummy_env.solver.melds import Node, Solver, add_meld, start_walk
+from rummy_env.solver.lanes import WINDOW
+from rummy_env.solver.melds import Solver, add_branch, list_melds, options_of
 
 TENS = ACES * 0b1_1110_0000_0001
 
@@ -41,25 +43,25 @@ def _dearest(once: int, twice: int, cards: int) -> tuple[int, int]:
 @inlined
 def _score(solver: Solver, depth: int, discards: int, are_jokers: int, strict: int) -> int:
     """Score the combination at `depth` for `discards`. Returns those that now score 0."""
-    node = solver.path[depth]
+    node = solver.path[unsigned(depth)]
     jokers = node.jokers - are_jokers
     loose = node.loose - 1 + are_jokers
     has_second = node.sequences > 1 or jokers > 2 or (jokers == 2 and loose > 0)
     if not discards or jokers < 0 or (strict and depth > 1 and not has_second):
         return 0
     once, twice = node.once & ~solver.jokers, node.twice & ~solver.jokers
-    points, most_saved = points_of(once) + points_of(twice), 10
+    points, most_saved = node.points, 10
     if jokers > 1:
         freed, most_saved = _dearest(once, twice, jokers >> 1)
         points -= freed
     settled = 0
     while discards:
-        bit = lowest(discards)
+        bit = unsigned(lowest(discards))
         discards &= discards - 1
         left = points if are_jokers else points - min(POINTS_OF[bit], most_saved)
         if left < solver.points[bit]:
             solver.points[bit] = left
-            settled |= int(left == 0) << bit
+            settled |= int(left == 0) << int(bit)
             solver.arranged = depth
             for step in range(depth):
                 solver.arrangement[step] = solver.path[step + 1].meld
@@ -67,17 +69,45 @@ def _score(solver: Solver, depth: int, discards: int, are_jokers: int, strict: i
 
 
 @inlined
-def _inherit_options(solver: Solver, node: Node, start: int, child: Node) -> None:
-    """Give `child` those of `node`'s options, from `start` on, that its cards can complete."""
-    once, jokers, end = child.once, child.jokers, 0
-    for position in range(start, node.end):
-        index = node.options[position]
-        meld = solver.melds[index]
-        child.options[end] = index
-        # A wild card in its own place matters only in the pure sequence.
-        plain = meld.naturals + meld.gaps == meld.length
-        end += (meld.board & ~once == 0) & (meld.gaps <= jokers) & plain
-    child.end = end
+def _add_meld(solver: Solver, depth: int, index: int) -> None:
+    """Extend the path beyond `depth` with a meld."""
+    node, child = solver.path[unsigned(depth)], solver.path[unsigned(depth + 1)]
+    meld = solver.melds[unsigned(index)]
+    child.once = node.once & ~meld.board | node.twice & meld.board
+    child.twice = node.twice & ~meld.board
+    wilds = meld.length - meld.gaps - meld.naturals
+    child.points = node.points - meld.points + wilds * POINTS_OF[unsigned(lowest(solver.jokers))]
+    child.loose = node.loose - meld.naturals
+    child.jokers = node.jokers - (meld.length - meld.naturals)
+    child.sequences = node.sequences + 1 - meld.is_set
+    child.meld = index
+
+
+@compiled
+def _search_beside(solver: Solver, pure: int, wanted: int, two_sequences: int) -> int:
+    """Score every combination with one pure sequence. Returns the discards not yet at 0."""
+    # That sequence is taken out of turn, so the melds listed before it are still open.
+    top, depth, index, start = 0, 0, pure, 0
+    while wanted:
+        _add_meld(solver, depth, index)
+        depth += 1
+        node = solver.path[unsigned(depth)]
+        discards = node.once & wanted
+        if discards:
+            wanted &= ~_score(solver, depth, discards & ~solver.jokers, 0, two_sequences)
+            wanted &= ~_score(solver, depth, discards & solver.jokers, 1, two_sequences)
+            first = start + (solver.meld_count - start - 1 & -WINDOW)
+            while first >= start:
+                options = options_of(solver, first, node.once, solver.thrift, -node.jokers)
+                top = add_branch(solver.stack, top, depth, first, options)
+                first -= WINDOW
+        if not top:
+            break
+        branch = solver.stack[unsigned(top - 1)]
+        depth, index = branch.node, branch.first + lowest(branch.options)
+        branch.options &= branch.options - 1
+        top, start = top - (branch.options == 0), index
+    return wanted
 
 
 @compiled
@@ -89,37 +119,27 @@ def solve_points(solver: Solver, wanted: int, two_sequences: int) -> None:
     total = points_of(solver.once & ~solver.jokers) + points_of(solver.twice & ~solver.jokers)
     discards = wanted
     while discards:
-        bit = lowest(discards)
+        bit = unsigned(lowest(discards))
         discards &= discards - 1
         solver.points[bit] = total - (0 if solver.jokers >> bit & 1 else POINTS_OF[bit])
     solver.arranged = 0
     if not has_pure_sequence(solver.once):
         return
-    start_walk(solver)
-    depth = 0
-    while depth >= 0 and wanted:
-        node = solver.path[depth]
-        if node.cursor == node.end:
-            depth -= 1
-            continue
-        position = node.cursor
-        node.cursor += 1
-        meld = solver.melds[node.options[position]]
-        if depth == 0 and (meld.gaps or meld.is_set):
-            if meld.length - meld.gaps < 3:  # only pairs remain, and none is a pure sequence
-                return
-            continue
-        child = solver.path[depth + 1]
-        add_meld(solver, node, node.options[position], child)
-        discards = child.once & wanted
-        if child.jokers < 0 or not discards:
-            continue
-        depth += 1
-        wanted &= ~_score(solver, depth, discards & ~solver.jokers, 0, two_sequences)
-        wanted &= ~_score(solver, depth, discards & solver.jokers, 1, two_sequences)
-        # The pure sequence was taken out of turn, so the melds listed before it are still open.
-        if child.slots >= 3:
-            _inherit_options(solver, node, position if depth > 1 else 0, child)
+    list_melds(solver)
+    root = solver.path[0]
+    root.once, root.twice, root.points, root.sequences = solver.once, solver.twice, total, 0
+    root.jokers, root.loose = solver.joker_count, HAND_SIZE + 1 - solver.joker_count
+    for index in range(solver.meld_count):
+        meld = solver.melds[index]
+        # A wild card in its own place matters only in the pure sequence.
+        is_plain = meld.naturals + meld.gaps == meld.length
+        solver.thrift[index] = -meld.gaps if is_plain else -HAND_SIZE
+    for index in range(solver.meld_count):
+        meld = solver.melds[index]
+        if meld.length - meld.gaps < 3:  # only pairs remain, and none is a pure sequence
+            return
+        if meld.role == 0:
+            wanted = _search_beside(solver, index, wanted, two_sequences)
 
 
 @compiled
