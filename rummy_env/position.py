@@ -77,7 +77,7 @@ def _fault(public: Public, seat: int, code: int) -> int:
 
 
 @compiled
-def _note(public: Public, code: int) -> None:
+def note_move(public: Public, code: int) -> None:
     if code < DREW:
         note_discard(public, code)
     elif code < TOOK:
@@ -116,7 +116,7 @@ def _replay(
         if DREW <= code < DREW + CARD_KINDS:
             table.drawn[viewer, code - DREW] += 1
         log_move(table, code)
-        _note(public, code)
+        note_move(public, code)
         just_reshuffled = needs_reshuffle(public)
         if just_reshuffled:
             note_reshuffle(public)

@@ -10,79 +10,78 @@ a match, when dropping leaves the better chance of the match (`stakes`).
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from rummy_agents.agent import with_hints
+from rummy_agents.neighbours import FACE_VALUES, NEIGHBOURS
 from rummy_agents.outlook import OUTLOOK, Model, Outlook, estimate, shipped_model, total
 from rummy_agents.stakes import should_drop
 from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
-from rummy_env.cards import CARD_KINDS, PRINTED_JOKER, RANK_POINTS
+from rummy_env.cards import CARD_KINDS
 from rummy_env.checks import one_of
 from rummy_env.engine.state import PLAYING
 from rummy_env.jit import Array, Struct, compiled, kernel, slot
 from rummy_env.observation import Observation, as_observation
 
-
-class Weights(Struct):
-    """In points. experiments/tune_expert.py finds them."""
-
-    distance: float = slot(np.float64)
-    nearly_valid: float = slot(np.float64)
-    outs: float = slot(np.float64)
-    last_outs: float = slot(np.float64)
-    points: float = slot(np.float64)
-    points_late: float = slot(np.float64)
-    points_crowded: float = slot(np.float64)
-    points_far: float = slot(np.float64)
-    pure: float = slot(np.float64)
-    pure_outs: float = slot(np.float64)
-    run_outs: float = slot(np.float64)
-    card_points: float = slot(np.float64)
-    card_points_impure: float = slot(np.float64)
-    joker: float = slot(np.float64)
-    melded: float = slot(np.float64)
-    partners: float = slot(np.float64)
-    prospects: float = slot(np.float64)
-    feeds: float = slot(np.float64)
-    safe: float = slot(np.float64)
-    live_neighbours: float = slot(np.float64)
-    take: float = slot(np.float64)
-    take_outs: float = slot(np.float64)
-    take_pure_outs: float = slot(np.float64)
-    take_points: float = slot(np.float64)
-    take_joker: float = slot(np.float64)
-    take_crowded: float = slot(np.float64)
-
-
-WEIGHTS = np.array(
-    [(8, 2, 12, 10, 0.25, 0.1, 0.05, 0.02, 5, 60, 5, 0.1, 0.1, 15, 1, 0.5, 0.1, 1, 0.3, 0.1,
-      2, 4, 20, 0.0, 10, 0)],
-    Weights.dtype,
-)  # fmt: skip
-
-
-def _neighbours() -> Array:
-    """For each card: two below and two above in its suit, then its rank; -1 where there is none."""
-    table = np.full((CARD_KINDS, 7), -1)
-    for card in range(PRINTED_JOKER):
-        suit, rank = divmod(card, 13)
-        for column, step in enumerate((-2, -1, 1, 2)):
-            place = (rank or 13 * (step < 0)) + step
-            if 0 <= place <= 13:
-                table[card, column] = suit * 13 + place % 13
-        table[card, 4:] = [(card + 13 * step) % PRINTED_JOKER for step in (1, 2, 3)]
-    return table
+# What each consideration weighs. experiments/recipes/tune_expert.py finds them.
+TUNED = {
+    "distance": 12.4,
+    "nearly_valid": 0.943,
+    "outs": 21.1,
+    "last_outs": 24.5,
+    "points": 0.581,
+    "points_late": 0.326,
+    "points_crowded": 0.0801,
+    "points_far": 0.0113,
+    "pure": 20.3,
+    "pure_outs": 48.5,
+    "run_outs": 3.47,
+    "card_points": -0.0235,
+    "card_points_impure": 0.0117,
+    "joker": 14.7,
+    "melded": 0.933,
+    "partners": 1.86,
+    "prospects": 0.39,
+    "feeds": 4.77,
+    "safe": 0.699,
+    "live_neighbours": 1.05,
+    "take": 2.28,
+    "take_outs": 10.3,
+    "take_pure_outs": 55.6,
+    "take_points": 0.0932,
+    "take_joker": 7.62,
+    "take_crowded": 4.59,
+    "far": 0,
+    "far_outs": 0,
+    "pure_near": 0,
+    "any_pure_outs": 0,
+    "points_near": 0,
+    "points_over": 0,
+    "hope": 0,
+    "hope_points": 0,
+    "hope_impure": 0,
+    "twin": 0,
+    "feeds_pair": 0,
+    "feeds_low": 0,
+    "take_closer": 0,
+    "take_late": 0,
+    "take_impure": 0,
+}
+WEIGHTS = np.array([tuple(TUNED.values())], [(name, np.float64) for name in TUNED])
+Weights = Any  # the record in WEIGHTS
 
 
-NEIGHBOURS = _neighbours()
-FACE_VALUES = np.array([*RANK_POINTS * 4, 0])
+# For each column of NEIGHBOURS, the columns that make a meld with it and the card, as bits.
+PARTNERS = np.array([0b0010, 0b0101, 0b1010, 0b0100, 0b1100000, 0b1010000, 0b0110000])
 
 
 class Setting(Struct):
     """What the ratings of one decision have in common."""
 
     unseen: float = slot(np.float64)
+    lateness: float = slot(np.float64)
     risk: float = slot(np.float64)  # the weight of a point
     rivals: int = slot(np.int64)
     follower: int = slot(np.int64)  # the next seat still in
@@ -102,6 +101,7 @@ def _read_table(seen: Observation, weights: Weights, setting: Setting) -> None:
             setting.follower = seat
             most_known = max(most_known, total(seen.known[seat]))
     lateness = (min(seen.turns[0] + (seen.phase == 0), 8) + 2 * min(most_known, 4)) / 8
+    setting.lateness = lateness
     setting.risk = weights.points + weights.points_late * lateness
     setting.risk += weights.points_crowded * math.log(max(setting.rivals, 1))
 
@@ -115,11 +115,30 @@ def _rate_hand(seen: Observation, card: int, weights: Weights, setting: Setting)
     points = min(seen.discard_points[card], seen.max_points)
     rating = weights.outs * outs - weights.distance * distance
     rating -= (setting.risk + weights.points_far * distance) * points
+    rating -= weights.points_over * (seen.discard_points[card] - points)
+    rating += (weights.far + weights.far_outs * outs) * max(distance - 2, 0)
     if distance <= 1:
-        rating += weights.nearly_valid + weights.last_outs * outs
+        rating += weights.nearly_valid + weights.last_outs * outs + weights.points_near * points
     if seen.discard_pure[card]:
-        return float(rating + weights.pure + weights.run_outs * run_outs)
-    return float(rating + weights.pure_outs * run_outs)
+        return float(
+            rating + weights.pure + weights.pure_near * (3 - distance) + weights.run_outs * run_outs
+        )
+    return float(
+        rating + weights.pure_outs * run_outs + weights.any_pure_outs * math.sqrt(run_outs)
+    )
+
+
+@compiled
+def _completions(seen: Observation, card: int) -> int:
+    """Unseen copies of the cards that would make a meld of `card` and one that is held."""
+    around = NEIGHBOURS[card]
+    held = live = 0
+    for column in range(len(around)):
+        held |= int(around[column] >= 0 and seen.hand[around[column]] > 0) << column
+    for column in range(len(around)):
+        if around[column] >= 0 and not held >> column & 1 and held & PARTNERS[column]:
+            live += seen.unseen[around[column]]
+    return live
 
 
 @compiled
@@ -137,7 +156,12 @@ def _rate_card(seen: Observation, card: int, weights: Weights, setting: Setting)
             live += seen.unseen[other]
     value = FACE_VALUES[card]
     rating = weights.card_points * value
-    if seen.hand[card] < 2:
+    if seen.hand[card] + (seen.phase == 0 and card == seen.open_card) > 1:
+        rating += weights.twin
+    else:
+        hope = _completions(seen, card) / setting.unseen
+        rating -= hope * (weights.hope + weights.hope_points * value)
+        rating -= hope * weights.hope_impure * (1 - seen.discard_pure[card])
         rating -= weights.partners * min(partners, 2) + weights.prospects * live / seen.decks
         if not seen.discard_pure[card]:  # points hide behind the missing pure sequence
             melded = partners - suited > 1
@@ -156,7 +180,8 @@ def _feeding(seen: Observation, card: int, weights: Weights, setting: Setting) -
             wanted += seen.known[seat, other] > 0
             unwanted += seen.threw[seat, other] + seen.passed[seat, other] > 0
             live += seen.unseen[other]
-    charge = weights.feeds * wanted - weights.safe * unwanted
+    charge = weights.feeds * wanted + weights.feeds_pair * (wanted > 1) - weights.safe * unwanted
+    charge += weights.feeds_low * (10 - FACE_VALUES[card]) * setting.lateness
     return float(charge + weights.live_neighbours * live / seen.decks) / max(setting.rivals, 1)
 
 
@@ -181,10 +206,12 @@ def _gain_from_taking(seen: Observation, weights: Weights, setting: Setting) -> 
     now = _rate_hand(seen, card, weights, setting) + _rate_card(seen, card, weights, setting)
     closed = weights.take + weights.take_outs * seen.live_outs / setting.unseen
     closed += weights.take_crowded * math.log(max(setting.rivals, 1))
+    closed += weights.take_late * setting.lateness
+    closed -= weights.take_closer * (seen.take_distance < seen.distance)
     if seen.pure:
         closed += weights.take_points * min(seen.points, seen.max_points)
     else:
-        closed += weights.take_pure_outs * seen.run_outs / setting.unseen
+        closed += weights.take_impure + weights.take_pure_outs * seen.run_outs / setting.unseen
     return float(after - now - closed + weights.take_joker * seen.jokers[card])
 
 

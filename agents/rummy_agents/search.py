@@ -1,7 +1,205 @@
-"""`search`: Monte Carlo over the hidden cards."""
+"""`search`: Monte Carlo over the hidden cards, with `expert` as its guide.
 
-from rummy_agents.expert import Expert
+Where `expert` finds a draw or a discard close, `search` tries the close choices on the same
+guessed tables (`guessing`). Experts play each on for a few turns, and `outlook` values what is
+left. The choice with the best mean wins, with the expert's rating as a prior, and choices that
+fall clearly behind stop early. It drops as `expert` does.
+"""
+
+import math
+
+import numpy as np
+
+from rummy_agents.agent import with_hints
+from rummy_agents.expert import Expert, Weights, play_on
+from rummy_agents.guessing import GUESS, Guess, guess_hidden, read_table, weigh_cards
+from rummy_agents.outlook import PAYOFF, Model, estimate
+from rummy_agents.playout import MIND, Mind, look
+from rummy_env import layout
+from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
+from rummy_env.cards import CARD_KINDS, HAND_SIZE
+from rummy_env.checks import whole_number
+from rummy_env.engine.chance import mix
+from rummy_env.engine.state import DRAW, OVER, PLAYING, Table
+from rummy_env.engine.turn import play
+from rummy_env.jit import Array, Struct, compiled, kernel, slot
+from rummy_env.observation import Observation, as_observation
+
+CHOICES = 4
+CLOSE = 7.0  # in the expert's rating: how far behind a choice may be, and still be tried
+POINTS_PER_RATING = 0.45
+PRIOR_SPREAD = 1.3  # in points: how wrong the expert's rating usually is
+ROUND = 16  # guesses between two looks at who is behind
+HORIZON = 2  # own turns played on
+
+
+class Trial(Struct):
+    """The choices being tried. Gains are over the first, which is the expert's."""
+
+    count: int = slot(np.int64)
+    actions: Array = slot(np.int64, CHOICES)
+    priors: Array = slot(np.float64, CHOICES)
+    gains: Array = slot(np.float64, CHOICES)
+    squares: Array = slot(np.float64, CHOICES)
+    beliefs: Array = slot(np.float64, CHOICES)
+    running: Array = slot(np.bool_, CHOICES)
+
+
+TABLE, TRIAL = Table.dtype, Trial.dtype
+KNOWN, GUESSED, PLAYED = range(3)
+
+
+@compiled
+def _close_choices(seen: Observation, best: int, ratings: Array, trial: Trial) -> None:
+    top, action = ratings[best], best
+    first, last = (0, CARD_KINDS) if seen.phase else (DRAW_CLOSED, TAKE_OPEN + 1)
+    trial.count = 0
+    while trial.count < CHOICES and top - ratings[action] < CLOSE:
+        trial.actions[trial.count] = action
+        trial.priors[trial.count] = POINTS_PER_RATING * (ratings[action] - top)
+        trial.count += 1
+        ratings[action] = -math.inf
+        for other in range(first, last):
+            action = other if ratings[other] > ratings[action] else action
+    for choice in range(CHOICES):
+        trial.gains[choice] = trial.squares[choice] = trial.beliefs[choice] = 0.0
+        trial.running[choice] = choice < trial.count
+
+
+@compiled
+def _roll_out(table: Table, action: int, weights: Weights, model: Model, mind: Mind) -> float:
+    """Seat 0's payoff or, at the horizon, its outlook; against one rival, netted with theirs."""
+    public = table.public
+    horizon = public.turns[0] + HORIZON + (public.phase == DRAW) - 1
+    rival_view = math.nan
+    play(table, action, mind.solver)
+    while public.phase != OVER and public.status[0] == PLAYING:
+        seen = look(table, mind)
+        action = play_on(seen, weights, mind.setting)
+        if public.phase == DRAW:
+            estimate(seen, model, mind.outlook)
+            value = mind.outlook.values[PAYOFF]
+            if mind.mask[DROP] and value < -seen.drop_price and seen.take_distance != 0:
+                action, value = DROP, -seen.drop_price
+            if public.to_move:
+                rival_view = -value
+            elif public.turns[0] >= horizon and seen.take_distance != 0:
+                return value + RIVAL * rival_view if public.rules.players == 2 else value
+        play(table, action, mind.solver)
+    if public.phase != OVER:
+        return -float(public.penalties[0])
+    return table.points.sum() / table.won.sum() if table.won[0] else -float(table.points[0])
+
+
+RIVAL = 0.8
+
+
+@compiled
+def _review(trial: Trial, guesses: int) -> int:
+    """Update the beliefs, and stop the choices that cannot catch up. Returns how many go on."""
+    doubts = 0
+    for choice in range(1, trial.count):
+        if trial.running[choice]:
+            mean = trial.gains[choice] / guesses
+            noise = (trial.squares[choice] / guesses - mean**2 + 25) / guesses
+            trust = PRIOR_SPREAD**2 / (PRIOR_SPREAD**2 + noise)
+            belief = trial.beliefs[choice] = trust * mean + (1 - trust) * trial.priors[choice]
+            doubt = 1.5 * math.sqrt(trust * noise)
+            trial.running[choice] = belief + doubt > max(trial.beliefs[0], trial.beliefs.max())
+            doubts += trial.running[choice] and (belief < doubt or trial.count > 2)
+    return doubts
+
+
+@compiled
+def _try_choices(
+    seen: Observation,
+    tables: Array,
+    rollouts: int,
+    weights: Weights,
+    model: Model,
+    mind: Mind,
+    guess: Guess,
+    trial: Trial,
+) -> int:
+    guesses = 0
+    while rollouts > 0:
+        tables[GUESSED] = tables[KNOWN]
+        tables[GUESSED].random = mix(tables[KNOWN].seed + np.uint64(guesses))
+        guess_hidden(seen, tables[GUESSED], guess, mind.solver)
+        baseline = 0.0
+        for choice in range(trial.count):
+            if trial.running[choice]:
+                tables[PLAYED] = tables[GUESSED]
+                value = _roll_out(tables[PLAYED], trial.actions[choice], weights, model, mind)
+                baseline = baseline if choice else value
+                trial.gains[choice] += value - baseline
+                trial.squares[choice] += (value - baseline) ** 2
+                rollouts -= 1
+        guesses += 1
+        if (guesses % ROUND == 0 or rollouts <= 0) and not _review(trial, guesses):
+            break
+    return int(trial.actions[trial.beliefs.argmax()])
+
+
+@kernel
+def _search(
+    rows: Array, seeds: Array, rollouts: int, weights: Array, models: Array, actions: Array
+) -> None:
+    """Improve on the expert's `actions`."""
+    mind, guess, trial = np.empty(1, MIND)[0], np.empty(1, GUESS)[0], np.empty(1, TRIAL)[0]
+    for index in range(len(rows)):
+        seen, action = as_observation(rows[index], 0), actions[index]
+        no_choice = not seen.phase and (seen.take_distance == 0 or not seen.can_take)
+        if seen.to_move != 0 or action in (DROP, DECLARE) or no_choice:
+            continue
+        _close_choices(seen, play_on(seen, weights[0], mind.setting), mind.setting.ratings, trial)
+        if trial.count > 1:
+            tables = np.zeros(3, TABLE)
+            tables[KNOWN].seed = seeds[index]
+            read_table(seen, tables[KNOWN])
+            weigh_cards(seen, guess)
+            actions[index] = _try_choices(
+                seen, tables, rollouts, weights[0], models[0], mind, guess, trial
+            )
+
+
+def _check_whole(rows: Array) -> None:
+    """Roll-outs trust the counts, so an observation that someone has edited must add up."""
+    seen = layout.fields(rows[layout.fields(rows)["to_move"] == 0])
+    cards = seen["decks"] * (52 + seen["jokers_per_deck"])
+    places = seen["hand"] + seen["unseen"] + seen["open_deck"] + seen["known"][:, 1:].sum(axis=1)
+    playing = seen["status"] == PLAYING
+    hidden = ((HAND_SIZE - seen["known"].sum(axis=2)) * playing)[:, 1:]
+    seated = np.arange(playing.shape[1]) < seen["players"][:, None]
+    in_closed_deck = np.where(seen["reshuffles"][:, None], seen["reshuffled"], seen["unseen"])
+    whole = (
+        (places.sum(axis=1) + 1 == cards)
+        & (places[:, :52].max(axis=1, initial=0) <= 2)
+        & (seen["open_deck"].sum(axis=1) == seen["open_size"])
+        & (seen["hand"].sum(axis=1) == HAND_SIZE + seen["phase"])
+        & (hidden.min(axis=1, initial=0) >= 0)
+        & (hidden.sum(axis=1) + seen["closed_size"] <= seen["unseen"].sum(axis=1))
+        & (in_closed_deck <= seen["unseen"]).all(axis=1)
+        & (in_closed_deck.sum(axis=1) >= seen["closed_size"])
+        & (seen["closed_size"] + seen["open_size"] > 2)
+        & (seen["closed_size"] + seen["phase"] > 0)
+        & (playing[:, 0] & (playing.sum(axis=1) > 1) & (playing <= seated).all(axis=1))
+    )
+    if not whole.all():
+        raise ValueError("search needs observations of real positions: these cards do not add up.")
 
 
 class Search(Expert):
-    pass
+    """`rollouts` is the most that one decision may use."""
+
+    def __init__(self, rollouts: int = 512) -> None:
+        super().__init__()
+        self.rollouts = whole_number("rollouts", rollouts, 1, 10**7)
+
+    def act(self, observation: Array, action_mask: Array, rng: np.random.Generator | None) -> Array:
+        rows = with_hints(observation)
+        _check_whole(rows)
+        actions = super().act(rows, action_mask, rng)
+        seeds = np.random.default_rng(rng).integers(2**63, size=len(rows), dtype=np.uint64)
+        _search(rows, seeds, self.rollouts, self.weights, self.model, actions)
+        return actions

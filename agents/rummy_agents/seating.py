@@ -80,6 +80,19 @@ class Seating:
         self.notice(turn, rows)
         return turn
 
+    def play_out(self, turn: Turn) -> Array:
+        """From a turn of all tables, play each to its episode's end. Returns their `outcome`."""
+        final, rows = turn.outcome.copy(), np.arange(len(self._tables))
+        seats = turn.seat
+        while (live := seats >= 0).any():
+            actions = self.decide(rows, seats, turn.observation, turn.action_mask)[live]
+            rows = rows[live]
+            turn = self._tables.step(actions, rows, forfeit=actions == FORFEIT)
+            self.notice(turn, rows)
+            final[rows[turn.done]] = turn.outcome[turn.done]
+            seats = np.where(turn.done, NOBODY, turn.seat)
+        return final
+
     def choose(self, turn: Turn, rows: ArrayLike | None = None) -> Array:
         """An action for each row of a turn, which covers all tables or those in `rows`."""
         return self.decide(self._rows(rows), turn.seat, turn.observation, turn.action_mask)

@@ -1,0 +1,41 @@
+"""`expert`'s move at a table, all in compiled code, for searching and tuning."""
+
+import numpy as np
+
+from rummy_agents.expert import Setting, Weights, play_on, wants_to_drop
+from rummy_agents.outlook import Model, Outlook
+from rummy_env.actions import ACTION_COUNT, DROP
+from rummy_env.engine.state import Table
+from rummy_env.jit import Array, Struct, compiled, slot
+from rummy_env.knowledge import observe
+from rummy_env.layout import HINTED_SIZE
+from rummy_env.observation import Observation, as_observation
+from rummy_env.solver.melds import Solver
+
+
+class Mind(Struct):
+    """Working memory for one decision."""
+
+    solver: Solver = slot(Solver)
+    setting: Setting = slot(Setting)
+    outlook: Outlook = slot(Outlook)
+    row: Array = slot(np.int16, HINTED_SIZE)
+    mask: Array = slot(np.int8, ACTION_COUNT)
+
+
+MIND = Mind.dtype
+
+
+@compiled
+def look(table: Table, mind: Mind) -> Observation:
+    """The observation of the seat to move."""
+    observe(table, int(table.public.to_move), mind.solver, mind.row[:], mind.mask[:])
+    return as_observation(mind.row[:], 0)
+
+
+@compiled
+def expert_move(table: Table, weights: Weights, model: Model, mind: Mind) -> int:
+    seen = look(table, mind)
+    if mind.mask[DROP] and wants_to_drop(seen, model, mind.outlook, True):
+        return DROP
+    return play_on(seen, weights, mind.setting)

@@ -1,0 +1,1 @@
+"""Environments for one learner, with agents in the other seats."""

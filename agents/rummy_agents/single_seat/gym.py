@@ -1,0 +1,171 @@
+"""The Gymnasium environment `IndianRummy-v0`, single and vectorised."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from rummy_agents.loading import AgentLike
+from rummy_agents.single_seat.core import LEARNER, LearnerTables, observation_space
+from rummy_env import Rules, View, layout
+from rummy_env.actions import ACTION_COUNT
+from rummy_env.aec import RENDER_MODES, as_action, rendered
+from rummy_env.checks import one_of, whole_numbers
+from rummy_env.jit import Array
+from rummy_env.rules import as_rules
+
+Info = dict[str, Any]
+
+
+class SingleSeatEnv(gymnasium.Env[Array, Any]):
+    """One seat, against agents. An episode ends with the deal or match, or when the learner is out.
+
+    Args:
+        opponents: An agent, or a list from which each seat is filled at random for each episode.
+        rules: The rules; any of their fields also works as a keyword.
+        hints: Whether observations carry the solver's hints.
+        reward: "settlement", "penalty" or "win".
+        on_illegal: "forfeit" or "raise".
+        render_mode: "ansi", "human", "rgb_array" or None.
+    """
+
+    metadata = {"render_modes": list(RENDER_MODES), "render_fps": 1}  # noqa: RUF012
+
+    def __init__(
+        self,
+        opponents: AgentLike | Sequence[AgentLike] = "mindist",
+        rules: Rules | None = None,
+        hints: bool = True,
+        reward: str = "settlement",
+        on_illegal: str = "forfeit",
+        render_mode: str | None = None,
+        **fields: Any,
+    ) -> None:
+        self._core = LearnerTables(1, opponents, as_rules(rules, fields), hints, reward, on_illegal)
+        self._running = False
+        self.render_mode = render_mode and one_of("render_mode", render_mode, RENDER_MODES)
+        self.observation_space = observation_space(hints)
+        self.action_space = spaces.Discrete(ACTION_COUNT)
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
+        super().reset(seed=seed)
+        core = self._core
+        core.reset(seed, options)
+        self._running = True
+        skipped = {
+            "walkovers": int(core.walkovers[0]),
+            "walkover_reward": core.walkover_reward.item(),
+        }
+        return self._observe(), {"action_mask": core.mask[0].copy(), **skipped}
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
+        if not self._running:
+            raise ValueError("No episode is running: call reset() first.")
+        core = self._core
+        ended = core.step([as_action(action)])
+        core.show_ending(ended.rows)
+        self._running = not len(ended.rows)
+        info: Info = {"action_mask": core.mask[0].copy()}
+        info.update(*core.final_infos(ended))
+        return self._observe(), float(ended.rewards.sum()), not self._running, False, info
+
+    def action_masks(self) -> Array:
+        """The legal actions, where MaskablePPO looks for them."""
+        mask: Array = self._core.mask[0] != 0
+        return mask
+
+    def view(self) -> View:
+        """All that the learner knows, in readable form."""
+        return self._core.tables.view(0, LEARNER)
+
+    def render(self) -> Any:
+        return rendered(self.render_mode, self._core.tables.snapshot(0), [])
+
+    def _observe(self) -> Array:
+        if self.render_mode == "human":
+            self.render()
+        return layout.scaled(self._core.observation[0])
+
+
+class SingleSeatVectorEnv(VectorEnv[Array, Array, Array]):
+    """`num_envs` seats on one batched engine. The arguments are those of `SingleSeatEnv`.
+
+    `autoreset_mode` is Gymnasium's "NextStep" or "SameStep", and `threads` that of `Tables`.
+    """
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        opponents: AgentLike | Sequence[AgentLike] = "mindist",
+        rules: Rules | None = None,
+        hints: bool = True,
+        reward: str = "settlement",
+        on_illegal: str = "forfeit",
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        threads: int = 1,
+        render_mode: None = None,
+        **fields: Any,
+    ) -> None:
+        mode = getattr(autoreset_mode, "value", autoreset_mode)
+        self._same_step = one_of("autoreset_mode", mode, ("NextStep", "SameStep")) == "SameStep"
+        if render_mode is not None:
+            raise ValueError("The vector environment does not render; the single one does.")
+        rules = as_rules(rules, fields)
+        self._core = LearnerTables(num_envs, opponents, rules, hints, reward, on_illegal, threads)
+        self._over = np.zeros(num_envs, bool)
+        self.metadata = {"autoreset_mode": AutoresetMode(mode), "render_modes": []}
+        self.num_envs = num_envs
+        self.single_observation_space = observation_space(hints)
+        self.single_action_space = spaces.Discrete(ACTION_COUNT)
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
+        self._core.reset(seed, options)
+        super().reset(seed=seed)
+        self._over = np.zeros(self.num_envs, bool)
+        return layout.scaled(self._core.observation), self._info(self._core.rows)
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
+        core, live = self._core, ~self._over
+        ended = core.step(whole_numbers("actions", actions, self.num_envs)[live], core.rows[live])
+        core.show_ending(ended.rows)
+        rewards, terminated = np.zeros(self.num_envs), np.zeros(self.num_envs, bool)
+        rewards[ended.rows], terminated[ended.rows] = ended.rewards, True
+        endings: Info = {}
+        for row, final in zip(ended.rows.tolist(), core.final_infos(ended), strict=True):
+            if self._same_step:
+                final = {"final_obs": layout.scaled(core.observation[row]), "final_info": final}
+            endings = self._add_info(endings, final, row)
+        fresh = ended.rows if self._same_step else core.rows[self._over]
+        core.restart(fresh)
+        self._over = terminated & (not self._same_step)
+        truncated = np.zeros_like(terminated)
+        return (
+            layout.scaled(core.observation),
+            rewards,
+            terminated,
+            truncated,
+            self._info(fresh) | endings,
+        )
+
+    def action_masks(self) -> Array:
+        """The legal actions, one row for each environment."""
+        masks: Array = self._core.mask != 0
+        return masks
+
+    def _info(self, fresh: Array) -> Info:
+        core, is_fresh = self._core, np.zeros(self.num_envs, bool)
+        is_fresh[fresh] = True
+        return {
+            "action_mask": core.mask.copy(),
+            "_action_mask": np.ones(self.num_envs, bool),
+            "walkovers": core.walkovers * is_fresh,
+            "_walkovers": is_fresh,
+            "walkover_reward": core.walkover_reward * is_fresh,
+            "_walkover_reward": is_fresh.copy(),
+        }

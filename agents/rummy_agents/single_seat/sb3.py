@@ -1,0 +1,109 @@
+"""The single-seat environment as a Stable-Baselines3 `VecEnv`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from stable_baselines3.common.vec_env import VecEnv
+
+from rummy_agents.loading import AgentLike
+from rummy_agents.single_seat.core import Ended, LearnerTables, observation_space
+from rummy_env import Rules, layout
+from rummy_env.actions import ACTION_COUNT
+from rummy_env.jit import Array
+from rummy_env.rules import as_rules
+
+
+class RummyVecEnv(VecEnv):
+    """`num_envs` seats on one batched engine, with the arguments of `IndianRummy-v0`.
+
+    `rules` may also be a list with one entry for each environment.
+    """
+
+    render_mode = None
+
+    def __init__(
+        self,
+        num_envs: int,
+        opponents: AgentLike | Sequence[AgentLike] = "mindist",
+        rules: Rules | Sequence[Rules] | None = None,
+        hints: bool = True,
+        reward: str = "settlement",
+        on_illegal: str = "forfeit",
+        seed: int | None = None,
+        threads: int = 1,
+        **fields: Any,
+    ) -> None:
+        chosen: Rules | list[Rules]
+        if isinstance(rules, Sequence) and not isinstance(rules, str):
+            chosen = [as_rules(each, fields) for each in rules]
+        else:
+            chosen = as_rules(rules, fields)
+        self.core = LearnerTables(num_envs, opponents, chosen, hints, reward, on_illegal, threads)
+        super().__init__(num_envs, observation_space(hints), spaces.Discrete(ACTION_COUNT))
+        self._actions: Array | None = None
+        if seed is not None:
+            self.seed(seed)
+
+    def reset(self) -> Array:
+        # One seed for the whole batch: SB3's `seed + i` would share deals between runs.
+        self.core.reset(self._seeds[0], self._options[0])
+        self._reset_seeds()
+        self._reset_options()
+        self._note_walkovers(self.core.rows)
+        return self._observe()
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        ended = self.core.step(self._actions)
+        rewards, dones = np.zeros(self.num_envs, np.float32), np.zeros(self.num_envs, bool)
+        rewards[ended.rows], dones[ended.rows] = ended.rewards, True
+        infos = self._restart(ended)
+        return self._observe(), rewards, dones, infos
+
+    def _observe(self) -> Array:
+        return layout.scaled(self.core.observation)
+
+    def _restart(self, ended: Ended) -> list[dict[str, Any]]:
+        core = self.core
+        core.show_ending(ended.rows)
+        last_sights = layout.scaled(core.observation[ended.rows])
+        core.restart(ended.rows)
+        self._note_walkovers(ended.rows)
+        infos: list[dict[str, Any]] = [{"action_mask": mask} for mask in core.mask.copy()]
+        for row, final, sight in zip(ended.rows, core.final_infos(ended), last_sights, strict=True):
+            infos[row] |= final | self.reset_infos[row]
+            infos[row] |= {"terminal_observation": sight, "TimeLimit.truncated": False}
+        return infos
+
+    def _note_walkovers(self, rows: Array) -> None:
+        for row in rows.tolist():
+            self.reset_infos[row] = {
+                "walkovers": int(self.core.walkovers[row]),
+                "walkover_reward": float(self.core.walkover_reward[row]),
+            }
+
+    def action_masks(self) -> Array:
+        """The legal actions, one row for each environment."""
+        masks: Array = self.core.mask != 0
+        return masks
+
+    def close(self) -> None:
+        """Nothing is held open."""
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        raise AttributeError("The environments of a RummyVecEnv have no attributes of their own.")
+
+    def env_method(self, method_name: str, *_: Any, indices: Any = None, **__: Any) -> Any:
+        if method_name != "action_masks":
+            raise AttributeError(f"A RummyVecEnv offers action_masks, but not {method_name}.")
+        return self.action_masks()[slice(None) if indices is None else self._get_indices(indices)]
+
+    def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
+        return [False] * len(list(self._get_indices(indices)))

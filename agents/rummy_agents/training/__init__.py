@@ -1,0 +1,1 @@
+"""PPO training. Everything here but `recipe` needs the `train` extra."""

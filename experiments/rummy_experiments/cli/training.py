@@ -1,0 +1,43 @@
+"""What `rummy train` and `rummy exploit` share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from rummy_agents.training.recipe import Recipe
+
+Out = Annotated[Path, typer.Option("--out", help="The run's folder.")]
+Steps = Annotated[int | None, typer.Option("--steps", help="Learner steps to train for.")]
+Minutes = Annotated[float | None, typer.Option("--minutes", help="Or minutes to train for.")]
+Device = Annotated[str, typer.Option("--device", help="For torch: cpu, cuda, mps or auto.")]
+Threads = Annotated[
+    int | None, typer.Option("--threads", min=1, max=256, help="Default: the cores, at most 4.")
+]
+
+
+def run_training(recipe: "Recipe", out: Path, device: str, threads: int | None) -> dict[str, Any]:
+    """Train, with a progress bar."""
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    from rummy_env.extras import require_extra
+    from rummy_env.files import printable
+    from rummy_experiments.cli.output import console
+
+    torch = require_extra("torch", "train")
+    for module in ("sb3_contrib", "tensorboard", "onnxscript"):
+        require_extra(module, "train")
+    from rummy_agents.training.trainer import train
+
+    torch.set_num_threads(threads or min(torch.get_num_threads(), 4))
+    torch.set_flush_denormal(True)  # masked logits underflow, which is slow otherwise
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=console(stderr=True), refresh_per_second=2) as bar:
+        task = bar.add_task("Starting", total=1)
+        return train(
+            recipe,
+            out,
+            device,
+            lambda doing, done: bar.update(task, description=printable(doing), completed=done),
+        )

@@ -1,0 +1,84 @@
+"""Policy files: writing them, and refusing those that are not ours."""
+
+import json
+
+import gymnasium
+import numpy as np
+import onnx
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+
+import rummy_agents
+from players.positions import rng, turns
+from rummy_agents.loading import WEIGHTS
+from rummy_env import Rules, layout
+
+
+@pytest.fixture(scope="module")
+def turn():
+    return list(turns(Rules(players=3), tables=40, steps=8))[-1][1]
+
+
+def test_a_stock_maskable_ppo_plays_as_it_predicts(tmp_path, turn):
+    model = MaskablePPO("MlpPolicy", gymnasium.make("rummy_agents:IndianRummy-v0"), seed=0)
+    rummy_agents.export(model, tmp_path / "mine.onnx")
+    expected, _ = model.predict(
+        layout.scaled(turn.observation), action_masks=turn.action_mask, deterministic=True
+    )
+    agent = rummy_agents.load(tmp_path / "mine.onnx")
+    assert (agent.act(turn.observation, turn.action_mask, rng()) == expected).all()
+    assert [path.name for path in tmp_path.iterdir()] == ["mine.onnx"]
+
+
+def test_a_plain_module_gets_plain_counts_and_may_sample(tmp_path, turn):
+    torch.manual_seed(0)
+    module = torch.nn.Linear(layout.size(hints=False), 57)
+    rummy_agents.export(module, tmp_path / "plain.onnx", choice="sample")
+    logits = module(torch.tensor(turn.observation[:, : module.in_features]).float())
+    expected = np.where(turn.action_mask, logits.detach().numpy(), -np.inf).argmax(axis=1)
+    greedy = rummy_agents.load(f"{tmp_path}/plain.onnx:choice=argmax")
+    assert (greedy.act(turn.observation, turn.action_mask, rng()) == expected).all()
+    sampled = rummy_agents.load(tmp_path / "plain.onnx").act(
+        turn.observation, turn.action_mask, rng()
+    )
+    assert (sampled != expected).any() and turn.action_mask[np.arange(40), sampled].all()
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (torch.nn.Linear(10, 57), "float32 observations"),
+        (torch.nn.Linear(layout.size(), 5), "57"),
+        ("model.zip", "torch module"),
+    ],
+)
+def test_what_is_no_policy_is_not_exported(tmp_path, model, message):
+    with pytest.raises(ValueError, match=message):
+        rummy_agents.export(model, tmp_path / "no.onnx")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        (None, "not a rummy-env policy"),
+        ({"version": 2}, "policy format 2"),
+        ({"observation_version": 7}, "observation version 7"),
+        ({"hints": False}, "must map"),
+    ],
+)
+def test_a_foreign_or_newer_policy_is_refused(tmp_path, changes, message):
+    model = onnx.load(WEIGHTS / "ppo-v0.onnx")
+    entry = model.metadata_props.pop()
+    if changes:
+        model.metadata_props.add(key=entry.key, value=json.dumps(json.loads(entry.value) | changes))
+    onnx.save(model, tmp_path / "other.onnx")
+    with pytest.raises(ValueError, match=message):
+        rummy_agents.load(tmp_path / "other.onnx")
+
+
+def test_a_pickle_is_refused_unread(tmp_path):
+    torch.save({"weights": 1}, tmp_path / "model.zip")
+    with pytest.raises(ValueError, match="not an ONNX model"):
+        rummy_agents.load(tmp_path / "model.zip")
