@@ -38,6 +38,15 @@ class CsvRow(NamedTuple):
         return int(match[1])
 
 
+class WholeRow(NamedTuple):
+    """A row with all that is needed to write it out again."""
+
+    row: CsvRow
+    headings: list[str]  # as typed
+    texts: list[str]  # one for each heading
+    fault: str | None  # why its cells cannot be trusted
+
+
 def _lines(file: TextIO) -> Iterator[str]:
     number = 0
     while line := file.readline(MAX_LINE_CHARACTERS + 1):
@@ -88,25 +97,26 @@ class _Columns(NamedTuple):
 
 
 def _find_header(head: list[str], columns: _Columns) -> tuple[int, str, list[str]]:
-    """The index, delimiter and column names of the line that looks most like the header."""
+    """The index, delimiter and headings of the line that looks most like the header."""
     declared = _DELIMITER_LINE.match(head[0])
     candidates = [
-        (index, delimiter, columns.names(cells))
+        (index, delimiter, cells)
         for index, line in enumerate(head)
         for delimiter in (declared[1] if declared and declared[1] != '"' else _DELIMITERS)
         for cells in csv.reader([line], delimiter=delimiter, skipinitialspace=True)
     ]
-    index, delimiter, names = max(candidates, key=lambda found: columns.likeness(found[2]))
+    index, delimiter, cells = max(candidates, key=lambda at: columns.likeness(columns.names(at[2])))
     # Under a single heading nothing divides cells, and the commas in a hand belong to it.
-    return index, delimiter if len(names) > 1 else "\x1f", names
+    return index, delimiter if len(cells) > 1 else "\x1f", [cell.strip() for cell in cells]
 
 
-def _rows(file: TextIO, source: str, columns: _Columns, max_rows: int) -> Iterator[CsvRow]:
+def _rows(file: TextIO, source: str, columns: _Columns, max_rows: int) -> Iterator[WholeRow]:
     rest = _lines(file)
     head = list(islice(rest, MAX_LINES_ABOVE_HEADER + 1))
     if not any(line.strip() for line in head):
         raise ValueError(f"{source} is empty.")
-    index, delimiter, names = _find_header(head, columns)
+    index, delimiter, headings = _find_header(head, columns)
+    names = columns.names(headings)
     columns.check(names, source)
     key = names.index(columns.required[0])
 
@@ -127,9 +137,10 @@ def _rows(file: TextIO, source: str, columns: _Columns, max_rows: int) -> Iterat
         cells = [cell.strip() for cell in raw]
         if not any(cells) or (cells[0].startswith(("#", "```")) and not any(cells[1:])):
             continue
+        fault = None
         if any(cells[len(names) :]):
-            raise ValueError(
-                f"{source}, line {line}: {len(cells)} cells under {len(names)} headings. "
+            fault = (
+                f"{len(cells)} cells under {len(names)} headings. "
                 f"Put quotation marks round a cell that holds {quote(delimiter)}."
             )
         cells += [""] * (len(names) - len(cells))
@@ -139,7 +150,8 @@ def _rows(file: TextIO, source: str, columns: _Columns, max_rows: int) -> Iterat
         count += 1
         if count > max_rows:
             raise ValueError(f"{source} has too many rows: the limit is {max_rows:,}.")
-        yield CsvRow(line, {name: cell for name, cell in zip(names, cells, strict=False) if name})
+        named = {name: cell for name, cell in zip(names, cells, strict=False) if name}
+        yield WholeRow(CsvRow(line, named), headings, cells[: len(names)], fault)
 
 
 def read_csv(
@@ -157,6 +169,21 @@ def read_csv(
     `aliases` (other name to column). Other columns are passed on, unless one looks like a
     misspelling of an `optional` column that is missing. Empty rows are skipped.
     """
+    for whole in read_whole_rows(path, required, optional, aliases=aliases, max_rows=max_rows):
+        if whole.fault:
+            raise ValueError(f"{printable(path)}, line {whole.row.line}: {whole.fault}")
+        yield whole.row
+
+
+def read_whole_rows(
+    path: str | os.PathLike[str],
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    *,
+    aliases: Mapping[str, str] | None = None,
+    max_rows: int = MAX_ROWS,
+) -> Iterator[WholeRow]:
+    """As `read_csv`, for a caller that copies rows out, and goes on after one that is too long."""
     source = printable(path)
     with open_text(path) as file:
         try:
