@@ -64,7 +64,7 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         self.state_space = spaces.Box(*central.bounds(), dtype=np.int16)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _outcomes=np.zeros(1, Outcome.dtype))
+        self.__dict__ = state | {"_outcomes": np.zeros(1, Outcome.dtype)}
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]

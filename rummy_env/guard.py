@@ -45,7 +45,7 @@ def checked_rows(observation: Array) -> Array:
             f"An observation is an int16 array, not {observation.dtype}. "
             "The single-seat environments' scaled observations are for networks only."
         )
-    rows = np.require(observation.reshape(-1, width), requirements="CAW")
+    rows = np.require(observation.reshape(-1, width), requirements=("C", "A", "W"))
     index = _first_impossible(rows, LOW, HIGH)
     if index >= 0:
         raise ValueError(f"Row {index} is no observation: {_fault(rows[index])}.")

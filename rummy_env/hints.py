@@ -6,13 +6,15 @@ from rummy_env import layout
 from rummy_env.cards import HAND_SIZE, NO_CARD, PRINTED_JOKER
 from rummy_env.engine.state import Memo
 from rummy_env.guard import checked_rows
-from rummy_env.jit import Array, compiled, kernel
+from rummy_env.jit import Array, compiled, kernel, unsigned
 from rummy_env.observation import Observation, as_observation
+from rummy_env.planes import more_than, write_cards
 from rummy_env.solver.boards import (
-    BIT_OF,
     CARD_OF,
     JOKER,
     JOKER_BIT,
+    board_of,
+    by_card_id,
     count,
     has_pure_sequence,
     lowest,
@@ -47,10 +49,7 @@ def _solve(solver: Solver, wanted: int, two_sequences: int, memo: Memo) -> None:
 
 @compiled
 def _unseen_boards(seen: Observation) -> tuple[int, int, int]:
-    once = twice = 0
-    for card in range(PRINTED_JOKER):
-        once |= int(seen.unseen[card] > 0) << BIT_OF[card]
-        twice |= int(seen.unseen[card] > 1) << BIT_OF[card]
+    once, twice = board_of(more_than(seen.unseen, 0)), board_of(more_than(seen.unseen, 1))
     return once, twice, int(seen.unseen[PRINTED_JOKER])
 
 
@@ -65,56 +64,53 @@ def _write_hand(seen: Observation, memo: Memo, index: int, unseen: tuple[int, in
     seen.distance = memo.distance[index]
     seen.points = memo.points[index]
     seen.pure = memo.pure[index]
-    outs = memo.outs[index]
-    seen.live_outs = _live(outs, unseen)
-    while outs:
-        seen.outs[CARD_OF[lowest(outs)]] = 1
-        outs &= outs - 1
+    seen.live_outs = _live(memo.outs[index], unseen)
+    write_cards(seen.outs, by_card_id(memo.outs[index]))
 
 
 @compiled
 def _write_discards(seen: Observation, memo: Memo, banned: int, has_drawn: bool) -> None:
     unseen = _unseen_boards(seen)
     cards = memo.once
-    best = best_card = own = pure = 0
-    distance, points, live_outs = HAND_SIZE + 1, 1000, 0
+    own = pure = 0
+    merit, points = 1 << 32, 1000
     for index in range(count(cards)):
-        card = CARD_OF[lowest(cards)]
+        card = CARD_OF[unsigned(lowest(cards))] & 63  # so it cannot be negative
+        kept = memo.once & ~(cards & -cards & ~memo.twice)
         cards &= cards - 1
         live = _live(memo.outs[index], unseen)
         seen.discard_distance[card] = memo.distance[index]
         seen.discard_points[card] = memo.points[index]
         seen.discard_live_outs[card] = live
         seen.discard_pure[card] = memo.pure[index]
-        kept = memo.once & ~(1 << BIT_OF[card] & ~memo.twice)
         seen.discard_run_outs[card] = _live(run_outs(kept), unseen)
         if card == banned:
             own = index
             continue
         points = min(points, memo.points[index])
         pure |= memo.pure[index]
-        if memo.distance[index] < distance or (
-            memo.distance[index] == distance and live > live_outs
-        ):
-            best, best_card, distance, live_outs = index, card, memo.distance[index], live
+        # A byte for each, so that the least has the lowest distance, then the most live outs.
+        merit = min(merit, (memo.distance[index] << 8 | 0xFF - live) << 16 | index << 8 | card)
+    best, best_card = merit >> 8 & 0xFF, merit & 0xFF
     _write_hand(seen, memo, best if has_drawn else own, unseen)
     seen.run_outs = seen.discard_run_outs[best_card if has_drawn else banned]
     if has_drawn:
         seen.points, seen.pure = points, pure
     else:
-        seen.take_distance, seen.take_points = distance, points
-        seen.take_live_outs, seen.take_pure = live_outs, pure
+        seen.take_distance, seen.take_points = memo.distance[best], points
+        seen.take_live_outs, seen.take_pure = seen.discard_live_outs[best_card], pure
         seen.take_run_outs = seen.discard_run_outs[best_card]
 
 
 @compiled
 def write_hints(seen: Observation, solver: Solver, memo: Memo) -> None:
     """Fill in the hints of an observation, where they are still zeros."""
-    held = seen.hand[PRINTED_JOKER]
-    seen.joker_count = held
-    for card in range(PRINTED_JOKER):
-        held += seen.hand[card]
-        seen.joker_count += seen.hand[card] * seen.jokers[card]
+    held = seen.joker_count = seen.hand[PRINTED_JOKER]
+    jokers = board_of(more_than(seen.jokers, 0))
+    for copies in range(2):
+        cards = board_of(more_than(seen.hand, copies))
+        held += count(cards)
+        seen.joker_count += count(cards & jokers)
     seen.take_distance = seen.take_points = seen.take_pure = NOT_POSSIBLE
     seen.take_live_outs = seen.take_run_outs = NOT_POSSIBLE
     if held < HAND_SIZE:  # a seat that was not dealt in
@@ -128,10 +124,9 @@ def write_hints(seen: Observation, solver: Solver, memo: Memo) -> None:
         unseen = _unseen_boards(seen)
         _write_hand(seen, memo, 0, unseen)
         seen.run_outs = _live(run_outs(solver.once), unseen)
-    elif has_drawn:
-        _write_discards(seen, memo, seen.taken_card if seen.to_move == 0 else NO_CARD, True)
     else:
-        _write_discards(seen, memo, seen.open_card, False)
+        taken = seen.taken_card if seen.to_move == 0 else NO_CARD
+        _write_discards(seen, memo, taken if has_drawn else seen.open_card, has_drawn)
 
 
 @kernel

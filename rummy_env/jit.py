@@ -20,6 +20,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # An index that cannot be negative. Numba tests every other for counting from the end.
 unsigned = cast(Callable[[int], int], np.uint64)
 
+CACHE_LINE = 64
 _IMPORT = re.compile(rb"^from ([\w.]+) import (\([^)]*\)|.*)|^import ([\w.]+)", re.MULTILINE)
 
 
@@ -40,10 +41,22 @@ def _jitable(function: Function, **options: Any) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile a function for calls from Python. It releases the GIL and checks no input."""
+    return _cached(function)
+
+
+def lean_kernel(function: Function) -> Function:
+    """A `kernel` that may not allocate arrays, and so need not count references to them.
+
+    Those counts are atomic: each stalls a loop until its writes are done, and threads share them.
+    """
+    return _cached(function, _nrt=False)
+
+
+def _cached(function: Function, **options: Any) -> Function:
     # Numba names its cache file after the function and watches only the function's own file.
     # With the digest in the name, a change to anything that it calls finds no old entry.
     function.__qualname__ += "_" + source_digest(function.__module__)
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # no folder is writable, so every run compiles
@@ -86,7 +99,8 @@ class _CompileNotice(event.Listener):
     said = False
 
     def on_start(self, event: Any) -> None:
-        if not self.said and event.data["dispatcher"].py_func.__module__.startswith("rummy_"):
+        module = event.data["dispatcher"].py_func.__module__ or ""  # users' functions come here too
+        if not self.said and module.startswith("rummy_"):
             self.said = True
             print("rummy-env: compiling for this machine; later runs skip this.", file=sys.stderr)
 
@@ -128,3 +142,19 @@ def record_caster(dtype: np.dtype[Any]) -> Callable[[Array, int], Any]:
         return record(row, numba.types.intp), emit
 
     return cast(Callable[[Array, int], Any], intrinsic(typer))
+
+
+def local_record(dtype: np.dtype[Any]) -> Callable[[], Any]:
+    """A compiled function that makes an uninitialised record, which lasts until its caller ends."""
+    record = cast(Any, numba.from_dtype)(dtype)
+
+    def typer(context: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            with builder.goto_entry_block():
+                space = builder.alloca(context.get_data_type(record))
+            space.align = CACHE_LINE
+            return space
+
+        return record(), emit
+
+    return cast(Callable[[], Any], intrinsic(typer))

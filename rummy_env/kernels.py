@@ -1,30 +1,29 @@
 """The compiled loops over tables that `Tables` and the AEC environment call."""
 
-import numpy as np
-
 from rummy_env.actions import ACTION_COUNT, DROP, FORFEIT
 from rummy_env.engine.dealing import deal
 from rummy_env.engine.episode import continue_match, next_episode, reset_sheet, settle
 from rummy_env.engine.state import OVER, PLAYING, UNFINISHED, Outcome, Table
 from rummy_env.engine.turn import play
-from rummy_env.jit import Array, compiled, kernel
+from rummy_env.jit import Array, compiled, lean_kernel
 from rummy_env.knowledge import observe
-from rummy_env.solver.melds import Solver
+from rummy_env.memory import prefetch_table
+from rummy_env.solver.melds import Solver, new_solver
+from rummy_env.threads import all_finished, claim_rows
 
-SOLVER = Solver.dtype
 NO_MOVE = -1
 REFUSED = -2
 HOLD = -1  # as a stride: stop where the deal ends, even within a match
 
 
-@kernel
+@lean_kernel
 def deal_rows(tables: Array, rows: Array, script: Array, first_seat: int) -> None:
     for row in rows:
         reset_sheet(tables[row])
         deal(tables[row], script, first_seat)
 
 
-@kernel
+@lean_kernel
 def vet_actions(tables: Array, rows: Array, actions: Array, moves: Array, forfeit: bool) -> int:
     """Copy the actions to `moves`. Returns the first that is refused, or -1 if none is."""
     for index in range(len(rows)):
@@ -53,56 +52,70 @@ def advance(
             next_episode(table, stride)
 
 
-@kernel
-def play_rows(
+@lean_kernel
+def step_rows(
+    progress: Array,
+    threads: int,
+    patience: int,
     tables: Array,
     rows: Array,
     moves: Array,
+    viewers: Array,
     reward: int,
     stride: int,
-    outcomes: Array,
     seats: Array,
+    observations: Array,
+    masks: Array,
     done: Array,
     deal_done: Array,
     rewards: Array,
     points: Array,
     out: Array,
-) -> None:
-    solver = np.empty(1, SOLVER)[0]
-    for index in range(len(rows)):
-        table, outcome, moved = tables[rows[index]], outcomes[index], moves[index] != NO_MOVE
-        advance(table, moves[index], reward, stride, solver, outcome)
-        seats[index] = table.public.to_move
-        done[index] = moved and outcome.done
-        deal_done[index] = moved and outcome.ending != UNFINISHED
-        for seat in range(rewards.shape[1]):
-            rewards[index, seat] = outcome.reward[seat] if done[index] else 0.0
-            points[index, seat] = outcome.points[seat]
-            out[index, seat] = outcome.status[seat] != PLAYING
+    outcomes: Array,
+) -> bool:
+    """Play the moves and fill in a `Turn`, as one of the threads of `run_shared`.
+
+    Each row is observed by its seat in `viewers`, which may be the array `seats` itself.
+    """
+    solver = new_solver()
+    start, end = claim_rows(progress, 0, len(rows), threads)
+    while start < end:
+        for index in range(start, end):
+            table, outcome, moved = tables[rows[index]], outcomes[index], moves[index] != NO_MOVE
+            prefetch_table(tables[rows[min(index + 1, end - 1)]], table.public.rules.players)
+            advance(table, moves[index], reward, stride, solver, outcome)
+            seats[index] = table.public.to_move
+            done[index] = moved and outcome.done
+            deal_done[index] = moved and outcome.ending != UNFINISHED
+            for seat in range(rewards.shape[1]):
+                rewards[index, seat] = outcome.reward[seat] if done[index] else 0.0
+                points[index, seat] = outcome.points[seat]
+                out[index, seat] = outcome.status[seat] != PLAYING
+            # A finished table has no seat to move, and shows the view of seat 0.
+            observe(table, max(viewers[index], 0), solver, observations[index], masks[index])
+        start, end = claim_rows(progress, end - start, len(rows), threads)
+    return all_finished(progress, len(rows), patience)
 
 
-@kernel
+@lean_kernel
 def observe_rows(
     tables: Array, rows: Array, seats: Array, observations: Array, masks: Array
 ) -> None:
-    solver = np.empty(1, SOLVER)[0]
+    solver = new_solver()
     for index in range(len(rows)):
-        # A finished table has no seat to move, and shows the view of seat 0.
-        observe(
-            tables[rows[index]], max(seats[index], 0), solver, observations[index], masks[index]
-        )
+        observe(tables[rows[index]], seats[index], solver, observations[index], masks[index])
 
 
-@kernel
+@lean_kernel
 def play_one(tables: Array, action: int, reward: int, outcomes: Array) -> tuple[int, bool]:
     """Play at the first table. Returns the seat to move, or REFUSED, and whether anyone left."""
     table, outcome = tables[0], outcomes[0]
     if action != FORFEIT and not table.legal >> action & 1:
         return REFUSED, False
-    advance(table, action, reward, 0, np.empty(1, SOLVER)[0], outcome)
+    advance(table, action, reward, 0, new_solver(), outcome)
     return table.public.to_move, action >= DROP or outcome.ending != UNFINISHED
 
 
-@kernel
+@lean_kernel
 def observe_one(tables: Array, seat: int, observation: Array, mask: Array) -> None:
-    observe(tables[0], seat, np.empty(1, SOLVER)[0], observation, mask)
+    observe(tables[0], seat, new_solver(), observation, mask)

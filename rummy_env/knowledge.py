@@ -6,13 +6,13 @@ from those alone, by code that is never handed the table.
 
 from typing import Any, NamedTuple
 
-from rummy_env.actions import ACTION_COUNT
 from rummy_env.engine.state import Table
 from rummy_env.hints import write_hints
 from rummy_env.jit import Array, compiled
 from rummy_env.layout import BASE_SIZE
 from rummy_env.moves import Event, read_moves
 from rummy_env.observation import as_observation, encode
+from rummy_env.planes import write_actions
 from rummy_env.solver.melds import Solver
 
 
@@ -22,9 +22,7 @@ def observe(table: Table, seat: int, solver: Solver, row: Array, mask: Array) ->
     encode(table.public, seat, table.hands[seat], table.drawn[seat], row)
     if len(row) > BASE_SIZE:
         write_hints(as_observation(row, 0), solver, table.memo)
-    legal = table.legal if seat == table.public.to_move else 0
-    for action in range(ACTION_COUNT):
-        mask[action] = legal >> action & 1
+    write_actions(mask, table.legal if seat == table.public.to_move else 0)
 
 
 class Known(NamedTuple):

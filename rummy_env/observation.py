@@ -2,57 +2,52 @@
 
 from typing import Any
 
-from rummy_env.cards import CARD_KINDS, PRINTED_JOKER
+from rummy_env.cards import PRINTED_JOKER
 from rummy_env.engine.public import can_take_open, drop_price, open_card
 from rummy_env.engine.state import CHIP, DRAW, Public, RuleSet
-from rummy_env.jit import Array, compiled, record_caster
+from rummy_env.jit import Array, compiled, inlined, record_caster, unsigned
 from rummy_env.layout import DTYPES, MAX_SCORE
+from rummy_env.planes import write_capped_difference, write_cards, write_copy, write_sum_less
 from rummy_env.terms import NO_SEAT
 
 Observation = Any  # a record with the fields of `layout`; hints only if the row has room for them
 as_observation = record_caster(DTYPES[True])
+ACE_IDS = sum(1 << card for card in range(0, PRINTED_JOKER, 13))
 
 
-@compiled
+@inlined
 def _write_cards(public: Public, seat: int, hand: Array, drawn: Array, seen: Observation) -> None:
-    for card in range(CARD_KINDS):
-        seen.hand[card] = hand[card]
-    for card in range(CARD_KINDS):
-        seen.unseen[card] = public.unplaced[card] + public.known[seat, card] - hand[card]
+    write_copy(seen.hand, (hand,))
+    unseen = public.unplaced, public.known[seat], hand
+    write_sum_less(seen.unseen, unseen)
     if public.reshuffles:
-        for card in range(CARD_KINDS):
-            seen.reshuffled[card] = min(public.reshuffled[card] - drawn[card], seen.unseen[card])
-    for card in range(public.wild_rank, PRINTED_JOKER, 13):
-        seen.jokers[card] = 1
-    seen.jokers[PRINTED_JOKER] = 1
+        write_capped_difference(seen.reshuffled, (public.reshuffled, drawn, *unseen))
+    write_cards(seen.jokers, ACE_IDS << public.wild_rank | 1 << PRINTED_JOKER)
 
 
-@compiled
+@inlined
 def _write_open_deck(public: Public, seen: Observation) -> None:
+    met = 0  # one bit for each card id
     for depth in range(1, public.open_size + 1):
-        card = public.open_deck[public.open_size - depth]
+        card = public.open_deck[unsigned(public.open_size - depth)] & 63  # so not negative
+        if not met >> card & 1:
+            met |= 1 << card
+            seen.open_deck[card], seen.open_depth[card] = 1, depth
+            continue
         copies_above = seen.open_deck[card]
         seen.open_deck[card] = copies_above + 1
-        if copies_above == 0:
-            seen.open_depth[card] = depth
-        elif copies_above == 1:
+        if copies_above == 1:
             seen.twin_depth[card] = depth
         else:
             seen.joker_depths[copies_above - 2] = depth
 
 
-@compiled
-def _widen(counts: Array, plane: Array) -> None:
-    for card in range(CARD_KINDS):
-        plane[card] = counts[card]
-
-
-@compiled
+@inlined
 def _write_seat(public: Public, seat: int, place: int, seen: Observation) -> None:
-    _widen(public.took[seat], seen.took[place])
-    _widen(public.threw[seat], seen.threw[place])
-    _widen(public.passed[seat], seen.passed[place])
-    _widen(public.known[seat], seen.known[place])
+    write_copy(seen.took[place], (public.took[seat],))
+    write_copy(seen.threw[place], (public.threw[seat],))
+    write_copy(seen.passed[place], (public.passed[seat],))
+    write_copy(seen.known[place], (public.known[seat],))
     seen.status[place] = public.status[seat]
     seen.turns[place] = public.turns[seat]
     seen.penalties[place] = public.penalties[seat]
@@ -86,7 +81,10 @@ def copy_rules(source: RuleSet, target: RuleSet) -> None:
 
 @compiled
 def encode(public: Public, seat: int, hand: Array, drawn: Array, row: Array) -> None:
-    """Fill `row` with the observation of `seat`, and zeros where hints go."""
+    """Fill `row` with the observation of `seat`, and zeros where hints go.
+
+    It avoids reading `row` back, which would wait for the writes to reach the cache.
+    """
     for index in range(len(row)):
         row[index] = 0
     seen = as_observation(row, 0)

@@ -18,13 +18,14 @@ from rummy_env.engine.state import MAX_DEAL_ID, Outcome, Table, rule_set
 from rummy_env.imagining import imagine_rows
 from rummy_env.jit import Array
 from rummy_env.knowledge import known_to
+from rummy_env.memory import Recycler
 from rummy_env.refusals import refusal
 from rummy_env.rules import Rules
 from rummy_env.script import NO_SCRIPT, read_script
 from rummy_env.snapshot import Snapshot, make_snapshot, read_result
 from rummy_env.standing import StandingLike, checked_standing, write_sheet
 from rummy_env.terms import DealResult, Phase
-from rummy_env.threads import run_sliced
+from rummy_env.threads import run_shared
 from rummy_env.view import View, make_view, table_from
 
 MAX_TABLES = 10_000_000
@@ -100,6 +101,7 @@ class Tables:
         values = {id(each): rule_set(each) for each in self._distinct_rules()}
         self._tables["public"]["rules"] = [values[id(each)] for each in self._rules]
         self._all = np.arange(n)
+        self._recycler = Recycler()
         self._stride = 0  # between one episode's deal id and the next; 0 until the first reset
 
     def __len__(self) -> int:
@@ -108,7 +110,7 @@ class Tables:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         # An unpickled dtype is a new object, which Numba would look up slowly at every call.
-        self._tables = np.require(self._tables, requirements="CAW").view(Table.dtype)
+        self._tables = np.require(self._tables, requirements=("C", "A", "W")).view(Table.dtype)
 
     @property
     def hints(self) -> bool:
@@ -216,7 +218,7 @@ class Tables:
             raise ValueError("A fork needs at least one row.")
         forked = copy.copy(self)
         forked._tables, forked._rules = self._tables.take(chosen), self._rules[chosen]
-        forked._all = np.arange(len(chosen))
+        forked._all, forked._recycler = np.arange(len(chosen)), Recycler()
         if hidden_from is not None:
             viewers = self._seats(chosen, hidden_from)
             if np.any(forked._tables["public"]["phase"] == Phase.OVER):
@@ -262,25 +264,24 @@ class Tables:
         kernels.deal_rows(self._tables, self._all, *script)
 
     def _advance(self, rows: Array, moves: Array, viewers: Array | None, stride: int) -> Turn:
-        n, tables, by_seat = len(rows), self._tables, (len(rows), self._players)
-        observations = np.empty((n, self._width), np.int16)
+        n, by_seat = len(rows), (len(rows), self._players)
+        observations = self._recycler.empty((n, self._width), np.int16)
         masks = np.empty((n, ACTION_COUNT), np.int8)
         outcomes, seats = np.empty(n, Outcome.dtype), np.empty(n, np.int64)
         done, deal_done, out = np.empty(n, bool), np.empty(n, bool), np.empty(by_seat, bool)
         rewards, points = np.empty(by_seat), np.empty(by_seat, np.int64)
-        observers = seats if viewers is None else viewers
-
-        def work(at: slice) -> None:
-            results = outcomes[at], seats[at], done[at], deal_done[at], rewards[at], points[at]
-            kernels.play_rows(tables, rows[at], moves[at], self._reward, stride, *results, out[at])
-            kernels.observe_rows(tables, rows[at], observers[at], observations[at], masks[at])
-
-        run_sliced(work, n, self._threads)
-        rules = self._rules if rows is self._all else self._rules[rows]
-        details = outcomes.view(Outcome.readable)
-        return Turn(
-            seats, observations, masks, done, deal_done, rewards, points, out, details, rules
+        given = (
+            self._tables,
+            rows,
+            moves,
+            seats if viewers is None else viewers,
+            self._reward,
+            stride,
         )
+        filled = seats, observations, masks, done, deal_done, rewards, points, out
+        run_shared(kernels.step_rows, (*given, *filled, outcomes), n, self._threads)
+        rules = self._rules if rows is self._all else self._rules[rows]
+        return Turn(*filled, outcomes.view(Outcome.readable), rules)
 
     def _moves(self, rows: Array, actions: ArrayLike, forfeit: ArrayLike | None) -> Array:
         given = whole_numbers("actions", actions, len(rows))

@@ -1,12 +1,58 @@
-"""Runs slices of a batch on several threads. Kernels release the GIL, so they overlap."""
+"""Shares the rows of a batch among threads. Kernels release the GIL, so they overlap.
+
+Each thread makes one call to the same kernel, which claims rows until none are left. A helper
+that wakes late therefore delays nobody: it just finds less to do.
+"""
 
 import functools
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
-# Small enough that a slice's tables are still in the cache when they are observed.
-SLICE_ROWS = 512
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from rummy_env.jit import Array, compiled
+
+CLAIMED, FINISHED = 0, 1  # the counts of rows in a batch's `progress`
+FEWEST_ROWS = 8  # to a claim; the first claims are larger
+PATIENCE = 30_000  # looks at `progress` before sleeping: about as long as being woken takes
+
+
+@intrinsic
+def _add_atomically(context: Any, counts: Any, index: Any, amount: Any) -> Any:
+    """Add to a count that other threads share, and return what it was."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(counts)(context, builder, args[0]).data
+        return builder.atomic_rmw("add", builder.gep(data, [args[1]]), args[2], "seq_cst")
+
+    return types.int64(counts, types.int64, types.int64), emit
+
+
+add_atomically: Any = _add_atomically
+
+
+@compiled
+def claim_rows(progress: Array, finished: int, rows: int, threads: int) -> tuple[int, int]:
+    """Report the rows just finished and claim the next. The range is empty once all are taken."""
+    add_atomically(progress, FINISHED, finished)
+    left = rows - add_atomically(progress, CLAIMED, 0)
+    size = max(left // (2 * threads - 1), FEWEST_ROWS)
+    start = min(add_atomically(progress, CLAIMED, size), rows)
+    return start, min(start + size, rows)
+
+
+@compiled
+def all_finished(progress: Array, rows: int, patience: int) -> bool:
+    """Whether every row is finished, looking again up to `patience` times."""
+    while add_atomically(progress, FINISHED, 0) < rows:
+        if patience == 0:
+            return False
+        patience -= 1
+    return True
 
 
 @functools.cache
@@ -15,21 +61,24 @@ def _pool(process: int, workers: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(workers, thread_name_prefix="rummy")
 
 
-def run_sliced(work: Callable[[slice], None], rows: int, threads: int) -> None:
-    """Call `work` on slices that cover `rows`, the calling thread taking its share."""
-    size = max(1, min(SLICE_ROWS, -(-rows // threads)))
-    starts = iter(range(0, rows, size))
+def run_shared(
+    work: Callable[..., bool], arguments: tuple[Any, ...], rows: int, threads: int
+) -> None:
+    """Call `work(progress, threads, patience, *arguments)` on several threads, this one included.
 
-    def take_slices() -> None:
-        for start in starts:
-            work(slice(start, start + size))
-
-    if threads == 1 or rows < 2:
-        take_slices()
+    `work` takes its rows from `claim_rows`, and returns what `all_finished` says.
+    """
+    progress, sharing = np.zeros(2, np.int64), min(threads, rows // FEWEST_ROWS)
+    if sharing <= 1:
+        work(progress, 1, 0, *arguments)
         return
-    helpers = [_pool(os.getpid(), threads - 1).submit(take_slices) for _ in range(threads - 1)]
+    pool = _pool(os.getpid(), threads - 1)
+    helpers, finished = [], False
     try:
-        take_slices()
+        for _ in range(sharing - 1):
+            helpers.append(pool.submit(work, progress, sharing, 0, *arguments))
+        finished = work(progress, sharing, PATIENCE, *arguments)
     finally:
         for helper in helpers:
-            helper.result()
+            if not helper.cancel() and not finished:
+                helper.result()

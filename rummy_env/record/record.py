@@ -12,6 +12,7 @@ from rummy_env.actions import FORFEIT
 from rummy_env.card_text import as_card, as_cards
 from rummy_env.cards import CARD_NAMES, format_cards
 from rummy_env.checks import known_keys, whole_number
+from rummy_env.engine.state import MAX_DEAL_ID
 from rummy_env.files import printable, quote, read_json, write_atomic
 from rummy_env.files.reading import plain_values
 from rummy_env.record.notation import CHECK_DIGITS, Move
@@ -19,7 +20,7 @@ from rummy_env.rules import Rules, as_rules
 from rummy_env.script import read_script
 from rummy_env.snapshot import Snapshot
 from rummy_env.standing import Standing, StandingLike, checked_standing
-from rummy_env.tables import MAX_DEAL_ID, Tables
+from rummy_env.tables import Tables
 
 FORMAT = "rummy-env record"
 VERSION = 1

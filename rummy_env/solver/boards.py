@@ -31,6 +31,10 @@ CARD_OF = np.full(64, PRINTED_JOKER)
 CARD_OF[BIT_OF] = np.arange(len(BIT_OF))
 POINTS_OF = np.zeros(64, np.int64)
 POINTS_OF[BIT_OF[:PRINTED_JOKER]] = RANK_POINTS * 4
+# For each binary digit, the cards whose points have it.
+POINT_DIGITS = tuple(
+    sum(1 << bit for bit in range(64) if POINTS_OF[bit] >> digit & 1) for digit in range(4)
+)
 
 
 @intrinsic
@@ -103,9 +107,8 @@ def rank_neighbours(board: int) -> int:
 @compiled
 def points_of(board: int) -> int:
     total = 0
-    while board:
-        total += POINTS_OF[lowest(board)]
-        board &= board - 1
+    for digit in range(len(POINT_DIGITS)):
+        total += count(board & POINT_DIGITS[digit]) << digit
     return total
 
 
@@ -116,3 +119,12 @@ def by_card_id(board: int) -> int:
     for suit in range(4):
         ids |= (board >> suit * SUIT_BITS & 0x1FFF) << suit * 13
     return ids
+
+
+@compiled
+def board_of(ids: int) -> int:
+    """The suited cards among a set with one bit for each card id."""
+    board = 0
+    for suit in range(4):
+        board |= (ids >> suit * 13 & 0x1FFF) << suit * SUIT_BITS
+    return board

@@ -4,8 +4,8 @@ The distance is the least over all combinations of partial melds, which `profile
 A combination speaks for the discard of each card that it leaves over. No discard is more than
 one worse than the best, which bounds the search.
 
-The search adds one meld at a time to a whole batch of combinations. Its loops then have no jumps
-that depend on the cards, and no step waits for the one before.
+The search adds one meld at a time to a whole batch of combinations. Its loops then have few jumps
+that depend on the cards, and one step seldom waits for the one before.
 """
 
 from rummy_env.cards import HAND_SIZE
@@ -23,8 +23,8 @@ from rummy_env.solver.melds import (
     list_melds,
     options_of,
 )
-from rummy_env.solver.outs import add_outs, finish_outs, start_outs, verdict_of
-from rummy_env.solver.profiles import ROOM, VERDICTS, WITH_MELD
+from rummy_env.solver.outs import add_outs, finish_outs, start_outs
+from rummy_env.solver.profiles import DISTANCE_OF, HOPELESS, LEFT_OVER, ROOM, WITH_MELD
 
 FIRST_BATCH = 3  # the first descent is narrow, to find a bound early
 ROOMS = (13, 10, 9, 8, 7, 6, 5, 4, 3)  # the places that melds can leave for another
@@ -34,8 +34,9 @@ MARGIN = 8  # `most_covered` starts at -MARGIN places
 
 @compiled
 def _bound_covers(solver: Solver) -> None:
-    """Set `covers[slots, meld]`: at most how many loose cards fit in so many places, using that
-    meld, later ones and singles. It is only a bound, because it lets melds share cards.
+    """Set `covers[slots, meld]` to the most loose cards that so many places can hold.
+
+    That is with this meld, later ones and singles. It is only a bound, as melds may share cards.
     """
     most = solver.most_covered
     for slots in range(-MARGIN, HAND_SIZE + 1):
@@ -45,7 +46,7 @@ def _bound_covers(solver: Solver) -> None:
         meld = solver.melds[index]
         naturals, beside = meld.naturals, most[unsigned(MARGIN - meld.length) :]
         solver.covers[0, index] = -NEVER
-        for _ in range(1 if meld.board & ~solver.twice else 2):
+        for _ in range(1 if meld.board & ~solver.twice else 2):  # twins can form it twice
             for slots in ROOMS:
                 covered = naturals + beside[slots]
                 solver.covers[slots, index] = covered
@@ -53,27 +54,41 @@ def _bound_covers(solver: Solver) -> None:
 
 
 @inlined
-def _note(solver: Solver, node: Node, jokers: int) -> None:
-    """Record the distance that a combination offers each discard."""
-    once, verdict = node.once, verdict_of(node)
-    solver.reached[VERDICTS[verdict].distance] |= once & ~jokers
-    solver.reached[VERDICTS[verdict + unsigned(1)].distance] |= once & jokers
+def _claim(solver: Solver, claims: int, index: int, node: Node, jokers: int) -> int:
+    """Claim the discards for which a combination is as good as any so far. Returns the count."""
+    once, verdict = node.once, unsigned(node.profile * LEFT_OVER + node.loose)
+    for kind in (~jokers, jokers):  # the verdict on discarding a joker is the next one
+        claim = solver.claims[unsigned(claims)]
+        discards = once & kind & solver.no_better[DISTANCE_OF[verdict]]
+        claim.discards, claim.node, claim.verdict = discards, index, verdict
+        claims += discards != 0
+        verdict += unsigned(1)
+    return claims
 
 
-@inlined
-def _take_stock(solver: Solver, wanted: int) -> None:
-    reached = 0
-    for distance in range(DISTANCES):
-        reached |= int(solver.reached[distance] & wanted != 0) << distance
-    solver.distance = lowest(reached)
-    solver.best_discards = solver.reached[unsigned(solver.distance)] & wanted
+@compiled
+def _take_stock(solver: Solver, wanted: int) -> int:
+    """Bring the distances up to date with the claims. Returns the discards that got closer."""
+    best, chosen = solver.distance, solver.best_discards
+    for index in range(solver.claim_count):
+        claim = solver.claims[unsigned(index)]
+        distance = DISTANCE_OF[claim.verdict]
+        chosen = choose(distance < best, 0, chosen) | choose(distance <= best, claim.discards, 0)
+        best = min(best, distance)
+    closer = solver.no_better[unsigned(best + 1)] & chosen | solver.no_better[unsigned(best + 2)]
+    if closer:
+        solver.distance, solver.best_discards = best, chosen
+        for distance in range(DISTANCES):
+            solver.no_better[distance] = wanted if distance <= best else 0
+        solver.no_better[unsigned(best + 1)] = wanted & ~chosen
+    return int(closer)
 
 
 @compiled
 def _grow(solver: Solver, level: Level, below: Level, size: int) -> int:
     """Follow the next branches of `level`, making up to `size` combinations. Returns how many."""
     cursor, end, jokers, made = int(level.cursor), level.end, solver.jokers, 0
-    options = level.branches[unsigned(cursor)].options
+    options, claims = level.branches[unsigned(cursor)].options, 0
     while (cursor < end) & (made < size):
         branch = level.branches[unsigned(cursor)]
         index = unsigned(branch.first + lowest(options))
@@ -89,9 +104,10 @@ def _grow(solver: Solver, level: Level, below: Level, size: int) -> int:
         child.melds = node.melds << 8 | index
         child.profile = WITH_MELD[node.profile, meld.form]
         child.loose = node.loose - meld.naturals
-        _note(solver, child, jokers)
+        claims = _claim(solver, claims, made, child, jokers)
         made += 1
     level.cursor, level.branches[unsigned(cursor)].options = cursor, options
+    solver.claim_count = claims
     return made
 
 
@@ -126,18 +142,19 @@ def _search(solver: Solver, wanted: int, with_outs: bool) -> None:
     """Go depth first, a batch at a time, taking stock after each."""
     list_melds(solver)
     _bound_covers(solver)
+    solver.distance, solver.best_discards = HAND_SIZE, 0
     for distance in range(DISTANCES):
-        solver.reached[distance] = 0
+        solver.no_better[distance] = wanted if distance < HOPELESS else 0
     root = solver.levels[0].nodes[0]
     root.once, root.twice, root.melds, root.profile = solver.once, solver.twice, -1, 0
     root.loose = HAND_SIZE + 1 - solver.joker_count
-    _note(solver, root, solver.jokers)
+    solver.claim_count = _claim(solver, 0, 0, root, solver.jokers)
     depth, size, width = 0, 1, FIRST_BATCH
     while True:
         level = solver.levels[unsigned(depth)]
-        _take_stock(solver, wanted)
+        closer = _take_stock(solver, wanted)
         if with_outs:
-            add_outs(solver, level, size, wanted, depth < MAX_DEPTH)
+            add_outs(solver, level, closer, depth < MAX_DEPTH)
         _branch_out(solver, depth, size, wanted, int(with_outs))
         while level.cursor == level.end:
             if depth == 0:

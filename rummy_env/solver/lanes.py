@@ -1,7 +1,7 @@
 """Loops over a fixed number of lanes, as vector instructions.
 
 Numba unrolls loops this short instead of vectorising them, so they are written in LLVM's own
-vector terms, which it translates for any processor. Arrays must be contiguous and long enough.
+vector terms. Arrays must be long enough.
 """
 
 from typing import Any
@@ -10,22 +10,11 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from rummy_env.vectors import load_vector, splat, store_vector
+
 WINDOW = 32  # melds tested at once
 CARD_LANES = 16  # one for each card of a hand
-
-
-def _pointer(context: Any, builder: Any, kind: Any, array: Any, start: Any, lanes: int) -> Any:
-    data = builder.gep(context.make_array(kind)(context, builder, array).data, [start])
-    return builder.bitcast(
-        data, ir.VectorType(context.get_value_type(kind.dtype), lanes).as_pointer()
-    )
-
-
-def _splat(builder: Any, value: Any, like: Any) -> Any:
-    first = builder.insert_element(like.type(None), value, ir.IntType(32)(0))
-    return builder.shuffle_vector(
-        first, first, ir.VectorType(ir.IntType(32), like.type.count)(None)
-    )
+FIRST = ir.IntType(64)(0)
 
 
 def _window_test(test: Any) -> Any:
@@ -33,8 +22,8 @@ def _window_test(test: Any) -> Any:
 
     def typer(context: Any, array: Any, start: Any, value: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            items = builder.load(_pointer(context, builder, array, *args[:2], WINDOW), align=1)
-            passed = test(builder, items, _splat(builder, args[2], items))
+            items = load_vector(context, builder, array, args[0], args[1], WINDOW)
+            passed = test(builder, items, splat(builder, args[2], items))
             return builder.zext(builder.bitcast(passed, ir.IntType(WINDOW)), ir.IntType(64))
 
         return types.int64(array, types.int64, array.dtype), emit
@@ -51,14 +40,13 @@ disjoint = _window_test(
 
 
 def _card_lanes(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any, ...]:
-    """For `(boards, cards, discards, ...)`: where boards lie, the cards, and which are chosen."""
-    target, source = (
-        _pointer(context, builder, signature.args[at], args[at], ir.IntType(64)(0), CARD_LANES)
+    """For `(boards, cards, discards, ...)`: the boards, the cards, and which are chosen."""
+    boards, cards = (
+        load_vector(context, builder, signature.args[at], args[at], FIRST, CARD_LANES)
         for at in (0, 1)
     )
-    cards = builder.load(source, align=1)
-    shared = builder.and_(cards, _splat(builder, args[2], cards))
-    return target, cards, builder.icmp_signed("!=", shared, cards.type(None))
+    shared = builder.and_(cards, splat(builder, args[2], cards))
+    return boards, cards, builder.icmp_signed("!=", shared, cards.type(None))
 
 
 @intrinsic
@@ -66,11 +54,11 @@ def _credit(context: Any, boards: Any, cards: Any, discards: Any, board: Any, lo
     """For each lane whose card is among `discards`: `boards[lane] |= board & ~(card & lost)`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        target, card, chosen = _card_lanes(context, builder, signature, args)
-        board, lost = (_splat(builder, value, card) for value in args[3:])
+        old, card, chosen = _card_lanes(context, builder, signature, args)
+        board, lost = (splat(builder, value, card) for value in args[3:])
         kept = builder.and_(board, builder.not_(builder.and_(card, lost)))
-        old = builder.load(target, align=1)
-        builder.store(builder.select(chosen, builder.or_(old, kept), old), target, align=1)
+        new = builder.select(chosen, builder.or_(old, kept), old)
+        store_vector(context, builder, boards, args[0], FIRST, new)
 
     return types.void(boards, cards, types.int64, types.int64, types.int64), emit
 
@@ -80,9 +68,9 @@ def _retain(context: Any, boards: Any, cards: Any, discards: Any) -> Any:
     """Empty the board of each lane whose card is not among `discards`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        target, _, chosen = _card_lanes(context, builder, signature, args)
-        old = builder.load(target, align=1)
-        builder.store(builder.select(chosen, old, old.type(None)), target, align=1)
+        old, _, chosen = _card_lanes(context, builder, signature, args)
+        new = builder.select(chosen, old, old.type(None))
+        store_vector(context, builder, boards, args[0], FIRST, new)
 
     return types.void(boards, cards, types.int64), emit
 

@@ -8,8 +8,9 @@ Single cards are never listed: searches account for them in closed form.
 import numpy as np
 
 from rummy_env.cards import HAND_SIZE, PRINTED_JOKER
-from rummy_env.jit import Array, Struct, compiled, inlined, slot, unsigned
-from rummy_env.solver.boards import BIT_OF, JOKER, count, jokers_of, lowest, spread
+from rummy_env.jit import Array, Struct, compiled, inlined, local_record, slot, unsigned
+from rummy_env.planes import more_than
+from rummy_env.solver.boards import BIT_OF, JOKER, board_of, count, jokers_of, lowest, spread
 from rummy_env.solver.lanes import CARD_LANES, WINDOW, at_least, disjoint
 from rummy_env.solver.shapes import MELDS, SHAPES, Meld
 
@@ -41,7 +42,7 @@ class Branch(Struct):
 
 
 class Claim(Struct):
-    """A combination that is as good as any for some discards."""
+    """A combination that is as good as any so far for some discards."""
 
     discards: int = slot(np.int64)
     node: int = slot(np.uint32)
@@ -72,6 +73,10 @@ class Step(Struct):
 class Solver(Struct):
     """Working memory for one hand of 14 cards. Results are indexed by the discard's bit."""
 
+    # First, where they start on cache lines. For outs.py:
+    cards: Array = slot(np.int64, CARD_LANES)
+    found: Array = slot(np.int64, 7, CARD_LANES)
+
     once: int = slot(np.int64)
     twice: int = slot(np.int64)
     jokers: int = slot(np.int64)  # board of all cards that are jokers in this deal
@@ -90,17 +95,17 @@ class Solver(Struct):
     # For distance.py
     covers: Array = slot(np.int8, HAND_SIZE + 1, MAX_MELDS + WINDOW)
     most_covered: Array = slot(np.int8, 32)
-    reached: Array = slot(np.int64, DISTANCES)  # the discards seen to leave each distance
+    no_better: Array = slot(np.int64, DISTANCES)  # discards that so far leave this one or more
+    claim_count: int = slot(np.int64)
+    claims: Array = slot(Claim, 2 * BATCH)  # of the newest batch
     levels: Array = slot(Level, MAX_DEPTH + 1)
-    # For outs.py
-    standing: Array = slot(np.int64, DISTANCES)
-    claims: Array = slot(Claim, 2 * BATCH)
-    cards: Array = slot(np.int64, CARD_LANES)
-    found: Array = slot(np.int64, 7, CARD_LANES)
     # For points.py
-    thrift: Array = slot(np.int8, MAX_MELDS + WINDOW)
+    thrift: Array = slot(np.int8, MAX_MELDS + WINDOW)  # minus the jokers that each meld needs
     path: Array = slot(Step, MAX_DEPTH + 1)
     stack: Array = slot(Branch, MAX_DEPTH * MAX_WINDOWS + 1)
+
+
+new_solver = local_record(Solver.dtype)
 
 
 @compiled
@@ -119,10 +124,7 @@ def load_hand(solver: Solver, hand: Array, extra: int, wild_rank: int) -> None:
 
     To solve 13 cards, add a printed joker and ask only for its discard.
     """
-    once = twice = 0
-    for card in range(PRINTED_JOKER):
-        once |= int(hand[card] > 0) << BIT_OF[card]
-        twice |= int(hand[card] > 1) << BIT_OF[card]
+    once, twice = board_of(more_than(hand, 0)), board_of(more_than(hand, 1))
     printed = hand[PRINTED_JOKER] + int(extra == PRINTED_JOKER)
     if 0 <= extra < PRINTED_JOKER:
         twice |= once & 1 << BIT_OF[extra]

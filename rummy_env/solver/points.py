@@ -9,7 +9,6 @@ from rummy_env.cards import HAND_SIZE
 from rummy_env.jit import compiled, inlined, unsigned
 from rummy_env.solver.boards import (
     ACES,
-    JOKER,
     POINTS_OF,
     count,
     fold,
@@ -41,7 +40,7 @@ def _dearest(once: int, twice: int, cards: int) -> tuple[int, int]:
 
 
 @inlined
-def _score(solver: Solver, depth: int, discards: int, are_jokers: int, strict: int) -> int:
+def _score(solver: Solver, depth: int, discards: int, are_jokers: int, strict: bool) -> int:
     """Score the combination at `depth` for `discards`. Returns those that now score 0."""
     node = solver.path[unsigned(depth)]
     jokers = node.jokers - are_jokers
@@ -68,6 +67,31 @@ def _score(solver: Solver, depth: int, discards: int, are_jokers: int, strict: i
     return settled
 
 
+@compiled
+def _may_all_meld(once: int, twice: int, jokers: int) -> bool:
+    """Whether the jokers might meld all but one of these natural cards. A quick bound.
+
+    A card in no run or set needs a share of a joker: at least a quarter if it is one of three in
+    four places, a half if it has any neighbour, and otherwise a whole one.
+    """
+    cards = spread(once)
+    runs = cards & cards >> 1 & cards >> 2
+    ends = cards & cards >> 3
+    low, high = ends & cards >> 1, ends & cards >> 2  # three in four places, by the middle card
+    gapped = low | high | low << 1 | high << 2 | (low | high) << 3
+    pairs = once & rank_neighbours(once)
+    spades, hearts, diamonds, clubs = pairs, pairs >> 16, pairs >> 32, pairs >> 48
+    sets = (spades & hearts & (diamonds | clubs) | (spades | hearts) & diamonds & clubs) & 0x1FFF
+    needy = once & ~fold(runs | runs << 1 | runs << 2) & ~(sets * ACES)
+    needier = needy & ~fold(gapped)
+    alone = needier & ~pairs & ~suit_neighbours(once, 2)
+    quarters = 0
+    for board, more in ((needy, 1), (needier, 1), (alone, 2)):
+        # One card is discarded, at best the one that needs most.
+        quarters += more * max(count(board) + count(board & twice) - 1, 0)
+    return quarters <= 4 * jokers
+
+
 @inlined
 def _add_meld(solver: Solver, depth: int, index: int) -> None:
     """Extend the path beyond `depth` with a meld."""
@@ -84,7 +108,9 @@ def _add_meld(solver: Solver, depth: int, index: int) -> None:
 
 
 @compiled
-def _search_beside(solver: Solver, pure: int, wanted: int, two_sequences: int) -> int:
+def _search_beside(
+    solver: Solver, pure: int, wanted: int, two_sequences: bool, only_zero: bool
+) -> int:
     """Score every combination with one pure sequence. Returns the discards not yet at 0."""
     # That sequence is taken out of turn, so the melds listed before it are still open.
     top, depth, index, start = 0, 0, pure, 0
@@ -93,6 +119,8 @@ def _search_beside(solver: Solver, pure: int, wanted: int, two_sequences: int) -
         depth += 1
         node = solver.path[unsigned(depth)]
         discards = node.once & wanted
+        if only_zero and not _may_all_meld(node.once & ~solver.jokers, node.twice, node.jokers):
+            discards = 0
         if discards:
             wanted &= ~_score(solver, depth, discards & ~solver.jokers, 0, two_sequences)
             wanted &= ~_score(solver, depth, discards & solver.jokers, 1, two_sequences)
@@ -111,11 +139,8 @@ def _search_beside(solver: Solver, pure: int, wanted: int, two_sequences: int) -
 
 
 @compiled
-def solve_points(solver: Solver, wanted: int, two_sequences: int) -> None:
-    """Set `points`, before any cap, for the `wanted` discards.
-
-    If one discard is wanted, `arrangement` lists the melds behind its score.
-    """
+def _search(solver: Solver, wanted: int, two_sequences: bool, only_zero: bool) -> None:
+    """With `only_zero`, the points are right only where they are 0."""
     total = points_of(solver.once & ~solver.jokers) + points_of(solver.twice & ~solver.jokers)
     discards = wanted
     while discards:
@@ -139,36 +164,25 @@ def solve_points(solver: Solver, wanted: int, two_sequences: int) -> None:
         if meld.length - meld.gaps < 3:  # only pairs remain, and none is a pure sequence
             return
         if meld.role == 0:
-            wanted = _search_beside(solver, index, wanted, two_sequences)
+            wanted = _search_beside(solver, index, wanted, two_sequences, only_zero)
 
 
 @compiled
-def _may_be_valid(solver: Solver) -> bool:
-    """A quick test that most hands fail, and that no hand with a finish card does.
+def solve_points(solver: Solver, wanted: int, two_sequences: int) -> None:
+    """Set `points`, before any cap, for the `wanted` discards.
 
-    One joker finishes a meld of at most four cards that were in no run or set, and a card
-    with no neighbour needs a joker's worth to itself.
+    If one discard is wanted, `arrangement` lists the melds behind its score.
     """
-    if not has_pure_sequence(solver.once):
-        return False
-    cards = spread(solver.once)
-    starts = cards & cards >> 1 & cards >> 2
-    naturals = solver.once & ~solver.jokers
-    pairs = naturals & rank_neighbours(naturals)
-    spades, hearts, diamonds, clubs = pairs, pairs >> 16, pairs >> 32, pairs >> 48
-    sets = (spades & hearts & (diamonds | clubs) | (spades | hearts) & diamonds & clubs) & 0x1FFF
-    loose = naturals & ~fold(starts | starts << 1 | starts << 2) & ~(sets * ACES)
-    alone = loose & ~pairs & ~suit_neighbours(solver.once & ~JOKER, 2)
-    discarded = 4 if alone else 1
-    return bool(count(loose) + 3 * count(alone) - discarded <= 4 * solver.joker_count)
+    _search(solver, wanted, two_sequences != 0, False)
 
 
 @compiled
 def finish_cards(solver: Solver, wanted: int) -> int:
     """Those of the `wanted` discards that leave a valid hand."""
-    if not _may_be_valid(solver):
+    may_meld = _may_all_meld(solver.once & ~solver.jokers, solver.twice, solver.joker_count)
+    if not (may_meld & has_pure_sequence(solver.once)):
         return 0
-    solve_points(solver, wanted, 1)
+    _search(solver, wanted, True, True)
     found = 0
     while wanted:
         bit = lowest(wanted)

@@ -107,3 +107,4 @@ def _tabulate() -> tuple[Array, Array, Array]:
 # By a profile's number, the empty one being 0: the profile after one more meld, by its form;
 # the places worth filling; and the verdicts, at `profile * LEFT_OVER + cards left over + 1`.
 WITH_MELD, ROOM, VERDICTS = _tabulate()
+DISTANCE_OF = VERDICTS["distance"].copy()
