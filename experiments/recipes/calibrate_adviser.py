@@ -63,18 +63,18 @@ def measure(records: Array, rules: Rules, agent: Agent, seed: np.random.SeedSequ
     seen = tables_of(records, rules).observe().observation
     first = layout.fields(seen)["turns"][:, 0] == 0
 
-    def value(positions: Array, hidden: str) -> Array:
+    def value(positions: Array, hidden: str, each: int = PLAYOUTS) -> Array:
         lineup = np.zeros(rules.players, int)
         chance = seed.spawn(1)[0]
-        played = play_positions(positions, rules, None, [agent], lineup, hidden, chance, PLAYOUTS)
-        return played.payoff.reshape(-1, PLAYOUTS).mean(axis=1)
+        played = play_positions(positions, rules, None, [agent], lineup, hidden, chance, each)
+        return played.payoff.reshape(-1, each).mean(axis=1)
 
     values = {
         "first": first,
         "fast": outlooks(seen, fitted_model())["values"][:, PAYOFF].astype(float),
         "real": value(records, "true_hands"),
         "adviser": value(records, "inferred"),
-        "uniform": value(records, "uniform"),
+        "uniform": value(records, "uniform", 1),  # its bias is large enough to show in one
         "typed": np.full(len(records), np.nan),
     }
     if first.all():

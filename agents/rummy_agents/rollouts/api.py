@@ -1,0 +1,126 @@
+"""`rollout`: one decision, played on many times."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count, islice
+from typing import Any
+
+import numpy as np
+
+from rummy_agents.agent import Agent
+from rummy_agents.loading import AgentLike, load
+from rummy_agents.rollouts.playing import (
+    GROUP,
+    GROUPS_AT_ONCE,
+    HIDDEN,
+    Outcomes,
+    play_positions,
+    records_of,
+)
+from rummy_agents.rollouts.positions import Exact, Position, read_position
+from rummy_env import DROP, Tables, View
+from rummy_env.actions import ACTION_COUNT, ACTION_NAMES
+from rummy_env.checks import flag, one_of, whole_number
+from rummy_env.jit import Array
+
+MAX_PLAYOUTS = 100_000_000
+
+
+def rollout(
+    position: Any,
+    action: int | str,
+    agents: AgentLike | Sequence[AgentLike] = "expert",
+    n: int = 1000,
+    hidden: str = "inferred",
+    seed: int = 0,
+    *,
+    whole_match: bool = False,
+) -> Outcomes:
+    """Make a move, let agents play on to the end of the deal, and return each of `n` outcomes.
+
+    With one seed, play-out `i` has the same hidden cards, closed deck and later deals whatever
+    the action, so differences between actions can be taken pair by pair.
+
+    Args:
+        position: A `View` of the seat to move, or its plain values, whose history may be
+            missing. Or the real table: an environment, or `(tables, row)`.
+        action: An action id, "drop", or "play": what the agent would do if it could not drop
+            now. After any action the agent keeps the right to drop later.
+        agents: One for all seats, or a list by seat.
+        n: How many play-outs.
+        hidden: "inferred" from the others' moves, supposing that they play as their agents do;
+            "uniform" among the unseen cards; "true", as they lie on the real table; or
+            "true_hands", the real hands with the closed deck shuffled.
+        seed: Decides the hidden cards and the agents' random choices.
+        whole_match: Play on to the end of the match, and fill in `match_won`.
+    """
+    n = whole_number("n", n, 1, MAX_PLAYOUTS)
+    source = _source(position, one_of("hidden", hidden, HIDDEN))
+    if flag("whole_match", whole_match) and source.rules.match is None:
+        raise ValueError("whole_match needs a position in a match.")
+    move = _move(action, source)
+    groups = math.ceil(n / GROUP)
+    size = min(groups, GROUPS_AT_ONCE)
+    seated = seat_agents(agents, source.rules.players)
+    parts = batches(source, move, *seated, hidden, seed, size, whole_match)
+    return Outcomes.joined(list(islice(parts, math.ceil(groups / size))), n)
+
+
+def batches(
+    position: Position,
+    action: int | None,
+    agents: Sequence[Agent],
+    lineup: Array,
+    hidden: str,
+    seed: int,
+    groups: int = GROUPS_AT_ONCE,
+    whole_match: bool = False,
+) -> Iterator[Outcomes]:
+    """Independent batches of play-outs, without end."""
+    seed = whole_number("The seed", seed, 0)
+    for number in count():
+        history, chance = np.random.SeedSequence(seed, spawn_key=(number,)).spawn(2)
+        records = position.records(groups, np.random.default_rng(history))
+        yield play_positions(
+            records, position.rules, action, agents, lineup, hidden, chance, GROUP, whole_match
+        )
+
+
+def seat_agents(agents: Any, players: int) -> tuple[list[Agent], Array]:
+    """Each distinct agent once, so that its seats share a batch, and the line-up."""
+    by_seat = list(agents) if isinstance(agents, list | tuple) else [agents] * players
+    if len(by_seat) != players:
+        raise ValueError(f"Give one agent, or one for each of {players} seats, not {len(by_seat)}.")
+    keys = [agent if isinstance(agent, str) else id(agent) for agent in by_seat]
+    distinct = dict(zip(keys, by_seat, strict=True))
+    lineup = np.array([list(distinct).index(key) for key in keys])
+    return [load(agent) for agent in distinct.values()], lineup
+
+
+def _source(position: Any, hidden: str) -> Position:
+    tables = getattr(getattr(position, "unwrapped", None), "_tables", None)
+    if isinstance(tables, Tables):
+        position = (tables, 0)
+    elif isinstance(position, Tables) and len(position) == 1:
+        position = (position, 0)
+    if isinstance(position, tuple) and len(position) == 2 and isinstance(position[0], Tables):
+        tables, row = position
+        view = tables.view(row)
+        return Exact(records_of(tables, [row]), view.rules, view.seat)
+    if not isinstance(position, View | Mapping):
+        raise ValueError(
+            f"A position is a View, an environment or (tables, row), not {position!r:.60}."
+        )
+    if hidden.startswith("true"):
+        raise ValueError("A view does not hold the true cards. Give (tables, row), or the env.")
+    return read_position(position)
+
+
+def _move(action: int | str, position: Position) -> int | None:
+    if isinstance(action, str) and one_of("action", action, ("play", "drop")) == "play":
+        return None
+    move = DROP if action == "drop" else whole_number("action", action, 0, ACTION_COUNT - 1)
+    legal = int(position.records(1, np.random.default_rng(0))["legal"][0])
+    if not legal >> move & 1:
+        raise ValueError(f"The action {move} ({ACTION_NAMES[move]}) is not legal in this position.")
+    return move

@@ -1,0 +1,173 @@
+"""Deals the hidden cards of many positions, and plays them to the end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+
+from rummy_agents.agent import Agent, never
+from rummy_agents.loading import load
+from rummy_agents.rollouts.inference import infer_hands
+from rummy_agents.seating import Seating
+from rummy_env import Rules, Status, Tables
+from rummy_env.checks import one_of
+from rummy_env.engine.chance import seed_deal, shuffle
+from rummy_env.imagining import imagine_rows
+from rummy_env.jit import Array, kernel
+
+HIDDEN = ("inferred", "uniform", "true", "true_hands")
+GROUP = 8  # play-outs that share one run of the inference
+GROUPS_AT_ONCE = 128
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """One item for each play-out, from the side of the seat that was to move."""
+
+    payoff: Array  # the deal's settlement, in points
+    points: Array  # its penalty points
+    won: Array
+    dropped: Array  # now or later
+    match_won: Array  # this seat's share of the win; NaN unless the whole match was played
+    group: Array  # play-outs of one group may share hidden hands; groups are independent
+
+    def __len__(self) -> int:
+        return len(self.payoff)
+
+    def mean(self, name: str = "payoff") -> tuple[float, float]:
+        """A field's mean, and the half-width of its 95% interval by groups."""
+        from scipy.special import stdtrit
+
+        values = getattr(self, one_of("name", name, _NAMES[:-1])).astype(np.float64)
+        residuals = np.bincount(self.group, values - values.mean())
+        groups = len(residuals)
+        if groups < 2:
+            return float(values.mean()), np.inf
+        error = np.sqrt(residuals @ residuals * groups / (groups - 1)) / len(values)
+        return float(values.mean()), float(error * stdtrit(groups - 1, 0.975))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self], size: int | None = None) -> Self:
+        """The first `size` play-outs of these parts, with the groups numbered on."""
+        starts = np.cumsum([0, *(part.group[-1] + 1 for part in parts)])
+        parts = [replace(p, group=p.group + at) for p, at in zip(parts, starts, strict=False)]
+        return cls(*(np.concatenate([getattr(p, name) for p in parts])[:size] for name in _NAMES))
+
+
+_NAMES = tuple(field.name for field in fields(Outcomes))
+
+
+def records_of(tables: Tables, rows: Sequence[int] | Array) -> Array:
+    """Copies of the engine's own records of these tables."""
+    return tables.fork(rows)._tables
+
+
+def tables_of(records: Array, rules: Rules | Sequence[Rules], hints: bool = True) -> Tables:
+    """Tables that go on from these records, and stop when their episodes end."""
+    tables = Tables(len(records), rules, hints=hints, auto_deal=False)
+    tables._tables, tables._stride = records, 1
+    return tables
+
+
+@kernel
+def _shuffle_closed_decks(records: Array) -> None:
+    for table in records:
+        seed_deal(table)
+        shuffle(table, table.closed_deck, table.public.closed_size)
+
+
+def _reseeded(records: Array, copies: int, rng: np.random.Generator) -> Array:
+    fresh = records.repeat(copies)
+    fresh["seed"], fresh["deal_id"] = rng.integers(2**63), np.arange(len(fresh))
+    return fresh
+
+
+def _imagined(records: Array, copies: int, rng: np.random.Generator) -> Array:
+    fresh = _reseeded(records, copies, rng)
+    imagine_rows(fresh, fresh["public"]["to_move"].astype(np.int64))
+    return fresh
+
+
+def deal_worlds(
+    records: Array,
+    agents: Sequence[Agent],
+    lineup: Array,
+    hidden: str,
+    each: int,
+    rng: np.random.Generator,
+) -> Array:
+    """`each` copies of every record, with the hidden cards dealt as `hidden` says."""
+    if hidden == "true":
+        worlds = records.repeat(each)
+    elif hidden == "true_hands":
+        worlds = _reseeded(records, each, rng)
+        _shuffle_closed_decks(worlds)
+    else:
+        worlds = _imagined(records, each, rng)
+    if hidden == "inferred":
+        # A strategy may remember, so it cannot be asked about made-up pasts.
+        models = [load("expert") if agent.needs_views else agent for agent in agents]
+        infer_hands(_imagined(records, 1, rng), worlds, models, lineup, rng)
+    return worlds
+
+
+def play_positions(
+    records: Array,
+    rules: Rules,
+    action: int | None,
+    agents: Sequence[Agent],
+    lineup: Array,
+    hidden: str,
+    seed: np.random.SeedSequence,
+    each: int = GROUP,
+    whole_match: bool = False,
+) -> Outcomes:
+    """Play each record on `each` times, as one group. The action None is any but a drop.
+
+    `lineup` holds an index into `agents` for each seat, or for each record and seat.
+    """
+    # The cards take all their chance first, so they cannot depend on the action.
+    rng = np.random.default_rng(seed)
+    lineup = np.broadcast_to(lineup, (len(records), rules.players))
+    worlds = deal_worlds(records, agents, lineup, hidden, each, rng)
+    tables = tables_of(worlds, rules, any(agent.uses_hints for agent in agents))
+    seating = Seating(tables, agents, lineup.repeat(each, axis=0), rng)
+    results = _play_out(tables, seating, action, whole_match)
+    return Outcomes(*results, group=np.arange(len(worlds)) // each)
+
+
+def _play_out(
+    tables: Tables, seating: Seating, action: int | None, whole_match: bool
+) -> tuple[Array, Array, Array, Array, Array]:
+    rows, turn = np.arange(len(tables)), tables.observe()
+    seats, agents = turn.seat, seating.agents
+    if action is None:
+        seating.agents = [replace(agent, drop_rule=never, drop_function=None) for agent in agents]
+        actions = seating.choose(turn)
+        seating.agents = agents
+    else:
+        seating.begin(rows)
+        actions = np.full(len(rows), action)
+
+    deals, settled = turn.outcome.copy(), np.zeros(len(rows), bool)
+    match_won = np.full(len(rows), np.nan)
+    while len(rows):
+        turn = tables.step(actions, rows)
+        seating.notice(turn, rows)
+        own = np.arange(len(rows)), seats[rows]
+        ended = (turn.deal_done | turn.out[own]) & ~settled[rows]
+        deals[rows[ended]], settled[rows[ended]] = turn.outcome[ended], True
+        over = turn.outcome["finished"][own] if whole_match else ended
+        if whole_match:
+            winners = turn.outcome["match_won"]
+            shares = winners[own] / np.maximum(winners.sum(axis=1), 1)
+            match_won[rows[over]] = shares[over]
+        movers = np.where(over, -1, turn.seat)
+        actions = seating.decide(rows, movers, turn.observation, turn.action_mask)[~over]
+        seating.abandon(rows[over])
+        rows = rows[~over]
+
+    own = np.arange(len(seats)), seats
+    dropped = np.isin(deals["status"][own], (Status.FIRST_DROP, Status.MIDDLE_DROP))
+    return deals["payoff"][own], deals["points"][own], deals["won"][own], dropped, match_won

@@ -1,0 +1,194 @@
+"""Reads a position: a whole view, a view without its history, or a typed hand."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rummy_agents.rollouts.sketch import Course, Sketch, course_of
+from rummy_env import Rules, Standing, Status, View
+from rummy_env.card_text import as_card, as_cards, parse_wild
+from rummy_env.cards import ACE, CARD_NAMES, PRINTED_JOKER, RANKS, wild_rank_of
+from rummy_env.checks import known_keys, one_of, whole_number
+from rummy_env.jit import Array
+from rummy_env.knowledge import known_to
+from rummy_env.standing import StandingLike, checked_standing
+from rummy_env.view import FORMAT_VERSION, make_view, table_from
+
+_KEYS = ("version", *View.__dataclass_fields__)
+_STATUSES = {status.name.lower(): status for status in Status}
+
+
+class Exact(NamedTuple):
+    """A position whose whole history is known."""
+
+    record: Array
+    rules: Rules
+    seat: int
+
+    @property
+    def assumptions(self) -> list[str]:
+        return []
+
+    def records(self, count: int, rng: np.random.Generator) -> Array:
+        return self.record.repeat(count)
+
+
+Position = Exact | Sketch
+
+
+def read_position(given: View | Mapping[str, Any], rules: Rules | None = None) -> Position:
+    """The position of a seat that is to move. `rules` serve where it has none of its own."""
+    values = given.to_dict() if isinstance(given, View) else given
+    if not isinstance(values, Mapping):
+        raise ValueError(f"A position must be a JSON object, not {values!r:.60}.")
+    if rules is not None and "rules" not in values:
+        values = {**values, "rules": rules.to_dict()}
+    if not values.get("events"):
+        return _without_events(values)
+    record, seat, own_rules = table_from(values)
+    if not values.keys().isdisjoint(_DERIVED):
+        expected = make_view(known_to(record[0], seat), seat, own_rules).to_dict()
+        if any(values[key] != expected[key] for key in _DERIVED if key in values):
+            View.from_dict(values)  # accepts another spelling, or says what differs
+    if record["public"]["to_move"][0] != seat:
+        raise ValueError(f"It is not seat {seat}'s turn in this position.")
+    return Exact(record, own_rules, seat)
+
+
+_DERIVED = (
+    *("wild_rank", "open_card", "open_deck", "closed_size", "to_move", "phase", "taken_card"),
+    *("status", "turns", "drop_price", "legal_actions"),
+)
+
+
+def typed_position(
+    cards: Any,
+    wild: str,
+    open_card: int | str,
+    rules: Rules,
+    seat: int = 0,
+    turn: int = 1,
+    dropped: int = 0,
+    standing: StandingLike | None = None,
+) -> Sketch:
+    """A hand at a place in the turn order, where `dropped` opponents left at their first turn."""
+    hand, top = as_cards(cards), as_card(open_card)
+    if not isinstance(wild, str):
+        parse_wild(wild)  # refuses it, and says why
+    notes: tuple[str, ...] = ()
+    cut = _named_card(wild)
+    if cut is None:
+        cut = _spare_cut_card(parse_wild(wild), [*hand, top], rules)
+        notes = (f"The cut card is {CARD_NAMES[cut]}.",)
+    sheet, more = _standing(standing, rules)
+    course = _typed_course(rules, sheet, seat, turn, dropped)
+    return Sketch(course, hand, cut, [top], False, (*notes, *more)).checked()
+
+
+@functools.lru_cache(maxsize=4096, typed=True)
+def _typed_course(
+    rules: Rules, sheet: Standing | None, seat: int, turn: int, dropped: int
+) -> Course:
+    seat = whole_number("The seat", seat, 0, rules.players - 1)
+    turn = whole_number("The turn", turn, 1, rules.max_turns)
+    status = _seated(sheet, rules)
+    moved = [
+        other
+        for other, state in enumerate(status)
+        if state == Status.PLAYING and other != seat and (turn > 1 or other < seat)
+    ]
+    most = min(len(moved), status.count(Status.PLAYING) - 2)
+    for other in moved[: whole_number("Here, the number who have dropped", dropped, 0, most)]:
+        status[other] = Status.FIRST_DROP
+    first = next(other for other, state in enumerate(status) if state != Status.ELIMINATED)
+    return course_of(rules, sheet, seat, first, turn - 1, tuple(status))
+
+
+@functools.lru_cache(maxsize=1024)
+def _named_card(text: str) -> int | None:
+    try:
+        return as_card(text)
+    except ValueError:
+        return None
+
+
+def _spare_cut_card(rank: int, seen: list[int], rules: Rules) -> int:
+    cards = [*range(rank, PRINTED_JOKER, 13), *[PRINTED_JOKER] * (rank == ACE)]
+    for card in sorted(cards, key=seen.count):
+        copies = rules.decks * (rules.jokers_per_deck if card == PRINTED_JOKER else 1)
+        if seen.count(card) < copies:
+            return card
+    raise ValueError(f"No {RANKS[rank]} is left to be the cut card.")
+
+
+def _standing(given: StandingLike | None, rules: Rules) -> tuple[Standing | None, tuple[str, ...]]:
+    if given is not None:
+        return checked_standing(given, rules), ()
+    return None, ("This is the first deal of the match.",) if rules.match else ()
+
+
+def _seated(standing: Standing | None, rules: Rules) -> list[Status]:
+    out = (standing and standing.eliminated) or [False] * rules.players
+    return [Status.ELIMINATED if eliminated else Status.PLAYING for eliminated in out]
+
+
+def _by_seat(name: str, values: Any, rules: Rules) -> list[Any]:
+    if not isinstance(values, list | tuple) or len(values) != rules.players:
+        raise ValueError(f"{name} must list all {rules.players} seats, not {values!r:.60}.")
+    return list(values)
+
+
+def _without_events(given: Mapping[str, Any]) -> Sketch:
+    if whole_number("A position's version", given.get("version", 1), 1) > FORMAT_VERSION:
+        raise ValueError(f"This position has version {given['version']}: upgrade rummy-env.")
+    known_keys("key in a position", given, _KEYS)
+    values = {key: value for key, value in given.items() if value is not None}
+    for key in ("seat", "hand", "cut_card"):
+        if key not in values:
+            raise ValueError(f"The position has no {key}.")
+    named = values.get("rules", {})
+    rules = Rules.preset(named) if isinstance(named, str) else Rules.from_dict(named)
+    seat = whole_number("seat", values["seat"], 0, rules.players - 1)
+    if values.get("to_move", seat) != seat or values.get("phase", "draw") != "draw":
+        raise ValueError(f"Without its events, a position must have seat {seat} about to draw.")
+    sheet, notes = _standing(values.get("standing"), rules)
+    status = _seated(sheet, rules)
+    first = whole_number(
+        "first_seat", values.get("first_seat", status.index(Status.PLAYING)), 0, rules.players - 1
+    )
+    notes += () if "first_seat" in values else (f"Seat {first} began the deal.",)
+    if "status" in values:
+        listed = [
+            one_of("status", s, _STATUSES) for s in _by_seat("status", values["status"], rules)
+        ]
+        if [s == "eliminated" for s in listed] != [s == Status.ELIMINATED for s in status]:
+            raise ValueError("The position's status and standing differ on who is eliminated.")
+        status = [_STATUSES[name] for name in listed]
+    turns = None
+    if "turns" in values:
+        listed = _by_seat("turns", values["turns"], rules)
+        turns = tuple(whole_number("turns", n, 0, rules.max_turns) for n in listed)
+    else:
+        notes += ("This is the seat's first turn.",)
+    course = course_of(rules, sheet, seat, first, turns[seat] if turns else 0, tuple(status), turns)
+
+    cut = as_card(values["cut_card"])
+    if "wild_rank" in values and parse_wild(str(values["wild_rank"])) != wild_rank_of(cut):
+        raise ValueError(f"The wild_rank is not that of the cut card, {CARD_NAMES[cut]}.")
+    price = rules.middle_drop if course.turns[seat] else rules.first_drop
+    if values.get("drop_price", price) != price:
+        raise ValueError(f"By the position's rules and turns, its drop_price is {price}.")
+    open_deck = _open_cards(values, untouched=not any(course.turns))
+    hand = as_cards(values["hand"])
+    return Sketch(course, hand, cut, open_deck, "open_deck" in values, notes).checked()
+
+
+def _open_cards(values: Mapping[str, Any], untouched: bool) -> list[int]:
+    deck = as_cards(values.get("open_deck", []))
+    keys = ["open_card", *["first_open"] * untouched]
+    tops = {*deck[-1:], *(as_card(values[key]) for key in keys if key in values)}
+    if len(tops) != 1:
+        raise ValueError(f"The position has {'two different' if tops else 'no'} open_card.")
+    return deck or list(tops)

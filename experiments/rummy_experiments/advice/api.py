@@ -1,0 +1,155 @@
+"""The Python function behind `rummy advise`."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from rummy_agents.rollouts.positions import Position, read_position, typed_position
+from rummy_agents.rollouts.sketch import Sketch
+from rummy_env import Rules, View, analyze
+from rummy_env.analysis import Hand
+from rummy_env.cards import CARD_NAMES
+from rummy_env.checks import flag
+from rummy_env.rules import as_rules
+from rummy_env.standing import StandingLike
+from rummy_env.view import cards_of
+from rummy_experiments.advice.adviser import MOST_PLAYOUTS, Advice, Adviser
+from rummy_experiments.advice.fast import FastAdviser
+
+
+def advise(
+    position: Any,
+    wild: str | None = None,
+    open_card: int | str | None = None,
+    *,
+    seat: int | None = None,
+    turn: int | None = None,
+    dropped: int | None = None,
+    scores: StandingLike | None = None,
+    rules: Rules | None = None,
+    agent: Any = "expert",
+    opponents: Any = "expert",
+    objective: str = "settlement",
+    hidden: str = "inferred",
+    precision: float = 1.0,
+    max_playouts: int = MOST_PLAYOUTS,
+    seed: int = 0,
+    fast: bool = False,
+    model: str | os.PathLike[str] | None = None,
+    **rule_changes: Any,
+) -> Advice:
+    """Whether to drop now, with what playing on is worth.
+
+    Args:
+        position: 13 cards, as text or ids. Or a `View`, or its plain values, which may leave
+            out the events; such a position brings its own cards, seat and standing.
+        wild: The cut card, or only its rank, as text.
+        open_card: The top of the open deck.
+        seat: The place in the turn order. The default, 0, moves first.
+        turn: The player's own turn, from 1. Any later one is a middle drop.
+        dropped: How many opponents have made a first drop.
+        scores: In a match, the standing, in turn order.
+        rules: The rules, unless the position has its own.
+        agent: Who plays the hand on, and may drop it later.
+        opponents: Who plays every other seat, and is supposed to have played it so far.
+        objective: "settlement" counts what the winner collects, and "penalty" does not.
+        hidden: "inferred" from the opponents' moves, or "uniform".
+        precision: Play until the 95% interval is at most ± this many points.
+        max_playouts: Stop here, even if the interval is still wider.
+        seed: The same seed gives the same answer.
+        fast: Ask the fitted model instead of playing. It gives no interval.
+        model: With `fast`, a drop study's `fitted.json` instead of the shipped model.
+        rule_changes: Any field of `Rules`, such as `players=6`.
+    """
+    game = as_rules(rules, rule_changes) if rules is not None or rule_changes else None
+    source = position_of(position, wild, open_card, game, seat, turn, dropped, scores)
+    settings = agent, opponents, objective, hidden, precision, max_playouts, seed
+    return advice_on(source, adviser_for(*settings, fast, model))
+
+
+def position_of(
+    given: Any,
+    wild: str | None,
+    open_card: int | str | None,
+    rules: Rules | None,
+    seat: int | None,
+    turn: int | None,
+    dropped: int | None,
+    scores: StandingLike | None,
+) -> Position:
+    if not isinstance(given, View | Mapping):
+        if wild is None or open_card is None:
+            raise ValueError("A hand needs the cut card (wild) and the open card.")
+        for name, value in {"seat": seat, "turn": turn, "dropped": dropped}.items():
+            if value is not None and not hasattr(value, "__index__"):
+                raise ValueError(f"{name} must be a whole number, not {value!r:.60}.")
+        place = 0 if seat is None else seat, 1 if turn is None else turn, dropped or 0
+        return typed_position(given, wild, open_card, rules or Rules(), *place, scores)
+    if any(value is not None for value in (wild, open_card, seat, turn, dropped, scores)):
+        raise ValueError(
+            "A position brings its own cards, seat, turns and standing: give no others."
+        )
+    position = read_position(given, rules)
+    if rules is not None and position.rules != rules:
+        raise ValueError("The position has rules of its own, which differ from those given.")
+    return position
+
+
+def adviser_for(
+    agent: Any,
+    opponents: Any,
+    objective: str,
+    hidden: str,
+    precision: float,
+    max_playouts: int,
+    seed: int,
+    fast: bool,
+    model: str | os.PathLike[str] | None,
+) -> Adviser | FastAdviser:
+    if not flag("fast", fast):
+        if model is not None:
+            raise ValueError("A model is read only by the fast adviser: ask for fast too.")
+        return Adviser(agent, opponents, objective, hidden, precision, max_playouts, seed)
+    if (agent, opponents, hidden) != ("expert", "expert", "inferred"):
+        raise ValueError(
+            "The fast adviser plays nothing, so it takes no agent, opponents or hidden cards. "
+            "Give it the model of a drop study with those players."
+        )
+    return FastAdviser(objective, None if model is None else os.fspath(model))
+
+
+def advice_on(position: Position, adviser: Adviser | FastAdviser) -> Advice:
+    """The advice in full, with the hand's arrangement."""
+    if isinstance(adviser, Adviser):
+        advice = adviser.value(position)
+    else:
+        advice = replace(
+            adviser.values([position])[0],
+            objective=adviser.objective,
+            agent=adviser.label,
+            opponents=adviser.label,
+            assumptions=position.assumptions,
+        )
+    hand = hand_of(position)
+    return replace(
+        advice,
+        points=hand.points,
+        distance=hand.distance,
+        groups=[_names(group) for group in hand.groups],
+        ungrouped=_names(hand.ungrouped),
+        outs=_names(hand.outs),
+    )
+
+
+def hand_of(position: Position) -> Hand:
+    if isinstance(position, Sketch):
+        cards, cut = position.hand, position.cut_card
+    else:
+        record = position.record[0]
+        cards, cut = list(cards_of(record["hands"][position.seat])), record["public"]["cut_card"]
+    return analyze(cards, CARD_NAMES[cut], position.rules.scoring, position.rules.max_points)
+
+
+def _names(cards: list[int]) -> list[str]:
+    return [CARD_NAMES[card] for card in cards]

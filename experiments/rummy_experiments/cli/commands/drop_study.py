@@ -1,0 +1,89 @@
+"""`rummy drop-study`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rummy_experiments.cli.common import (
+    Cluster,
+    Json,
+    Players,
+    RulesName,
+    Seed,
+    Settings,
+    Workers,
+    build_rules,
+    console,
+    note,
+    print_json,
+    progress,
+)
+
+
+def command(
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="For the data and the report. A rerun resumes.")
+    ] = Path("drop-study"),
+    agent: Annotated[str, typer.Option(help="The player whose decisions are forked.")] = "expert",
+    opponents: Annotated[str, typer.Option(help="The agent in every other seat.")] = "expert",
+    deals: Annotated[
+        int | None,
+        typer.Option(help="For each table size, to fit and again to measure. Default 50000."),
+    ] = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="3000 deals and two rounds: wide intervals, soon.")
+    ] = False,
+    score: Annotated[
+        list[str] | None,
+        typer.Option(metavar="RULE", help="Also score my_rules.py:my_drop. Repeatable."),
+    ] = None,
+    weaker: Annotated[str, typer.Option(help="A weaker player to compare.")] = "mindist",
+    stronger: Annotated[str, typer.Option(help="A stronger player to compare.")] = "ppo",
+    rounds: Annotated[
+        int | None, typer.Option(help="The most times that opponents learn to drop. Default 4.")
+    ] = None,
+    players: Players = None,
+    rules: RulesName = None,
+    settings: Settings = None,
+    seed: Seed = 0,
+    workers: Workers = 1,
+    cluster: Cluster = None,
+    as_json: Json = False,
+) -> None:
+    """Measure when dropping pays, at every table size, and fit rules for it."""
+    from rummy_env.files import printable
+    from rummy_experiments.drop_studies import drop_study, plan, wording
+    from rummy_experiments.drop_studies.run import REPORT
+
+    game = build_rules(players, rules, settings)
+    if deals is None:
+        deals = plan.QUICK_DEALS if quick else plan.DEALS
+    with progress("Blocks of this stage") as update:
+
+        def advance(stage: str, done: int, total: int) -> None:
+            if not done:
+                note(f"Stage: {stage}")
+            update(done, total)
+
+        found = drop_study(
+            out,
+            agent,
+            opponents,
+            rules=game,
+            players=players,
+            deals=deals,
+            score=score or (),
+            weaker=weaker,
+            stronger=stronger,
+            rounds=(2 if quick else 4) if rounds is None else rounds,
+            seed=seed,
+            workers=workers,
+            cluster=cluster,
+            progress=advance,
+        )
+    if as_json:
+        print_json(found)
+    else:
+        wording.show(found, console())
+    note(f"Report: {printable(out / REPORT)}")

@@ -1,0 +1,82 @@
+"""Means, heat-map cells and thresholds, each with its 95% interval."""
+
+import math
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rummy_env.jit import Array
+from rummy_experiments.intervals import Ratios
+
+Finding = dict[str, Any]
+FARTHEST = 6  # this distance stands for all greater ones too
+FEWEST_IN_CELL = 30
+RESAMPLES = 400
+
+
+def plain(value: float, digits: int = 3) -> float | None:
+    """A number for a JSON file."""
+    return round(float(value), digits) + 0.0 if math.isfinite(value) else None
+
+
+def mean(totals: Array, jump: float, counts: Array | None = None) -> Finding:
+    """The mean of independent values, or the ratio of totals to counts of independent groups."""
+    ratios = Ratios(1, jump)
+    ratios.add(totals[:, None], 1.0 if counts is None else counts[:, None])
+    found = ratios.estimate()
+    return {"mean": plain(found.value[0]), "ci95": plain(found.half_width[0])}
+
+
+def cells(decisions: pl.DataFrame, row: pl.Expr, jump: float) -> list[Finding]:
+    """The mean of `value` by `row` and distance. A deal's decisions count as one observation."""
+    by_deal = decisions.group_by(
+        row.alias("row"), pl.col("distance").clip(1, FARTHEST), "deal", maintain_order=True
+    ).agg(pl.col("value").sum(), pl.len(), pl.col("price").first())
+    return [
+        {
+            "row": name,
+            "distance": distance,
+            **mean(group["value"].to_numpy(), jump, group["len"].to_numpy()),
+            "decisions": int(group["len"].sum()),
+            "deals": len(group),
+            "price": group["price"][0],
+        }
+        for (name, distance), group in sorted(
+            by_deal.partition_by("row", "distance", as_dict=True).items()
+        )
+    ]
+
+
+def crossing(distances: Array, margins: Array) -> Array:
+    """For each row of margins over dropping: the distance at which they first fall below 0.
+
+    It is interpolated. Infinity means never, and minus infinity at every distance.
+    """
+    below = margins < 0
+    at = below.argmax(axis=-1)
+    after = np.take_along_axis(margins, at[..., None], -1)[..., 0]
+    before = np.take_along_axis(margins, at[..., None] - 1, -1)[..., 0]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        between = distances[at] + (distances[at] - distances[at - 1]) * after / (before - after)
+    return np.where(below.any(axis=-1), np.where(at > 0, between, -np.inf), np.inf)
+
+
+def threshold(estimate: float, resampled: Array) -> Finding:
+    """A break-even distance. Beyond the distances seen it is "always" or "never" (drop)."""
+    low, high = np.quantile(resampled, (0.025, 0.975), method="nearest")
+    words = {-math.inf: "always", math.inf: "never"}
+    values = {"distance": estimate, "low": low, "high": high}
+    return {name: words.get(float(value), plain(value, 2)) for name, value in values.items()}
+
+
+def break_even(decisions: pl.DataFrame, jump: float) -> Finding | None:
+    """The distance at which playing on is worth the price. None if there are too few hands."""
+    found = [c for c in cells(decisions, pl.lit(0), jump) if c["deals"] >= FEWEST_IN_CELL]
+    if len(found) < 2:
+        return None
+    distances = np.array([cell["distance"] for cell in found])
+    margins = np.array([cell["mean"] + cell["price"] for cell in found])
+    errors = np.array([cell["ci95"] / 1.96 for cell in found])
+    resampled = np.random.default_rng(0).normal(margins, errors, (RESAMPLES, len(found)))
+    return threshold(float(crossing(distances, margins)), crossing(distances, resampled))

@@ -1,0 +1,176 @@
+"""What a study plays: its scenarios, stage by stage."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from rummy_env import Rules
+from rummy_env.checks import whole_number
+from rummy_env.rules import PRESETS
+from rummy_env.terms import MAX_SEATS
+from rummy_experiments.runner import Entrant, Format, enter
+
+FORMAT = Format("rummy-drop-study", 1)
+DEALS, QUICK_DEALS, FEWEST_DEALS = 50_000, 3_000, 100
+PRICES = ((10, 30), (20, 40), (25, 50))
+POOL_ZONES = 5  # in Pool 101 at 20 a drop: four drops left, three, and so on
+
+# Indexes into `Plan.entrants`. The rules to score follow.
+AGENT, OPPONENTS, WEAKER, STRONGER, THUMB = range(5)
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """Deals in which seat 0 is `player`, and every other seat is the opponents."""
+
+    name: str
+    rules: Rules
+    deals: int
+    player: int = AGENT
+    opponents_drop: str = "own"  # or "never", or "model": by the stage's model
+    standing: tuple[int, int] | None = None
+    judged: bool = False  # whether the rules to score are asked at each decision
+
+
+@dataclass(frozen=True)
+class Plan:
+    rules: Rules  # of a single deal
+    pool: str
+    sizes: tuple[int, ...]
+    entrants: tuple[Entrant, ...]
+    deals: int
+    rounds: int
+    seed: int
+
+    @property
+    def ends(self) -> tuple[int, ...]:
+        """The smallest and largest table, at which the side questions are asked."""
+        return tuple(sorted({self.sizes[0], self.sizes[-1]}))
+
+    @property
+    def other_prices(self) -> dict[str, dict[str, int | None]]:
+        """By scenario name. A drop that the rules forbid stays forbidden."""
+        own = {"first_drop": self.rules.first_drop, "middle_drop": self.rules.middle_drop}
+        changes: list[dict[str, int | None]] = [
+            {name: None if own[name] is None else n for name, n in zip(own, pair, strict=True)}
+            for pair in PRICES
+        ]
+        return {f"prices {price_text(prices)}": prices for prices in changes if prices != own}
+
+    @property
+    def zone_scores(self) -> list[int]:
+        """The middle of each zone of a pool's scores."""
+        width = (Rules(match=self.pool).pool_limit or 0) // POOL_ZONES
+        return [width * zone + width // 2 for zone in range(POOL_ZONES)]
+
+    def identity(self) -> dict[str, Any]:
+        return {
+            "rules": self.rules.to_dict(),
+            "decks": [self.at(players).decks for players in self.sizes],
+            "pool_match": self.pool,
+            "table_sizes": self.sizes,
+            "agents": [entrant.to_dict() for entrant in self.entrants],
+            "deals": self.deals,
+            "rounds": self.rounds,
+            "seed": self.seed,
+        }
+
+    def at(self, players: int, **changes: Any) -> Rules:
+        return self.rules.replace(players=players, **changes)
+
+    def to_fit(self) -> list[Scenario]:
+        """Other rules get a few deals too, so that the model is of use at other tables."""
+        prices: tuple[dict[str, Any], ...] = (
+            {},
+            {"middle_drop": None},
+            {"first_drop": 25, "middle_drop": 50},
+        )
+        others = [
+            Rules.preset(preset, players=players, **change)
+            for preset, players, change in itertools.product(PRESETS, self.sizes, prices)
+            if preset != "default" or change == prices[1]
+        ]
+        return [
+            *(Scenario("main", self.at(players), self.deals) for players in self.sizes),
+            *self._priced(self.deals // 4),
+            *(Scenario("other rules", rules, self.deals // 12) for rules in others),
+        ]
+
+    def to_test(self) -> list[Scenario]:
+        return [
+            *(Scenario("main", self.at(n), self.deals, judged=True) for n in self.sizes),
+            *self._priced(self.deals // 3),
+        ]
+
+    def of_players(self) -> list[Scenario]:
+        return [
+            Scenario(name, self.at(players), self.deals // 2, player)
+            for name, player in (("weaker", WEAKER), ("stronger", STRONGER))
+            for players in self.ends
+        ]
+
+    def of_pool(self) -> list[Scenario]:
+        rules = self.at(2, match=self.pool)
+        return [
+            Scenario("pool", rules, self.deals // 12, standing=(own, other))
+            for own, other in itertools.product(self.zone_scores, repeat=2)
+        ]
+
+    def of_round(self, number: int) -> list[Scenario]:
+        drop = "model" if number else "never"
+        return [
+            Scenario(f"round {number}", self.at(players), self.deals // 2, opponents_drop=drop)
+            for players in self.ends
+        ]
+
+    def _priced(self, deals: int) -> list[Scenario]:
+        return [
+            Scenario(name, self.at(players, **prices), deals)
+            for name, prices in self.other_prices.items()
+            for players in self.ends
+        ]
+
+
+def price_text(rules: Mapping[str, Any]) -> str:
+    return "/".join(str(rules[name]).lower() for name in ("first_drop", "middle_drop"))
+
+
+def make_plan(
+    rules: Rules,
+    players: int | None,
+    agents: Sequence[Any],
+    score: Sequence[str],
+    deals: int,
+    rounds: int,
+    seed: int,
+) -> Plan:
+    """`agents` are the player, the opponents, the weaker player and the stronger one."""
+    if rules.first_drop is None and rules.middle_drop is None:
+        raise ValueError("These rules allow no drop. Set first_drop or middle_drop to study one.")
+    if isinstance(score, str) or not all(isinstance(rule, str) for rule in score):
+        raise ValueError("score must be a list of drop rules, such as ['my_rules.py:my_drop'].")
+    single = rules.replace(match=None, first_drop=rules.first_drop, middle_drop=rules.middle_drop)
+    if players is not None or rules.players > 2:
+        sizes: tuple[int, ...] = (single.replace(players=players or rules.players).players,)
+    else:
+        sizes = tuple(n for n in range(2, MAX_SEATS + 1) if _seats(single, n))
+    judges = [f"expert:drop={rule}:label={rule}" for rule in dict.fromkeys(("thumb", *score))]
+    return Plan(
+        rules=single.replace(players=sizes[0]),
+        pool=str(rules.match) if rules.pool_limit else "pool101",
+        sizes=sizes,
+        # One at a time, so that an agent in two roles keeps its label.
+        entrants=tuple(enter([agent])[0] for agent in (*agents, *judges)),
+        deals=whole_number("deals", deals, FEWEST_DEALS, 10**9),
+        rounds=whole_number("rounds", rounds, 1, 50),
+        seed=whole_number("The seed", seed, 0),
+    )
+
+
+def _seats(rules: Rules, players: int) -> bool:
+    try:
+        rules.replace(players=players)
+    except ValueError:  # one deck was asked for
+        return False
+    return True

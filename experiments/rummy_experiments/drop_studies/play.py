@@ -1,0 +1,150 @@
+"""Plays one block of a study.
+
+Seat 0 never drops, and every decision in which it could is recorded. Nobody can react to a drop
+before it is made, so the deal holds both branches of every fork: a rule's result is the price at
+the first decision where it drops, or else the way the deal ended.
+"""
+
+import functools
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rummy_agents import Agent, Seating
+from rummy_agents.agent import never
+from rummy_agents.drop_models import measures
+from rummy_agents.expert import expert_drops
+from rummy_agents.outlook import make_model, outlooks
+from rummy_env import DROP, Status, Tables, layout
+from rummy_env.cards import CARD_KINDS, HAND_SIZE
+from rummy_env.jit import Array
+from rummy_experiments.drop_studies.plan import AGENT, OPPONENTS, STRONGER, THUMB, Scenario
+from rummy_experiments.runner import Block, Entrant, guard, load_agents
+
+BLOCK_DEALS = 2_500
+TABLES = ("deals", "decisions")
+# Each stage has deal ids of its own, far from those that a tournament uses.
+_STAGE_IDS = 10**12
+
+
+@dataclass(frozen=True)
+class StudyJob:
+    entrants: tuple[Entrant, ...]
+    stage: int
+    scenarios: tuple[Scenario, ...]
+    weights: dict[str, Any] | None  # of the stage's model
+
+    @property
+    def blocks(self) -> list[tuple[Scenario, int]]:
+        """Each block's scenario and number of deals."""
+        return [
+            (scenario, min(BLOCK_DEALS, scenario.deals - start))
+            for scenario in self.scenarios
+            for start in range(0, scenario.deals, BLOCK_DEALS)
+        ]
+
+    def play(self, block: Block) -> dict[str, pl.DataFrame]:
+        scenario, count = self.blocks[block.number]
+        ids = (self.stage + 1) * _STAGE_IDS + block.number * BLOCK_DEALS + np.arange(count)
+        tables = Tables(count, scenario.rules, block.seed, auto_deal=False)
+        turn = tables.reset(ids, standing=scenario.standing)
+        seating, judges = self._seat(tables, scenario, block)
+
+        rows, live = np.arange(count), np.ones(count, bool)
+        outcomes = turn.outcome.copy()
+        found: list[dict[str, Array]] = []
+        while live.any():
+            asked = live & (turn.seat == 0) & (turn.action_mask[:, DROP] != 0)
+            if asked.any() or not found:
+                at, seen, masks = rows[asked], turn.observation[asked], turn.action_mask[asked]
+                verdicts = {
+                    f"drops_{name}": judge.decide(at, at * 0, seen, masks) == DROP
+                    for name, judge in judges.items()
+                }
+                found.append({"deal": ids[at], **_described(seen), **verdicts})
+            seats = np.where(live, turn.seat, -1)
+            actions = seating.decide(rows, seats, turn.observation, turn.action_mask)[live]
+            rows = rows[live]
+            turn = tables.step(actions, rows)
+            seating.notice(turn, rows)
+            live = ~turn.deal_done
+            outcomes[rows[~live]] = turn.outcome[~live]
+
+        columns = {name: np.concatenate([part[name] for part in found]) for name in found[0]}
+        decisions = pl.DataFrame(columns).sort("deal", "turn")
+        if not scenario.judged and any(other.judged for other in self.scenarios):
+            unasked = (f"drops_{name}" for name in self._judges(seating.agents))
+            decisions = decisions.with_columns(pl.lit(None, pl.Boolean).alias(n) for n in unasked)
+        return {"deals": _deals(scenario, ids, outcomes), "decisions": decisions}
+
+    def _judges(self, agents: list[Agent]) -> dict[str, int]:
+        """A strategy may remember what it is asked, so its own choice is not sought."""
+        named = {"agent": AGENT, "stronger": STRONGER, "thumb": THUMB}
+        named |= {f"user_{at - THUMB}": at for at in range(THUMB + 1, len(self.entrants))}
+        return {name: at for name, at in named.items() if agents[at].strategy is None}
+
+    def _seat(
+        self, tables: Tables, scenario: Scenario, block: Block
+    ) -> tuple[Seating, dict[str, Seating]]:
+        agents = load_agents(self.entrants, block)
+        players = scenario.rules.players
+        model = make_model(self.weights) if self.weights else None
+        by_model = functools.partial(expert_drops, model=model)
+        # Judges draw on their own chance, so that scoring a rule changes no deal.
+        playing_rng, judging_rng = block.rng.spawn(2)
+
+        def judge(judging: list[Agent], index: int) -> Seating:
+            watched = guard(self.entrants, judging, block)
+            return Seating(tables, judging, [index] * players, judging_rng, guard=watched)
+
+        judges = {n: judge(agents, at) for n, at in self._judges(agents).items() if scenario.judged}
+        if scenario.standing is not None:
+            fitted = replace(agents[THUMB], drop_rule=by_model)
+            judges["fitted"] = judge([*agents[:THUMB], fitted, *agents[THUMB + 1 :]], THUMB)
+
+        seated = list(agents)
+        player = agents[scenario.player]
+        seated[scenario.player] = replace(player, drop_rule=never, drop_function=None)
+        if scenario.opponents_drop != "own":
+            rule = never if scenario.opponents_drop == "never" else by_model
+            seated[OPPONENTS] = replace(agents[OPPONENTS], drop_rule=rule, drop_function=None)
+        lineup = [scenario.player] + [OPPONENTS] * (players - 1)
+        watched = guard(self.entrants, seated, block)
+        return Seating(tables, seated, lineup, playing_rng, guard=watched), judges
+
+
+def _described(observations: Array) -> dict[str, Array]:
+    seen, hand = layout.fields(observations), measures(observations)
+    cards = np.tile(np.arange(CARD_KINDS, dtype=np.int8), len(seen)).repeat(seen["hand"].ravel())
+    small = {
+        "turn": seen["turns"][:, 0] + 1,
+        "place": -seen["first_seat"] % seen["players"],
+        "opponents_in": (seen["status"] == Status.PLAYING).sum(axis=1) - 1,
+        "cut_card": seen["cut_card"],
+        "open_card": seen["open_card"],
+        "distance": hand.distance,
+        "jokers": hand.jokers,
+    }
+    return {name: values.astype(np.int8) for name, values in small.items()} | {
+        "pure": hand.pure,
+        "hand": cards.reshape(-1, HAND_SIZE),
+        "hand_points": np.minimum(seen["points"], seen["max_points"]),
+        "price": seen["drop_price"].copy(),
+        "features": outlooks(observations)["features"].copy(),
+    }
+
+
+def _deals(scenario: Scenario, ids: Array, outcomes: Array) -> pl.DataFrame:
+    own, other = scenario.standing or (None, None)
+    return pl.DataFrame({"deal": ids}).with_columns(
+        scenario=pl.lit(scenario.name),
+        players=pl.lit(scenario.rules.players, pl.Int8),
+        max_points=pl.lit(scenario.rules.max_points, pl.Int16),
+        own_score=pl.lit(own, pl.Int16),
+        opponent_score=pl.lit(other, pl.Int16),
+        payoff=outcomes["payoff"][:, 0].copy(),
+        points=outcomes["points"][:, 0].copy(),
+        won=outcomes["won"][:, 0].copy(),
+    )

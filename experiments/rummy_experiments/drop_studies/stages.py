@@ -1,0 +1,96 @@
+"""Plays a study's stages on the runner, and keeps the models fitted between them."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+from rummy_agents.outlook import read_model, write_model
+from rummy_env.files import atomic_path
+from rummy_env.jit import Array
+from rummy_experiments.drop_studies.fitting import fit_model, model_drops
+from rummy_experiments.drop_studies.forks import OBJECTIVES, Forks
+from rummy_experiments.drop_studies.plan import FORMAT, Plan, Scenario
+from rummy_experiments.drop_studies.play import TABLES, StudyJob
+from rummy_experiments.runner import RunFolder, run_blocks
+
+Progress = Callable[[str, int, int], None]  # the stage, its blocks played, and all its blocks
+WORK = ".stages"  # a folder that lasts until the study is complete
+_MOVE_TIMEOUT = 30.0
+
+
+@dataclass
+class Stages:
+    plan: Plan
+    home: RunFolder
+    workers: int
+    cluster: str | None
+    progress: Progress
+    kept: list[str] = field(default_factory=list)
+
+    @property
+    def folder(self) -> Path:
+        return self.home.path
+
+    def play(self, name: str, scenarios: Sequence[Scenario], model: Array | None = None) -> Forks:
+        """Play or resume the next stage. Call `keep` before the one after it."""
+        names = () if model is None else model.dtype.names or ()
+        weights = {n: model[n][0].tolist() for n in names} if model is not None else None
+        job = StudyJob(self.plan.entrants, len(self.kept), tuple(scenarios), weights)
+        digest = hashlib.sha256(repr(weights).encode()).hexdigest()
+        identity = self.plan.identity() | {"stage": name, "model": digest}
+        blocks = len(job.blocks)
+
+        def stored(done: int) -> None:
+            # The first part claims the folder. Until then, a mended command may still use it.
+            self.home.store_part(0, {})
+            self.progress(name, done, blocks)
+
+        with RunFolder(self.folder / WORK / name, FORMAT, identity, TABLES) as folder:
+            self.progress(name, 0, blocks)
+            run_blocks(
+                job,
+                folder,
+                blocks=blocks,
+                seed=self.plan.seed,
+                entrants=self.plan.entrants,
+                workers=self.workers,
+                cluster=self.cluster,
+                timeout=_MOVE_TIMEOUT,
+                progress=stored,
+            )
+            return Forks(*(pl.read_parquet(folder.table(table), glob=False) for table in TABLES))
+
+    def fit(self, file: str, forks: Forks, objective: str, start: Array | None = None) -> Array:
+        """A model as its file holds it. A resumed study goes on with the one that it had."""
+        path = self.folder / file
+        if not path.is_file():
+            write_model(path, fit_model(forks, objective, self.plan.seed, start))
+        return read_model(path)
+
+    def keep(self, name: str, forks: Forks, models: dict[str, Array]) -> None:
+        """Add a stage to the data set, with what playing on brought under each objective."""
+        columns: dict[str, Array] = {}
+        for objective in OBJECTIVES:
+            drops = model_drops(models[objective], forks)
+            if objective == "settlement":
+                drops = forks["drops_fitted"] if "drops_fitted" in forks.decisions else drops
+                columns |= {"drops_fitted": drops, "reached": forks.reached(drops)}
+            columns[f"play_{objective}"] = forks.playing_on(drops, objective)
+        deals = forks.deals.select(pl.lit(name).alias("stage"), pl.all())
+        labels = deals.select("stage", "scenario", "players")[forks.deal_of]
+        decisions = labels.hstack(forks.decisions.drop("features")).with_columns(**columns)
+        for table, frame in zip(TABLES, (deals, decisions), strict=True):
+            frame.write_parquet(self._kept(name, table), compression="lz4")
+        self.kept.append(name)
+
+    def write_data_set(self) -> None:
+        for table in TABLES:
+            parts = [pl.scan_parquet(self._kept(name, table), glob=False) for name in self.kept]
+            with atomic_path(self.folder / f"{table}.parquet") as temporary:
+                pl.concat(parts, how="diagonal").sink_parquet(temporary)
+
+    def _kept(self, name: str, table: str) -> Path:
+        return (self.folder / WORK / f"{name}.{table}.parquet").absolute()
