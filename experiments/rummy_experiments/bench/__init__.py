@@ -1,0 +1,1 @@
+"""`rummy bench`: our speed and memory, beside OpenSpiel's and RLCard's gin rummy."""

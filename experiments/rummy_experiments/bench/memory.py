@@ -1,0 +1,68 @@
+"""Memory. Each probe runs in a fresh process, so that nothing else that is loaded counts."""
+
+import json
+import math
+import mmap
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from rummy_experiments.bench.peers import PEERS
+from rummy_experiments.bench.timing import Workload
+
+OURS = "rummy-env"
+
+
+def resident_bytes() -> float:
+    """This process's resident memory, or NaN where neither psutil nor /proc can tell."""
+    try:
+        import psutil
+    except ImportError:
+        status = Path("/proc/self/statm")
+        return int(status.read_text().split()[1]) * mmap.PAGESIZE if status.exists() else math.nan
+    return float(psutil.Process().memory_info().rss)
+
+
+def _play(workload: Workload, decisions: int) -> int:
+    made = 0
+    while made < decisions:
+        made += workload()[0]
+    return made
+
+
+def growth(workload: Workload, decisions: int) -> tuple[int, float]:
+    """The decisions made, and the bytes by which the process grew over them, after a warm-up."""
+    _play(workload, decisions // 50 + 1)
+    before = resident_bytes()
+    return _play(workload, decisions), resident_bytes() - before
+
+
+def _footprint(name: str, games: int) -> dict[str, float]:
+    kept: Any
+    if name == OURS:
+        from rummy_env import Rules, Tables
+        from rummy_experiments.bench.ours import AecLoop
+
+        AecLoop(Rules(), True, 0)()
+        before = resident_bytes()
+        kept = Tables(games, hints=False)
+        kept._start(None, None, None, None)  # dealt, without the observations that `reset` returns
+    else:
+        peer = next(peer for peer in PEERS if peer.name == name)(0)
+        peer()
+        before = resident_bytes()
+        kept = [peer.dealt_game() for _ in range(games)]
+    return {"process_bytes": before, "bytes_per_game": (resident_bytes() - before) / len(kept)}
+
+
+def footprint(name: str, games: int) -> dict[str, float]:
+    """The memory of a process that has played one game, and of each further game dealt in it."""
+    command = [sys.executable, "-m", __name__, name, str(games)]
+    printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    result: dict[str, float] = json.loads(printed.splitlines()[-1])
+    return result
+
+
+if __name__ == "__main__":
+    print(json.dumps(_footprint(sys.argv[1], int(sys.argv[2]))))

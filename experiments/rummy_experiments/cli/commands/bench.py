@@ -1,0 +1,64 @@
+"""`rummy bench`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from rummy_experiments.cli.common import (
+    Json,
+    Players,
+    RulesName,
+    Seed,
+    Settings,
+    build_rules,
+    console,
+    note,
+    print_json,
+)
+
+
+def command(
+    parts: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[PART]...",
+            help="Any of speed, threads, scaling, match, memory, growth, solver and startup. "
+            "By default all, which takes about three minutes.",
+        ),
+    ] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="Short runs, for rough figures.")] = False,
+    as_markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown tables.")] = False,
+    players: Players = None,
+    rules: RulesName = None,
+    settings: Settings = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Measure speed and memory, beside OpenSpiel's and RLCard's gin rummy."""
+    from rummy_env.checks import known_keys
+    from rummy_experiments.bench import report
+    from rummy_experiments.bench.parts import PARTS, Plan, machine
+    from rummy_experiments.bench.peers import PEERS, installed_peers
+
+    if as_json and as_markdown:
+        raise ValueError("Give either --json or --markdown, not both.")
+    known_keys("part", parts or (), PARTS)
+    chosen = [name for name in PARTS if not parts or name in parts]
+    plan = Plan(build_rules(players, rules, settings), seed, quick)
+    missing = [peer.name for peer in PEERS if peer not in installed_peers()]
+    if missing and {"speed", "memory"} & set(chosen):
+        note(
+            f"Measuring without {' and '.join(missing)}. To compare, run this in your clone of "
+            'rummy-env: pip install ".[bench]"'
+        )
+    result: dict[str, Any] = {"machine": machine(), "rules": plan.rules.to_dict()}
+    result |= {"seed": seed, "quick": quick}
+    for number, name in enumerate(chosen, 1):
+        note(f"Measuring {name} ({number} of {len(chosen)}).")
+        result[name] = PARTS[name](plan)
+    if as_json:
+        print_json(result)
+    elif as_markdown:
+        print(report.markdown(result))
+    else:
+        report.show(result, console())
