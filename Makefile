@@ -16,7 +16,7 @@ $(READY): pyproject.toml constraints.txt
 # Trains from nothing each time, then plays shuffles that no training run deals.
 demo: $(READY)
 	rm -rf $(DEMO)
-	$(BIN)/rummy train --out $(DEMO) --steps 1000000 --seed $(SEED)
+	$(BIN)/rummy train --out $(DEMO) --steps 800000 --seed $(SEED)
 	$(BIN)/rummy tournament $(DEMO)/policy.onnx:label=my-ppo minscore mindist random \
 		--deals 5000 --workers 2
 

@@ -1,4 +1,4 @@
-"""A deliberately flawed agent: it plays as `expert` does, but drops once a rival has taken twice.
+"""A deliberately flawed agent: it plays as `expert` does, but drops when a rival takes a card.
 
 rummy exploit examples/timid.py:Timid
 """
@@ -15,5 +15,5 @@ class Timid:
 
     def act(self, observation, action_mask, rng):
         takes = layout.fields(observation)["took"][:, 1].sum(axis=1)
-        scared = (takes >= 2) & (action_mask[:, DROP] == 1)
+        scared = (takes > 0) & (action_mask[:, DROP] == 1)
         return np.where(scared, DROP, self.expert.act(observation, action_mask, rng))

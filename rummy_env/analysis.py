@@ -11,7 +11,7 @@ from rummy_env.checks import one_of, whole_number
 from rummy_env.jit import Array, kernel
 from rummy_env.rules import MAX_PENALTY, SCORINGS
 from rummy_env.solver.boards import CARD_OF, JOKER, JOKER_BIT, by_card_id, fold
-from rummy_env.solver.distance import solve_distance, solve_outs
+from rummy_env.solver.distance import solve_outs
 from rummy_env.solver.melds import Solver, load_hand
 from rummy_env.solver.points import solve_points
 
@@ -37,7 +37,6 @@ class Hand:
 def _solve(solvers: Array, hand: Array, wild_rank: int, two_sequences: int) -> tuple[int, int, int]:
     solver = solvers[0]
     load_hand(solver, hand, PRINTED_JOKER, wild_rank)
-    solve_distance(solver, JOKER)
     solve_outs(solver, JOKER)
     # A valid hand must be shown with its two sequences, though fewer might score 0 as well.
     solve_points(solver, JOKER, int(two_sequences or solver.distance == 0))

@@ -7,10 +7,21 @@ import gymnasium
 
 from rummy_agents.agent import Agent, Strategy
 from rummy_agents.loading import load
+from rummy_agents.rollouts import Outcomes, rollout
 from rummy_agents.seating import AgentError, Seating
 from rummy_env.extras import require_extra
 
-__all__ = ["Agent", "AgentError", "Seating", "Strategy", "export", "load", "make_vec_env"]
+__all__ = [
+    "Agent",
+    "AgentError",
+    "Outcomes",
+    "Seating",
+    "Strategy",
+    "export",
+    "load",
+    "make_vec_env",
+    "rollout",
+]
 
 gymnasium.register(
     "IndianRummy-v0",

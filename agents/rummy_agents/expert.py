@@ -5,7 +5,7 @@ whether they hold a pure sequence or how many live cards would make one. Points 
 as the deal goes on and as opponents take open cards. It discards for the best rating, less a
 charge for cards near those that the next player took, and a credit for cards near those that
 player threw or passed over. It takes the open card when that gains more than a closed card is
-likely to. It drops when a small fitted model (`outlook`) values playing on below the price; in
+likely to. It drops when a small fitted model (`outlook`) values playing on clearly below the price; in
 a match, when dropping leaves the better chance of the match (`stakes`).
 """
 
@@ -27,50 +27,53 @@ from rummy_env.observation import Observation, as_observation
 
 # What each consideration weighs. experiments/recipes/tune_expert.py finds them.
 TUNED = {
-    "distance": 12.4,
-    "nearly_valid": 0.943,
-    "outs": 21.1,
-    "last_outs": 24.5,
-    "points": 0.581,
-    "points_late": 0.326,
-    "points_crowded": 0.0801,
-    "points_far": 0.0113,
-    "pure": 20.3,
-    "pure_outs": 48.5,
-    "run_outs": 3.47,
-    "card_points": -0.0235,
-    "card_points_impure": 0.0117,
-    "joker": 14.7,
-    "melded": 0.933,
-    "partners": 1.86,
-    "prospects": 0.39,
-    "feeds": 4.77,
-    "safe": 0.699,
-    "live_neighbours": 1.05,
-    "take": 2.28,
-    "take_outs": 10.3,
-    "take_pure_outs": 55.6,
-    "take_points": 0.0932,
-    "take_joker": 7.62,
-    "take_crowded": 4.59,
-    "far": 0,
-    "far_outs": 0,
-    "pure_near": 0,
-    "any_pure_outs": 0,
-    "points_near": 0,
-    "points_over": 0,
-    "hope": 0,
-    "hope_points": 0,
-    "hope_impure": 0,
-    "twin": 0,
-    "feeds_pair": 0,
-    "feeds_low": 0,
-    "take_closer": 0,
-    "take_late": 0,
-    "take_impure": 0,
+    "distance": 22.6,
+    "nearly_valid": 9.44,
+    "outs": 57.1,
+    "last_outs": 36.5,
+    "points": 0.783,
+    "points_late": 0.794,
+    "points_crowded": -0.277,
+    "points_far": 0.218,
+    "pure": 39.9,
+    "pure_outs": 174,
+    "run_outs": 13.6,
+    "card_points": -0.0152,
+    "card_points_impure": 0.0713,
+    "joker": 21.6,
+    "melded": 3.85,
+    "partners": 3,
+    "prospects": 0.705,
+    "feeds": 6.32,
+    "safe": 0.907,
+    "live_neighbours": 2.6,
+    "take": 0.881,
+    "take_outs": 21.3,
+    "take_pure_outs": 106,
+    "take_points": 0.25,
+    "take_joker": 11.7,
+    "take_crowded": 11.1,
+    "far": -5.36,
+    "far_outs": 3.41,
+    "pure_near": 6,
+    "any_pure_outs": -18.7,
+    "points_near": 0.0824,
+    "points_over": 0.452,
+    "hope": -53.3,
+    "hope_points": 6.86,
+    "hope_impure": 25.4,
+    "twin": -0.192,
+    "feeds_pair": 6.74,
+    "feeds_low": 0.499,
+    "take_closer": -5.01,
+    "take_late": 4.08,
+    "take_impure": 7.78,
 }
 WEIGHTS = np.array([tuple(TUNED.values())], [(name, np.float64) for name in TUNED])
 Weights = Any  # the record in WEIGHTS
+# The model expects experts in the other seats. Playing on in close calls costs almost nothing
+# against them, and gains against anyone weaker.
+DARING = 0.05
 
 
 # For each column of NEIGHBOURS, the columns that make a meld with it and the card, as bits.
@@ -231,21 +234,29 @@ def play_on(seen: Observation, weights: Weights, setting: Setting) -> int:
 
 
 @compiled
-def wants_to_drop(seen: Observation, model: Model, outlook: Outlook, heeds: bool) -> bool:
+def wants_to_drop(
+    seen: Observation, model: Model, outlook: Outlook, heeds: bool, daring: float
+) -> bool:
     estimate(seen, model, outlook)
-    return should_drop(seen, outlook.values, heeds)
+    return should_drop(seen, outlook.values, heeds, daring)
 
 
 @kernel
 def _choose(
-    rows: Array, masks: Array, weights: Array, models: Array, heeds: bool, actions: Array
+    rows: Array,
+    masks: Array,
+    weights: Array,
+    models: Array,
+    heeds: bool,
+    daring: float,
+    actions: Array,
 ) -> None:
     setting, outlook = np.empty(1, SETTING)[0], np.empty(1, OUTLOOK)[0]
     for index in range(len(rows)):
         seen = as_observation(rows[index], 0)
         if seen.to_move != 0:
             actions[index] = DRAW_CLOSED
-        elif masks[index, DROP] and wants_to_drop(seen, models[0], outlook, heeds):
+        elif masks[index, DROP] and wants_to_drop(seen, models[0], outlook, heeds, daring):
             actions[index] = DROP
         else:
             actions[index] = play_on(seen, weights[0], setting)
@@ -258,17 +269,26 @@ class Expert:
 
     def __init__(self, standing: str = "heeded") -> None:
         self.heeds = one_of("standing", standing, ("heeded", "blind")) == "heeded"
-        self.weights, self.model = WEIGHTS, shipped_model()
+        self.weights, self.model, self.daring = WEIGHTS, shipped_model(), DARING
 
     def act(self, observation: Array, action_mask: Array, rng: np.random.Generator | None) -> Array:
         actions = np.empty(len(observation), np.int64)
-        _choose(with_hints(observation), action_mask, self.weights, self.model, self.heeds, actions)
+        _choose(
+            with_hints(observation),
+            action_mask,
+            self.weights,
+            self.model,
+            self.heeds,
+            self.daring,
+            actions,
+        )
         return actions
 
 
 def expert_drops(observation: Array, model: Array | None = None) -> Array:
-    """The drop rule of `expert`, with its own model or another."""
+    """The drop rule of `expert`, or the same by another model, taken at its word."""
     expert = Expert()
-    expert.model = expert.model if model is None else model
+    if model is not None:
+        expert.model, expert.daring = model, 0.0
     drops: Array = expert.act(observation, np.ones((len(observation), 57), np.int8), None) == DROP
     return drops

@@ -8,7 +8,7 @@ import logging
 import os
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -51,11 +51,11 @@ def write_policy(
 ) -> None:
     """See `rummy_agents.export`."""
     one_of("choice", choice, CHOICES)
-    policy = getattr(model, "policy", model) if not isinstance(model, nn.Module) else model
+    policy: Any = model if isinstance(model, nn.Module) else getattr(model, "policy", model)
     if hasattr(policy, "mlp_extractor") and hasattr(policy, "action_net"):
         if getattr(model, "get_vec_normalize_env", lambda: None)() is not None:
             raise ValueError("The model was trained under VecNormalize, which export leaves out.")
-        hints, scaled = layout.has_hints(policy.observation_space.low), True
+        hints, scaled = layout.has_hints(cast(Any, policy).observation_space.low), True
         policy = _Actor(policy)
     if not isinstance(policy, nn.Module):
         raise ValueError(f"export takes a MaskablePPO model or a torch module, not {model!r:.60}.")

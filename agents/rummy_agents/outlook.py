@@ -145,7 +145,7 @@ def make_model(weights: dict[str, Any]) -> Array:
         try:
             values = np.asarray(weights.get(name), np.float32)
         except (TypeError, ValueError):
-            values = np.zeros(0)
+            values = np.zeros(0, np.float32)
         if values.shape != shape or not np.isfinite(values).all():
             raise ValueError(f"The model's {name!r} must be finite numbers of shape {shape}.")
         model[name] = values

@@ -35,7 +35,8 @@ def look(table: Table, mind: Mind) -> Observation:
 
 @compiled
 def expert_move(table: Table, weights: Weights, model: Model, mind: Mind) -> int:
+    """Among experts, so the model is taken at its word."""
     seen = look(table, mind)
-    if mind.mask[DROP] and wants_to_drop(seen, model, mind.outlook, True):
+    if mind.mask[DROP] and wants_to_drop(seen, model, mind.outlook, True, 0.0):
         return DROP
     return play_on(seen, weights, mind.setting)

@@ -26,22 +26,27 @@ from rummy_env.jit import Array, Struct, compiled, kernel, slot
 from rummy_env.observation import Observation, as_observation
 
 CHOICES = 4
-CLOSE = 7.0  # in the expert's rating: how far behind a choice may be, and still be tried
-POINTS_PER_RATING = 0.45
+CLOSE = 16.0  # in the expert's rating: how far behind a choice may be, and still be tried
+POINTS_PER_RATING = 0.17
 PRIOR_SPREAD = 1.3  # in points: how wrong the expert's rating usually is
 ROUND = 16  # guesses between two looks at who is behind
 HORIZON = 2  # own turns played on
+RIVAL = 0.8  # how much a lone rival's outlook, which sees the other hand, adds to our own
+DOUBT = 1.5  # standard errors
+LEAST_VARIANCE = 25.0  # so that a few equal roll-outs settle nothing
 
 
 class Trial(Struct):
     """The choices being tried. Gains are over the first, which is the expert's."""
 
     count: int = slot(np.int64)
+    leader: int = slot(np.int64)
     actions: Array = slot(np.int64, CHOICES)
     priors: Array = slot(np.float64, CHOICES)
     gains: Array = slot(np.float64, CHOICES)
     squares: Array = slot(np.float64, CHOICES)
     beliefs: Array = slot(np.float64, CHOICES)
+    doubts: Array = slot(np.float64, CHOICES)
     running: Array = slot(np.bool_, CHOICES)
 
 
@@ -62,7 +67,8 @@ def _close_choices(seen: Observation, best: int, ratings: Array, trial: Trial) -
         for other in range(first, last):
             action = other if ratings[other] > ratings[action] else action
     for choice in range(CHOICES):
-        trial.gains[choice] = trial.squares[choice] = trial.beliefs[choice] = 0.0
+        trial.gains[choice] = trial.squares[choice] = 0.0
+        trial.beliefs[choice] = trial.doubts[choice] = 0.0
         trial.running[choice] = choice < trial.count
 
 
@@ -78,36 +84,39 @@ def _roll_out(table: Table, action: int, weights: Weights, model: Model, mind: M
         action = play_on(seen, weights, mind.setting)
         if public.phase == DRAW:
             estimate(seen, model, mind.outlook)
-            value = mind.outlook.values[PAYOFF]
+            value = float(mind.outlook.values[PAYOFF])
             if mind.mask[DROP] and value < -seen.drop_price and seen.take_distance != 0:
                 action, value = DROP, -seen.drop_price
             if public.to_move:
                 rival_view = -value
             elif public.turns[0] >= horizon and seen.take_distance != 0:
-                return value + RIVAL * rival_view if public.rules.players == 2 else value
+                return float(value + RIVAL * rival_view if public.rules.players == 2 else value)
         play(table, action, mind.solver)
     if public.phase != OVER:
         return -float(public.penalties[0])
-    return table.points.sum() / table.won.sum() if table.won[0] else -float(table.points[0])
-
-
-RIVAL = 0.8
+    return float(table.points.sum() / table.won.sum() if table.won[0] else -table.points[0])
 
 
 @compiled
-def _review(trial: Trial, guesses: int) -> int:
-    """Update the beliefs, and stop the choices that cannot catch up. Returns how many go on."""
-    doubts = 0
+def _review(trial: Trial, guesses: int) -> bool:
+    """Update the beliefs, and stop the choices that cannot catch up. Is the lead in doubt?"""
+    trial.leader = 0
     for choice in range(1, trial.count):
         if trial.running[choice]:
             mean = trial.gains[choice] / guesses
-            noise = (trial.squares[choice] / guesses - mean**2 + 25) / guesses
+            noise = (trial.squares[choice] / guesses - mean**2 + LEAST_VARIANCE) / guesses
             trust = PRIOR_SPREAD**2 / (PRIOR_SPREAD**2 + noise)
-            belief = trial.beliefs[choice] = trust * mean + (1 - trust) * trial.priors[choice]
-            doubt = 1.5 * math.sqrt(trust * noise)
-            trial.running[choice] = belief + doubt > max(trial.beliefs[0], trial.beliefs.max())
-            doubts += trial.running[choice] and (belief < doubt or trial.count > 2)
-    return doubts
+            trial.beliefs[choice] = trust * mean + (1 - trust) * trial.priors[choice]
+            trial.doubts[choice] = DOUBT * math.sqrt(trust * noise)
+            if trial.beliefs[choice] > trial.beliefs[trial.leader]:
+                trial.leader = choice
+    lead = trial.beliefs[trial.leader]
+    in_doubt = lead < trial.doubts[trial.leader]
+    for choice in range(1, trial.count):
+        if trial.running[choice] and choice != trial.leader:
+            trial.running[choice] = trial.beliefs[choice] + trial.doubts[choice] > lead
+            in_doubt |= trial.running[choice] != 0
+    return bool(in_doubt)
 
 
 @compiled
@@ -138,7 +147,7 @@ def _try_choices(
         guesses += 1
         if (guesses % ROUND == 0 or rollouts <= 0) and not _review(trial, guesses):
             break
-    return int(trial.actions[trial.beliefs.argmax()])
+    return int(trial.actions[trial.leader])
 
 
 @kernel

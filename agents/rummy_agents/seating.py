@@ -67,7 +67,8 @@ class Seating:
         self.failures: list[AgentError] = []
         self.seconds = np.zeros(len(agents))
         self.decisions = np.zeros(len(agents), np.int64)
-        self._tables, self._rng, self._guard = tables, rng, guard or _call
+        self._tables, self._rng = tables, rng
+        self._guard: Callable[..., Any] = guard or _call
         self._forfeits = one_of("on_error", on_error, ("raise", "forfeit")) == "forfeit"
         self._has_strategies = any(agent.strategy for agent in self.agents)
         # By row, then seat. A seat is missing if its strategy failed to start.
@@ -128,7 +129,7 @@ class Seating:
             for seat, strategy in self._strategies.pop(row, {}).items():
                 index = int(self.lineup[row, seat])
                 try:
-                    self._guard(index, strategy.end_deal, turn.result(at))
+                    self._guard(index, strategy.end_deal, turn.result(int(at)))
                 except (Exception, SystemExit) as error:
                     self._fail(index, row, error, seat)
 

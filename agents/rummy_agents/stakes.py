@@ -74,10 +74,10 @@ def _drop_helps_match(seen: Observation, values: Array) -> bool:
 
 
 @compiled
-def should_drop(seen: Observation, values: Array, heeds_standing: bool) -> bool:
-    """Given the values of an `Outlook`."""
+def should_drop(seen: Observation, values: Array, heeds_standing: bool, daring: float) -> bool:
+    """Given an `Outlook`'s values. `daring` favours playing on, as a share of `max_points`."""
     if seen.take_distance == 0:
         return False
     if seen.match_deals and heeds_standing:
         return _drop_helps_match(seen, values)
-    return bool(values[PAYOFF] < -seen.drop_price)
+    return bool(values[PAYOFF] + daring * seen.max_points < -seen.drop_price)

@@ -8,8 +8,11 @@ _HOMES = {
     "tournament": "tournaments",
     "load_record": "tournaments",
     "RunError": "runner",
+    "advise": "advice",
+    "Advice": "advice",
+    "drop_study": "drop_studies",
 }
-__all__ = ["RunError", "load_record", "tournament"]
+__all__ = ["Advice", "RunError", "advise", "drop_study", "load_record", "tournament"]
 
 
 def __getattr__(name: str) -> Any:

@@ -75,12 +75,10 @@ def test_a_league_run_is_killed_resumes_and_exports_what_it_learned(tmp_path):
         assert np.allclose(exported.logits(turn.observation), expected, atol=1e-4)
 
 
-def test_a_short_run_learns_to_play_and_not_to_drop_everything(tmp_path):
-    run = start(
-        Recipe(steps=60_000, tables=256, batch=256, card_width=24, table_width=32), tmp_path
-    )
-    run.recipe = Recipe.from_dict(run.recipe.to_dict() | {"evaluations": 0})
-    run._finish = dict
+def test_a_short_run_learns_to_play_and_not_to_drop_everything(tmp_path, monkeypatch):
+    sizes = {"tables": 256, "batch": 256, "card_width": 24, "table_width": 32}
+    run = start(Recipe(steps=80_000, drop_from=0.7, evaluations=0, **sizes), tmp_path)
+    monkeypatch.setattr(run, "_finish", dict)  # exporting is slow, and tested above
     player = rummy_agents.Agent("learner", NetworkPlayer(run.network, False), uses_hints=True)
     before = evaluate(player, rummy_agents.load("mindist"), Rules(), 200, 0)
     run.complete()
@@ -104,7 +102,7 @@ def test_the_network_sees_the_ace_beside_both_the_two_and_the_king():
         hand = f"AS {partner} 4H 6H 8H 10H QH 3D 5D 9D JD 4C 6C"
         turn = tables.reset(deal={"hands": [hand], "cut": "7D", "open": "9C", "first": 0})
         features = Features(hints=False)
-        seen = torch.tensor(turn.observation[:, : len(turn.observation[0])]).float()
+        seen = torch.tensor(turn.observation).float()
         by_card, ids, _ = features.unpack(features(seen))
         return by_card[ids == 0][0, 3:7].tolist()  # the hand two below, one below, and above
 

@@ -103,7 +103,7 @@ class RummyVecEnv(VecEnv):
     def env_method(self, method_name: str, *_: Any, indices: Any = None, **__: Any) -> Any:
         if method_name != "action_masks":
             raise AttributeError(f"A RummyVecEnv offers action_masks, but not {method_name}.")
-        return self.action_masks()[slice(None) if indices is None else self._get_indices(indices)]
+        return self.action_masks()[slice(None) if indices is None else np.ravel(indices)]
 
     def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
         return [False] * len(list(self._get_indices(indices)))

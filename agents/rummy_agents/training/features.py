@@ -21,14 +21,17 @@ LIMIT = 4.0
 # A card's feature is a sum of terms: field, the neighbours it is read at, and a weight.
 Term = tuple[str, tuple[int, ...], float]
 ITSELF, NEXT, NEAR = (0,), (-1, 1), (-2, 2)
-_AROUND = (ITSELF, NEXT, NEAR, SAME_RANK)
+_AROUND: tuple[tuple[int, ...], ...] = (ITSELF, NEXT, NEAR, SAME_RANK)
 _SIDES = ((-2,), (-1,), (1,), (2,))
-CARD_FEATURES: list[list[Term]] = [
-    *([("hand", where, 1.0)] for where in (ITSELF, *_SIDES, (-3, 3), SAME_RANK)),
-    *([("unseen", where, 0.5)] for where in (ITSELF, *_SIDES, SAME_RANK)),
-    *([("jokers", where, 1.0)] for where in (ITSELF, NEXT, NEAR)),
-    *([(field, where, 0.7)] for field in ("known", "threw", "passed") for where in _AROUND),
+_READ: list[tuple[str, tuple[tuple[int, ...], ...], float]] = [
+    ("hand", (ITSELF, *_SIDES, (-3, 3), SAME_RANK), 1.0),
+    ("unseen", (ITSELF, *_SIDES, SAME_RANK), 0.5),
+    ("jokers", (ITSELF, NEXT, NEAR), 1.0),
+    ("known", _AROUND, 0.7),
+    ("threw", _AROUND, 0.7),
+    ("passed", _AROUND, 0.7),
 ]
+CARD_FEATURES = [[(field, where, weight)] for field, places, weight in _READ for where in places]
 CARD_HINTS: list[list[Term]] = [
     [("discard_distance", ITSELF, 1.0), ("distance", ITSELF, -1.0)],
     [("discard_points", ITSELF, 1 / 60)],
@@ -67,7 +70,7 @@ def _card_tables(places: Array, hints: bool) -> tuple[Array, Array]:
 
 
 def _table_scalars(places: Array, hints: bool) -> tuple[Array, Array, Array, Array]:
-    """The scalars' places, centres and scales, and which of them describe the rules or the match."""
+    """The scalars' places, centres and scales, and which are about the rules or the match."""
     rows = [
         (place, _RULES.get(field.name, 0), 2 / field.scale, field.name in _SETTING)
         for field in layout.FIELDS + layout.HINT_FIELDS * hints
@@ -100,7 +103,7 @@ class Features(nn.Module):
         self.summaries = constant(summaries)
         self.ids = constant(np.arange(CARD_KINDS, dtype=np.float32))
         self.card_size = mix.shape[1] + traits.shape[1] + 2
-        self.table_size = len(at) + 2 * 4 * 6 + 6 + 3
+        self.table_size = len(at) + 2 * 4 * 6 + 6 + 4
         self.size = SLOTS * (self.card_size + 1) + self.table_size
         # The columns that are 0 throughout two-player single deals under the default rules.
         self.setting_columns = np.flatnonzero(setting).tolist()
@@ -124,12 +127,13 @@ class Features(nn.Module):
             ],
             dim=2,
         )
-        histories = field("took", 4 * 6 * CARD_KINDS).unflatten(1, (4 * 6, CARD_KINDS))
+        histories = field("took", 4 * 6 * CARD_KINDS).reshape(-1, 4 * 6, CARD_KINDS)
         unseen = field("unseen", CARD_KINDS)
         if self.hints:
             declaring_wins = 1 - 2 * field("distance").clamp(max=1)
         else:
             declaring_wins = field("mask_wrong_declarations")
+        drop_cost = field("drop_price") / field("max_points") / (field("players") - 1).sqrt()
         by_table = torch.cat(
             [
                 (observation.index_select(1, self.at) - self.centre) * self.scale,
@@ -137,6 +141,7 @@ class Features(nn.Module):
                 (field("status", 6) == 1).float(),
                 unseen.sum(1, keepdim=True) / 50,
                 (unseen * field("jokers", CARD_KINDS)).sum(1, keepdim=True) / 4,
+                drop_cost,
                 declaring_wins,
             ],
             dim=1,
@@ -147,9 +152,10 @@ class Features(nn.Module):
         """The cards' features, their ids and the table's features.
 
         A card's first two features say that its slot is in use and that it is the open card.
-        The table's last is 1 where declaring is sure to win, and -1 where it is sure to fail.
+        The table's last two are the price of a drop in the league's units of reward, and a verdict
+        on declaring: 1 where it is sure to win, and -1 where it is sure to fail.
         """
         by_card, ids, by_table = row[:, : self.size].split_with_sizes(
             [SLOTS * self.card_size, SLOTS, self.table_size], dim=1
         )
-        return by_card.unflatten(1, (SLOTS, self.card_size)), ids.long(), by_table
+        return by_card.reshape(-1, SLOTS, self.card_size), ids.long(), by_table

@@ -23,6 +23,7 @@ def imitate(
     network, rng = league.network, np.random.default_rng(seed)
     optimizer = torch.optim.Adam(network.parameters(), LEARNING_RATE)
     league.seed(seed)
+    league.allow_drops(False)
     row, done = league.reset(), 0
     while done < steps:
         lesson = []
@@ -32,7 +33,7 @@ def imitate(
             lesson.append((row, mask, actions))
             row = league.step(actions)[0]  # type: ignore[assignment]
         rows, masks, moves = (
-            torch.from_numpy(np.concatenate(part)).to(network.declare.device)
+            torch.from_numpy(np.concatenate(part)).to(network.device)
             for part in zip(*lesson, strict=True)
         )
         optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - done / steps)

@@ -26,20 +26,29 @@ class League(RummyVecEnv):
         kept = recipe.snapshots if SNAPSHOTS in recipe.opponents else 0
         self.snapshots = [copy.deepcopy(network) for _ in range(kept)]
         agents, shares = [], []
+        self._players: list[NetworkPlayer] = []
         for name, times in Counter(recipe.opponents).items():
             networks = {SELF: [network], SNAPSHOTS: self.snapshots}.get(name, [])
-            named = [Agent(name, NetworkPlayer(each, samples=True)) for each in networks]
+            players = [NetworkPlayer(each, samples=True) for each in networks]
+            self._players += players
+            named = [Agent(name, player) for player in players]
             agents += named or [load(name)]
             shares += [times / max(len(named), 1)] * max(len(named), 1)
         rules = recipe.rules_by_table()
         super().__init__(recipe.tables, agents, rules, recipe.hints, recipe.reward, "raise")
         self.core.weights = np.array(shares) / sum(shares)
         self.observation_space = spaces.Box(-np.inf, np.inf, (network.features.size + SECRETS,))
-        self.may_drop = True
+        self._may_drop = True
         self.tally: Counter[str] = Counter()
         # A large table's pot would otherwise drown the small tables' rewards.
         is_pot = np.array([recipe.reward == "settlement" and not each.match for each in rules])
         self._reward_scale = np.where(is_pot, [(each.players - 1) ** -0.5 for each in rules], 1)
+
+    def allow_drops(self, allowed: bool) -> None:
+        """For the learner and its copies. Other opponents drop as they like."""
+        self._may_drop = allowed
+        for player in self._players:
+            player.may_drop = allowed
 
     def take_snapshot(self) -> None:
         """The oldest snapshot becomes the current policy, and the newest."""
@@ -48,7 +57,7 @@ class League(RummyVecEnv):
 
     def action_masks(self) -> Array:
         masks = super().action_masks()
-        masks[:, DROP] &= self.may_drop
+        masks[:, DROP] &= self._may_drop
         return masks
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:

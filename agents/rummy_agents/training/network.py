@@ -11,13 +11,14 @@ from rummy_agents.agent import with_hints
 from rummy_agents.onnx_policy import BATCH_ROWS, pick
 from rummy_agents.training.critic import SECRETS
 from rummy_agents.training.features import Features
-from rummy_env import DECLARE, DRAW_CLOSED, DROP
+from rummy_env import DROP
 from rummy_env.cards import CARD_KINDS
 from rummy_env.jit import Array
 
-# A new player loses about 60 points a deal, so it would learn to drop everything before it
-# learned to play. Starting the drop out of reach lets play come first.
-FIRST_DROP_LOGIT = -4.0
+# The drop's logit is the estimated gain from dropping, times this. Its bounds keep both choices
+# in the data.
+DROP_SHARPNESS = 60.0
+DROP_LOGITS = (-7.0, 2.0)
 CERTAIN = 30.0
 
 
@@ -39,16 +40,23 @@ class CardNetwork(nn.Module):
         self.judge_card = nn.Linear(card_width, card_width // 2)
         self.summary_to_card = nn.Linear(table_width, card_width // 2, bias=False)
         self.discard = nn.Linear(card_width // 2, 1)
-        self.others = nn.Linear(table_width, DECLARE + 1 - DRAW_CLOSED)
+        self.others = nn.Linear(table_width, 3)  # draw closed, take open, declare
+        self.stakes = nn.Sequential(
+            read_stakes := nn.Linear(features.table_size + table_width, 32),
+            nn.ReLU(),
+            nn.Linear(32, 2),
+        )
         self.critic = nn.Sequential(
             nn.Linear(table_width + SECRETS, table_width), nn.ReLU(), nn.Linear(table_width, 1)
         )
-        self.declare = nn.Buffer(torch.tensor([0, 0, 0, CERTAIN]), persistent=False)
         with torch.no_grad():
             # So a rule that never varied in training has no effect when it does later.
             self.read_table.weight[:, features.setting_columns] = 0
+            read_stakes.weight[:, features.setting_columns] = 0
             self.others.weight *= 0.01
-            self.others.bias.zero_()[DROP - DRAW_CLOSED] = FIRST_DROP_LOGIT
+            self.others.bias.zero_()
+            for parameter in self.stakes[-1].parameters():
+                parameter.zero_()
 
     def think(self, row: Tensor) -> tuple[Tensor, Tensor]:
         """From a row of `Features` to the logits, and the summary that the critic reads."""
@@ -62,8 +70,30 @@ class CardNetwork(nn.Module):
         judged = (self.judge_card(cards) + self.summary_to_card(summary)[:, None]).relu()
         discards = in_use.new_zeros(row.shape[0], CARD_KINDS)
         discards = discards.scatter(1, ids, 3 * self.discard(judged)[..., 0] * in_use)
-        others = self.others(summary) + by_table[:, -1:] * self.declare
-        return torch.cat([discards, others], dim=1), summary
+        draws, declare = self.others(summary).split_with_sizes([2, 1], dim=1)
+        playing_on, dropping = (
+            self.weigh_drop(row, summary).detach().split_with_sizes([1, 1], dim=1)
+        )
+        drop = draws.amax(1, keepdim=True) + (DROP_SHARPNESS * (dropping - playing_on)).clamp(
+            *DROP_LOGITS
+        )
+        declare = declare + CERTAIN * by_table[:, -1:]
+        return torch.cat([discards, draws, drop, declare], dim=1), summary
+
+    def weigh_drop(self, row: Tensor, summary: Tensor) -> Tensor:
+        """The returns to expect from playing on and from dropping.
+
+        A policy gradient learns "always drop" from a beginner's play, or "never drop" from good
+        play, and then stops trying the other. So these two are fitted to the returns instead.
+        """
+        by_table = self.features.unpack(row)[2]
+        seen = torch.cat([by_table, summary.detach()], dim=1)
+        estimates: Tensor = self.stakes(seen) - nn.functional.pad(by_table[:, -2:-1], (1, 0))
+        return estimates
+
+    @property
+    def device(self) -> torch.device:
+        return self.discard.weight.device
 
     def forward(self, observation: Tensor) -> Tensor:
         return self.think(self.features(observation))[0]
@@ -77,7 +107,7 @@ class CardNetwork(nn.Module):
         """The network or its front end on the engine's observations, without gradients."""
         rows = with_hints(observation) if self.features.hints else observation
         with torch.no_grad():
-            batches = torch.from_numpy(rows).to(self.declare.device).split(BATCH_ROWS)  # type: ignore[no-untyped-call]
+            batches = torch.from_numpy(rows).to(self.device).split(BATCH_ROWS)  # type: ignore[no-untyped-call]
             return torch.cat([part(batch.float()) for batch in batches]).cpu().numpy()
 
 
@@ -85,10 +115,12 @@ class NetworkPlayer:
     """A `CardNetwork` as a batch agent."""
 
     def __init__(self, network: CardNetwork, samples: bool) -> None:
-        self.network, self.samples = network, samples
+        self.network, self.samples, self.may_drop = network, samples, True
 
     def act(self, observation: Array, action_mask: Array, rng: np.random.Generator) -> Array:
         logits = self.network.run(self.network, observation)
+        if not self.may_drop:
+            logits[:, DROP] = -np.inf
         return pick(logits, action_mask, rng if self.samples else None)
 
 

@@ -38,7 +38,8 @@ class Recipe:
     snapshot_every: int = _setting(1_000_000, 1, 10**12)
     reward: str = "settlement"
     hints: bool = True
-    drop_from: float = _setting(0.0, 0, 1)  # the share of the run in which dropping is masked
+    # A beginner does best to drop every hand, and would then never learn to play.
+    drop_from: float = _setting(0.3, 0, 1)  # the share of the run in which dropping is masked
 
     imitate: str | None = None  # an agent to copy before PPO starts
     imitation_steps: int = _setting(500_000, 1, 10**10)

@@ -21,10 +21,12 @@ from rummy_agents.training.imitation import imitate
 from rummy_agents.training.league import League
 from rummy_agents.training.network import CardNetwork, CardPolicy, NetworkPlayer
 from rummy_agents.training.recipe import Recipe
+from rummy_env import DRAW_CLOSED, DROP
 from rummy_env.files import check_writable, write_atomic
 
 POLICY, CHECKPOINT, SUMMARY, CURVE = "policy.onnx", "checkpoint.npz", "summary.json", "curve.png"
 SUMMARY_VERSION = 1
+DROP_BATCH = 512
 Reporter = Callable[[str, float], None]  # what is going on, and the share of it that is done
 
 
@@ -128,13 +130,13 @@ class Run:
         """One roll-out at every table, and the epochs of PPO on it."""
         recipe, league, progress = self.recipe, self.league, self.progress
         core, before = league.core, progress.steps
-        league.may_drop = self._done() >= recipe.drop_from
+        league.allow_drops(self._done() >= recipe.drop_from)
         self.model.ent_coef = recipe.entropy * (1 - self._done())
         core.clock.seconds, core.seating.seconds[:] = 0.0, 0.0
         started = time.perf_counter()
-        self.model.learn(
-            recipe.tables * recipe.rollout, reset_num_timesteps=False, log_interval=None
-        )  # type: ignore[arg-type]
+        # SB3 would log at every `log_interval`th update of a call, and this call makes one.
+        self.model.learn(recipe.tables * recipe.rollout, reset_num_timesteps=False, log_interval=2)
+        self._fit_drop_values()
         progress.seconds += time.perf_counter() - started
         progress.opponent_seconds += core.seating.seconds.sum()
         progress.engine_seconds += core.clock.seconds - core.seating.seconds.sum()
@@ -150,6 +152,28 @@ class Run:
         self.report(
             f"{progress.steps:,} steps, reward {reward:+.3f}, drops {drops:.0%}", self._done()
         )
+
+    def _fit_drop_values(self) -> None:
+        """Regress `weigh_drop` on the returns of the last roll-out's decisions before the draw."""
+        buffer, network, optimizer = (
+            self.model.rollout_buffer,
+            self.network,
+            self.model.policy.optimizer,
+        )
+        at = np.random.default_rng(self._seed(2)).permutation(
+            np.flatnonzero(buffer.action_masks[:, DRAW_CLOSED])
+        )
+        for start in range(0, len(at), DROP_BATCH):
+            rows, actions, returns = (
+                buffer.to_torch(part[at[start : start + DROP_BATCH]], copy=False)
+                for part in (buffer.observations, buffer.actions, buffer.returns)
+            )
+            with torch.no_grad():
+                summary = network.think(rows)[1]
+            expected = network.weigh_drop(rows, summary).gather(1, (actions == DROP).long())
+            optimizer.zero_grad()
+            torch.nn.functional.mse_loss(expected, returns).backward()  # type: ignore[no-untyped-call]
+            optimizer.step()
 
     def _evaluate(self) -> None:
         recipe, progress = self.recipe, self.progress
