@@ -17,6 +17,8 @@ def _holds_a_hand(seen: Observation) -> bool:
         held += seen.hand[card]
         most = max(most, seen.hand[card])
     held += seen.hand[PRINTED_JOKER]
+    if seen.to_move == 0 and held != HAND_SIZE + seen.phase:
+        return False
     if seen.can_take and (seen.open_card == NO_CARD or held != HAND_SIZE):
         return False
     if seen.can_take and seen.hand[seen.open_card] == (4 if seen.open_card == PRINTED_JOKER else 2):

@@ -6,7 +6,7 @@ from rummy_env import layout
 from rummy_env.cards import HAND_SIZE, NO_CARD, PRINTED_JOKER
 from rummy_env.engine.state import Memo
 from rummy_env.guard import checked_rows
-from rummy_env.jit import Array, compiled, kernel, unsigned
+from rummy_env.jit import Array, compiled, kernel, local_record, unsigned
 from rummy_env.observation import Observation, as_observation
 from rummy_env.planes import more_than, write_cards
 from rummy_env.solver.boards import (
@@ -21,10 +21,10 @@ from rummy_env.solver.boards import (
     run_outs,
 )
 from rummy_env.solver.distance import distance_after, solve_outs
-from rummy_env.solver.melds import Solver, load_hand
+from rummy_env.solver.melds import Solver, load_hand, new_solver
 from rummy_env.solver.points import solve_points
 
-SOLVER, MEMO = Solver.dtype, Memo.dtype
+new_memo = local_record(Memo.dtype)
 NOT_POSSIBLE = -1
 
 
@@ -131,7 +131,8 @@ def write_hints(seen: Observation, solver: Solver, memo: Memo) -> None:
 
 @kernel
 def _add_hints(rows: Array) -> None:
-    solver, memo = np.empty(1, SOLVER)[0], np.zeros(1, MEMO)[0]
+    solver, memo = new_solver(), new_memo()
+    memo.once = 0  # no hand
     for index in range(len(rows)):
         write_hints(as_observation(rows[index], 0), solver, memo)
 

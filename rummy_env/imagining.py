@@ -7,8 +7,8 @@ from rummy_env.engine import state
 from rummy_env.engine.chance import below, lay_out, seed_deal, shuffle
 from rummy_env.engine.state import DREW, ELIMINATED, MAX_CARDS, TOOK, Table
 from rummy_env.engine.turn import legal_actions
-from rummy_env.jit import Array, Struct, compiled, kernel, slot
-from rummy_env.solver.melds import Solver
+from rummy_env.jit import Array, Struct, compiled, kernel, local_record, slot
+from rummy_env.solver.melds import new_solver
 from rummy_env.terms import MAX_SEATS
 
 
@@ -22,7 +22,7 @@ class Guess(Struct):
     draws: Array = slot(np.int64, MAX_SEATS)  # from the closed deck since the last reshuffle
 
 
-SOLVER, GUESS = Solver.dtype, Guess.dtype
+new_guess = local_record(Guess.dtype)
 
 
 @compiled
@@ -111,7 +111,7 @@ def _deal_hidden(table: Table, viewer: int, guess: Guess) -> None:
 @kernel
 def imagine_rows(tables: Array, viewers: Array) -> None:
     """The new cards are a function of what each viewer knows, the seed and the deal id."""
-    solver, guess = np.empty(1, SOLVER)[0], np.empty(1, GUESS)[0]
+    solver, guess = new_solver(), new_guess()
     for index in range(len(tables)):
         table = tables[index]
         seed_deal(table)

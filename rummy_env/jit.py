@@ -145,7 +145,10 @@ def record_caster(dtype: np.dtype[Any]) -> Callable[[Array, int], Any]:
 
 
 def local_record(dtype: np.dtype[Any]) -> Callable[[], Any]:
-    """A compiled function that makes an uninitialised record, which lasts until its caller ends."""
+    """A compiled function that makes an uninitialised record, which lasts until its caller ends.
+
+    `np.empty(1, dtype)[0]` will not do: Numba frees the array while the record is in use.
+    """
     record = cast(Any, numba.from_dtype)(dtype)
 
     def typer(context: Any) -> Any:

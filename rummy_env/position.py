@@ -27,10 +27,8 @@ from rummy_env.engine.turn import legal_actions, log_move
 from rummy_env.jit import Array, compiled, kernel
 from rummy_env.moves import CODES, Event
 from rummy_env.rules import Rules
-from rummy_env.solver.melds import Solver
+from rummy_env.solver.melds import new_solver
 from rummy_env.standing import Standing, write_sheet
-
-SOLVER = Solver.dtype
 
 FAULTS = (
     "",
@@ -129,7 +127,7 @@ def _replay(
 def _offer_actions(tables: Array, viewer: int) -> None:
     table = tables[0]
     if table.public.to_move == viewer:
-        table.legal = legal_actions(table.public, table.hands[viewer], np.empty(1, SOLVER)[0])
+        table.legal = legal_actions(table.public, table.hands[viewer], new_solver())
 
 
 def rebuild(

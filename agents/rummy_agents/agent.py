@@ -64,6 +64,8 @@ class Agent:
                 f"{self.label} reads a View, which an observation cannot give. "
                 "Seat it with rummy_agents.Seating, or in a tournament."
             )
+        if not isinstance(rng, np.random.Generator):
+            raise ValueError(f"rng must be a numpy.random.Generator, not {rng!r:.60}.")
         rows, masks = checked_rows(observation), np.asarray(action_mask)
         shape = np.shape(observation)[:-1]
         if masks.shape != (*shape, ACTION_COUNT):

@@ -16,10 +16,9 @@ from rummy_env.jit import Array, compiled, kernel
 from rummy_env.observation import Observation, as_observation
 from rummy_env.solver.boards import ACES, BIT_OF, CARD_OF, lowest
 from rummy_env.solver.distance import solve_distance
-from rummy_env.solver.melds import Solver, load_hand
+from rummy_env.solver.melds import Solver, load_hand, new_solver
 from rummy_env.solver.points import finish_cards, solve_points
 
-SOLVER = Solver.dtype
 RANDOM, MINSCORE, MINDIST = range(3)
 WORTH_TAKING = 3  # points
 
@@ -105,7 +104,7 @@ def _takes(kind: int, seen: Observation, solver: Solver) -> bool:
 
 @kernel
 def _choose(kind: int, rows: Array, masks: Array, chances: Array, actions: Array) -> None:
-    solver = np.empty(1, SOLVER)[0]
+    solver = new_solver()
     for index in range(len(rows)):
         seen, mask = as_observation(rows[index], 0), masks[index]
         if seen.to_move != 0:

@@ -1,12 +1,12 @@
 """`expert`: the strongest heuristic.
 
-It rates 13 cards by their distance, their live outs, the points that they would lose, and
-whether they hold a pure sequence or how many live cards would make one. Points count for more
-as the deal goes on and as opponents take open cards. It discards for the best rating, less a
-charge for cards near those that the next player took, and a credit for cards near those that
-player threw or passed over. It takes the open card when that gains more than a closed card is
-likely to. It drops when a small fitted model (`outlook`) values playing on clearly below the price; in
-a match, when dropping leaves the better chance of the match (`stakes`).
+It rates 13 cards by their distance, their live outs, the points that they would lose, and whether
+they hold a pure sequence or how many live cards would make one. Points count for more as the deal
+goes on and as opponents take open cards. It discards for the best rating, less a charge for cards
+near those that the next player took, and a credit for cards near those that player threw or
+passed over. It takes the open card when that gains more than a closed card is likely to. It drops
+when a small fitted model (`outlook`) values playing on clearly below the price; in a match, when
+dropping leaves the better chance of the match (`stakes`).
 """
 
 import math
@@ -16,13 +16,13 @@ import numpy as np
 
 from rummy_agents.agent import with_hints
 from rummy_agents.neighbours import FACE_VALUES, NEIGHBOURS
-from rummy_agents.outlook import OUTLOOK, Model, Outlook, estimate, shipped_model, total
+from rummy_agents.outlook import Model, Outlook, estimate, new_outlook, shipped_model, total
 from rummy_agents.stakes import should_drop
 from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
 from rummy_env.cards import CARD_KINDS
 from rummy_env.checks import one_of
 from rummy_env.engine.state import PLAYING
-from rummy_env.jit import Array, Struct, compiled, kernel, slot
+from rummy_env.jit import Array, Struct, compiled, kernel, local_record, slot
 from rummy_env.observation import Observation, as_observation
 
 # What each consideration weighs. experiments/recipes/tune_expert.py finds them.
@@ -91,7 +91,7 @@ class Setting(Struct):
     ratings: Array = slot(np.float64, DECLARE + 1)  # by action
 
 
-SETTING = Setting.dtype
+new_setting = local_record(Setting.dtype)
 
 
 @compiled
@@ -251,7 +251,7 @@ def _choose(
     daring: float,
     actions: Array,
 ) -> None:
-    setting, outlook = np.empty(1, SETTING)[0], np.empty(1, OUTLOOK)[0]
+    setting, outlook = new_setting(), new_outlook()
     for index in range(len(rows)):
         seen = as_observation(rows[index], 0)
         if seen.to_move != 0:

@@ -12,7 +12,7 @@ from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD
 from rummy_env.engine.chance import below, lay_out, shuffle
 from rummy_env.engine.state import CHIP, MAX_CARDS, PLAYING, UNFINISHED, Table
 from rummy_env.engine.state import ELIMINATED as OUT_OF_MATCH
-from rummy_env.jit import Array, Struct, compiled, slot
+from rummy_env.jit import Array, Struct, compiled, local_record, slot
 from rummy_env.observation import Observation, copy_rules
 from rummy_env.solver.boards import CARD_OF, POINTS_OF, lowest
 from rummy_env.solver.distance import solve_distance
@@ -33,7 +33,7 @@ class Guess(Struct):
     counts: Array = slot(np.int8, CARD_KINDS)
 
 
-GUESS = Guess.dtype
+new_guess = local_record(Guess.dtype)
 
 
 @compiled
@@ -145,7 +145,7 @@ def guess_hidden(seen: Observation, table: Table, guess: Guess, solver: Solver) 
         for _ in range(missing):
             _draw(table, seat, guess)
         replayed = min(round(REPLAYED_SHARE * guess.draws[seat]), MOST_REPLAYED)
-        for _ in range(0 if seen.reshuffles else replayed):
+        for _ in range(0 if seen.reshuffles or not seen.closed_size else replayed):
             _draw(table, seat, guess)
             _put_back_worst(table, seat, guess, solver)
     if not seen.reshuffles:

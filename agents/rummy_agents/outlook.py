@@ -15,7 +15,7 @@ from rummy_agents.agent import with_hints
 from rummy_env.cards import CARD_KINDS
 from rummy_env.engine.state import ELIMINATED, FORBIDDEN, PLAYING
 from rummy_env.files import read_json, write_atomic
-from rummy_env.jit import Array, Struct, compiled, kernel, slot
+from rummy_env.jit import Array, Struct, compiled, kernel, local_record, slot
 from rummy_env.observation import Observation, as_observation
 
 FORMAT = "rummy-outlook"
@@ -44,6 +44,7 @@ class Outlook(Struct):
 
 
 OUTLOOK = Outlook.dtype
+new_outlook = local_record(OUTLOOK)
 
 
 @compiled

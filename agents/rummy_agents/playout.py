@@ -6,7 +6,7 @@ from rummy_agents.expert import Setting, Weights, play_on, wants_to_drop
 from rummy_agents.outlook import Model, Outlook
 from rummy_env.actions import ACTION_COUNT, DROP
 from rummy_env.engine.state import Table
-from rummy_env.jit import Array, Struct, compiled, slot
+from rummy_env.jit import Array, Struct, compiled, local_record, slot
 from rummy_env.knowledge import observe
 from rummy_env.layout import HINTED_SIZE
 from rummy_env.observation import Observation, as_observation
@@ -23,7 +23,7 @@ class Mind(Struct):
     mask: Array = slot(np.int8, ACTION_COUNT)
 
 
-MIND = Mind.dtype
+new_mind = local_record(Mind.dtype)
 
 
 @compiled

@@ -12,9 +12,9 @@ import numpy as np
 
 from rummy_agents.agent import with_hints
 from rummy_agents.expert import Expert, Weights, play_on
-from rummy_agents.guessing import GUESS, Guess, guess_hidden, read_table, weigh_cards
+from rummy_agents.guessing import Guess, guess_hidden, new_guess, read_table, weigh_cards
 from rummy_agents.outlook import PAYOFF, Model, estimate
-from rummy_agents.playout import MIND, Mind, look
+from rummy_agents.playout import Mind, look, new_mind
 from rummy_env import layout
 from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
 from rummy_env.cards import CARD_KINDS, HAND_SIZE
@@ -22,7 +22,7 @@ from rummy_env.checks import whole_number
 from rummy_env.engine.chance import mix
 from rummy_env.engine.state import DRAW, OVER, PLAYING, Table
 from rummy_env.engine.turn import play
-from rummy_env.jit import Array, Struct, compiled, kernel, slot
+from rummy_env.jit import Array, Struct, compiled, kernel, local_record, slot
 from rummy_env.observation import Observation, as_observation
 
 CHOICES = 4
@@ -50,7 +50,8 @@ class Trial(Struct):
     running: Array = slot(np.bool_, CHOICES)
 
 
-TABLE, TRIAL = Table.dtype, Trial.dtype
+TABLE = Table.dtype
+new_trial = local_record(Trial.dtype)
 KNOWN, GUESSED, PLAYED = range(3)
 
 
@@ -155,7 +156,7 @@ def _search(
     rows: Array, seeds: Array, rollouts: int, weights: Array, models: Array, actions: Array
 ) -> None:
     """Improve on the expert's `actions`."""
-    mind, guess, trial = np.empty(1, MIND)[0], np.empty(1, GUESS)[0], np.empty(1, TRIAL)[0]
+    mind, guess, trial = new_mind(), new_guess(), new_trial()
     for index in range(len(rows)):
         seen, action = as_observation(rows[index], 0), actions[index]
         no_choice = not seen.phase and (seen.take_distance == 0 or not seen.can_take)

@@ -71,6 +71,7 @@ class Seating:
         self._guard: Callable[..., Any] = guard or _call
         self._forfeits = one_of("on_error", on_error, ("raise", "forfeit")) == "forfeit"
         self._has_strategies = any(agent.strategy for agent in self.agents)
+        self._deal_ids = tables.deal_ids
         # By row, then seat. A seat is missing if its strategy failed to start.
         self._strategies: dict[int, dict[int, Strategy]] = {}
 
@@ -114,7 +115,12 @@ class Seating:
 
     def begin(self, rows: Array) -> None:
         """Give each strategy at these tables an instance for the deal, unless it has one."""
-        for row in rows.tolist() if self._has_strategies else ():
+        if not self._has_strategies:
+            return
+        deal_ids = self._tables.deal_ids
+        self.abandon(np.flatnonzero(deal_ids != self._deal_ids))
+        self._deal_ids = deal_ids
+        for row in rows.tolist():
             if row not in self._strategies:
                 self._strategies[row] = {}
                 for seat in range(self._tables.rules(row).players):
@@ -134,7 +140,10 @@ class Seating:
                     self._fail(index, row, error, seat)
 
     def abandon(self, rows: Array) -> None:
-        """Forget the strategies at tables whose deal will not be played to its end."""
+        """Forget the strategies at tables whose deal will not be played to its end.
+
+        A change of deal id is noticed without this; dealing the same id again is not.
+        """
         for row in rows.tolist() if self._strategies else ():
             self._strategies.pop(row, None)
 

@@ -129,6 +129,6 @@ if __name__ == "__main__":
     parser.add_argument("--players", type=int, default=2)
     parser.add_argument("--positions", type=int, default=25_000)
     parser.add_argument("--agent", default="expert")
-    parser.add_argument("--seed", type=int, default=7001)
+    parser.add_argument("--seed", type=int, default=7003)
     given = parser.parse_args()
     print(json.dumps(calibrate(given.players, given.positions, given.agent, given.seed), indent=1))

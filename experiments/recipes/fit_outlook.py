@@ -16,7 +16,7 @@ import torch
 
 from rummy_agents.expert import WEIGHTS, play_on
 from rummy_agents.outlook import FEATURES, HIDDEN, OUTPUTS, Model, make_model, write_model
-from rummy_agents.playout import MIND, expert_move
+from rummy_agents.playout import expert_move, new_mind
 from rummy_env import DROP, Rules, Tables
 from rummy_env.engine.state import DRAW, OVER
 from rummy_env.engine.turn import play
@@ -37,7 +37,7 @@ BLOCK = 20_000
 
 @numba.njit
 def collect(tables, free_turns, weights, models, features, targets):
-    mind, size = np.empty(1, MIND)[0], 0
+    mind, size = new_mind(), 0
     for row in range(len(tables)):
         table, public, start = tables[row], tables[row].public, size
         while public.phase != OVER:

@@ -13,7 +13,7 @@ import numpy as np
 
 from rummy_agents.expert import WEIGHTS
 from rummy_agents.outlook import Model
-from rummy_agents.playout import MIND, expert_move
+from rummy_agents.playout import expert_move, new_mind
 from rummy_env import Rules, Tables
 from rummy_env.engine.state import OVER
 from rummy_env.engine.turn import play
@@ -35,7 +35,7 @@ NUDGES = np.array(
 
 @numba.njit
 def play_out(tables, seats, own, others, models, payoffs):
-    mind = np.empty(1, MIND)[0]
+    mind = new_mind()
     for row in range(len(tables)):
         table = tables[row]
         while table.public.phase != OVER:

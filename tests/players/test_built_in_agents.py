@@ -10,6 +10,7 @@ import pytest
 
 from players.positions import choice, dealt, rng, turns
 from rummy_agents import load
+from rummy_agents.loading import BUILT_IN
 from rummy_env import DRAW_CLOSED, DROP, TAKE_OPEN, Rules, layout, parse_cards
 from rummy_experiments import tournament
 
@@ -87,19 +88,13 @@ def test_expert_does_not_take_the_drop_that_ends_its_pool():
     assert choice(load("expert:standing=blind"), turn) == DROP
 
 
-def test_expert_does_not_feed_the_next_player():
-    def discard(taken):
-        hand = "4S 5S 6S 2H 3H 4H 2C 3C 4C AD QD 9S 9S"
-        tables, _ = dealt(
-            None, Rules(decks=2), hands=[hand, "7S"], first=1, open=taken, closed="QC"
-        )
-        for action in (TAKE_OPEN, *parse_cards("7S"), DRAW_CLOSED):
-            turn = tables.step([action])
-        ratings = load("expert").policy
-        return int(ratings.act(turn.observation, turn.action_mask, None)[0])
-
-    assert discard("KD") not in parse_cards("AD QD")
-    assert discard("8S") not in parse_cards("9S")
+@pytest.mark.parametrize(("taken", "safe"), [("JD", "QH"), ("JH", "QD")])
+def test_expert_does_not_feed_the_next_player(taken, safe):
+    hands = ["AS 2S 3S 4S 5S 6S 4C 5C 6C 8C 9C QD QH", "AC"]
+    tables, _ = dealt(None, Rules(decks=2), hands=hands, first=1, open=taken, closed="10C")
+    for action in (TAKE_OPEN, *parse_cards("AC"), DRAW_CLOSED):
+        turn = tables.step([action])
+    assert [choice(load("expert"), turn)] == parse_cards(safe)
 
 
 def test_the_rule_of_thumb():
@@ -127,13 +122,13 @@ PAIR_COLUMNS = ["agent", "opponent", "head_to_head", "head_to_head_ci95"]
 FROZEN = {}
 
 
-@pytest.mark.parametrize("name", FROZEN)
+@pytest.mark.parametrize("name", BUILT_IN)
 def test_a_frozen_name_plays_as_it_did_when_released(name):
     assert fingerprint(name) == FROZEN[name]
 
 
 def fingerprint(name):
-    agent, digest = load(name), hashlib.sha256()
+    agent, digest = load(name + ":rollouts=24" * ("search" in name)), hashlib.sha256()
     for rules in GAMES:
         for _, turn in turns(rules, tables=3, steps=20):
             digest.update(bytes(agent.act(turn.observation, turn.action_mask, rng()).tolist()))
@@ -143,7 +138,7 @@ def fingerprint(name):
 def test_ppo_plays_without_torch():
     program = (
         "import sys, numpy, rummy_agents, rummy_env; turn = rummy_env.Tables(2).reset();"
-        "rummy_agents.load('ppo').act(turn.observation, turn.action_mask, None);"
+        "rummy_agents.load('ppo').act(turn.observation, turn.action_mask, numpy.random.default_rng());"
         "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0

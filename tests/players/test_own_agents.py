@@ -1,5 +1,6 @@
 """Users' agents: their names, their loading and how they are seated."""
 
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -122,7 +123,8 @@ def test_each_seat_of_each_deal_has_a_strategy_of_its_own(match):
             self.life.append(result)
 
     play([Diarist], n=2, rules=Rules(players=3, max_turns=2, match=match))
-    assert len(lives) == 2 * 3 * (2 if match else 1)
+    seated = Counter((life[1].scores, life[0][0]) for life in lives)  # by deal and seat
+    assert set(seated.values()) == {2} and len(seated) == (8 if match else 3)  # one tie-break
     assert all(len(life) == 2 and life[0][1] == () and life[1].winners for life in lives)
     assert len({life[0][2] for life in lives}) == len(lives)
 
@@ -175,3 +177,20 @@ def test_the_example_bot_beats_random():
     turn = tables.reset()
     final = Seating(tables, agents, [0, 1], rng()).play_out(turn)
     assert final["won"][:, 0].sum() >= 7
+
+
+def test_a_strategy_does_not_outlive_a_deal_that_is_cut_short():
+    hands = []
+
+    class Watcher(Strategy):
+        def start_deal(self, view, rng):
+            hands.append(view.hand)
+
+        def choose(self, view):
+            return view.legal_actions[0]
+
+    tables = Tables(1)
+    seating = Seating(tables, [Watcher], [0, 0], rng())
+    for deal_id in (0, 5):
+        seating.step(tables.reset([deal_id]))
+    assert len(set(hands)) == 4

@@ -2,9 +2,9 @@
 
 One opponent at a time, each particle deals that seat a hand and lets the seat's agent play it
 through the real turns. A particle lives on if the agent does what the seat did: drop, take the
-open card or draw, and throw a card of the same kind. Asking for the very card would leave no
-survivors, so cards of one kind count as alike: the card that the agent throws goes back among
-the unseen ones, and stands for the one that really lies in the open deck.
+open card or draw, and at its latest turn throw a card of the same kind. Asking more of the
+discards would leave too few survivors to explain what was taken later. So the card that the
+agent throws goes back among the unseen ones, and stands for the one in the open deck.
 
 Those real discards were once hidden cards too. They are counted as ghosts of their kind when
 cards are dealt, or else jokers, which nobody throws, would turn up too often.
@@ -24,18 +24,18 @@ from rummy_env.engine.public import open_deal, take_seats
 from rummy_env.engine.state import DREW, DROPPED, TOOK, Memo, Public, Table
 from rummy_env.engine.turn import legal_actions
 from rummy_env.hints import write_hints
-from rummy_env.jit import Array, Struct, compiled, kernel, slot
+from rummy_env.jit import Array, Struct, compiled, kernel, local_record, slot
 from rummy_env.layout import BASE_SIZE
 from rummy_env.observation import as_observation, encode
 from rummy_env.position import note_move
-from rummy_env.solver.melds import Solver
+from rummy_env.solver.melds import new_solver
 from rummy_env.terms import MAX_SEATS, NO_SEAT
 
-PARTICLES = 32
+PARTICLES = 96
 # A particle's weight. None is 0, so that a move which the agent would never make is survived.
 # Being wrong about whether the seat left the deal says most about its hand.
 SAME_MOVE, OTHER_MOVE, OTHER_FATE = 250_000, 500, 1
-KINDS = 4
+KINDS, JOKERS = 4, 0
 # By wild rank and card: jokers, then the cards of 2 to 5, 6 to 9 and 10 points.
 KIND_OF = np.digitize(
     [[card_points(card, wild) for card in range(CARD_KINDS)] for wild in range(len(RANKS))],
@@ -59,7 +59,7 @@ class Trail(Struct):
     weights: Array = slot(np.int64, PARTICLES)
 
 
-SOLVER, MEMO = Solver.dtype, Memo.dtype
+new_memo = local_record(Memo.dtype)
 
 
 @compiled
@@ -153,7 +153,8 @@ def _begin(tables: Array, trails: Array, particles: Array) -> None:
 
 @kernel
 def _observe(trails: Array, particles: Array, rows: Array, seen: Array, masks: Array) -> None:
-    solver, memo = np.empty(1, SOLVER)[0], np.zeros(1, MEMO)[0]
+    solver, memo = new_solver(), new_memo()
+    memo.once = 0  # no hand
     drawn = np.zeros(CARD_KINDS, np.int8)  # matters only after a reshuffle
     for at in range(len(seen)):
         row = rows[at // PARTICLES]
@@ -181,6 +182,8 @@ def _throw(table: Table, trail: Trail, particle: Particle, thrown: int, choice: 
     hand[card] -= 1
     particle.pool[card] += 1
     kinds = KIND_OF[table.public.wild_rank]
+    if trail.public.turns[trail.seat] < table.public.turns[trail.seat]:
+        return bool(hidden and (kinds[card] == JOKERS) == (kinds[thrown] == JOKERS))
     return bool(hidden and kinds[card] == kinds[thrown])
 
 

@@ -17,8 +17,8 @@ from rummy_env.imagining import imagine_rows
 from rummy_env.jit import Array, kernel
 
 HIDDEN = ("inferred", "uniform", "true", "true_hands")
-GROUP = 8  # play-outs that share one run of the inference
-GROUPS_AT_ONCE = 128
+GROUP = 24  # play-outs that share one run of the inference
+GROUPS_AT_ONCE = 48
 
 
 @dataclass(frozen=True)

@@ -59,11 +59,12 @@ def restore(path: Path, recipe: Recipe, networks: list[CardNetwork], optimizer: 
             arrays = dict(stored)
         header = json.loads(arrays.pop("header").tobytes())
         kind, versions = header["format"], (header["version"], header["observation_version"])
+        settings = dict(header["recipe"])
     except Exception:
         raise damaged from None
     if kind != FORMAT or versions != (FORMAT_VERSION, layout.VERSION):
         raise ValueError(f"{path} comes from another version of rummy-env: upgrade to resume it.")
-    before, now = Recipe.from_dict(header["recipe"]).to_dict(), recipe.to_dict()
+    before, now = Recipe.from_dict(settings).to_dict(), recipe.to_dict()
     if changed := [name for name in now if now[name] != before[name]]:
         name = changed[0]
         raise ValueError(

@@ -10,10 +10,9 @@ from rummy_env.jit import Array, kernel
 from rummy_env.observation import as_observation
 from rummy_env.solver.boards import JOKER, JOKER_BIT
 from rummy_env.solver.distance import solve_distance
-from rummy_env.solver.melds import Solver, load_hand
+from rummy_env.solver.melds import load_hand, new_solver
 from rummy_env.solver.points import solve_points
 
-SOLVER = Solver.dtype
 HANDS, CLOSED_DECK = layout.BASE_SIZE, layout.BASE_SIZE + HANDS_SIZE
 NEAREST, RUNNER_UP, ALL_POINTS, ALL_JOKERS, THREAT, ABOUT_TO_WIN, NEXT_HELPS, NEXT_JOKER = range(8)
 SECRETS = 8
@@ -21,7 +20,7 @@ SECRETS = 8
 
 @kernel
 def _read(states: Array, observations: Array, secrets: Array) -> None:
-    solver = np.empty(1, SOLVER)[0]
+    solver = new_solver()
     for index in range(len(states)):
         state, secret = states[index], secrets[index]
         seen = as_observation(observations[index], 0)

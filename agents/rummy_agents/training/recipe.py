@@ -89,6 +89,8 @@ class Recipe:
             raise ValueError(f"imitate must be an agent's name, not {self.imitate!r:.60}.")
         if self.tables < len(self.games):
             raise ValueError(f"{len(self.games)} games need at least as many tables.")
+        if self.tables * self.rollout % self.batch == 1:
+            raise ValueError("This batch leaves one step over, which PPO cannot use: change it.")
         single_deals = any(rules.match is None for rules in self.rules_by_table())
         if self.reward == "penalty" and single_deals and {SELF, SNAPSHOTS} & set(self.opponents):
             raise ValueError(

@@ -188,6 +188,8 @@ class Run:
             plot_curve(progress.curve, rules, self.out / CURVE)
 
     def _save(self) -> None:
+        if not all(weights.isfinite().all() for weights in self.network.parameters()):
+            raise ValueError("Training diverged: try a lower learning_rate, in a new folder.")
         optimizer = self.model.policy.optimizer
         checkpoint.save(self.out / CHECKPOINT, self.recipe, self.progress, self.networks, optimizer)
 

@@ -63,8 +63,9 @@ def command(
         return
     split = ", ".join(f"{part} {share:.0%}" for part, share in summary["time_split"].items())
     say = console().print
+    unit = "of matches won" if values["games"][0].get("match") else "points per deal"
     say(f"{summary['steps']:,} steps at {summary['steps_per_second']:,.0f} a second ({split}).")
     for point in summary["curve"]:
         if point["steps"] == summary["steps"]:
-            say(f"Against {point['against']}: {point['score']:+.2f} ± {point['ci95']:.2f}")
+            say(f"Against {point['against']}: {point['score']:.2f} ± {point['ci95']:.2f} {unit}")
     say(f"Wrote {summary['policy']}")

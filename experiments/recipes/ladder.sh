@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# The figures of docs/agents.md. No weights were trained or tuned on these seeds.
+#   bash experiments/recipes/ladder.sh [FOLDER]
+set -euo pipefail
+out=${1:-experiments/results/ladder}
+mkdir -p "$out"
+
+play() { rummy tournament "${@:2}" --seed 2026 --json > "$out/$1.json"; }
+
+play two-players ppo-v0 expert-v0 minscore-v0 mindist-v0 --deals 20000
+play three-players expert-v0 --challenger ppo-v0 --players 3 --deals 10000
+play six-players expert-v0 --challenger ppo-v0 --players 6 --deals 5000
+play online ppo-v0 expert-v0 --rules online --deals 20000
+play pool101 expert-v0 expert-v0:standing=blind --set match=pool101 --deals 5000
+play search search-v0 expert-v0 --deals 2000
