@@ -119,7 +119,14 @@ def test_the_ladder_holds():
 
 
 PAIR_COLUMNS = ["agent", "opponent", "head_to_head", "head_to_head_ci95"]
-FROZEN = {}
+FROZEN = {
+    "random-v0": "cb0427190d2cbb69",
+    "minscore-v0": "b9038f7140f5cc33",
+    "mindist-v0": "aedabc3d0c6b2dcc",
+    "expert-v0": "9e8249d3494ffe41",
+    "search-v0": "771860ebe56d0d49",
+    "ppo-v0": "d0462650f6e7d590",
+}
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
@@ -138,7 +145,8 @@ def fingerprint(name):
 def test_ppo_plays_without_torch():
     program = (
         "import sys, numpy, rummy_agents, rummy_env; turn = rummy_env.Tables(2).reset();"
-        "rummy_agents.load('ppo').act(turn.observation, turn.action_mask, numpy.random.default_rng());"
+        "rng = numpy.random.default_rng();"
+        "rummy_agents.load('ppo').act(turn.observation, turn.action_mask, rng);"
         "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
