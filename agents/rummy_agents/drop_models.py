@@ -88,8 +88,8 @@ class ShortRule:
         return self.drops(measures(observation))
 
 
-distance = DistanceRule({2: (5, 5), 3: (4, 5)})
-short = ShortRule(no_pure=1, per_joker=1, limits={2: (5, NEVER), 3: (4, NEVER)})
+distance = DistanceRule({2: (5, NEVER), 3: (4, NEVER), 6: (4, 4)})
+short = ShortRule(no_pure=2, per_joker=2, limits={2: (5, 6), 3: (4, 6), 4: (3, 6)})
 
 
 @functools.cache

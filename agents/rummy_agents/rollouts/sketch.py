@@ -127,8 +127,8 @@ class Sketch(NamedTuple):
         if turns := sum(course.turns):
             known = "the open deck" if self.whole_open_deck else "the open card"
             said.append(
-                f"Of the {turns} earlier turn{'s' * (turns > 1)}, only {known} is known. Who took "
-                "and threw what is filled in at random, as players commonly do."
+                f"Only {known} is known of {turns} earlier turn{'s' * (turns > 1)}. "
+                "The other moves are filled in at random."
             )
         if course.rules.players > 2 and course.steps and not any(d for _, d in course.steps):
             said.append("Nobody has dropped.")

@@ -19,7 +19,7 @@ from rummy_experiments.intervals import Ratios
 
 OBJECTIVES = ("settlement", "penalty")
 MOST_PLAYOUTS = 200_000
-_GROUPS = 64  # in a batch. One batch is the least, so that its width can be trusted.
+_GROUPS = 32  # in a batch. One batch is the least, so that its width can be trusted.
 
 
 @dataclass(frozen=True)

@@ -6,22 +6,21 @@ from rummy_env.render.hands import fans_of
 from rummy_env.render.text import cards_text
 from rummy_experiments.advice.adviser import Advice
 from rummy_experiments.hand.report import outs_text
-from rummy_experiments.tournaments.wording import measured
 
 
 def advice_text(advice: Advice, hand: Hand) -> str:
     unit = "points" if advice.objective == "settlement" else "points, counting no winnings"
+    width = "" if advice.ci95 is None else f" ± {advice.ci95:.1f}"
     lines = [
         _headline(advice),
         "",
-        f"Playing on  {measured(advice.play_ev, advice.ci95, '+.1f')} {unit}; "
+        f"Playing on  {advice.play_ev:+z.1f}{width} {unit}; "
         f"wins the deal {advice.win_chance:.0%} of the time",
         f"Dropping    {'not allowed' if advice.drop_ev is None else f'{advice.drop_ev:+.0f}'}",
     ]
     if advice.play_match_chance is not None and advice.drop_match_chance is not None:
-        gap = measured(
-            advice.play_match_chance - advice.drop_match_chance, advice.match_ci95, "+.1%"
-        )
+        lead = advice.play_match_chance - advice.drop_match_chance
+        gap = f"{lead:+z.1%} ± {advice.match_ci95:.1%}"
         lines.append(
             f"The match   won {advice.play_match_chance:.1%} of the time playing on, "
             f"{advice.drop_match_chance:.1%} dropping (difference {gap})"

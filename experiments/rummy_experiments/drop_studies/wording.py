@@ -14,7 +14,7 @@ from rummy_experiments.tournaments.wording import Grid, measured
 
 UNKNOWN = "–"
 _ROUNDS = {
-    "settled": "The policies settle: after round {0}, a new answer gains nothing measurable.",
+    "settled": "The policies settle: the answer of round {0} gains nothing measurable.",
     "cycles": "The policies cycle: the answer of round {0} goes back to an earlier one.",
     "unsettled": "By round {0} the policies have not been shown to settle. Add deals or rounds.",
 }

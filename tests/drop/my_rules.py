@@ -1,0 +1,5 @@
+"""A user's drop function."""
+
+
+def always(view):
+    return True
