@@ -53,7 +53,7 @@ def observation_space(hints: bool) -> spaces.Box:
 class LearnerTables:
     """`observation` and `mask` always hold the learner's position at each table.
 
-    Each episode draws its opponents, seat by seat, from `opponents` with the chances `weights`.
+    Each episode draws its opponents, seat by seat, from `opponents` by its table's `weights`.
     """
 
     def __init__(
@@ -74,7 +74,7 @@ class LearnerTables:
             raise ValueError("opponents must name at least one agent.")
         self._rng = np.random.default_rng()
         self.seating = Seating(self.tables, pool, np.full(self.tables.players, NOBODY), self._rng)
-        self.weights = np.full(len(pool), 1 / len(pool))
+        self.weights = np.ones((n, len(pool)))
         self.rows = np.arange(n)
         self.observation = np.zeros((n, layout.size(hints)), np.int16)
         self.mask = np.zeros((n, ACTION_COUNT), np.int8)
@@ -132,10 +132,7 @@ class LearnerTables:
         self.walkovers[rows], self.walkover_reward[rows] = 0, 0.0
         for _ in range(MAX_WALKOVERS):
             self.seating.abandon(rows)
-            seats = len(rows), self.tables.players - 1
-            self.seating.lineup[rows, 1:] = self._rng.choice(
-                len(self.weights), seats, p=self.weights
-            )
+            self.seating.lineup[rows, 1:] = self._draw_opponents(rows)
             ended = self._play_opponents(rows, turn)
             if not len(rows := ended.rows):
                 return
@@ -143,6 +140,12 @@ class LearnerTables:
             self.walkover_reward[rows] += ended.rewards
             turn = self.tables.redeal(rows)
         raise ValueError(f"{MAX_WALKOVERS} episodes in a row ended before the learner could move.")
+
+    def _draw_opponents(self, rows: Array) -> Array:
+        ends = self.weights[rows, None].cumsum(axis=2)
+        luck = self._rng.random((len(rows), self.tables.players - 1, 1))
+        drawn: Array = (ends / ends[..., -1:] <= luck).sum(axis=2)
+        return drawn
 
     def _play_opponents(self, rows: Array, turn: Turn) -> Ended:
         ended_rows, outcomes = [rows[:0]], [np.zeros(0, Outcome.readable)]

@@ -23,20 +23,22 @@ class League(RummyVecEnv):
 
     def __init__(self, recipe: Recipe, network: CardNetwork) -> None:
         self.network, self._hidden_critic = network, recipe.hidden_critic
-        kept = recipe.snapshots if SNAPSHOTS in recipe.opponents else 0
+        opponents = recipe.opponents_by_table()
+        names = dict.fromkeys(name for listed in opponents for name in listed)
+        kept = recipe.snapshots if SNAPSHOTS in names else 0
         self.snapshots = [copy.deepcopy(network) for _ in range(kept)]
         agents, shares = [], []
         self._players: list[NetworkPlayer] = []
-        for name, times in Counter(recipe.opponents).items():
+        for name in names:
             networks = {SELF: [network], SNAPSHOTS: self.snapshots}.get(name, [])
             players = [NetworkPlayer(each, samples=True) for each in networks]
             self._players += players
-            named = [Agent(name, player) for player in players]
-            agents += named or [load(name)]
-            shares += [times / max(len(named), 1)] * max(len(named), 1)
+            named = [Agent(name, player) for player in players] or [load(name)]
+            agents += named
+            shares += [[listed.count(name) / len(named) for listed in opponents]] * len(named)
         rules = recipe.rules_by_table()
         super().__init__(recipe.tables, agents, rules, recipe.hints, recipe.reward, "raise")
-        self.core.weights = np.array(shares) / sum(shares)
+        self.core.weights = np.transpose(shares)
         self.observation_space = spaces.Box(-np.inf, np.inf, (network.features.size + SECRETS,))
         self._may_drop = True
         self.tally: Counter[str] = Counter()

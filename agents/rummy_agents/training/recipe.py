@@ -30,7 +30,7 @@ class Recipe:
     steps: int | None = _setting(None, 1, 10**12)  # of the learner
     minutes: float | None = _setting(None, 0.001, 10**6)
 
-    # Each of these is a `Rules` field by field, with an optional `preset` and `share`.
+    # Each of these is a `Rules` field by field, with an optional `preset`, `share` and `opponents`.
     games: tuple[dict[str, Any], ...] = ({},)
     # Agents' names, "self" or "snapshots". A name given twice is met twice as often.
     opponents: tuple[str, ...] = ("minscore", "mindist")
@@ -70,11 +70,7 @@ class Recipe:
                 check = whole_number if "int" in str(setting.type) else _number
                 values[name] = check(name, value, *setting.metadata["bounds"])
         for name, kind in (("games", dict), ("opponents", str), ("evaluate_against", str)):
-            listed = [values[name]] if isinstance(values[name], kind) else values[name]
-            if not isinstance(listed, list | tuple) or not all(isinstance(i, kind) for i in listed):
-                wanted = "tables of rules" if kind is dict else "agents' names"
-                raise ValueError(f"{name} must be a list of {wanted}, not {listed!r:.60}.")
-            values[name] = tuple(listed)
+            values[name] = _listed(name, values[name], kind)
         for name in ("hints", "hidden_critic"):
             flag(name, values[name])
         one_of("reward", self.reward, REWARDS)
@@ -83,7 +79,7 @@ class Recipe:
     def _check_together(self) -> None:
         if self.steps is not None and self.minutes is not None:
             raise ValueError("Give steps or minutes, not both.")
-        if not self.opponents or not self.games:
+        if not self.games or not all(map(self._opponents, self.games)):
             raise ValueError("A recipe needs at least one opponent and one game.")
         if not isinstance(self.imitate, str | None):
             raise ValueError(f"imitate must be an agent's name, not {self.imitate!r:.60}.")
@@ -91,20 +87,29 @@ class Recipe:
             raise ValueError(f"{len(self.games)} games need at least as many tables.")
         if self.tables * self.rollout % self.batch == 1:
             raise ValueError("This batch leaves one step over, which PPO cannot use: change it.")
-        single_deals = any(rules.match is None for rules in self.rules_by_table())
-        if self.reward == "penalty" and single_deals and {SELF, SNAPSHOTS} & set(self.opponents):
+        tables = zip(self.rules_by_table(), self.opponents_by_table(), strict=True)
+        met_in_deals = {name for rules, names in tables if not rules.match for name in names}
+        if self.reward == "penalty" and {SELF, SNAPSHOTS} & met_in_deals:
             raise ValueError(
                 "Under the 'penalty' reward nobody gains by declaring, so self-play learns to "
                 "stall. Train on it only against opponents who declare."
             )
 
     def rules_by_table(self) -> list[Rules]:
+        return self._by_table([_rules(game) for game in self.games])
+
+    def opponents_by_table(self) -> list[tuple[str, ...]]:
+        return self._by_table([self._opponents(game) for game in self.games])
+
+    def _opponents(self, game: Mapping[str, Any]) -> tuple[str, ...]:
+        return _listed("opponents", game.get("opponents", self.opponents), str)
+
+    def _by_table(self, by_game: list[Any]) -> list[Any]:
         """Each game at one table, and at the rest by its share."""
         shares = [_number("share", game.get("share", 1), 1e-6, 1e6) for game in self.games]
         ends = np.round(np.cumsum(shares) / sum(shares) * (self.tables - len(shares)))
         counts = np.diff(ends, prepend=0).astype(int) + 1
-        games = [_rules(game) for game in self.games]
-        return [rules for rules, count in zip(games, counts, strict=True) for _ in range(count)]
+        return [each for each, count in zip(by_game, counts, strict=True) for _ in range(count)]
 
     def progress(self, steps: int, seconds: float) -> float:
         """From 0 at the start to 1 at the end."""
@@ -134,10 +139,18 @@ def read_recipe(path: Path) -> Recipe:
 
 
 def _rules(game: Mapping[str, Any]) -> Rules:
-    given = {key: value for key, value in game.items() if key not in ("share", "preset")}
+    given = {k: v for k, v in game.items() if k not in ("share", "preset", "opponents")}
     # TOML has no null.
     given = {k: None if str(v).lower() == "none" else v for k, v in given.items()}
     return Rules.preset(game.get("preset", "default"), **given)
+
+
+def _listed(name: str, value: Any, kind: type) -> tuple[Any, ...]:
+    listed = [value] if isinstance(value, kind) else value
+    if not isinstance(listed, list | tuple) or not all(isinstance(item, kind) for item in listed):
+        wanted = "tables of rules" if kind is dict else "agents' names"
+        raise ValueError(f"{name} must be a list of {wanted}, not {listed!r:.60}.")
+    return tuple(listed)
 
 
 def _number(name: str, value: Any, low: float, high: float) -> float:
