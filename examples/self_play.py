@@ -17,6 +17,7 @@ import rummy_experiments
 from rummy_env import DROP, Rules, Tables, layout
 
 TABLES = 256
+FIRST_DEAL = 2**62  # tournaments number their shuffles from 0, so they will not meet these
 # Where each field lies in the flat observation.
 AT = layout.fields(np.arange(layout.size(), dtype=np.int16))
 CARD_FIELDS = ("discard_distance", "discard_points", "discard_live_outs", "jokers")
@@ -69,7 +70,8 @@ def train(updates):
     optimizer = torch.optim.Adam(network.parameters(), 0.05)
     tables = Tables(TABLES, Rules(max_turns=15), seed=1, auto_deal=False)
     for update in range(updates):
-        observation, mask, action, returns = play_deals(tables, network, update * TABLES)
+        first_id = FIRST_DEAL + update * TABLES
+        observation, mask, action, returns = play_deals(tables, network, first_id)
         advantage = returns - network.value(observation)
         gain = choices(network, observation, mask).log_prob(action) * advantage.detach()
         optimizer.zero_grad()
@@ -81,9 +83,10 @@ def train(updates):
     return network
 
 
+def main(updates=100, path="self_play.onnx", rivals=("random", "mindist"), deals=500):
+    rummy_agents.export(train(int(updates)), path, hints=True, scaled=True)
+    return rummy_experiments.tournament(path, *rivals, deals=deals)
+
+
 if __name__ == "__main__":
-    path = sys.argv[2] if len(sys.argv) > 2 else "self_play.onnx"
-    network = train(int(sys.argv[1]) if len(sys.argv) > 1 else 100)
-    rummy_agents.export(network, path, hints=True, scaled=True)
-    standings = rummy_experiments.tournament(path, "random", "mindist", deals=500)
-    print(standings.select("agent", "points_per_deal", "ci95", "win_rate"))
+    print(main(*sys.argv[1:3]).select("agent", "points_per_deal", "ci95", "win_rate"))

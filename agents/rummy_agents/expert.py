@@ -148,7 +148,7 @@ def _completions(seen: Observation, card: int) -> int:
 def _rate_card(seen: Observation, card: int, weights: Weights, setting: Setting) -> float:
     """What it is worth to be rid of `card`, apart from the hints."""
     if seen.jokers[card]:
-        return -weights.joker
+        return float(-weights.joker)
     partners = suited = live = 0
     for column in range(NEIGHBOURS.shape[1]):
         other = NEIGHBOURS[card, column]

@@ -86,6 +86,21 @@ def test_a_short_run_learns_to_play_and_not_to_drop_everything(tmp_path, monkeyp
     assert before["score"] < -20 and after["score"] > -5 and after["drop_rate"] < 0.3
 
 
+def test_a_game_meets_its_own_opponents_in_their_shares(tmp_path):
+    games = [{"players": 6}, {"players": 6, "opponents": ["random", "self", "self", "self"]}]
+    recipe = Recipe(**TINY | {"tables": 400}, games=games, opponents=["mindist"])
+    core = start(recipe, tmp_path).league.core
+    core.reset(0)
+    labels = np.array([agent.label for agent in core.seating.agents])[core.seating.lineup[:, 1:]]
+    assert set(labels[:200].ravel()) == {"mindist"}
+    assert set(labels[200:].ravel()) == {"random", "self"}
+    assert (labels[200:] == "self").mean() == pytest.approx(0.75, abs=0.05)
+    with pytest.raises(ValueError, match="at least one opponent"):
+        Recipe(games=[{"opponents": []}])
+    with pytest.raises(ValueError, match="stall"):
+        Recipe(games=[{"opponents": "self"}], reward="penalty")
+
+
 def test_the_critics_secrets_never_reach_the_logits(tmp_path):
     run = start(Recipe(**TINY), tmp_path)
     row = torch.tensor(run.league.reset())
@@ -166,10 +181,17 @@ def test_exploit_finds_the_hole_in_a_flawed_agent():
     assert report["lower_bound"] > 10 and report["agent"] == flawed
 
 
-def test_the_self_play_example_credits_each_seat_and_learns():
+def test_the_self_play_example_credits_each_seat():
     example = runpy.run_path(str(ROOT / "examples" / "self_play.py"))
     tables = Tables(4, Rules(players=3, max_turns=2), auto_deal=False)
     observation, *_, returns = example["play_deals"](tables, example["Network"](), 0)
     payoffs = tables.observe().outcome["payoff"]
     first = [payoffs[row, tables.snapshot(row).first_seat] / 80 for row in range(4)]
     assert np.allclose(returns[:4], first) and len(observation) == 4 * 3 * 2 * 2
+
+
+def test_the_self_play_example_learns_and_enters_a_tournament(tmp_path):
+    example = runpy.run_path(str(ROOT / "examples" / "self_play.py"))
+    standings = example["main"](12, tmp_path / "mine.onnx", ["random"], deals=100)
+    best = standings.row(0, named=True)
+    assert "mine" in best["agent"] and best["points_per_deal"] - best["ci95"] > 20
