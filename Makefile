@@ -10,7 +10,8 @@ install: $(READY)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[train,cluster,bench,dev]"
+	$(BIN)/pip install --quiet $(PIP_FLAGS) --constraint constraints.txt \
+		--editable ".[train,cluster,bench,dev]"
 	touch $@
 
 # Trains from nothing each time, then plays shuffles that no training run deals.
