@@ -1,6 +1,7 @@
 """Workers, clusters and interruptions change nothing, and lose nothing."""
 
 import errno
+import itertools
 import json
 import logging
 import os
@@ -180,6 +181,13 @@ def test_a_run_outlives_its_cluster(home, scheduler, monkeypatch, caplog):
         store_part(self, number, part)
         processes[0].kill()
 
+    executors = pytest.importorskip("distributed.cfexecutor")
+    relay, submitted = executors._cascade_future, itertools.count()
+
+    def never_answer_for_block_one(*futures):  # as when its result is on the way
+        return None if next(submitted) == 1 else relay(*futures)
+
+    monkeypatch.setattr(executors, "_cascade_future", never_answer_for_block_one)
     monkeypatch.setattr(run_folder.RunFolder, "store_part", kill_the_scheduler)
     monkeypatch.setattr(logging.getLogger("distributed"), "propagate", True)
     lost = cli(*run, "--out", "run", "--cluster", address)

@@ -7,7 +7,7 @@ import tempfile
 import threading
 import time
 import uuid
-from concurrent.futures import CancelledError, Future, InvalidStateError
+from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path, PurePath
@@ -28,6 +28,7 @@ CONNECT_SECONDS = 10
 WAIT_FOR_WORKER_SECONDS = 120
 _IDLE_SECONDS = 60.0  # then a worker process ends, in case its client was killed
 _RECOUNT_SECONDS = 5.0
+_WATCH_SECONDS = 0.5
 
 
 class Cluster:
@@ -50,6 +51,16 @@ class Cluster:
             self._client.close()
             raise
         self._executor = self._client.get_executor(pure=False)
+        self._waiting: dict[int, Future[Part]] = {}
+        self._closed = threading.Event()
+        threading.Thread(target=self._watch_connection, daemon=True).start()
+
+    def _watch_connection(self) -> None:
+        """Dask never answers for a result that it was fetching when the scheduler died."""
+        while not self._closed.wait(_WATCH_SECONDS):
+            if self._client.status != "running":
+                for number in list(self._waiting):
+                    self._settle(number, self._lost(number, ConnectionError()))
 
     def _check_workers(self) -> None:
         try:
@@ -70,30 +81,36 @@ class Cluster:
         return 2 * self._threads
 
     def submit(self, number: int) -> Future[Part]:
-        future: Future[Part] = Future()
+        future = self._waiting[number] = Future()
 
         def relay(remote: Future[Part | Exception]) -> None:
             try:
                 outcome = remote.result()
             except (Exception, CancelledError) as error:
                 outcome = self._lost(number, error)
-            with suppress(InvalidStateError):
-                if isinstance(outcome, Exception):
-                    future.set_exception(outcome)
-                else:
-                    future.set_result(outcome)
+            self._settle(number, outcome)
 
         try:
             self._executor.submit(_play, self._name, number).add_done_callback(relay)
         except Exception as error:  # Dask has no one class for a lost connection
-            future.set_exception(self._lost(number, error))
+            self._settle(number, self._lost(number, error))
         return future
+
+    def _settle(self, number: int, outcome: Part | Exception) -> None:
+        """The first outcome of a block stands."""
+        if (future := self._waiting.pop(number, None)) is None:
+            return
+        if isinstance(outcome, Exception):
+            future.set_exception(outcome)
+        else:
+            future.set_result(outcome)
 
     def _lost(self, number: int, error: BaseException) -> RunError:
         cause = str(error) or "the connection was closed"
         return RunError(f"The cluster at {self._address} lost block {number}: {cause}")
 
     def close(self) -> None:
+        self._closed.set()
         if self._client.status == "running":
             with suppress(OSError, ValueError):
                 self._executor.shutdown(wait=False)
