@@ -1,6 +1,9 @@
 import csv
 import io
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 
@@ -114,3 +117,11 @@ def test_in_a_match_the_chance_given_up_is_reported(tmp_path):
 def test_an_unusable_file_exits_with_2(tmp_path, text, cause):
     result = rummy("advise", "--file", saved(tmp_path, text), "--fast")
     assert result.exit_code == 2 and cause in result.stderr
+
+
+def test_redirected_rows_keep_their_letters_in_any_locale(tmp_path):
+    log = saved(tmp_path, f"table,hand,wild,open\nमेज़ é,{HOPELESS},7D,QH\n")
+    command = [sys.executable, "-m", "rummy_experiments", "advise", "--fast", "--file", log]
+    narrow = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    printed = subprocess.run(command, env=narrow, capture_output=True, check=True).stdout
+    assert printed.decode().splitlines()[1].startswith("मेज़ é,")

@@ -66,6 +66,7 @@ def test_a_position_says_what_it_had_to_assume():
         ({"turns": [40, 39]}, "closed deck has run out"),
         ({"turns": 2}, "list all 2 seats"),
         ({"status": ["first_drop", "playing"]}, "at least one opponent"),
+        ({"status": ["First_Drop", " playing"]}, "at least one opponent"),
         ({"rules": {"players": 3}, "status": ["playing"] * 2 + ["first_drop"]}, "has not come"),
         ({"open_deck": "3C 4C 6C 9C"}, "cannot leave 4 open cards"),
         ({"open_deck": "3C 4C"}, "two different"),

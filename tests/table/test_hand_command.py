@@ -101,13 +101,13 @@ def test_bad_input_gets_a_sentence(arguments, cause):
 
 def test_a_file_of_hands_gets_a_row_each(tmp_path):
     source, out = tmp_path / "hands.csv", tmp_path / "out.csv"
-    text = f"March\r\nName;Cards;Cut card\r\n=1+1;{VALID};7♦\r\n;;\r\nRavi;{ONE_SEQUENCE};\r\n"
+    text = f"March\r\nName;Cards;Cut card\r\n=1+1;{VALID};7♦\r\n;;\r\nSouth;{ONE_SEQUENCE};\r\n"
     source.write_bytes(text.encode("utf-16"))
     assert rummy("hand", "--file", source, "--wild", "7", "--out", out).exit_code == 0
     rows = list(csv.DictReader(io.StringIO(out.read_text())))
     assert [(row["name"], row["valid"], row["distance"]) for row in rows] == [
         ("'=1+1", "true", "0"),
-        ("Ravi", "false", "2"),
+        ("South", "false", "2"),
     ]
     assert "line 5" in rummy("hand", "--file", source, "--out", out).stderr
     assert len(out.read_text().splitlines()) == 3

@@ -53,7 +53,7 @@ def test_forfeits_wrong_declarations_and_unfinished_games_are_kept():
 def test_records_of_version_1_still_open():
     assert Record.load(MATCH).replay()[-1].result.scores == (-88, 160, -72)
     record = Record.load(SCRIPTED)
-    assert (record.names, record.replay()[-1].result.points) == (("Asha", "Ravi"), (0, 80))
+    assert (record.names, record.replay()[-1].result.points) == (("North", "South"), (0, 80))
 
 
 def test_a_record_saved_again_on_windows_opens(saved, tmp_path):

@@ -160,9 +160,8 @@ def _without_events(given: Mapping[str, Any]) -> Sketch:
     )
     notes += () if "first_seat" in values else (f"Seat {first} began the deal.",)
     if "status" in values:
-        listed = [
-            one_of("status", s, _STATUSES) for s in _by_seat("status", values["status"], rules)
-        ]
+        typed = _by_seat("status", values["status"], rules)
+        listed = [one_of("status", str(s).strip().lower(), _STATUSES) for s in typed]
         if [s == "eliminated" for s in listed] != [s == Status.ELIMINATED for s in status]:
             raise ValueError("The position's status and standing differ on who is eliminated.")
         status = [_STATUSES[name] for name in listed]

@@ -50,6 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit with its status."""
     for stream in (sys.stdout, sys.stderr):
         # A terminal that lacks a suit symbol should show "?" and not lose a finished run.
-        if getattr(stream, "errors", None) == "strict" and hasattr(stream, "reconfigure"):
+        raises = getattr(stream, "errors", None) in ("strict", "surrogateescape")
+        if raises and hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")
     build_app()(args=arguments, prog_name="rummy")

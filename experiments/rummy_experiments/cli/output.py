@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -36,6 +36,13 @@ def stdout_reserved() -> Iterator[None]:
             print(text, flush=True)
         # A bot's own exit handlers, and the C library's buffer, write later still.
         atexit.register(os.dup2, STDERR, STDOUT)
+
+
+def stdout_for_data() -> TextIO:
+    """Redirected rows are a file: UTF-8 whatever the locale, so that no cell loses a letter."""
+    if not sys.stdout.isatty() and hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="")
+    return sys.stdout
 
 
 def print_json(result: Mapping[str, Any]) -> None:

@@ -1,6 +1,5 @@
 """`rummy advise`."""
 
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -18,6 +17,7 @@ from rummy_experiments.cli.common import (
     print_json,
     progress,
 )
+from rummy_experiments.cli.output import stdout_for_data
 
 if TYPE_CHECKING:
     from rummy_experiments.advice.adviser import Adviser
@@ -147,7 +147,7 @@ def _audit(log: "Log", adviser: "Adviser | FastAdviser", out: Path | None, as_js
         if len(listed) > MOST_ROWS_IN_JSON:
             raise ValueError(f"--json holds {MOST_ROWS_IN_JSON:,} rows at most: add --out FILE.")
     else:
-        write(rows(), sys.stdout)
+        write(rows(), stdout_for_data())
 
     if totals.errors == totals.rows:
         raise ValueError(f"No row of {printable(log.path)} can be used; {totals.first_errors[0]}")

@@ -1,12 +1,12 @@
 """`rummy hand`."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from rummy_experiments.cli.common import Json, Players, RulesName, Settings, note, print_json
+from rummy_experiments.cli.output import stdout_for_data
 
 if TYPE_CHECKING:
     from rummy_env.rules import Rules
@@ -33,7 +33,7 @@ def _judge_file(
         if as_json:
             print_json({"hands": list(verdicts)})
         else:
-            write_verdicts(verdicts, sys.stdout)
+            write_verdicts(verdicts, stdout_for_data())
         return
     if out.exists() and path.exists() and out.samefile(path):
         raise ValueError("--out would overwrite the file of hands. Give it another name.")
