@@ -17,8 +17,8 @@ $(READY): pyproject.toml constraints.txt
 # Trains from nothing each time, then plays shuffles that no training run deals.
 demo: $(READY)
 	rm -rf $(DEMO)
-	$(BIN)/rummy train --out $(DEMO) --steps 800000 --seed $(SEED)
-	$(BIN)/rummy tournament $(DEMO)/policy.onnx:label=my-ppo minscore mindist random \
+	$(BIN)/rummy train --out $(DEMO) --steps 500000 --seed $(SEED)
+	$(BIN)/rummy tournament minscore mindist random --challenger $(DEMO)/policy.onnx:label=my-ppo \
 		--deals 5000 --workers 2
 
 test: $(READY)

@@ -5,6 +5,7 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
+import torch
 from gymnasium import spaces
 
 from rummy_agents.agent import Agent
@@ -37,7 +38,10 @@ class League(RummyVecEnv):
             agents += named
             shares += [[listed.count(name) / len(named) for listed in opponents]] * len(named)
         rules = recipe.rules_by_table()
-        super().__init__(recipe.tables, agents, rules, recipe.hints, recipe.reward, "raise")
+        threads = torch.get_num_threads()  # the engine and the network take turns on the same cores
+        super().__init__(
+            recipe.tables, agents, rules, recipe.hints, recipe.reward, "raise", threads=threads
+        )
         self.core.weights = np.transpose(shares)
         self.observation_space = spaces.Box(-np.inf, np.inf, (network.features.size + SECRETS,))
         self._may_drop = True

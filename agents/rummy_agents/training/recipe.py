@@ -49,9 +49,9 @@ class Recipe:
     hidden_critic: bool = True  # the critic sees the opponents' hands; the policy never does
 
     tables: int = _setting(1024, 1, 100_000)
-    rollout: int = _setting(16, 2, 4096)  # steps at each table between updates
-    batch: int = _setting(1024, 2, 10**6)
-    epochs: int = _setting(2, 1, 100)
+    rollout: int = _setting(12, 2, 4096)  # steps at each table between updates
+    batch: int = _setting(512, 2, 10**6)
+    epochs: int = _setting(1, 1, 100)
     learning_rate: float = _setting(2e-3, 1e-8, 1)  # falls to 0 over the run, as does `entropy`
     entropy: float = _setting(0.01, 0, 10)
     gae_lambda: float = _setting(0.8, 0, 1)
@@ -59,7 +59,7 @@ class Recipe:
 
     evaluate_against: tuple[str, ...] = ("minscore", "mindist")
     evaluations: int = _setting(5, 0, 10_000)
-    evaluation_deals: int = _setting(1000, 2, 10**6)
+    evaluation_deals: int = _setting(500, 2, 10**6)
     checkpoint_seconds: float = _setting(30.0, 0, 10**6)
 
     def __post_init__(self) -> None:
@@ -123,9 +123,9 @@ class Recipe:
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "Recipe":
         values = dict(values)
-        version = values.pop("version", FORMAT_VERSION)
+        version = whole_number("version", values.pop("version", FORMAT_VERSION), 1)
         if version != FORMAT_VERSION:
-            raise ValueError(f"The recipe has version {version!r:.20}; this rummy-env reads 1.")
+            raise ValueError(f"The recipe has version {version}; this rummy-env reads 1.")
         known_keys("setting", values, [setting.name for setting in fields(cls)])
         return cls(**values)
 

@@ -1,5 +1,7 @@
 """What `rummy train` and `rummy exploit` share."""
 
+import ctypes
+import platform
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -17,6 +19,17 @@ Threads = Annotated[
 ]
 
 
+_M_TOP_PAD, _M_MMAP_THRESHOLD = -2, -3  # from glibc's malloc.h
+
+
+def _keep_freed_memory() -> None:
+    """Or glibc hands each batch's tensors back to the system, and the next faults them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_TOP_PAD, 256 << 20)
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # the most that it allows
+
+
 def run_training(recipe: "Recipe", out: Path, device: str, threads: int | None) -> dict[str, Any]:
     """Train, with a progress bar."""
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
@@ -32,6 +45,7 @@ def run_training(recipe: "Recipe", out: Path, device: str, threads: int | None) 
 
     torch.set_num_threads(threads or min(torch.get_num_threads(), 4))
     torch.set_flush_denormal(True)  # masked logits underflow, which is slow otherwise
+    _keep_freed_memory()
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console(stderr=True), refresh_per_second=2) as bar:
         task = bar.add_task("Starting", total=1)
