@@ -123,6 +123,7 @@ class Run:
             for _ in self.league.snapshots:
                 self.league.take_snapshot()
             self._save()
+        self.league.reset()  # compiles, which must not count as time spent training
         self.model.num_timesteps = self.progress.steps
         self.model.set_random_seed(self._seed(1))
 
