@@ -43,6 +43,10 @@ CARD_HINTS: list[list[Term]] = [
 ]
 _NO_MEANING_AS_A_NUMBER = ("joker_depths", "wild_rank", "cut_card", "open_card", "taken_card")
 _LEFT_OUT = (*_NO_MEANING_AS_A_NUMBER, "to_move", "first_seat", "status", "score_sixtieths")
+_READ_WHOLE = (
+    *("hand", "unseen", "jokers", "open_card", "can_take"),
+    *("status", "drop_price", "max_points", "players"),
+)
 _RULES = dict(zip(RuleSet.dtype.names or (), rule_set(Rules()), strict=True))
 _SETTING = (*_RULES, "scores", "deals_played", "penalties")
 
@@ -88,9 +92,13 @@ class Features(nn.Module):
         super().__init__()
         self.hints = hints
         places = layout.fields(np.arange(layout.size(hints), dtype=np.int16))
-        self.start = {name: int(places[name].min()) for name in places.dtype.names or ()}
         index, mix = _card_tables(places, hints)
         at, centre, scale, setting = _table_scalars(places, hints)
+        whole = (*_READ_WHOLE, "distance" if hints else "mask_wrong_declarations")
+        picks = {"scalars": at} | {name: np.ravel(places[name]) for name in whole}
+        self.names, self.sizes = list(picks), [len(pick) for pick in picks.values()]
+        took = int(places["took"].min())  # the first of four fields with a plane for each seat
+        self.histories = slice(took, took + 4 * 6 * CARD_KINDS)
         ranks = np.arange(CARD_KINDS) % 13
         traits = np.c_[FACE_VALUES / 5 - 1, abs(ranks - 6.5) / 4, ranks == 0].astype(np.float32)
         summaries = np.c_[np.full(CARD_KINDS, 1 / 4), (FACE_VALUES - 7) / 10].astype(np.float32)
@@ -99,7 +107,8 @@ class Features(nn.Module):
             return nn.Buffer(torch.tensor(values), persistent=False)
 
         self.index, self.mix, self.traits = constant(index), constant(mix), constant(traits)
-        self.at, self.centre, self.scale = constant(at), constant(centre), constant(scale)
+        self.picks = constant(np.concatenate(list(picks.values())))
+        self.centre, self.scale = constant(centre), constant(scale)
         self.summaries = constant(summaries)
         self.ids = constant(np.arange(CARD_KINDS, dtype=np.float32))
         self.card_size = mix.shape[1] + traits.shape[1] + 2
@@ -109,13 +118,16 @@ class Features(nn.Module):
         self.setting_columns = np.flatnonzero(setting).tolist()
 
     def forward(self, observation: Tensor) -> Tensor:
-        def field(name: str, size: int = 1) -> Tensor:
-            return observation[:, self.start[name] : self.start[name] + size]
+        by_card, cards, by_table = self.parts(observation)
+        return torch.cat([by_card.flatten(1), cards.float(), by_table], dim=1)
 
-        offered = (self.ids == field("open_card")) * field("can_take")
-        present, cards = (
-            (field("hand", CARD_KINDS) + offered).clamp(max=1).topk(SLOTS, sorted=False)
-        )
+    def parts(self, observation: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """What `unpack` gives, straight from the observations."""
+        # For one position, the time goes by the number of operations: so read all fields at once.
+        picked = observation.index_select(1, self.picks).split_with_sizes(self.sizes, dim=1)
+        field = dict(zip(self.names, picked, strict=True))
+        offered = (self.ids == field["open_card"]) * field["can_take"]
+        present, cards = (field["hand"] + offered).clamp(max=1).topk(SLOTS, sorted=False)
         places = nn.functional.embedding(cards, self.index)
         readings = observation.gather(1, places.flatten(1)).view_as(places)
         by_card = torch.cat(
@@ -127,26 +139,26 @@ class Features(nn.Module):
             ],
             dim=2,
         )
-        histories = field("took", 4 * 6 * CARD_KINDS).reshape(-1, 4 * 6, CARD_KINDS)
-        unseen = field("unseen", CARD_KINDS)
+        histories = observation[:, self.histories].reshape(-1, 4 * 6, CARD_KINDS)
+        unseen = field["unseen"]
         if self.hints:
-            declaring_wins = 1 - 2 * field("distance").clamp(max=1)
+            declaring_wins = 1 - 2 * field["distance"].clamp(max=1)
         else:
-            declaring_wins = field("mask_wrong_declarations")
-        drop_cost = field("drop_price") / field("max_points") / (field("players") - 1).sqrt()
+            declaring_wins = field["mask_wrong_declarations"]
+        drop_cost = field["drop_price"] / field["max_points"] / (field["players"] - 1).sqrt()
         by_table = torch.cat(
             [
-                (observation.index_select(1, self.at) - self.centre) * self.scale,
+                (field["scalars"] - self.centre) * self.scale,
                 (histories @ self.summaries).flatten(1),
-                (field("status", 6) == 1).float(),
+                (field["status"] == 1).float(),
                 unseen.sum(1, keepdim=True) / 50,
-                (unseen * field("jokers", CARD_KINDS)).sum(1, keepdim=True) / 4,
+                (unseen * field["jokers"]).sum(1, keepdim=True) / 4,
                 drop_cost,
                 declaring_wins,
             ],
             dim=1,
         )
-        return torch.cat([by_card.flatten(1), cards.float(), by_table.clamp(-LIMIT, LIMIT)], dim=1)
+        return by_card, cards, by_table.clamp(-LIMIT, LIMIT)
 
     def unpack(self, row: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The cards' features, their ids and the table's features.

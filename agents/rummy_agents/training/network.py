@@ -60,7 +60,9 @@ class CardNetwork(nn.Module):
 
     def think(self, row: Tensor) -> tuple[Tensor, Tensor]:
         """From a row of `Features` to the logits, and the summary that the critic reads."""
-        by_card, ids, by_table = self.features.unpack(row)
+        return self._think(*self.features.unpack(row))
+
+    def _think(self, by_card: Tensor, ids: Tensor, by_table: Tensor) -> tuple[Tensor, Tensor]:
         table = self.read_table(by_table).relu()
         cards = (self.read_card(by_card) + self.table_to_card(table)[:, None]).relu()
         in_use, is_open = by_card[..., 0], by_card[..., 1]
@@ -68,11 +70,11 @@ class CardNetwork(nn.Module):
         weights = torch.stack([in_use / 6, is_open, in_use * by_card[..., -3] / 4], dim=1)
         summary = self.summarise(torch.cat([table, (weights @ cards).flatten(1)], dim=1))
         judged = (self.judge_card(cards) + self.summary_to_card(summary)[:, None]).relu()
-        discards = in_use.new_zeros(row.shape[0], CARD_KINDS)
+        discards = in_use.new_zeros(ids.shape[0], CARD_KINDS)
         discards = discards.scatter(1, ids, 3 * self.discard(judged)[..., 0] * in_use)
         draws, declare = self.others(summary).split_with_sizes([2, 1], dim=1)
         playing_on, dropping = (
-            self.weigh_drop(row, summary).detach().split_with_sizes([1, 1], dim=1)
+            self.weigh_drop(by_table, summary).detach().split_with_sizes([1, 1], dim=1)
         )
         drop = draws.amax(1, keepdim=True) + (DROP_SHARPNESS * (dropping - playing_on)).clamp(
             *DROP_LOGITS
@@ -80,13 +82,12 @@ class CardNetwork(nn.Module):
         declare = declare + CERTAIN * by_table[:, -1:]
         return torch.cat([discards, draws, drop, declare], dim=1), summary
 
-    def weigh_drop(self, row: Tensor, summary: Tensor) -> Tensor:
+    def weigh_drop(self, by_table: Tensor, summary: Tensor) -> Tensor:
         """The returns to expect from playing on and from dropping.
 
         A policy gradient learns "always drop" from a beginner's play, or "never drop" from good
         play, and then stops trying the other. So these two are fitted to the returns instead.
         """
-        by_table = self.features.unpack(row)[2]
         seen = torch.cat([by_table, summary.detach()], dim=1)
         estimates: Tensor = self.stakes(seen) - nn.functional.pad(by_table[:, -2:-1], (1, 0))
         return estimates
@@ -96,7 +97,7 @@ class CardNetwork(nn.Module):
         return self.discard.weight.device
 
     def forward(self, observation: Tensor) -> Tensor:
-        return self.think(self.features(observation))[0]
+        return self._think(*self.features.parts(observation))[0]
 
     def value(self, row: Tensor, summary: Tensor) -> Tensor:
         """`row` carries the critic's secrets after the features."""

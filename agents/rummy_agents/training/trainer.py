@@ -171,7 +171,8 @@ class Run:
             )
             with torch.no_grad():
                 summary = network.think(rows)[1]
-            expected = network.weigh_drop(rows, summary).gather(1, (actions == DROP).long())
+            by_table = network.features.unpack(rows)[2]
+            expected = network.weigh_drop(by_table, summary).gather(1, (actions == DROP).long())
             optimizer.zero_grad()
             torch.nn.functional.mse_loss(expected, returns).backward()  # type: ignore[no-untyped-call]
             optimizer.step()
