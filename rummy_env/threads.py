@@ -21,6 +21,10 @@ FEWEST_ROWS = 8  # to a claim; the first claims are larger
 PATIENCE = 30_000  # looks at `progress` before sleeping: about as long as being woken takes
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 @intrinsic
 def _add_atomically(context: Any, counts: Any, index: Any, amount: Any) -> Any:
     """Add to a count that other threads share, and return what it was."""

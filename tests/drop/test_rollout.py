@@ -1,3 +1,4 @@
+import threading
 from collections import Counter
 from dataclasses import astuple, replace
 
@@ -135,6 +136,27 @@ def test_a_deal_s_result_is_the_same_whether_or_not_the_match_goes_on():
     tables = decisions(Rules(players=3, match="deals3"), turn=1, deals=2)
     deal, match = (rollout((tables, 0), "play", n=40, whole_match=flag) for flag in (False, True))
     assert deal.payoff.tolist() == match.payoff.tolist()
+
+
+def test_threads_change_no_outcome(monkeypatch):
+    position, found = decisions(Rules(), turn=2, deals=1), []
+    for cores in (1, 2):
+        monkeypatch.setattr("rummy_agents.rollouts.api.usable_cores", lambda cores=cores: cores)
+        found.append(rollout(position, "play", ["expert", "mindist"], n=2400))
+    assert same(*found)
+
+
+def test_a_users_agent_is_called_from_one_thread(monkeypatch):
+    callers, inner = set(), load("mindist")
+
+    class Mine:
+        def act(self, observation, action_mask, rng):
+            callers.add(threading.get_ident())
+            return inner.act(observation, action_mask, rng)
+
+    monkeypatch.setattr("rummy_agents.rollouts.api.usable_cores", lambda: 2)
+    rollout(decisions(Rules(), 1, 1), "play", [Mine(), "mindist"], n=1200, hidden="uniform")
+    assert callers == {threading.get_ident()}
 
 
 def test_groups_number_on_across_batches():

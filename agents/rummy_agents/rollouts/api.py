@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import count, islice
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -22,8 +22,10 @@ from rummy_env import DROP, Tables, View
 from rummy_env.actions import ACTION_COUNT, ACTION_NAMES
 from rummy_env.checks import flag, one_of, whole_number
 from rummy_env.jit import Array
+from rummy_env.threads import usable_cores
 
 MAX_PLAYOUTS = 100_000_000
+MOST_THREADS = 4  # a caller who stops early wastes the batches of all but one
 
 
 def rollout(
@@ -62,8 +64,10 @@ def rollout(
     groups = math.ceil(n / GROUP)
     size = min(groups, GROUPS_AT_ONCE)
     seated = seat_agents(agents, source.rules.players)
-    parts = batches(source, move, *seated, hidden, seed, size, whole_match)
-    return Outcomes.joined(list(islice(parts, math.ceil(groups / size))), n)
+    parts = batches(
+        source, move, *seated, hidden, seed, math.ceil(groups / size), size, whole_match
+    )
+    return Outcomes.joined(list(parts), n)
 
 
 def batches(
@@ -73,17 +77,33 @@ def batches(
     lineup: Array,
     hidden: str,
     seed: int,
-    groups: int = GROUPS_AT_ONCE,
-    whole_match: bool = False,
+    count: int,
+    groups: int,
+    whole_match: bool,
 ) -> Iterator[Outcomes]:
-    """Independent batches of play-outs, without end."""
+    """Independent batches of play-outs, on demand. Threads change none of them."""
     seed = whole_number("The seed", seed, 0)
-    for number in count():
+
+    def play(number: int) -> Outcomes:
         history, chance = np.random.SeedSequence(seed, spawn_key=(number,)).spawn(2)
         records = position.records(groups, np.random.default_rng(history))
-        yield play_positions(
+        return play_positions(
             records, position.rules, action, agents, lineup, hidden, chance, GROUP, whole_match
         )
+
+    threads = min(usable_cores(), MOST_THREADS, count) if all(map(_thread_safe, agents)) else 1
+    for first in range(0, count, threads):
+        if threads == 1:
+            yield play(first)
+            continue
+        with ThreadPoolExecutor(threads) as pool:
+            played = list(pool.map(play, range(first, min(first + threads, count))))
+        yield from played
+
+
+def _thread_safe(agent: Agent) -> bool:
+    """Users' own code is never called from two threads."""
+    return not agent.needs_views and type(agent.policy).__module__.startswith("rummy_agents.")
 
 
 def seat_agents(agents: Any, players: int) -> tuple[list[Agent], Array]:

@@ -1,6 +1,5 @@
 """Deals the hidden cards of many positions, and plays them to the end."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Self
@@ -20,7 +19,6 @@ from rummy_env.jit import Array, kernel
 HIDDEN = ("inferred", "uniform", "true", "true_hands")
 GROUP = 24  # play-outs that share one run of the inference
 GROUPS_AT_ONCE = 48
-THREADS = min(os.cpu_count() or 1, 4)  # a batch is too small for more; they change no result
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,7 @@ def records_of(tables: Tables, rows: Sequence[int] | Array) -> Array:
 
 def tables_of(records: Array, rules: Rules | Sequence[Rules], hints: bool = True) -> Tables:
     """Tables that go on from these records, and stop when their episodes end."""
-    tables = Tables(len(records), rules, hints=hints, auto_deal=False, threads=THREADS)
+    tables = Tables(len(records), rules, hints=hints, auto_deal=False)
     tables._tables, tables._stride = records, 1
     return tables
 

@@ -132,8 +132,9 @@ class Adviser:
     def _batches(self, position: Position, action: int | None, match: bool) -> Iterator[Outcomes]:
         lineup = np.full(position.rules.players, len(self.agents) - 1)
         lineup[position.seat] = 0
+        most = self.max_playouts // (_GROUPS * GROUP)
         return batches(
-            position, action, self.agents, lineup, self.hidden, self.seed, _GROUPS, match
+            position, action, self.agents, lineup, self.hidden, self.seed, most, _GROUPS, match
         )
 
     def _on_hidden_cards(self, position: Position) -> list[str]:

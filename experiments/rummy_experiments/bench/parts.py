@@ -1,6 +1,5 @@
 """The parts of the benchmark. Each returns rows of plain values."""
 
-import os
 import platform
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from typing import Any
 from rummy_env import Rules, format_cards
 from rummy_env.cards import RANKS
 from rummy_env.rules import SCORINGS
+from rummy_env.threads import usable_cores
 from rummy_experiments.bench import memory, startup, worst_hand
 from rummy_experiments.bench.ours import TABLES, AecLoop, TablesLoop
 from rummy_experiments.bench.peers import OpenSpiel, RLCard, installed_peers
@@ -44,9 +44,7 @@ def machine() -> dict[str, Any]:
     packages = ["rummy-env", "numba", "numpy", *(peer.distribution for peer in installed_peers())]
     return {
         "processor": names[0] if names else platform.processor() or platform.machine(),
-        "cores": len(os.sched_getaffinity(0))
-        if hasattr(os, "sched_getaffinity")
-        else os.cpu_count(),
+        "cores": usable_cores(),
         "system": f"{platform.system()} {platform.machine()}",
         "versions": {"Python": platform.python_version()} | {p: version(p) for p in packages},
     }
