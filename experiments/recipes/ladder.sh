@@ -14,8 +14,8 @@ play expert-minscore expert-v0 minscore-v0 --deals 100000
 play expert-mindist expert-v0 mindist-v0 --deals 20000
 play minscore-mindist minscore-v0 mindist-v0 --deals 20000
 play mindist-random mindist-v0 random-v0 --deals 2000
-play three-players expert-v0 --challenger ppo-v0 --players 3 --deals 10000
-play six-players expert-v0 --challenger ppo-v0 --players 6 --deals 6000
+play three-players expert-v0 --challenger ppo-v0 --players 3 --deals 20000
+play six-players expert-v0 --challenger ppo-v0 --players 6 --deals 40000
 play online ppo-v0 expert-v0 --rules online --deals 20000
 play pool101 expert-v0 expert-v0:standing=blind --set match=pool101 --deals 5000
 play search-expert search-v0 expert-v0 --deals 2000
