@@ -11,13 +11,13 @@ import torch
 from typer.testing import CliRunner
 
 import rummy_agents
-from players.positions import turns
+from players.positions import choice, dealt, turns
 from rummy_agents.training.evaluation import evaluate
 from rummy_agents.training.features import Features
-from rummy_agents.training.network import NetworkPlayer
+from rummy_agents.training.network import CardNetwork, NetworkPlayer
 from rummy_agents.training.recipe import Recipe, read_recipe
 from rummy_agents.training.trainer import Run, train
-from rummy_env import Rules, Tables
+from rummy_env import DECLARE, Rules, Tables
 from rummy_experiments.cli import build_app
 
 ROOT = Path(__file__).parents[2]
@@ -122,6 +122,16 @@ def test_the_network_sees_the_ace_beside_both_the_two_and_the_king():
         return by_card[ids == 0][0, 3:7].tolist()  # the hand two below, one below, and above
 
     assert [ace("KS"), ace("2S"), ace("8S")] == [[0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 0]]
+
+
+@pytest.mark.parametrize("drift", [-1000, 1000])
+def test_a_network_declares_exactly_the_valid_hands_however_its_logits_drift(drift):
+    network = CardNetwork(hints=True, card_width=8, table_width=8)
+    torch.nn.init.constant_(network.discard.bias, drift)
+    player, rules = NetworkPlayer(network, samples=True), Rules(mask_wrong_declarations=False)
+    hand = "4S 5S 6S 9H 10H JH KS KD KC 2H 2C 2D 8C"
+    assert choice(player, dealt(hand, rules, drawn="KH")[1]) == DECLARE
+    assert choice(player, dealt(hand, rules, drawn="5D")[1]) != DECLARE
 
 
 def test_a_stored_checkpoint_resumes_and_a_stored_policy_plays(tmp_path):

@@ -19,7 +19,9 @@ from rummy_env.jit import Array
 # in the data.
 DROP_SHARPNESS = 60.0
 DROP_LOGITS = (-7.0, 2.0)
-CERTAIN = 30.0
+# Settles a declaration whose verdict is known. Nothing anchors the discards' logits, and in a long
+# run they drift by hundreds.
+CERTAIN = 1e6
 
 
 class CardNetwork(nn.Module):
