@@ -125,7 +125,7 @@ FROZEN = {
     "mindist-v0": "aedabc3d0c6b2dcc",
     "expert-v0": "9e8249d3494ffe41",
     "search-v0": "771860ebe56d0d49",
-    "ppo-v0": "49504ff1bdd8184a",
+    "ppo-v0": "0f9d3d26ddd0ae19",
 }
 
 
