@@ -1,18 +1,18 @@
 """How this project compiles with Numba, and how compiled code declares its records."""
 
-import functools
-import hashlib
-import re
 import sys
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any, ClassVar, TypeVar, cast
+from contextlib import suppress
+from typing import Any, ClassVar, NoReturn, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
 from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
+
+from rummy_env.compile_cache import KernelCache
+from rummy_env.errors import InputError
 
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -21,7 +21,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 unsigned = cast(Callable[[int], int], np.uint64)
 
 CACHE_LINE = 64
-_IMPORT = re.compile(rb"^from ([\w.]+) import (\([^)]*\)|.*)|^import ([\w.]+)", re.MULTILINE)
 
 
 def compiled(function: Function) -> Function:
@@ -36,6 +35,7 @@ def inlined(function: Function) -> Function:
 
 def _jitable(function: Function, **options: Any) -> Function:
     options |= {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+    vars(function)["jit_options"] = options  # where the compile cache sees them
     return cast(Function, cast(Any, register_jitable)(**options)(function))
 
 
@@ -53,44 +53,17 @@ def lean_kernel(function: Function) -> Function:
 
 
 def _cached(function: Function, **options: Any) -> Function:
-    # Numba names its cache file after the function and watches only the function's own file.
-    # With the digest in the name, a change to anything that it calls finds no old entry.
-    function.__qualname__ += "_" + source_digest(function.__module__)
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return cast(Function, _refuse_to_interpret)
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # no folder is writable, so every run compiles
-        return cast(Function, numba.njit(**options)(function))
+    dispatcher: Any = numba.njit(**options)(function)
+    with suppress(RuntimeError):  # no folder is writable, so every run compiles
+        dispatcher._cache = KernelCache(function, options)
+    return cast(Function, dispatcher)
 
 
-@functools.cache
-def source_digest(module: str) -> str:
-    """A digest of a module and of all that it imports, however indirectly, from this project."""
-    sources: dict[str, bytes] = {}
-    pending = [module]
-    while pending:
-        name = pending.pop()
-        if name not in sources:
-            sources[name], imports = _read_module(name, module.partition(".")[0])
-            pending += imports
-    text = b"".join(sources[name] for name in sorted(sources))
-    return hashlib.sha256(text).hexdigest()[:12]
-
-
-@functools.cache
-def _read_module(name: str, own_package: str) -> tuple[bytes, tuple[str, ...]]:
-    package = name.partition(".")[0]
-    path = getattr(sys.modules.get(name), "__file__", None)
-    ours = package == own_package or package.startswith("rummy_")
-    # A package's own file only gathers names, and would tie each kernel to every module.
-    if not ours or path is None or Path(path).name == "__init__.py":
-        return b"", ()
-    source = Path(path).read_bytes()
-    imports = []
-    for origin, names, plain in _IMPORT.findall(source):
-        imports.append((origin or plain).decode())
-        imports += [f"{origin.decode()}.{word}" for word in re.findall(r"\w+", names.decode())]
-    return source, tuple(imports)
+def _refuse_to_interpret(*_: Any) -> NoReturn:
+    raise InputError("rummy-env runs only as compiled code: unset NUMBA_DISABLE_JIT.")
 
 
 class _CompileNotice(event.Listener):
