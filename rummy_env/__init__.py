@@ -1,5 +1,7 @@
 """13-card Indian Rummy: an exact solver, a batched engine and a PettingZoo environment."""
 
+import os
+
 import pettingzoo
 
 from rummy_env import layout
@@ -8,6 +10,7 @@ from rummy_env.aec import env
 from rummy_env.analysis import analyze
 from rummy_env.card_text import parse_cards
 from rummy_env.cards import card_points, format_cards, is_joker
+from rummy_env.errors import InputError
 from rummy_env.hints import add_hints
 from rummy_env.record import Record
 from rummy_env.rules import Rules
@@ -25,6 +28,7 @@ __all__ = [
     "TAKE_OPEN",
     "DealResult",
     "Ending",
+    "InputError",
     "Phase",
     "Record",
     "Rules",
@@ -42,5 +46,8 @@ __all__ = [
     "layout",
     "parse_cards",
 ]
+
+# Or onnxruntime reports to Microsoft. It is set here so as to come before any import of that.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 pettingzoo.register("aec", "rummy_env/indian_rummy-v0", env, kwargs={"version": 0})

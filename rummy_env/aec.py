@@ -13,11 +13,12 @@ from pettingzoo import AECEnv
 from rummy_env import central, kernels, layout
 from rummy_env.actions import ACTION_COUNT, FORFEIT
 from rummy_env.checks import one_of, whole_number
-from rummy_env.engine.episode import REWARDS
 from rummy_env.engine.state import MAX_DEAL_ID, Outcome
+from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_env.refusals import refusal
-from rummy_env.rules import Rules, as_rules
+from rummy_env.rule_options import RulesLike, as_rules
+from rummy_env.rules import Rules
 from rummy_env.snapshot import Snapshot, read_result
 from rummy_env.tables import Tables
 from rummy_env.terms import DealResult
@@ -43,8 +44,8 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         self, rules: Rules, hints: bool, reward: str, on_illegal: str, render_mode: str | None
     ) -> None:
         self._tables = Tables(1, rules, 0, hints, reward, on_illegal=on_illegal, auto_deal=False)
-        self._reward = REWARDS.index(reward)
-        self._forfeits = on_illegal == "forfeit"
+        self._reward = self._tables._reward
+        self._forfeits = self._tables._forfeits
         self._width = layout.size(hints)
         self._outcomes = np.zeros(1, Outcome.dtype)
         self._seed: int | None = None
@@ -79,7 +80,7 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         """
         options = {} if options is None else options
         if not isinstance(options, Mapping):
-            raise ValueError(f"options must be a mapping, not {options!r:.60}.")
+            raise InputError(f"options must be a mapping, not {options!r:.60}.")
         if seed is None and self._seed is None:
             seed = secrets.randbits(53)
         deal_id = options.get("deal_id", 0 if seed is not None else self._deal_id + 1)
@@ -138,7 +139,7 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         seat, eventful = kernels.play_one(tables, move, self._reward, self._outcomes)
         if seat == kernels.REFUSED:
             if not self._forfeits:
-                raise ValueError(refusal(self.view(self.agent_selection), move))
+                raise InputError(refusal(self.view(self.agent_selection), move))
             move = FORFEIT
             seat, eventful = kernels.play_one(tables, move, self._reward, self._outcomes)
         self._moves.append(move)
@@ -201,9 +202,9 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         seat = self._seats.get(agent)
         return self._seats[one_of("The agent", agent, self._seats)] if seat is None else seat
 
-    def _not_running(self) -> ValueError:
+    def _not_running(self) -> InputError:
         state = "has not been dealt" if self._seed is None else "is over"
-        return ValueError(f"The game {state}: call reset() first.")
+        return InputError(f"The game {state}: call reset() first.")
 
 
 def as_action(action: Any) -> int:
@@ -213,7 +214,7 @@ def as_action(action: Any) -> int:
     except TypeError:
         number = -1
     if not 0 <= number < ACTION_COUNT:
-        raise ValueError(f"An action is a whole number from 0 to 56, not {action!r:.60}.")
+        raise InputError(f"An action is a whole number from 0 to 56, not {action!r:.60}.")
     return number
 
 
@@ -227,7 +228,7 @@ def final_info(outcome: Any, seat: int, rules: Rules) -> dict[str, Any]:
 def rendered(mode: str | None, snapshot: Snapshot, sheet: list[DealResult]) -> str | Array | None:
     """What `render()` gives in each mode."""
     if mode is None:
-        raise ValueError(f"Nothing to render: pass a render_mode, one of {RENDER_MODES}.")
+        raise InputError(f"Nothing to render: pass a render_mode, one of {RENDER_MODES}.")
     from rummy_env import render
 
     if mode == "rgb_array":
@@ -247,7 +248,7 @@ def observation_space(hints: bool) -> spaces.Dict:
 
 
 def env(
-    rules: Rules | None = None,
+    rules: RulesLike = None,
     hints: bool = True,
     reward: str = "settlement",
     on_illegal: str = "raise",
@@ -258,7 +259,7 @@ def env(
     """The PettingZoo environment.
 
     Args:
-        rules: The rules; any of their fields also works as a keyword.
+        rules: `Rules`, a preset's name or a TOML file. Any of their fields also works as a keyword.
         hints: Whether observations carry the solver's hints.
         reward: "settlement", "penalty" or "win". A match always pays as "win".
         on_illegal: "raise" refuses the action; "forfeit" puts the seat out of the deal.
@@ -266,5 +267,5 @@ def env(
         version: Of the observations, actions and rewards.
     """
     if whole_number("version", version, 0) != layout.VERSION:
-        raise ValueError(f"There is no environment version {version}; the only one is 0.")
+        raise InputError(f"There is no environment version {version}; the only one is 0.")
     return RummyEnv(as_rules(rules, fields), hints, reward, on_illegal, render_mode)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from rummy_env.card_text import as_cards, check_copies, parse_wild
-from rummy_env.cards import CARD_KINDS, HAND_SIZE, PRINTED_JOKER, card_points, is_joker
+from rummy_env.cards import CARD_KINDS, HAND_SIZE, PRINTED_JOKER, Rank, card_points, is_joker
 from rummy_env.checks import one_of, whole_number
+from rummy_env.errors import InputError
 from rummy_env.jit import Array, kernel
 from rummy_env.rules import MAX_PENALTY, SCORINGS
 from rummy_env.solver.boards import CARD_OF, JOKER, JOKER_BIT, by_card_id, fold
@@ -43,12 +44,12 @@ def _solve(solvers: Array, hand: Array, wild_rank: int, two_sequences: int) -> t
     return solver.distance, solver.points[JOKER_BIT], by_card_id(solver.outs[JOKER_BIT])
 
 
-def analyze(cards: Cards, wild: str, scoring: str = "one_pure", max_points: int = 80) -> Hand:
+def analyze(cards: Cards, wild: str | int, scoring: str = "one_pure", max_points: int = 80) -> Hand:
     """Solve a hand exactly.
 
     Args:
         cards: 13 cards, as text or ids.
-        wild: The wild rank ("7") or the cut card ("7D"), as text.
+        wild: The wild rank ("7") or the cut card ("7D"), as text, or a view's `wild_rank`.
         scoring: "one_pure" or "two_sequences".
         max_points: The cap on `points`.
     """
@@ -62,7 +63,7 @@ def analyze(cards: Cards, wild: str, scoring: str = "one_pure", max_points: int 
     groups, ungrouped = _arrange(solvers[0], hand, wild_rank)
     return Hand(
         cards=hand,
-        wild_rank=wild_rank,
+        wild_rank=Rank(wild_rank),
         valid=distance == 0,
         points=min(points, max_points),
         distance=distance,
@@ -74,7 +75,7 @@ def analyze(cards: Cards, wild: str, scoring: str = "one_pure", max_points: int 
 
 
 def rank_discards(
-    cards: Cards, wild: str, scoring: str = "one_pure", max_points: int = 80
+    cards: Cards, wild: str | int, scoring: str = "one_pure", max_points: int = 80
 ) -> list[tuple[int, Hand]]:
     """Each discard from 14 cards with the hand that it leaves, best first.
 
@@ -98,7 +99,7 @@ def rank_discards(
 def _checked(cards: Cards, size: int) -> list[int]:
     hand = as_cards(cards)
     if len(hand) != size:
-        raise ValueError(f"Expected {size} cards, but got {len(hand)}.")
+        raise InputError(f"Expected {size} cards, but got {len(hand)}.")
     check_copies(hand)
     return hand
 

@@ -6,6 +6,7 @@ guess would give the right answer for the wrong hand.
 """
 
 import json
+import math
 import operator
 import re
 import unicodedata
@@ -14,7 +15,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby, islice
 from typing import Any, Literal, NamedTuple
 
-from rummy_env.cards import CARD_KINDS, CARD_NAMES, PRINTED_JOKER, RANKS, wild_rank_of
+from rummy_env.cards import ACE, CARD_KINDS, CARD_NAMES, PRINTED_JOKER, RANKS, Rank, wild_rank_of
+from rummy_env.checks import whole_number
+from rummy_env.errors import InputError
 from rummy_env.files.user_text import quote
 
 MAX_TEXT_CHARACTERS = 10_000
@@ -67,6 +70,9 @@ _PART = re.compile(
     rf"|(?P<suit>{'|'.join(_SUIT_OF)})"
     r"|(?P<of>of)"
 )
+# Read only as whole words, where nothing else can be meant.
+_NUMBERED_JOKER = re.compile(r"(?:joker|jkr|jk|jo|pj|j|x)[1-4]|jo")
+_NUMBERED_ACE = re.compile(rf"1({'|'.join(_SUIT_OF)})|({'|'.join(_SUIT_OF)})1")
 
 
 class _Word(NamedTuple):
@@ -118,11 +124,17 @@ def _words(text: str) -> list[_Word]:
 
 
 def _parts(word: _Word) -> Iterator[_Part]:
+    if _NUMBERED_JOKER.fullmatch(word.plain):
+        yield _Part("card", PRINTED_JOKER, word.plain, word)
+        return
+    if ace := _NUMBERED_ACE.fullmatch(word.plain):
+        yield _Part("card", 13 * _SUIT_OF[ace[1] or ace[2]], "1", word)
+        return
     place = 0
     while place < len(word.plain):
         match = _PART.match(word.plain, place)
         if match is None:
-            raise ValueError(f"{quote(word.typed)} is not a card. {_HOW_TO_WRITE}")
+            raise InputError(f"{quote(word.typed)} is not a card. {_HOW_TO_WRITE}")
         text, place = match[0], match.end()
         if match.lastgroup == "card":
             yield _Part("card", _CARD_OF_PICTURE.get(text, PRINTED_JOKER), text, word)
@@ -134,11 +146,11 @@ def _parts(word: _Word) -> Iterator[_Part]:
             yield _Part("of", 0, text, word)
 
 
-def _unpaired(part: _Part) -> ValueError:
+def _unpaired(part: _Part) -> InputError:
     lack = {"rank": "has no suit", "suit": "has no rank"}.get(part.kind, "is not a card")
     if part.text == part.word.plain:
-        return ValueError(f"{quote(part.word.typed)} {lack}. {_HOW_TO_WRITE}")
-    return ValueError(
+        return InputError(f"{quote(part.word.typed)} {lack}. {_HOW_TO_WRITE}")
+    return InputError(
         f"{quote(part.text.upper())} in {quote(part.word.typed)} {lack}. {_HOW_TO_WRITE}"
     )
 
@@ -165,7 +177,7 @@ def _pair(parts: list[_Part]) -> list[int]:
             raise _unpaired(stray or first)
         # One word keeps to one order: "♠AK♥" and "cats" are not two cards each.
         if rank_first not in (None, first.kind == "rank"):
-            raise ValueError(f"{quote(first.word.typed)} is ambiguous. {_HOW_TO_WRITE}")
+            raise InputError(f"{quote(first.word.typed)} is ambiguous. {_HOW_TO_WRITE}")
         second, rank_first = parts[place - 1], first.kind == "rank"
         if second.word is not first.word:
             stray = stray or first
@@ -176,9 +188,9 @@ def _pair(parts: list[_Part]) -> list[int]:
 
 def _checked_text(text: str) -> str:
     if not isinstance(text, str):
-        raise ValueError(f"Cards must be text, not {quote(text)}.")
+        raise InputError(f"Cards must be text, not {quote(text)}.")
     if len(text) > MAX_TEXT_CHARACTERS:
-        raise ValueError(f"Too much text for cards: over {MAX_TEXT_CHARACTERS:,} characters.")
+        raise InputError(f"Too much text for cards: over {MAX_TEXT_CHARACTERS:,} characters.")
     text = _COLOUR_CODE.sub("", text)
     if "\\" not in text:
         return text
@@ -197,17 +209,20 @@ def parse_cards(text: str) -> list[int]:
     """The ids of the cards in `text`, in the order typed. No count is checked.
 
     `4S`, `4♠`, `s4`, `4 of spades`, `🂤` and `４Ｓ` are all the same card, and `JK` or `joker`
-    is a printed joker. Text that cannot be read for certain raises `ValueError`.
+    is a printed joker. Text that cannot be read for certain raises `InputError`.
     """
     text = _checked_text(text)
     try:
         return [_ID_OF[name] for name in text.upper().split()]
     except KeyError:
-        return [
-            card
-            for group in _between_bars(text)
-            for card in _pair([part for word in _words(group) for part in _parts(word)])
-        ]
+        groups = [[p for w in _words(group) for p in _parts(w)] for group in _between_bars(text)]
+    parts = [part for group in groups for part in group]
+    ones = [part.word.typed for part in parts if part.text == "1"]
+    if ones and any(part.kind == "rank" and part.value == ACE for part in parts):
+        raise InputError(
+            f"{quote(ones[0])} is ambiguous: beside aces written as A, it may be a ten cut short."
+        )
+    return [card for group in groups for card in _pair(group)]
 
 
 def parse_groups(text: str) -> list[list[int]]:
@@ -221,7 +236,7 @@ def parse_groups(text: str) -> list[list[int]]:
     for divider, fewest_melds in ((r"[|¦]", 0), (r"[][(){}]", 2), (";", 2), ("/", 2)):
         try:
             groups = [group for piece in re.split(divider, text) if (group := parse_cards(piece))]
-        except ValueError:
+        except InputError:
             continue  # The mark stood inside a card, as in "A(S)".
         melds = sum(len(group) >= 3 for group in groups)
         if len(groups) > 1 and melds >= fewest_melds and sum(map(len, groups)) == len(cards):
@@ -234,14 +249,14 @@ def as_card(card: object) -> int:
     if isinstance(card, str):
         cards = parse_cards(card)
         if len(cards) != 1:
-            raise ValueError(f"Expected one card, but {quote(card)} holds {len(cards)}.")
+            raise InputError(f"Expected one card, but {quote(card)} holds {len(cards)}.")
         return cards[0]
     try:
         number = None if isinstance(card, bool) else operator.index(card)  # type: ignore[arg-type]
     except TypeError:
         number = None
     if number is None or not 0 <= number < CARD_KINDS:
-        raise ValueError(f"{quote(card)} is not a card: ids are whole numbers from 0 to 52.")
+        raise InputError(f"{quote(card)} is not a card: ids are whole numbers from 0 to 52.")
     return number
 
 
@@ -254,17 +269,22 @@ def as_cards(cards: str | Iterable[Any]) -> list[int]:
             raise TypeError
         items = list(islice(cards, MAX_CARDS + 1))
     except TypeError:
-        raise ValueError(f"Cards must be text or a list of ids, not {quote(cards)}.") from None
+        raise InputError(f"Cards must be text or a list of ids, not {quote(cards)}.") from None
     if len(items) > MAX_CARDS:
-        raise ValueError(f"Too many cards: over {MAX_CARDS:,}.")
+        raise InputError(f"Too many cards: over {MAX_CARDS:,}.")
     return [as_card(item) for item in items]
 
 
-def parse_wild(text: str) -> int:
-    """The wild rank (ace 0 to king 12), from a rank (`7`, `sevens`) or a cut card (`7D`)."""
+def parse_wild(text: str | int) -> int:
+    """The wild rank (ace 0 to king 12), from a rank (`7`, `sevens`, a `Rank`) or a cut card."""
+    if isinstance(text, Rank):
+        return whole_number("The wild rank", text, 0, len(RANKS) - 1)
     if not isinstance(text, str):
         # The number 7 could be a seven, the rank of an eight, or the id of the eight of spades.
-        raise ValueError(f"Give the wild rank as text, such as '7' or '7D', not {quote(text)}.")
+        raise InputError(
+            f"Give the wild rank as text, such as '7' or '7D', or as view.wild_rank. "
+            f"A bare {quote(text)} is ambiguous."
+        )
     # A spreadsheet may write a column of ranks as 7.0.
     words = _words(re.sub(r"(?<=\d)[.,]0+\s*$", "", _checked_text(text)))
     if len(words) == 1:
@@ -274,8 +294,8 @@ def parse_wild(text: str) -> int:
                 return _RANK_OF[spelling]
     try:
         return wild_rank_of(as_card(text))
-    except ValueError:
-        raise ValueError(
+    except InputError:
+        raise InputError(
             f"{quote(text)} is neither a rank nor a card. "
             "Give the wild rank (A, 2 to 10, J, Q, K) or the cut card (7D, JK)."
         ) from None
@@ -288,4 +308,16 @@ def check_copies(cards: Iterable[int], decks: int = 2, jokers_per_deck: int = 2)
         if count > held:
             times = {1: "once", 2: "twice"}.get(count, f"{count} times")
             holders = "one deck holds" if decks == 1 else f"{decks} decks hold"
-            raise ValueError(f"{CARD_NAMES[card]} appears {times}, but {holders} {held or 'none'}.")
+            raise InputError(
+                f"{CARD_NAMES[card]} appears {times}, but {holders} {held or 'none'}."
+                + larger_pack(card, count, decks, jokers_per_deck)
+            )
+
+
+def larger_pack(card: int, count: int, decks: int, jokers_per_deck: int) -> str:
+    """A sentence on the rule that would allow so many copies, if any would."""
+    if card != PRINTED_JOKER:
+        return " For a game with two decks, set decks=2." if count == 2 else ""
+    fixes = ["decks=2"] * (count <= 2 * jokers_per_deck)
+    fixes += [f"jokers_per_deck={math.ceil(count / decks)}"] * (count <= 2 * decks)
+    return f" For a pack with more, set {' or '.join(fixes)}." if fixes else ""

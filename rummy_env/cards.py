@@ -14,6 +14,15 @@ CARD_NAMES = (*(rank + suit for suit in SUITS for rank in RANKS), "JK")
 RANK_POINTS = (10, 2, 3, 4, 5, 6, 7, 8, 9, 10, 10, 10, 10)
 
 
+class Rank(int):
+    """A rank, from 0 for aces to 12 for kings, that cannot be mistaken for a face value or a card.
+
+    Views and solved hands give their wild rank as one, so it can be passed on as `wild`.
+    """
+
+    __slots__ = ()
+
+
 def format_cards(cards: Iterable[int]) -> str:
     """Write card ids as text, such as `AS 10H JK`."""
     return " ".join(CARD_NAMES[card] for card in cards)

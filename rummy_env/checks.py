@@ -1,12 +1,14 @@
-"""Checks on arguments, each raising a `ValueError` that names the cause."""
+"""Checks on arguments, each raising a `InputError` that names the cause."""
 
+import warnings
 from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rummy_env.files import suggest
+from rummy_env.errors import InputError, InputWarning
+from rummy_env.files import field_name, quote, suggest
 
 
 def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
@@ -15,24 +17,28 @@ def whole_number(name: str, value: object, low: int, high: int | None = None) ->
     number = int(value) if whole else None  # type: ignore[call-overload]
     if number is None or number < low or (high is not None and number > high):
         span = f"of at least {low}" if high is None else f"from {low} to {high}"
-        raise ValueError(f"{name} must be a whole number {span}, not {value!r:.60}.")
+        raise InputError(f"{name} must be a whole number {span}, not {value!r:.60}.")
     return int(number)
 
 
 def flag(name: str, value: object) -> bool:
     """`value` as a bool, if it is one."""
     if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{name} must be true or false, not {value!r:.60}.")
+        raise InputError(f"{name} must be true or false, not {value!r:.60}.")
     return bool(value)
 
 
 def one_of(name: str, value: object, choices: Collection[str]) -> str:
-    """`value`, if it is among the choices."""
-    if not isinstance(value, str) or value not in choices:
-        listed = ", ".join(repr(choice) for choice in choices)
-        hint = suggest(str(value), choices)
-        raise ValueError(f"{name} must be one of {listed}, not {value!r:.60}.{hint}")
-    return value
+    """The choice that `value` names, in any letter case. Use the result, not `value`."""
+    if isinstance(value, str):
+        if value in choices:
+            return value
+        for choice in choices:
+            if field_name(choice) == field_name(value):
+                return choice
+    listed = ", ".join(repr(choice) for choice in choices)
+    hint = suggest(str(value), choices)
+    raise InputError(f"{name} must be one of {listed}, not {value!r:.60}.{hint}")
 
 
 def known_keys(what: str, keys: Iterable[Any], known: Collection[str]) -> None:
@@ -40,7 +46,15 @@ def known_keys(what: str, keys: Iterable[Any], known: Collection[str]) -> None:
     for key in keys:
         if key not in known:
             hint = suggest(str(key), known) or f" Known: {', '.join(known) or 'none'}."
-            raise ValueError(f"Unknown {what} {key!r:.60}.{hint}")
+            raise InputError(f"Unknown {what} {key!r:.60}.{hint}")
+
+
+def warn_of_unknown(what: str, keys: Iterable[Any], known: Collection[str]) -> None:
+    """As `known_keys`, where an interface obliges us to let other keys pass."""
+    for key in keys:
+        if key not in known:
+            hint = suggest(str(key), known) or f" Known: {', '.join(known)}."
+            warnings.warn(f"The {what} {quote(key)} is ignored.{hint}", InputWarning, stacklevel=3)
 
 
 def whole_numbers(
@@ -50,13 +64,13 @@ def whole_numbers(
     try:
         array = np.asarray(values)
     except (TypeError, ValueError):
-        raise ValueError(f"{name} must be a flat array of integers, not {values!r:.60}.") from None
+        raise InputError(f"{name} must be a flat array of integers, not {values!r:.60}.") from None
     if array.ndim != 1 or size not in (None, len(array)):
         wanted = "be a flat array" if size is None else f"have shape ({size},)"
-        raise ValueError(f"{name} must {wanted}, but its shape is {array.shape}.")
+        raise InputError(f"{name} must {wanted}, but its shape is {array.shape}.")
     if len(array) and array.dtype.kind not in "iu":
-        raise ValueError(f"{name} must be integers, but their dtype is {array.dtype}.")
+        raise InputError(f"{name} must be integers, but their dtype is {array.dtype}.")
     if high is not None and len(array) and (array.min() < 0 or array.max() > high):
         wrong = array.min() if array.min() < 0 else array.max()
-        raise ValueError(f"{name} must lie from 0 to {high}, not {wrong}.")
+        raise InputError(f"{name} must lie from 0 to {high}, not {wrong}.")
     return array.astype(np.int64)

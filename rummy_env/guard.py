@@ -4,6 +4,7 @@ import numpy as np
 
 from rummy_env import layout
 from rummy_env.cards import HAND_SIZE, NO_CARD, PRINTED_JOKER
+from rummy_env.errors import InputError
 from rummy_env.jit import Array, compiled, kernel
 from rummy_env.observation import Observation, as_observation
 
@@ -43,14 +44,14 @@ def checked_rows(observation: Array) -> Array:
     observation = np.asarray(observation)
     width = layout.size(layout.has_hints(observation))
     if observation.dtype != np.int16:
-        raise ValueError(
+        raise InputError(
             f"An observation is an int16 array, not {observation.dtype}. "
             "The single-seat environments' scaled observations are for networks only."
         )
     rows = np.require(observation.reshape(-1, width), requirements=("C", "A", "W"))
     index = _first_impossible(rows, LOW, HIGH)
     if index >= 0:
-        raise ValueError(f"Row {index} is no observation: {_fault(rows[index])}.")
+        raise InputError(f"Row {index} is no observation: {_fault(rows[index])}.")
     return rows
 
 

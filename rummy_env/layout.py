@@ -12,6 +12,7 @@ import numpy as np
 
 from rummy_env.cards import CARD_KINDS, PRINTED_JOKER
 from rummy_env.engine.state import MAX_CARDS
+from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_env.rules import MAX_DEALS, MAX_PENALTY, MAX_TURNS, TIE_BREAKS
 from rummy_env.terms import MAX_SEATS
@@ -149,7 +150,7 @@ def has_hints(observation: Any) -> bool:
     """Whether an observation, or a batch of them, carries hints."""
     shape = np.shape(observation)
     if not shape or shape[-1] not in (BASE_SIZE, HINTED_SIZE):
-        raise ValueError(
+        raise InputError(
             f"An observation has {BASE_SIZE} items, or {HINTED_SIZE} with hints; "
             f"this has shape {tuple(shape)}."
         )
@@ -161,7 +162,7 @@ def fields(observation: Array) -> Array:
     values = np.ascontiguousarray(observation)
     dtype = DTYPES[has_hints(values)]
     if values.dtype != np.int16:
-        raise ValueError(f"An observation is an int16 array, not {values.dtype}.")
+        raise InputError(f"An observation is an int16 array, not {values.dtype}.")
     return values.view(dtype)[..., 0]
 
 

@@ -24,6 +24,7 @@ from rummy_env.engine.public import (
 )
 from rummy_env.engine.state import DRAW, DREW, OVER, TOOK, Public, Table
 from rummy_env.engine.turn import legal_actions, log_move
+from rummy_env.errors import InputError
 from rummy_env.jit import Array, compiled, kernel
 from rummy_env.moves import CODES, Event
 from rummy_env.rules import Rules
@@ -147,12 +148,12 @@ def rebuild(
     write_sheet(tables["opening"], standing)
     tables["public"]["sheet"] = tables["opening"]
     if tables["opening"]["eliminated"][0, opening[2]]:
-        raise ValueError(f"Seat {opening[2]} is out of the match, and cannot be first.")
+        raise InputError(f"Seat {opening[2]} is out of the match, and cannot be first.")
     seats = np.array([event.seat for event in events], np.int64)
     codes = np.array([CODES[event.kind, event.card] for event in events], np.int64)
     index, fault = _replay(tables, seat, opening, seats, codes)
     if fault:
-        raise ValueError(f"{_describe(events, index)} is impossible: {FAULTS[fault]}.")
+        raise InputError(f"{_describe(events, index)} is impossible: {FAULTS[fault]}.")
     tables["hands"][0, seat] = np.bincount(np.array(hand, int), minlength=CARD_KINDS)
     _check_hand(tables[0], seat, events)
     _offer_actions(tables, seat)
@@ -172,12 +173,14 @@ def _check_hand(table: np.void, seat: int, events: Sequence[Event]) -> None:
     size = 0 if public["status"][seat] == state.ELIMINATED else HAND_SIZE
     size += int(public["turns"][seat]) - kinds.count("discard") - kinds.count("declare")
     if hand.sum() != size:
-        raise ValueError(f"The hand has {hand.sum()} cards, where these events leave {size}.")
+        raise InputError(f"The hand has {hand.sum()} cards, where these events leave {size}.")
     unseen = public["unplaced"] + public["known"][seat] - hand
     if unseen.min() < 0:
-        raise ValueError(
+        raise InputError(
             f"{CARD_NAMES[unseen.argmin()]} appears more often than the decks hold it, "
             "counting the hand, the cut card, the open deck and what others took."
+            + " For a game with two decks, set decks=2."
+            * int(public["rules"]["decks"] == 1)
         )
     if "declare" in kinds:  # the finish card lies face down, so the hand cannot be traced back
         return
@@ -187,7 +190,7 @@ def _check_hand(table: np.void, seat: int, events: Sequence[Event]) -> None:
         if card is not None:
             held[card] += 1 if kind == "discard" else -1
             if held[card] < 0:
-                raise ValueError(f"{_describe(events, index)}: neither discarded nor in the hand.")
+                raise InputError(f"{_describe(events, index)}: neither discarded nor in the hand.")
     left = np.minimum(public["reshuffled"] - table["drawn"][seat], unseen)
     if public["reshuffles"] and (left.min() < 0 or left.sum() < public["closed_size"]):
-        raise ValueError("The draws since the last reshuffle do not fit the cards shuffled in.")
+        raise InputError("The draws since the last reshuffle do not fit the cards shuffled in.")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from rummy_env.checks import flag, known_keys, one_of, whole_number
+from rummy_env.errors import InputError
 from rummy_env.terms import MAX_SEATS
 
 SCORINGS = ("one_pure", "two_sequences")
@@ -63,7 +64,7 @@ class Rules:
         values["players"] = whole_number("players", self.players, 2, MAX_SEATS)
         self._check_match()
         derived = {name: value for name, value in self._defaults() if values[name] is _DERIVED}
-        values.update(derived, _derived=tuple(derived))
+        values.update(derived)
         for name, low, high in (
             ("decks", 1, 2),
             ("jokers_per_deck", 0, 2),
@@ -79,21 +80,21 @@ class Rules:
                 values[name] = whole_number(name, values[name], low, high)
         for name in ("take_open_joker", "deal_show", "mask_wrong_declarations"):
             values[name] = flag(name, values[name])
-        one_of("scoring", self.scoring, SCORINGS)
+        values["scoring"] = one_of("scoring", self.scoring, SCORINGS)
         if self.decks == 1 and self.players > 2:
-            raise ValueError(f"decks must be 2 for {self.players} players: one deck serves two.")
+            raise InputError(f"decks must be 2 for {self.players} players: one deck serves two.")
         if self.min_points > self.max_points:
-            raise ValueError(
+            raise InputError(
                 f"min_points ({self.min_points}) cannot exceed max_points ({self.max_points})."
             )
 
     def _check_match(self) -> None:
-        match = self.match
+        match = vars(self)["match"] = self.match.lower() if type(self.match) is str else self.match
         if match is None or (isinstance(match, str) and match in POOL_LIMITS):
             return
         deals = isinstance(match, str) and re.fullmatch(r"deals([1-9][0-9]{0,4})", match)
         if not deals or int(deals[1]) > MAX_DEALS:
-            raise ValueError(
+            raise InputError(
                 "match must be None, 'pool101', 'pool201', or 'deals' and a number from 1 to "
                 f"{MAX_DEALS} (such as 'deals3'), not {match!r:.60}."
             )
@@ -114,7 +115,7 @@ class Rules:
     def from_dict(cls, values: Mapping[str, Any]) -> "Rules":
         """Rules from a mapping of fields. A misspelt field is refused."""
         if not isinstance(values, Mapping):
-            raise ValueError(f"Rules must be a mapping of fields, not {values!r:.60}.")
+            raise InputError(f"Rules must be a mapping of fields, not {values!r:.60}.")
         known_keys("rule", values, [field.name for field in fields(cls)])
         return cls(**values)
 
@@ -123,10 +124,13 @@ class Rules:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def replace(self, **changes: Any) -> "Rules":
-        """A copy with fields changed. Defaults that were never set follow the new fields."""
-        derived = vars(self)["_derived"]
-        given = {name: value for name, value in self.to_dict().items() if name not in derived}
-        return self.from_dict(given | changes)
+        """A copy with fields changed. `decks` and the drops follow, where they are at defaults."""
+        values = self.to_dict()
+        following = {name for name, default in self._defaults() if values[name] == default}
+        for preset in PRESETS.values():  # `online` has two decks at any table
+            if preset.items() <= values.items():
+                following -= preset.keys()
+        return self.from_dict({n: v for n, v in values.items() if n not in following} | changes)
 
     @property
     def largest_penalty(self) -> int:
@@ -145,12 +149,3 @@ class Rules:
         if self.match is None or self.pool_limit:
             return None
         return int(self.match.removeprefix("deals"))
-
-
-def as_rules(rules: Rules | None, changes: Mapping[str, Any]) -> Rules:
-    """The rules that a caller means by an optional `Rules` and fields given as keywords."""
-    if rules is None:
-        return Rules.from_dict(changes)
-    if not isinstance(rules, Rules):
-        raise ValueError(f"rules must be a Rules object, not {rules!r:.60}.")
-    return rules.replace(**changes) if changes else rules

@@ -9,6 +9,7 @@ from rummy_env.card_text import as_card, as_cards, check_copies
 from rummy_env.cards import HAND_SIZE, NO_CARD, PRINTED_JOKER
 from rummy_env.checks import known_keys, whole_number
 from rummy_env.engine.dealing import FIRST_HAND
+from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_env.rules import Rules
 from rummy_env.standing import Standing
@@ -22,7 +23,7 @@ def read_script(
 ) -> tuple[Array, int]:
     """The script that `engine.dealing` takes, and the first seat."""
     if not isinstance(deal, Mapping):
-        raise ValueError(f"A scripted deal must be a mapping, not {deal!r:.60}.")
+        raise InputError(f"A scripted deal must be a mapping, not {deal!r:.60}.")
     known_keys("key in a scripted deal", deal, ("hands", "cut", "open", "closed", "first"))
     given = {key: value for key, value in deal.items() if value is not None}
     out = standing.eliminated if standing and standing.eliminated else [False] * rules.players
@@ -30,13 +31,13 @@ def read_script(
     script = [as_card(given[key]) if key in given else NO_CARD for key in ("cut", "open")]
     for seat, hand in enumerate(_hands(given.get("hands", []), rules)):
         if hand and out[seat]:
-            raise ValueError(f"Seat {seat} is out of the match, and cannot be dealt a hand.")
+            raise InputError(f"Seat {seat} is out of the match, and cannot be dealt a hand.")
         script += [] if out[seat] else hand + [NO_CARD] * (HAND_SIZE - len(hand))
     closed = as_cards(given.get("closed", []))
     room = rules.decks * (PRINTED_JOKER + rules.jokers_per_deck) - FIRST_HAND
     room -= HAND_SIZE * list(out).count(False)
     if len(closed) > room:
-        raise ValueError(f"The closed deck holds {room} cards, but the deal lists {len(closed)}.")
+        raise InputError(f"The closed deck holds {room} cards, but the deal lists {len(closed)}.")
     script += closed
     check_copies([card for card in script if card != NO_CARD], rules.decks, rules.jokers_per_deck)
 
@@ -44,17 +45,17 @@ def read_script(
     if "first" in given:
         first = whole_number("The deal's first seat", given["first"], 0, rules.players - 1)
         if out[first]:
-            raise ValueError(f"Seat {first} is out of the match, and cannot be first.")
+            raise InputError(f"Seat {first} is out of the match, and cannot be first.")
     return np.array(script, np.int8), first
 
 
 def _hands(given: Any, rules: Rules) -> list[list[int]]:
     if not isinstance(given, list | tuple | np.ndarray):
-        raise ValueError(f"The deal's hands must be a list by seat, not {given!r:.60}.")
+        raise InputError(f"The deal's hands must be a list by seat, not {given!r:.60}.")
     if len(given) > rules.players:
-        raise ValueError(f"The deal has {len(given)} hands for {rules.players} players.")
+        raise InputError(f"The deal has {len(given)} hands for {rules.players} players.")
     hands = [[] if hand is None else as_cards(hand) for hand in given]
     for seat, hand in enumerate(hands):
         if len(hand) > HAND_SIZE:
-            raise ValueError(f"Seat {seat}'s hand has {len(hand)} cards; a hand has {HAND_SIZE}.")
+            raise InputError(f"Seat {seat}'s hand has {len(hand)} cards; a hand has {HAND_SIZE}.")
     return hands + [[] for _ in range(rules.players - len(hands))]

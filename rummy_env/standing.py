@@ -10,6 +10,7 @@ import numpy as np
 
 from rummy_env.checks import flag, known_keys, whole_number
 from rummy_env.engine.state import CHIP
+from rummy_env.errors import InputError
 from rummy_env.rules import TIE_BREAKS, Rules
 
 
@@ -30,7 +31,7 @@ class Standing:
         scores = _listed("scores", self.scores)
         for score in scores:
             if isinstance(score, bool) or not isinstance(score, Real) or not abs(score) < 1e9:  # type: ignore[operator]
-                raise ValueError(f"A standing's scores must be numbers, not {score!r:.60}.")
+                raise InputError(f"A standing's scores must be numbers, not {score!r:.60}.")
         vars(self)["scores"] = tuple(int(s) if s == int(s) else float(s) for s in scores)
         if self.deals_played is not None:
             vars(self)["deals_played"] = whole_number("deals_played", self.deals_played, 0)
@@ -49,7 +50,7 @@ class Standing:
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "Standing":
         if not isinstance(values, Mapping) or "scores" not in values:
-            raise ValueError(f"A standing needs `scores`, one for each seat: got {values!r:.60}.")
+            raise InputError(f"A standing needs `scores`, one for each seat: got {values!r:.60}.")
         known_keys("key in a standing", values, ("scores", "deals_played", "eliminated"))
         return cls(**values)
 
@@ -61,7 +62,7 @@ def _listed(name: str, values: Any) -> list[Any]:
     if isinstance(values, np.ndarray):
         values = values.tolist()
     if not isinstance(values, list | tuple):
-        raise ValueError(f"A standing's {name} must be a list by seat, not {values!r:.60}.")
+        raise InputError(f"A standing's {name} must be a list by seat, not {values!r:.60}.")
     return list(values)
 
 
@@ -72,22 +73,22 @@ def checked_standing(given: StandingLike, rules: Rules) -> Standing:
     standing = given if isinstance(given, Standing) else Standing(given)
     scores = standing.scores
     if rules.match is None:
-        raise ValueError("A standing needs a match: set the rule `match`, such as 'pool101'.")
+        raise InputError("A standing needs a match: set the rule `match`, such as 'pool101'.")
     if len(scores) != rules.players:
-        raise ValueError(f"The standing has {len(scores)} scores for {rules.players} players.")
+        raise InputError(f"The standing has {len(scores)} scores for {rules.players} players.")
     losses = _pool_losses(scores, rules) if rules.pool_limit else _chip_losses(scores)
     # Someone wins each deal, so the losses need a deal for every `players - 1` penalties.
     worst = max(*losses, sum(losses) / (rules.players - 1))
     fewest = math.ceil(round(worst / rules.largest_penalty, 9))
     played = fewest if standing.deals_played is None else standing.deals_played
     if played < fewest:
-        raise ValueError(
+        raise InputError(
             f"The standing {list(scores)} takes at least {fewest} deals at "
             f"{rules.largest_penalty} points a deal, but deals_played is {played}."
         )
     eliminated = _eliminated(scores, played, rules)
     if standing.eliminated not in (None, eliminated):
-        raise ValueError(f"With the standing {list(scores)}, eliminated is {list(eliminated)}.")
+        raise InputError(f"With the standing {list(scores)}, eliminated is {list(eliminated)}.")
     return Standing(scores, played, eliminated)
 
 
@@ -100,9 +101,9 @@ def _pool_losses(scores: Sequence[float], rules: Rules) -> Sequence[float]:
 
 def _chip_losses(scores: Sequence[float]) -> Sequence[float]:
     if any(abs(score * CHIP - round(score * CHIP)) > 1e-4 for score in scores):
-        raise ValueError(f"No shared win splits chips as in the standing {list(scores)}.")
+        raise InputError(f"No shared win splits chips as in the standing {list(scores)}.")
     if sum(round(score * CHIP) for score in scores):
-        raise ValueError(
+        raise InputError(
             f"A standing in a Deals match holds net chips, which sum to 0; {list(scores)} does not."
         )
     return [max(-score, 0) for score in scores]
@@ -116,7 +117,7 @@ def _eliminated(scores: Sequence[float], played: int, rules: Rules) -> tuple[boo
         most = deals + TIE_BREAKS
         eliminated = tuple(played >= deals and score < max(scores) for score in scores)
     if played >= most or eliminated.count(False) < 2:
-        raise ValueError(
+        raise InputError(
             f"With the standing {list(scores)} after {played} deals, {rules.match} is already over."
         )
     return eliminated

@@ -15,11 +15,13 @@ from rummy_env.actions import ACTION_COUNT, FORFEIT
 from rummy_env.checks import flag, one_of, whole_number, whole_numbers
 from rummy_env.engine.episode import REWARDS
 from rummy_env.engine.state import MAX_DEAL_ID, Outcome, Table, rule_set
+from rummy_env.errors import InputError
 from rummy_env.imagining import imagine_rows
 from rummy_env.jit import Array
 from rummy_env.knowledge import known_to
 from rummy_env.memory import Recycler
 from rummy_env.refusals import refusal
+from rummy_env.rule_options import RulesLike, as_rules
 from rummy_env.rules import Rules
 from rummy_env.script import NO_SCRIPT, read_script
 from rummy_env.snapshot import Snapshot, make_snapshot, read_result
@@ -67,7 +69,7 @@ class Tables:
 
     Args:
         n: How many tables.
-        rules: One `Rules` for all, or one for each table.
+        rules: `Rules` or a preset's name for all, or a list with one for each table.
         seed: Any whole number from 0, or None for a random one.
         hints: Whether observations carry the solver's hints.
         reward: "settlement", "penalty" or "win". A match always pays as "win".
@@ -79,7 +81,7 @@ class Tables:
     def __init__(
         self,
         n: int,
-        rules: Rules | Sequence[Rules] | None = None,
+        rules: RulesLike | Sequence[RulesLike] = None,
         seed: int | None = 0,
         hints: bool = True,
         reward: str = "settlement",
@@ -95,7 +97,7 @@ class Tables:
         self._auto_deal = flag("auto_deal", auto_deal)
         self._threads = whole_number("threads", threads, 1, 1024)
         self._key = seed_key(seed)
-        self._rules = _rules_by_table(Rules() if rules is None else rules, n)
+        self._rules = _rules_by_table(rules, n)
         self._players = max(each.players for each in self._distinct_rules())
         self._tables = np.zeros(n, Table.dtype)
         values = {id(each): rule_set(each) for each in self._distinct_rules()}
@@ -182,7 +184,7 @@ class Tables:
         if seat is None:
             seat = int(table["public"]["to_move"])
             if seat < 0:
-                raise ValueError(f"Table {row} is finished and has no seat to move: name one.")
+                raise InputError(f"Table {row} is finished and has no seat to move: name one.")
         seat = whole_number("seat", seat, 0, rules.players - 1)
         return make_view(known_to(table, seat), seat, rules)
 
@@ -215,14 +217,14 @@ class Tables:
         """
         chosen = self._rows(rows, distinct=False)
         if not len(chosen):
-            raise ValueError("A fork needs at least one row.")
+            raise InputError("A fork needs at least one row.")
         forked = copy.copy(self)
         forked._tables, forked._rules = self._tables.take(chosen), self._rules[chosen]
         forked._all, forked._recycler = np.arange(len(chosen)), Recycler()
         if hidden_from is not None:
             viewers = self._seats(chosen, hidden_from)
             if np.any(forked._tables["public"]["phase"] == Phase.OVER):
-                raise ValueError("The deal is over, so there is nothing to play on.")
+                raise InputError("The deal is over, so there is nothing to play on.")
             forked._key, forked._stride = seed_key(seed), len(chosen)
             forked._tables["seed"], forked._tables["deal_id"] = forked._key, forked._all
             imagine_rows(forked._tables, viewers)
@@ -235,7 +237,7 @@ class Tables:
         `options` are those of `Tables`. Call `observe` to go on.
         """
         if not isinstance(view, View):
-            raise ValueError(f"Expected a View, not {view!r:.60}. See View.from_json.")
+            raise InputError(f"Expected a View, not {view!r:.60}. See View.from_json.")
         known, seat, rules = table_from(view.to_dict())
         source = cls(1, rules, **options)
         source._tables, source._stride = known, 1
@@ -255,7 +257,7 @@ class Tables:
         if deal is not None or standing is not None:
             rules, *others = set(self._distinct_rules())
             if others:
-                raise ValueError("A scripted deal or a standing needs one set of rules for all.")
+                raise InputError("A scripted deal or a standing needs one set of rules for all.")
             opening = None if standing is None else checked_standing(standing, rules)
             script = script if deal is None else read_script(deal, rules, opening)
         self._key, self._stride = key, min(int(np.ptp(ids)) + 1, MAX_DEAL_ID)
@@ -289,23 +291,23 @@ class Tables:
         if forfeit is not None:
             forfeits = np.asarray(forfeit)
             if forfeits.dtype != bool or forfeits.shape != moves.shape:
-                raise ValueError(f"forfeit must be {len(rows)} booleans, one for each action.")
+                raise InputError(f"forfeit must be {len(rows)} booleans, one for each action.")
             moves[forfeits] = FORFEIT
         refused = kernels.vet_actions(self._tables, rows, given, moves, self._forfeits)
         if refused >= 0:
             row = int(rows[refused])
-            raise ValueError(f"Table {row}: {refusal(self.view(row), int(given[refused]))}")
+            raise InputError(f"Table {row}: {refusal(self.view(row), int(given[refused]))}")
         return moves
 
     def _rows(self, rows: ArrayLike | None, distinct: bool = True) -> Array:
         if not self._stride:
-            raise ValueError("The tables have not been dealt: call reset() first.")
+            raise InputError("The tables have not been dealt: call reset() first.")
         if rows is None:
             return self._all
         chosen = whole_numbers("rows", rows, None, high=len(self) - 1)
         ascending = len(chosen) < 2 or (chosen[1:] > chosen[:-1]).all()
         if distinct and not ascending and len(np.unique(chosen)) < len(chosen):
-            raise ValueError("rows must not name a table twice.")
+            raise InputError("rows must not name a table twice.")
         return chosen
 
     def _table(self, row: int) -> Any:
@@ -314,7 +316,7 @@ class Tables:
     def _seats(self, rows: Array, seats: ArrayLike) -> Array:
         chosen = whole_numbers("seats", seats, len(rows), high=self._players - 1)
         if np.any(chosen >= self._tables["public"]["rules"]["players"][rows]):
-            raise ValueError("seats names a seat that its table does not have.")
+            raise InputError("seats names a seat that its table does not have.")
         return chosen
 
     def _deal_ids(self, deal_ids: ArrayLike, size: int) -> Array:
@@ -324,11 +326,9 @@ class Tables:
         return list({id(each): each for each in self._rules}.values())
 
 
-def _rules_by_table(rules: Rules | Sequence[Rules], n: int) -> Array:
-    if isinstance(rules, Rules):
-        return np.full(n, rules, object)
-    if not isinstance(rules, Sequence) or not all(isinstance(each, Rules) for each in rules):
-        raise ValueError(f"rules must be a Rules object or a list of them, not {rules!r:.60}.")
+def _rules_by_table(rules: RulesLike | Sequence[RulesLike], n: int) -> Array:
+    if isinstance(rules, str) or not isinstance(rules, Sequence):
+        return np.full(n, as_rules(rules), object)
     if len(rules) != n:
-        raise ValueError(f"There are {len(rules)} sets of rules for {n} tables.")
-    return np.array(rules, object)
+        raise InputError(f"There are {len(rules)} sets of rules for {n} tables.")
+    return np.array([as_rules(each) for each in rules], object)

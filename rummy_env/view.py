@@ -8,15 +8,17 @@ from typing import Any
 import numpy as np
 
 from rummy_env.actions import ACTION_COUNT
-from rummy_env.card_text import as_card, as_cards, check_copies
-from rummy_env.cards import CARD_KINDS, CARD_NAMES, RANKS, format_cards
+from rummy_env.card_text import as_card, as_cards, check_copies, parse_wild
+from rummy_env.cards import CARD_KINDS, CARD_NAMES, RANKS, Rank, format_cards
 from rummy_env.checks import known_keys, one_of, whole_number
 from rummy_env.engine.state import MAX_MOVES
+from rummy_env.errors import InputError
 from rummy_env.files import parse_json
 from rummy_env.jit import Array
 from rummy_env.knowledge import Known, known_to
 from rummy_env.moves import CODES, KINDS, Event
 from rummy_env.position import rebuild
+from rummy_env.rule_options import stored_rules
 from rummy_env.rules import Rules
 from rummy_env.standing import Standing, checked_standing, read_sheet
 from rummy_env.terms import Phase, Status
@@ -92,7 +94,7 @@ class View:
         expected = view.to_dict() if derived else {}
         for key in derived:
             if not _same(key, values[key], expected[key]):
-                raise ValueError(
+                raise InputError(
                     f"The position gives {key} as {values[key]!r:.80}, "
                     f"but its events make it {expected[key]!r}."
                 )
@@ -117,6 +119,10 @@ def _same(key: str, given: Any, expected: Any) -> bool:
             return as_card(given) == as_card(expected)
         if key == "open_deck":
             return as_cards(given) == as_cards(expected)
+        if key == "wild_rank" and isinstance(given, str):
+            return parse_wild(given) == parse_wild(expected)
+        if key in ("phase", "status"):
+            return str(given).lower() == str(expected)
     return bool(given == expected)
 
 
@@ -135,7 +141,7 @@ def public_fields(public: Any, rules: Rules) -> dict[str, Any]:
         "rules": rules,
         "standing": read_sheet(public["sheet"], rules),
         "cut_card": int(public["cut_card"]),
-        "wild_rank": int(public["wild_rank"]),
+        "wild_rank": Rank(public["wild_rank"]),
         "first_seat": int(public["first_seat"]),
         "open_deck": tuple(public["open_deck"][: public["open_size"]].tolist()),
         "to_move": optional(public["to_move"]),
@@ -164,18 +170,15 @@ def make_view(known: Known, seat: int, rules: Rules) -> View:
 def table_from(values: Mapping[str, Any]) -> tuple[Array, int, Rules]:
     """Check a view's plain values. Returns a table of what is known, the seat and the rules."""
     if not isinstance(values, Mapping):
-        raise ValueError(f"A position must be a JSON object, not {values!r:.60}.")
+        raise InputError(f"A position must be a JSON object, not {values!r:.60}.")
     version = whole_number("A position's version", values.get("version", FORMAT_VERSION), 1)
     if version > FORMAT_VERSION:
-        raise ValueError(f"This position has version {version}: upgrade rummy-env to read it.")
+        raise InputError(f"This position has version {version}: upgrade rummy-env to read it.")
     known_keys("key in a position", values, _KEYS)
     for key in _REQUIRED:
         if values.get(key) is None:
-            raise ValueError(f"The position has no {key}.")
-    given_rules = values.get("rules", {})
-    rules = (
-        Rules.preset(given_rules) if isinstance(given_rules, str) else Rules.from_dict(given_rules)
-    )
+            raise InputError(f"The position has no {key}.")
+    rules = stored_rules(values.get("rules"))
     standing = values.get("standing")
     standing = None if standing is None else checked_standing(standing, rules)
     seat = whole_number("seat", values["seat"], 0, rules.players - 1)
@@ -186,7 +189,7 @@ def table_from(values: Mapping[str, Any]) -> tuple[Array, int, Rules]:
     check_copies([cut_card, first_open], rules.decks, rules.jokers_per_deck)
     given = values.get("events", [])
     if not isinstance(given, list | tuple) or len(given) > MAX_MOVES:
-        raise ValueError(f"A position's events must be a list of at most {MAX_MOVES} moves.")
+        raise InputError(f"A position's events must be a list of at most {MAX_MOVES} moves.")
     events = [_read_event(index, event, seat, rules) for index, event in enumerate(given)]
     opening = cut_card, first_open, first_seat
     return rebuild(rules, standing, seat, hand, opening, events), seat, rules
@@ -197,14 +200,14 @@ def _read_event(index: int, given: Any, viewer: int, rules: Rules) -> Event:
         if isinstance(given, list | tuple) and len(given) in (2, 3):
             given = dict(zip(Event._fields, given, strict=False))
         if not isinstance(given, Mapping):
-            raise ValueError(f"expected a seat, a kind and perhaps a card, not {given!r:.60}.")
+            raise InputError(f"expected a seat, a kind and perhaps a card, not {given!r:.60}.")
         known_keys("key", given, Event._fields)
         seat = whole_number("seat", given.get("seat"), 0, rules.players - 1)
         kind = one_of("kind", given.get("kind"), KINDS)
         card = None if given.get("card") is None else as_card(given["card"])
         if (kind, card) not in CODES:
-            raise ValueError(f"a {kind} {'needs a' if card is None else 'has no'} card.")
-    except ValueError as error:
-        raise ValueError(f"Event {index + 1}: {error}") from None
+            raise InputError(f"a {kind} {'needs a' if card is None else 'has no'} card.")
+    except InputError as error:
+        raise InputError(f"Event {index + 1}: {error}") from None
     # A server's log may show what others drew, which this seat did not see.
     return Event(seat, kind, None if kind == "draw" and seat != viewer else card)

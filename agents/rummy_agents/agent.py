@@ -11,6 +11,7 @@ import numpy as np
 from rummy_env import DRAW_CLOSED, DROP, DealResult, View, add_hints, layout
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.checks import whole_numbers
+from rummy_env.errors import InputError
 from rummy_env.guard import checked_rows
 from rummy_env.jit import Array
 
@@ -60,16 +61,16 @@ class Agent:
     def act(self, observation: Array, action_mask: Array, rng: np.random.Generator) -> Array:
         """One action for each row of a batch, or one action for a single position."""
         if self.needs_views:
-            raise ValueError(
+            raise InputError(
                 f"{self.label} reads a View, which an observation cannot give. "
                 "Seat it with rummy_agents.Seating, or in a tournament."
             )
         if not isinstance(rng, np.random.Generator):
-            raise ValueError(f"rng must be a numpy.random.Generator, not {rng!r:.60}.")
+            raise InputError(f"rng must be a numpy.random.Generator, not {rng!r:.60}.")
         rows, masks = checked_rows(observation), np.asarray(action_mask)
         shape = np.shape(observation)[:-1]
         if masks.shape != (*shape, ACTION_COUNT):
-            raise ValueError(f"The mask must have shape {(*shape, 57)}, not {masks.shape}.")
+            raise InputError(f"The mask must have shape {(*shape, 57)}, not {masks.shape}.")
         masks = (masks != 0).view(np.int8).reshape(-1, ACTION_COUNT)
         actions: Array = self.act_unchecked(rows, masks, rng).reshape(shape)[()]
         return actions

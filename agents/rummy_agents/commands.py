@@ -15,6 +15,7 @@ from contextlib import suppress
 
 from rummy_agents.agent import Agent, Strategy
 from rummy_env.actions import ACTION_NAMES
+from rummy_env.errors import InputError
 from rummy_env.files import quote
 from rummy_env.view import View
 
@@ -42,9 +43,9 @@ def split_command(command: str) -> list[str]:
         else:
             words = shlex.split(command)
     except ValueError as error:
-        raise ValueError(f"Cannot read the command {quote(command)}: {error}.") from None
+        raise InputError(f"Cannot read the command {quote(command)}: {error}.") from None
     if not words:
-        raise ValueError('cmd: needs a command, as in cmd:"java -jar bot.jar".')
+        raise InputError('cmd: needs a command, as in cmd:"java -jar bot.jar".')
     return [os.path.expanduser(word) for word in words]  # noqa: PTH111
 
 
@@ -61,7 +62,7 @@ class Bot:
 
     def __init__(self, words: Sequence[str], timeout: float | None) -> None:
         if shutil.which(words[0]) is None:
-            raise ValueError(f"Cannot run {quote(words[0])}: it is not found, or not executable.")
+            raise InputError(f"Cannot run {quote(words[0])}: it is not found, or not executable.")
         self._words, self._timeout = list(words), timeout
         self._program: _Program | None = None
         self._startup = STARTUP_SECONDS

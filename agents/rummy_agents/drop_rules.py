@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rummy_agents.agent import DropRule, never, with_hints
 from rummy_env import layout
+from rummy_env.errors import InputError
 from rummy_env.files import suggest
 from rummy_env.jit import Array
 
@@ -42,7 +43,7 @@ def drop_rule(name: str) -> DropRule:
         rule: DropRule = getattr(importlib.import_module(f"rummy_agents.{module}"), function)
         return rule
     if name not in NAMES:
-        raise ValueError(
+        raise InputError(
             f"Unknown drop rule {name!r}.{suggest(name, NAMES)} Use {', '.join(NAMES)}, "
             "a model's JSON file, or a function as in my_rules.py:my_drop."
         )

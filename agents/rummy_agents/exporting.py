@@ -19,6 +19,7 @@ from rummy_agents.onnx_policy import CHOICES, INPUT, OUTPUT, OnnxPolicy
 from rummy_env import Rules, Tables, layout
 from rummy_env.actions import ACTION_COUNT, DROP
 from rummy_env.checks import one_of
+from rummy_env.errors import InputError
 from rummy_env.files import atomic_path
 
 
@@ -50,15 +51,15 @@ def write_policy(
     model: Any, path: str | os.PathLike[str], hints: bool | None, scaled: bool, choice: str
 ) -> None:
     """See `rummy_agents.export`."""
-    one_of("choice", choice, CHOICES)
+    choice = one_of("choice", choice, CHOICES)
     policy: Any = model if isinstance(model, nn.Module) else getattr(model, "policy", model)
     if hasattr(policy, "mlp_extractor") and hasattr(policy, "action_net"):
         if getattr(model, "get_vec_normalize_env", lambda: None)() is not None:
-            raise ValueError("The model was trained under VecNormalize, which export leaves out.")
+            raise InputError("The model was trained under VecNormalize, which export leaves out.")
         hints, scaled = layout.has_hints(cast(Any, policy).observation_space.low), True
         policy = _Actor(policy)
     if not isinstance(policy, nn.Module):
-        raise ValueError(f"export takes a MaskablePPO model or a torch module, not {model!r:.60}.")
+        raise InputError(f"export takes a MaskablePPO model or a torch module, not {model!r:.60}.")
     network = copy.deepcopy(policy).cpu().eval()
     network, hints, sample = _fitted(network, hints, scaled)
     graph = _trace(network, sample)
@@ -97,11 +98,11 @@ def _fitted(network: nn.Module, hints: bool | None, scaled: bool) -> tuple[nn.Mo
             faults.append(f"On {sample.shape[1]} items: {type(error).__name__}: {error}")
             continue
         if shape != (len(sample), ACTION_COUNT):
-            raise ValueError(f"The network gave shape {shape}, not ({len(sample)}, 57) logits.")
+            raise InputError(f"The network gave shape {shape}, not ({len(sample)}, 57) logits.")
         if hints is None and not with_hints and _also_takes_hints(network):
-            raise ValueError("The network runs with and without hints: pass hints=True or False.")
+            raise InputError("The network runs with and without hints: pass hints=True or False.")
         return whole.eval(), with_hints, sample
-    raise ValueError("The network must take float32 observations. " + " ".join(faults))
+    raise InputError("The network must take float32 observations. " + " ".join(faults))
 
 
 def _also_takes_hints(network: nn.Module) -> bool:
@@ -125,7 +126,7 @@ def _trace(network: nn.Module, sample: Tensor) -> Any:
                 verbose=False,
             )
         except Exception as error:
-            raise ValueError(
+            raise InputError(
                 "torch cannot export this network for batches of any size. A common cause is "
                 f"len(x), where x.shape[0] would work. It said: {error.__cause__ or error!s:.300}"
             ) from error
@@ -142,6 +143,6 @@ def _compare(network: nn.Module, exported: OnnxPolicy, sample: Tensor) -> None:
     try:
         logits = exported.logits(sample.numpy().astype(np.int16))
     except Exception as error:
-        raise ValueError(f"The export fails on a new batch size; avoid len(x). {error}") from error
+        raise InputError(f"The export fails on a new batch size; avoid len(x). {error}") from error
     if logits.shape != expected.shape or not np.allclose(logits, expected, rtol=1e-3, atol=1e-3):
-        raise ValueError("The exported network does not give the logits that the torch one does.")
+        raise InputError("The exported network does not give the logits that the torch one does.")

@@ -16,6 +16,7 @@ from rummy_agents.names import AgentName, parse_name, split_python
 from rummy_agents.search import Search
 from rummy_agents.user_code import load_attribute, option_value
 from rummy_env.checks import known_keys
+from rummy_env.errors import InputError
 from rummy_env.files import suggest
 
 WEIGHTS = Path(__file__).parent / "weights"
@@ -72,7 +73,7 @@ def _player(name: AgentName, options: dict[str, str], move_timeout: float | None
     elif (frozen := NEWEST.get(name.target, name.target)) in BUILT_IN:
         make = BUILT_IN[frozen]
     else:
-        raise ValueError(
+        raise InputError(
             f"Unknown agent {name.target!r}.{suggest(name.target, [*NEWEST, *BUILT_IN])} "
             f"Use {', '.join(NEWEST)}, a policy's .onnx file, my_bot.py:MyBot or cmd:COMMAND."
         )
@@ -85,30 +86,30 @@ def _player(name: AgentName, options: dict[str, str], move_timeout: float | None
 def _from_object(player: Any, label: str, options: dict[str, Any]) -> Agent:
     is_strategy = isinstance(player, type) and issubclass(player, Strategy)
     if isinstance(player, Strategy):
-        raise ValueError(f"Give the class of {label}, not an instance: each deal needs a new one.")
+        raise InputError(f"Give the class of {label}, not an instance: each deal needs a new one.")
     if not is_strategy and not callable(getattr(player, "act", None)):
-        raise ValueError(f"{label} is no agent: subclass rummy_agents.Strategy, or define `act`.")
+        raise InputError(f"{label} is no agent: subclass rummy_agents.Strategy, or define `act`.")
     if not isinstance(player, type):
         known_keys(f"option for {label}:", options, ("drop", "label"))
         return Agent(label, policy=player)
     if inspect.isabstract(player):
-        raise ValueError(f"{label} needs a method `choose(self, view)`.")
+        raise InputError(f"{label} needs a method `choose(self, view)`.")
     try:
         inspect.signature(player).bind(**options)
     except TypeError as error:
-        raise ValueError(f"The options of {label} do not fit its class: {error}.") from None
+        raise InputError(f"The options of {label} do not fit its class: {error}.") from None
     if is_strategy:
         return Agent(label, strategy=functools.partial(player, **options))
     try:
         return Agent(label, policy=player(**options))
     except Exception as error:
-        raise ValueError(f"{label} failed to start: {type(error).__name__}: {error}") from error
+        raise InputError(f"{label} failed to start: {type(error).__name__}: {error}") from error
 
 
 def _with_drop(agent: Agent, rule: str) -> Agent:
     if python := split_python(rule):
         function = load_attribute(Path(python[0]), python[1])
         if not callable(function):
-            raise ValueError(f"{rule} must be a function from a View to true or false.")
+            raise InputError(f"{rule} must be a function from a View to true or false.")
         return replace(agent, drop_function=function)
     return replace(agent, drop_rule=drop_rule(rule))

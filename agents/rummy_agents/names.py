@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from rummy_env.errors import InputError
+
 _OPTION = re.compile(r":([A-Za-z_]\w*)=")
 _PYTHON = re.compile(r"(.+\.py)(?::(\w+))?", re.IGNORECASE | re.DOTALL)
 COMMAND_PREFIX = "cmd:"
@@ -56,7 +58,7 @@ def drop_file(rule: str) -> str | None:
 def parse_name(text: str) -> AgentName:
     """Options begin at the first `:name=`, so a path may hold colons."""
     if not isinstance(text, str) or not text.strip() or len(text) > MAX_NAME_LENGTH:
-        raise ValueError(f"An agent's name must be text such as 'mindist', not {text!r:.60}.")
+        raise InputError(f"An agent's name must be text such as 'mindist', not {text!r:.60}.")
     head, *parts = _OPTION.split(text.strip())
     options: dict[str, str] = {}
     pairs = list(zip(parts[::2], parts[1::2], strict=True))
@@ -70,11 +72,11 @@ def parse_name(text: str) -> AgentName:
                 label += "".join(f":{later}={words}" for later, words in rest)
                 break
         elif key in options:
-            raise ValueError(f"The option {key!r} is given twice in {text!r}.")
+            raise InputError(f"The option {key!r} is given twice in {text!r}.")
         else:
             options[key] = value
     if not label.strip():
-        raise ValueError(f"The label in {text!r} is empty.")
+        raise InputError(f"The label in {text!r} is empty.")
     if head.startswith(COMMAND_PREFIX):
         command = head.removeprefix(COMMAND_PREFIX).strip()
         if len(command) > 1 and command[0] == command[-1] == '"' and command.count('"') == 2:

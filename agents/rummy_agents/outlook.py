@@ -14,6 +14,7 @@ import numpy as np
 from rummy_agents.agent import with_hints
 from rummy_env.cards import CARD_KINDS
 from rummy_env.engine.state import ELIMINATED, FORBIDDEN, PLAYING
+from rummy_env.errors import InputError
 from rummy_env.files import read_json, write_atomic
 from rummy_env.jit import Array, Struct, compiled, kernel, local_record, slot
 from rummy_env.observation import Observation, as_observation
@@ -148,7 +149,7 @@ def make_model(weights: dict[str, Any]) -> Array:
         except (TypeError, ValueError):
             values = np.zeros(0, np.float32)
         if values.shape != shape or not np.isfinite(values).all():
-            raise ValueError(f"The model's {name!r} must be finite numbers of shape {shape}.")
+            raise InputError(f"The model's {name!r} must be finite numbers of shape {shape}.")
         model[name] = values
     return model
 
@@ -156,9 +157,9 @@ def make_model(weights: dict[str, Any]) -> Array:
 def read_model(path: Path) -> Array:
     stored = read_json(path)
     if not isinstance(stored, dict) or stored.get("format") != FORMAT:
-        raise ValueError(f"{path} is not a drop model of rummy-env.")
+        raise InputError(f"{path} is not a drop model of rummy-env.")
     if stored.get("version") != FORMAT_VERSION:
-        raise ValueError(f"{path} has version {stored.get('version')!r}: upgrade rummy-env.")
+        raise InputError(f"{path} has version {stored.get('version')!r}: upgrade rummy-env.")
     return make_model(stored)
 
 

@@ -22,6 +22,7 @@ from rummy_env.checks import whole_number
 from rummy_env.engine.chance import mix
 from rummy_env.engine.state import DRAW, OVER, PLAYING, Table
 from rummy_env.engine.turn import play
+from rummy_env.errors import InputError
 from rummy_env.jit import Array, Struct, compiled, kernel, local_record, slot
 from rummy_env.observation import Observation, as_observation
 
@@ -196,7 +197,7 @@ def _check_whole(rows: Array) -> None:
         & (playing[:, 0] & (playing.sum(axis=1) > 1) & (playing <= seated).all(axis=1))
     )
     if not whole.all():
-        raise ValueError("search needs observations of real positions: these cards do not add up.")
+        raise InputError("search needs observations of real positions: these cards do not add up.")
 
 
 class Search(Expert):

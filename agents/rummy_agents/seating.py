@@ -14,13 +14,14 @@ from rummy_agents.loading import AgentLike, load
 from rummy_env import DRAW_CLOSED, DROP, Status, Tables, Turn
 from rummy_env.actions import ACTION_COUNT, FORFEIT
 from rummy_env.checks import one_of
+from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_env.refusals import refusal
 
 NOBODY = -1  # in a line-up: the caller plays this seat
 
 
-class AgentError(ValueError):
+class AgentError(InputError):
     """An agent raised, or chose an illegal action, at the table in `row`."""
 
     def __init__(self, label: str, row: int, cause: str, seat: int = -1) -> None:
@@ -62,7 +63,7 @@ class Seating:
         seats, shape = np.asarray(lineup), (len(tables), tables.players)
         known = seats.dtype.kind in "iu" and np.all((seats >= NOBODY) & (seats < len(agents)))
         if seats.shape not in (shape, shape[1:]) or not known:
-            raise ValueError(f"The line-up must have shape {shape} and hold indexes of agents.")
+            raise InputError(f"The line-up must have shape {shape} and hold indexes of agents.")
         self.lineup = np.broadcast_to(seats, shape).astype(np.int64)
         self.failures: list[AgentError] = []
         self.seconds = np.zeros(len(agents))

@@ -7,6 +7,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from rummy_env.errors import InputError
 from rummy_env.files import suggest
 
 
@@ -20,9 +21,9 @@ def load_attribute(path: Path, name: str | None) -> Any:
     ]
     example = f" It defines {', '.join(defined)}." if defined else ""
     if name is None:
-        raise ValueError(f"Say what to use from {path}, as in {path.name}:MyBot.{example}")
+        raise InputError(f"Say what to use from {path}, as in {path.name}:MyBot.{example}")
     if not hasattr(module, name):
-        raise ValueError(f"{path} has no {name!r}.{suggest(name, defined) or example}")
+        raise InputError(f"{path} has no {name!r}.{suggest(name, defined) or example}")
     return getattr(module, name)
 
 
@@ -30,7 +31,7 @@ def _load_module(path: Path) -> ModuleType:
     try:
         source = path.read_bytes()
     except OSError as error:
-        raise ValueError(f"Cannot read {path}: {error.strerror}.") from None
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     path = path.resolve()
     # Named by path and content: two files called bot.py stay apart, and an edit is picked up.
     name = "_rummy_user_" + hashlib.sha256(bytes(path) + source).hexdigest()[:16]
@@ -43,7 +44,7 @@ def _load_module(path: Path) -> ModuleType:
             exec(compile(source, path, "exec", dont_inherit=True), vars(module))
         except (Exception, SystemExit) as error:
             del sys.modules[name]
-            raise ValueError(f"{path} failed to load: {type(error).__name__}: {error}") from error
+            raise InputError(f"{path} failed to load: {type(error).__name__}: {error}") from error
     return sys.modules[name]
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import NamedTuple, TextIO
 
+from rummy_env.errors import InputError
 from rummy_env.files.reading import field_name, mend_text, open_text
 from rummy_env.files.user_text import nearest, printable, quote
 
@@ -34,7 +35,7 @@ class CsvRow(NamedTuple):
             return default
         match = _WHOLE_NUMBER.fullmatch(text)
         if match is None:
-            raise ValueError(f"{column} must be a whole number, not {quote(text)}.")
+            raise InputError(f"{column} must be a whole number, not {quote(text)}.")
         return int(match[1])
 
 
@@ -80,17 +81,17 @@ class _Columns(NamedTuple):
         others = [name for name in names if name and name not in known]
         for column in known:
             if names.count(column) > 1:
-                raise ValueError(f"{source} has two columns for '{column}'.")
+                raise InputError(f"{source} has two columns for '{column}'.")
             if column in names:
                 continue
             needed = column in self.required
             if slip := nearest(column, others, 0.6 if needed else _MISSPELLING):
-                raise ValueError(
+                raise InputError(
                     f"{source} has a column {quote(slip)}. Did you mean '{column}'? "
                     "If not, give it another name."
                 )
             if needed:
-                raise ValueError(
+                raise InputError(
                     f"{source} has no column '{column}'. It needs a header row with: "
                     f"{', '.join(self.required)}."
                 )
@@ -114,7 +115,7 @@ def _rows(file: TextIO, source: str, columns: _Columns, max_rows: int) -> Iterat
     rest = _lines(file)
     head = list(islice(rest, MAX_LINES_ABOVE_HEADER + 1))
     if not any(line.strip() for line in head):
-        raise ValueError(f"{source} is empty.")
+        raise InputError(f"{source} is empty.")
     index, delimiter, headings = _find_header(head, columns)
     names = columns.names(headings)
     columns.check(names, source)
@@ -133,7 +134,7 @@ def _rows(file: TextIO, source: str, columns: _Columns, max_rows: int) -> Iterat
     for raw in reader:
         line, next_line = next_line, index + 2 + reader.line_num
         if past_the_end:
-            raise ValueError(f"{source}, line {line}: a quotation mark is never closed.")
+            raise InputError(f"{source}, line {line}: a quotation mark is never closed.")
         cells = [cell.strip() for cell in raw]
         if not any(cells) or (cells[0].startswith(("#", "```")) and not any(cells[1:])):
             continue
@@ -149,7 +150,7 @@ def _rows(file: TextIO, source: str, columns: _Columns, max_rows: int) -> Iterat
             continue
         count += 1
         if count > max_rows:
-            raise ValueError(f"{source} has too many rows: the limit is {max_rows:,}.")
+            raise InputError(f"{source} has too many rows: the limit is {max_rows:,}.")
         named = {name: cell for name, cell in zip(names, cells, strict=False) if name}
         yield WholeRow(CsvRow(line, named), headings, cells[: len(names)], fault)
 
@@ -171,7 +172,7 @@ def read_csv(
     """
     for whole in read_whole_rows(path, required, optional, aliases=aliases, max_rows=max_rows):
         if whole.fault:
-            raise ValueError(f"{printable(path)}, line {whole.row.line}: {whole.fault}")
+            raise InputError(f"{printable(path)}, line {whole.row.line}: {whole.fault}")
         yield whole.row
 
 
@@ -189,4 +190,4 @@ def read_whole_rows(
         try:
             yield from _rows(file, source, _Columns(required, optional, aliases or {}), max_rows)
         except csv.Error as error:
-            raise ValueError(f"{source} cannot be read as CSV: {error}.") from None
+            raise InputError(f"{source} cannot be read as CSV: {error}.") from None

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn, TextIO
 
+from rummy_env.errors import InputError
 from rummy_env.files.user_text import printable, quote
 
 MAX_FILE_CHARACTERS = 64_000_000
@@ -41,14 +42,14 @@ def _encoding_of(head: bytes, path: object) -> str:
             return encoding
     for mark, what in _NOT_TEXT:
         if head.startswith(mark):
-            raise ValueError(f"{printable(path)} is {what}.")
+            raise InputError(f"{printable(path)} is {what}.")
     if b"\0" not in head:
         return "utf-8-sig"
     # UTF-16 without its mark: in mostly Latin text, every other byte is zero.
     for encoding, high_bytes in (("utf-16-le", head[1::2]), ("utf-16-be", head[::2])):
         if high_bytes.count(0) > 0.6 * len(high_bytes):
             return encoding
-    raise ValueError(f"{printable(path)} is not a text file.")
+    raise InputError(f"{printable(path)} is not a text file.")
 
 
 @contextmanager
@@ -61,7 +62,7 @@ def open_text(path: str | os.PathLike[str]) -> Iterator[TextIO]:
             with io.TextIOWrapper(raw, encoding, errors) as text:
                 yield text
     except OSError as error:
-        raise ValueError(f"Cannot read {printable(path)}: {error.strerror}.") from error
+        raise InputError(f"Cannot read {printable(path)}: {error.strerror}.") from error
 
 
 def mend_text(text: str) -> str:
@@ -80,7 +81,7 @@ def read_text(path: str | os.PathLike[str], limit: int = MAX_FILE_CHARACTERS) ->
     with open_text(path) as file:
         text = file.read(limit + 1)
     if len(text) > limit:
-        raise ValueError(f"{printable(path)} is too large: the limit is {limit:,} characters.")
+        raise InputError(f"{printable(path)} is too large: the limit is {limit:,} characters.")
     # Old Windows tools end a file with Ctrl-Z.
     return mend_text(text).removesuffix("\x1a")
 
@@ -96,13 +97,13 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for key, value in pairs:
         if key in fields:
-            raise ValueError(f"{quote(key)} is given twice")
+            raise InputError(f"{quote(key)} is given twice")
         fields[key] = value
     return fields
 
 
 def _refuse_constant(name: str) -> NoReturn:
-    raise ValueError(f"{name} is not a number")
+    raise InputError(f"{name} is not a number")
 
 
 def parse_json(text: str, source: object = "The text") -> Any:
@@ -114,9 +115,9 @@ def parse_json(text: str, source: object = "The text") -> Any:
             parse_constant=_refuse_constant,
         )
     except RecursionError:
-        raise ValueError(f"{printable(source)} is nested too deeply.") from None
+        raise InputError(f"{printable(source)} is nested too deeply.") from None
     except ValueError as error:
-        raise ValueError(f"{printable(source)} is not valid JSON: {error}.") from None
+        raise InputError(f"{printable(source)} is not valid JSON: {error}.") from None
 
 
 def _unfenced(text: str) -> str:
@@ -165,9 +166,9 @@ def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
     try:
         table: dict[str, Any] = plain_values(_parse_toml(text))
     except RecursionError:
-        raise ValueError(f"{printable(path)} is nested too deeply.") from None
+        raise InputError(f"{printable(path)} is nested too deeply.") from None
     except ValueError as error:
-        raise ValueError(
+        raise InputError(
             f"{printable(path)} is not valid TOML: {printable(error)}.{_failing_line(text, error)}"
         ) from None
     return table

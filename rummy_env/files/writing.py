@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from rummy_env.errors import InputError
 from rummy_env.files.user_text import printable
 
 
@@ -18,16 +19,16 @@ def _make_temporary(path: str | os.PathLike[str]) -> tuple[Path, Path]:
     try:
         if Path(path).exists() and not target.is_file():
             kind = "a folder" if target.is_dir() else "not a plain file"
-            raise ValueError(f"Cannot write {printable(path)}: it is {kind}.")
+            raise InputError(f"Cannot write {printable(path)}: it is {kind}.")
         target.parent.mkdir(parents=True, exist_ok=True)
         temporary.touch()
     except OSError as error:
-        raise ValueError(f"Cannot write {printable(path)}: {error.strerror}.") from error
+        raise InputError(f"Cannot write {printable(path)}: {error.strerror}.") from error
     return target, temporary
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:
-    """Raise now, before any long work, the `ValueError` that writing to `path` would raise."""
+    """Raise now, before any long work, the `InputError` that writing to `path` would raise."""
     _make_temporary(path)[1].unlink()
 
 
@@ -35,7 +36,7 @@ def check_writable(path: str | os.PathLike[str]) -> None:
 def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a temporary path to write to, which replaces `path` if the block succeeds.
 
-    Missing folders are made. A place that cannot be written to raises `ValueError`.
+    Missing folders are made. A place that cannot be written to raises `InputError`.
     """
     target, temporary = _make_temporary(path)
     try:

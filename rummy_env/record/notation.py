@@ -8,6 +8,7 @@ from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, FORFEIT, TAKE_OPEN
 from rummy_env.card_text import as_card
 from rummy_env.cards import CARD_NAMES
 from rummy_env.checks import one_of
+from rummy_env.errors import InputError
 from rummy_env.moves import Event
 
 CHECK_DIGITS = 4
@@ -38,10 +39,10 @@ class Move(NamedTuple):
     def read(cls, text: object) -> "Move":
         match = _MOVE.fullmatch(text.strip()) if isinstance(text, str) else None
         if match is None:
-            raise ValueError("A move is text such as '0 draw 7H' or '1 drop'.")
+            raise InputError("A move is text such as '0 draw 7H' or '1 drop'.")
         verb = one_of("What a seat does", match[2].lower(), ("discard", *_ACTIONS))
         if (match[3] is not None) != (verb in ("draw", "take", "discard")):
-            raise ValueError(f"'{verb}' takes {'no' if match[3] else 'a'} card.")
+            raise InputError(f"'{verb}' takes {'no' if match[3] else 'a'} card.")
         return cls(int(match[1]), verb, as_card(match[3]) if match[3] else None)
 
     @property

@@ -13,10 +13,12 @@ from rummy_env.card_text import as_card, as_cards
 from rummy_env.cards import CARD_NAMES, format_cards
 from rummy_env.checks import known_keys, whole_number
 from rummy_env.engine.state import MAX_DEAL_ID
+from rummy_env.errors import InputError
 from rummy_env.files import printable, quote, read_json, write_atomic
 from rummy_env.files.reading import plain_values
 from rummy_env.record.notation import CHECK_DIGITS, Move
-from rummy_env.rules import Rules, as_rules
+from rummy_env.rule_options import as_rules, stored_rules
+from rummy_env.rules import Rules
 from rummy_env.script import read_script
 from rummy_env.snapshot import Snapshot
 from rummy_env.standing import Standing, StandingLike, checked_standing
@@ -57,7 +59,7 @@ class Record:
     names: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
-        rules = as_rules(self.rules, {})
+        rules = as_rules(self.rules)
         standing = None if self.standing is None else checked_standing(self.standing, rules)
         if self.deal is not None:
             read_script(self.deal, rules, standing)
@@ -83,19 +85,19 @@ class Record:
         over = False
         for number, move in enumerate(self.moves, 1):
             if over:
-                raise ValueError(f"Move {number} fails: the game is already over.")
+                raise InputError(f"Move {number} fails: the game is already over.")
             try:
                 after = tables.snapshot(0, after=move)
-            except ValueError as error:
+            except InputError as error:
                 cause = str(error).removeprefix("Table 0: ")
-                raise ValueError(f"Move {number} fails. {cause}") from None
+                raise InputError(f"Move {number} fails. {cause}") from None
             over = bool(tables.step([move], forfeit=[move == FORFEIT]).done[0])
             yield after
             if after.result is not None and not over:
                 yield tables.snapshot(0)
 
     def to_dict(self) -> dict[str, Any]:
-        """The record as plain values. It is replayed, so an illegal move raises `ValueError`."""
+        """The record as plain values. It is replayed, so an illegal move raises `InputError`."""
         snapshots = self.iter_replay()
         rules, start = self.rules.to_dict(), next(snapshots)
         moves, points = [], []
@@ -122,11 +124,11 @@ class Record:
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "Record":
-        """A record from plain values, if it replays as it says. Otherwise `ValueError`."""
+        """A record from plain values, if it replays as it says. Otherwise `InputError`."""
         values = _checked_fields(values)
         moves = _read_moves(values["moves"])
         record = cls(
-            rules=Rules.from_dict(values["rules"]),
+            rules=stored_rules(values["rules"]),
             moves=[move.action for move in moves],
             **{
                 key: values[key]
@@ -151,8 +153,8 @@ class Record:
         values = read_json(path)
         try:
             return cls.from_dict(values)
-        except ValueError as error:
-            raise ValueError(f"{printable(path)}: {error}") from None
+        except InputError as error:
+            raise InputError(f"{printable(path)}: {error}") from None
 
     def named(self, names: Sequence[str]) -> "Record":
         """A copy with a name for each seat."""
@@ -169,26 +171,28 @@ class Record:
     def _verify(self, values: Mapping[str, Any], written: Sequence[Move]) -> None:
         snapshots = self.iter_replay()
         start, checks = next(snapshots), values.get("checks")
-        if checks and checks["start"].lower() != self._start_check(start, values["rules"]):
-            raise ValueError(
+        listed, rules = values["rules"], self.rules.to_dict()
+        names = listed if isinstance(listed, dict) and listed.keys() <= rules.keys() else rules
+        if checks and checks["start"].lower() != self._start_check(start, names):
+            raise InputError(
                 "The rules, seed, deal or standing are not those that the record was saved with."
             )
         digits = checks["moves"].lower() if checks else ""
         points = []
         for number, (move, after) in enumerate(_moves_in(snapshots), 1):
             if move != written[number - 1]:
-                raise ValueError(
+                raise InputError(
                     f"Move {number} fails: it is written '{written[number - 1]}', "
                     f"but the deal makes it '{move}'."
                 )
             if checks and not digits.startswith(move.check(number), CHECK_DIGITS * (number - 1)):
-                raise ValueError(f"Move {number} fails: '{move}' is not the move that was saved.")
+                raise InputError(f"Move {number} fails: '{move}' is not the move that was saved.")
             if after.result is not None:
                 points.append(list(after.result.points))
         if len(digits) > CHECK_DIGITS * len(written):
-            raise ValueError(f"Move {len(written) + 1} is missing: the record was saved with more.")
+            raise InputError(f"Move {len(written) + 1} is missing: the record was saved with more.")
         if values.get("points", points) != points:
-            raise ValueError(
+            raise InputError(
                 f"The record gives the points as {quote(values['points'])}, "
                 f"but its moves make them {quote(points)}."
             )
@@ -203,10 +207,10 @@ def _moves_in(snapshots: Iterable[Snapshot]) -> Iterator[tuple[Move, Snapshot]]:
 
 def _checked_moves(moves: Iterable[int]) -> tuple[int, ...]:
     if not isinstance(moves, Iterable):
-        raise ValueError(f"moves must be a list of actions, not {quote(moves)}.")
+        raise InputError(f"moves must be a list of actions, not {quote(moves)}.")
     given = list(islice(moves, MAX_MOVES + 1))
     if len(given) > MAX_MOVES:
-        raise ValueError(f"A record holds at most {MAX_MOVES:,} moves.")
+        raise InputError(f"A record holds at most {MAX_MOVES:,} moves.")
     return tuple(whole_number(f"Move {n}", move, 0, FORFEIT) for n, move in enumerate(given, 1))
 
 
@@ -215,7 +219,7 @@ def _checked_names(names: Sequence[str] | None, players: int) -> tuple[str, ...]
         return None
     listed = isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)
     if not listed or len(names) != players:
-        raise ValueError(f"names must be a list of {players} texts, not {quote(names)}.")
+        raise InputError(f"names must be a list of {players} texts, not {quote(names)}.")
     return tuple(names)
 
 
@@ -234,12 +238,12 @@ def _checked_fields(given: Mapping[str, Any]) -> dict[str, Any]:
     try:
         values: dict[str, Any] = plain_values(dict(given)) if isinstance(given, Mapping) else {}
     except RecursionError:
-        raise ValueError("The record is nested too deeply.") from None
+        raise InputError("The record is nested too deeply.") from None
     if str(values.get("format")).lower() != FORMAT:
-        raise ValueError(f'This is not a record of a game: it lacks "format": "{FORMAT}".')
+        raise InputError(f'This is not a record of a game: it lacks "format": "{FORMAT}".')
     version = whole_number("A record's version", values.get("version"), 1)
     if version > VERSION:
-        raise ValueError(
+        raise InputError(
             f"This record has version {version}, and this release reads version {VERSION}. "
             "Upgrade rummy-env."
         )
@@ -247,22 +251,22 @@ def _checked_fields(given: Mapping[str, Any]) -> dict[str, Any]:
     values = {key: value for key, value in values.items() if value is not None}
     for key in _REQUIRED:
         if key not in values:
-            raise ValueError(f"The record has no '{key}'.")
+            raise InputError(f"The record has no '{key}'.")
     checks = values.get("checks", {"start": "", "moves": ""})
     if not isinstance(checks, dict) or not all(
         isinstance(checks.get(key), str) for key in ("start", "moves")
     ):
-        raise ValueError("The record's checks must hold the texts 'start' and 'moves'.")
+        raise InputError("The record's checks must hold the texts 'start' and 'moves'.")
     return values
 
 
 def _read_moves(texts: object) -> list[Move]:
     if not isinstance(texts, list) or len(texts) > MAX_MOVES:
-        raise ValueError(f"A record's moves must be a list of at most {MAX_MOVES:,}.")
+        raise InputError(f"A record's moves must be a list of at most {MAX_MOVES:,}.")
     moves = []
     for number, text in enumerate(texts, 1):
         try:
             moves.append(Move.read(text))
-        except ValueError as error:
-            raise ValueError(f"Move {number}, {quote(text)}, cannot be read. {error}") from None
+        except InputError as error:
+            raise InputError(f"Move {number}, {quote(text)}, cannot be read. {error}") from None
     return moves

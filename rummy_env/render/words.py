@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from rummy_env.cards import CARD_NAMES
+from rummy_env.errors import InputError
 from rummy_env.files import printable
 from rummy_env.moves import Event
 from rummy_env.rules import Rules
@@ -33,7 +34,7 @@ def seat_names(names: Sequence[str] | None, players: int) -> tuple[str, ...]:
     if names is None:
         return tuple(f"player_{seat}" for seat in range(players))
     if isinstance(names, str) or len(names) != players:
-        raise ValueError(f"names must be a list of {players} names, one for each seat.")
+        raise InputError(f"names must be a list of {players} names, one for each seat.")
     shown = [printable(name) for name in names]
     shown = [
         name if len(name) <= LONGEST_NAME else "…" + name[1 - LONGEST_NAME :] for name in shown

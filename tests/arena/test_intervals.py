@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from rummy_experiments.intervals import Ratios
+from rummy_agents.stats import Ratios
 from rummy_experiments.tournaments.ratings import ELO_PER_LOGIT, Ratings
 
 TRIALS = 3000

@@ -7,9 +7,9 @@ from scipy import stats
 
 from arena.bots import Dropper, Plain
 from arena.running import cli, cli_json
+from rummy_agents.stats import Ratios
 from rummy_env import Rules
 from rummy_experiments import tournament
-from rummy_experiments.intervals import Ratios
 from rummy_experiments.tournaments.plan import FEWEST_DEALS_FOR_PRECISION, Schedule
 from rummy_experiments.tournaments.tally import Tally
 

@@ -52,6 +52,8 @@ def test_typed_samples(case):
         ("4&spades; 5 :diamonds:", "4S 5D"),
         ("\x1b[1;31m6♥\x1b[0m 7S", "6H 7S"),
         ("6H 7H* 8H", "6H 7H 8H"),
+        ("X1 x2 J1 j2 Jo JOKER1 JK2 JS 2H", "JK JK JK JK JK JK JK JS 2H"),
+        ("1S 2S 10S 1♥ D1", "AS 2S 10S AH AD"),
         (json.dumps([["4♠", "🃏"], ["10♥"]]), "4S JK 10H"),
     ],
 )
@@ -62,7 +64,11 @@ def test_other_ways_of_writing(text, cards):
 @pytest.mark.parametrize(
     ("text", "culprit"),
     [
-        ("1S 2S 3S", "1S"),
+        ("AH 9S 1S JS", "1S"),
+        ("1 0S", "1"),
+        ("11S", "11S"),
+        ("J10", "J10|J"),
+        ("X5", "X5"),
         ("1OH JH", "1OH"),
         ("4S 5 H6", "5"),
         ("4S5S6", "6"),

@@ -21,6 +21,7 @@ from rummy_agents.rollouts.positions import Exact, Position, read_position
 from rummy_env import DROP, Tables, View
 from rummy_env.actions import ACTION_COUNT, ACTION_NAMES
 from rummy_env.checks import flag, one_of, whole_number
+from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_env.threads import usable_cores
 
@@ -57,9 +58,10 @@ def rollout(
         whole_match: Play on to the end of the match, and fill in `match_won`.
     """
     n = whole_number("n", n, 1, MAX_PLAYOUTS)
-    source = _source(position, one_of("hidden", hidden, HIDDEN))
+    hidden = one_of("hidden", hidden, HIDDEN)
+    source = _source(position, hidden)
     if flag("whole_match", whole_match) and source.rules.match is None:
-        raise ValueError("whole_match needs a position in a match.")
+        raise InputError("whole_match needs a position in a match.")
     move = _move(action, source)
     groups = math.ceil(n / GROUP)
     size = min(groups, GROUPS_AT_ONCE)
@@ -110,7 +112,7 @@ def seat_agents(agents: Any, players: int) -> tuple[list[Agent], Array]:
     """Each distinct agent once, so that its seats share a batch, and the line-up."""
     by_seat = list(agents) if isinstance(agents, list | tuple) else [agents] * players
     if len(by_seat) != players:
-        raise ValueError(f"Give one agent, or one for each of {players} seats, not {len(by_seat)}.")
+        raise InputError(f"Give one agent, or one for each of {players} seats, not {len(by_seat)}.")
     keys = [agent if isinstance(agent, str) else id(agent) for agent in by_seat]
     distinct = dict(zip(keys, by_seat, strict=True))
     lineup = np.array([list(distinct).index(key) for key in keys])
@@ -128,19 +130,22 @@ def _source(position: Any, hidden: str) -> Position:
         view = tables.view(row)
         return Exact(records_of(tables, [row]), view.rules, view.seat)
     if not isinstance(position, View | Mapping):
-        raise ValueError(
+        raise InputError(
             f"A position is a View, an environment or (tables, row), not {position!r:.60}."
         )
     if hidden.startswith("true"):
-        raise ValueError("A view does not hold the true cards. Give (tables, row), or the env.")
+        raise InputError("A view does not hold the true cards. Give (tables, row), or the env.")
     return read_position(position)
 
 
 def _move(action: int | str, position: Position) -> int | None:
-    if isinstance(action, str) and one_of("action", action, ("play", "drop")) == "play":
+    if not isinstance(action, str):
+        move = whole_number("action", action, 0, ACTION_COUNT - 1)
+    elif one_of("action", action, ("play", "drop")) == "drop":
+        move = DROP
+    else:
         return None
-    move = DROP if action == "drop" else whole_number("action", action, 0, ACTION_COUNT - 1)
     legal = int(position.records(1, np.random.default_rng(0))["legal"][0])
     if not legal >> move & 1:
-        raise ValueError(f"The action {move} ({ACTION_NAMES[move]}) is not legal in this position.")
+        raise InputError(f"The action {move} ({ACTION_NAMES[move]}) is not legal in this position.")
     return move

@@ -1,8 +1,8 @@
 """Deals the hidden cards of many positions, and plays them to the end."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Self
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from rummy_agents.agent import Agent, never
 from rummy_agents.loading import load
 from rummy_agents.rollouts.inference import infer_hands
 from rummy_agents.seating import Seating
-from rummy_env import Rules, Status, Tables
+from rummy_agents.stats import mean_interval
+from rummy_env import DROP, Rules, Status, Tables
 from rummy_env.checks import one_of
 from rummy_env.engine.chance import seed_deal, shuffle
 from rummy_env.imagining import imagine_rows
@@ -31,31 +32,31 @@ class Outcomes:
     dropped: Array  # now or later
     match_won: Array  # this seat's share of the win; NaN unless the whole match was played
     group: Array  # play-outs of one group may share hidden hands; groups are independent
+    _pot: float = field(default=0.0, repr=False)  # how far a payoff can lie from the others
 
     def __len__(self) -> int:
         return len(self.payoff)
 
     def mean(self, name: str = "payoff") -> tuple[float, float]:
-        """A field's mean, and the half-width of its 95% interval by groups."""
-        from scipy.special import stdtrit
-
-        values = getattr(self, one_of("name", name, _NAMES[:-1])).astype(np.float64)
-        residuals = np.bincount(self.group, values - values.mean())
-        groups = len(residuals)
-        if groups < 2:
-            return float(values.mean()), np.inf
-        error = np.sqrt(residuals @ residuals * groups / (groups - 1)) / len(values)
-        return float(values.mean()), float(error * stdtrit(groups - 1, 0.975))
+        """A field's mean, and the half-width of its 95% interval."""
+        name = one_of("name", name, _NAMES[:-1])
+        values = getattr(self, name).astype(np.float64)
+        jump = self._pot if name in ("payoff", "points") else 1.0
+        # Only groups are independent, but an outcome too rare to be seen is one of a play-out.
+        totals, sizes = np.bincount(self.group, values), np.bincount(self.group)
+        by_group = mean_interval(totals, 0, sizes)[1]
+        return float(values.mean()), max(by_group, mean_interval(values, jump)[1])
 
     @classmethod
     def joined(cls, parts: Sequence[Self], size: int | None = None) -> Self:
         """The first `size` play-outs of these parts, with the groups numbered on."""
         starts = np.cumsum([0, *(part.group[-1] + 1 for part in parts)])
         parts = [replace(p, group=p.group + at) for p, at in zip(parts, starts, strict=False)]
-        return cls(*(np.concatenate([getattr(p, name) for p in parts])[:size] for name in _NAMES))
+        columns: list[Any] = [np.concatenate([getattr(p, n) for p in parts])[:size] for n in _NAMES]
+        return cls(*[*columns, parts[0]._pot])
 
 
-_NAMES = tuple(field.name for field in fields(Outcomes))
+_NAMES = tuple(each.name for each in fields(Outcomes) if each.repr)
 
 
 def records_of(tables: Tables, rows: Sequence[int] | Array) -> Array:
@@ -134,7 +135,8 @@ def play_positions(
     tables = tables_of(worlds, rules, any(agent.uses_hints for agent in agents))
     seating = Seating(tables, agents, lineup.repeat(each, axis=0), rng)
     results = _play_out(tables, seating, action, whole_match)
-    return Outcomes(*results, group=np.arange(len(worlds)) // each)
+    pot = 0 if action == DROP else rules.players * rules.largest_penalty  # a drop's cost is sure
+    return Outcomes(*results, np.arange(len(worlds)) // each, pot)
 
 
 def _play_out(

@@ -11,8 +11,10 @@ from rummy_env import Rules, Standing, Status, View
 from rummy_env.card_text import as_card, as_cards, parse_wild
 from rummy_env.cards import ACE, CARD_NAMES, PRINTED_JOKER, RANKS, wild_rank_of
 from rummy_env.checks import known_keys, one_of, whole_number
+from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_env.knowledge import known_to
+from rummy_env.rule_options import stored_rules
 from rummy_env.standing import StandingLike, checked_standing
 from rummy_env.view import FORMAT_VERSION, make_view, table_from
 
@@ -42,8 +44,8 @@ def read_position(given: View | Mapping[str, Any], rules: Rules | None = None) -
     """The position of a seat that is to move. `rules` serve where it has none of its own."""
     values = given.to_dict() if isinstance(given, View) else given
     if not isinstance(values, Mapping):
-        raise ValueError(f"A position must be a JSON object, not {values!r:.60}.")
-    if rules is not None and "rules" not in values:
+        raise InputError(f"A position must be a JSON object, not {values!r:.60}.")
+    if rules is not None and values.get("rules") is None:
         values = {**values, "rules": rules.to_dict()}
     if not values.get("events"):
         return _without_events(values)
@@ -53,7 +55,7 @@ def read_position(given: View | Mapping[str, Any], rules: Rules | None = None) -
         if any(values[key] != expected[key] for key in _DERIVED if key in values):
             View.from_dict(values)  # accepts another spelling, or says what differs
     if record["public"]["to_move"][0] != seat:
-        raise ValueError(f"It is not seat {seat}'s turn in this position.")
+        raise InputError(f"It is not seat {seat}'s turn in this position.")
     return Exact(record, own_rules, seat)
 
 
@@ -65,7 +67,7 @@ _DERIVED = (
 
 def typed_position(
     cards: Any,
-    wild: str,
+    wild: str | int,
     open_card: int | str,
     rules: Rules,
     seat: int = 0,
@@ -75,10 +77,8 @@ def typed_position(
 ) -> Sketch:
     """A hand at a place in the turn order, where `dropped` opponents left at their first turn."""
     hand, top = as_cards(cards), as_card(open_card)
-    if not isinstance(wild, str):
-        parse_wild(wild)  # refuses it, and says why
     notes: tuple[str, ...] = ()
-    cut = _named_card(wild)
+    cut = _named_card(wild) if isinstance(wild, str) else None
     if cut is None:
         cut = _spare_cut_card(parse_wild(wild), [*hand, top], rules)
         notes = (f"The cut card is {CARD_NAMES[cut]}.",)
@@ -110,7 +110,7 @@ def _typed_course(
 def _named_card(text: str) -> int | None:
     try:
         return as_card(text)
-    except ValueError:
+    except InputError:
         return None
 
 
@@ -120,7 +120,7 @@ def _spare_cut_card(rank: int, seen: list[int], rules: Rules) -> int:
         copies = rules.decks * (rules.jokers_per_deck if card == PRINTED_JOKER else 1)
         if seen.count(card) < copies:
             return card
-    raise ValueError(f"No {RANKS[rank]} is left to be the cut card.")
+    raise InputError(f"No {RANKS[rank]} is left to be the cut card.")
 
 
 def _standing(given: StandingLike | None, rules: Rules) -> tuple[Standing | None, tuple[str, ...]]:
@@ -136,23 +136,22 @@ def _seated(standing: Standing | None, rules: Rules) -> list[Status]:
 
 def _by_seat(name: str, values: Any, rules: Rules) -> list[Any]:
     if not isinstance(values, list | tuple) or len(values) != rules.players:
-        raise ValueError(f"{name} must list all {rules.players} seats, not {values!r:.60}.")
+        raise InputError(f"{name} must list all {rules.players} seats, not {values!r:.60}.")
     return list(values)
 
 
 def _without_events(given: Mapping[str, Any]) -> Sketch:
     if whole_number("A position's version", given.get("version", 1), 1) > FORMAT_VERSION:
-        raise ValueError(f"This position has version {given['version']}: upgrade rummy-env.")
+        raise InputError(f"This position has version {given['version']}: upgrade rummy-env.")
     known_keys("key in a position", given, _KEYS)
     values = {key: value for key, value in given.items() if value is not None}
     for key in ("seat", "hand", "cut_card"):
         if key not in values:
-            raise ValueError(f"The position has no {key}.")
-    named = values.get("rules", {})
-    rules = Rules.preset(named) if isinstance(named, str) else Rules.from_dict(named)
+            raise InputError(f"The position has no {key}.")
+    rules = stored_rules(values.get("rules"))
     seat = whole_number("seat", values["seat"], 0, rules.players - 1)
-    if values.get("to_move", seat) != seat or values.get("phase", "draw") != "draw":
-        raise ValueError(f"Without its events, a position must have seat {seat} about to draw.")
+    if values.get("to_move", seat) != seat or str(values.get("phase", "draw")).lower() != "draw":
+        raise InputError(f"Without its events, a position must have seat {seat} about to draw.")
     sheet, notes = _standing(values.get("standing"), rules)
     status = _seated(sheet, rules)
     first = whole_number(
@@ -161,9 +160,9 @@ def _without_events(given: Mapping[str, Any]) -> Sketch:
     notes += () if "first_seat" in values else (f"Seat {first} began the deal.",)
     if "status" in values:
         typed = _by_seat("status", values["status"], rules)
-        listed = [one_of("status", str(s).strip().lower(), _STATUSES) for s in typed]
+        listed = [one_of("status", str(s), _STATUSES) for s in typed]
         if [s == "eliminated" for s in listed] != [s == Status.ELIMINATED for s in status]:
-            raise ValueError("The position's status and standing differ on who is eliminated.")
+            raise InputError("The position's status and standing differ on who is eliminated.")
         status = [_STATUSES[name] for name in listed]
     turns = None
     if "turns" in values:
@@ -175,10 +174,10 @@ def _without_events(given: Mapping[str, Any]) -> Sketch:
 
     cut = as_card(values["cut_card"])
     if "wild_rank" in values and parse_wild(str(values["wild_rank"])) != wild_rank_of(cut):
-        raise ValueError(f"The wild_rank is not that of the cut card, {CARD_NAMES[cut]}.")
+        raise InputError(f"The wild_rank is not that of the cut card, {CARD_NAMES[cut]}.")
     price = rules.middle_drop if course.turns[seat] else rules.first_drop
     if values.get("drop_price", price) != price:
-        raise ValueError(f"By the position's rules and turns, its drop_price is {price}.")
+        raise InputError(f"By the position's rules and turns, its drop_price is {price}.")
     open_deck = _open_cards(values, untouched=not any(course.turns))
     hand = as_cards(values["hand"])
     return Sketch(course, hand, cut, open_deck, "open_deck" in values, notes).checked()
@@ -189,5 +188,5 @@ def _open_cards(values: Mapping[str, Any], untouched: bool) -> list[int]:
     keys = ["open_card", *["first_open"] * untouched]
     tops = {*deck[-1:], *(as_card(values[key]) for key in keys if key in values)}
     if len(tops) != 1:
-        raise ValueError(f"The position has {'two different' if tops else 'no'} open_card.")
+        raise InputError(f"The position has {'two different' if tops else 'no'} open_card.")
     return deck or list(tops)

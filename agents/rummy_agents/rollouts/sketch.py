@@ -9,6 +9,7 @@ import numpy as np
 from rummy_env import Rules, Standing, Status
 from rummy_env.card_text import check_copies
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, PRINTED_JOKER, card_points, wild_rank_of
+from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_env.moves import Event
 from rummy_env.position import rebuild
@@ -52,21 +53,21 @@ def course_of(
 ) -> Course:
     """Play round the table up to `seat`. Without `turns`, a middle drop came after one turn."""
     if status[seat] != Status.PLAYING or status.count(Status.PLAYING) < 2:
-        raise ValueError("The seat and at least one opponent must still be in the deal.")
+        raise InputError("The seat and at least one opponent must still be in the deal.")
     if status[first_seat] == Status.ELIMINATED:
-        raise ValueError(f"Seat {first_seat} is out of the match, and cannot be first.")
+        raise InputError(f"Seat {first_seat} is out of the match, and cannot be first.")
     if own_turns >= rules.max_turns:
-        raise ValueError(f"The deal ends after {rules.max_turns} turns.")
+        raise InputError(f"The deal ends after {rules.max_turns} turns.")
     leaves = {}
     for other, state in enumerate(status):
         if state in _EXITS:
             if getattr(rules, _EXITS[state]) is None:
-                raise ValueError(f"Seat {other} cannot have dropped: the rules forbid it.")
+                raise InputError(f"Seat {other} cannot have dropped: the rules forbid it.")
             leaves[other] = (
                 0 if state == Status.FIRST_DROP else max(turns[other] if turns else 1, 1)
             )
         elif state not in (Status.PLAYING, Status.ELIMINATED):
-            raise ValueError(f"Seat {other} is {state.name.lower()}: give the deal's events.")
+            raise InputError(f"Seat {other} is {state.name.lower()}: give the deal's events.")
     had, steps, mover = [0] * rules.players, [], first_seat
     gone = {other for other, state in enumerate(status) if state == Status.ELIMINATED}
     closed = rules.decks * (PRINTED_JOKER + rules.jokers_per_deck) - 2
@@ -79,14 +80,14 @@ def course_of(
             gone |= {mover} if drops else set()
         mover = (mover + 1) % rules.players
     if early := leaves.keys() - gone:
-        raise ValueError(f"Seat {min(early)} cannot have dropped yet: its turn has not come.")
+        raise InputError(f"Seat {min(early)} cannot have dropped yet: its turn has not come.")
     if turns is not None and list(turns) != had:
-        raise ValueError(
+        raise InputError(
             f"The turns {list(turns)} do not fit the order of play, which gives {had}."
         )
     takes = max(sum(had) - closed + 1, 0)
     if 2 * takes > sum(had):
-        raise ValueError("By then the closed deck has run out: give the deal's events.")
+        raise InputError("By then the closed deck has run out: give the deal's events.")
     return Course(rules, standing, seat, first_seat, status, tuple(had), tuple(steps), takes)
 
 
@@ -108,17 +109,17 @@ class Sketch(NamedTuple):
 
     def checked(self) -> "Sketch":
         if len(self.hand) != HAND_SIZE:
-            raise ValueError(f"A hand before the draw has 13 cards, not {len(self.hand)}.")
+            raise InputError(f"A hand before the draw has 13 cards, not {len(self.hand)}.")
         cards, rules = [*self.hand, self.cut_card, *self.open_deck], self.rules
         try:
             if len(set(cards)) < len(cards) or not rules.jokers_per_deck:
                 check_copies(cards, rules.decks, rules.jokers_per_deck)
-        except ValueError as error:
-            raise ValueError(f"Among the hand, the cut card and the open cards, {error}") from None
+        except InputError as error:
+            raise InputError(f"Among the hand, the cut card and the open cards, {error}") from None
         if self.whole_open_deck:
             turns = sum(self.course.turns)
             if not 1 <= len(self.open_deck) <= turns + 1 - self.course.fewest_takes:
-                raise ValueError(f"{turns} turns cannot leave {len(self.open_deck)} open cards.")
+                raise InputError(f"{turns} turns cannot leave {len(self.open_deck)} open cards.")
         return self
 
     @property
@@ -179,7 +180,7 @@ class Sketch(NamedTuple):
                 banned = tops[k + 1] if k in takes else None
                 fitting = [at for at, card in enumerate(cards[:3]) if card != banned]
                 if not fitting:
-                    raise ValueError("No simple history fits this position: give its events.")
+                    raise InputError("No simple history fits this position: give its events.")
                 tops[k] = cards.pop(fitting[0])
         if 0 in takes and tops[0] == tops[1]:
             return self._history(np.append(unseen, tops[0]), rng)

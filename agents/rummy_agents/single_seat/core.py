@@ -14,6 +14,7 @@ from rummy_env.actions import ACTION_COUNT
 from rummy_env.aec import final_info
 from rummy_env.checks import whole_number
 from rummy_env.engine.state import Outcome
+from rummy_env.errors import InputError
 from rummy_env.jit import Array
 
 LEARNER = 0
@@ -71,7 +72,7 @@ class LearnerTables:
         )
         pool = list(opponents) if isinstance(opponents, list | tuple) else [opponents]
         if not pool:
-            raise ValueError("opponents must name at least one agent.")
+            raise InputError("opponents must name at least one agent.")
         self._rng = np.random.default_rng()
         self.seating = Seating(self.tables, pool, np.full(self.tables.players, NOBODY), self._rng)
         self.weights = np.ones((n, len(pool)))
@@ -94,7 +95,7 @@ class LearnerTables:
         turn = self.tables.reset(ids, seed=seed, deal=deal, standing=standing)
         if turn.outcome["eliminated"][0, LEARNER]:
             self.started = False
-            raise ValueError("The learner has seat 0, which this standing has out of the match.")
+            raise InputError("The learner has seat 0, which this standing has out of the match.")
         if seed is not None:
             entropy = whole_number("The seed", seed, 0)
             self._rng.bit_generator.state = np.random.default_rng(entropy).bit_generator.state
@@ -111,7 +112,7 @@ class LearnerTables:
     def step(self, actions: Any, rows: Array | None = None) -> Ended:
         """Play the learner's actions, then the opponents' until it is to move again or is done."""
         if not self.started:
-            raise ValueError("The game has not been dealt: call reset() first.")
+            raise InputError("The game has not been dealt: call reset() first.")
         rows = self.rows if rows is None else rows
         with self.clock:
             self.seating.begin(rows)
@@ -139,7 +140,7 @@ class LearnerTables:
             self.walkovers[rows] += 1
             self.walkover_reward[rows] += ended.rewards
             turn = self.tables.redeal(rows)
-        raise ValueError(f"{MAX_WALKOVERS} episodes in a row ended before the learner could move.")
+        raise InputError(f"{MAX_WALKOVERS} episodes in a row ended before the learner could move.")
 
     def _draw_opponents(self, rows: Array) -> Array:
         ends = self.weights[rows, None].cumsum(axis=2)

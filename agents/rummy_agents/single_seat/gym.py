@@ -11,12 +11,13 @@ from gymnasium.vector.utils import batch_space
 
 from rummy_agents.loading import AgentLike
 from rummy_agents.single_seat.core import LEARNER, LearnerTables, observation_space
-from rummy_env import Rules, View, layout
+from rummy_env import View, layout
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.aec import RENDER_MODES, as_action, rendered
 from rummy_env.checks import one_of, whole_numbers
+from rummy_env.errors import InputError
 from rummy_env.jit import Array
-from rummy_env.rules import as_rules
+from rummy_env.rule_options import RulesLike, as_rules
 
 Info = dict[str, Any]
 
@@ -38,7 +39,7 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
     def __init__(
         self,
         opponents: AgentLike | Sequence[AgentLike] = "mindist",
-        rules: Rules | None = None,
+        rules: RulesLike = None,
         hints: bool = True,
         reward: str = "settlement",
         on_illegal: str = "forfeit",
@@ -64,7 +65,7 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
         if not self._running:
-            raise ValueError("No episode is running: call reset() first.")
+            raise InputError("No episode is running: call reset() first.")
         core = self._core
         ended = core.step([as_action(action)])
         core.show_ending(ended.rows)
@@ -101,7 +102,7 @@ class SingleSeatVectorEnv(VectorEnv[Array, Array, Array]):
         self,
         num_envs: int = 1,
         opponents: AgentLike | Sequence[AgentLike] = "mindist",
-        rules: Rules | None = None,
+        rules: RulesLike = None,
         hints: bool = True,
         reward: str = "settlement",
         on_illegal: str = "forfeit",
@@ -113,7 +114,7 @@ class SingleSeatVectorEnv(VectorEnv[Array, Array, Array]):
         mode = getattr(autoreset_mode, "value", autoreset_mode)
         self._same_step = one_of("autoreset_mode", mode, ("NextStep", "SameStep")) == "SameStep"
         if render_mode is not None:
-            raise ValueError("The vector environment does not render; the single one does.")
+            raise InputError("The vector environment does not render; the single one does.")
         rules = as_rules(rules, fields)
         self._core = LearnerTables(num_envs, opponents, rules, hints, reward, on_illegal, threads)
         self._over = np.zeros(num_envs, bool)

@@ -12,7 +12,7 @@ from rummy_agents.single_seat.core import Ended, LearnerTables, observation_spac
 from rummy_env import Rules, layout
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.jit import Array
-from rummy_env.rules import as_rules
+from rummy_env.rule_options import as_rules
 
 
 class RummyVecEnv(VecEnv):

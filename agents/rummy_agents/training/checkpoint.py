@@ -11,6 +11,7 @@ import torch
 from rummy_agents.training.network import CardNetwork
 from rummy_agents.training.recipe import Recipe
 from rummy_env import layout
+from rummy_env.errors import InputError
 from rummy_env.files import atomic_path
 
 FORMAT = "rummy-checkpoint"
@@ -53,7 +54,7 @@ def save(
 
 def restore(path: Path, recipe: Recipe, networks: list[CardNetwork], optimizer: Any) -> Progress:
     """Load a checkpoint of the same recipe into the networks and the optimiser."""
-    damaged = ValueError(f"{path} is not a checkpoint of rummy-env, or it is damaged.")
+    damaged = InputError(f"{path} is not a checkpoint of rummy-env, or it is damaged.")
     try:
         with np.load(path, allow_pickle=False) as stored:
             arrays = dict(stored)
@@ -63,11 +64,11 @@ def restore(path: Path, recipe: Recipe, networks: list[CardNetwork], optimizer: 
     except Exception:
         raise damaged from None
     if kind != FORMAT or versions != (FORMAT_VERSION, layout.VERSION):
-        raise ValueError(f"{path} comes from another version of rummy-env: upgrade to resume it.")
+        raise InputError(f"{path} comes from another version of rummy-env: upgrade to resume it.")
     before, now = Recipe.from_dict(settings).to_dict(), recipe.to_dict()
     if changed := [name for name in now if now[name] != before[name]]:
         name = changed[0]
-        raise ValueError(
+        raise InputError(
             f"{path.parent} holds a different run: its {name} is {before[name]!r:.200}, not "
             f"{now[name]!r:.200}. Repeat its settings to resume it, or choose another folder."
         )

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from rummy_agents.agent import Agent
 from rummy_agents.seating import Seating
+from rummy_agents.stats import mean_interval
 from rummy_env import Rules, Status, Tables
 from rummy_env.files import atomic_path
 
@@ -31,10 +31,11 @@ def evaluate(learner: Agent, field: Agent, rules: Rules, deals: int, seed: int) 
         results = np.c_[share if rules.match else final["payoff"][own], dropped]
         blocks.append(results.reshape(-1, seats, 2).mean(axis=1))
     scores, drops = np.concatenate(blocks).T
+    score, half_width = mean_interval(scores, 1 if rules.match else rules.largest_penalty)
     return {
         "against": field.label,
-        "score": float(scores.mean()),
-        "ci95": float(special.stdtrit(deals - 1, 0.975) * scores.std(ddof=1) / deals**0.5),
+        "score": score,
+        "ci95": half_width,
         "drop_rate": float(drops.mean()),
     }
 

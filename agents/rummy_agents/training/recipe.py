@@ -11,7 +11,9 @@ import numpy as np
 from rummy_env import Rules
 from rummy_env.checks import flag, known_keys, one_of, whole_number
 from rummy_env.engine.episode import REWARDS
+from rummy_env.errors import InputError
 from rummy_env.files import read_toml
+from rummy_env.rule_options import as_rules
 
 FORMAT_VERSION = 1
 SELF, SNAPSHOTS = "self", "snapshots"
@@ -73,24 +75,24 @@ class Recipe:
             values[name] = _listed(name, values[name], kind)
         for name in ("hints", "hidden_critic"):
             flag(name, values[name])
-        one_of("reward", self.reward, REWARDS)
+        values["reward"] = one_of("reward", self.reward, REWARDS)
         self._check_together()
 
     def _check_together(self) -> None:
         if self.steps is not None and self.minutes is not None:
-            raise ValueError("Give steps or minutes, not both.")
+            raise InputError("Give steps or minutes, not both.")
         if not self.games or not all(map(self._opponents, self.games)):
-            raise ValueError("A recipe needs at least one opponent and one game.")
+            raise InputError("A recipe needs at least one opponent and one game.")
         if not isinstance(self.imitate, str | None):
-            raise ValueError(f"imitate must be an agent's name, not {self.imitate!r:.60}.")
+            raise InputError(f"imitate must be an agent's name, not {self.imitate!r:.60}.")
         if self.tables < len(self.games):
-            raise ValueError(f"{len(self.games)} games need at least as many tables.")
+            raise InputError(f"{len(self.games)} games need at least as many tables.")
         if self.tables * self.rollout % self.batch == 1:
-            raise ValueError("This batch leaves one step over, which PPO cannot use: change it.")
+            raise InputError("This batch leaves one step over, which PPO cannot use: change it.")
         tables = zip(self.rules_by_table(), self.opponents_by_table(), strict=True)
         met_in_deals = {name for rules, names in tables if not rules.match for name in names}
         if self.reward == "penalty" and {SELF, SNAPSHOTS} & met_in_deals:
-            raise ValueError(
+            raise InputError(
                 "Under the 'penalty' reward nobody gains by declaring, so self-play learns to "
                 "stall. Train on it only against opponents who declare."
             )
@@ -125,7 +127,7 @@ class Recipe:
         values = dict(values)
         version = whole_number("version", values.pop("version", FORMAT_VERSION), 1)
         if version != FORMAT_VERSION:
-            raise ValueError(f"The recipe has version {version}; this rummy-env reads 1.")
+            raise InputError(f"The recipe has version {version}; this rummy-env reads 1.")
         known_keys("setting", values, [setting.name for setting in fields(cls)])
         return cls(**values)
 
@@ -134,27 +136,24 @@ def read_recipe(path: Path) -> Recipe:
     values = read_toml(path)
     try:
         return Recipe.from_dict(values)
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
 def _rules(game: Mapping[str, Any]) -> Rules:
-    given = {k: v for k, v in game.items() if k not in ("share", "preset", "opponents")}
-    # TOML has no null.
-    given = {k: None if str(v).lower() == "none" else v for k, v in given.items()}
-    return Rules.preset(game.get("preset", "default"), **given)
+    return as_rules({k: v for k, v in game.items() if k not in ("share", "opponents")})
 
 
 def _listed(name: str, value: Any, kind: type) -> tuple[Any, ...]:
     listed = [value] if isinstance(value, kind) else value
     if not isinstance(listed, list | tuple) or not all(isinstance(item, kind) for item in listed):
         wanted = "tables of rules" if kind is dict else "agents' names"
-        raise ValueError(f"{name} must be a list of {wanted}, not {listed!r:.60}.")
+        raise InputError(f"{name} must be a list of {wanted}, not {listed!r:.60}.")
     return tuple(listed)
 
 
 def _number(name: str, value: Any, low: float, high: float) -> float:
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
     if not is_number or math.isnan(value) or not low <= value <= high:
-        raise ValueError(f"{name} must be a number from {low:g} to {high:g}, not {value!r:.60}.")
+        raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {value!r:.60}.")
     return float(value)

@@ -22,6 +22,7 @@ from rummy_agents.training.league import League
 from rummy_agents.training.network import CardNetwork, CardPolicy, NetworkPlayer
 from rummy_agents.training.recipe import Recipe
 from rummy_env import DRAW_CLOSED, DROP
+from rummy_env.errors import InputError
 from rummy_env.files import check_writable, write_atomic
 
 POLICY, CHECKPOINT, SUMMARY, CURVE = "policy.onnx", "checkpoint.npz", "summary.json", "curve.png"
@@ -40,7 +41,7 @@ def train(
         with filelock.FileLock(out / ".lock", timeout=0):
             return run.complete()
     except filelock.Timeout:
-        raise ValueError(f"{out} is in use by a run in progress.") from None
+        raise InputError(f"{out} is in use by a run in progress.") from None
 
 
 def _device(name: str) -> torch.device:
@@ -50,7 +51,7 @@ def _device(name: str) -> torch.device:
         torch.zeros(1, device=name).cpu()
     except Exception as error:
         reason = str(error).splitlines()[0]
-        raise ValueError(f"Cannot train on the device {name!r}: {reason:.200}") from None
+        raise InputError(f"Cannot train on the device {name!r}: {reason:.200}") from None
     return torch.device(name)
 
 
@@ -61,7 +62,7 @@ class Run:
         self.rivals = [load(name) for name in recipe.evaluate_against]
         self.teacher = None if recipe.imitate is None else load(recipe.imitate)
         if self.teacher and self.teacher.needs_views:
-            raise ValueError(f"{recipe.imitate} reads views; only a batch agent can be imitated.")
+            raise InputError(f"{recipe.imitate} reads views; only a batch agent can be imitated.")
         torch.manual_seed(recipe.seed)
         self.network = CardNetwork(recipe.hints, recipe.card_width, recipe.table_width).to(device)
         self.league = League(recipe, self.network)
@@ -112,7 +113,7 @@ class Run:
             optimizer = self.model.policy.optimizer
             self.progress = checkpoint.restore(path, recipe, self.networks, optimizer)
         elif (self.out / POLICY).exists():
-            raise ValueError(f"{self.out / POLICY} exists already: choose another folder.")
+            raise InputError(f"{self.out / POLICY} exists already: choose another folder.")
         else:
             if self.teacher:
                 steps, label = recipe.imitation_steps, f"Imitating {self.teacher.label}"
@@ -191,7 +192,7 @@ class Run:
 
     def _save(self) -> None:
         if not all(weights.isfinite().all() for weights in self.network.parameters()):
-            raise ValueError("Training diverged: try a lower learning_rate, in a new folder.")
+            raise InputError("Training diverged: try a lower learning_rate, in a new folder.")
         optimizer = self.model.policy.optimizer
         checkpoint.save(self.out / CHECKPOINT, self.recipe, self.progress, self.networks, optimizer)
 

@@ -12,10 +12,11 @@ from rummy_agents.rollouts.api import batches
 from rummy_agents.rollouts.playing import GROUP, Outcomes
 from rummy_agents.rollouts.positions import Position
 from rummy_agents.rollouts.sketch import Sketch
+from rummy_agents.stats import Ratios
 from rummy_env import DROP, Phase
 from rummy_env.checks import one_of, whole_number
+from rummy_env.errors import InputError
 from rummy_env.jit import Array
-from rummy_experiments.intervals import Ratios
 
 OBJECTIVES = ("settlement", "penalty")
 MOST_PLAYOUTS = 200_000
@@ -60,7 +61,7 @@ def drop_price(position: Position) -> int | None:
     if isinstance(position, Sketch):
         turns = position.course.turns[position.seat]
     elif position.record["public"]["phase"][0] != Phase.DRAW:
-        raise ValueError("The seat has already drawn: a drop is decided before the draw.")
+        raise InputError("The seat has already drawn: a drop is decided before the draw.")
     else:
         turns = position.record["public"]["turns"][0, position.seat]
     return position.rules.middle_drop if turns else position.rules.first_drop
@@ -84,7 +85,7 @@ class Adviser:
             or not isinstance(precision, int | float)
             or not precision > 0
         ):
-            raise ValueError(f"The precision must be a number above 0, not {precision!r:.60}.")
+            raise InputError(f"The precision must be a number above 0, not {precision!r:.60}.")
         self.objective = one_of("objective", objective, OBJECTIVES)
         self.hidden = one_of("hidden", hidden, ("inferred", "uniform"))
         self.precision, self.seed = precision, whole_number("The seed", seed, 0)

@@ -11,7 +11,8 @@ from rummy_env import Rules, View, analyze
 from rummy_env.analysis import Hand
 from rummy_env.cards import CARD_NAMES
 from rummy_env.checks import flag
-from rummy_env.rules import as_rules
+from rummy_env.errors import InputError
+from rummy_env.rule_options import RulesLike, as_rules
 from rummy_env.standing import StandingLike
 from rummy_env.view import cards_of
 from rummy_experiments.advice.adviser import MOST_PLAYOUTS, Advice, Adviser
@@ -27,7 +28,7 @@ def advise(
     turn: int | None = None,
     dropped: int | None = None,
     scores: StandingLike | None = None,
-    rules: Rules | None = None,
+    rules: RulesLike = None,
     agent: Any = "expert",
     opponents: Any = "expert",
     objective: str = "settlement",
@@ -80,19 +81,19 @@ def position_of(
 ) -> Position:
     if not isinstance(given, View | Mapping):
         if wild is None or open_card is None:
-            raise ValueError("A hand needs the cut card (wild) and the open card.")
+            raise InputError("A hand needs the cut card (wild) and the open card.")
         for name, value in {"seat": seat, "turn": turn, "dropped": dropped}.items():
             if value is not None and not hasattr(value, "__index__"):
-                raise ValueError(f"{name} must be a whole number, not {value!r:.60}.")
+                raise InputError(f"{name} must be a whole number, not {value!r:.60}.")
         place = 0 if seat is None else seat, 1 if turn is None else turn, dropped or 0
         return typed_position(given, wild, open_card, rules or Rules(), *place, scores)
     if any(value is not None for value in (wild, open_card, seat, turn, dropped, scores)):
-        raise ValueError(
+        raise InputError(
             "A position brings its own cards, seat, turns and standing: give no others."
         )
     position = read_position(given, rules)
     if rules is not None and position.rules != rules:
-        raise ValueError("The position has rules of its own, which differ from those given.")
+        raise InputError("The position has rules of its own, which differ from those given.")
     return position
 
 
@@ -109,10 +110,10 @@ def adviser_for(
 ) -> Adviser | FastAdviser:
     if not flag("fast", fast):
         if model is not None:
-            raise ValueError("A model is read only by the fast adviser: ask for fast too.")
+            raise InputError("A model is read only by the fast adviser: ask for fast too.")
         return Adviser(agent, opponents, objective, hidden, precision, max_playouts, seed)
     if (agent, opponents, hidden) != ("expert", "expert", "inferred"):
-        raise ValueError(
+        raise InputError(
             "The fast adviser plays nothing, so it takes no agent, opponents or hidden cards. "
             "Give it the model of a drop study with those players."
         )

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any, TextIO
 
 from rummy_agents import AgentError
+from rummy_env.errors import InputError
 from rummy_env.files import csv_text, field_name, printable
 from rummy_experiments.advice.adviser import Advice, Adviser
 from rummy_experiments.advice.fast import FastAdviser
@@ -76,7 +77,7 @@ def _played(log: Iterable[Entry], adviser: Adviser) -> Iterator[Answered]:
             advice = None if entry.position is None else adviser.value(entry.position)
         except AgentError:  # the agent is at fault, not the row
             raise
-        except ValueError as error:
+        except InputError as error:
             yield entry._replace(error=str(error)), None
         else:
             yield entry, advice

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from rummy_agents.rollouts.positions import Position, read_position, typed_position
 from rummy_env import DRAW_CLOSED, DROP, TAKE_OPEN, Rules
+from rummy_env.errors import InputError
 from rummy_env.files import CsvRow, field_name, parse_json, printable, quote, read_json, suggest
 from rummy_env.files.csv_rows import MAX_ROWS, read_whole_rows
 from rummy_env.files.reading import mend_text, open_text, plain_values
@@ -64,7 +65,7 @@ class Log:
         entries = self._json_entries() if self.is_json else self._csv_entries()
         first = next(entries, None)
         if first is None:
-            raise ValueError(f"{printable(self.path)} holds no decisions.")
+            raise InputError(f"{printable(self.path)} holds no decisions.")
         return chain([first], entries)
 
     def _csv_entries(self) -> Iterator[Entry]:
@@ -90,7 +91,7 @@ class Log:
             row = CsvRow(row.line, self.defaults | {k: v for k, v in row.cells.items() if v})
         for column in ("hand", "wild", "open"):
             if not row.cells.get(column):
-                raise ValueError(f"The row has no {column}.")
+                raise InputError(f"The row has no {column}.")
         return typed_position(
             row.cells["hand"],
             row.cells["wild"],
@@ -111,7 +112,7 @@ class Log:
         with open_text(self.path) as file:
             for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS), ""), 1):
                 if len(line) == MAX_LINE_CHARACTERS or number > MAX_ROWS:
-                    raise ValueError(f"{printable(self.path)} is too long at line {number}.")
+                    raise InputError(f"{printable(self.path)} is too long at line {number}.")
                 if text := _content(mend_text(line)):
                     try:
                         yield self._json_entry(number, parse_json(text.rstrip(","), "The line"))
@@ -138,7 +139,7 @@ class Log:
             except ValueError:  # perhaps only its keys or numbers are spelled another way
                 return read_position(plain_values(given), self.rules)
         if "hand" not in named or not named.keys().isdisjoint(("events", "turns", "rules")):
-            raise ValueError('Put the position under the key "position".')
+            raise InputError('Put the position under the key "position".')
         texts = {
             key: " ".join(map(str, value)) if isinstance(value, list) else str(value)
             for key, value in named.items()
@@ -163,7 +164,7 @@ def parse_scores(text: str | None) -> list[float] | None:
     try:
         return [float(word) for word in re.split(r"[\s,;/|:]+", text.strip("[]() '"))]
     except ValueError:
-        raise ValueError(
+        raise InputError(
             f"Scores are numbers in turn order, as in 40,85, not {quote(text)}."
         ) from None
 
@@ -172,7 +173,7 @@ def _decision(position: Position, given: Any) -> tuple[Position, str | None]:
     price = drop_price(position)
     action = None if given is None or given == "" else _action(str(given))
     if action == "drop" and price is None:
-        raise ValueError("The player dropped, but the rules forbid this drop.")
+        raise InputError("The player dropped, but the rules forbid this drop.")
     return position, action
 
 
@@ -181,5 +182,5 @@ def _action(text: str) -> str:
     word = field_name(text).removesuffix(".0")
     if word not in _ACTIONS:
         hint = suggest(word, ("play", "drop"))
-        raise ValueError(f"The action must be play or drop, not {quote(text)}.{hint}")
+        raise InputError(f"The action must be play or drop, not {quote(text)}.{hint}")
     return _ACTIONS[word]

@@ -6,7 +6,7 @@ A command that plays reads:
                 seed: Seed = 0, as_json: Json = False) -> None:
         game = build_rules(players, rules, settings)
 
-It raises ValueError for bad input, and the shell turns that into a sentence and exit status 2.
+It raises InputError for bad input, and the shell turns that into a sentence and exit status 2.
 """
 
 from typing import TYPE_CHECKING, Annotated
@@ -77,6 +77,6 @@ Cluster = Annotated[
 
 def build_rules(players: int | None, rules: str | None, settings: list[str] | None) -> "Rules":
     """The rules that `--rules`, then `--set`, then `--players` describe."""
-    from rummy_experiments.rule_options import make_rules, parse_settings, rule_fields
+    from rummy_env.rule_options import make_rules, parse_settings, rule_fields
 
     return make_rules(rule_fields(rules), parse_settings(settings or ()), players=players)

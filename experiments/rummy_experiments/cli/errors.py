@@ -50,7 +50,10 @@ def with_plain_errors(command: Callable[Parameters, None]) -> Callable[Parameter
 
 
 def _is_mendable(error: Exception) -> bool:
-    kinds = ValueError | OSError | ImportError | MemoryError
+    from rummy_env.errors import InputError
+    from rummy_env.extras import MissingExtraError
+
+    kinds = InputError | OSError | MissingExtraError | MemoryError
     return isinstance(error, kinds) or hasattr(error, "exit_status")
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from rummy_agents.stats import mean_interval
 from rummy_env.jit import Array
-from rummy_experiments.intervals import Ratios
 
 Finding = dict[str, Any]
 FARTHEST = 6  # this distance stands for all greater ones too
@@ -22,10 +22,8 @@ def plain(value: float, digits: int = 3) -> float | None:
 
 def mean(totals: Array, jump: float, counts: Array | None = None) -> Finding:
     """The mean of independent values, or the ratio of totals to counts of independent groups."""
-    ratios = Ratios(1, jump)
-    ratios.add(totals[:, None], 1.0 if counts is None else counts[:, None])
-    found = ratios.estimate()
-    return {"mean": plain(found.value[0]), "ci95": plain(found.half_width[0])}
+    value, half_width = mean_interval(totals, jump, 1.0 if counts is None else counts)
+    return {"mean": plain(value), "ci95": plain(half_width)}
 
 
 def cells(decisions: pl.DataFrame, row: pl.Expr, jump: float) -> list[Finding]:

@@ -9,6 +9,7 @@ from sklearn.neural_network import MLPRegressor
 
 from rummy_agents.drop_models import NEVER, DistanceRule, ShortRule
 from rummy_agents.outlook import HIDDEN, PAYOFF, make_model
+from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_experiments.drop_studies.forks import Forks
 
@@ -43,7 +44,7 @@ def fit_model(forks: Forks, objective: str, seed: int, start: Array | None = Non
     """Policy iteration, as in least-squares Monte Carlo for optimal stopping."""
     features, model = forks["features"], start
     if not len(features):
-        raise ValueError("The player never had a decision on a drop, so there is nothing to fit.")
+        raise InputError("The player never had a decision on a drop, so there is nothing to fit.")
     rng = np.random.default_rng(seed)
     rates, steps = (_FRESH, _FRESH_STEPS) if start is None else (_REFIT, _REFIT_STEPS)
     for rate in rates:

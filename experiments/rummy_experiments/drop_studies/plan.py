@@ -7,6 +7,7 @@ from typing import Any
 
 from rummy_env import Rules
 from rummy_env.checks import whole_number
+from rummy_env.errors import InputError
 from rummy_env.rules import PRESETS
 from rummy_env.terms import MAX_SEATS
 from rummy_experiments.runner import Entrant, Format, enter
@@ -147,9 +148,9 @@ def make_plan(
 ) -> Plan:
     """`agents` are the player, the opponents, the weaker player and the stronger one."""
     if rules.first_drop is None and rules.middle_drop is None:
-        raise ValueError("These rules allow no drop. Set first_drop or middle_drop to study one.")
+        raise InputError("These rules allow no drop. Set first_drop or middle_drop to study one.")
     if isinstance(score, str) or not all(isinstance(rule, str) for rule in score):
-        raise ValueError("score must be a list of drop rules, such as ['my_rules.py:my_drop'].")
+        raise InputError("score must be a list of drop rules, such as ['my_rules.py:my_drop'].")
     single = rules.replace(match=None, first_drop=rules.first_drop, middle_drop=rules.middle_drop)
     if players is not None or rules.players > 2:
         sizes: tuple[int, ...] = (single.replace(players=players or rules.players).players,)
@@ -171,6 +172,6 @@ def make_plan(
 def _seats(rules: Rules, players: int) -> bool:
     try:
         rules.replace(players=players)
-    except ValueError:  # one deck was asked for
+    except InputError:  # one deck was asked for
         return False
     return True

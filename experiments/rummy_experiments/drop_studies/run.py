@@ -9,9 +9,9 @@ from typing import Any
 
 import polars as pl
 
-from rummy_env import Rules
+from rummy_env.errors import InputError
 from rummy_env.files import read_json, write_atomic
-from rummy_env.rules import as_rules
+from rummy_env.rule_options import RulesLike, as_rules
 from rummy_experiments.drop_studies.plan import DEALS, FORMAT, make_plan
 from rummy_experiments.drop_studies.stages import WORK, Progress, Stages
 from rummy_experiments.runner import RunFolder, read_manifest
@@ -24,7 +24,7 @@ def drop_study(
     agent: Any = "expert",
     opponents: Any = "expert",
     *,
-    rules: Rules | None = None,
+    rules: RulesLike = None,
     players: int | None = None,
     deals: int = DEALS,
     score: Sequence[str] = (),
@@ -57,7 +57,7 @@ def drop_study(
     from rummy_experiments.drop_studies.study import Study
 
     agents = (agent, opponents, weaker, stronger)
-    plan = make_plan(as_rules(rules, {}), players, agents, score, deals, rounds, seed)
+    plan = make_plan(as_rules(rules), players, agents, score, deals, rounds, seed)
     with RunFolder(Path(out), FORMAT, plan.identity(), tables=()) as folder:
         if not folder.complete:
             stages = Stages(plan, folder, workers, cluster, progress or (lambda *_: None))
@@ -82,7 +82,7 @@ def write_report(folder: Path) -> dict[str, Any]:
         cells = pl.read_csv((folder / CELLS).read_bytes(), infer_schema_length=None).to_dicts()
         page, figure = report_page(found, cells), first_drop_figure(found, cells)
     except (OSError, LookupError, TypeError, pl.exceptions.PolarsError) as error:
-        raise ValueError(f"The study in {folder} is damaged: {error!r:.200}") from error
+        raise InputError(f"The study in {folder} is damaged: {error!r:.200}") from error
     write_atomic(folder / REPORT, page)
     write_atomic(folder / FIGURE, figure)
     return found

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
+from rummy_env.errors import InputError
 from rummy_env.files import csv_text, printable, read_csv
 from rummy_env.rules import Rules
 from rummy_experiments.hand.verdict import judge, verdict_fields
@@ -23,12 +24,12 @@ def judge_file(path: Path, wild: str | None, rules: Rules) -> Iterator[dict[str,
     for line, cells in read_csv(path, required, optional, aliases=ALIASES):
         try:
             verdict = judge(cells.pop("hand"), cells.pop("wild", "") or wild or "", rules)
-        except ValueError as error:
-            raise ValueError(f"{printable(path)}, line {line}: {error}") from None
+        except InputError as error:
+            raise InputError(f"{printable(path)}, line {line}: {error}") from None
         empty = False
         yield {"line": line, **verdict_fields(verdict), "other": cells}
     if empty:
-        raise ValueError(f"{printable(path)} has no hands below its header.")
+        raise InputError(f"{printable(path)} has no hands below its header.")
 
 
 def _flat(fields: dict[str, Any]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any
 from rummy_env.analysis import Hand, analyze, rank_discards
 from rummy_env.card_text import as_card, check_copies, parse_groups, parse_wild
 from rummy_env.cards import CARD_NAMES, HAND_SIZE, RANKS, card_points, format_cards
+from rummy_env.errors import InputError
 from rummy_env.groups import PURE_SEQUENCE, SEQUENCE, group_fault, name_group
 from rummy_env.render.hands import fans_of
 from rummy_env.rules import Rules
@@ -116,15 +117,15 @@ def _judge_groups(typed: list[list[int]], wild_rank: int, rules: Rules) -> OwnLa
 def _check_cards(cards: Sequence[int], wild: str, rules: Rules) -> None:
     if len(cards) not in (HAND_SIZE, HAND_SIZE + 1):
         read = f": {format_cards(cards[:20])}{' …' * (len(cards) > 20)}" if cards else ""
-        raise ValueError(f"A hand has 13 cards, or 14 after a draw, not {len(cards)}{read}.")
+        raise InputError(f"A hand has 13 cards, or 14 after a draw, not {len(cards)}{read}.")
     check_copies(cards, rules.decks, rules.jokers_per_deck)
     cut = []
-    with suppress(ValueError):  # A bare rank names no card.
+    with suppress(InputError):  # A bare rank names no card.
         cut.append(as_card(wild))
     try:
         check_copies([*cards, *cut], rules.decks, rules.jokers_per_deck)
-    except ValueError as error:
-        raise ValueError(f"Counting the cut card, {error}") from None
+    except InputError as error:
+        raise InputError(f"Counting the cut card, {error}") from None
 
 
 def judge(text: str, wild: str, rules: Rules, taken: str | None = None) -> Verdict:
@@ -134,7 +135,7 @@ def judge(text: str, wild: str, rules: Rules, taken: str | None = None) -> Verdi
     _check_cards(cards, wild, rules)
     kept = None if taken is None else as_card(taken)
     if kept is not None and (len(cards) == HAND_SIZE or kept not in cards):
-        raise ValueError(f"The card taken, {CARD_NAMES[kept]}, must be one of 14 cards.")
+        raise InputError(f"The card taken, {CARD_NAMES[kept]}, must be one of 14 cards.")
     # Bars between all the cards only separate them.
     grouped = len(typed) > 1 and any(len(group) > 1 for group in typed)
     own = _judge_groups(typed, wild_rank, rules) if grouped else None

@@ -4,6 +4,7 @@ from rummy_env.actions import ACTION_NAMES, DECLARE, DRAW_CLOSED, DROP, TAKE_OPE
 from rummy_env.analysis import Hand, analyze, rank_discards
 from rummy_env.card_text import as_card
 from rummy_env.cards import CARD_NAMES, RANKS, is_joker
+from rummy_env.errors import InputError
 from rummy_env.files import quote, suggest
 from rummy_env.refusals import refusal
 from rummy_env.render.scene import Scene
@@ -90,16 +91,16 @@ def _typed_action(line: str, view: View) -> int:
     if verb in ("t", "take") and as_card(rest) == view.open_card:
         return TAKE_OPEN
     if verb == "declare":
-        raise ValueError("Type only declare: it picks the finish card itself.")
+        raise InputError("Type only declare: it picks the finish card itself.")
     if command == "discard":
-        raise ValueError("Name the card, as in: discard KS")
+        raise InputError("Name the card, as in: discard KS")
     try:
         return as_card(rest if verb in ("d", "discard", "throw") else line.strip())
-    except ValueError:
+    except InputError:
         guess = suggest(verb, _COMMANDS) if verb not in _COMMANDS else ""
         if view.phase == Phase.DISCARD and not guess:
             raise
-        raise ValueError(f"{quote(line.strip())} is no move.{guess or ' Type help.'}") from None
+        raise InputError(f"{quote(line.strip())} is no move.{guess or ' Type help.'}") from None
 
 
 def _why_not(action: int, view: View) -> str:
@@ -150,8 +151,8 @@ def ask_move(view: View, scene: Scene, screen: Screen, hints: bool) -> int | Non
                 try:
                     action = _typed_action(line, view)
                     if action not in view.legal_actions:
-                        raise ValueError(_why_not(action, view))
-                except ValueError as error:
+                        raise InputError(_why_not(action, view))
+                except InputError as error:
                     screen.complain(str(error))
                     continue
                 question = _second_thought(action, view)

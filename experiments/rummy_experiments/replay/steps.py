@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rummy_env.cards import RANKS
+from rummy_env.errors import InputError
 from rummy_env.record import Record
 from rummy_env.render import geometry
 from rummy_env.render.hands import HeldHand
@@ -67,7 +68,7 @@ def _step(snapshot: Snapshot, scene: Scene, names: Sequence[str]) -> dict[str, A
 def page_data(record: Record, names: Sequence[str], only_deal: int | None) -> dict[str, Any]:
     """Everything that the page shows, as plain values."""
     if only_deal is None and len(record.moves) > MAX_STEPS:
-        raise ValueError(
+        raise InputError(
             f"A page holds {MAX_STEPS:,} moves, and this match has {len(record.moves):,}. "
             "Pick one deal with --deal."
         )
@@ -99,7 +100,7 @@ def page_data(record: Record, names: Sequence[str], only_deal: int | None) -> di
             }
         )
     if not steps:
-        raise ValueError(f"There is no deal {only_deal}: it holds {numbers[0]} to {numbers[-1]}.")
+        raise InputError(f"There is no deal {only_deal}: it holds {numbers[0]} to {numbers[-1]}.")
     full = sheet and score_sheet(sheet[0], results[: sheet[1]])
     return {
         "names": list(names),

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from rummy_env.errors import InputError
 from rummy_env.files import quote
 
 
@@ -63,7 +64,7 @@ def listed_files(paths: Iterable[object]) -> list[Path]:
     files = []
     for given in paths:
         if not isinstance(given, str | os.PathLike):
-            raise ValueError(f"files must be paths, not {quote(given)}.")
+            raise InputError(f"files must be paths, not {quote(given)}.")
         path = Path(given).expanduser().resolve()
         files += _files_in(path) if path.is_dir() else [path]
     return files

@@ -5,6 +5,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
 
 from rummy_env.checks import whole_number
+from rummy_env.errors import InputError
 from rummy_experiments.runner.entrants import Entrant
 from rummy_experiments.runner.folder import RunFolder
 from rummy_experiments.runner.job import Assignment, Job, Part
@@ -35,7 +36,7 @@ def run_blocks(
     """
     whole_number("workers", workers, 1, MAX_WORKERS)
     if cluster is not None and workers > 1:
-        raise ValueError("Give either workers or a cluster, not both.")
+        raise InputError("Give either workers or a cluster, not both.")
     if folder.complete:
         return
     numbers = range(blocks) if isinstance(blocks, int) else blocks
@@ -58,7 +59,7 @@ def _pool(
 ) -> Pool:
     objects = [entrant.label for entrant in entrants if entrant.agent is not None]
     if objects and (workers > 1 or cluster is not None):
-        raise ValueError(
+        raise InputError(
             f"'{objects[0]}' is a Python object, which other processes cannot load. "
             "Put it in a file and enter it by name, as 'my_bot.py:MyBot', or use one worker."
         )

@@ -13,6 +13,7 @@ from importlib.metadata import version
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 
+from rummy_env.errors import InputError
 from rummy_env.extras import require_extra
 from rummy_experiments.runner.job import Assignment, Part, RunError
 from rummy_experiments.runner.process import WorkerProcess
@@ -43,7 +44,7 @@ class Cluster:
                 address, timeout=CONNECT_SECONDS, set_as_default=False
             )
         except (OSError, ValueError) as error:
-            raise ValueError(f"No Dask scheduler answers at '{address}': {error}") from error
+            raise InputError(f"No Dask scheduler answers at '{address}': {error}") from error
         try:
             self._check_workers()
             self._client.register_plugin(_Shipment(assignment), name=self._name)
@@ -71,7 +72,7 @@ class Cluster:
         for worker, found in self._client.run(version, "rummy-env", on_error="return").items():
             if found != wanted:
                 has = f"version {found}" if isinstance(found, str) else "none"
-                raise ValueError(f"The worker {worker} needs rummy-env {wanted}, and has {has}.")
+                raise InputError(f"The worker {worker} needs rummy-env {wanted}, and has {has}.")
 
     def capacity(self) -> int:
         if time.monotonic() - self._counted > _RECOUNT_SECONDS and self._client.status == "running":
@@ -164,7 +165,7 @@ class _Shipment(WorkerPlugin):
 
     def play(self, number: int) -> Part:
         if version("rummy-env") != self._version:
-            raise ValueError(f"A worker that joined needs rummy-env {self._version}.")
+            raise InputError(f"A worker that joined needs rummy-env {self._version}.")
         with self._lock:
             if self._idle:
                 process, timer = self._idle.pop()

@@ -17,6 +17,7 @@ from rummy_agents import Agent, load
 from rummy_agents.commands import Bot, join_command, split_command
 from rummy_agents.loading import NEWEST
 from rummy_agents.names import AgentName, parse_name
+from rummy_env.errors import InputError
 from rummy_experiments.runner.agent_files import is_file, listed_files, program_files, with_helpers
 from rummy_experiments.runner.job import Block, file_hash
 from rummy_experiments.runner.watch import CallFailedError
@@ -60,7 +61,7 @@ def enter(agents: Sequence[Any], files: Iterable[object] = ()) -> tuple[Entrant,
     extra = {path: file_hash(path) for path in listed_files(files)}
     entrants = [_entrant(agent, extra) for agent in agents]
     if extra and not any(entrant.hashes for entrant in entrants):
-        raise ValueError("Files were listed, but built-in agents read none.")
+        raise InputError("Files were listed, but built-in agents read none.")
     taken = {entrant.label for entrant in entrants}
     for index, entrant in enumerate(entrants):
         if any(earlier.label == entrant.label for earlier in entrants[:index]):
@@ -158,7 +159,7 @@ def _load(entrant: Entrant, block: Block) -> Agent:
     try:
         agent = block.watch.call(load, name, block.watch.timeout, extra=_SECONDS_TO_LOAD)
     except CallFailedError as error:
-        raise ValueError(f"The agent {entrant.label} failed to load: {error}.") from None
+        raise InputError(f"The agent {entrant.label} failed to load: {error}.") from None
     if isinstance(agent.strategy, Bot):
         block.cleanup.callback(agent.strategy.close)
     return agent

@@ -14,6 +14,7 @@ from typing import Any, Self
 import filelock
 import polars as pl
 
+from rummy_env.errors import InputError
 from rummy_env.files import atomic_path, quote, read_json, write_atomic
 from rummy_experiments.runner.job import Part, RunError
 
@@ -37,13 +38,13 @@ def read_manifest(folder: str | Path, kind: Format) -> dict[str, Any]:
     """A folder's manifest, if it is of this kind and no newer than this release."""
     path = Path(folder) / MANIFEST
     if not path.is_file():
-        raise ValueError(f"{folder} holds no run: it has no {MANIFEST}.")
+        raise InputError(f"{folder} holds no run: it has no {MANIFEST}.")
     manifest = read_json(path)
     if not isinstance(manifest, dict) or manifest.get("format") != kind.name:
-        raise ValueError(f"{folder} holds something other than a {kind.name} run.")
+        raise InputError(f"{folder} holds something other than a {kind.name} run.")
     found = manifest.get("format_version")
     if type(found) is not int or not 1 <= found <= kind.version:
-        raise ValueError(
+        raise InputError(
             f"{path} has format version {quote(found)}, and this release reads up to "
             f"{kind.version}. Upgrade rummy-env."
         )
@@ -156,34 +157,34 @@ class RunFolder:
         try:
             stack.enter_context(lock)
         except filelock.Timeout:
-            raise ValueError(f"{self.path} is in use by a run in progress.") from None
+            raise InputError(f"{self.path} is in use by a run in progress.") from None
 
     def _stored_manifest(self) -> dict[str, Any] | None:
         """The manifest that is there, if any. Raises unless this run may use the folder."""
         if not self.path.exists():
             return None
         if not self.path.is_dir():
-            raise ValueError(f"{self.path} is a file, and a run needs a folder.")
+            raise InputError(f"{self.path} is a file, and a run needs a folder.")
         names = {file.name for file in self.path.iterdir() if not file.name.startswith(".")}
         if MANIFEST not in names:
             if names - {FAILURE}:
-                raise ValueError(f"{self.path} holds other files. Choose a new or empty folder.")
+                raise InputError(f"{self.path} holds other files. Choose a new or empty folder.")
             return None
         stored = read_manifest(self.path, self._kind)
         complete = stored.get("complete") is True
         difference = _first_difference(stored, self._identity)
         if difference and (complete or _first_difference(stored, self._continues)):
-            raise ValueError(
+            raise InputError(
                 f"{self.path} holds a different run: {difference}. Choose another folder."
             )
         if not complete and stored.get("package_version") != self.manifest["package_version"]:
-            raise ValueError(
+            raise InputError(
                 f"{self.path} was begun by rummy-env {quote(stored.get('package_version'))}. "
                 "Finish it with that version, or choose another folder."
             )
         lost = [name for name in self._tables if complete and not self.table(name).is_file()]
         if lost:
-            raise ValueError(f"{self.table(lost[0])} is missing. Choose another folder.")
+            raise InputError(f"{self.table(lost[0])} is missing. Choose another folder.")
         return stored
 
     def _remove_leftovers(self) -> None:

@@ -16,6 +16,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from rummy_env.errors import InputError
+from rummy_env.extras import MissingExtraError
 from rummy_experiments.runner.job import Assignment, RunError
 from rummy_experiments.runner.watch import Watch
 
@@ -91,8 +93,8 @@ def _portable(error: Exception) -> Exception:
     """An error that the supervisor can unpickle without importing a user's module."""
     if isinstance(error, RunError):
         return error
-    if isinstance(error, ValueError | ImportError):
-        return ValueError(str(error))
+    if isinstance(error, InputError | MissingExtraError):
+        return InputError(str(error))
     if isinstance(error, OSError | MemoryError):
         return RunError(str(error) or "A worker ran out of memory.")
     return RuntimeError("A worker failed:\n" + "".join(traceback.format_exception(error)))

@@ -9,9 +9,10 @@ from typing import Any
 import polars as pl
 
 from rummy_env.checks import one_of
+from rummy_env.errors import InputError
 from rummy_env.files import check_writable
+from rummy_env.rule_options import rule_fields
 from rummy_env.rules import Rules
-from rummy_experiments.rule_options import rule_fields
 from rummy_experiments.runner.folder import MANIFEST
 from rummy_experiments.tournaments import exports
 from rummy_experiments.tournaments.config import configure
@@ -71,7 +72,7 @@ def tournament(
             `"timings"`, or `"rows"` (one for each seat of each deal).
         rule_changes: Any field of `Rules`, such as `match="pool101"`.
     """
-    one_of("table", table, _TABLES)
+    table = one_of("table", table, _TABLES)
     if len(agents) == 1 and isinstance(agents[0], list | tuple):
         agents = tuple(agents[0])
     given = {
@@ -113,7 +114,7 @@ def results(
     if isinstance(alone, str | os.PathLike) and _holds_a_run(alone):
         for name, value in {**given, **rule_changes, "block": block}.items():
             if value is not None:
-                raise ValueError(f"{alone} is a stored run, so {name} cannot be set.")
+                raise InputError(f"{alone} is a stored run, so {name} cannot be set.")
         run = StoredRun(alone)
         with run.reading():
             summary = summarize(run)

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from rummy_env.checks import known_keys, whole_number
+from rummy_env.errors import InputError
 from rummy_env.files import quote, read_toml
+from rummy_env.rule_options import make_rules, rule_fields
 from rummy_env.rules import Rules
-from rummy_experiments.rule_options import make_rules, rule_fields
 from rummy_experiments.runner.entrants import NameIn
 from rummy_experiments.tournaments.plan import Plan, make_plan
 
@@ -45,7 +46,7 @@ def configure(
     if len(agents) == 1 and _is_toml(agents[0]):
         settings = _read_settings(Path(agents[0]).expanduser())
     elif any(map(_is_toml, agents)):
-        raise ValueError("A tournament's .toml file lists the agents, so give it alone.")
+        raise InputError("A tournament's .toml file lists the agents, so give it alone.")
     given = {name: value for name, value in given.items() if value is not None}
     if given.keys() & {"workers", "cluster"}:
         settings = {k: v for k, v in settings.items() if k not in ("workers", "cluster")}
@@ -62,7 +63,7 @@ def configure(
     )
     cluster, out = settings.get("cluster"), settings.get("out")
     if cluster is not None and not (isinstance(cluster, str) and cluster.strip()):
-        raise ValueError(f"cluster must be a scheduler's address, not {quote(cluster)}.")
+        raise InputError(f"cluster must be a scheduler's address, not {quote(cluster)}.")
     workers = whole_number("workers", settings.get("workers", 1), 1)
     return plan, Venue(workers, cluster, None if out is None else _path("out", out))
 
@@ -89,7 +90,7 @@ def _is_toml(name: object) -> bool:
 
 def _path(name: str, value: object) -> Path:
     if not isinstance(value, str | os.PathLike) or not os.fspath(value):
-        raise ValueError(f"{name} must be a path, not {quote(value)}.")
+        raise InputError(f"{name} must be a path, not {quote(value)}.")
     return Path(value).expanduser()
 
 
@@ -99,15 +100,15 @@ def _read_settings(path: Path) -> dict[str, Any]:
         table |= table.pop("tournament")
     try:
         return _settings_from(table, path.parent)
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
 def _settings_from(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Paths in the file are relative to the file."""
     for rule in dataclasses.fields(Rules):
         if rule.name in table and rule.name not in _KEYS:
-            raise ValueError(f"'{rule.name}' is a rule, so it goes under [rules].")
+            raise InputError(f"'{rule.name}' is a rule, so it goes under [rules].")
     known_keys("setting", table, _KEYS)
     settings = dict(table)
     names = _texts(table, "agents")
@@ -115,7 +116,7 @@ def _settings_from(table: dict[str, Any], folder: Path) -> dict[str, Any]:
         seats = [name for row in table["lineups"] if isinstance(row, list) for name in row]
         names = list(dict.fromkeys(name for name in seats if isinstance(name, str)))
     if "agents" not in table and "lineups" not in table:
-        raise ValueError('it names no agents. Add a line like agents = ["mindist", "minscore"].')
+        raise InputError('it names no agents. Add a line like agents = ["mindist", "minscore"].')
     settings["agents"] = [NameIn(name, folder) for name in names]
     if "challenger" in table:
         settings["challenger"] = NameIn(table["challenger"], folder)
@@ -123,7 +124,7 @@ def _settings_from(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     settings["rules"] = rule_fields(table.get("rules"), folder)
     inline = table["rules"] if isinstance(table.get("rules"), dict) else {}
     if "players" in table and inline.get("players", table["players"]) != table["players"]:
-        raise ValueError("players is given twice, with different values.")
+        raise InputError("players is given twice, with different values.")
     if "out" in table:
         settings["out"] = folder / _path("out", table["out"])
     return settings
@@ -132,5 +133,5 @@ def _settings_from(table: dict[str, Any], folder: Path) -> dict[str, Any]:
 def _texts(table: Mapping[str, Any], key: str) -> list[str]:
     values = table.get(key, [])
     if not isinstance(values, list) or not all(isinstance(value, str) for value in values):
-        raise ValueError(f'{key} must be a list of texts, like ["a", "b"], not {quote(values)}.')
+        raise InputError(f'{key} must be a list of texts, like ["a", "b"], not {quote(values)}.')
     return values

@@ -7,6 +7,8 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
+from rummy_env.errors import InputError
+
 Lineup = tuple[int, ...]
 
 MAX_LINEUPS = 10_000
@@ -20,7 +22,7 @@ def round_robin(agents: Sequence[int], seats: int) -> list[Lineup]:
     each, spare = divmod(seats, len(agents))
     count = math.comb(len(agents), spare)
     if count > MAX_LINEUPS:
-        raise ValueError(
+        raise InputError(
             f"These agents make {count:,} line-ups, and the limit is {MAX_LINEUPS:,}. "
             "Enter fewer, or state the line-ups."
         )

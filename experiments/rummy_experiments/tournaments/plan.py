@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rummy_env.checks import one_of, whole_number
+from rummy_env.errors import InputError
 from rummy_env.files import quote, suggest
 from rummy_env.rules import Rules
 from rummy_experiments.runner import Entrant, Format, enter
@@ -94,14 +95,14 @@ def make_plan(
 ) -> Plan:
     """Check a user's choices, and fill in the rest."""
     if challenger is not None and lineups is not None:
-        raise ValueError("Give either a challenger or line-ups, not both.")
+        raise InputError("Give either a challenger or line-ups, not both.")
     if lineups is not None:
         _check_shape(lineups, rules.players)
         agents = agents or list(dict.fromkeys(name for lineup in lineups for name in lineup))
     if not agents:
-        raise ValueError("Name the agents to play, as in: rummy tournament mindist minscore")
+        raise InputError("Name the agents to play, as in: rummy tournament mindist minscore")
     if len(agents) > MAX_AGENTS:
-        raise ValueError(f"A tournament takes up to {MAX_AGENTS} agents, not {len(agents)}.")
+        raise InputError(f"A tournament takes up to {MAX_AGENTS} agents, not {len(agents)}.")
     entrants = enter(agents, files)
     if lineups is not None:
         kind, tables = "lineups", _stated(lineups, entrants)
@@ -141,20 +142,20 @@ def _block_size(schedule: Schedule, deals: int) -> int:
 
 def _positive(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < math.inf:
-        raise ValueError(f"{name} must be a number above 0, not {quote(value)}.")
+        raise InputError(f"{name} must be a number above 0, not {quote(value)}.")
     return float(value)
 
 
 def _check_shape(lineups: Any, seats: int) -> None:
     if not isinstance(lineups, list | tuple) or not 1 <= len(lineups) <= MAX_LINEUPS:
-        raise ValueError(f"lineups must be a list of 1 to {MAX_LINEUPS:,} line-ups.")
+        raise InputError(f"lineups must be a list of 1 to {MAX_LINEUPS:,} line-ups.")
     for lineup in lineups:
         if not isinstance(lineup, list | tuple) or not all(isinstance(n, str) for n in lineup):
-            raise ValueError(
+            raise InputError(
                 f'A line-up is a list of names, as in [["mindist", "random"]], not {quote(lineup)}.'
             )
         if len(lineup) != seats:
-            raise ValueError(
+            raise InputError(
                 f"The line-up {quote(lineup)} has {len(lineup)} seats, and the table {seats}."
             )
 
@@ -172,12 +173,12 @@ def _stated(lineups: Sequence[Sequence[str]], entrants: Sequence[Entrant]) -> li
         found = _find(name, entrants)
         if found is None:
             hint = suggest(name, [entrant.label for entrant in entrants])
-            raise ValueError(f"{quote(name)} is in a line-up, but not among the agents.{hint}")
+            raise InputError(f"{quote(name)} is in a line-up, but not among the agents.{hint}")
         return found
 
     tables = [tuple(index(name) for name in lineup) for lineup in lineups]
     for idle in sorted(set(range(len(entrants))).difference(*tables)):
-        raise ValueError(f"{quote(entrants[idle].label)} is in no line-up.")
+        raise InputError(f"{quote(entrants[idle].label)} is in no line-up.")
     return tables
 
 

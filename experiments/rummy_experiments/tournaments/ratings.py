@@ -3,7 +3,7 @@
 import numpy as np
 import scipy
 
-from rummy_experiments.intervals import Estimate, Floats, unseen_effect
+from rummy_agents.stats import Estimate, Floats, unseen_effect
 
 ELO_PER_LOGIT = 400 / np.log(10)
 

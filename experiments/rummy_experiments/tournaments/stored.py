@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from rummy_env.checks import one_of, whole_number
+from rummy_env.errors import InputError
 from rummy_env.record import Record
 from rummy_env.rules import Rules
 from rummy_experiments.runner import read_manifest
@@ -24,7 +25,7 @@ class StoredRun:
         self.folder = Path(folder).expanduser()
         self.manifest = manifest = read_manifest(self.folder, FORMAT)
         if manifest.get("complete") is not True:
-            raise ValueError(
+            raise InputError(
                 f"The run in {self.folder} is unfinished. The command that began it resumes it."
             )
         with self.reading():
@@ -49,7 +50,7 @@ class StoredRun:
             yield
         except (KeyError, IndexError, TypeError, OSError, pl.exceptions.PolarsError) as error:
             cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
-            raise ValueError(f"The run in {self.folder} is damaged ({cause}).") from error
+            raise InputError(f"The run in {self.folder} is damaged ({cause}).") from error
 
     def table(self, name: str) -> pl.LazyFrame:
         return pl.scan_parquet((self.folder / f"{name}.parquet").absolute(), glob=False)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import scipy
 
-from rummy_experiments.intervals import Floats, Ratios
+from rummy_agents.stats import Floats, Ratios
 from rummy_experiments.tournaments.plan import Schedule
 from rummy_experiments.tournaments.stored import StoredRun
 from rummy_experiments.tournaments.tally import FATES, Tally

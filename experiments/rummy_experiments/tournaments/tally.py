@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rummy_experiments.intervals import Floats, Ratios
+from rummy_agents.stats import Floats, Ratios
 from rummy_experiments.tournaments.plan import Schedule
 from rummy_experiments.tournaments.ratings import Ratings
 

@@ -17,6 +17,7 @@ from rummy_experiments.cli.common import (
     print_json,
     progress,
 )
+from rummy_experiments.cli.errors import fail
 from rummy_experiments.cli.output import stdout_for_data
 
 if TYPE_CHECKING:
@@ -84,9 +85,9 @@ def command(
     from rummy_experiments.advice.logs import Log, parse_scores
 
     if sum(map(bool, (cards, position, file))) != 1:
-        raise ValueError("Give one of: 13 cards with --wild and --open, --position, or --file.")
+        fail("Give one of: 13 cards with --wild and --open, --position, or --file.")
     if out is not None and file is None:
-        raise ValueError("--out is for the audit of a --file.")
+        fail("--out is for the audit of a --file.")
     game = build_rules(players, rules, settings)
     playing = agent, opponents, objective, hidden, precision, max_playouts, seed
     if file is not None:
@@ -98,10 +99,10 @@ def command(
 
     if position is None:
         if wild is None or open_card is None:
-            raise ValueError("Give the cut card and the open card, as in --wild 7D --open 9C.")
+            fail("Give the cut card and the open card, as in --wild 7D --open 9C.")
         asked = " ".join(cards or ())
     elif not isinstance(asked := plain_values(read_json(position)), dict):
-        raise ValueError("A position is one JSON object. For many, use --file.")
+        fail("A position is one JSON object. For many, use --file.")
     elif "position" in asked:  # a line of a log
         asked = asked["position"]
     own_rules = game if players or rules or settings else None
@@ -145,12 +146,12 @@ def _audit(log: "Log", adviser: "Adviser | FastAdviser", out: Path | None, as_js
     elif as_json:
         listed = list(islice(audit.as_objects(rows()), MOST_ROWS_IN_JSON + 1))
         if len(listed) > MOST_ROWS_IN_JSON:
-            raise ValueError(f"--json holds {MOST_ROWS_IN_JSON:,} rows at most: add --out FILE.")
+            fail(f"--json holds {MOST_ROWS_IN_JSON:,} rows at most: add --out FILE.")
     else:
         write(rows(), stdout_for_data())
 
     if totals.errors == totals.rows:
-        raise ValueError(f"No row of {printable(log.path)} can be used; {totals.first_errors[0]}")
+        fail(f"No row of {printable(log.path)} can be used; {totals.first_errors[0]}")
     for error in totals.first_errors:
         note(printable(f"{log.path}, {error}"))
     summary = f"{totals.rows:,} rows, {totals.errors:,} with errors."

@@ -15,6 +15,7 @@ from rummy_experiments.cli.common import (
     note,
     print_json,
 )
+from rummy_experiments.cli.errors import fail
 
 
 def command(
@@ -41,7 +42,7 @@ def command(
     from rummy_experiments.bench.peers import PEERS, installed_peers
 
     if as_json and as_markdown:
-        raise ValueError("Give either --json or --markdown, not both.")
+        fail("Give either --json or --markdown, not both.")
     known_keys("part", parts or (), PARTS)
     chosen = [name for name in PARTS if not parts or name in parts]
     plan = Plan(build_rules(players, rules, settings), seed, quick)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rummy_experiments.cli.common import Json, Players, RulesName, Settings, note, print_json
+from rummy_experiments.cli.errors import fail
 from rummy_experiments.cli.output import stdout_for_data
 
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def _rules(players: int | None, preset: str | None, settings: list[str] | None) -> "Rules":
-    from rummy_experiments.rule_options import make_rules, parse_settings, rule_fields
+    from rummy_env.rule_options import make_rules, parse_settings, rule_fields
 
     fields = rule_fields(preset) | parse_settings(settings or ())
     # Until the user says what table it is, allow whatever cards any table could deal.
@@ -36,7 +37,7 @@ def _judge_file(
             write_verdicts(verdicts, stdout_for_data())
         return
     if out.exists() and path.exists() and out.samefile(path):
-        raise ValueError("--out would overwrite the file of hands. Give it another name.")
+        fail("--out would overwrite the file of hands. Give it another name.")
     with atomic_path(out) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
         count = write_verdicts(verdicts, file)
     note(f"Wrote {count:,} rows to {printable(out)}.")
@@ -74,15 +75,15 @@ def command(
     game = _rules(players, rules, settings)
     if file is not None:
         if cards or taken:
-            raise ValueError("--file takes its cards from the file: give no cards and no --taken.")
+            fail("--file takes its cards from the file: give no cards and no --taken.")
         _judge_file(file, wild, game, out, as_json)
         return
     if not cards:
-        raise ValueError('Give the cards, as in: rummy hand "4S 5S 6S …" --wild 7, or a --file.')
+        fail('Give the cards, as in: rummy hand "4S 5S 6S …" --wild 7, or a --file.')
     if wild is None:
-        raise ValueError("Say what is wild: --wild 7 for a rank, or --wild 7D for the cut card.")
+        fail("Say what is wild: --wild 7 for a rank, or --wild 7D for the cut card.")
     if out is not None:
-        raise ValueError("--out goes with --file.")
+        fail("--out goes with --file.")
     verdict = judge(" ".join(cards), wild, game, taken)
     if as_json:
         print_json(verdict_fields(verdict))

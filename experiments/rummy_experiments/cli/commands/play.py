@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from rummy_experiments.cli.common import SEED_OPTION, Players, RulesName, Settings, console
+from rummy_experiments.cli.errors import fail
 
 DEFAULT_OPPONENT = "expert"
 
@@ -30,10 +31,10 @@ def command(
     """Play a deal or a match against agents, in the terminal."""
     import rummy_agents
     from rummy_env.files import check_writable, printable
+    from rummy_env.rule_options import make_rules, parse_settings, rule_fields
     from rummy_env.terms import MAX_SEATS
     from rummy_experiments.play.screen import Screen
     from rummy_experiments.play.sitting import Sitting
-    from rummy_experiments.rule_options import make_rules, parse_settings, rule_fields
 
     with suppress(ImportError):  # Gives the prompt arrow keys and history, where it exists.
         import readline  # noqa: F401
@@ -42,9 +43,9 @@ def command(
     enough = {"players": min(len(names) + 1, MAX_SEATS)}
     game = make_rules(enough, rule_fields(rules), parse_settings(settings or ()), players=players)
     if len(names) >= game.players:
-        raise ValueError(f"A table of {game.players} has no room for you and {len(names)} agents.")
+        fail(f"A table of {game.players} has no room for you and {len(names)} agents.")
     if seat >= game.players:
-        raise ValueError(f"--seat must be from 0 to {game.players - 1}, not {seat}.")
+        fail(f"--seat must be from 0 to {game.players - 1}, not {seat}.")
     seed = secrets.randbelow(10**9) if seed is None else seed
     sitting = Sitting(game, [rummy_agents.load(name) for name in names], seat, seed)
     screen = Screen(console())

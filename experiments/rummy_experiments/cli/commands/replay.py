@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rummy_experiments.cli.common import Json, print_json
+from rummy_experiments.cli.errors import fail
 
 if TYPE_CHECKING:
     from rummy_env.record import Record
@@ -16,12 +17,12 @@ def _load(source: Path, game: int | None) -> "Record":
         from rummy_experiments.tournaments import load_record
 
         if game is None:
-            raise ValueError("Say which game of the tournament to replay, as in --game 0.")
+            fail("Say which game of the tournament to replay, as in --game 0.")
         return load_record(source, game)
     from rummy_env.record import Record
 
     if game is not None and source.exists():
-        raise ValueError("--game goes with a tournament's folder. For a match, use --deal.")
+        fail("--game goes with a tournament's folder. For a match, use --deal.")
     return Record.load(source)
 
 
@@ -53,7 +54,7 @@ def command(
     if page.is_dir():
         page /= name
     if page.resolve() in (source.resolve(), save and save.resolve()):
-        raise ValueError("The page would overwrite the record. Give it another name with --out.")
+        fail("The page would overwrite the record. Give it another name with --out.")
     write_atomic(page, replay_page(record, deal=deal))
     if save is not None:
         record.save(save)

@@ -18,6 +18,7 @@ from rummy_experiments.cli.common import (
     print_json,
     progress,
 )
+from rummy_experiments.cli.errors import fail
 
 
 def command(
@@ -86,7 +87,7 @@ def command(
 ) -> None:
     """Rank agents on duplicate deals, with 95% intervals."""
     from rummy_env.files import check_writable, printable, write_atomic
-    from rummy_experiments.rule_options import parse_settings
+    from rummy_env.rule_options import parse_settings
     from rummy_experiments.tournaments import exports, terminal
     from rummy_experiments.tournaments.api import results
     from rummy_experiments.tournaments.drop_log import write_drop_log
@@ -110,7 +111,7 @@ def command(
     for export in filter(None, (log_drops, csv, markdown)):
         check_writable(export)  # now, not after hours of play
     if lineup and not 2 <= len(agents) <= 6:
-        raise ValueError(f"--lineup needs an agent for each of 2 to 6 seats, not {len(agents)}.")
+        fail(f"--lineup needs an agent for each of 2 to 6 seats, not {len(agents)}.")
     entered = list(dict.fromkeys(agents)) if lineup else agents
     given["lineups"] = [agents] if lineup else None
 

@@ -15,6 +15,7 @@ from rummy_experiments.cli.common import (
     console,
     print_json,
 )
+from rummy_experiments.cli.errors import fail
 from rummy_experiments.cli.training import Device, Minutes, Out, Steps, Threads, run_training
 
 
@@ -55,7 +56,7 @@ def command(
     values |= {name: value for name, value in flags.items() if value is not None}
     if players is not None or rules is not None or settings:
         if values["games"] != [{}]:
-            raise ValueError(f"{recipe} lists its own games: leave out --players, --rules, --set.")
+            fail(f"{recipe} lists its own games: leave out --players, --rules, --set.")
         values["games"] = [build_rules(players, rules, settings).to_dict()]
     summary = run_training(Recipe.from_dict(values), out, device, threads)
     if as_json:

@@ -1,4 +1,4 @@
-"""Means and ratios with intervals, from independent observations that arrive in batches."""
+"""The one interval formula: means and ratios, from independent observations in batches."""
 
 from dataclasses import dataclass
 
@@ -80,6 +80,14 @@ class Ratios:
             )
             half_width = np.maximum(seen, unseen_effect(self._jump, error * np.sqrt(n), n, alpha))
         return Estimate(ratio, np.where(n > 1, half_width, np.where(n == 1, np.inf, np.nan)))
+
+
+def mean_interval(totals: ArrayLike, jump: float, counts: ArrayLike = 1.0) -> tuple[float, float]:
+    """`Ratios` for one quantity: its value, and the half-width of its 95% interval."""
+    ratios = Ratios(1, jump)
+    ratios.add(np.reshape(totals, (-1, 1)), np.reshape(counts, (-1, 1)))
+    found = ratios.estimate()
+    return float(found.value[0]), float(found.half_width[0])
 
 
 def unseen_effect(
