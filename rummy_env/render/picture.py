@@ -53,7 +53,7 @@ def _draw_seat(canvas: Canvas, scene: Scene, seat: SeatScene, x: float, y: float
     if seat.card_count:
         _draw_fans(canvas, scene, seat, (x, top + 33 * zoom))
     if seat.out:
-        canvas.box(box, 14, "#0d3d27a0")
+        canvas.box(box, 14, "#0d3d2738")  # only a little, so that the hand can still be read
     margin, heading, footer = 14 * zoom, top + 17 * zoom, bottom - 14 * zoom
     canvas.text(
         left + margin,

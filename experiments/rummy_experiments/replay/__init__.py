@@ -1,15 +1,17 @@
 """A record as one self-contained HTML page."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rummy_env.record import Record
+from rummy_env.render.scene import deal_number
 from rummy_env.render.words import seat_names
 from rummy_env.rules import Rules
 from rummy_experiments.replay.steps import page_data
 
-__all__ = ["replay_page"]
+__all__ = ["opening_page", "replay_page"]
 
 
 def _subtitle(record: Record) -> str:
@@ -31,6 +33,25 @@ def replay_page(
 
     `names` are by seat, and replace the record's own. `deal` picks one deal of a match, from 1.
     """
+    return _page(record, names, None if deal is None else range(deal, deal + 1))
+
+
+def opening_page(record: Record, most_moves: int) -> tuple[str, str | None]:
+    """A page of the whole deals that `most_moves` reach, or else of that much of the first deal.
+
+    If that is not the whole record, it comes with what it holds, such as "the first 12 deals".
+    """
+    if len(record.moves) <= most_moves:
+        return replay_page(record), None
+    record = replace(record, moves=record.moves[:most_moves])
+    ended = [deal_number(snapshot) for snapshot in record.iter_replay() if snapshot.result]
+    count, noun = (len(ended), "deal") if ended else (most_moves, "move")
+    part = f"the first {noun}" if count == 1 else f"the first {count:,} {noun}s"
+    only = range(ended[0], ended[-1] + 1) if ended else None
+    return _page(record, None, only, f" · only {part}"), part
+
+
+def _page(record: Record, names: Sequence[str] | None, only: range | None, remark: str = "") -> str:
     names = seat_names(record.names if names is None else names, record.rules.players)
     pages = Environment(
         loader=PackageLoader(__name__, ""), autoescape=True, undefined=StrictUndefined
@@ -38,6 +59,6 @@ def replay_page(
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return pages.get_template("page.html").render(
         title=f"Indian Rummy: {' v '.join(names)}",
-        subtitle=_subtitle(record),
-        data=page_data(record, names, deal),
+        subtitle=_subtitle(record) + remark,
+        data=page_data(record, names, only),
     )

@@ -6,6 +6,10 @@ const $ = (selector) => document.querySelector(selector);
 const COLOURS = ["#6cc4ff", "#ff9f5a", "#d6a3ff", "#7fe0a0", "#ff8fab", "#f0e68c"];
 const PRINTED_JOKER = 52;
 const PLAY_INTERVAL_MS = 800;
+const SMALLEST_CARDS = 0.6; // of their full size; smaller ranks are hard to read
+const CONTROLS_HEIGHT = 100;
+// A report shows this page in a frame, which has no address: the report keeps it instead.
+const framed = parent !== window;
 const lastStep = data.steps.length - 1;
 const players = data.names.length;
 
@@ -90,11 +94,10 @@ function seatBox(step, seat) {
   if (seat === step.mover && step.gained !== null && sees(seat)) {
     [...box.querySelectorAll(`[data-card="${step.gained}"]`)].pop()?.classList.add("new");
   }
-  const { centres, zoom, seatWidth, seatHeight } = data.geometry;
-  const [x, y] = centres[(seat - (state.viewer ?? 0) + players) % players];
+  const order = (seat - (state.viewer ?? 0) + players) % players;
+  const [x, y] = data.geometry.centres[order];
   box.dataset.seat = seat;
-  box.style.cssText = `left:${x}px; top:${y}px; width:${seatWidth}px; height:${seatHeight}px;
-    transform: translate(-50%, -50%) scale(${zoom})`;
+  box.style.cssText = `--x:${x}px; --y:${y}px; --order:${order}`;
   return box;
 }
 
@@ -148,15 +151,35 @@ function drawChart(measure, top) {
   $(`#${measure}`).replaceChildren(...shapes);
 }
 
+const dealsByNumber = new Map(data.deals.map((deal) => [String(deal.number), deal]));
+const sheetRow = (tag, cells) => element("tr", "", ...cells.map((cell) => element(tag, "", cell)));
+
+function dealRow([number, ...scores], step, later) {
+  const deal = dealsByNumber.get(number);
+  if (deal === undefined) return sheetRow("td", [number, ...scores]);
+  const button = element("button", "", number);
+  button.ariaLabel = `Go to deal ${number}`;
+  const row = sheetRow("td", [button, ...scores]);
+  row.classList.toggle("current", deal === data.deals[step.deal]);
+  row.classList.toggle("later", later);
+  row.onclick = () => jump(deal.first);
+  return row;
+}
+
 function drawSheet(step) {
   if (data.sheet === null) return;
-  const row = (tag, cells) => element("tr", "", ...cells.map((cell) => element(tag, "", cell)));
-  const heads = data.names.map((name, seat) => Object.assign(dot(seat), { title: name }));
-  const rows = [...data.sheet.rows.slice(0, step.dealsScored), data.sheet.totals[step.dealsScored]];
-  $("#sheet table").replaceChildren(row("th", ["Deal", ...heads]), ...rows.map((cells) => row("td", cells)));
+  const heads = data.names.map((name, seat) => Object.assign(element("span", "", dot(seat), name), { title: name }));
+  const shown = state.viewer === null ? data.sheet.rows : data.sheet.rows.slice(0, step.dealsScored);
+  const rows = shown.map((cells, index) => dealRow(cells, step, index >= step.dealsScored));
+  const total = sheetRow("td", data.sheet.totals[step.dealsScored]);
+  total.title = "At this moment of the match";
+  $("#sheet table").replaceChildren(sheetRow("th", ["Deal", ...heads]), ...rows, total);
+  $("#sheet table").classList.toggle("crowded", players > 3);
   $("#sheet small").textContent = data.sheet.title.toLowerCase();
   $("#sheet").hidden = false;
-  $("#sheet div").scrollTop = $("#sheet div").scrollHeight;
+  const pane = $("#sheet div");
+  const current = $("#sheet .current");
+  pane.scrollTop = current ? current.offsetTop + 3 * current.offsetHeight - pane.clientHeight : pane.scrollHeight;
 }
 
 function drawLog(deal) {
@@ -183,6 +206,10 @@ function draw() {
   $("#play").textContent = state.timer === null ? "Play" : "Pause";
   $("#first").disabled = $("#back").disabled = state.step === 0;
   $("#last").disabled = $("#next").disabled = state.step === lastStep;
+  if (data.deals.length > 1) {
+    $("#previous-deal").disabled = step.deal === 0;
+    $("#next-deal").disabled = step.deal === data.deals.length - 1;
+  }
   [...$("#views").children].forEach((button, index) => {
     button.ariaPressed = index - 1 === (state.viewer ?? -1);
   });
@@ -197,8 +224,10 @@ function show(step, viewer = state.viewer) {
   state.viewer = viewer;
   if (state.step === lastStep) pause();
   draw();
+  const address = `step=${state.step}${viewer === null ? "" : `&seat=${viewer}`}`;
+  if (framed) parent.postMessage({ address }, "*");
   try {
-    history.replaceState(null, "", `#step=${state.step}${viewer === null ? "" : `&seat=${viewer}`}`);
+    history.replaceState(null, "", `#${address}`);
   } catch {
     // A sandboxed frame has no address to keep, and some browsers limit how often it may change.
   }
@@ -237,20 +266,31 @@ const KEYS = {
   " ": togglePlay,
   a: () => show(state.step, null),
   A: () => show(state.step, null),
+  ...(framed && { Escape: () => parent.postMessage({ close: true }, "*") }),
   ...data.names.map((_, seat) => () => show(state.step, seat)),
 };
 
 function followAddress() {
-  const wanted = new URLSearchParams(location.hash.slice(1));
+  const wanted = new URLSearchParams(location.hash.slice(1) || (framed ? window.name : ""));
   const seat = Number.parseInt(wanted.get("seat"));
   show(Number.parseInt(wanted.get("step")) || 0, seat >= 0 && seat < players ? seat : null);
 }
 
+const scaleToFit = (width, height) => Math.min(width / data.geometry.width, height / data.geometry.height);
+
 function fitTable() {
-  const { width, height } = data.geometry;
-  const scale = Math.min($("#stage").clientWidth / width, $("#stage").clientHeight / height);
-  $("#table").style.cssText = `width:${width}px; height:${height}px;
-    transform: translate(-50%, -50%) scale(${scale})`;
+  const { width, height, seatWidth, seatHeight, zoom } = data.geometry;
+  const scale = scaleToFit($("#stage").clientWidth, $("#stage").clientHeight);
+  $("#table").style.cssText = `--width:${width}px; --height:${height}px; --scale:${scale};
+    --seat-width:${seatWidth}px; --seat-height:${seatHeight}px; --zoom:${zoom}`;
+}
+
+function chooseLayout() {
+  // In one column the stage is as high as its layout makes it, so the window is the limit.
+  const oneColumn = $("aside").offsetLeft === $("main").offsetLeft;
+  const height = oneColumn ? document.documentElement.clientHeight - CONTROLS_HEIGHT : $("#stage").offsetHeight;
+  const cardSize = scaleToFit($("#stage").offsetWidth, height) * data.geometry.zoom;
+  document.body.classList.toggle("listed", cardSize < SMALLEST_CARDS);
 }
 
 for (const viewer of [null, ...data.names.keys()]) {
@@ -265,6 +305,10 @@ $("#back").onclick = KEYS.ArrowLeft;
 $("#play").onclick = togglePlay;
 $("#next").onclick = KEYS.ArrowRight;
 $("#last").onclick = KEYS.End;
+if (data.deals.length > 1) {
+  $("#previous-deal").onclick = () => jump(data.deals[data.steps[state.step].deal - 1].first);
+  $("#next-deal").onclick = KEYS.ArrowDown;
+}
 $("#slider").max = lastStep;
 $("#slider").oninput = (event) => jump(Number(event.target.value));
 addEventListener("keydown", (event) => {
@@ -277,5 +321,9 @@ addEventListener("keydown", (event) => {
 addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
 addEventListener("hashchange", followAddress);
 new ResizeObserver(fitTable).observe($("#stage"));
-fitTable();
+// A frame may get its size after this script has run, and then no resize event tells of it.
+new ResizeObserver(() => requestAnimationFrame(chooseLayout)).observe($("main"));
+addEventListener("resize", chooseLayout);
 followAddress();
+chooseLayout();
+fitTable();

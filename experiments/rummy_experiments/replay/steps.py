@@ -65,9 +65,9 @@ def _step(snapshot: Snapshot, scene: Scene, names: Sequence[str]) -> dict[str, A
     }
 
 
-def page_data(record: Record, names: Sequence[str], only_deal: int | None) -> dict[str, Any]:
-    """Everything that the page shows, as plain values."""
-    if only_deal is None and len(record.moves) > MAX_STEPS:
+def page_data(record: Record, names: Sequence[str], only: range | None) -> dict[str, Any]:
+    """Everything that the page shows, as plain values. `only` holds the numbers of its deals."""
+    if only is None and len(record.moves) > MAX_STEPS:
         raise InputError(
             f"A page holds {MAX_STEPS:,} moves, and this match has {len(record.moves):,}. "
             "Pick one deal with --deal."
@@ -81,12 +81,14 @@ def page_data(record: Record, names: Sequence[str], only_deal: int | None) -> di
         numbers.append(deal_number(snapshot))
         if snapshot.result is not None:
             results.append(snapshot.result)
-        if only_deal not in (None, numbers[-1]):
+        if only is not None and numbers[-1] not in only:
+            if steps:
+                break
             continue
         scene = build_scene(snapshot, names=names)
         if not snapshot.events:
             cut = {"cut": scene.cut_card, "wild": scene.wild_rank}
-            deals.append({"title": scene.title, "first": len(steps), **cut})
+            deals.append({"number": numbers[-1], "title": scene.title, "first": len(steps), **cut})
         deals[-1]["last"] = len(steps)
         if scene.sheet is not None:
             totals[len(results)] = scene.sheet.rows[-1]
@@ -99,8 +101,8 @@ def page_data(record: Record, names: Sequence[str], only_deal: int | None) -> di
                 "seats": [seats.place(_seat(seat, hands)) for seat in scene.seats],
             }
         )
-    if not steps:
-        raise InputError(f"There is no deal {only_deal}: it holds {numbers[0]} to {numbers[-1]}.")
+    if only is not None and not steps:
+        raise InputError(f"There is no deal {only.start}: it holds {numbers[0]} to {numbers[-1]}.")
     full = sheet and score_sheet(sheet[0], results[: sheet[1]])
     return {
         "names": list(names),
