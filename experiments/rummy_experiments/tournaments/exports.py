@@ -6,7 +6,8 @@ from typing import Any
 import polars as pl
 
 from rummy_env.files import csv_text, printable
-from rummy_experiments.tournaments import wording
+from rummy_experiments.tournaments import notes, wording
+from rummy_experiments.tournaments.sections import main_sections
 from rummy_experiments.tournaments.summary import Row, Summary
 
 _TYPES: dict[str, type[pl.DataType]] = {
@@ -63,14 +64,11 @@ def to_csv(rows: list[Row]) -> str:
 
 def to_markdown(summary: Summary) -> str:
     """The standings and the pairs, ready to paste."""
-    sections = [
-        _escaped(wording.describe(summary)) + " Each ± is a 95% interval.",
-        _markdown_table(wording.standings_grid(summary)),
-    ]
-    if summary.pairs:
-        sections.append(_markdown_table(wording.pairs_grid(summary)))
-    sections.append("\n".join(f"- {_escaped(line)}" for line in wording.verdicts(summary)))
-    return "\n\n".join(sections).rstrip() + "\n"
+    blocks = [f"{_escaped(wording.describe(summary))} {notes.INTERVALS}"]
+    for section in main_sections(summary, with_pairs=True):
+        blocks += [_markdown_table(section.grid), _escaped(section.note)]
+    blocks.append("\n".join(f"- {_escaped(line)}" for line in wording.verdicts(summary)))
+    return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def _markdown_table(grid: wording.Grid) -> str:

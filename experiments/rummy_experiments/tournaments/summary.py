@@ -15,7 +15,7 @@ from rummy_experiments.tournaments.tally import FATES, Tally
 
 ALPHA = 0.05
 MOST_REASONS = 20
-POWER = 0.8  # the chance that the number of deals we suggest does tell two agents apart
+POWER = 0.8  # the chance that the number of shuffles we suggest does tell two agents apart
 
 Row = dict[str, Any]
 
@@ -45,6 +45,38 @@ class Summary:
         """The columns that the agents are ranked by: the value, and its interval."""
         match = self.schedule.rules.match
         return ("win_rate", "win_rate_ci95") if match else ("points_per_deal", "ci95")
+
+    @property
+    def challenger(self) -> str | None:
+        return self.schedule.labels[0] if self.schedule.kind == "challenger" else None
+
+    @property
+    def totals(self) -> list[Row]:
+        """The standings, with a challenger before its field."""
+        return sorted(self.standings, key=lambda row: row["agent"] != self.challenger)
+
+    @property
+    def challenges(self) -> list[Row]:
+        """A challenger's pairs as it sees them, with its hardest opponent first."""
+        rows = [row for row in self.pairs if row["agent"] == self.challenger]
+        rows += [_reversed(row) for row in self.pairs if row["opponent"] == self.challenger]
+        return sorted(rows, key=lambda row: row["head_to_head"])
+
+    @property
+    def other_pairs(self) -> list[Row]:
+        """The pairs that a challenger is not in: without one, all of them."""
+        return [row for row in self.pairs if self.challenger not in (row["agent"], row["opponent"])]
+
+
+def _reversed(pair: Row) -> Row:
+    """A pair that met, from the other side."""
+    return pair | {
+        "agent": pair["opponent"],
+        "opponent": pair["agent"],
+        "difference": -pair["difference"],
+        "head_to_head": -pair["head_to_head"],
+        "ahead_rate": 1 - pair["ahead_rate"],
+    }
 
 
 def summarize(run: StoredRun) -> Summary:
@@ -174,13 +206,14 @@ def _timings(blocks: pl.DataFrame, labels: list[str]) -> list[Row]:
 
 
 def _telling_shuffles(tally: Tally, order: list[int]) -> list[Row]:
-    """The best shuffle for each side of the highest pair that met."""
+    """The best shuffle for each side of the highest pair that met, with a challenger in it."""
     labels, index_of = tally.schedule.labels, _pair_index(tally)
     met = [
         (agent, opponent)
         for place, agent in enumerate(order)
         for opponent in order[place + 1 :]
         if tally.ratings.meetings[index_of[min(agent, opponent), max(agent, opponent)]]
+        and (tally.schedule.kind != "challenger" or 0 in (agent, opponent))
     ]
     rows = []
     for agent, opponent in (met[0], met[0][::-1]) if met else ():

@@ -6,7 +6,8 @@ from rich.table import Table
 from rich.text import Text
 
 from rummy_env.files import printable
-from rummy_experiments.tournaments import wording
+from rummy_experiments.tournaments import notes, wording
+from rummy_experiments.tournaments.sections import Section, main_sections
 from rummy_experiments.tournaments.summary import Summary
 
 _MOST_PAIRS_SHOWN = 28
@@ -15,23 +16,23 @@ _MOST_PAIRS_SHOWN = 28
 def show(summary: Summary, console: Console, details: bool = False) -> None:
     """Print the standings, the pairs and the verdicts. `details` adds the report's other tables."""
     console.print(Text(printable(wording.describe(summary))))
-    grids = [wording.standings_grid(summary)]
-    # With two agents, the verdict says all that there is to say about the pair.
-    if 1 < len(summary.pairs) <= _MOST_PAIRS_SHOWN or (details and summary.pairs):
-        grids.append(wording.pairs_grid(summary))
+    # The verdicts say all that there is to say about two agents, and a challenger has its table.
+    with_pairs = summary.challenger is None and 1 < len(summary.pairs) <= _MOST_PAIRS_SHOWN
+    sections = main_sections(summary, with_pairs or details)
     if details:
-        grids += [
-            f(summary) for f in (wording.fates_grid, wording.habits_grid, wording.places_grid)
-        ]
+        grids = (wording.fates_grid, wording.habits_grid, wording.places_grid)
+        sections += [Section(grid(summary)) for grid in grids]
     if summary.failures:
-        grids.append(wording.failures_grid(summary))
-    for grid in grids:
+        sections.append(Section(wording.failures_grid(summary)))
+    for section in sections:
         console.print()
-        console.print(grid_table(grid))
+        console.print(grid_table(section.grid))
+        if section.note:
+            console.print(Text(printable(section.note), style="dim"))
     console.print()
     for sentence in wording.verdicts(summary):
         console.print(Text(printable(sentence)))
-    console.print(Text("Each ± is a 95% interval.", style="dim"))
+    console.print(Text(notes.INTERVALS, style="dim"))
 
 
 def grid_table(grid: wording.Grid) -> Table:
