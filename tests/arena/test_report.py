@@ -1,11 +1,13 @@
 """The report, in a real browser."""
 
+import re
 import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from rummy_experiments import tournament
+from rummy_experiments import load_record, tournament
+from rummy_experiments.replay import replay_page
 
 HOSTILE = "</td></script>\"><img src=x onerror='window.hacked=1'> & {{ 7*7 }}"
 
@@ -51,7 +53,7 @@ def test_the_report_shows_the_table_the_matrix_the_plots_and_a_replay(browser, t
         list(standings["ci95"]), rel=0.01
     )
 
-    page.locator("summary").first.click()
+    page.locator(".replays a").first.click()
     expect(page.frame_locator("iframe").first.locator("body")).to_contain_text(HOSTILE[-30:])
     assert not any(frame.evaluate("window.hacked") for frame in page.frames)
     assert troubles == []
@@ -73,3 +75,110 @@ def test_unusual_reports_fit_a_phone_and_show_no_missing_number(browser, setting
     assert not {"nan", "inf", "None"} & set(page.inner_text("body").split())
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     assert troubles == []
+
+
+@pytest.fixture(scope="module")
+def challenge(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("challenge")
+    tournament("mindist", "random", challenger="minscore", deals=30, out=folder)
+    return folder
+
+
+def first_replay(page):
+    """Opens it, and gives its game and its frame once that is drawn and has the keys."""
+    link = page.locator(".replays a").first
+    game = int(link.get_attribute("href").removeprefix("#game="))
+    link.click()
+    return game, ready_frame(page)
+
+
+def ready_frame(page):
+    expect(page.frame_locator("iframe").locator(".seat").first).to_be_visible()
+    frame = page.frames[-1]
+    frame.wait_for_function("() => document.hasFocus()")
+    return frame
+
+
+@pytest.mark.parametrize("width", [390, 1400])
+def test_a_replay_is_as_large_as_on_a_page_of_its_own(browser, challenge, tmp_path, width):
+    page, troubles = opened(browser, challenge / "report.html", tmp_path, width)
+    game, frame = first_replay(page)
+    box = page.locator("iframe").bounding_box()
+    assert box["width"] == width and box["height"] > 760
+    alone = browser.new_page(viewport={"width": width, "height": round(box["height"])})
+    alone.set_content(replay_page(load_record(challenge, game)))
+    wanted = alone.locator(".seat .card").first.bounding_box()["height"]
+    frame.wait_for_function(
+        """wanted => Math.abs(
+            document.querySelector('.seat .card').getBoundingClientRect().height - wanted) < 1""",
+        arg=wanted,
+    )
+    assert wanted >= 52 and troubles == []
+
+
+def test_a_replay_takes_keys_at_once_and_its_address_leads_back_to_it(browser, challenge, tmp_path):
+    page, troubles = opened(browser, challenge / "report.html", tmp_path)
+    game, frame = first_replay(page)
+    for key in ("ArrowRight", "ArrowRight", "1"):
+        page.keyboard.press(key)
+    page.wait_for_url(f"**#game={game}&step=2&seat=1")
+    address, caption = page.url, frame.inner_text("#caption")
+    page.keyboard.press("Escape")
+    expect(page.locator("#viewer")).to_be_hidden()
+    page.go_back()
+    assert ready_frame(page).inner_text("#caption") == caption
+    assert troubles == []
+
+    page = browser.new_page()
+    page.goto(address)
+    frame = ready_frame(page)
+    assert frame.inner_text("#caption") == caption
+    assert frame.inner_text("#views [aria-pressed=true]") == load_record(challenge, game).names[1]
+    page.keyboard.press("ArrowLeft")
+    page.wait_for_url(f"**#game={game}&step=1&seat=1")
+    page.goto(address.partition("#")[0] + "#game=999")
+    expect(page.locator("#viewer")).to_be_hidden()
+
+
+def test_a_replay_can_be_saved_as_a_page(browser, challenge, tmp_path):
+    page, _ = opened(browser, challenge / "report.html", tmp_path)
+    game, _ = first_replay(page)
+    with page.expect_download() as saved:
+        page.click("#save")
+    assert saved.value.suggested_filename == f"game-{game}.html"
+    assert saved.value.path().read_text("utf-8") == replay_page(load_record(challenge, game))
+
+
+def test_a_challengers_report_leads_with_head_to_head(browser, challenge, tmp_path):
+    page, _ = opened(browser, challenge / "report.html", tmp_path, width=390)
+    pairs = tournament(challenge, table="pairs").filter(agent="minscore")
+    figures = [f"{p['head_to_head']:+.2f} ± {p['head_to_head_ci95']:.2f}" for p in pairs.to_dicts()]
+    assert len(figures) == 2
+    assert page.locator("table").first.locator("td:nth-child(2)").all_inner_texts() == figures
+    assert page.locator("#pairs-plot .figure").all_inner_texts() == figures
+    assert page.locator("#pairs-plot svg").first.bounding_box()["width"] > 340
+    assert page.locator("#pairs td.name").all_inner_texts() == ["mindist", "random"]
+
+
+def test_a_pools_report_replays_whole_matches_and_nobody_pays(browser, tmp_path):
+    tournament("mindist", "minscore", match="pool101", deals=6, out=tmp_path / "run")
+    page, troubles = opened(browser, tmp_path / "run/report.html", tmp_path)
+    text = page.inner_text("body")
+    assert "no points change hands" in text and re.search(r"lost, on 1\d\d points", text)
+    assert not re.search(r"\bpays?\b|Points per deal|Only the first", text)
+    _, frame = first_replay(page)
+    page.keyboard.press("End")
+    expect(frame.locator("#caption")).to_contain_text("won the match")
+    assert troubles == []
+
+
+def test_a_long_matchs_report_stays_small_and_says_what_it_leaves_out(browser, tmp_path):
+    tournament("mindist", "random", match="deals1000", deals=1, out=tmp_path / "run")
+    page, troubles = opened(browser, tmp_path / "run/report.html", tmp_path)
+    assert (tmp_path / "run/report.html").stat().st_size < 1_500_000
+    assert page.locator(".replays a").count() == 2
+    said = re.search(r"Only the first (\d+) deals of its 1,000 deals", page.inner_text(".replays"))
+    _, frame = first_replay(page)
+    page.keyboard.press("End")
+    expect(frame.locator("#title")).to_have_text(f"Deals, deal {said[1]} of 1000")
+    assert " won " in frame.inner_text("#caption") and troubles == []

@@ -2,16 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import jinja2
-import polars as pl
 
 from rummy_env.files import printable
-from rummy_experiments.replay import replay_page
-from rummy_experiments.tournaments import wording
+from rummy_experiments.tournaments import notes, wording
 from rummy_experiments.tournaments.stored import StoredRun
 from rummy_experiments.tournaments.summary import Row, Summary
+from rummy_experiments.tournaments.telling import telling_games
 
 _MOST_PAIRS_PLOTTED = 28
 
@@ -45,13 +43,17 @@ def report_page(run: StoredRun, summary: Summary) -> str:
         lstrip_blocks=True,
     )
     environment.filters["printable"] = printable
+    telling = telling_games(run, summary)
     return environment.get_template("report.html").render(
+        notes=notes,
         summary=summary,
         manifest=run.manifest,
         match=summary.schedule.rules.match,
-        unit=wording.unit(summary),
+        precision=wording.precision_text(summary),
+        points=wording.points_heading(summary),
         description=wording.describe(summary),
         verdicts=wording.verdicts(summary),
+        challenge=wording.challenge_grid(summary),
         standings=wording.standings_grid(summary),
         habits=wording.habits_grid(summary),
         fates=wording.fates_grid(summary),
@@ -61,13 +63,14 @@ def report_page(run: StoredRun, summary: Summary) -> str:
         standings_plot=_standings_plot(summary),
         pairs_plot=_pairs_plot(summary),
         matrix=_matrix(summary),
-        telling=_telling_games(run, summary),
+        telling=telling,
+        pages={replay.game: replay.page for one in telling for replay in one.replays},
     )
 
 
 def _standings_plot(summary: Summary) -> Plot:
     value, width = summary.merit
-    items = [(row["agent"], row[value], row[width], False) for row in summary.standings]
+    items = [(row["agent"], row[value], row[width], False) for row in summary.totals]
     if summary.schedule.rules.match:
         return interval_plot(
             items, 1 / summary.schedule.rules.players, ".1%", wording.unit(summary), (0, 1)
@@ -76,19 +79,24 @@ def _standings_plot(summary: Summary) -> Plot:
 
 
 def _pairs_plot(summary: Summary) -> Plot | None:
+    """The figures that the verdicts rest on. With a challenger, only its own."""
+    pairs, match = summary.challenges or summary.pairs, summary.schedule.rules.match
+    if not 1 <= len(pairs) <= _MOST_PAIRS_PLOTTED:
+        return None
+    basis = pairs[0]["basis"]  # the same for all of these
+    link, axis = ("v", "head to head") if basis == "head_to_head" else ("−", "gap in standings")
     items = [
         (
-            f"{row['agent']} − {row['opponent']}",
-            row["difference"],
-            row["difference_ci95"],
+            f"{row['agent']} {link} {row['opponent']}",
+            row[basis],
+            row[f"{basis}_ci95"],
             not row["told_apart"],
         )
-        for row in summary.pairs
+        for row in pairs
     ]
-    if not 1 <= len(items) <= _MOST_PAIRS_PLOTTED:
-        return None
+    bounds = (-1, 1) if match else (-math.inf, math.inf)
     return interval_plot(
-        items, 0, wording.gap_style(summary), f"difference in {wording.unit(summary)}"
+        items, 0, wording.gap_style(summary), f"{wording.unit(summary)}, {axis}", bounds
     )
 
 
@@ -143,43 +151,3 @@ def _matrix(summary: Summary) -> list[list[Row | None]]:
             }
     names = [row["agent"] for row in summary.standings]
     return [[cells.get((agent, opponent)) for opponent in names] for agent in names]
-
-
-def _telling_games(run: StoredRun, summary: Summary) -> list[dict[str, Any]]:
-    """For each telling shuffle, the seatings of one line-up, with replays of single deals."""
-    schedule = summary.schedule
-    per_shuffle, seats = schedule.games_per_shuffle, schedule.rules.players
-    found = []
-    for telling in summary.telling_shuffles:
-        first = telling["shuffle"] * per_shuffle
-        rows = run.of_games("rows", range(first, first + per_shuffle))
-        merit = pl.col("match_won" if schedule.rules.match else "payoff").cast(pl.Float64)
-
-        def mean_of(label: str, merit: pl.Expr = merit) -> pl.Expr:
-            return merit.filter((pl.col("agent") == label) & (pl.col("deal") == 0)).mean()
-
-        lead = (mean_of(telling["agent"]) - mean_of(telling["opponent"])).alias("lead")
-        leads = rows.group_by("lineup").agg(lead).drop_nulls()
-        rows = rows.filter(lineup=leads.sort("lead", "lineup")["lineup"][-1])
-        games = rows.group_by("game").agg(lead).sort("lead", "game")["game"].to_list()[::-1]
-        # Two seatings show the same cards played two ways. A match is too long to embed.
-        replayed = [] if schedule.rules.match else games[:2]
-        last = rows.unique(["game", "seat"], keep="last", maintain_order=True).sort("game", "seat")
-        grid = wording.Grid(
-            ["Game", *(f"Seat {seat}" for seat in range(seats))],
-            [
-                [str(game["game"][0]), *map(_seat_text, game.iter_rows(named=True))]
-                for game in last.iter_slices(seats)
-            ],
-            names=tuple(range(seats + 1)),
-        )
-        replays = [(game, replay_page(run.record(game))) for game in sorted(replayed)]
-        found.append(telling | {"grid": grid, "replays": replays})
-    return found
-
-
-def _seat_text(row: Row) -> str:
-    if row["match_won"] is not None:
-        fate = "won" if row["match_won"] else "lost"
-        return f"{row['agent']}: {fate}, on {row['score']:g}"
-    return f"{row['agent']}: {row['fate'].replace('_', ' ')}, {row['payoff']:+zg}"

@@ -1,0 +1,91 @@
+"""The games that the report shows: the seatings of each telling shuffle, and their replays."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from rummy_env.record import Record
+from rummy_env.render.words import number
+from rummy_env.rules import Rules
+from rummy_experiments.replay import opening_page
+from rummy_experiments.tournaments.stored import StoredRun
+from rummy_experiments.tournaments.summary import Row, Summary
+from rummy_experiments.tournaments.wording import Grid, counted
+
+# For each replay. It keeps a report small and quick to write, however long the matches are.
+MOST_MOVES = 1000
+
+
+@dataclass(frozen=True)
+class Replay:
+    game: int
+    page: str
+    cut_short: str | None  # what the page holds, unless that is the whole game
+
+
+@dataclass(frozen=True)
+class Telling:
+    """The shuffle that went best for `agent` against `opponent`."""
+
+    shuffle: int
+    agent: str
+    opponent: str
+    grid: Grid
+    replays: list[Replay]
+
+
+def telling_games(run: StoredRun, summary: Summary) -> list[Telling]:
+    return [_telling(run, **shuffle) for shuffle in summary.telling_shuffles]
+
+
+def _telling(run: StoredRun, shuffle: int, agent: str, opponent: str) -> Telling:
+    rules, per_shuffle = run.schedule.rules, run.schedule.games_per_shuffle
+    rows = run.of_games("rows", range(shuffle * per_shuffle, (shuffle + 1) * per_shuffle))
+    merit = pl.col("match_won" if rules.match else "payoff").cast(pl.Float64)
+
+    def mean_of(label: str) -> pl.Expr:
+        return merit.filter((pl.col("agent") == label) & (pl.col("deal") == 0)).mean()
+
+    lead = (mean_of(agent) - mean_of(opponent)).alias("lead")
+    leads = rows.group_by("lineup").agg(lead).drop_nulls()
+    rows = rows.filter(lineup=leads.sort("lead", "lineup")["lineup"][-1])
+    last = rows.unique(["game", "seat"], keep="last", maintain_order=True).sort("game", "seat")
+    grid = Grid(
+        ["Game", *(f"Seat {seat}" for seat in range(rules.players))],
+        [_game_cells(game.to_dicts(), rules) for game in last.iter_slices(rules.players)],
+        names=tuple(range(rules.players + 1)),
+    )
+    # Two seatings show the same cards played two ways.
+    games = rows.group_by("game").agg(lead).sort("lead", "game")["game"].to_list()[-2:]
+    replays = [_replay(run, game, rows.filter(game=game)["deal"].n_unique()) for game in games]
+    return Telling(shuffle, agent, opponent, grid, sorted(replays, key=lambda one: one.game))
+
+
+def _replay(run: StoredRun, game: int, deals: int) -> Replay:
+    stored = run.of_games("moves", range(game, game + 1)).row(0, named=True)
+    # Not `run.record`, as a whole match may have more moves than a record holds.
+    record = Record(
+        run.schedule.rules,
+        run.schedule.seed,
+        stored["shuffle"],
+        stored["moves"][: MOST_MOVES + 1],
+        names=stored["agents"],
+    )
+    page, part = opening_page(record, MOST_MOVES)
+    whole = counted(deals, "deal") if deals > 1 else counted(len(stored["moves"]), "move")
+    return Replay(game, page, part and f"{part} of its {whole}")
+
+
+def _game_cells(seats: list[Row], rules: Rules) -> list[str]:
+    shared = sum(bool(seat["match_won"]) for seat in seats) > 1
+    texts = (f"{seat['agent']}: {_result(seat, rules, shared)}" for seat in seats)
+    return [str(seats[0]["game"]), *texts]
+
+
+def _result(seat: Row, rules: Rules, shared: bool) -> str:
+    if not rules.match:
+        return f"{seat['fate'].replace('_', ' ')}, {number(seat['payoff'], signed=True)}"
+    fate = "lost" if not seat["match_won"] else "shared the win" if shared else "won"
+    if rules.pool_limit:
+        return f"{fate}, on {counted(int(seat['score']), 'point')}"
+    return f"{fate}, {number(seat['score'], signed=True)} in chips"

@@ -1,0 +1,50 @@
+"use strict";
+// Fills the window with the replay that the address names, as in report.html#game=5&step=12.
+
+const pages = JSON.parse(document.getElementById("pages").textContent);
+const viewer = document.getElementById("viewer");
+const save = document.getElementById("save");
+let game = null;
+let frame = null;
+
+function followAddress() {
+  frame?.remove();
+  frame = null;
+  URL.revokeObjectURL(save.href);
+  game = new URLSearchParams(location.hash.slice(1)).get("game");
+  if (!Object.hasOwn(pages, game)) return viewer.close();
+  frame = document.createElement("iframe");
+  frame.title = document.getElementById("viewer-title").textContent = `Game ${game}`;
+  frame.sandbox = "allow-scripts";
+  frame.name = location.hash.slice(1); // where the replay starts
+  frame.srcdoc = pages[game];
+  frame.onload = giveKeys;
+  save.href = URL.createObjectURL(new Blob([pages[game]], { type: "text/html" }));
+  save.download = `game-${game}.html`;
+  viewer.append(frame);
+  if (!viewer.open) viewer.showModal();
+}
+
+function giveKeys() {
+  frame?.contentWindow.focus();
+}
+
+function leave() {
+  location.hash = "telling";
+}
+
+addEventListener("message", ({ source, data }) => {
+  if (frame === null || source !== frame.contentWindow) return;
+  if (data.close) return leave();
+  // A late message must not bring back the address of a replay that has just been left.
+  if (new URLSearchParams(location.hash.slice(1)).get("game") !== game) return;
+  try {
+    history.replaceState(null, "", `#game=${game}&${data.address}`);
+  } catch {
+    // Some browsers limit how often the address may change.
+  }
+});
+viewer.addEventListener("cancel", leave);
+viewer.addEventListener("click", giveKeys);
+addEventListener("hashchange", followAddress);
+followAddress();
