@@ -8,6 +8,7 @@ from typing import Any
 from rummy_env import Rules
 from rummy_env.checks import whole_number
 from rummy_env.errors import InputError
+from rummy_env.rule_options import RulesLike, make_rules, rule_fields
 from rummy_env.rules import PRESETS
 from rummy_env.terms import MAX_SEATS
 from rummy_experiments.runner import Entrant, Format, enter
@@ -37,6 +38,7 @@ class Scenario:
 @dataclass(frozen=True)
 class Plan:
     rules: Rules  # of a single deal
+    decks: int | None  # at every table, or None where they follow its size
     pool: str
     sizes: tuple[int, ...]
     entrants: tuple[Entrant, ...]
@@ -78,7 +80,9 @@ class Plan:
         }
 
     def at(self, players: int, **changes: Any) -> Rules:
-        return self.rules.replace(players=players, **changes)
+        # Not `replace`, under which decks and prices that equal the defaults would follow.
+        table = {"players": players, "decks": self.decks or Rules(players=players).decks}
+        return Rules.from_dict(self.rules.to_dict() | table | changes)
 
     def to_fit(self) -> list[Scenario]:
         """Other rules get a few deals too, so that the model is of use at other tables."""
@@ -138,7 +142,7 @@ def price_text(rules: Mapping[str, Any]) -> str:
 
 
 def make_plan(
-    rules: Rules,
+    rules: RulesLike,
     players: int | None,
     agents: Sequence[Any],
     score: Sequence[str],
@@ -147,18 +151,21 @@ def make_plan(
     seed: int,
 ) -> Plan:
     """`agents` are the player, the opponents, the weaker player and the stronger one."""
+    rules, decks = _read_rules(rules, players)
     if rules.first_drop is None and rules.middle_drop is None:
         raise InputError("These rules allow no drop. Set first_drop or middle_drop to study one.")
     if isinstance(score, str) or not all(isinstance(rule, str) for rule in score):
         raise InputError("score must be a list of drop rules, such as ['my_rules.py:my_drop'].")
     single = rules.replace(match=None, first_drop=rules.first_drop, middle_drop=rules.middle_drop)
     if players is not None or rules.players > 2:
-        sizes: tuple[int, ...] = (single.replace(players=players or rules.players).players,)
+        single = single if players is None else single.replace(players=players)
+        sizes: tuple[int, ...] = (single.players,)
     else:
-        sizes = tuple(n for n in range(2, MAX_SEATS + 1) if _seats(single, n))
+        sizes = (2,) if decks == 1 else tuple(range(2, MAX_SEATS + 1))
     judges = [f"expert:drop={rule}:label={rule}" for rule in dict.fromkeys(("thumb", *score))]
     return Plan(
-        rules=single.replace(players=sizes[0]),
+        rules=single,
+        decks=decks,
         pool=str(rules.match) if rules.pool_limit else "pool101",
         sizes=sizes,
         # One at a time, so that an agent in two roles keeps its label.
@@ -169,9 +176,11 @@ def make_plan(
     )
 
 
-def _seats(rules: Rules, players: int) -> bool:
-    try:
-        rules.replace(players=players)
-    except InputError:  # one deck was asked for
-        return False
-    return True
+def _read_rules(given: RulesLike, players: int | None) -> tuple[Rules, int | None]:
+    """The rules, and the decks if they were chosen. A `Rules` object cannot say what was typed."""
+    if isinstance(given, Rules):
+        return given, 2 if given.replace(players=2).decks == 2 else None
+    fields = rule_fields(given)
+    rules = make_rules(fields, players=players)
+    chosen = "decks" in fields or make_rules(fields, players=2).decks == 2  # as by a preset
+    return rules, rules.decks if chosen else None

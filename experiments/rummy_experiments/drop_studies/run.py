@@ -11,7 +11,7 @@ import polars as pl
 
 from rummy_env.errors import InputError
 from rummy_env.files import read_json, write_atomic
-from rummy_env.rule_options import RulesLike, as_rules
+from rummy_env.rule_options import RulesLike
 from rummy_experiments.drop_studies.plan import DEALS, FORMAT, make_plan
 from rummy_experiments.drop_studies.stages import WORK, Progress, Stages
 from rummy_experiments.runner import RunFolder, read_manifest
@@ -42,8 +42,10 @@ def drop_study(
         out: Gets the data set, the models, the findings and the report.
         agent: The player whose decisions are forked.
         opponents: The agent in every other seat.
-        rules: The rules. A match gives its prices, and a pool is the one that is studied.
-        players: One table size. By default, all from 2 to 6.
+        rules: A `Rules`, a preset, a file or a table of fields. A match gives its prices, and a
+            pool is the one that is studied.
+        players: One table size. By default, all from 2 to 6, or 2 if `rules` is a file or a
+            table that sets one deck.
         deals: For each table size, once to fit and once to measure. Side questions get shares.
         score: Further drop rules to score, such as "my_rules.py:my_drop".
         weaker: A weaker player, to see whether the thresholds hold.
@@ -57,7 +59,7 @@ def drop_study(
     from rummy_experiments.drop_studies.study import Study
 
     agents = (agent, opponents, weaker, stronger)
-    plan = make_plan(as_rules(rules), players, agents, score, deals, rounds, seed)
+    plan = make_plan(rules, players, agents, score, deals, rounds, seed)
     with RunFolder(Path(out), FORMAT, plan.identity(), tables=()) as folder:
         if not folder.complete:
             stages = Stages(plan, folder, workers, cluster, progress or (lambda *_: None))

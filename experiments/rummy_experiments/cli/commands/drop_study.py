@@ -13,7 +13,6 @@ from rummy_experiments.cli.common import (
     Seed,
     Settings,
     Workers,
-    build_rules,
     console,
     note,
     print_json,
@@ -53,10 +52,12 @@ def command(
 ) -> None:
     """Measure when dropping pays, at every table size, and fit rules for it."""
     from rummy_env.files import printable
+    from rummy_env.rule_options import parse_settings, rule_fields
     from rummy_experiments.drop_studies import drop_study, plan, wording
     from rummy_experiments.drop_studies.run import REPORT
 
-    game = build_rules(players, rules, settings)
+    # As typed, since `decks=1` narrows the table sizes and a `Rules` object cannot show it.
+    game = rule_fields(rules) | parse_settings(settings or ())
     if deals is None:
         deals = plan.QUICK_DEALS if quick else plan.DEALS
     with progress("Blocks of this stage") as update:
