@@ -23,7 +23,13 @@ def plain(value: float, digits: int = 3) -> float | None:
 def mean(totals: Array, jump: float, counts: Array | None = None) -> Finding:
     """The mean of independent values, or the ratio of totals to counts of independent groups."""
     value, half_width = mean_interval(totals, jump, 1.0 if counts is None else counts)
-    return {"mean": plain(value), "ci95": plain(half_width)}
+    return with_interval(value, half_width)
+
+
+def with_interval(value: float, half_width: float) -> Finding:
+    """An estimate for a JSON file. Rounding never makes it look exact."""
+    shown = max(half_width, 0.001) if half_width > 0 else half_width
+    return {"mean": plain(value), "ci95": plain(shown)}
 
 
 def cells(decisions: pl.DataFrame, row: pl.Expr, jump: float) -> list[Finding]:
@@ -60,12 +66,15 @@ def crossing(distances: Array, margins: Array) -> Array:
     return np.where(below.any(axis=-1), np.where(at > 0, between, -np.inf), np.inf)
 
 
-def threshold(estimate: float, resampled: Array) -> Finding:
-    """A break-even distance. Beyond the distances seen it is "always" or "never" (drop)."""
-    low, high = np.quantile(resampled, (0.025, 0.975), method="nearest")
+def threshold(distances: Array, margins: Array, half_widths: Array) -> Finding:
+    """A break-even distance. Outside `seen`, the distances, it is "always" or "never" (drop)."""
+    shape = (RESAMPLES, len(distances))
+    resampled = np.random.default_rng(0).normal(margins, half_widths / 1.96, shape)
+    low, high = np.quantile(crossing(distances, resampled), (0.025, 0.975), method="nearest")
     words = {-math.inf: "always", math.inf: "never"}
-    values = {"distance": estimate, "low": low, "high": high}
-    return {name: words.get(float(value), plain(value, 2)) for name, value in values.items()}
+    values = {"distance": crossing(distances, margins), "low": low, "high": high}
+    found = {name: words.get(float(at), plain(float(at), 2)) for name, at in values.items()}
+    return found | {"seen": [int(distances[0]), int(distances[-1])]}
 
 
 def break_even(decisions: pl.DataFrame, jump: float) -> Finding | None:
@@ -75,6 +84,4 @@ def break_even(decisions: pl.DataFrame, jump: float) -> Finding | None:
         return None
     distances = np.array([cell["distance"] for cell in found])
     margins = np.array([cell["mean"] + cell["price"] for cell in found])
-    errors = np.array([cell["ci95"] / 1.96 for cell in found])
-    resampled = np.random.default_rng(0).normal(margins, errors, (RESAMPLES, len(found)))
-    return threshold(float(crossing(distances, margins)), crossing(distances, resampled))
+    return threshold(distances, margins, np.array([cell["ci95"] for cell in found]))

@@ -9,13 +9,19 @@ from typing import Any
 
 import numpy as np
 
+from rummy_agents.stats import unseen_effect
 from rummy_env import Rules
 from rummy_env.jit import Array
-from rummy_experiments.drop_studies.estimates import FARTHEST, Finding, crossing, plain, threshold
+from rummy_experiments.drop_studies.estimates import (
+    FARTHEST,
+    FEWEST_IN_CELL,
+    Finding,
+    threshold,
+    with_interval,
+)
 from rummy_experiments.drop_studies.forks import Forks
 
 _RESAMPLES = 80
-_FEWEST_HANDS = 10
 _UNASKED = 0  # in place of a distance: the opponent dropped before the player's first turn
 
 
@@ -30,16 +36,32 @@ def pool_thresholds(forks: Forks, rules: Rules, scores: list[int]) -> list[Findi
     margins, chances = _solve(samples, limit, price, scores)
     found = []
     for own, other in np.ndindex(len(scores), len(scores)):
-        distances = np.flatnonzero(counts[own, other, 1:].sum(axis=1) >= _FEWEST_HANDS) + 1
+        hands = counts[own, other].sum(axis=1)
+        distances = np.flatnonzero(hands[1:] >= FEWEST_IN_CELL) + 1
         entry: dict[str, Any] = {"own_score": scores[own], "opponent_score": scores[other]}
         entry["break_even"] = None
-        if len(distances) > 1:
-            crossings = crossing(distances, margins[own, other][:, distances])
-            entry["break_even"] = threshold(crossings[0], crossings[1:])
+        if scores[own] + price >= limit:  # a drop loses the match, so this needs no deals
+            entry["break_even"] = dict.fromkeys(("distance", "low", "high"), "never")
+        elif len(distances) > 1:
+            margin = margins[own, other][:, distances]
+            widths = _half_width(margin, hands[distances])
+            entry["break_even"] = threshold(distances, margin[0], widths)
         chance = chances[:, scores[own], scores[other]]
-        entry["match_chance"] = {"mean": plain(chance[0]), "ci95": plain(1.96 * chance[1:].std())}
-        found.append(entry | {"deals": int(counts[own, other].sum())})
+        entry["match_chance"] = with_interval(chance[0], float(_half_width(chance, hands.sum())))
+        found.append(entry | {"deals": int(hands.sum())})
     return found
+
+
+def _half_width(samples: Array, deals: Array) -> Array:
+    """Of a chance, from its estimate and then its resamples. It is no mean, so `Ratios` is out.
+
+    Choosing the better branch on noisy counts flatters the player, and the resamples show by how
+    much. Deals that all ended alike resample alike, so an ending not yet seen is allowed for.
+    """
+    error, bias = samples[1:].std(axis=0, ddof=1), samples[1:].mean(axis=0) - samples[0]
+    unseen = unseen_effect(1, error * np.sqrt(deals), np.maximum(deals, 1))
+    widths: Array = np.maximum(2 * error + np.abs(bias), unseen)
+    return widths
 
 
 def _endings(forks: Forks, scores: list[int], worst: int) -> Array:

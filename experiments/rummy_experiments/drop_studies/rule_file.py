@@ -63,7 +63,10 @@ def in_words(rule: ShortRule) -> str:
         tables = [f"{a}" if b == a + 1 else f"{a} to {b - 1}" for a, b in pairwise(sizes)]
         tables.append(f"{sizes[-1]} or more")
         firsts = [f"{at} with {n} players" for at, n in zip(firsts, tables, strict=True)]
-    sentences.append(f"At your first turn, {', '.join(firsts).replace(', drop', ',')}.")
+    first = ", ".join(firsts)
+    # After "never drop", a bare "from 4" would read as never too.
+    first = first if "never" in first else first.replace(", drop", ",")
+    sentences.append(f"At your first turn, {first}.")
     return " ".join([*sentences, f"Later, {_from(rule.limits[sizes[0]][1])}."])
 
 
