@@ -6,12 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rummy_agents.drop_models import NEVER, ShortRule
 from rummy_agents.outlook import FEATURES
 from rummy_env import Rules
-from rummy_experiments.drop_studies.estimates import break_even, cells
+from rummy_experiments.drop_studies import wording
+from rummy_experiments.drop_studies.estimates import break_even, cells, mean
 from rummy_experiments.drop_studies.fitting import fit_distance, fit_model, predicted
 from rummy_experiments.drop_studies.forks import Forks
 from rummy_experiments.drop_studies.pool import pool_thresholds
+from rummy_experiments.drop_studies.rule_file import in_words
 from rummy_experiments.drop_studies.study import rounds_verdict
 
 
@@ -113,3 +116,37 @@ def change(gain, width, differ_rate):
 )
 def test_rounds_settle_only_on_evidence_and_cycle_when_they_return(changes, verdict):
     assert rounds_verdict(changes) == verdict
+
+
+def test_a_break_even_beyond_the_distances_seen_is_not_called_never():
+    """The truth is 4.5, but few deals reach past 3."""
+    rng = np.random.default_rng(0)
+    distance = np.repeat([2, 3, 4, 5], [100, 100, 10, 2])
+    value = -20 + 20 * (4.5 - distance) + rng.normal(0, 20, len(distance))
+    rows = pl.DataFrame({"deal": range(len(value)), "distance": distance, "value": value})
+    assert wording.distance(break_even(rows.with_columns(price=20), 80)) == "over 3"
+    assert wording.distance(break_even(rows.with_columns(price=-90), 80)) == "under 2"
+
+
+def test_rounding_does_not_make_a_rare_rate_exact():
+    assert mean(np.zeros(50_000), 1) == {"mean": 0, "ci95": 0.001}
+
+
+def one_zone(payoffs, distance):
+    at = np.arange(len(payoffs))
+    forks = forks_of(payoffs, at, at * 0 + 1, distance, drops_fitted=at < 0)
+    forks = Forks(forks.deals.with_columns(own_score=50, opponent_score=50), forks.decisions)
+    return pool_thresholds(forks, Rules(match="pool101"), [50])[0]
+
+
+def test_a_few_pool_deals_that_end_alike_leave_doubt():
+    few = one_zone([80] * 24, np.arange(24) % 2 + 2)
+    assert few["match_chance"] == {"mean": 1, "ci95": pytest.approx(0.142, abs=0.001)}
+    assert few["break_even"] is None  # 12 hands at a distance, where every other table asks 30
+    lost = one_zone([-80] * 60, np.arange(60) % 2 + 2)["break_even"]
+    assert (lost["low"], lost["high"]) == ("always", "never")
+
+
+def test_the_short_rule_s_words_do_not_carry_never_over_to_the_next_table():
+    words = in_words(ShortRule(0, 0, {2: (NEVER, NEVER), 3: (4, NEVER)}))
+    assert "never drop with 2 players, drop from 4 with 3 or more players" in words

@@ -10,8 +10,9 @@ import pytest
 from drop.positions import SAMPLES, decisions, rummy
 from rummy_agents import Seating, load
 from rummy_agents.drop_models import DistanceRule, ShortRule
-from rummy_env import DROP, Rules, Tables
+from rummy_env import DROP, Rules, Tables, analyze, format_cards, is_joker
 from rummy_experiments.drop_studies import drop_study
+from rummy_experiments.drop_studies.figure import draw
 from rummy_experiments.drop_studies.plan import FORMAT, make_plan
 from rummy_experiments.drop_studies.run import write_report
 from rummy_experiments.drop_studies.stages import Stages
@@ -90,6 +91,84 @@ def test_the_report_has_every_part_and_keeps_names_as_text(study):
         assert f'<table id="{part}"' in page
     assert "&lt;b&gt;me" in page and "<b>me" not in page
     assert not re.search(r"\b(nan|None)\b|https?://", page)
+
+
+def test_the_advice_by_seat_is_what_the_data_set_gives_with_and_without_the_open_card(study):
+    folder, found = study
+    counted = measured(folder, "decisions").filter(turn=1)
+    hands = [
+        analyze(hand, format_cards([cut])) for hand, cut in counted["hand", "cut_card"].iter_rows()
+    ]
+    held = counted.with_columns(
+        pure=pl.Series(hand.pure for hand in hands),
+        jokers=pl.Series(sum(is_joker(c, hand.wild_rank) for c in hand.cards) for hand in hands),
+    )
+    assert not held["pure"].equals(counted["pure"]) and (held["jokers"] != counted["jokers"]).any()
+    rows = [
+        row for row in found["folklore_by_seat"] if row["hands"] == "no pure sequence, no joker"
+    ]
+    assert len(rows) == 2 * 4
+    for row in rows:
+        chosen = (counted if row["open_card"] else held).filter(pure=False, jokers=0)
+        chosen = chosen if row["place"] is None else chosen.filter(place=row["place"])
+        assert row["decisions"] == len(chosen) > 0
+        gain = chosen["play_settlement"].mean() + 20
+        assert row["margin"]["mean"] == pytest.approx(gain, abs=0.001)
+
+
+def test_the_seats_add_up_to_the_table(study):
+    folder, found = study
+    first = measured(folder, "decisions").filter(turn=1)
+    assert [row["place"] for row in found["seats"]] == [0, 1, 2]
+    for row in found["seats"]:
+        drops = first.filter(place=row["place"])["drops_fitted"]
+        assert row["deals"] == len(drops)
+        assert row["first_drop_rate"]["mean"] == pytest.approx(drops.mean(), abs=0.001)
+    rows = [row for row in found["policies"] if row["objective"] == "settlement"]
+    results = {row["policy"]: row["result"]["mean"] for row in rows}
+    given_up = sum(row["short_given_up"]["mean"] * row["deals"] for row in found["seats"])
+    gap = results["fitted"] - results["short"]
+    assert given_up / SMALL["deals"] == pytest.approx(gap, abs=0.002)
+
+
+def test_the_heat_maps_show_the_gain_over_dropping(study):
+    folder, found = study
+    cells = pl.read_csv(folder / "cells.csv")
+    cell = cells.filter(map="first", distance=3, objective="settlement").row(0, named=True)
+    shown = f">{cell['mean'] + 20:+.1f} ± {cell['ci95']:.1f}<small>{cell['decisions']}<"
+    assert shown in (folder / "report.html").read_text()
+    cell |= {"map": "first_by_hand", "mean": -38.0, "ci95": 1.7, "deals": 1234}
+    figure = draw(found, [cell])
+    assert [text.get_text() for text in figure.axes[0].texts] == ["−18", "±1.7\n(1,234)"]
+    assert "instead of a first drop" in figure.get_suptitle()
+    assert "Seats are pooled" in figure.get_supxlabel()
+
+
+def test_a_report_and_the_terminal_name_every_rule_and_present_no_average_as_one(study):
+    words = ["--stronger", SMALL["stronger"], "--players", 3, "--deals", 150, "--rounds", 1]
+    printed = rummy("drop-study", "--out", study[0], *words, "--seed", 3).stdout
+    page = (study[0] / "report.html").read_text()
+    for text in (" ".join(printed.split()), page):
+        assert "3 players with 2 decks" in text
+        for name, value in Rules().to_dict().items():
+            assert name in ("players", "decks") or f"{name}={str(value).lower()}" in text
+        assert "seats and jokers pooled" in text and "no rule for a hand" in text
+        assert "beyond" not in text
+        assert "in the 13 cards held" in text and "counting the open card" in text
+    assert "2 players with 1 deck, drops at 20/40, match=pool101" in page
+
+
+def test_a_stored_study_says_that_it_pools_the_seats(tmp_path):
+    folder = shutil.copytree(SAMPLES / "study-v1", tmp_path / "study")
+    words = ["--stronger", "minscore", "--players", 3, "--deals", 150, "--rounds", 1]
+    printed = " ".join(rummy("drop-study", "--out", folder, *words).stdout.split())
+    for text in (printed, (folder / "report.html").read_text()):
+        assert "counting the open card, for the average such hand: Wrong with seats pooled" in text
+        assert "no figures by seat" in text and "3 players with 2 decks" in text
+        assert "13 cards held" not in text
+    assert (folder / "findings.json").read_text() == (
+        SAMPLES / "study-v1/findings.json"
+    ).read_text()
 
 
 def test_an_interrupted_study_resumes_to_the_same_result(study, tmp_path):

@@ -35,6 +35,7 @@ FOLKLORE = {
     "no pure sequence, 2 jokers or more": _FIRST & _NO_PURE & (pl.col("jokers") > 1),
     "pure sequence, no joker": _FIRST & ~_NO_PURE & _NO_JOKER,
     "no pure sequence at turn 3": (pl.col("turn") == 3) & _NO_PURE,
+    "no pure sequence, no joker at turn 3": (pl.col("turn") == 3) & _NO_PURE & _NO_JOKER,
 }
 
 
@@ -78,14 +79,17 @@ def thresholds(forks: Forks, model: Array, objective: str) -> Finding:
 
 
 def folklore(forks: Forks, model: Array) -> list[Finding]:
-    """For the hands that the common advice speaks of: what playing on gains over dropping."""
-    decisions = valued(forks, model, "settlement")
-    found = []
-    for name, which in FOLKLORE.items():
-        hands = decisions.filter(which)
-        margin = mean((hands["value"] + hands["price"]).to_numpy(), jump(forks))
-        found.append({"hands": name, "decisions": len(hands), "margin": margin})
-    return found
+    """The hands that the common advice speaks of, in all seats and counting the open card."""
+    decisions, far = valued(forks, model, "settlement"), jump(forks)
+    return [
+        {"hands": name} | gain(decisions.filter(which), far) for name, which in FOLKLORE.items()
+    ]
+
+
+def gain(hands: pl.DataFrame, far: float) -> Finding:
+    """What playing on gains over dropping, from valued decisions, no two of one deal."""
+    margin = mean((hands["value"] + hands["price"]).to_numpy(), far)
+    return {"decisions": len(hands), "margin": margin}
 
 
 def policy_scores(forks: Forks, policies: Mapping[str, Array], objective: str) -> list[Finding]:

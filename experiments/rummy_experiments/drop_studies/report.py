@@ -5,19 +5,20 @@ from dataclasses import dataclass
 import jinja2
 
 from rummy_env.files import printable
-from rummy_experiments.drop_studies import wording
+from rummy_experiments.drop_studies import seat_wording, wording
 from rummy_experiments.drop_studies.estimates import FARTHEST, FEWEST_IN_CELL, Finding
 from rummy_experiments.drop_studies.forks import OBJECTIVES
+from rummy_experiments.drop_studies.terminal import verdicts
 from rummy_experiments.tournaments.report import Plot, interval_plot
 
 FULL_COLOUR = 40  # points from the price
 DISTANCES = range(1, FARTHEST + 1)
 DISTANCE_NAMES = ["0–1", *map(str, DISTANCES[1:-1]), f"{FARTHEST}+"]
 _TITLES = {
-    "first_by_hand": "First drop, by pure sequence and jokers",
-    "first_by_seat": "First drop, by seat (0 moves first)",
-    "middle_by_hand": "Middle drop, by pure sequence and jokers",
-    "middle_by_turn": "Middle drop, by turn",
+    "first_by_hand": "First drop, by pure sequence and jokers (seats pooled)",
+    "first_by_seat": "First drop, by seat (0 moves first; hands pooled)",
+    "middle_by_hand": "Middle drop, by pure sequence and jokers (seats and turns pooled)",
+    "middle_by_turn": "Middle drop, by turn (seats and jokers pooled)",
 }
 
 
@@ -41,6 +42,8 @@ def report_page(found: Finding, cells: list[Finding]) -> str:
     return environment.get_template("study.html").render(
         found=found,
         wording=wording,
+        seat_wording=seat_wording,
+        verdicts=verdicts(found),
         distances=DISTANCE_NAMES,
         fewest=FEWEST_IN_CELL,
         plots={players: _policies_plot(found, players) for players in (sizes[0], sizes[-1])},
@@ -67,8 +70,9 @@ def _policies_plot(found: Finding, players: int) -> Plot:
 
 def _overviews(cells: list[Finding]) -> list[HeatMap]:
     by_size = [cell | {"row": f"{cell['players']} players"} for cell in cells]
+    title = "{} drop, by table size (seats and hands pooled)"
     maps = (
-        _heat_map(f"{name.title()} drop, by table size", wording.among(by_size, map=name))
+        _heat_map(title.format(name.title()), wording.among(by_size, map=name))
         for name in ("first", "middle")
     )
     return [each for each in maps if each.rows]
@@ -85,18 +89,24 @@ def _heat_map(title: str, cells: list[Finding]) -> HeatMap:
     return HeatMap(title, {name: [shown.get((name, at)) for at in DISTANCES] for name in names})
 
 
+def gain(cell: Finding) -> float:
+    """What playing on gains over dropping. A cell's `mean` is not net of the price."""
+    return float(cell["mean"] + cell["price"])
+
+
 def side(cell: Finding) -> str:
     """Whether playing on is clearly ahead of dropping, clearly behind, level, or too rare."""
     if cell["deals"] < FEWEST_IN_CELL:
         return "unmet"
-    margin = cell["mean"] + cell["price"]
+    margin = gain(cell)
     return "level" if abs(margin) <= cell["ci95"] else "ahead" if margin > 0 else "behind"
 
 
 def _shown(cell: Finding) -> Finding:
-    colour = min(abs(cell["mean"] + cell["price"]) / FULL_COLOUR, 1)
+    colour = min(abs(gain(cell)) / FULL_COLOUR, 1)
+    text = wording.estimate(cell | {"mean": gain(cell)}, "+.1f")
     return {
-        "text": wording.UNKNOWN if side(cell) == "unmet" else wording.estimate(cell, "+.1f"),
+        "text": wording.UNKNOWN if side(cell) == "unmet" else text,
         "count": f"{cell['decisions']:,}",
         "side": side(cell),
         "strength": round(0.14 + 0.4 * colour, 2),

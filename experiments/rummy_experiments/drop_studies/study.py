@@ -7,7 +7,7 @@ import polars as pl
 
 from rummy_env.files import write_atomic
 from rummy_env.jit import Array
-from rummy_experiments.drop_studies import findings, rule_file
+from rummy_experiments.drop_studies import findings, rule_file, seats
 from rummy_experiments.drop_studies.estimates import Finding
 from rummy_experiments.drop_studies.fitting import fit_distance, fit_short, model_drops
 from rummy_experiments.drop_studies.forks import Forks
@@ -27,7 +27,9 @@ class Study:
 
     def __init__(self, stages: Stages) -> None:
         self.stages, self.plan = stages, stages.plan
-        self.found: Finding = {"thresholds": [], "policies": [], "folklore": []}
+        self.found: Finding = {
+            name: [] for name in ("thresholds", "policies", "folklore", "folklore_by_seat", "seats")
+        }
         self.cells: list[Finding] = []
 
     def run(self) -> None:
@@ -66,8 +68,16 @@ class Study:
                     scores = findings.policy_scores(forks, policies, objective)
                     self.found["policies"] += [key | score for score in scores]
             if scenario.judged:
-                claims = findings.folklore(forks, self.models["settlement"])
-                self.found["folklore"] += [{"players": players} | claim for claim in claims]
+                self._add_advice(forks, players, policies["short"])
+
+    def _add_advice(self, forks: Forks, players: int, short: Array) -> None:
+        model = self.models["settlement"]
+        for name, rows in {
+            "folklore": findings.folklore(forks, model),
+            "folklore_by_seat": seats.folklore_by_seat(forks, model, players),
+            "seats": seats.rules_by_seat(forks, model, short, players),
+        }.items():
+            self.found[name] += [{"players": players} | row for row in rows]
 
     def _policies(self, forks: Forks) -> dict[str, Array]:
         policies = {
@@ -98,7 +108,7 @@ class Study:
 
     def _pool(self) -> None:
         scenarios = self.plan.of_pool()
-        self.found["pool"] = []
+        self.found["pool"], self.found["pool_decks"] = [], scenarios[0].rules.decks
         if self.plan.rules.first_drop is not None:
             forks = self.stages.play("pool", scenarios, self.models["settlement"])
             self.stages.keep("pool", forks, self.models)

@@ -3,16 +3,16 @@
 from collections.abc import Iterable
 from typing import Any
 
-from rich.console import Console
-from rich.text import Text
-
-from rummy_env.files import printable
-from rummy_experiments.drop_studies.estimates import Finding
+from rummy_experiments.drop_studies.estimates import FARTHEST, Finding
 from rummy_experiments.drop_studies.plan import AGENT, OPPONENTS, STRONGER, WEAKER, price_text
-from rummy_experiments.tournaments.terminal import grid_table
 from rummy_experiments.tournaments.wording import Grid, measured
 
 UNKNOWN = "–"
+BREAK_EVEN = (
+    "It is where playing on is worth the price for the average hand, counting the open card, with "
+    "seats and jokers pooled. It compares settings and is no rule for a hand: with no joker a drop "
+    "can pay well short of it. Only distances that enough deals reached are judged."
+)
 _ROUNDS = {
     "settled": "The policies settle: the answer of round {0} gains nothing measurable.",
     "cycles": "The policies cycle: the answer of round {0} goes back to an earlier one.",
@@ -32,6 +32,41 @@ def describe(found: Finding) -> str:
     )
 
 
+def listed(items: Iterable[object]) -> str:
+    *others, last = map(str, items)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _decks(count: int) -> str:
+    return "1 deck" if count == 1 else f"{count} decks"
+
+
+def tables(found: Finding) -> str:
+    sizes: dict[int, list[int]] = {}
+    for players, decks in zip(found["table_sizes"], found["decks"], strict=True):
+        sizes.setdefault(decks, []).append(players)
+    return "; ".join(f"{listed(each)} players with {_decks(n)}" for n, each in sizes.items())
+
+
+def rule_list(found: Finding) -> str:
+    """Every rule but the two that go with the table size."""
+    rules = {name: n for name, n in found["rules"].items() if name not in ("players", "decks")}
+    return ", ".join(f"{name}={str(value).lower()}" for name, value in rules.items())
+
+
+def rules_sentence(found: Finding) -> str:
+    return f"Single deals at tables of {tables(found)}. Rules: {rule_list(found)}."
+
+
+def pool_rules_sentence(found: Finding) -> str:
+    known = found["decks"][0] if found["table_sizes"][0] == 2 else None
+    decks = found.get("pool_decks", known)
+    return (
+        f"2 players with {_decks(decks) if decks else 'decks that this folder does not record'}, "
+        f"drops at {prices(found)}, match={found['pool_match']}, and the other rules as above."
+    )
+
+
 def prices(found: Finding) -> str:
     return price_text(found["rules"])
 
@@ -44,11 +79,17 @@ def distance(point: Finding | None) -> str:
     """A break-even distance, with its interval."""
     if point is None:
         return UNKNOWN
-    middle, low, high = (_distance(point[name]) for name in ("distance", "low", "high"))
+    middle, low, high = (_distance(point, name) for name in ("distance", "low", "high"))
     return middle if middle == low == high else f"{middle} ({low} to {high})"
 
 
-def _distance(value: float | str) -> str:
+def _distance(point: Finding, name: str) -> str:
+    """A few deals reach a few distances, and say nothing of the rest."""
+    value, (nearest, farthest) = point[name], point.get("seen", (1, FARTHEST))
+    if value == "never" and farthest < FARTHEST:
+        return f"over {farthest}"
+    if value == "always" and nearest > 1:
+        return f"under {nearest}"
     return value if isinstance(value, str) else f"{value:.1f}"
 
 
@@ -112,7 +153,9 @@ def rounds_grid(found: Finding) -> Grid:
 
 
 def rounds_sentence(found: Finding) -> str:
-    return _ROUNDS[found["rounds"]].format(len(_scenarios(found, "round")) - 1)
+    sizes = sorted({found["table_sizes"][0], found["table_sizes"][-1]})
+    verdict = _ROUNDS[found["rounds"]].format(len(_scenarios(found, "round")) - 1)
+    return f"{verdict} The rounds pool all seats of {listed(sizes)} players."
 
 
 def _by_size(found: Finding, heading: str, texts: dict[tuple[str, int], str]) -> Grid:
@@ -129,30 +172,6 @@ def policies_grid(found: Finding, objective: str) -> Grid:
     return _by_size(found, "Points per deal given up", texts)
 
 
-def folklore_grid(found: Finding) -> Grid:
-    texts = {
-        (row["hands"], row["players"]): f"{estimate(row['margin'], '+.1f')} ({row['decisions']:,})"
-        for row in found["folklore"]
-    }
-    return _by_size(found, "Playing on, less dropping", texts)
-
-
-def folklore_sentences(found: Finding) -> list[str]:
-    """For the two common forms of the advice: where it is right on average, and where wrong."""
-    sentences = []
-    for hands in ("no pure sequence", "no pure sequence, no joker"):
-        verdicts: dict[str, list[str]] = {}
-        for row in among(found["folklore"], hands=hands):
-            margin, width = row["margin"]["mean"], row["margin"]["ci95"]
-            if width is not None:
-                verdict = "right" if margin < -width else "wrong" if margin > width else "too close"
-                verdicts.setdefault(verdict, []).append(str(row["players"]))
-        if verdicts:
-            parts = [f"{word} at {', '.join(sizes)} players" for word, sizes in verdicts.items()]
-            sentences.append(f"“Drop at once with {hands}” is on average {'; '.join(parts)}.")
-    return sentences
-
-
 def pool_grid(found: Finding) -> Grid:
     scores = sorted({row["own_score"] for row in found["pool"]})
     rows = [
@@ -160,18 +179,3 @@ def pool_grid(found: Finding) -> Grid:
         for own in scores
     ]
     return Grid(["Own score", *(f"Opponent on {score}" for score in scores)], rows)
-
-
-def verdicts(found: Finding) -> list[str]:
-    return [found["short_rule"]["words"], *folklore_sentences(found), rounds_sentence(found)]
-
-
-def show(found: Finding, console: Console) -> None:
-    console.print(Text(printable(describe(found))))
-    console.print(Text("\nThe distance beyond which dropping pays"))
-    for grid in (thresholds_grid(found), policies_grid(found, "settlement")):
-        console.print(grid_table(grid))
-        console.print()
-    for sentence in verdicts(found):
-        console.print(Text(printable(sentence)))
-    console.print(Text("Each ± and each range is a 95% interval.", style="dim"))

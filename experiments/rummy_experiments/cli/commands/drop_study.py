@@ -53,7 +53,7 @@ def command(
     """Measure when dropping pays, at every table size, and fit rules for it."""
     from rummy_env.files import printable
     from rummy_env.rule_options import parse_settings, rule_fields
-    from rummy_experiments.drop_studies import drop_study, plan, wording
+    from rummy_experiments.drop_studies import drop_study, plan, terminal
     from rummy_experiments.drop_studies.run import REPORT
 
     # As typed, since `decks=1` narrows the table sizes and a `Rules` object cannot show it.
@@ -86,5 +86,5 @@ def command(
     if as_json:
         print_json(found)
     else:
-        wording.show(found, console())
+        terminal.show(found, console())
     note(f"Report: {printable(out / REPORT)}")
