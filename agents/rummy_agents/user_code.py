@@ -1,12 +1,11 @@
 """Loads classes and functions from users' Python files."""
 
 import ast
-import hashlib
-import sys
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from rummy_agents.users_modules import import_file
 from rummy_env.errors import InputError
 from rummy_env.files import suggest
 
@@ -29,23 +28,13 @@ def load_attribute(path: Path, name: str | None) -> Any:
 
 def _load_module(path: Path) -> ModuleType:
     try:
-        source = path.read_bytes()
+        path.open("rb").close()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    path = path.resolve()
-    # Named by path and content: two files called bot.py stay apart, and an edit is picked up.
-    name = "_rummy_user_" + hashlib.sha256(bytes(path) + source).hexdigest()[:16]
-    if name not in sys.modules:
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(path)
-        if str(path.parent) not in sys.path:
-            sys.path.append(str(path.parent))  # for the file's own helper modules
-        try:
-            exec(compile(source, path, "exec", dont_inherit=True), vars(module))
-        except (Exception, SystemExit) as error:
-            del sys.modules[name]
-            raise InputError(f"{path} failed to load: {type(error).__name__}: {error}") from error
-    return sys.modules[name]
+    try:
+        return import_file(path)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{path} failed to load: {type(error).__name__}: {error}") from error
 
 
 def option_value(text: str) -> Any:
