@@ -12,7 +12,7 @@ from pettingzoo import AECEnv
 
 from rummy_env import central, kernels, layout
 from rummy_env.actions import ACTION_COUNT, FORFEIT
-from rummy_env.checks import one_of, whole_number
+from rummy_env.checks import one_of, warn_of_unknown, whole_number
 from rummy_env.engine.state import MAX_DEAL_ID, Outcome
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
@@ -81,6 +81,7 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         options = {} if options is None else options
         if not isinstance(options, Mapping):
             raise InputError(f"options must be a mapping, not {options!r:.60}.")
+        warn_of_unknown("option", options, ("deal", "standing", "deal_id"))
         if seed is None and self._seed is None:
             seed = secrets.randbits(53)
         deal_id = options.get("deal_id", 0 if seed is not None else self._deal_id + 1)
@@ -106,7 +107,8 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
     def observe(self, agent: str) -> dict[str, Array]:
         seat = self._seat(agent)
         observation, mask = np.empty(self._width, np.int16), np.empty(ACTION_COUNT, np.int8)
-        kernels.observe_one(self._tables._tables, seat, observation, mask)
+        with self._tables._lock:
+            kernels.observe_one(self._tables._tables, seat, observation, mask)
         return {"observation": observation, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -136,16 +138,17 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
             return
         move = as_action(action)
         tables = self._tables._tables
-        seat, eventful = kernels.play_one(tables, move, self._reward, self._outcomes)
-        if seat == kernels.REFUSED:
-            if not self._forfeits:
-                raise InputError(refusal(self.view(self.agent_selection), move))
-            move = FORFEIT
+        with self._tables._lock:
             seat, eventful = kernels.play_one(tables, move, self._reward, self._outcomes)
-        self._moves.append(move)
-        self.agent_selection = self.possible_agents[seat]
-        if eventful:
-            self._settle()
+            if seat == kernels.REFUSED and self._forfeits:
+                move = FORFEIT
+                seat, eventful = kernels.play_one(tables, move, self._reward, self._outcomes)
+            if seat == kernels.REFUSED:
+                raise InputError(refusal(self.view(self.agent_selection), move))
+            self._moves.append(move)
+            self.agent_selection = self.possible_agents[seat]
+            if eventful:
+                self._settle()
         if self.render_mode == "human":
             self.render()
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from rummy_env.errors import InputError
+
 RANKS = ("A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K")
 SUITS = ("S", "H", "D", "C")
 ACE = 0
@@ -25,7 +27,13 @@ class Rank(int):
 
 def format_cards(cards: Iterable[int]) -> str:
     """Write card ids as text, such as `AS 10H JK`."""
-    return " ".join(CARD_NAMES[card] for card in cards)
+    return " ".join(map(card_name, cards))
+
+
+def card_name(card: int) -> str:
+    if not 0 <= card < CARD_KINDS:  # or -1, which is no card, would count from the end
+        raise InputError(f"{card} is not a card: ids are whole numbers from 0 to 52.")
+    return CARD_NAMES[card]
 
 
 def wild_rank_of(cut_card: int) -> int:

@@ -57,14 +57,18 @@ def warn_of_unknown(what: str, keys: Iterable[Any], known: Collection[str]) -> N
             warnings.warn(f"The {what} {quote(key)} is ignored.{hint}", InputWarning, stacklevel=3)
 
 
+def as_array(name: str, values: Any) -> NDArray[Any]:
+    try:
+        return np.asarray(values)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be an array, not {values!r:.60}.") from None
+
+
 def whole_numbers(
     name: str, values: Any, size: int | None, high: int | None = None
 ) -> NDArray[Any]:
     """A private int64 copy of a flat array of integers. With `high`, they lie from 0 to that."""
-    try:
-        array = np.asarray(values)
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must be a flat array of integers, not {values!r:.60}.") from None
+    array = as_array(name, values)
     if array.ndim != 1 or size not in (None, len(array)):
         wanted = "be a flat array" if size is None else f"have shape ({size},)"
         raise InputError(f"{name} must {wanted}, but its shape is {array.shape}.")

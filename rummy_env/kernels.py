@@ -110,7 +110,7 @@ def observe_rows(
 def play_one(tables: Array, action: int, reward: int, outcomes: Array) -> tuple[int, bool]:
     """Play at the first table. Returns the seat to move, or REFUSED, and whether anyone left."""
     table, outcome = tables[0], outcomes[0]
-    if action != FORFEIT and not table.legal >> action & 1:
+    if not (table.legal if action == FORFEIT else table.legal >> action & 1):
         return REFUSED, False
     advance(table, action, reward, 0, new_solver(), outcome)
     return table.public.to_move, action >= DROP or outcome.ending != UNFINISHED

@@ -1,4 +1,4 @@
-"""What a seat knows. This is the only code that hides cards.
+"""What a seat knows. All that an agent is given comes through here.
 
 A seat knows the public state, its own hand and its own draws. Observations and views are made
 from those alone, by code that is never handed the table.

@@ -1,8 +1,8 @@
 """`Tables`: many games stepped at once on the compiled engine."""
 
-import copy
 import hashlib
 import secrets
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from rummy_env import central, kernels, layout
 from rummy_env.actions import ACTION_COUNT, FORFEIT
-from rummy_env.checks import flag, one_of, whole_number, whole_numbers
+from rummy_env.checks import as_array, flag, one_of, whole_number, whole_numbers
 from rummy_env.engine.episode import REWARDS
 from rummy_env.engine.state import MAX_DEAL_ID, Outcome, Table, rule_set
 from rummy_env.errors import InputError
@@ -27,7 +27,7 @@ from rummy_env.script import NO_SCRIPT, read_script
 from rummy_env.snapshot import Snapshot, make_snapshot, read_result
 from rummy_env.standing import StandingLike, checked_standing, write_sheet
 from rummy_env.terms import DealResult, Phase
-from rummy_env.threads import run_shared
+from rummy_env.threads import exclusive, run_shared
 from rummy_env.view import View, make_view, table_from
 
 MAX_TABLES = 10_000_000
@@ -67,6 +67,8 @@ def seed_key(seed: int | None) -> np.uint64:
 class Tables:
     """`n` independent tables. A shuffle is a function of the seed and a deal id alone.
 
+    Calls from several threads take turns.
+
     Args:
         n: How many tables.
         rules: `Rules` or a preset's name for all, or a list with one for each table.
@@ -104,13 +106,18 @@ class Tables:
         self._tables["public"]["rules"] = [values[id(each)] for each in self._rules]
         self._all = np.arange(n)
         self._recycler = Recycler()
+        self._lock = threading.RLock()  # kernels release the GIL
         self._stride = 0  # between one episode's deal id and the next; 0 until the first reset
 
     def __len__(self) -> int:
         return len(self._tables)
 
+    @exclusive
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_lock": None, "_tables": self._tables.copy()}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update(state, _lock=threading.RLock())
         # An unpickled dtype is a new object, which Numba would look up slowly at every call.
         self._tables = np.require(self._tables, requirements=("C", "A", "W")).view(Table.dtype)
 
@@ -134,6 +141,7 @@ class Tables:
         rules: Rules = self._rules[whole_number("row", row, 0, len(self) - 1)]
         return rules
 
+    @exclusive
     def reset(
         self,
         deal_ids: ArrayLike | None = None,
@@ -150,6 +158,7 @@ class Tables:
         self._start(deal_ids, seed, deal, standing)
         return self.observe()
 
+    @exclusive
     def redeal(self, rows: ArrayLike, deal_ids: ArrayLike | None = None) -> Turn:
         """Abandon these tables' episodes, and start the next or the given ones."""
         chosen = self._rows(rows)
@@ -160,6 +169,7 @@ class Tables:
         kernels.deal_rows(self._tables, chosen, *NO_SCRIPT)
         return self.observe(chosen)
 
+    @exclusive
     def step(
         self, actions: ArrayLike, rows: ArrayLike | None = None, forfeit: ArrayLike | None = None
     ) -> Turn:
@@ -172,12 +182,14 @@ class Tables:
         moves = self._moves(chosen, actions, forfeit)
         return self._advance(chosen, moves, None, self._stride if self._auto_deal else 0)
 
+    @exclusive
     def observe(self, rows: ArrayLike | None = None, seats: ArrayLike | None = None) -> Turn:
         """The tables as they stand, seen by the seat to move or by `seats`."""
         chosen = self._rows(rows)
         viewers = None if seats is None else self._seats(chosen, seats)
         return self._advance(chosen, np.full(len(chosen), kernels.NO_MOVE), viewers, 0)
 
+    @exclusive
     def view(self, row: int, seat: int | None = None) -> View:
         """All that a seat knows at one table; by default the seat to move."""
         table, rules = self._table(row), self.rules(row)
@@ -188,6 +200,7 @@ class Tables:
         seat = whole_number("seat", seat, 0, rules.players - 1)
         return make_view(known_to(table, seat), seat, rules)
 
+    @exclusive
     def snapshot(self, row: int, after: int | None = None) -> Snapshot:
         """The whole truth about one table, hidden cards included.
 
@@ -203,10 +216,12 @@ class Tables:
         outcome = copied._advance(copied._all, moves, None, kernels.HOLD).outcome[0]
         return make_snapshot(copied._tables[0], outcome, self.rules(row))
 
+    @exclusive
     def state(self) -> Array:
         """Each table's hidden and public state as one int16 row, for centralised critics."""
         return central.states(self._tables, self._rows(None))
 
+    @exclusive
     def fork(
         self, rows: ArrayLike, *, hidden_from: ArrayLike | None = None, seed: int = 0
     ) -> "Tables":
@@ -218,7 +233,8 @@ class Tables:
         chosen = self._rows(rows, distinct=False)
         if not len(chosen):
             raise InputError("A fork needs at least one row.")
-        forked = copy.copy(self)
+        forked = object.__new__(type(self))
+        vars(forked).update(vars(self), _lock=threading.RLock())
         forked._tables, forked._rules = self._tables.take(chosen), self._rules[chosen]
         forked._all, forked._recycler = np.arange(len(chosen)), Recycler()
         if hidden_from is not None:
@@ -244,6 +260,7 @@ class Tables:
         rows = np.zeros(whole_number("The number of tables", n, 1, MAX_TABLES), np.int64)
         return source.fork(rows, hidden_from=rows + seat, seed=seed)
 
+    @exclusive
     def _start(
         self,
         deal_ids: ArrayLike | None,
@@ -253,17 +270,31 @@ class Tables:
     ) -> None:
         ids = self._all if deal_ids is None else self._deal_ids(deal_ids, len(self))
         key = self._key if seed is None else seed_key(seed)
-        opening, script = None, NO_SCRIPT
+        self._deal(self._all, ids, key, deal, standing)
+        self._key, self._stride = key, min(int(np.ptp(ids)) + 1, MAX_DEAL_ID)
+
+    @exclusive
+    def _deal(
+        self,
+        rows: Array,
+        ids: Array,
+        key: np.uint64 | None,
+        deal: Mapping[str, Any] | None,
+        standing: StandingLike | None,
+    ) -> None:
+        """Start an episode at each of `rows`. Without a key, each keeps its seed."""
+        opening, script, sheets = None, NO_SCRIPT, self._tables["opening"][rows]
         if deal is not None or standing is not None:
-            rules, *others = set(self._distinct_rules())
+            rules, *others = set(self._rules[rows])
             if others:
                 raise InputError("A scripted deal or a standing needs one set of rules for all.")
             opening = None if standing is None else checked_standing(standing, rules)
             script = script if deal is None else read_script(deal, rules, opening)
-        self._key, self._stride = key, min(int(np.ptp(ids)) + 1, MAX_DEAL_ID)
-        self._tables["seed"], self._tables["deal_id"] = key, ids
-        write_sheet(self._tables["opening"], opening)
-        kernels.deal_rows(self._tables, self._all, *script)
+        write_sheet(sheets, opening)
+        self._tables["deal_id"][rows], self._tables["opening"][rows] = ids, sheets
+        if key is not None:
+            self._tables["seed"][rows] = key
+        kernels.deal_rows(self._tables, rows, *script)
 
     def _advance(self, rows: Array, moves: Array, viewers: Array | None, stride: int) -> Turn:
         n, by_seat = len(rows), (len(rows), self._players)
@@ -289,7 +320,7 @@ class Tables:
         given = whole_numbers("actions", actions, len(rows))
         moves = np.zeros(len(rows), np.int64)
         if forfeit is not None:
-            forfeits = np.asarray(forfeit)
+            forfeits = as_array("forfeit", forfeit)
             if forfeits.dtype != bool or forfeits.shape != moves.shape:
                 raise InputError(f"forfeit must be {len(rows)} booleans, one for each action.")
             moves[forfeits] = FORFEIT

@@ -8,7 +8,7 @@ import functools
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numba import types
@@ -19,6 +19,19 @@ from rummy_env.jit import Array, compiled
 CLAIMED, FINISHED = 0, 1  # the counts of rows in a batch's `progress`
 FEWEST_ROWS = 8  # to a claim; the first claims are larger
 PATIENCE = 30_000  # looks at `progress` before sleeping: about as long as being woken takes
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def exclusive(method: Method) -> Method:
+    """Hold the object's `_lock` for the whole of a call."""
+
+    @functools.wraps(method)
+    def locked(self: Any, /, *arguments: Any, **options: Any) -> Any:
+        with self._lock:
+            return method(self, *arguments, **options)
+
+    return cast(Method, locked)
 
 
 def usable_cores() -> int:

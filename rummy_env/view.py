@@ -9,7 +9,7 @@ import numpy as np
 
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.card_text import as_card, as_cards, check_copies, parse_wild
-from rummy_env.cards import CARD_KINDS, CARD_NAMES, RANKS, Rank, format_cards
+from rummy_env.cards import CARD_KINDS, RANKS, Rank, card_name, format_cards
 from rummy_env.checks import known_keys, one_of, whole_number
 from rummy_env.engine.state import MAX_MOVES
 from rummy_env.errors import InputError
@@ -110,7 +110,7 @@ _KEYS = ("version", *(field.name for field in fields(View)))
 
 
 def _name(card: int | None) -> str | None:
-    return None if card is None else CARD_NAMES[card]
+    return None if card is None else card_name(card)
 
 
 def _same(key: str, given: Any, expected: Any) -> bool:

@@ -1,5 +1,6 @@
 """What an agent is: a batch policy or a strategy, with an optional rule for dropping."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,11 +9,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from rummy_agents.users_modules import USERS_PACKAGE
 from rummy_env import DRAW_CLOSED, DROP, DealResult, View, add_hints, layout
-from rummy_env.actions import ACTION_COUNT
 from rummy_env.checks import whole_numbers
 from rummy_env.errors import InputError
-from rummy_env.guard import checked_rows
+from rummy_env.guard import checked_batch
 from rummy_env.jit import Array
 
 
@@ -67,11 +68,8 @@ class Agent:
             )
         if not isinstance(rng, np.random.Generator):
             raise InputError(f"rng must be a numpy.random.Generator, not {rng!r:.60}.")
-        rows, masks = checked_rows(observation), np.asarray(action_mask)
+        rows, masks = checked_batch(observation, action_mask)
         shape = np.shape(observation)[:-1]
-        if masks.shape != (*shape, ACTION_COUNT):
-            raise InputError(f"The mask must have shape {(*shape, 57)}, not {masks.shape}.")
-        masks = (masks != 0).view(np.int8).reshape(-1, ACTION_COUNT)
         actions: Array = self.act_unchecked(rows, masks, rng).reshape(shape)[()]
         return actions
 
@@ -108,6 +106,21 @@ class Agent:
         if self.drop_rule or self.drop_function:  # also for a policy that ignores its mask
             actions[(actions == DROP) & (masks[:, DRAW_CLOSED] != 0)] = DRAW_CLOSED
         return actions
+
+
+def runs_users_code(policy: Policy | None) -> bool:
+    """Whether a policy's class is not one of ours."""
+    module = type(policy).__module__
+    return not module.startswith("rummy_agents.") or module.startswith(USERS_PACKAGE)
+
+
+def untraceable(rng: np.random.Generator) -> np.random.Generator:
+    """A generator that follows from `rng`, one way, and leaves it as it is.
+
+    A generator shows its seed, and a run's cards follow from the same seed.
+    """
+    digest = hashlib.sha256(repr(rng.bit_generator.state).encode()).digest()
+    return np.random.default_rng(int.from_bytes(digest))
 
 
 def never(observation: Array) -> Array:

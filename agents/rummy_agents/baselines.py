@@ -12,6 +12,7 @@ import numpy as np
 
 from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
 from rummy_env.cards import NO_CARD
+from rummy_env.guard import checked_batch
 from rummy_env.jit import Array, compiled, kernel
 from rummy_env.observation import Observation, as_observation
 from rummy_env.solver.boards import ACES, BIT_OF, CARD_OF, lowest
@@ -125,6 +126,7 @@ class Baseline:
     kind: int
 
     def act(self, observation: Array, action_mask: Array, rng: np.random.Generator) -> Array:
+        observation, action_mask = checked_batch(observation, action_mask)
         rows = len(observation)
         chances = rng.random(rows) if self.kind == RANDOM else np.empty(0)
         actions = np.empty(rows, np.int64)

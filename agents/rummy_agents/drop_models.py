@@ -16,6 +16,7 @@ from rummy_agents.agent import with_hints
 from rummy_agents.expert import expert_drops
 from rummy_agents.outlook import read_model
 from rummy_env import Status, layout
+from rummy_env.guard import checked_rows
 from rummy_env.jit import Array
 
 NEVER = 99  # a threshold that no hand reaches
@@ -34,7 +35,7 @@ class Measures(NamedTuple):
 
 
 def measures(observation: Array) -> Measures:
-    seen = layout.fields(with_hints(observation))
+    seen = layout.fields(with_hints(checked_rows(observation)))
     takes = seen["can_take"] != 0
     open_joker = seen["jokers"][np.arange(len(seen)), seen["open_card"]]
     return Measures(

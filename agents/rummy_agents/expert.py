@@ -22,6 +22,7 @@ from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
 from rummy_env.cards import CARD_KINDS
 from rummy_env.checks import one_of
 from rummy_env.engine.state import PLAYING
+from rummy_env.guard import checked_batch, require_rivals
 from rummy_env.jit import Array, Struct, compiled, kernel, local_record, slot
 from rummy_env.observation import Observation, as_observation
 
@@ -98,6 +99,7 @@ new_setting = local_record(Setting.dtype)
 def _read_table(seen: Observation, weights: Weights, setting: Setting) -> None:
     setting.unseen = total(seen.unseen)
     setting.rivals = most_known = 0
+    setting.follower = 1
     for seat in range(seen.players - 1, 0, -1):
         if seen.status[seat] == PLAYING:
             setting.rivals += 1
@@ -272,10 +274,12 @@ class Expert:
         self.weights, self.model, self.daring = WEIGHTS, shipped_model(), DARING
 
     def act(self, observation: Array, action_mask: Array, rng: np.random.Generator | None) -> Array:
-        actions = np.empty(len(observation), np.int64)
+        rows, masks = checked_batch(observation, action_mask)
+        require_rivals(rows)
+        actions = np.empty(len(rows), np.int64)
         _choose(
-            with_hints(observation),
-            action_mask,
+            with_hints(rows),
+            masks,
             self.weights,
             self.model,
             self.heeds,

@@ -50,6 +50,7 @@ class OnnxPolicy:
                 "Write a policy with rummy_agents.export or `rummy train`."
             ) from None
         contract = _contract(path, self._session)
+        self.shipped = path.parent == Path(__file__).parent / "weights"  # so its rows do not mix
         self.uses_hints = bool(contract["hints"])
         self._samples = one_of("choice", choice or contract["choice"], CHOICES) == "sample"
 

@@ -16,6 +16,7 @@ from rummy_env.cards import CARD_KINDS
 from rummy_env.engine.state import ELIMINATED, FORBIDDEN, PLAYING
 from rummy_env.errors import InputError
 from rummy_env.files import read_json, write_atomic
+from rummy_env.guard import checked_rows
 from rummy_env.jit import Array, Struct, compiled, kernel, local_record, slot
 from rummy_env.observation import Observation, as_observation
 
@@ -134,8 +135,9 @@ def _estimate_rows(rows: Array, models: Array, outlooks: Array) -> None:
 
 def outlooks(observations: Array, model: Array | None = None) -> Array:
     """Records with the `features` and `values` of the engine's observations before the draw."""
-    results = np.empty(len(observations), OUTLOOK)
-    _estimate_rows(with_hints(observations), shipped_model() if model is None else model, results)
+    rows = with_hints(checked_rows(observations))
+    results = np.empty(len(rows), OUTLOOK)
+    _estimate_rows(rows, shipped_model() if model is None else model, results)
     return results
 
 

@@ -14,15 +14,15 @@ from rummy_agents.agent import with_hints
 from rummy_agents.expert import Expert, Weights, play_on
 from rummy_agents.guessing import Guess, guess_hidden, new_guess, read_table, weigh_cards
 from rummy_agents.outlook import PAYOFF, Model, estimate
+from rummy_agents.parallel import stop_if_asked
 from rummy_agents.playout import Mind, look, new_mind
-from rummy_env import layout
 from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
-from rummy_env.cards import CARD_KINDS, HAND_SIZE
+from rummy_env.cards import CARD_KINDS
 from rummy_env.checks import whole_number
 from rummy_env.engine.chance import mix
 from rummy_env.engine.state import DRAW, OVER, PLAYING, Table
 from rummy_env.engine.turn import play
-from rummy_env.errors import InputError
+from rummy_env.guard import checked_rows, require_whole
 from rummy_env.jit import Array, Struct, compiled, kernel, local_record, slot
 from rummy_env.observation import Observation, as_observation
 
@@ -174,32 +174,6 @@ def _search(
             )
 
 
-def _check_whole(rows: Array) -> None:
-    """Roll-outs trust the counts, so an observation that someone has edited must add up."""
-    seen = layout.fields(rows[layout.fields(rows)["to_move"] == 0])
-    cards = seen["decks"] * (52 + seen["jokers_per_deck"])
-    places = seen["hand"] + seen["unseen"] + seen["open_deck"] + seen["known"][:, 1:].sum(axis=1)
-    playing = seen["status"] == PLAYING
-    hidden = ((HAND_SIZE - seen["known"].sum(axis=2)) * playing)[:, 1:]
-    seated = np.arange(playing.shape[1]) < seen["players"][:, None]
-    in_closed_deck = np.where(seen["reshuffles"][:, None], seen["reshuffled"], seen["unseen"])
-    whole = (
-        (places.sum(axis=1) + 1 == cards)
-        & (places[:, :52].max(axis=1, initial=0) <= 2)
-        & (seen["open_deck"].sum(axis=1) == seen["open_size"])
-        & (seen["hand"].sum(axis=1) == HAND_SIZE + seen["phase"])
-        & (hidden.min(axis=1, initial=0) >= 0)
-        & (hidden.sum(axis=1) + seen["closed_size"] <= seen["unseen"].sum(axis=1))
-        & (in_closed_deck <= seen["unseen"]).all(axis=1)
-        & (in_closed_deck.sum(axis=1) >= seen["closed_size"])
-        & (seen["closed_size"] + seen["open_size"] > 2)
-        & (seen["closed_size"] + seen["phase"] > 0)
-        & (playing[:, 0] & (playing.sum(axis=1) > 1) & (playing <= seated).all(axis=1))
-    )
-    if not whole.all():
-        raise InputError("search needs observations of real positions: these cards do not add up.")
-
-
 class Search(Expert):
     """`rollouts` is the most that one decision may use."""
 
@@ -208,9 +182,12 @@ class Search(Expert):
         self.rollouts = whole_number("rollouts", rollouts, 1, 10**7)
 
     def act(self, observation: Array, action_mask: Array, rng: np.random.Generator | None) -> Array:
-        rows = with_hints(observation)
-        _check_whole(rows)
-        actions = super().act(rows, action_mask, rng)
+        actions = super().act(observation, action_mask, rng)
+        rows = with_hints(checked_rows(observation))
+        require_whole(rows)
         seeds = np.random.default_rng(rng).integers(2**63, size=len(rows), dtype=np.uint64)
-        _search(rows, seeds, self.rollouts, self.weights, self.model, actions)
+        for at in range(len(rows)):  # one by one, since Ctrl-C waits for compiled code
+            stop_if_asked()
+            one = slice(at, at + 1)
+            _search(rows[one], seeds[one], self.rollouts, self.weights, self.model, actions[one])
         return actions

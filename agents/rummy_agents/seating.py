@@ -9,12 +9,13 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rummy_agents.agent import Agent, Strategy
+from rummy_agents.agent import Agent, Strategy, runs_users_code, untraceable
 from rummy_agents.loading import AgentLike, load
 from rummy_env import DRAW_CLOSED, DROP, Status, Tables, Turn
 from rummy_env.actions import ACTION_COUNT, FORFEIT
-from rummy_env.checks import one_of
+from rummy_env.checks import as_array, one_of, whole_numbers
 from rummy_env.errors import InputError
+from rummy_env.guard import checked_batch
 from rummy_env.jit import Array
 from rummy_env.refusals import refusal
 
@@ -60,7 +61,7 @@ class Seating:
         guard: Callable[..., Any] | None = None,
     ) -> None:
         self.agents = [load(agent) for agent in agents]
-        seats, shape = np.asarray(lineup), (len(tables), tables.players)
+        seats, shape = as_array("The line-up", lineup), (len(tables), tables.players)
         known = seats.dtype.kind in "iu" and np.all((seats >= NOBODY) & (seats < len(agents)))
         if seats.shape not in (shape, shape[1:]) or not known:
             raise InputError(f"The line-up must have shape {shape} and hold indexes of agents.")
@@ -68,7 +69,9 @@ class Seating:
         self.failures: list[AgentError] = []
         self.seconds = np.zeros(len(agents))
         self.decisions = np.zeros(len(agents), np.int64)
-        self._tables, self._rng = tables, rng
+        self._tables = tables
+        self._use(rng)
+        self._duplicates = True  # tables with one deal id may be seatings of one shuffle
         self._guard: Callable[..., Any] = guard or _call
         self._forfeits = one_of("on_error", on_error, ("raise", "forfeit")) == "forfeit"
         self._has_strategies = any(agent.strategy for agent in self.agents)
@@ -98,16 +101,24 @@ class Seating:
 
     def choose(self, turn: Turn, rows: ArrayLike | None = None) -> Array:
         """An action for each row of a turn, which covers all tables or those in `rows`."""
-        return self.decide(self._rows(rows), turn.seat, turn.observation, turn.action_mask)
+        return self.decide(rows, turn.seat, turn.observation, turn.action_mask)
 
-    def decide(self, rows: Array, seats: Array, observations: Array, masks: Array) -> Array:
+    def decide(
+        self, rows: ArrayLike | None, seats: Array, observations: Array, masks: Array
+    ) -> Array:
         """`choose`, from the parts of a turn. Rows with no agent to move get action 0."""
+        rows = self._rows(rows)
+        seats = whole_numbers("seats", seats, len(rows))
+        observations, masks = checked_batch(observations, masks)
+        if len(observations) != len(rows) or np.any(
+            (seats < NOBODY) | (seats >= self._tables.players)
+        ):
+            raise InputError(f"The turn does not fit these {len(rows)} rows of the tables.")
         self.begin(rows[seats >= 0])
         movers = np.where(seats >= 0, self.lineup[rows, seats], NOBODY)
         actions = np.zeros(len(rows), np.int64)
         for index in range(len(self.agents)):
-            at = np.flatnonzero(movers == index)
-            if len(at):
+            for at in self._batches(index, rows, np.flatnonzero(movers == index)):
                 started = time.perf_counter()
                 actions[at] = self._ask(index, rows[at], observations[at], masks[at])
                 self.seconds[index] += time.perf_counter() - started
@@ -131,8 +142,11 @@ class Seating:
 
     def notice(self, turn: Turn, rows: ArrayLike | None = None) -> None:
         """After a step: tell the strategies at tables whose deal has ended."""
-        for at in np.flatnonzero(turn.deal_done) if self._has_strategies else ():
-            row = int(self._rows(rows)[at])
+        if not self._has_strategies:
+            return
+        rows = self._rows(rows)
+        for at in np.flatnonzero(turn.deal_done):
+            row = int(rows[at])
             for seat, strategy in self._strategies.pop(row, {}).items():
                 index = int(self.lineup[row, seat])
                 try:
@@ -148,8 +162,30 @@ class Seating:
         for row in rows.tolist() if self._strategies else ():
             self._strategies.pop(row, None)
 
+    def _use(self, rng: np.random.Generator) -> None:
+        if not isinstance(rng, np.random.Generator):
+            raise InputError(f"rng must be a numpy.random.Generator, not {rng!r:.60}.")
+        self._rng, self._users_rng = rng, untraceable(rng)
+
+    def _batches(self, index: int, rows: Array, at: Array) -> list[Array]:
+        """Split an agent's positions so that a user's policy never gets two of one shuffle.
+
+        One would show it the hand of an opponent, or the coming cards, of the other.
+        """
+        policy = self.agents[index].policy
+        if not len(at):
+            return []
+        trusted = not runs_users_code(policy) and getattr(policy, "shipped", True)
+        if policy is None or trusted or not self._duplicates:
+            return [at]
+        shuffles = self._tables.deal_ids[rows[at]]
+        order = np.argsort(shuffles, kind="stable")
+        repeats = np.arange(len(at)) - np.searchsorted(shuffles[order], shuffles[order])
+        return [at[np.sort(order[repeats == number])] for number in range(repeats.max() + 1)]
+
     def _rows(self, rows: ArrayLike | None) -> Array:
-        return np.arange(len(self._tables)) if rows is None else np.asarray(rows)
+        count = len(self._tables)
+        return np.arange(count) if rows is None else whole_numbers("rows", rows, None, count - 1)
 
     def _start_strategy(self, index: int, row: int, seat: int) -> None:
         view = self._tables.view(row, seat)
@@ -179,9 +215,11 @@ class Seating:
         return actions
 
     def _ask_policy(self, index: int, rows: Array, observations: Array, masks: Array) -> Array:
-        act = self.agents[index].act_unchecked
+        agent, given, rng = self.agents[index], observations, self._rng
+        if runs_users_code(agent.policy):
+            given, rng = observations.copy(), self._users_rng  # it may write to what it is given
         try:
-            actions: Array = self._guard(index, act, observations, masks.copy(), self._rng)
+            actions: Array = self._guard(index, agent.act_unchecked, given, masks.copy(), rng)
         except (Exception, SystemExit) as error:
             if len(rows) == 1:
                 return np.full(1, self._fail(index, int(rows[0]), error))
@@ -190,8 +228,10 @@ class Seating:
             return np.concatenate([self._ask_policy(index, *part) for part in parts])
         named = actions.clip(0, ACTION_COUNT - 1)
         for at in np.flatnonzero((named != actions) | (masks[np.arange(len(rows)), named] == 0)):
-            row = int(rows[at])
-            actions[at] = self._fail(index, row, refusal(self._tables.view(row), int(actions[at])))
+            row, action = int(rows[at]), int(actions[at])
+            view, masked = self._tables.view(row), f"its mask forbids the action {action}."
+            cause = masked if action in view.legal_actions else refusal(view, action)
+            actions[at] = self._fail(index, row, cause)
         return actions
 
     def _ask_with_view(self, index: int, agent: Agent, row: int) -> int:

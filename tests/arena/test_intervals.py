@@ -6,7 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+from rummy_agents import load
 from rummy_agents.stats import Ratios
+from rummy_agents.training.evaluation import evaluate
+from rummy_env import Rules
 from rummy_experiments.tournaments.ratings import ELO_PER_LOGIT, Ratings
 
 TRIALS = 3000
@@ -108,3 +111,8 @@ def test_an_unbeaten_agent_has_a_finite_rating_and_unlinked_agents_have_none():
     meetings = np.tile([2.0, 0, 0, 0, 0, 2], (50, 1))
     islands.add(meetings / 2, meetings)
     assert np.isnan(islands.estimate().value).all()
+
+
+def test_trainings_evaluation_does_not_call_a_few_equal_results_certain():
+    point = evaluate(load("mindist"), load("mindist"), Rules(), deals=20, seed=0)
+    assert point["score"] == 0 and point["ci95"] == pytest.approx(80 * (1 - 0.025 ** (1 / 20)))

@@ -183,3 +183,18 @@ def test_bad_arguments_are_refused_by_name(changes, cause):
     given = {"position": decisions(Rules(), 1, 1).view(0), "action": "play", "n": 8} | changes
     with pytest.raises(ValueError, match=cause):
         rollout(**given)
+
+
+def test_the_interval_of_a_rare_outcome_covers():
+    position = {
+        "rules": {"players": 6},
+        "seat": 0,
+        "hand": HOPELESS,
+        "cut_card": "7D",
+        "open_card": "QH",
+    }
+    truth, _ = rollout(position, "play", n=12_000, seed=1000).mean("won")
+    found = [rollout(position, "play", n=96, seed=seed).mean("won") for seed in range(40)]
+    assert 0 < truth < 0.03 and sum(mean == 0 for mean, _ in found) > 5
+    assert all(abs(mean - truth) <= width for mean, width in found)
+    assert rollout(position, "drop", n=96).mean() == (-20, 0)

@@ -224,7 +224,8 @@ def test_it_asks_for_a_reset_before_the_first_deal_and_after_the_last_step():
     ("arguments", "cause"),
     [
         ({"player": 3}, "players"),
-        ({"rules": "online"}, "Rules"),
+        ({"rules": 2}, "Rules"),
+        ({"rules": "onlin"}, "Did you mean 'online'"),
         ({"reward": "wins"}, "reward"),
         ({"render_mode": "text"}, "render_mode"),
         ({"hints": "yes"}, "hints"),

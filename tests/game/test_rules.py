@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import json
 import pickle
 import re
 from ast import literal_eval
@@ -9,6 +10,9 @@ from pathlib import Path
 
 import pytest
 
+import rummy_env
+from rummy_agents.training.recipe import Recipe
+from rummy_env import Record, Tables, View
 from rummy_env.rules import Rules
 
 TEXTBOOK = {
@@ -116,3 +120,50 @@ def test_the_documented_defaults_and_preset_are_the_real_ones():
     assert {name: literal_eval(default) for name, default, _ in rows} == Rules().to_dict()
     online = {name: literal_eval(changed or default) for name, default, changed in rows}
     assert online == Rules.preset("online").to_dict()
+
+
+@pytest.mark.parametrize(
+    "start", [Rules(), Rules(players=4), Rules(match="pool201"), Rules.preset("online", players=3)]
+)
+@pytest.mark.parametrize(
+    "changes", [{"match": "pool201"}, {"players": 4}, {"players": 2}, {"match": None}]
+)
+def test_equal_rules_behave_alike(start, changes):
+    assert Rules.from_dict(start.to_dict()).replace(**changes) == start.replace(**changes)
+
+
+def test_defaults_follow_a_change_and_house_rules_stay():
+    stored = Rules.from_dict(Rules().to_dict())
+    assert (stored.replace(match="pool201").first_drop, stored.replace(players=4).decks) == (25, 2)
+    assert Rules(first_drop=15).replace(match="pool201").first_drop == 15
+    assert Rules.preset("online", players=4).replace(players=2) == Rules.preset("online")
+
+
+def test_rules_are_read_alike_wherever_they_are_given(tmp_path):
+    online, typed = (
+        Rules.preset("online", middle_drop=None),
+        {"Preset": "ONLINE", "middle-drop": "null"},
+    )
+    (tmp_path / "rules.toml").write_text('preset = "ONLINE"\nmiddle_drop = "null"\n')
+    for given in (typed, tmp_path / "rules.toml"):
+        assert (
+            rummy_env.env(given).rules
+            == Tables(1, given).rules()
+            == Record(given, 0).rules
+            == online
+        )
+    assert rummy_env.env("Online", middle_drop="none").rules == online
+    assert Recipe.from_dict({"games": [typed]}).rules_by_table()[0] == online
+    assert Rules(match="Pool101", scoring="One Pure") == Rules(match="pool101")
+
+    env = rummy_env.env("online")
+    env.reset(seed=0)
+    env.step(rummy_env.DRAW_CLOSED)
+    assert Record.from_dict(env.record().to_dict() | {"rules": "online"}) == env.record()
+    view = env.view(env.agent_selection)
+    shouted = json.loads(
+        view.to_json().replace('"draw"', '"DRAW"').replace('"discard"', '"DISCARD"')
+    )
+    assert View.from_dict(shouted | {"rules": "ONLINE"}) == view
+    with pytest.raises(ValueError, match="preset must be"):  # stored data names no other file
+        View.from_dict(shouted | {"rules": str(tmp_path / "rules.toml")})

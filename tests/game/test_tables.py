@@ -230,7 +230,7 @@ def test_nothing_works_before_reset(method, arguments):
     ("call", "cause"),
     [
         (lambda _: Tables(0), "number of tables"),
-        (lambda _: Tables(1, {"players": 2}), "Rules"),
+        (lambda _: Tables(1, 2), "Rules"),
         (lambda _: Tables(2, [Rules()]), "2 tables"),
         (lambda _: Tables(1, seed=-1), "seed"),
         (lambda _: Tables(1, reward="points"), "reward"),

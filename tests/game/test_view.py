@@ -8,7 +8,7 @@ import pytest
 
 from game.play import choose_all, mixed_rules, positions
 from game.table import COSTS_25, NEEDS_KC, Table
-from rummy_env import Phase, Tables, View
+from rummy_env import Phase, Tables, View, analyze, format_cards
 
 SHARED = (
     *("rules", "standing", "cut_card", "wild_rank", "first_seat", "open_deck"),
@@ -141,3 +141,17 @@ def test_a_damaged_view_is_refused_or_else_plays_on_with_a_whole_pack():
                 size = sum(map(len, [*table.hands, table.closed_deck, table.open_deck])) + 1
                 assert size == view.rules.decks * (52 + view.rules.jokers_per_deck)
     assert accepted
+
+
+def test_a_views_hand_and_wild_rank_go_straight_to_the_solver():
+    tables = Tables(40)
+    tables.reset()
+    for view in map(tables.view, range(40)):
+        hand = analyze(view.hand, view.wild_rank)
+        assert (
+            hand
+            == analyze(view.hand, format_cards([view.cut_card]))
+            == analyze(hand.cards, hand.wild_rank)
+        )
+    with pytest.raises(ValueError, match="ambiguous"):  # a seven, or the rank of an eight?
+        analyze(view.hand, 7)

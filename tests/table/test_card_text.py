@@ -176,6 +176,12 @@ def test_what_is_no_id_is_refused(card):
         as_card(card)
 
 
+@pytest.mark.parametrize("card", [-1, 53])
+def test_what_is_no_id_has_no_name(card):
+    with pytest.raises(ValueError, match="not a card"):
+        format_cards([card])
+
+
 @pytest.mark.parametrize("cards", [b"AS", 5, None, {1: 2}, np.zeros((2, 13), int)])
 def test_what_is_no_list_of_cards_is_refused(cards):
     with pytest.raises(ValueError, match=r"[Cc]ard"):

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
-from rummy_agents.agent import Agent
+from rummy_agents.agent import Agent, runs_users_code
 from rummy_agents.loading import AgentLike, load
+from rummy_agents.parallel import map_on_threads
 from rummy_agents.rollouts.playing import (
     GROUP,
     GROUPS_AT_ONCE,
@@ -97,15 +97,13 @@ def batches(
     for first in range(0, count, threads):
         if threads == 1:
             yield play(first)
-            continue
-        with ThreadPoolExecutor(threads) as pool:
-            played = list(pool.map(play, range(first, min(first + threads, count))))
-        yield from played
+        else:
+            yield from map_on_threads(play, range(first, min(first + threads, count)))
 
 
 def _thread_safe(agent: Agent) -> bool:
     """Users' own code is never called from two threads."""
-    return not agent.needs_views and type(agent.policy).__module__.startswith("rummy_agents.")
+    return not agent.needs_views and not runs_users_code(agent.policy)
 
 
 def seat_agents(agents: Any, players: int) -> tuple[list[Agent], Array]:

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rummy_agents.agent import Agent
+from rummy_agents.agent import Agent, runs_users_code, untraceable
 from rummy_env import layout
 from rummy_env.actions import ACTION_COUNT, DRAW_CLOSED, DROP, TAKE_OPEN
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, RANKS, card_points
@@ -272,6 +272,7 @@ def infer_hands(
     trails = np.zeros(len(tables), Trail.dtype)
     trails["public"] = tables["public"]
     particles = np.zeros((len(tables), PARTICLES), Particle.dtype)
+    users_rng = untraceable(rng)
     _begin(tables, trails, particles)
     while len(waiting := np.flatnonzero(trails["seat"] != NO_SEAT)):
         movers = lineup[waiting, trails["seat"][waiting]]
@@ -280,6 +281,7 @@ def infer_hands(
             seen = np.empty((len(rows) * PARTICLES, layout.size(agent.uses_hints)), np.int16)
             masks = np.empty((len(seen), ACTION_COUNT), np.int8)
             _observe(trails, particles, rows, seen, masks)
-            choices = agent.act_unchecked(seen, masks, rng).astype(np.int64)
+            chance = users_rng if runs_users_code(agent.policy) else rng
+            choices = agent.act_unchecked(seen, masks, chance).astype(np.int64)
             _update(tables, trails, particles, rows, choices)
     _deal_out(tables, trails, particles, worlds)

@@ -8,6 +8,7 @@ import numpy as np
 
 from rummy_agents.agent import Agent, never
 from rummy_agents.loading import load
+from rummy_agents.parallel import stop_if_asked
 from rummy_agents.rollouts.inference import infer_hands
 from rummy_agents.seating import Seating
 from rummy_agents.stats import mean_interval
@@ -52,8 +53,8 @@ class Outcomes:
         """The first `size` play-outs of these parts, with the groups numbered on."""
         starts = np.cumsum([0, *(part.group[-1] + 1 for part in parts)])
         parts = [replace(p, group=p.group + at) for p, at in zip(parts, starts, strict=False)]
-        columns: list[Any] = [np.concatenate([getattr(p, n) for p in parts])[:size] for n in _NAMES]
-        return cls(*[*columns, parts[0]._pot])
+        columns: Any = {n: np.concatenate([getattr(p, n) for p in parts])[:size] for n in _NAMES}
+        return replace(parts[0], **columns)
 
 
 _NAMES = tuple(each.name for each in fields(Outcomes) if each.repr)
@@ -134,6 +135,7 @@ def play_positions(
     worlds = deal_worlds(records, agents, lineup, hidden, each, rng)
     tables = tables_of(worlds, rules, any(agent.uses_hints for agent in agents))
     seating = Seating(tables, agents, lineup.repeat(each, axis=0), rng)
+    seating._duplicates = False  # copies of one table are not the seatings of a shuffle
     results = _play_out(tables, seating, action, whole_match)
     pot = 0 if action == DROP else rules.players * rules.largest_penalty  # a drop's cost is sure
     return Outcomes(*results, np.arange(len(worlds)) // each, pot)
@@ -155,6 +157,7 @@ def _play_out(
     deals, settled = turn.outcome.copy(), np.zeros(len(rows), bool)
     match_won = np.full(len(rows), np.nan)
     while len(rows):
+        stop_if_asked()
         turn = tables.step(actions, rows)
         seating.notice(turn, rows)
         own = np.arange(len(rows)), seats[rows]

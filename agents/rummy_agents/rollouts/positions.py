@@ -33,6 +33,10 @@ class Exact(NamedTuple):
     def assumptions(self) -> list[str]:
         return []
 
+    @property
+    def guesses(self) -> list[str]:
+        return []
+
     def records(self, count: int, rng: np.random.Generator) -> Array:
         return self.record.repeat(count)
 
@@ -153,6 +157,7 @@ def _without_events(given: Mapping[str, Any]) -> Sketch:
     if values.get("to_move", seat) != seat or str(values.get("phase", "draw")).lower() != "draw":
         raise InputError(f"Without its events, a position must have seat {seat} about to draw.")
     sheet, notes = _standing(values.get("standing"), rules)
+    notes += () if "rules" in values else ("The rules are the default ones, for two players.",)
     status = _seated(sheet, rules)
     first = whole_number(
         "first_seat", values.get("first_seat", status.index(Status.PLAYING)), 0, rules.players - 1

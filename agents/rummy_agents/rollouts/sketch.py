@@ -135,6 +135,15 @@ class Sketch(NamedTuple):
             said.append("Nobody has dropped.")
         return said
 
+    @property
+    def guesses(self) -> list[str]:
+        """The kinds of thing in `assumptions`, in words that many positions share."""
+        kinds = [
+            "the cut card's suit" if "cut card" in note else note[0].lower() + note[1:-1]
+            for note in self.notes
+        ]
+        return kinds + ["the earlier moves, at random"] * any(self.course.turns)
+
     def records(self, count: int, rng: np.random.Generator) -> Array:
         """Tables with all that the seat knows, each after a history of its own."""
         course = self.course

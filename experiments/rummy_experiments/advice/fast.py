@@ -45,7 +45,8 @@ class FastAdviser:
         for guess in range(guesses):
             # The model reads only how many cards a seat is known to hold, not which.
             columns = (guess + 3 * np.arange(MAX_SEATS - 1)) % _GUESSES
-            seen["known"][guessed, 1:, 0] = _taken()[turns, columns]
+            taken = _taken()[turns, columns]
+            seen["known"][guessed, 1:, :HAND_SIZE] = np.arange(HAND_SIZE) < taken[..., None]
             values += outlooks(observations, self.model)["values"] / guesses
             if seen["match_deals"].any():
                 votes += expert_drops(observations, self.model) / guesses
