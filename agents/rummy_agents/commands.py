@@ -2,23 +2,22 @@
 
 import json
 import os
-import queue
+import re
 import shlex
 import shutil
-import signal
 import subprocess
-import threading
 import time
-import weakref
 from collections.abc import Sequence
-from contextlib import suppress
 
 from rummy_agents.agent import Agent, Strategy
-from rummy_env.actions import ACTION_NAMES
+from rummy_agents.supervisor import Child, ending
+from rummy_env.actions import ACTION_NAMES, DROP
 from rummy_env.errors import InputError
 from rummy_env.files import quote
+from rummy_env.terms import Phase
 from rummy_env.view import View
 
+WINDOWS = os.name == "nt"
 STARTUP_SECONDS = 5.0  # beyond the timeout, for a program's first answer
 _RESTART_SECONDS = 1.0
 _LONGEST_ANSWER = 65_536
@@ -37,11 +36,12 @@ def command_agent(command: str, timeout: float | None) -> Agent:
 
 def split_command(command: str) -> list[str]:
     """A command line's words. No shell runs it."""
+    reader = shlex.shlex(command, posix=True)
+    reader.whitespace_split, reader.commenters = True, ""
+    if WINDOWS:  # backslashes belong to paths there, and so does an apostrophe within a word
+        reader.escape, reader.quotes = "", "\"'" if re.search(r"(^|[\s=])'", command) else '"'
     try:
-        if os.name == "nt":  # backslashes belong to paths there
-            words = [word.strip("\"'") for word in shlex.split(command, posix=False)]
-        else:
-            words = shlex.split(command)
+        words = list(reader)
     except ValueError as error:
         raise InputError(f"Cannot read the command {quote(command)}: {error}.") from None
     if not words:
@@ -50,7 +50,7 @@ def split_command(command: str) -> list[str]:
 
 
 def join_command(words: Sequence[str]) -> str:
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    return subprocess.list2cmdline(words) if WINDOWS else shlex.join(words)
 
 
 class Bot:
@@ -61,11 +61,12 @@ class Bot:
     """
 
     def __init__(self, words: Sequence[str], timeout: float | None) -> None:
-        if shutil.which(words[0]) is None:
+        program = shutil.which(words[0])  # in full, or Windows would not find a .bat
+        if program is None:
             raise InputError(f"Cannot run {quote(words[0])}: it is not found, or not executable.")
-        self._words, self._timeout = list(words), timeout
-        self._program: _Program | None = None
-        self._startup = STARTUP_SECONDS
+        self._words, self._timeout = [program, *words[1:]], timeout
+        self._program: Child | None = None
+        self._startup, self._slowest = STARTUP_SECONDS, 0.0
 
     def __call__(self) -> Strategy:
         return _Seat(self)
@@ -77,14 +78,21 @@ class Bot:
         fresh, started = self._program is None, time.monotonic()
         limit = None if self._timeout is None else self._timeout + fresh * self._startup
         if self._program is None:
-            self._program, self._startup = _Program(self._words), _RESTART_SECONDS
+            self._program, self._startup = _start(self._words), _RESTART_SECONDS
+        in_step = False
         try:
-            action = _read_action(self._program.exchange(view.to_json(), limit))
-        except BaseException:
-            # Whatever it writes next would be taken for the answer to another view.
-            self._program.end(patience=0)
-            self._program = None
-            raise
+            action = _exchange(self._program, view, limit, fresh)
+            # Under a drop rule a view offers no drop, and asking for one is no fault.
+            in_step = action in view.legal_actions or (
+                action == DROP and view.phase == Phase.DRAW and view.drop_price is not None
+            )
+            self._slowest = max(self._slowest, time.monotonic() - started)
+            if not in_step:
+                _check_in_step(self._program, _SECONDS_TO_EXIT + self._slowest)
+        finally:
+            if not in_step:  # whatever it writes next could be taken for another view's answer
+                self._program.kill()
+                self._program = None
         if fresh:
             self._startup = min(STARTUP_SECONDS, _RESTART_SECONDS + time.monotonic() - started)
         return action
@@ -104,70 +112,45 @@ class _Seat(Strategy):
         return self._bot.ask(view)
 
 
-class _Program:
-    """A running bot. A thread works its pipes, since writing can block as well as reading."""
-
-    def __init__(self, words: list[str]) -> None:
-        try:
-            # In a session of its own, so that the children of a wrapper script end with it.
-            self._process = subprocess.Popen(
-                words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
-            )
-        except OSError as error:
-            raise BotError(f"it could not be started ({error.strerror})") from error
-        self._questions: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        self._answers: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        pipes = (self._process, self._questions, self._answers)
-        threading.Thread(target=_converse, args=pipes, daemon=True).start()
-        self._kill = weakref.finalize(self, _kill, self._process, self._questions)
-
-    def exchange(self, line: str, limit: float | None) -> bytes:
-        self._questions.put(line.encode() + b"\n")
-        try:
-            answer = self._answers.get(timeout=limit and min(limit, threading.TIMEOUT_MAX))
-        except queue.Empty:
-            raise BotError(
-                f"it gave no answer within {limit:.3g} s (does it flush its output?)"
-            ) from None
-        if answer:
-            return answer
-        try:
-            status = self._process.wait(_SECONDS_TO_EXIT)
-        except subprocess.TimeoutExpired:
-            raise BotError("it closed its input or output") from None
-        how = f"exit status {status}" if status >= 0 else f"signal {-status}"
-        raise BotError(f"its process ended ({how})")
-
-    def end(self, patience: float) -> None:
-        self._questions.put(None)
-        try:
-            with suppress(subprocess.TimeoutExpired):
-                self._process.wait(patience)
-        finally:
-            self._kill()
+def _start(words: list[str]) -> Child:
+    try:
+        return Child(words, lambda pipe: pipe.readline(_LONGEST_ANSWER))
+    except OSError as error:
+        raise BotError(f"it could not be started ({error.strerror})") from error
 
 
-def _converse(
-    process: "subprocess.Popen[bytes]",
-    questions: "queue.SimpleQueue[bytes | None]",
-    answers: "queue.SimpleQueue[bytes]",
-) -> None:
-    assert process.stdin is not None and process.stdout is not None
-    with suppress(OSError), process.stdout, process.stdin:
-        while (question := questions.get()) is not None:
-            process.stdin.write(question)
-            process.stdin.flush()
-            answers.put(process.stdout.readline(_LONGEST_ANSWER))
-    answers.put(b"")
+def _exchange(program: Child, view: View, limit: float | None, fresh: bool) -> int:
+    # Answers are matched to views by their order alone, so one line too many shifts all the rest.
+    answer = None if fresh else program.receive(0)
+    if answer:
+        raise _out_of_step(answer)
+    if answer is None:
+        program.send(view.to_json().encode() + b"\n")
+        answer = program.receive(limit)
+    if answer is None:
+        raise BotError(f"it gave no answer within {limit:.3g} s (does it flush its output?)")
+    if not answer:
+        status = program.status(_SECONDS_TO_EXIT)
+        if status is None:
+            raise BotError("it closed its input or output")
+        raise BotError(f"its process ended ({ending(status)})")
+    return _read_action(answer)
 
 
-def _kill(process: "subprocess.Popen[bytes]", questions: "queue.SimpleQueue[bytes | None]") -> None:
-    questions.put(None)
-    if hasattr(os, "killpg"):
-        with suppress(OSError):
-            os.killpg(process.pid, signal.SIGKILL)
-    process.kill()
-    process.wait()
+def _check_in_step(program: Child, seconds: float) -> None:
+    """After an illegal action: if another follows, the first was meant for an earlier view."""
+    program.close_input()
+    line = program.receive(seconds)
+    try:
+        _read_action(line or b"")
+    except BotError:
+        return
+    raise _out_of_step(line or b"")
+
+
+def _out_of_step(line: bytes) -> BotError:
+    text = quote(line.decode(errors="replace").strip())
+    return BotError(f"it wrote more than one line for a view, so {text} was an extra answer")
 
 
 def _read_action(line: bytes) -> int:

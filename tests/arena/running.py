@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import polars as pl
+import psutil
 from typer.testing import CliRunner
 
 from rummy_experiments.cli import build_app
@@ -44,6 +45,13 @@ def wait_until(condition, seconds=180):
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.02)
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def results_in(folder):

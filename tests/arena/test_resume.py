@@ -13,7 +13,16 @@ import textwrap
 import psutil
 import pytest
 
-from arena.running import cli, cli_json, command_bot, contents_of, results_in, start, wait_until
+from arena.running import (
+    cli,
+    cli_json,
+    command_bot,
+    contents_of,
+    is_gone,
+    results_in,
+    start,
+    wait_until,
+)
 from rummy_experiments import tournament
 from rummy_experiments.runner import folder as run_folder
 
@@ -77,13 +86,6 @@ def held_run(home, *options):
     wait_until(lambda: any(home.glob("waiting-*")) or process.poll() is not None)
     assert process.poll() is None, process.communicate()
     return process
-
-
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_two_workers_give_the_same_rows_even_if_one_is_killed(home, serial):
@@ -154,6 +156,31 @@ def test_a_cluster_gives_the_same_rows_from_the_files_that_were_sent(
     monkeypatch.setattr(run_folder.RunFolder, "store_part", remove_the_originals)
     cli_json(*RUN, "--out", "run", "--cluster", scheduler[0])
     assert results_in(home / "run") == serial
+
+
+@pytest.mark.parametrize("blow", [signal.SIGTERM, signal.SIGKILL], ids=["sigterm", "kill-9"])
+def test_a_killed_run_leaves_nothing_on_its_cluster(home, scheduler, blow):
+    address, (_, *workers) = scheduler
+    (home / "hangs.py").write_text(
+        f"import time; open({str(home / 'begun')!r}, 'w'); time.sleep(600)"
+    )
+
+    def left_behind(client):
+        kept = client.run_on_scheduler(
+            lambda dask_scheduler: [*dask_scheduler.worker_plugins, *dask_scheduler.tasks]
+        )
+        folders = client.run(lambda dask_worker: os.listdir(dask_worker.local_directory))  # noqa: PTH208
+        names = [*kept, *itertools.chain(*folders.values())]
+        children = [c for worker in workers for c in psutil.Process(worker.pid).children()]
+        return [name for name in names if "rummy" in name] + children
+
+    run = start(command_bot("hangs.py"), "random", "--move-timeout", 0, "--cluster", address)
+    wait_until((home / "begun").exists)
+    with pytest.importorskip("distributed").Client(address, set_as_default=False) as client:
+        assert left_behind(client)
+        run.send_signal(blow)
+        run.communicate()
+        wait_until(lambda: not left_behind(client), 60)
 
 
 def test_a_cluster_sends_a_program_along_and_outlives_a_dead_worker(home, scheduler, monkeypatch):

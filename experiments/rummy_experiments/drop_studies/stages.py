@@ -44,8 +44,7 @@ class Stages:
         blocks = len(job.blocks)
 
         def stored(done: int) -> None:
-            # The first part claims the folder. Until then, a mended command may still use it.
-            self.home.store_part(0, {})
+            self.home.claim()
             self.progress(name, done, blocks)
 
         with RunFolder(self.folder / WORK / name, FORMAT, identity, TABLES) as folder:

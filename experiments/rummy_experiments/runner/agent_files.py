@@ -32,8 +32,9 @@ def _imported_files(path: Path, folder: Path) -> Iterator[Path]:
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             names |= {alias.name.partition(".")[0] for alias in node.names}
-        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            names.add(node.module.partition(".")[0])
+        elif isinstance(node, ast.ImportFrom) and (not node.level or path.parent == folder):
+            beside = [node.module] if node.module else [alias.name for alias in node.names]
+            names |= {name.partition(".")[0] for name in beside}
     # In a clone, our own packages lie beside the user's bot.
     for name in sorted(names - {"rummy_env", "rummy_agents", "rummy_experiments"}):
         if (folder / f"{name}.py").is_file():

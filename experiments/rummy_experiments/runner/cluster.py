@@ -1,33 +1,25 @@
 """Plays blocks on a Dask cluster, with the user's files sent along."""
 
-import dataclasses
 import logging
-import shutil
-import tempfile
 import threading
 import time
 import uuid
+import warnings
 from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from importlib.metadata import version
-from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rummy_env.errors import InputError
 from rummy_env.extras import require_extra
 from rummy_experiments.runner.job import Assignment, Part, RunError
-from rummy_experiments.runner.process import WorkerProcess
+from rummy_experiments.runner.shipment import pack, play_shipped
 
 # Typed loosely, since Dask is an extra and much of it has no annotations.
 distributed: Any = require_extra("distributed", "cluster")
-if TYPE_CHECKING:
-    WorkerPlugin = object
-else:
-    WorkerPlugin = distributed.WorkerPlugin
 
 CONNECT_SECONDS = 10
 WAIT_FOR_WORKER_SECONDS = 120
-_IDLE_SECONDS = 60.0  # then a worker process ends, in case its client was killed
 _RECOUNT_SECONDS = 5.0
 _WATCH_SECONDS = 0.5
 
@@ -47,7 +39,10 @@ class Cluster:
             raise InputError(f"No Dask scheduler answers at '{address}': {error}") from error
         try:
             self._check_workers()
-            self._client.register_plugin(_Shipment(assignment), name=self._name)
+            # As a task's result, and not a plugin: Dask forgets it when we go, however we go.
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                self._shipment = self._client.submit(bytes, pack(assignment), key=self._name)
         except BaseException:
             self._client.close()
             raise
@@ -92,7 +87,8 @@ class Cluster:
             self._settle(number, outcome)
 
         try:
-            self._executor.submit(_play, self._name, number).add_done_callback(relay)
+            remote = self._executor.submit(play_shipped, self._shipment, self._name, number)
+            remote.add_done_callback(relay)
         except Exception as error:  # Dask has no one class for a lost connection
             self._settle(number, self._lost(number, error))
         return future
@@ -115,7 +111,7 @@ class Cluster:
         if self._client.status == "running":
             with suppress(OSError, ValueError):
                 self._executor.shutdown(wait=False)
-                self._client.unregister_worker_plugin(self._name)
+                self._shipment.cancel()
         # Closing a client that has lost its scheduler logs a traceback, and our error says it all.
         log = logging.getLogger("distributed.client")
         was_disabled, log.disabled = log.disabled, True
@@ -123,72 +119,3 @@ class Cluster:
             self._client.close()
         finally:
             log.disabled = was_disabled
-
-
-class _Shipment(WorkerPlugin):
-    """Lives on each Dask worker for one run, with the user's files and the worker processes.
-
-    Blocks are played in child processes, so that no bot can hang or crash a shared Dask worker,
-    and no module of one run is still loaded in the next.
-    """
-
-    def __init__(self, assignment: Assignment) -> None:
-        self._assignment = assignment
-        self._version = version("rummy-env")
-        self._files = {
-            path: (path.read_bytes(), path.stat().st_mode & 0o777) for path in assignment.hashes
-        }
-        assignment.check_files()
-        self._client_folder = Path.cwd()
-
-    def setup(self, worker: Any) -> None:
-        self._root = Path(tempfile.mkdtemp(prefix="rummy-", dir=worker.local_directory))
-        self._processes: list[WorkerProcess] = []
-        self._idle: list[tuple[WorkerProcess, threading.Timer]] = []
-        self._lock = threading.Lock()
-        # The files keep their places relative to each other and to the working folder.
-        copies = {path: self._mirrored(path) for path in self._files}
-        for path, (content, mode) in self._files.items():
-            copies[path].parent.mkdir(parents=True, exist_ok=True)
-            copies[path].write_bytes(content)
-            copies[path].chmod(mode | 0o600)
-        self._mirrored(self._client_folder).mkdir(parents=True, exist_ok=True)
-        self._assignment = dataclasses.replace(self._assignment, copies=copies)
-
-    def teardown(self, worker: Any) -> None:
-        def tidy_up() -> None:
-            for process in self._processes:
-                process.close()
-            shutil.rmtree(self._root, ignore_errors=True)
-
-        threading.Thread(target=tidy_up).start()  # not on the worker's event loop
-
-    def play(self, number: int) -> Part:
-        if version("rummy-env") != self._version:
-            raise InputError(f"A worker that joined needs rummy-env {self._version}.")
-        with self._lock:
-            if self._idle:
-                process, timer = self._idle.pop()
-                timer.cancel()
-            else:
-                process = WorkerProcess(self._assignment, self._mirrored(self._client_folder))
-                self._processes.append(process)
-        try:
-            return process.play(number)
-        finally:
-            timer = threading.Timer(_IDLE_SECONDS, process.rest)
-            timer.daemon = True
-            timer.start()
-            self._idle.append((process, timer))
-
-    def _mirrored(self, path: PurePath) -> Path:
-        return self._root.joinpath(*path.parts[1:])
-
-
-def _play(name: str, number: int) -> Part | Exception:
-    """Errors are returned, so that they can be told from the cluster's own."""
-    try:
-        shipment: _Shipment = distributed.get_worker().plugins[name]
-        return shipment.play(number)
-    except Exception as error:
-        return error

@@ -17,6 +17,7 @@ from rummy_agents import Agent, load
 from rummy_agents.commands import Bot, join_command, split_command
 from rummy_agents.loading import NEWEST
 from rummy_agents.names import AgentName, parse_name
+from rummy_agents.users_modules import forget_users_modules
 from rummy_env.errors import InputError
 from rummy_experiments.runner.agent_files import is_file, listed_files, program_files, with_helpers
 from rummy_experiments.runner.job import Block, file_hash
@@ -33,6 +34,7 @@ class Entrant:
     agent: Agent | None  # instead of a source, for an object in this process
     version: str | None  # whatever else decides how it plays
     hashes: Mapping[Path, str]
+    words: tuple[str, ...] = ()  # of a command, which each system quotes in its own way
 
     @property
     def runs_python(self) -> bool:
@@ -80,7 +82,7 @@ def _entrant(given: Any, extra: Mapping[Path, str]) -> Entrant:
         return Entrant(agent.label, agent.label, None, agent, _object_version(given), extra)
     typed = parse_name(given.name)
     source = _moved(typed, {f: (given.folder / f.expanduser()).resolve() for f in typed.files})
-    paths = list(source.files)
+    paths, words = list(source.files), []
     if source.kind == "command":
         words = split_command(source.target)
         if given.folder != Path():
@@ -89,14 +91,13 @@ def _entrant(given: Any, extra: Mapping[Path, str]) -> Entrant:
         # Absolute paths, so that a cluster's workers can tell which words to replace.
         own = {*with_helpers(paths), *extra}
         words = [_absolute(word, index, own) for index, word in enumerate(words)]
-        source = dataclasses.replace(source, target=join_command(words))
     hashes = {path: file_hash(path) for path in with_helpers(paths)}
     if hashes or source.kind == "command":
         hashes |= extra
     version = NEWEST.get(source.target, source.target) if source.kind == "builtin" else None
     # Bytes that are not UTF-8 reach us as surrogates, which Parquet cannot hold.
     label = typed.label.encode(errors="backslashreplace").decode()
-    return Entrant(given.name, label, source, None, version, hashes)
+    return Entrant(given.name, label, source, None, version, hashes, tuple(words))
 
 
 def _found_in(folder: Path, word: str, index: int) -> str:
@@ -126,10 +127,7 @@ def _object_version(given: Any) -> str:
 def _moved(name: AgentName, places: Mapping[Path, Path]) -> AgentName:
     """The same name, with its files elsewhere."""
     target, options = name.target, dict(name.options)
-    if name.kind == "command":
-        words = split_command(target)
-        target = join_command([str(places.get(Path(word), word)) for word in words])
-    elif name.kind != "builtin":
+    if name.kind in ("policy", "python"):
         target = str(places.get(Path(target), target))
     if "drop" in options:
         rule = AgentName("builtin", "rule", None, {"drop": options["drop"]}, "rule")
@@ -154,6 +152,9 @@ def _load(entrant: Entrant, block: Block) -> Agent:
     if entrant.source is None:
         return load(entrant.agent)
     source = _moved(entrant.source, block.copies)
+    if entrant.words:
+        words = [str(block.copies.get(Path(word), word)) for word in entrant.words]
+        source = dataclasses.replace(source, target=join_command(words))
     # The label in the text is the one in errors from loading.
     name = dataclasses.replace(source, label=entrant.label.replace(":", " ")).with_files({})
     try:
@@ -166,6 +167,7 @@ def _load(entrant: Entrant, block: Block) -> Agent:
 
 
 def _forget_modules(files: set[Path]) -> None:
+    forget_users_modules()
     names = {str(path) for path in files if path.suffix.lower() == ".py"}
     for name, module in list(sys.modules.items()):
         if getattr(module, "__dict__", {}).get("__file__") in names:

@@ -123,11 +123,17 @@ class RunFolder:
             return False
         return True
 
-    def store_part(self, number: int, part: Part) -> None:
-        # The manifest waits for the first part. A command that fails before that, as with a
-        # mistake in a bot, leaves the folder free for the mended one.
+    def claim(self) -> None:
+        """Write the manifest, once there is something to keep.
+
+        A command that fails before that, as with a mistake in a bot, leaves the folder free for
+        the mended one.
+        """
         if not self._manifest_written:
             self._write_manifest(self.manifest)
+
+    def store_part(self, number: int, part: Part) -> None:
+        self.claim()
         for name in self._tables:
             if self._given is None:  # nothing will resume from it, so it need not reach the disk
                 self.part(number, name).parent.mkdir(exist_ok=True)
@@ -175,7 +181,8 @@ class RunFolder:
         difference = _first_difference(stored, self._identity)
         if difference and (complete or _first_difference(stored, self._continues)):
             raise InputError(
-                f"{self.path} holds a different run: {difference}. Choose another folder."
+                f"{self.path} holds a different run: {difference}. "
+                f"Repeat its settings, remove it, or choose another --out."
             )
         if not complete and stored.get("package_version") != self.manifest["package_version"]:
             raise InputError(

@@ -1,11 +1,8 @@
-"""A supervised worker process, which is replaced whenever it hangs or dies."""
+"""A worker process, which is replaced whenever it hangs or dies."""
 
 import mmap
 import os
 import pickle
-import queue
-import signal
-import subprocess
 import sys
 import tempfile
 import threading
@@ -14,9 +11,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from rummy_agents.supervisor import Child, ending
 from rummy_experiments.runner.job import Assignment, Part, RunError
 from rummy_experiments.runner.watch import BEACON, too_slow
-from rummy_experiments.runner.worker import receive, send
+from rummy_experiments.runner.worker import framed, receive
 
 # A fresh interpreter, not `multiprocessing`: it needs no `__main__` guard in the caller's script,
 # and Dask's daemonic workers may start one.
@@ -56,7 +54,7 @@ class WorkerProcess:
     def __init__(self, assignment: Assignment, folder: Path | None = None) -> None:
         self._assignment = assignment
         self._folder = folder
-        self._child: _Child | None = None
+        self._child: _Worker | None = None
         self._closed = False
         self._lock = threading.Lock()
 
@@ -93,17 +91,17 @@ class WorkerProcess:
         self._closed = True
         self.rest()
 
-    def _running_child(self) -> "_Child":
+    def _running_child(self) -> "_Worker":
         with self._lock:
             if self._closed:
                 raise RunError("The run was stopped.")
             if self._child is None:
                 self._assignment.check_files()
-                self._child = _Child(self._assignment, self._folder)
+                self._child = _Worker(self._assignment, self._folder)
             return self._child
 
 
-class _Child:
+class _Worker:
     def __init__(self, assignment: Assignment, folder: Path | None) -> None:
         self._timeout = assignment.timeout
         handle, name = tempfile.mkstemp(prefix="rummy-beacon-")
@@ -111,72 +109,35 @@ class _Child:
         os.write(handle, bytes(BEACON.size))
         self._beacon = mmap.mmap(handle, BEACON.size)
         os.close(handle)
-        self._process = subprocess.Popen(
+        self._process = Child(
             [sys.executable, "-c", _PROGRAM, name, *(str(Path(p).absolute()) for p in sys.path)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
+            receive,
             cwd=folder,
             # A fixed hash seed, so that a bot which loops over a set plays alike in every process.
             env=os.environ | _ONE_THREAD | {"PYTHONHASHSEED": "0"},
-            start_new_session=True,  # Ctrl-C goes to the supervisor alone
         )
-        self._unsent: list[object] = [assignment]
-        self._answers: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        threading.Thread(target=self._listen, daemon=True).start()
+        self._process.send(framed(assignment))
 
     def ask(self, number: int, fatal_calls: dict[int, str]) -> Part | Exception | _Death:
-        messages, self._unsent = [*self._unsent, (number, fatal_calls)], []
-        with suppress(OSError, ValueError):  # a dead child is noticed below
-            for message in messages:
-                send(self._process.stdin, message)
+        self._process.send(framed((number, fatal_calls)))
         overdue = None
-        while True:
-            try:
-                answer = self._answers.get(timeout=_POLL)
-            except queue.Empty:
-                # The pipe stays open after a death if a process that the bot forked holds it.
-                if self._process.poll() is not None:
-                    return self._death()
-                call, deadline = shown = BEACON.unpack(self._beacon)
-                if call and time.monotonic() > deadline + _GRACE:
-                    # Seen twice, so it is neither a torn read nor a job that was just resumed.
-                    if shown == overdue:
-                        self._kill()
-                        return _Death(call, too_slow(self._timeout or 0))
-                    overdue = shown
-                continue
-            if answer is None:
-                return self._death()
-            outcome: Part | Exception = pickle.loads(answer)
-            return outcome
+        while not (answer := self._process.receive(_POLL)):
+            # The pipe stays open after a death if a process that the bot forked holds it.
+            status = self._process.status(0 if answer is None else _GRACE)
+            call, deadline = shown = BEACON.unpack(self._beacon)
+            if status is not None:
+                reason = f"its process died ({ending(status)})"
+                return _Death(call, reason, status in _KILLED_FROM_OUTSIDE)
+            if call and time.monotonic() > deadline + _GRACE:
+                # Seen twice, so it is neither a torn read nor a job that was just resumed.
+                if shown == overdue:
+                    self._process.kill()
+                    return _Death(call, too_slow(self._timeout or 0))
+                overdue = shown
+        outcome: Part | Exception = pickle.loads(answer)
+        return outcome
 
     def end(self) -> None:
-        with suppress(OSError):
-            if self._process.stdin is not None:
-                self._process.stdin.close()
-        try:
-            self._process.wait(3)
-        except subprocess.TimeoutExpired:
-            self._kill()
+        self._process.end(3)
         with suppress(OSError):
             self._beacon_path.unlink()
-
-    def _listen(self) -> None:
-        assert self._process.stdout is not None
-        with self._process.stdout as pipe:
-            while (answer := receive(pipe)) is not None:
-                self._answers.put(answer)
-        self._answers.put(None)
-
-    def _kill(self) -> None:
-        if hasattr(os, "killpg"):
-            with suppress(OSError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.kill()
-        self._process.wait()
-
-    def _death(self) -> _Death:
-        status = self._process.wait()
-        how = f"exit status {status}" if status >= 0 else f"signal {-status}"
-        call, _ = BEACON.unpack(self._beacon)
-        return _Death(call, f"its process died ({how})", status in _KILLED_FROM_OUTSIDE)

@@ -42,14 +42,14 @@ def serve(beacon_path: str) -> None:
         assignment = requests.get()
         while True:
             number, fatal_calls = pickle.loads(requests.get())
-            send(pipe_out, _answer(assignment, number, fatal_calls, beacon))
+            pipe_out.write(framed(_answer(assignment, number, fatal_calls, beacon)))
+            pipe_out.flush()
 
 
-def send(pipe: Any, message: object) -> None:
-    """Write one message, after its length."""
+def framed(message: object) -> bytes:
+    """One message, after its length."""
     data = pickle.dumps(message)
-    pipe.write(len(data).to_bytes(8) + data)
-    pipe.flush()
+    return len(data).to_bytes(8) + data
 
 
 def receive(pipe: Any) -> bytes | None:

@@ -13,7 +13,8 @@ from rummy_env.files import quote, read_toml
 from rummy_env.rule_options import make_rules, rule_fields
 from rummy_env.rules import Rules
 from rummy_experiments.runner.entrants import NameIn
-from rummy_experiments.tournaments.plan import Plan, make_plan
+from rummy_experiments.runner.folder import MANIFEST, read_manifest
+from rummy_experiments.tournaments.plan import FORMAT, Plan, make_plan
 
 _PLAN_KEYS = (
     "deals",
@@ -56,16 +57,21 @@ def configure(
         settings.pop("players", None)
     settings |= given
 
+    out = None if settings.get("out") is None else _path("out", settings["out"])
     plan = make_plan(
         settings["agents"],
         _rules(settings, changes),
         **{name: settings[name] for name in _PLAN_KEYS if name in settings},
     )
-    cluster, out = settings.get("cluster"), settings.get("out")
+    if "block_size" not in settings and out is not None and (out / MANIFEST).is_file():
+        # A run goes on with the blocks that it began with, whatever the default has become.
+        stored = read_manifest(out, FORMAT).get("block_size", plan.block_size)
+        plan = dataclasses.replace(plan, block_size=whole_number("block_size", stored, 1))
+    cluster = settings.get("cluster")
     if cluster is not None and not (isinstance(cluster, str) and cluster.strip()):
         raise InputError(f"cluster must be a scheduler's address, not {quote(cluster)}.")
     workers = whole_number("workers", settings.get("workers", 1), 1)
-    return plan, Venue(workers, cluster, None if out is None else _path("out", out))
+    return plan, Venue(workers, cluster, out)
 
 
 def _rules(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> Rules:

@@ -13,7 +13,7 @@ from rummy_env.files import atomic_path
 from rummy_env.tables import Tables
 from rummy_experiments.tournaments.stored import StoredRun
 
-_GAMES_AT_ONCE = 256
+_MOVES_AT_ONCE = 25_000  # their lines are held until their games are done
 
 
 def write_drop_log(run: StoredRun, path: str | os.PathLike[str]) -> None:
@@ -22,7 +22,8 @@ def write_drop_log(run: StoredRun, path: str | os.PathLike[str]) -> None:
         for batch in run.batches():
             with run.reading():
                 games = run.of_games("moves", batch)
-            for some in games.iter_slices(_GAMES_AT_ONCE):
+            longest = int(games["moves"].list.len().to_numpy().max())
+            for some in games.iter_slices(max(1, _MOVES_AT_ONCE // longest)):
                 file.writelines(_lines(run, some))
 
 
@@ -50,6 +51,8 @@ def _lines(run: StoredRun, games: pl.DataFrame) -> Iterator[str]:
                 "game": numbers[row],
             }
             lines[row].append(json.dumps(entry, separators=(",", ":")) + "\n")
+        yield from lines[0]  # the first game's need not wait
+        lines[0].clear()
         turn = tables.step(actions, rows, forfeit)
     for of_one_game in lines:
         yield from of_one_game

@@ -26,6 +26,7 @@ FEWEST_DEALS_FOR_PRECISION = 200
 
 _BLOCK_DEALS, _BLOCK_MATCHES, _SMALLEST_BLOCK = 2048, 512, 64  # in games
 _BLOCKS_IN_A_SMALL_RUN = 8
+_MATCH_DEALS_IN_A_BLOCK = 51_200  # a worker holds a block's rows until it is played
 
 
 @dataclass(frozen=True)
@@ -135,7 +136,11 @@ def make_plan(
 
 def _block_size(schedule: Schedule, deals: int) -> int:
     """Large enough to step many tables at once, and small enough to share out a small run."""
-    largest = _BLOCK_MATCHES if schedule.rules.match else _BLOCK_DEALS
+    rules, largest = schedule.rules, _BLOCK_DEALS
+    if rules.match:
+        largest = min(
+            _BLOCK_MATCHES, _MATCH_DEALS_IN_A_BLOCK // (rules.match_deals or rules.max_deals)
+        )
     share = -(-deals // _BLOCKS_IN_A_SMALL_RUN) * schedule.games_per_shuffle
     return max(1, min(largest, max(_SMALLEST_BLOCK, share)) // schedule.games_per_shuffle)
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from rummy_agents.commands import BotError
 from rummy_agents.seating import AgentError, Seating
+from rummy_agents.users_modules import USERS_PACKAGE
 from rummy_env.actions import FORFEIT
 from rummy_env.cards import CARD_NAMES, format_cards
 from rummy_env.files import printable
@@ -33,6 +34,7 @@ _FATES = {
 }
 _TASKS = {Phase.DRAW: "to draw or drop", Phase.DISCARD: "to discard or declare"}
 _LONGEST_REASON = 500
+_STEPS_TO_JOIN = 1000
 _OUR_CODE = ("rummy_env", "rummy_agents", "rummy_experiments")
 
 
@@ -112,7 +114,8 @@ class _Log:
 
 
 def _play_out(tables: Tables, seating: Seating, deal_ids: Array) -> _Log:
-    steps = []
+    steps: list[tuple[Array, ...]] = []
+    joined = []
     rows = np.arange(len(deal_ids))
     turn = tables.reset(deal_ids)
     while (live := turn.seat >= 0).any():
@@ -122,7 +125,14 @@ def _play_out(tables: Tables, seating: Seating, deal_ids: Array) -> _Log:
         seating.notice(turn, rows)
         ended = turn.deal_done
         steps.append((rows, actions.astype(np.uint8), rows[ended], turn.outcome[ended]))
-    return _Log(*(np.concatenate(column) for column in zip(*steps, strict=True)))
+        if len(steps) == _STEPS_TO_JOIN:  # in a long match, small arrays outweigh their content
+            joined.append(_join(steps))
+            steps.clear()
+    return _Log(*_join(joined + steps))
+
+
+def _join(steps: list[tuple[Array, ...]]) -> tuple[Array, ...]:
+    return tuple(np.concatenate(column) for column in zip(*steps, strict=True))
 
 
 def _moves_by_table(log: _Log) -> pl.Series:
@@ -180,7 +190,8 @@ def _reason(error: AgentError) -> str:
     reason = printable(error.cause[:_LONGEST_REASON])
     frames = list(traceback.walk_tb(cause.__traceback__)) if cause else []
     for frame, line in reversed(frames):
-        if str(frame.f_globals.get("__name__")).partition(".")[0] not in _OUR_CODE:
+        module = str(frame.f_globals.get("__name__"))
+        if module.startswith(USERS_PACKAGE) or module.partition(".")[0] not in _OUR_CODE:
             return f"{reason} ({printable(Path(frame.f_code.co_filename).name)}, line {line})"
     return reason
 
