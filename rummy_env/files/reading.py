@@ -3,20 +3,23 @@
 import codecs
 import io
 import json
+import math
 import os
 import re
 import tomllib
 import unicodedata
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NoReturn, TextIO
+from typing import Any, TextIO
 
-from rummy_env.errors import InputError
+from rummy_env.errors import InputError, InputWarning
 from rummy_env.files.user_text import printable, quote
 
 MAX_FILE_CHARACTERS = 64_000_000
 MAX_TOML_CHARACTERS = 1_000_000
+MAX_DEPTH = 100
 
 # UTF-32 comes first, because its little-endian mark begins like that of UTF-16.
 _BYTE_ORDER_MARKS = (
@@ -52,28 +55,42 @@ def _encoding_of(head: bytes, path: object) -> str:
     raise InputError(f"{printable(path)} is not a text file.")
 
 
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    """Only the bytes that are not UTF-8, so that one of them cannot garble the rest."""
+    assert isinstance(error, UnicodeDecodeError)
+    stray = error.object[error.start : error.end]
+    warnings.warn(
+        "A file is not all UTF-8, so its other bytes are read as Windows-1252. "
+        "If letters come out wrong, save it as UTF-8.",
+        InputWarning,
+        stacklevel=1,
+    )
+    return stray.decode("cp1252", errors="backslashreplace"), error.end
+
+
+codecs.register_error("rummy-windows-1252", _as_windows_1252)
+
+
 @contextmanager
 def open_text(path: str | os.PathLike[str]) -> Iterator[TextIO]:
-    """Open a user's file, with every line end read as `\\n`. Pass what is read to `mend_text`."""
+    """Open a user's file, with every line end read as `\\n`."""
     try:
         with Path(path).open("rb") as raw:
             encoding = _encoding_of(raw.peek(512)[:512], path)
-            errors = "surrogateescape" if encoding == "utf-8-sig" else "replace"
+            errors = "rummy-windows-1252" if encoding == "utf-8-sig" else "strict"
             with io.TextIOWrapper(raw, encoding, errors) as text:
                 yield text
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"{printable(path)} is damaged {error.encoding}: {error.reason}."
+        ) from None
     except OSError as error:
         raise InputError(f"Cannot read {printable(path)}: {error.strerror}.") from error
 
 
-def mend_text(text: str) -> str:
-    """Read text that is not UTF-8 as Windows-1252, and drop stray byte-order marks."""
-    if text.isascii():
-        return text
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        return text.encode(errors="surrogateescape").decode("cp1252", errors="replace")
-    return text.replace("\ufeff", "")
+def unmarked(text: str) -> str:
+    """Without the byte-order marks of files joined end to end, or the Ctrl-Z of old tools."""
+    return text.replace("\ufeff", "").removesuffix("\x1a")
 
 
 def read_text(path: str | os.PathLike[str], limit: int = MAX_FILE_CHARACTERS) -> str:
@@ -82,8 +99,7 @@ def read_text(path: str | os.PathLike[str], limit: int = MAX_FILE_CHARACTERS) ->
         text = file.read(limit + 1)
     if len(text) > limit:
         raise InputError(f"{printable(path)} is too large: the limit is {limit:,} characters.")
-    # Old Windows tools end a file with Ctrl-Z.
-    return mend_text(text).removesuffix("\x1a")
+    return unmarked(text)
 
 
 def field_name(text: str) -> str:
@@ -102,20 +118,40 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-def _refuse_constant(name: str) -> NoReturn:
-    raise InputError(f"{name} is not a number")
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise InputError(f"{text:.30} is not a number that can be held")
+    return number
+
+
+def _shallow(value: Any) -> Any:
+    """The value, unless it is so deep that copying or writing it could overflow the stack."""
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        inner = (
+            each.values() if isinstance(each, dict) else each
+            for each in level
+            if isinstance(each, dict | list)
+        )
+        if not (level := [item for items in inner for item in items]):
+            return value
+    raise RecursionError
 
 
 def parse_json(text: str, source: object = "The text") -> Any:
-    """Parse JSON, refusing repeated keys and NaN. Errors begin with `source`."""
+    """Parse JSON, refusing repeated keys, NaN and infinity. Errors begin with `source`."""
     try:
-        return json.loads(
+        value = json.loads(
             text.removeprefix("\ufeff"),
             object_pairs_hook=_without_repeats,
-            parse_constant=_refuse_constant,
+            parse_constant=_finite,
+            parse_float=_finite,
         )
+        return _shallow(value) if text.count("[") + text.count("{") >= MAX_DEPTH else value
     except RecursionError:
-        raise InputError(f"{printable(source)} is nested too deeply.") from None
+        raise InputError(
+            f"{printable(source)} is nested too deeply: the limit is {MAX_DEPTH}."
+        ) from None
     except ValueError as error:
         raise InputError(f"{printable(source)} is not valid JSON: {error}.") from None
 
@@ -164,7 +200,7 @@ def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
     """The table in a TOML file, with its keys, at every depth, as `field_name` gives them."""
     text = _unfenced(read_text(path, MAX_TOML_CHARACTERS))
     try:
-        table: dict[str, Any] = plain_values(_parse_toml(text))
+        table: dict[str, Any] = plain_values(_shallow(_parse_toml(text)))
     except RecursionError:
         raise InputError(f"{printable(path)} is nested too deeply.") from None
     except ValueError as error:

@@ -1,16 +1,18 @@
 import pytest
 
+from rummy_env.errors import InputWarning
 from rummy_env.extras import require_extra
 from rummy_env.files import (
-    CsvRow,
     atomic_path,
     csv_text,
-    read_csv,
     read_json,
     read_text,
     read_toml,
     write_atomic,
 )
+from rummy_experiments.sheets.account import Account
+from rummy_experiments.sheets.columns import Columns
+from rummy_experiments.sheets.reading import cell_number, read_csv
 
 CLEAN = "hand,wild,note\n4S 5S 6S,7,café\nAH KH,Q,\n"
 ROWS = [
@@ -29,7 +31,7 @@ def saved(tmp_path):
 
 
 def rows_of(path, **options):
-    return list(read_csv(path, ["hand", "wild"], ["seat"], **options))
+    return list(read_csv(path, Columns(["hand", "wild"], ["seat", "note"]), Account(), **options))
 
 
 @pytest.mark.parametrize(
@@ -58,8 +60,21 @@ def test_rows_know_their_line(saved):
     assert [row.line for row in rows_of(path)] == [4, 6]
 
 
+def test_cells_beyond_the_headings_are_a_fault_that_keeps_them(saved):
+    [row] = rows_of(saved("hand,wild\n4S,5S,7\n"))
+    assert row.line == 2 and row.fault.startswith("3 cells under 2") and row.fault.endswith(": 7")
+
+
+def test_one_stray_byte_leaves_the_suits_alone_and_is_remarked(saved):
+    path = saved("hand,wild,note\n4♠ 5♥,7♦,caf".encode() + b"\xe9\n")
+    with pytest.warns(InputWarning, match="Windows-1252"):
+        assert rows_of(path)[0].cells == {"hand": "4♠ 5♥", "wild": "7♦", "note": "café"}
+    with pytest.warns(InputWarning):
+        assert read_text(path).endswith("4♠ 5♥,7♦,café\n")
+
+
 def test_commas_under_a_single_heading_belong_to_the_cell(saved):
-    [row] = read_csv(saved("hand\n4S, 5S\n"), ["hand"])
+    [row] = read_csv(saved("hand\n4S, 5S\n"), Columns(["hand"]), Account())
     assert row.cells == {"hand": "4S, 5S"}
 
 
@@ -71,7 +86,7 @@ def test_commas_under_a_single_heading_belong_to_the_cell(saved):
         ("hand,wild,seet\nAS,7,1\n", "'seet'. Did you mean 'seat'"),
         ("AS,7\n", "no column 'hand'"),
         ("hand,wild,Wild\n", "two columns for 'wild'"),
-        ("hand,wild\n4S,5S,7\n", "line 2: 3 cells under 2"),
+        ("hand,wild,seat\nAS,7,1\nhand,seat,wild\n", "line 3: a second header"),
         ('hand,wild\nAS,"7\nKS,8\n', "line 2: a quotation mark is never closed"),
         ("hand,wild\n" + "A" * 200_000, "line 2 is over 100,000"),
         ("hand,wild\n" + "AS,7\n" * 4, "limit is 3"),
@@ -86,16 +101,15 @@ def test_a_bad_csv_is_refused_with_its_cause(saved, content, cause):
 
 
 def test_rows_come_before_the_whole_file_is_read(saved):
-    rows = read_csv(saved("hand\n" + "AS\n" * 500 + "A" * 200_000), ["hand"])
+    rows = read_csv(saved("hand\n" + "AS\n" * 500 + "A" * 200_000), Columns(["hand"]), Account())
     assert next(rows).cells == {"hand": "AS"}
 
 
 def test_whole_numbers_may_have_a_spreadsheets_zero_but_no_fraction():
-    assert CsvRow(1, {"seat": "2,0"}).whole_number("seat") == 2
-    assert CsvRow(1, {"seat": ""}).whole_number("seat", 0) == 0
+    assert cell_number("seat", "2,0") == 2
     for text in ("2.5", "1,000", ""):
         with pytest.raises(ValueError, match="seat must be a whole number"):
-            CsvRow(1, {"seat": text}).whole_number("seat")
+            cell_number("seat", text)
 
 
 def test_a_code_fence_round_a_file_is_ignored(saved):
@@ -121,8 +135,12 @@ def test_toml_forgives_case_and_word_processors(saved):
         (read_json, "[NaN]", "NaN is not a number"),
         (read_json, "[" * 100_000, "nested too deeply"),
         (lambda path: read_text(path, limit=3), "four", "too large"),
+        (read_json, "[" * 700 + "]" * 700, "nested too deeply"),
+        (read_toml, "a" + ".a" * 200 + " = 1", "nested too deeply"),
+        (read_json, "[1e999]", "1e999 is not a number"),
+        (read_text, "AS".encode("utf-16") + b"K", "damaged utf-16"),
     ],
-    ids=range(7),
+    ids=range(11),
 )
 def test_a_bad_file_is_refused_with_its_cause(saved, reader, text, cause):
     with pytest.raises(ValueError, match=cause):

@@ -105,7 +105,7 @@ def test_a_file_of_hands_gets_a_row_each(tmp_path):
     source.write_bytes(text.encode("utf-16"))
     assert rummy("hand", "--file", source, "--wild", "7", "--out", out).exit_code == 0
     rows = list(csv.DictReader(io.StringIO(out.read_text())))
-    assert [(row["name"], row["valid"], row["distance"]) for row in rows] == [
+    assert [(row["Name"], row["valid"], row["distance"]) for row in rows] == [
         ("'=1+1", "true", "0"),
         ("South", "false", "2"),
     ]

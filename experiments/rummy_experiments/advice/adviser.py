@@ -56,15 +56,18 @@ class Advice:
         return asdict(self)
 
 
-def drop_price(position: Position) -> int | None:
-    """The price of dropping now. Refuses a position in which the question does not arise."""
+def turns_had(position: Position) -> int:
+    """By the seat to move. Refuses a position in which the question of a drop does not arise."""
     if isinstance(position, Sketch):
-        turns = position.course.turns[position.seat]
-    elif position.record["public"]["phase"][0] != Phase.DRAW:
+        return position.course.turns[position.seat]
+    if position.record["public"]["phase"][0] != Phase.DRAW:
         raise InputError("The seat has already drawn: a drop is decided before the draw.")
-    else:
-        turns = position.record["public"]["turns"][0, position.seat]
-    return position.rules.middle_drop if turns else position.rules.first_drop
+    return int(position.record["public"]["turns"][0, position.seat])
+
+
+def drop_price(position: Position) -> int | None:
+    """The price of dropping now."""
+    return position.rules.middle_drop if turns_had(position) else position.rules.first_drop
 
 
 class Adviser:

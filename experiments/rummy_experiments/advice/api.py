@@ -21,7 +21,7 @@ from rummy_experiments.advice.fast import FastAdviser
 
 def advise(
     position: Any,
-    wild: str | None = None,
+    wild: str | int | None = None,
     open_card: int | str | None = None,
     *,
     seat: int | None = None,
@@ -71,7 +71,7 @@ def advise(
 
 def position_of(
     given: Any,
-    wild: str | None,
+    wild: str | int | None,
     open_card: int | str | None,
     rules: Rules | None,
     seat: int | None,
@@ -86,7 +86,9 @@ def position_of(
             if value is not None and not hasattr(value, "__index__"):
                 raise InputError(f"{name} must be a whole number, not {value!r:.60}.")
         place = 0 if seat is None else seat, 1 if turn is None else turn, dropped or 0
-        return typed_position(given, wild, open_card, rules or Rules(), *place, scores)
+        sketch = typed_position(given, wild, open_card, rules or Rules(), *place, scores)
+        table = f"This is turn {place[1]} of seat {place[0]}, of {sketch.rules.players} seats."
+        return sketch._replace(notes=(table, *sketch.notes))
     if any(value is not None for value in (wild, open_card, seat, turn, dropped, scores)):
         raise InputError(
             "A position brings its own cards, seat, turns and standing: give no others."

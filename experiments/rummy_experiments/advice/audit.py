@@ -1,19 +1,19 @@
 """Adds the advice, and the points given up, to each logged decision."""
 
-import csv
+import functools
 import json
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
+from pathlib import Path
 from typing import Any, TextIO
 
 from rummy_agents import AgentError
 from rummy_env.errors import InputError
-from rummy_env.files import csv_text, field_name, printable
 from rummy_experiments.advice.adviser import Advice, Adviser
 from rummy_experiments.advice.fast import FastAdviser
 from rummy_experiments.advice.logs import Entry
+from rummy_experiments.sheets.writing import CsvWriter, as_object, beside
 
 ADDED = (
     "advice",
@@ -28,7 +28,6 @@ ADDED = (
 )
 _ROWS_AT_ONCE = 1024
 _ERRORS_KEPT = 10
-_NUMBER = re.compile(r"[+-][\d.,]+(e[+-]?\d+)?%?", re.IGNORECASE)
 
 Answered = tuple[Entry, Advice | None]
 Audited = tuple[Entry, list[Any]]  # with a value for each of ADDED
@@ -58,7 +57,7 @@ def audit(
             continue
         totals.errors += 1
         if totals.errors <= _ERRORS_KEPT:
-            totals.first_errors.append(f"line {entry.line}: {entry.error}")
+            totals.first_errors.append(f"line {entry.line}: {entry.error:.500}")
         yield entry, [*[None] * (len(ADDED) - 1), entry.error]
 
 
@@ -99,36 +98,35 @@ def _added(advice: Advice, action: str | None, totals: Totals) -> list[Any]:
     return [advice.advice, *values, round(advice.win_chance, 3), points, chance, None]
 
 
-def _headings(entry: Entry) -> list[str]:
-    """A column of the user's that has one of our names is kept under another."""
-    given = (f"given_{name}" if field_name(name) in ADDED else name for name in entry.headings)
-    return [*given, *ADDED]
+def headings_of(entry: Entry) -> tuple[str, ...]:
+    return _headings(tuple(entry.headings))
 
 
-def as_objects(rows: Iterable[Audited]) -> Iterator[dict[str, Any]]:
-    given, headings = None, []
-    for entry, added in rows:
-        if entry.headings != given:
-            given, headings = entry.headings, _headings(entry)
-        yield dict(zip(headings, (*entry.values, *added), strict=True))
+@functools.lru_cache(maxsize=64)
+def _headings(given: tuple[str, ...]) -> tuple[str, ...]:
+    return (*beside(given, ADDED), *ADDED)
 
 
-def write_json_lines(rows: Iterable[Audited], file: TextIO) -> None:
-    for row in as_objects(rows):
-        file.write(json.dumps(row, separators=(",", ":")) + "\n")
+def to_dict(row: Audited) -> dict[str, Any]:
+    entry, added = row
+    return as_object(headings_of(entry), (*entry.values, *added))
 
 
-def write_csv(rows: Iterable[Audited], file: TextIO) -> None:
-    writer = csv.writer(file, lineterminator="\n")
-    for number, (entry, added) in enumerate(rows):
-        if not number:
-            writer.writerow(map(_safe, _headings(entry)))
-        *values, error = (str(v).lower() if isinstance(v, bool) else v for v in added)
-        writer.writerow([*map(_safe, entry.values), *values, error and _safe(error)])
+class AuditWriter:
+    """Writes rows as JSON lines or as CSV. `path` is where the text will end up."""
 
+    def __init__(
+        self, file: TextIO, as_json: bool, path: Path | None = None, begun: bool = False
+    ) -> None:
+        self._file, self._begun = file, begun
+        self._csv = None if as_json else CsvWriter(file, path)
 
-def _safe(text: str) -> str:
-    """Text that neither a terminal nor a spreadsheet acts on. A signed number stays a number."""
-    if not text.isprintable():
-        text = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: printable(found[0]), text)
-    return text if _NUMBER.fullmatch(text) else csv_text(text)
+    def write(self, row: Audited) -> None:
+        entry, added = row
+        if self._csv is None:
+            self._file.write(json.dumps(to_dict(row), separators=(",", ":")) + "\n")
+            return
+        if not self._begun:
+            self._csv.write(headings_of(entry))
+            self._begun = True
+        self._csv.write([*entry.values, *added])

@@ -1,36 +1,28 @@
 """Reads logged decisions: a CSV file of hands, or JSON lines of positions."""
 
 import functools
+import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from rummy_agents.rollouts.positions import Position, read_position, typed_position
-from rummy_env import DRAW_CLOSED, DROP, TAKE_OPEN, Rules
 from rummy_env.errors import InputError
-from rummy_env.files import CsvRow, field_name, parse_json, printable, quote, read_json, suggest
-from rummy_env.files.csv_rows import MAX_ROWS, read_whole_rows
-from rummy_env.files.reading import mend_text, open_text, plain_values
-from rummy_experiments.advice.adviser import drop_price
+from rummy_env.files import field_name, parse_json, printable, quote, read_json
+from rummy_env.files.reading import open_text, plain_values, unmarked
+from rummy_env.rule_options import make_rules
+from rummy_env.terms import MAX_SEATS
+from rummy_experiments.advice.action_words import ActionWords
+from rummy_experiments.sheets.account import Account
+from rummy_experiments.sheets.columns import Columns
+from rummy_experiments.sheets.reading import MAX_ROWS, cell_number, read_csv
 
 MAX_LINE_CHARACTERS = 1_000_000
-_OPTIONAL = ("action", "players", "seat", "turn", "opponents_dropped", "scores")
-# Common columns that look like misspellings of those, and are not.
-_LOOKALIKES = ("player", "player_id", "player_no", "playerid", "score", "opponent", "return")
-_ALIASES = {
-    **dict.fromkeys(("cards", "hands"), "hand"),
-    **dict.fromkeys(("wild_rank", "wild_card", "wild_joker", "cut", "cut_card"), "wild"),
-    **dict.fromkeys(("open_card", "up_card", "upcard"), "open"),
-    **dict.fromkeys(("did", "decision", "choice", "player_action"), "action"),
-    "table_size": "players",
-}
-_DROPS = f"drop dropped first_drop middle_drop pack packed fold folded {DROP}"
-_PLAYS = "play played play_on played_on stay stayed continue continued draw drew draw_closed take"
-_ACTIONS = dict.fromkeys(_DROPS.split(), "drop") | dict.fromkeys(
-    [*_PLAYS.split(), "took", "take_open", str(DRAW_CLOSED), str(TAKE_OPEN)], "play"
-)
+_CARDS = ("hand", "wild", "open")
+_NUMBERS = ("players", "seat", "turn", "opponents_dropped")
+_OPTIONAL = ("action", *_NUMBERS, "scores")
 
 
 class Entry(NamedTuple):
@@ -45,21 +37,38 @@ class Entry(NamedTuple):
 
 
 class Log:
-    """`defaults` holds texts for the columns that a row of a hand leaves empty."""
+    """A file of decisions. `account` says what was made of the rows read so far.
 
-    def __init__(self, path: Path, rules: Rules, defaults: Mapping[str, str]) -> None:
-        self.path, self.rules, self.defaults = path, rules, dict(defaults)
+    `fields` are the rules as typed, and `defaults` texts for the columns that a row of a hand
+    leaves empty. `columns` and `words` are the texts of `--column` and `--word`.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        fields: Mapping[str, Any],
+        defaults: Mapping[str, str],
+        columns: Iterable[str] = (),
+        words: Iterable[str] = (),
+    ) -> None:
+        self.path, self.rules, self.account = path, make_rules(fields), Account()
+        self._at_size = functools.cache(lambda players: make_rules(fields, players=players))
+        usual = {"players": self.rules.players, "seat": 0, "turn": 1, "opponents_dropped": 0}
+        self._defaults = {column: str(value) for column, value in usual.items()} | dict(defaults)
+        self._words = ActionWords(words)
         with open_text(path) as file:
-            head = mend_text(file.read(10_000))
-        texts = (text for line in head.splitlines() if (text := _content(line)))
-        first = next(texts, "")
-        self.is_json = first.startswith("{") or path.suffix.lower() in (
-            ".json",
-            ".jsonl",
-            ".ndjson",
-        )
+            head = file.read(10_000)
+        first = next(filter(None, map(_content, head.splitlines())), "")
+        by_name = path.suffix.lower() in (".json", ".jsonl", ".ndjson")
+        self.is_json = first.startswith("{") or by_name
         self._whole_json = first == "{" or re.match(r"\[\s*(\{|$)", first) is not None
-        self._at_size = functools.cache(lambda players: rules.replace(players=players))
+        required = [column for column in _CARDS if column not in defaults]
+        optional = [column for column in (*_CARDS, *_OPTIONAL) if column not in required]
+        self._columns = Columns(
+            required, optional + ["position"] * self.is_json, columns, self._fits
+        )
+        self._json_places = functools.lru_cache(maxsize=1024)(self._places_among)
+        self._seats: set[int] = set()
 
     def __iter__(self) -> Iterator[Entry]:
         entries = self._json_entries() if self.is_json else self._csv_entries()
@@ -68,40 +77,63 @@ class Log:
             raise InputError(f"{printable(self.path)} holds no decisions.")
         return chain([first], entries)
 
-    def _csv_entries(self) -> Iterator[Entry]:
-        required = ["hand", *(name for name in ("wild", "open") if name not in self.defaults)]
-        optional = [name for name in ("wild", "open", *_OPTIONAL) if name not in required]
-        # Renamed, so that they are neither refused as misspellings nor missed when absent.
-        aliases = _ALIASES | {name: f"#{at}" for at, name in enumerate(_LOOKALIKES)}
-        for row, headings, texts, fault in read_whole_rows(
-            self.path, required, optional, aliases=aliases
-        ):
-            if fault:
-                yield Entry(row.line, headings, texts, error=fault)
-                continue
-            try:
-                decision = _decision(self._typed(row), row.cells.get("action"))
-            except ValueError as error:
-                yield Entry(row.line, headings, texts, error=str(error))
-            else:
-                yield Entry(row.line, headings, texts, *decision)
+    def doubts(self) -> list[str]:
+        """What in the rows read so far suggests that the file means something else."""
+        found = [
+            f"No row has the key {quote(heading)}, which --column names."
+            for column, heading in self._columns.chosen.items()
+            if heading and column not in self.account.used.values()
+        ]
+        if len(self._seats) > 1 and 0 not in self._seats:
+            found.append("No row has seat 0. Seats count from 0, in the order of play.")
+        return found
 
-    def _typed(self, row: CsvRow) -> Position:
-        if self.defaults:
-            row = CsvRow(row.line, self.defaults | {k: v for k, v in row.cells.items() if v})
-        for column in ("hand", "wild", "open"):
-            if not row.cells.get(column):
+    def _fits(self, column: str, cell: str) -> bool:
+        try:
+            if column == "action":
+                self._words.meaning(cell)
+            elif column == "scores":
+                return len(parse_scores(cell) or ()) > 1
+            elif column in _NUMBERS:
+                return 0 <= cell_number(column, cell) <= (100 if column == "turn" else MAX_SEATS)
+        except InputError:
+            return False
+        return True
+
+    def _csv_entries(self) -> Iterator[Entry]:
+        for row in read_csv(self.path, self._columns, self.account):
+            entry, cells = Entry(row.line, row.headings, row.texts), row.cells
+            try:
+                if row.fault:
+                    raise InputError(row.fault)
+                yield self._decided(entry, cells.get("action"), cells)
+            except InputError as error:
+                yield entry._replace(error=str(error))
+
+    def _decided(self, entry: Entry, action: Any, cells: Mapping[str, str]) -> Entry:
+        """A row of a hand, with its position and action."""
+        given = {column: text for column, text in cells.items() if text}
+        filled = {column: text for column, text in self._defaults.items() if column not in given}
+        values = filled | given
+        for column in _CARDS:
+            if column not in values:
                 raise InputError(f"The row has no {column}.")
-        return typed_position(
-            row.cells["hand"],
-            row.cells["wild"],
-            row.cells["open"],
-            self._at_size(row.whole_number("players", self.rules.players)),
-            row.whole_number("seat", 0),
-            row.whole_number("turn", 1),
-            row.whole_number("opponents_dropped", 0),
-            parse_scores(row.cells.get("scores")),
-        )
+        players, seat, turn, dropped = (cell_number(column, values[column]) for column in _NUMBERS)
+        self._seats.add(seat if 0 <= seat <= MAX_SEATS else 0)
+        rules, scores = self._at_size(players), parse_scores(values.get("scores"))
+        try:
+            position = typed_position(
+                values["hand"], values["wild"], values["open"], rules, seat, turn, dropped, scores
+            )
+            entry = entry._replace(position=position, action=self._words.read(action, position))
+        except InputError as error:
+            # An empty cell is the likelier fault than the one that then does not fit.
+            empty = [column for column in filled if column in cells or column == "players"]
+            causes = (f" The row gives no {c}, so {filled[c]} is assumed." for c in empty)
+            raise InputError(f"{error}{''.join(causes)}") from None
+        self.account.assumed.update(f"{column} {text}" for column, text in filled.items())
+        self.account.assumed.update(position.guesses)
+        return entry
 
     def _json_entries(self) -> Iterator[Entry]:
         if self._whole_json:
@@ -113,48 +145,61 @@ class Log:
             for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS), ""), 1):
                 if len(line) == MAX_LINE_CHARACTERS or number > MAX_ROWS:
                     raise InputError(f"{printable(self.path)} is too long at line {number}.")
-                if text := _content(mend_text(line)):
-                    try:
-                        yield self._json_entry(number, parse_json(text.rstrip(","), "The line"))
-                    except ValueError as error:
-                        yield Entry(number, ["line"], [number], error=str(error))
+                if not (text := _content(line)):
+                    self.account.skipped_lines += bool(line.strip())
+                    continue
+                try:
+                    yield self._json_entry(number, parse_json(text.rstrip(","), "The line"))
+                except InputError as error:
+                    yield Entry(number, ["line", "text"], [number, text], error=str(error))
 
     def _json_entry(self, line: int, given: Any) -> Entry:
         if not isinstance(given, dict):
-            return Entry(line, ["line"], [line], error=f"Expected an object, not {quote(given)}.")
+            error = f"Expected an object, not {quote(given)}."
+            return Entry(line, ["line", "text"], [line, json.dumps(given)], error=error)
         entry = Entry(line, list(given), list(given.values()))
-        named = {_column(key): value for key, value in given.items() if value is not None}
         try:
-            position, action = _decision(self._json_position(line, named), named.get("action"))
-        except ValueError as error:
+            places = self._json_places(tuple(key for key in given if given[key] is not None))
+            named = {column: given[key] for column, key in places.items()}
+            if "position" in named:
+                position = self._json_position(named["position"])
+                action = self._words.read(named.get("action"), position)
+                self.account.assumed.update(position.guesses)
+                return entry._replace(position=position, action=action)
+            if "hand" not in named or not {"events", "turns", "rules"}.isdisjoint(
+                map(field_name, given)
+            ):
+                raise InputError('Put the position under the key "position".')
+            texts = {
+                column: " ".join(map(str, value)) if isinstance(value, list) else str(value)
+                for column, value in named.items()
+            }
+            return self._decided(entry, named.get("action"), texts)
+        except InputError as error:
             return entry._replace(error=str(error))
-        return entry._replace(position=position, action=action)
 
-    def _json_position(self, line: int, named: dict[str, Any]) -> Position:
-        if "position" in named:
-            given = named["position"]
-            given = parse_json(given, "The position") if isinstance(given, str) else given
-            try:
-                return read_position(given, self.rules)
-            except ValueError:  # perhaps only its keys or numbers are spelled another way
-                return read_position(plain_values(given), self.rules)
-        if "hand" not in named or not named.keys().isdisjoint(("events", "turns", "rules")):
-            raise InputError('Put the position under the key "position".')
-        texts = {
-            key: " ".join(map(str, value)) if isinstance(value, list) else str(value)
-            for key, value in named.items()
-        }
-        return self._typed(CsvRow(line, texts))
+    def _places_among(self, keys: tuple[str, ...]) -> dict[str, str]:
+        """The key of each column. Beside a position, only the action is read."""
+        whole = "position" in map(self._columns.column_of, keys)
+        read = [
+            k if not whole or self._columns.column_of(k) in ("position", "action") else ""
+            for k in keys
+        ]
+        places = self._columns.places(read, "The line")
+        self.account.header(keys, places)
+        return {column: keys[at] for column, at in places.items()}
+
+    def _json_position(self, given: Any) -> Position:
+        given = parse_json(given, "The position") if isinstance(given, str) else given
+        try:
+            return read_position(given, self.rules)
+        except InputError:  # perhaps only its keys or numbers are spelled another way
+            return read_position(plain_values(given), self.rules)
 
 
 def _content(line: str) -> str:
-    text = line.strip().strip("\x1a\x1e")
+    text = unmarked(line).strip().strip("\x1a\x1e")
     return "" if text.startswith(("#", "//", "```")) else text
-
-
-@functools.lru_cache(maxsize=1024)
-def _column(key: str) -> str:
-    return _ALIASES.get(field_name(key), field_name(key))
 
 
 def parse_scores(text: str | None) -> list[float] | None:
@@ -167,20 +212,3 @@ def parse_scores(text: str | None) -> list[float] | None:
         raise InputError(
             f"Scores are numbers in turn order, as in 40,85, not {quote(text)}."
         ) from None
-
-
-def _decision(position: Position, given: Any) -> tuple[Position, str | None]:
-    price = drop_price(position)
-    action = None if given is None or given == "" else _action(str(given))
-    if action == "drop" and price is None:
-        raise InputError("The player dropped, but the rules forbid this drop.")
-    return position, action
-
-
-@functools.lru_cache(maxsize=1024)
-def _action(text: str) -> str:
-    word = field_name(text).removesuffix(".0")
-    if word not in _ACTIONS:
-        hint = suggest(word, ("play", "drop"))
-        raise InputError(f"The action must be play or drop, not {quote(text)}.{hint}")
-    return _ACTIONS[word]

@@ -6,6 +6,7 @@ from rummy_env.render.hands import fans_of
 from rummy_env.render.text import cards_text
 from rummy_experiments.advice.adviser import Advice
 from rummy_experiments.hand.report import outs_text
+from rummy_experiments.tournaments.wording import measured
 
 
 def advice_text(advice: Advice, hand: Hand) -> str:
@@ -20,7 +21,7 @@ def advice_text(advice: Advice, hand: Hand) -> str:
     ]
     if advice.play_match_chance is not None and advice.drop_match_chance is not None:
         lead = advice.play_match_chance - advice.drop_match_chance
-        gap = f"{lead:+z.1%} ± {advice.match_ci95:.1%}"
+        gap = measured(lead, advice.match_ci95, "+.1%")
         lines.append(
             f"The match   won {advice.play_match_chance:.1%} of the time playing on, "
             f"{advice.drop_match_chance:.1%} dropping (difference {gap})"

@@ -9,7 +9,7 @@ A command that plays reads:
 It raises InputError for bad input, and the shell turns that into a sentence and exit status 2.
 """
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -17,22 +17,27 @@ from rummy_experiments.cli.errors import fail
 from rummy_experiments.cli.output import console, note, print_json, progress, stdout_reserved
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from rummy_env.rules import Rules
 
 __all__ = [
     "Cluster",
+    "ColumnChoices",
     "Json",
     "Players",
     "RulesName",
     "Seed",
     "Settings",
     "Workers",
+    "agent_files",
     "build_rules",
     "console",
     "fail",
     "note",
     "print_json",
     "progress",
+    "typed_rules",
 ]
 
 LARGEST_SEED = 2**63 - 1
@@ -64,6 +69,14 @@ Settings = Annotated[
         "--set", metavar="FIELD=VALUE", help="Change one rule, as in first_drop=25. Repeatable."
     ),
 ]
+ColumnChoices = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column",
+        metavar="NAME=HEADING",
+        help="Read the --file's own heading as one of our columns. Repeatable.",
+    ),
+]
 Seed = Annotated[int, SEED_OPTION]
 Json = Annotated[
     bool, typer.Option("--json", callback=_reserve_stdout, help="Print one JSON object.")
@@ -75,8 +88,25 @@ Cluster = Annotated[
 ]
 
 
-def build_rules(players: int | None, rules: str | None, settings: list[str] | None) -> "Rules":
-    """The rules that `--rules`, then `--set`, then `--players` describe."""
-    from rummy_env.rule_options import make_rules, parse_settings, rule_fields
+def typed_rules(
+    players: int | None, rules: str | None, settings: list[str] | None
+) -> dict[str, Any]:
+    """The fields that `--rules`, then `--set`, then `--players` give."""
+    from rummy_env.rule_options import parse_settings, rule_fields
 
-    return make_rules(rule_fields(rules), parse_settings(settings or ()), players=players)
+    seats = {} if players is None else {"players": players}
+    return rule_fields(rules) | parse_settings(settings or ()) | seats
+
+
+def build_rules(players: int | None, rules: str | None, settings: list[str] | None) -> "Rules":
+    """The rules that those options describe."""
+    from rummy_env.rule_options import make_rules
+
+    return make_rules(typed_rules(players, rules, settings))
+
+
+def agent_files(*names: str) -> "list[Path]":
+    """The files that these agents are made of."""
+    from rummy_experiments.runner import enter
+
+    return [path for entrant in enter(names) for path in entrant.hashes]

@@ -2,15 +2,19 @@
 
 import functools
 import os
+import signal
 import sys
-from collections.abc import Callable
-from typing import NoReturn, ParamSpec
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, NoReturn, ParamSpec
 
 import typer
 
 BAD_INPUT = 2
 RUN_FAILED = 1
-INTERRUPTED = 130
+ENDED_BY_SIGNAL = 128  # plus its number, as in a shell
 
 Parameters = ParamSpec("Parameters")
 
@@ -33,10 +37,12 @@ def with_plain_errors(command: Callable[Parameters, None]) -> Callable[Parameter
     @functools.wraps(command)
     def guarded(*args: Parameters.args, **kwargs: Parameters.kwargs) -> None:
         try:
-            command(*args, **kwargs)
+            with _signals_interrupt(), _warnings_as_notes():
+                command(*args, **kwargs)
         except KeyboardInterrupt as interrupt:
             print("\n".join(["Interrupted.", *_notes(interrupt)]), file=sys.stderr)
-            raise typer.Exit(INTERRUPTED) from None
+            number = interrupt.number if isinstance(interrupt, _Terminated) else signal.SIGINT
+            raise typer.Exit(ENDED_BY_SIGNAL + number) from None
         except BrokenPipeError:
             raise  # `rummy … | head`, which Typer ends quietly
         except Exception as error:
@@ -47,6 +53,45 @@ def with_plain_errors(command: Callable[Parameters, None]) -> Callable[Parameter
             fail("\n".join([_describe(error), *_notes(error)]), status)
 
     return guarded
+
+
+class _Terminated(KeyboardInterrupt):
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+@contextmanager
+def _signals_interrupt() -> Iterator[None]:
+    """A batch scheduler's SIGTERM, or a closed terminal, then tidies up as Ctrl-C does."""
+
+    def interrupt(number: int, frame: object) -> NoReturn:
+        raise _Terminated(number)
+
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    with ExitStack() as stack:
+        for number in numbers if threading.current_thread() is threading.main_thread() else ():
+            if signal.getsignal(number) == signal.SIG_DFL:  # nohup ignores SIGHUP
+                stack.callback(signal.signal, number, signal.signal(number, interrupt))
+        yield
+
+
+@contextmanager
+def _warnings_as_notes() -> Iterator[None]:
+    from rummy_env.errors import InputWarning
+
+    usual, said = warnings.showwarning, set()
+
+    def show(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
+        if not issubclass(category, InputWarning):
+            usual(message, category, *where, **more)
+        elif str(message) not in said:
+            said.add(str(message))
+            print(f"Note: {message}", file=sys.stderr)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", InputWarning)
+        warnings.showwarning = show
+        yield
 
 
 def _is_mendable(error: Exception) -> bool:

@@ -5,14 +5,17 @@ import json
 import math
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any, TextIO
 
 if TYPE_CHECKING:
     from rich.console import Console
 
 STDOUT, STDERR = 1, 2
+SECONDS_BETWEEN_LINES = 5.0
 
 # One entry while stdout is reserved: the texts to print there once it is free again.
 _held: list[list[str]] = []
@@ -83,21 +86,41 @@ def note(message: str) -> None:
 
 @contextmanager
 def progress(title: str, total: float | None = None) -> Iterator[Callable[..., None]]:
-    """Show a bar on stderr, if that is a terminal. Yields `update(done, total=None)`."""
-    from rich.progress import MofNCompleteColumn, Progress
+    """Show progress on stderr: a bar in a terminal, and elsewhere a line now and then.
+
+    Yields `update(done, total=None, doing=None)`. With `doing`, which replaces the title, `done`
+    is shown as a share.
+    """
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    from rummy_env.files import printable
 
     screen = console(stderr=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
     with Progress(
-        *Progress.get_default_columns(),
-        MofNCompleteColumn(),
+        *columns,
         console=screen,
+        refresh_per_second=2,
         transient=True,
         disable=not screen.is_terminal,
         redirect_stdout=False,
     ) as bar:
         task = bar.add_task(title, total=total)
+        started = time.monotonic()
+        next_line = started + SECONDS_BETWEEN_LINES
+        told = False
 
-        def update(done: float, total: float | None = None) -> None:
-            bar.update(task, completed=done, total=total)
+        def update(done: float, total: float | None = None, doing: str | None = None) -> None:
+            nonlocal next_line, told
+            text = f"{title}: {done:,.0f}" + (f" of {total:,.0f}" if total else "")
+            if doing is not None:
+                text = f"{printable(doing)} ({done / (total or 1):.0%})"
+            bar.update(task, completed=done, total=total, description=text)
+            now = time.monotonic()
+            if not screen.is_terminal and (now >= next_line or (doing and not told)):
+                note(f"[{timedelta(seconds=round(now - started))}] {text}")
+                # Ever less often, so that the log of a long run stays short.
+                next_line = now + min(max(SECONDS_BETWEEN_LINES, (now - started) / 20), 300)
+                told = True
 
         yield update

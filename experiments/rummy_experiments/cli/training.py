@@ -31,27 +31,19 @@ def _keep_freed_memory() -> None:
 
 
 def run_training(recipe: "Recipe", out: Path, device: str, threads: int | None) -> dict[str, Any]:
-    """Train, with a progress bar."""
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+    """Train, and show the progress."""
 
     from rummy_env.extras import require_extra
-    from rummy_env.files import printable
-    from rummy_experiments.cli.output import console
+    from rummy_experiments.cli.output import progress
 
     torch = require_extra("torch", "train")
-    for module in ("sb3_contrib", "tensorboard", "onnxscript"):
+    for module in ("sb3_contrib", "tensorboard", "onnx", "onnxscript"):
         require_extra(module, "train")
     from rummy_agents.training.trainer import train
 
     torch.set_num_threads(threads or min(torch.get_num_threads(), 4))
     torch.set_flush_denormal(True)  # masked logits underflow, which is slow otherwise
     _keep_freed_memory()
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=console(stderr=True), refresh_per_second=2) as bar:
-        task = bar.add_task("Starting", total=1)
-        return train(
-            recipe,
-            out,
-            device,
-            lambda doing, done: bar.update(task, description=printable(doing), completed=done),
-        )
+    with progress("Starting") as update:
+        update(0, 1, "Starting")
+        return train(recipe, out, device, lambda doing, done: update(done, 1, doing))

@@ -1,43 +1,60 @@
 """Verdicts on a CSV file of hands."""
 
-import csv
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NamedTuple
 
 from rummy_env.errors import InputError
-from rummy_env.files import csv_text, printable, read_csv
+from rummy_env.files import printable
 from rummy_env.rules import Rules
 from rummy_experiments.hand.verdict import judge, verdict_fields
-
-ALIASES = {
-    "cards": "hand",
-    "hands": "hand",
-    **dict.fromkeys(("wild_rank", "wild_card", "wild_joker", "cut", "cut_card"), "wild"),
-}
+from rummy_experiments.sheets.account import Account
+from rummy_experiments.sheets.columns import Columns
+from rummy_experiments.sheets.reading import read_csv
+from rummy_experiments.sheets.writing import CsvWriter, as_object, beside
 
 
-def judge_file(path: Path, wild: str | None, rules: Rules) -> Iterator[dict[str, Any]]:
-    """A verdict for each row, with its `line` and its `other` cells. `wild` fills in for blanks."""
+class Judged(NamedTuple):
+    """A row's verdict, and its other cells."""
+
+    line: int
+    fields: dict[str, Any]
+    headings: list[str]
+    texts: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"line": self.line, **self.fields, "other": as_object(self.headings, self.texts)}
+
+
+def judge_file(
+    path: Path, wild: str | None, rules: Rules, choices: Iterable[str], account: Account
+) -> Iterator[Judged]:
+    """A verdict for each row. `wild` fills in for blanks."""
     required, optional = (["hand"], ["wild"]) if wild else (["hand", "wild"], [])
-    empty = True
-    for line, cells in read_csv(path, required, optional, aliases=ALIASES):
+    row = None
+    for row in read_csv(path, Columns(required, optional, choices), account):
+        cells = row.cells
+        if wild and not cells.get("wild"):
+            account.assumed[f"wild {wild}"] += 1
         try:
-            verdict = judge(cells.pop("hand"), cells.pop("wild", "") or wild or "", rules)
+            if row.fault:
+                raise InputError(row.fault)
+            verdict = judge(cells["hand"], cells.get("wild") or wild or "", rules)
         except InputError as error:
-            raise InputError(f"{printable(path)}, line {line}: {error}") from None
-        empty = False
-        yield {"line": line, **verdict_fields(verdict), "other": cells}
-    if empty:
+            raise InputError(f"{printable(path)}, line {row.line}: {error}") from None
+        others = [at for at in range(len(row.texts)) if at not in row.places.values()]
+        headings, texts = [row.headings[at] for at in others], [row.texts[at] for at in others]
+        yield Judged(row.line, verdict_fields(verdict), headings, texts)
+    if row is None:
         raise InputError(f"{printable(path)} has no hands below its header.")
 
 
 def _flat(fields: dict[str, Any]) -> dict[str, Any]:
-    row = {
+    return {
         "hand": " ".join(fields["cards"]),
         "wild": fields["wild_rank"],
         "discard": fields["discards"][0]["card"] if "discards" in fields else "",
-        "valid": str(fields["valid"]).lower(),
+        "valid": fields["valid"],
         "points": fields["points"],
         "distance": fields["distance"],
         "groups": " | ".join(map(" ".join, fields["groups"])),
@@ -46,17 +63,14 @@ def _flat(fields: dict[str, Any]) -> dict[str, Any]:
         "reason": fields["reason"],
         "own_groups_reason": fields.get("own_groups", {}).get("reason"),
     }
-    for name, cell in fields["other"].items():
-        heading = f"given_{name}" if name in row else name
-        row[csv_text(printable(heading))] = csv_text(printable(cell))
-    return row
 
 
-def write_verdicts(verdicts: Iterable[dict[str, Any]], file: TextIO) -> int:
-    """Write verdicts as CSV, one at a time, and return how many there were."""
-    writer, count = csv.writer(file, lineterminator="\n"), 0
-    for count, row in enumerate(map(_flat, verdicts), 1):
+def write_verdicts(rows: Iterable[Judged], writer: CsvWriter) -> int:
+    """Write verdicts one at a time, and return how many there were."""
+    count = 0
+    for count, row in enumerate(rows, 1):
+        ours = _flat(row.fields)
         if count == 1:
-            writer.writerow(row)
-        writer.writerow(row.values())
+            writer.write([*ours, *beside(row.headings, ours)])
+        writer.write([*ours.values(), *row.texts])
     return count

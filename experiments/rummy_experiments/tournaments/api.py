@@ -10,7 +10,7 @@ import polars as pl
 
 from rummy_env.checks import one_of
 from rummy_env.errors import InputError
-from rummy_env.files import check_writable
+from rummy_env.files import check_results
 from rummy_env.rule_options import rule_fields
 from rummy_env.rules import Rules
 from rummy_experiments.runner.folder import MANIFEST
@@ -18,7 +18,7 @@ from rummy_experiments.tournaments import exports
 from rummy_experiments.tournaments.config import configure
 from rummy_experiments.tournaments.drop_log import write_drop_log
 from rummy_experiments.tournaments.run import Progress, played
-from rummy_experiments.tournaments.stored import StoredRun
+from rummy_experiments.tournaments.stored import StoredRun, stored_files
 from rummy_experiments.tournaments.summary import Summary, summarize
 
 _TABLES = ("standings", "pairs", "places", "points_by_fate", "timings", "rows")
@@ -91,9 +91,8 @@ def tournament(
         "files": files,
         "block_size": block_size,
     }
-    if log_drops is not None:
-        check_writable(log_drops)
-    with results(agents, given, rule_fields(rule_changes), block) as (run, summary):
+    files_out = [(log_drops, "JSON lines")]
+    with results(agents, given, rule_fields(rule_changes), files_out, block) as (run, summary):
         if log_drops is not None:
             write_drop_log(run, log_drops)
         if table == "rows":
@@ -106,21 +105,31 @@ def results(
     agents: Sequence[Any],
     given: Mapping[str, Any],
     rule_changes: Mapping[str, Any],
+    files_out: Sequence[tuple[PathLike | None, str]],
     block: int | None = None,
     progress: Progress | None = None,
 ) -> Iterator[tuple[StoredRun, Summary]]:
-    """Play the tournament that the arguments describe, or read the folder that they name."""
+    """Play the tournament that the arguments describe, or read the folder that they name.
+
+    `files_out` are the files that the caller will write, as `check_results` takes them.
+    """
     alone = agents[0] if len(agents) == 1 else None
     if isinstance(alone, str | os.PathLike) and _holds_a_run(alone):
         for name, value in {**given, **rule_changes, "block": block}.items():
             if value is not None:
                 raise InputError(f"{alone} is a stored run, so {name} cannot be set.")
         run = StoredRun(alone)
+        check_results(files_out, stored_files(run.folder))
         with run.reading():
             summary = summarize(run)
         yield run, summary
     else:
-        with played(*configure(agents, given, rule_changes), block, progress) as finished:
+        plan, venue = configure(agents, given, rule_changes)
+        read = [*agents, given["rules"], *(path for each in plan.entrants for path in each.hashes)]
+        if venue.out is not None:
+            read += stored_files(venue.out)
+        check_results(files_out, read)  # now, not after hours of play
+        with played(plan, venue, block, progress) as finished:
             yield finished
 
 

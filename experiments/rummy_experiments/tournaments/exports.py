@@ -53,13 +53,13 @@ def to_frame(rows: list[Row]) -> pl.DataFrame:
     return pl.DataFrame(rows, schema={name: _TYPES.get(name, pl.Float64) for name in names})
 
 
-def to_csv(rows: list[Row]) -> str:
+def to_csv(rows: list[Row], separator: str = ",") -> str:
     """A table in which no name is a formula to a spreadsheet."""
     safe = [
         {name: csv_text(printable(v)) if isinstance(v, str) else v for name, v in row.items()}
         for row in rows
     ]
-    return to_frame(safe).write_csv(float_precision=6)
+    return to_frame(safe).write_csv(separator=separator, float_precision=6)
 
 
 def to_markdown(summary: Summary) -> str:

@@ -13,7 +13,8 @@ from rummy_env.errors import InputError
 from rummy_env.record import Record
 from rummy_env.rules import Rules
 from rummy_experiments.runner import read_manifest
-from rummy_experiments.tournaments.plan import FORMAT, Schedule
+from rummy_experiments.runner.folder import MANIFEST
+from rummy_experiments.tournaments.plan import FORMAT, TABLES, Schedule
 
 _SEATS_AT_ONCE = 65_536
 
@@ -85,6 +86,11 @@ class StoredRun:
                 moves=tuple(stored["moves"]),
                 names=tuple(stored["agents"]),
             )
+
+
+def stored_files(folder: Path) -> list[Path]:
+    """The files that a run is read from. All others in its folder can be made again."""
+    return [folder / MANIFEST, *(folder / f"{name}.parquet" for name in TABLES)]
 
 
 def load_record(folder: str | os.PathLike[str], game: int) -> Record:

@@ -2,20 +2,22 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from rummy_experiments.cli.common import (
+    ColumnChoices,
     Json,
     Players,
     RulesName,
     Seed,
     Settings,
-    build_rules,
+    agent_files,
     note,
     print_json,
     progress,
+    typed_rules,
 )
 from rummy_experiments.cli.errors import fail
 from rummy_experiments.cli.output import stdout_for_data
@@ -54,7 +56,15 @@ def command(
         typer.Option("--file", metavar="FILE", help="Audit a CSV of hands, or JSON lines."),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the audit here, not to stdout.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the audit here. The same command resumes."),
+    ] = None,
+    columns: ColumnChoices = None,
+    words: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--word", metavar="WORD=play|drop", help="What a --file's action means. Repeatable."
+        ),
     ] = None,
     fast: Annotated[
         bool, typer.Option("--fast", help="Ask the fitted model instead of playing on.")
@@ -79,22 +89,38 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Say whether to drop a hand, and what playing on is worth."""
-    from rummy_env.files import read_json
+    from rummy_env.files import check_results, read_json
     from rummy_env.files.reading import plain_values
+    from rummy_env.rule_options import make_rules
     from rummy_experiments.advice import api
     from rummy_experiments.advice.logs import Log, parse_scores
 
     if sum(map(bool, (cards, position, file))) != 1:
         fail("Give one of: 13 cards with --wild and --open, --position, or --file.")
-    if out is not None and file is None:
-        fail("--out is for the audit of a --file.")
-    game = build_rules(players, rules, settings)
+    if file is None and (out or columns or words):
+        fail("--out, --column and --word are for the audit of a --file.")
+    fields = typed_rules(players, rules, settings)
+    game = make_rules(fields)
     playing = agent, opponents, objective, hidden, precision, max_playouts, seed
     if file is not None:
-        columns = ("wild", "open", "seat", "turn", "opponents_dropped", "scores")
-        given = zip(columns, (wild, open_card, seat, turn, dropped, scores), strict=True)
-        log = Log(file, game, {column: str(value) for column, value in given if value is not None})
-        _audit(log, api.adviser_for(*playing, fast, model), out, as_json)
+        names = ("wild", "open", "seat", "turn", "opponents_dropped", "scores")
+        given = zip(names, (wild, open_card, seat, turn, dropped, scores), strict=True)
+        defaults = {column: str(value) for column, value in given if value is not None}
+        log = Log(file, fields, defaults, columns or (), words or ())
+        from rummy_experiments.runner.job import file_hash
+
+        made_of = [*agent_files(agent, opponents), *filter(None, [model])]
+        check_results([(out, "JSON lines" if log.is_json else "CSV")], [file, rules, *made_of])
+        keys = ("agent", "opponents", "objective", "hidden", "precision", "max_playouts", "seed")
+        identity = dict(zip(keys, playing, strict=True)) | {
+            "fast": fast,
+            "rules": fields,
+            "defaults": defaults,
+            "columns": columns,
+            "words": words,
+            "files": [file_hash(path) for path in made_of],
+        }
+        _audit(log, api.adviser_for(*playing, fast, model), out, identity, as_json)
         return
 
     if position is None:
@@ -119,37 +145,48 @@ def command(
         note(f"The interval is still wider than ±{precision:g}: raise --max-playouts.")
 
 
-def _audit(log: "Log", adviser: "Adviser | FastAdviser", out: Path | None, as_json: bool) -> None:
-    from collections.abc import Iterator
+def _audit(
+    log: "Log",
+    adviser: "Adviser | FastAdviser",
+    out: Path | None,
+    identity: dict[str, Any],
+    as_json: bool,
+) -> None:
+    from collections.abc import Iterable, Iterator
     from itertools import islice
 
-    from rummy_env.files import atomic_path, printable
+    from rummy_env.files import printable
     from rummy_experiments.advice import audit
+    from rummy_experiments.advice.logs import Entry
+    from rummy_experiments.advice.resuming import write_audit
+    from rummy_experiments.tournaments.wording import house_rules
 
     totals, listed = audit.Totals(), None
-    write = audit.write_json_lines if log.is_json else audit.write_csv
 
-    def rows() -> Iterator[audit.Audited]:
-        audited = audit.audit(log, adviser, totals)
-        if out is None and not as_json:  # the rows themselves show the progress
-            yield from audited
-            return
+    def rows(entries: Iterable[Entry], totals: audit.Totals) -> Iterator[audit.Audited]:
         with progress("Decisions") as update:
-            for row in audited:
-                if totals.rows < 1000 or totals.rows % 1000 == 0:
+            for row in audit.audit(entries, adviser, totals):
+                if not identity["fast"] or totals.rows % 1000 == 0:
                     update(totals.rows)
                 yield row
 
     if out is not None:
-        with atomic_path(out) as path, path.open("w", encoding="utf-8", newline="") as written:
-            write(rows(), written)
+        totals = write_audit(log, rows, out, identity)
     elif as_json:
-        listed = list(islice(audit.as_objects(rows()), MOST_ROWS_IN_JSON + 1))
+        listed = list(islice(map(audit.to_dict, rows(log, totals)), MOST_ROWS_IN_JSON + 1))
         if len(listed) > MOST_ROWS_IN_JSON:
             fail(f"--json holds {MOST_ROWS_IN_JSON:,} rows at most: add --out FILE.")
-    else:
-        write(rows(), stdout_for_data())
+    else:  # the rows themselves show the progress
+        file = stdout_for_data()
+        writer = audit.AuditWriter(file, log.is_json)
+        for row in audit.audit(log, adviser, totals):
+            writer.write(row)
+            if not identity["fast"]:
+                file.flush()
 
+    rules = ", ".join(filter(None, (log.rules.match, house_rules(log.rules))))
+    own = "A position's own rules count. Otherwise" if log.is_json else "Rules"
+    note("\n".join([*log.account.sentences(), f"{own}: {rules}.", *log.doubts()]))
     if totals.errors == totals.rows:
         fail(f"No row of {printable(log.path)} can be used; {totals.first_errors[0]}")
     for error in totals.first_errors:
@@ -164,4 +201,5 @@ def _audit(log: "Log", adviser: "Adviser | FastAdviser", out: Path | None, as_js
         summary += " No column `action` says what the players did."
     note(summary)
     if as_json:
-        print_json(asdict(totals) | ({} if listed is None else {"decisions": listed}))
+        decisions = {} if listed is None else {"decisions": listed}
+        print_json(asdict(totals) | log.account.to_dict() | decisions)

@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rummy_experiments.cli.common import Json, Players, RulesName, Settings, note, print_json
+from rummy_experiments.cli.common import (
+    ColumnChoices,
+    Json,
+    Players,
+    RulesName,
+    Settings,
+    note,
+    print_json,
+)
 from rummy_experiments.cli.errors import fail
 from rummy_experiments.cli.output import stdout_for_data
 
@@ -24,25 +32,31 @@ def _rules(players: int | None, preset: str | None, settings: list[str] | None) 
 
 
 def _judge_file(
-    path: Path, wild: str | None, rules: "Rules", out: Path | None, as_json: bool
+    path: Path,
+    wild: str | None,
+    rules: "Rules",
+    columns: list[str],
+    out: Path | None,
+    as_json: bool,
 ) -> None:
     from rummy_env.files import atomic_path, printable
     from rummy_experiments.hand.batch import judge_file, write_verdicts
+    from rummy_experiments.sheets.account import Account
+    from rummy_experiments.sheets.writing import CsvWriter
 
-    verdicts = judge_file(path, wild, rules)
-    if out is None:
+    account = Account()
+    rows = judge_file(path, wild, rules, columns, account)
+    if out is not None:
+        with atomic_path(out) as new, new.open("w", encoding="utf-8", newline="") as file:
+            count = write_verdicts(rows, CsvWriter(file, out))
+        note(f"Wrote {count:,} rows to {printable(out)}.")
         if as_json:
-            print_json({"hands": list(verdicts)})
-        else:
-            write_verdicts(verdicts, stdout_for_data())
-        return
-    if out.exists() and path.exists() and out.samefile(path):
-        fail("--out would overwrite the file of hands. Give it another name.")
-    with atomic_path(out) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
-        count = write_verdicts(verdicts, file)
-    note(f"Wrote {count:,} rows to {printable(out)}.")
-    if as_json:
-        print_json({"rows": count, "out": out})
+            print_json({"rows": count, "out": out})
+    elif as_json:
+        print_json({"hands": [row.to_dict() for row in rows]})
+    else:
+        write_verdicts(rows, CsvWriter(stdout_for_data()))
+    note("\n".join(account.sentences()))
 
 
 def command(
@@ -63,12 +77,14 @@ def command(
     out: Annotated[
         Path | None, typer.Option(metavar="CSV", help="Where to write the verdicts on --file.")
     ] = None,
+    columns: ColumnChoices = None,
     players: Players = None,
     rules: RulesName = None,
     settings: Settings = None,
     as_json: Json = False,
 ) -> None:
     """Judge a hand: validity, best arrangement, points, distance, outs and discards."""
+    from rummy_env.files import check_results
     from rummy_experiments.hand.report import verdict_text
     from rummy_experiments.hand.verdict import judge, verdict_fields
 
@@ -76,14 +92,15 @@ def command(
     if file is not None:
         if cards or taken:
             fail("--file takes its cards from the file: give no cards and no --taken.")
-        _judge_file(file, wild, game, out, as_json)
+        check_results([(out, "CSV")], [file, rules])
+        _judge_file(file, wild, game, columns or [], out, as_json)
         return
     if not cards:
         fail('Give the cards, as in: rummy hand "4S 5S 6S …" --wild 7, or a --file.')
     if wild is None:
         fail("Say what is wild: --wild 7 for a rank, or --wild 7D for the cut card.")
-    if out is not None:
-        fail("--out goes with --file.")
+    if out is not None or columns:
+        fail("--out and --column go with --file.")
     verdict = judge(" ".join(cards), wild, game, taken)
     if as_json:
         print_json(verdict_fields(verdict))

@@ -7,7 +7,14 @@ from typing import Annotated
 
 import typer
 
-from rummy_experiments.cli.common import SEED_OPTION, Players, RulesName, Settings, console
+from rummy_experiments.cli.common import (
+    SEED_OPTION,
+    Players,
+    RulesName,
+    Settings,
+    agent_files,
+    console,
+)
 from rummy_experiments.cli.errors import fail
 
 DEFAULT_OPPONENT = "expert"
@@ -30,7 +37,7 @@ def command(
 ) -> None:
     """Play a deal or a match against agents, in the terminal."""
     import rummy_agents
-    from rummy_env.files import check_writable, printable
+    from rummy_env.files import check_results, printable
     from rummy_env.rule_options import make_rules, parse_settings, rule_fields
     from rummy_env.terms import MAX_SEATS
     from rummy_experiments.play.screen import Screen
@@ -50,7 +57,7 @@ def command(
     sitting = Sitting(game, [rummy_agents.load(name) for name in names], seat, seed)
     screen = Screen(console())
     if save is not None:
-        check_writable(save)
+        check_results([(save, "JSON")], [rules, *agent_files(*names)])
     try:
         sitting.play(screen, hints)
     except EOFError:

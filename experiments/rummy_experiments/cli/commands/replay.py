@@ -44,7 +44,7 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Turn a record, or a game of a tournament, into one HTML page to step through."""
-    from rummy_env.files import printable, write_atomic
+    from rummy_env.files import check_results, printable, write_atomic
     from rummy_experiments.replay import replay_page
 
     record = _load(source, game)
@@ -53,8 +53,7 @@ def command(
     page = out or (source.parent if game is None else source) / name
     if page.is_dir():
         page /= name
-    if page.resolve() in (source.resolve(), save and save.resolve()):
-        fail("The page would overwrite the record. Give it another name with --out.")
+    check_results([(save, "JSON"), (page, "HTML")], [source, source / "manifest.json"])
     write_atomic(page, replay_page(record, deal=deal))
     if save is not None:
         record.save(save)

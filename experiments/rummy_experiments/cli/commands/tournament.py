@@ -86,8 +86,9 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Rank agents on duplicate deals, with 95% intervals."""
-    from rummy_env.files import check_writable, printable, write_atomic
+    from rummy_env.files import printable, write_atomic
     from rummy_env.rule_options import parse_settings
+    from rummy_experiments.sheets.writing import separator_for
     from rummy_experiments.tournaments import exports, terminal
     from rummy_experiments.tournaments.api import results
     from rummy_experiments.tournaments.drop_log import write_drop_log
@@ -108,8 +109,7 @@ def command(
     flags = _flags(given | {"set": settings, "file": files}) + ["--lineup"] * lineup
     given |= {"workers": workers, "cluster": cluster, "out": out, "files": files}
     changes = parse_settings(settings or ())
-    for export in filter(None, (log_drops, csv, markdown)):
-        check_writable(export)  # now, not after hours of play
+    files_out = [(log_drops, "JSON lines"), (csv, "CSV"), (markdown, "Markdown")]
     if lineup and not 2 <= len(agents) <= 6:
         fail(f"--lineup needs an agent for each of 2 to 6 seats, not {len(agents)}.")
     entered = list(dict.fromkeys(agents)) if lineup else agents
@@ -118,7 +118,7 @@ def command(
     try:
         with (
             progress("Shuffles") as update,
-            results(entered, given, changes, block, update) as (run, summary),
+            results(entered, given, changes, files_out, block, update) as (run, summary),
         ):
             if log_drops is not None:
                 write_drop_log(run, log_drops)
@@ -128,7 +128,7 @@ def command(
         failure.repeat = f"To repeat it: {shlex.join(words)}"
         raise
     if csv is not None:
-        write_atomic(csv, exports.to_csv(summary.standings))
+        write_atomic(csv, exports.to_csv(summary.standings, separator_for(csv)))
     if markdown is not None:
         write_atomic(markdown, exports.to_markdown(summary))
     if as_json:

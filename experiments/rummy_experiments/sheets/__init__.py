@@ -1,0 +1,1 @@
+"""Users' tables: finding their columns, reading their rows, and passing them through."""

@@ -1,0 +1,127 @@
+"""Which of a user's headings stands for which column that we read."""
+
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from rummy_env.checks import one_of
+from rummy_env.errors import InputError
+from rummy_env.files import field_name, quote
+from rummy_env.files.user_text import nearest
+
+# Other names for a column. Its own name wins over these, and the first list over the second.
+_ALIASES = {
+    "hand": ("cards hands", "hand_cards player_hand player_cards"),
+    "wild": ("wild_rank wild_card wild_joker cut cut_card", "cut_joker"),
+    "open": ("open_card up_card", "top_card face_up_card open_top"),
+    "action": ("did decision choice player_action", "action_taken action_name"),
+    "players": (
+        "table_size",
+        "player_count players_count num_players n_players no_of_players number_of_players "
+        "total_players players_at_table",
+    ),
+    "seat": ("", "seat_position seat_pos seat_no seat_num seat_number seat_index seat_idx"),
+    "turn": ("", "turn_no turn_num turn_number current_turn"),
+    "opponents_dropped": ("", "players_dropped dropped_players dropped_opponents num_dropped"),
+}
+# Common columns that look like misspellings of ours, and are not.
+_LOOKALIKES = {"player", "playerid", "playerno", "score", "opponent", "return"}
+_MISSPELLING = 0.75  # how like a missing column a heading must be
+
+
+@functools.lru_cache(maxsize=4096)
+def squashed(text: str) -> str:
+    """`Num Players`, `num_players` and `numPlayers` are one name."""
+    return field_name(text).replace("_", "")
+
+
+def parse_pairs(option: str, texts: Iterable[str], example: str) -> list[tuple[str, str]]:
+    pairs = []
+    for text in texts:
+        left, equals, right = text.partition("=")
+        if not equals:
+            raise InputError(f"{option} takes a pair, as in {example}, not {quote(text)}.")
+        pairs.append((left.strip(), right.strip()))
+    return pairs
+
+
+class Columns:
+    """The columns that a command reads.
+
+    `choices` are the user's texts `COLUMN=HEADING`, where no heading means that the file has no
+    such column. `fits(column, cell)` says whether a cell could be one of that column.
+    """
+
+    def __init__(
+        self,
+        required: Sequence[str],
+        optional: Sequence[str] = (),
+        choices: Iterable[str] = (),
+        fits: Callable[[str, str], bool] = lambda column, cell: True,
+    ) -> None:
+        self.required, self.known, self._fits = required, (*required, *optional), fits
+        self.chosen: dict[str, str] = {}
+        for column, heading in parse_pairs("--column", choices, "hand=my_cards"):
+            if field_name(column) not in self.known and field_name(heading) in self.known:
+                column, heading = heading, column
+            self.chosen[one_of("The name before = in --column", column, self.known)] = heading
+        self._names = {
+            squashed(name): (column, rank)
+            for column in self.known
+            if column not in self.chosen
+            for rank, names in enumerate((column, *_ALIASES.get(column, ())))
+            for name in names.split()
+        }
+        self._names |= {squashed(name): (column, 0) for column, name in self.chosen.items() if name}
+
+    def column_of(self, heading: str) -> str | None:
+        return self._names.get(squashed(heading), (None,))[0]
+
+    def likeness(self, headings: Sequence[str]) -> tuple[bool, int, int]:
+        """How much a line looks like the header; the greatest wins."""
+        found = set(map(self.column_of, headings)) - {None}
+        slips = (nearest(column, headings) for column in self.known if column not in found)
+        return found.issuperset(self.required), len(found), sum(map(bool, slips))
+
+    def places(self, headings: Sequence[str], source: str) -> dict[str, int]:
+        """Where among the headings each column is, of those that are there."""
+        ranked = sorted(
+            (*self._names[name], at)
+            for at, name in enumerate(map(squashed, headings))
+            if name in self._names
+        )
+        best: dict[str, tuple[int, int]] = {}
+        for column, rank, at in ranked:
+            if best.setdefault(column, (rank, at))[1] != at and best[column][0] == rank:
+                both = f"{quote(headings[best[column][1]])} and {quote(headings[at])}"
+                raise InputError(
+                    f"{source} has two columns for '{column}': {both}. "
+                    f"Rename one, or choose with --column {column}=HEADING."
+                )
+        return {column: at for column, (_, at) in sorted(best.items(), key=lambda item: item[1][1])}
+
+    def check(self, headings: Sequence[str], rows: Sequence[Sequence[str]], source: str) -> None:
+        """Refuse a header that lacks a column, or misspells one. `rows` are the first few."""
+        places = self.places(headings, source)
+        others: Mapping[str, int] = {
+            heading: at
+            for at, heading in enumerate(headings)
+            if at not in places.values() and squashed(heading) not in _LOOKALIKES
+        }
+        for column in (column for column in self.known if column not in places):
+            if wanted := self.chosen.get(column):
+                raise InputError(f"{source} has no column {quote(wanted)}, which --column names.")
+            needed = column in self.required
+            slip = nearest(column, others, 0.6 if needed else _MISSPELLING)
+            cells = [cell for row in rows if slip for cell in row[others[slip] :][:1] if cell]
+            fitting = sum(self._fits(column, cell) for cell in cells)
+            if slip and (needed or (column not in self.chosen and 2 * fitting > len(cells))):
+                raise InputError(
+                    f"{source} has a column {quote(slip)}. Did you mean '{column}'? If so, add "
+                    f"--column {quote(f'{column}={slip}')}."
+                    + ("" if needed else f" If not, add --column {column}=")
+                )
+            if needed:
+                raise InputError(
+                    f"{source} has no column '{column}'. It needs a header row with: "
+                    f"{', '.join(self.required)}. Name another with --column {column}=HEADING."
+                )

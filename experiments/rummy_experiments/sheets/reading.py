@@ -1,0 +1,135 @@
+"""A streaming reader for CSV files that have been through a spreadsheet."""
+
+import csv
+import os
+import re
+from collections.abc import Iterator, Mapping
+from itertools import chain, islice
+from typing import NamedTuple, TextIO
+
+from rummy_env.errors import InputError
+from rummy_env.files import printable, quote
+from rummy_env.files.reading import open_text, unmarked
+from rummy_experiments.sheets.account import Account
+from rummy_experiments.sheets.columns import Columns
+
+MAX_ROWS = 20_000_000
+MAX_LINE_CHARACTERS = 100_000
+MAX_LINES_ABOVE_HEADER = 100
+
+_DELIMITERS = ",;\t|"
+_DELIMITER_LINE = re.compile(r'"?sep=(.)"?[,;\s]*$', re.IGNORECASE)
+_WHOLE_NUMBER = re.compile(r"'?([+-]?\d{1,18})(?:[.,]0{1,2})?")
+
+
+class Row(NamedTuple):
+    """One row, with all that is needed to write it out again."""
+
+    line: int  # where it starts
+    headings: list[str]  # as typed
+    texts: list[str]  # one for each heading
+    places: Mapping[str, int]  # of the columns that were asked for
+    fault: str | None  # why its cells cannot be trusted
+
+    @property
+    def cells(self) -> dict[str, str]:
+        return {column: self.texts[at] for column, at in self.places.items()}
+
+
+def cell_number(column: str, text: str) -> int:
+    """A cell as an integer, which may be written `2.0`."""
+    match = _WHOLE_NUMBER.fullmatch(text)
+    if match is None:
+        raise InputError(f"{column} must be a whole number, not {quote(text)}.")
+    return int(match[1])
+
+
+def read_csv(
+    path: str | os.PathLike[str], columns: Columns, account: Account, max_rows: int = MAX_ROWS
+) -> Iterator[Row]:
+    """Yield the rows of a CSV file, one at a time, and skip the empty ones.
+
+    The header is the line that names the required columns (at least one), so titles above it are
+    skipped, and it also shows the delimiter.
+    """
+    source = printable(path)
+    with open_text(path) as file:
+        try:
+            for count, row in enumerate(_rows(file, source, columns, account)):
+                if count == max_rows:
+                    raise InputError(f"{source} has too many rows: the limit is {max_rows:,}.")
+                yield row
+        except csv.Error as error:
+            raise InputError(f"{source} cannot be read as CSV: {error}.") from None
+
+
+def _lines(file: TextIO) -> Iterator[str]:
+    number = 0
+    while line := file.readline(MAX_LINE_CHARACTERS + 1):
+        number += 1
+        if len(line) > MAX_LINE_CHARACTERS:
+            raise csv.Error(f"line {number} is over {MAX_LINE_CHARACTERS:,} characters long")
+        yield unmarked(line)
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    return [cell.strip() for cell in cells]
+
+
+def _find_header(head: list[str], columns: Columns) -> tuple[int, str, list[str]]:
+    """The index, delimiter and headings of the line that looks most like the header."""
+    declared = _DELIMITER_LINE.match(head[0])
+    candidates = [
+        (index, delimiter, _split(line, delimiter))
+        for index, line in enumerate(head)
+        for delimiter in (declared[1] if declared and declared[1] != '"' else _DELIMITERS)
+    ]
+    index, delimiter, cells = max(candidates, key=lambda at: columns.likeness(at[2]))
+    # Under a single heading nothing divides cells, and the commas in a hand belong to it.
+    return index, delimiter if len(cells) > 1 else "\x1f", cells
+
+
+def _rows(file: TextIO, source: str, columns: Columns, account: Account) -> Iterator[Row]:
+    rest = _lines(file)
+    head = list(islice(rest, MAX_LINES_ABOVE_HEADER + 1))
+    if not any(line.strip() for line in head):
+        raise InputError(f"{source} is empty.")
+    index, delimiter, headings = _find_header(head, columns)
+    columns.check(headings, [_split(line, delimiter) for line in head[index + 1 :]], source)
+    places, width = columns.places(headings, source), len(headings)
+    account.header(headings, places)
+    account.skipped_lines += sum(any(_split(line, delimiter)) for line in head[:index])
+    key = columns.required[0]
+
+    # The reader asks for a line past the last in mid-row only inside an open quotation.
+    past_the_end = False
+
+    def body() -> Iterator[str]:
+        nonlocal past_the_end
+        yield from chain(head[index + 1 :], rest)
+        past_the_end = True
+
+    reader = csv.reader(body(), delimiter=delimiter, skipinitialspace=True)
+    next_line = index + 2
+    for raw in reader:
+        line, next_line = next_line, index + 2 + reader.line_num
+        if past_the_end:
+            raise InputError(f"{source}, line {line}: a quotation mark is never closed.")
+        cells = [cell.strip() for cell in raw]
+        if not any(cells) or (cells[0].startswith(("#", "```")) and not any(cells[1:])):
+            account.skipped_lines += any(cells)
+            continue
+        cells += [""] * (width - len(cells))
+        # Files joined end to end repeat their header. The length test keeps real rows fast.
+        if len(cells[places[key]]) < 26 and columns.column_of(cells[places[key]]):
+            if columns.places(cells, source) != places:
+                raise InputError(f"{source}, line {line}: a second header, with other columns.")
+            continue
+        fault = None
+        if any(cells[width:]):
+            fault = (
+                f"{len(cells)} cells under {width} headings. Put quotation marks round a cell "
+                f"that holds {quote(delimiter)}. The cells left over: {' | '.join(cells[width:])}"
+            )
+        yield Row(line, headings, cells[:width], places, fault)
