@@ -42,13 +42,13 @@ def export(
 
     Args:
         model: A MaskablePPO model trained on a single-seat environment, or a torch module from
-            float32 observations (n, size) to logits (n, 57).
+            float32 observations (n, size) to logits (n, 57), or to a tuple that begins with them.
         path: The ONNX file to write.
         hints: Whether a module takes observations with hints; by default, whichever it runs on.
         scaled: Whether a module takes the single-seat scaling, rather than the plain counts.
         choice: Whether the policy plays its best legal action ("argmax") or draws one ("sample").
     """
-    for module in ("torch", "onnxscript"):
+    for module in ("torch", "onnx", "onnxscript"):
         require_extra(module, "train")
     from rummy_agents.exporting import write_policy
 

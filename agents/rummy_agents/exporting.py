@@ -8,10 +8,11 @@ import logging
 import os
 import warnings
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import torch
+from gymnasium import spaces
 from torch import Tensor, nn
 
 from rummy_agents import onnx_policy
@@ -20,7 +21,10 @@ from rummy_env import Rules, Tables, layout
 from rummy_env.actions import ACTION_COUNT, DROP
 from rummy_env.checks import one_of
 from rummy_env.errors import InputError
-from rummy_env.files import atomic_path
+from rummy_env.extras import MissingExtraError
+from rummy_env.files import atomic_path, check_results
+from rummy_env.guard import checked_rows, require_whole
+from rummy_env.jit import Array
 
 
 class _Scaled(nn.Module):
@@ -47,6 +51,18 @@ class _Actor(nn.Module):
         return self.head(self.body.forward_actor(self.features(observation)))
 
 
+class _Logits(nn.Module):
+    """A network's logits, also if it returns them first among other things, such as a value."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, observation: Tensor) -> Any:
+        result = self.network(observation)
+        return result[0] if isinstance(result, tuple | list) else result
+
+
 def write_policy(
     model: Any, path: str | os.PathLike[str], hints: bool | None, scaled: bool, choice: str
 ) -> None:
@@ -54,13 +70,12 @@ def write_policy(
     choice = one_of("choice", choice, CHOICES)
     policy: Any = model if isinstance(model, nn.Module) else getattr(model, "policy", model)
     if hasattr(policy, "mlp_extractor") and hasattr(policy, "action_net"):
-        if getattr(model, "get_vec_normalize_env", lambda: None)() is not None:
-            raise InputError("The model was trained under VecNormalize, which export leaves out.")
-        hints, scaled = layout.has_hints(cast(Any, policy).observation_space.low), True
+        hints, scaled = _trained_on(model, policy.observation_space)
         policy = _Actor(policy)
     if not isinstance(policy, nn.Module):
         raise InputError(f"export takes a MaskablePPO model or a torch module, not {model!r:.60}.")
-    network = copy.deepcopy(policy).cpu().eval()
+    check_results([(path, "ONNX")])
+    network: nn.Module = _Logits(copy.deepcopy(policy)).cpu().eval()
     network, hints, sample = _fitted(network, hints, scaled)
     graph = _trace(network, sample)
     contract = {
@@ -73,6 +88,45 @@ def write_policy(
     with atomic_path(Path(path)) as temporary:
         temporary.write_bytes(graph.SerializeToString())
         _compare(network, OnnxPolicy(temporary), sample)
+
+
+def _trained_on(model: Any, space: Any) -> tuple[bool, bool]:
+    """Whether an SB3 model's observations had hints, and were scaled. Any others are refused.
+
+    A saved model keeps no wrappers, but it does keep the last observations that it was given.
+    """
+    if not isinstance(space, spaces.Box) or len(space.shape) != 1:
+        raise InputError(
+            f"export needs a model that reads one flat observation, not {space!r:.60}."
+        )
+    hints, last = layout.has_hints(space.low), getattr(model, "_last_obs", None)
+    normalizer = getattr(model, "get_vec_normalize_env", lambda: None)()
+    was_normalized = getattr(model, "_last_original_obs", None) is not None
+    for scaled in (True, False) if not getattr(normalizer, "norm_obs", False) else ():
+        scales = layout.SCALES[: layout.size(hints)] if scaled else 1
+        if last is not None:
+            fits = _are_observations(last / scales)
+        else:
+            fits = np.allclose(space.high / scales, layout.bounds(hints)[1])
+            fits &= normalizer is not None or not was_normalized
+        if fits:
+            return hints, scaled
+    raise InputError(
+        "The model's observations were neither the scaled ones nor the plain counts, as under "
+        "VecNormalize or NormalizeObservation, and a policy file would leave that step out. Put it "
+        "in a torch module and export that. If VecNormalize had norm_obs=False, load the model "
+        "without an environment."
+    )
+
+
+def _are_observations(values: Array) -> bool:
+    if not np.isfinite(values).all() or not np.allclose(values, values.round(), atol=0.01):
+        return False
+    try:
+        require_whole(checked_rows(values.round().clip(-(2**15), 2**15 - 1).astype(np.int16)))
+    except InputError:
+        return False
+    return True
 
 
 def _positions(hints: bool) -> Tensor:
@@ -93,16 +147,18 @@ def _fitted(network: nn.Module, hints: bool | None, scaled: bool) -> tuple[nn.Mo
         sample, whole = _positions(with_hints), _Scaled(network, with_hints) if scaled else network
         try:
             with torch.no_grad():
-                shape = tuple(whole(sample).shape)
+                logits = whole(sample)
         except Exception as error:
             faults.append(f"On {sample.shape[1]} items: {type(error).__name__}: {error}")
             continue
-        if shape != (len(sample), ACTION_COUNT):
+        if not isinstance(logits, Tensor):
+            raise InputError(f"The network must return logits, not a {type(logits).__name__}.")
+        if (shape := tuple(logits.shape)) != (len(sample), ACTION_COUNT):
             raise InputError(f"The network gave shape {shape}, not ({len(sample)}, 57) logits.")
         if hints is None and not with_hints and _also_takes_hints(network):
             raise InputError("The network runs with and without hints: pass hints=True or False.")
         return whole.eval(), with_hints, sample
-    raise InputError("The network must take float32 observations. " + " ".join(faults))
+    raise InputError("The network failed on a batch of observations. " + " ".join(faults))
 
 
 def _also_takes_hints(network: nn.Module) -> bool:
@@ -126,15 +182,27 @@ def _trace(network: nn.Module, sample: Tensor) -> Any:
                 verbose=False,
             )
         except Exception as error:
-            raise InputError(
-                "torch cannot export this network for batches of any size. A common cause is "
-                f"len(x), where x.shape[0] would work. It said: {error.__cause__ or error!s:.300}"
-            ) from error
+            raise _export_failure(error) from error
     assert program is not None
     graph = program.model_proto
     for node in graph.graph.node:  # stack traces, which hold the paths of this machine
         del node.metadata_props[:]
     return graph
+
+
+def _export_failure(error: BaseException) -> Exception:
+    cause: BaseException | None = error
+    while cause is not None:
+        if isinstance(cause, ImportError):
+            return MissingExtraError(
+                f"torch's exporter could not import what it needs: {cause}. "
+                'In your clone of rummy-env, run: pip install --upgrade ".[train]"'
+            )
+        error, cause = cause, cause.__cause__
+    return InputError(
+        f"torch cannot export this network for batches of any size: {error!s:.300}\n"
+        "Look for branches on values, and for len(x) where x.shape[0] would work."
+    )
 
 
 def _compare(network: nn.Module, exported: OnnxPolicy, sample: Tensor) -> None:

@@ -1,6 +1,7 @@
 """The Gymnasium, vector and Stable-Baselines3 environments."""
 
 import copy
+import re
 
 import gymnasium
 import numpy as np
@@ -10,10 +11,12 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common.env_checker import check_env as sb3_check
+from stable_baselines3.common.evaluation import evaluate_policy as plain_evaluate_policy
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor
 
 import rummy_agents
-from rummy_env import DRAW_CLOSED, DROP, Rules, layout
+import rummy_env
+from rummy_env import DRAW_CLOSED, DROP, Rules, layout, parse_cards
 
 NAME = "rummy_agents:IndianRummy-v0"
 
@@ -151,3 +154,112 @@ def test_each_environment_may_have_its_own_rules():
     env = rummy_agents.make_vec_env(2, rules=[Rules(), Rules(players=5, first_drop=40)], seed=0)
     env.reset()
     assert list(env.step(np.full(2, DROP))[1]) == [-0.25, -0.5]
+
+
+HAND = "2S 4S 8S KS AH 4H 3D 6D 9D JD 2C 5C 7C"
+OTHER_HAND = "AS 2S 3S 4H 5H 6H 9D 10D JD 2C 3C 4C KC"
+
+
+def hand_in(observation):
+    return np.arange(53).repeat(observation[:53].round().astype(int)).tolist()
+
+
+def test_a_reset_mask_resets_only_those_tables():
+    env = gymnasium.make_vec(NAME, 3)
+    env.reset(seed=0)
+    before = env.step(np.full(3, DRAW_CLOSED))[0]
+    options = {"reset_mask": np.array([True, False, False]), "deal": {"hands": [HAND]}}
+    after, info = env.reset(options=options)
+    assert hand_in(after[0]) == sorted(parse_cards(HAND)) and (after[1:] == before[1:]).all()
+    assert info["_walkovers"].tolist() == [True, False, False]
+    assert not env.step(first_legal(info["action_mask"]))[1].any()
+    with pytest.raises(ValueError, match="reset_mask must be 3 booleans"):
+        env.reset(options={"reset_mask": np.array([1, 0, 0])})
+
+
+def test_a_list_of_seeds_seeds_each_table():
+    env = gymnasium.make_vec(NAME, 2)
+    mixed = env.reset(seed=[3, 4])[0]
+    assert (mixed[0] == env.reset(seed=3)[0][0]).all() and (
+        mixed[1] == env.reset(seed=4)[0][1]
+    ).all()
+
+
+def test_each_table_gets_its_own_options():
+    env = rummy_agents.make_vec_env(3, seed=0)
+    env.set_options([{"deal": {"hands": [HAND]}}, {"deal": {"hands": [OTHER_HAND]}}, {}])
+    first, second, third = map(hand_in, env.reset())
+    assert (first, second) == (sorted(parse_cards(HAND)), sorted(parse_cards(OTHER_HAND)))
+    assert third == hand_in(rummy_agents.make_vec_env(3, seed=0).reset()[2])
+
+
+@pytest.mark.parametrize("match", [None, "pool101"])
+def test_a_scripted_hand_is_kept_when_the_opponent_drops_first(match):
+    env = gymnasium.make(NAME, opponents=Dropper, match=match)
+    for seed in range(8):
+        observation, _ = env.reset(seed=seed, options={"deal": {"hands": [HAND]}})
+        assert hand_in(observation) == sorted(parse_cards(HAND))
+    with pytest.raises(ValueError, match="always drops this scripted deal"):
+        env.reset(options={"deal": {"hands": [HAND], "first": 1}})
+
+
+def test_an_option_that_is_not_read_is_remarked():
+    for env in (gymnasium.make(NAME), rummy_env.env()):
+        with pytest.warns(UserWarning, match="'deals' is ignored. Did you mean 'deal'"):
+            env.reset(options={"deals": {"hands": [HAND]}})
+
+
+@pytest.mark.parametrize(
+    "make", [lambda: gymnasium.make(NAME).unwrapped, lambda: gymnasium.make_vec(NAME, 2)]
+)
+def test_the_cards_follow_np_random(make):
+    env, twin = make(), make()
+    first = env.reset()[0]
+    assert (twin.reset(seed=env.np_random_seed)[0] == first).all()
+    assert (twin.reset()[0] == env.reset()[0]).all()
+    env.np_random, twin.np_random = np.random.default_rng(5), np.random.default_rng(5)
+    episodes = [env.reset()[0] for _ in range(3)]
+    assert all((twin.reset()[0] == episode).all() for episode in episodes)
+    assert len({episode.tobytes() for episode in episodes}) == 3
+    assert (make().reset(seed=5)[0] == episodes[0]).all()
+
+
+def test_a_learner_that_ignores_its_mask_is_told_once():
+    env = rummy_agents.make_vec_env(2, seed=0)
+    model, flags = MaskablePPO("MlpPolicy", env, seed=0), []
+    with pytest.warns(UserWarning) as warned:
+        mean, _ = plain_evaluate_policy(
+            model, env, 6, callback=lambda seen, _: flags.append(seen["info"].get("illegal_action"))
+        )
+    assert len(warned) == 1 and "action mask" in str(warned[0].message)
+    assert mean == -1 and sum(map(bool, flags)) == 6
+    single, vector = gymnasium.make(NAME), gymnasium.make_vec(NAME, 2)
+    single.reset(seed=0), vector.reset(seed=0)
+    with pytest.warns(UserWarning):
+        assert "illegal_action" not in single.step(DRAW_CLOSED)[-1]
+        assert single.step(DRAW_CLOSED)[-1]["illegal_action"]
+        assert vector.step(np.array([0, DRAW_CLOSED]))[-1]["illegal_action"].tolist() == [
+            True,
+            False,
+        ]
+
+
+def test_episodes_are_reported_as_under_a_monitor():
+    env = rummy_agents.make_vec_env(2, seed=0)
+    env.reset()
+    infos = env.step(np.array([DROP, DRAW_CLOSED]))[-1]
+    assert (infos[0]["episode"]["r"], infos[0]["episode"]["l"]) == (-0.25, 1)
+    assert "episode" not in infos[1]
+    model = MaskablePPO("MlpPolicy", env, n_steps=16, batch_size=16, n_epochs=1, seed=0).learn(32)
+    assert len(model.ep_info_buffer) > 0
+
+
+def test_a_matchs_score_sheet_has_a_row_for_each_deal():
+    options = {"match": "pool101", "render_mode": "ansi"}
+    single, batch = gymnasium.make(NAME, **options), rummy_agents.make_vec_env(1, seed=0, **options)
+    single.reset(seed=0), batch.reset()
+    for _ in range(2):
+        single.step(DROP), batch.step(np.array([DROP]))
+    for text in (single.render(), batch.render()):
+        assert re.findall(r"^ *(?:Deal )?(\d) +20 ", text, re.MULTILINE) == ["1", "2"]
+    assert rummy_agents.make_vec_env(2, render_mode="rgb_array").render_mode == "rgb_array"

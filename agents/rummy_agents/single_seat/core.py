@@ -1,6 +1,7 @@
 """Tables at which seat 0 is the learner's, and agents play all moves in between."""
 
 import time
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -9,18 +10,35 @@ from gymnasium import spaces
 
 from rummy_agents.loading import AgentLike
 from rummy_agents.seating import NOBODY, Seating
-from rummy_env import Rules, Tables, Turn, layout
+from rummy_env import DealResult, Rules, Standing, Tables, Turn, layout
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.aec import final_info
-from rummy_env.checks import whole_number
+from rummy_env.checks import warn_of_unknown, whole_number
 from rummy_env.engine.state import Outcome
-from rummy_env.errors import InputError
+from rummy_env.errors import InputError, InputWarning
 from rummy_env.jit import Array
+from rummy_env.script import read_script
+from rummy_env.standing import checked_standing
+from rummy_env.tables import seed_key
 
 LEARNER = 0
 # Tournaments number their shuffles from 0, so no seed makes them repeat a training deal.
 FIRST_DEAL_ID = 2**62
 MAX_WALKOVERS = 1000
+_ILLEGAL = (
+    "The learner chose an illegal action, and forfeited the deal. Is its action mask ignored? "
+    "Stable-Baselines3's own evaluate_policy and EvalCallback ignore it: use those in "
+    "sb3_contrib.common.maskable. Such steps have info['illegal_action'], and no further warning."
+)
+
+Options = Mapping[str, Any] | None
+
+
+class Opening(NamedTuple):
+    """The options of a reset."""
+
+    deal: Mapping[str, Any] | None = None
+    standing: Standing | None = None
 
 
 class Ended(NamedTuple):
@@ -81,27 +99,49 @@ class LearnerTables:
         self.mask = np.zeros((n, ACTION_COUNT), np.int8)
         # Episodes that ended before the learner's first move, on the way to the current one.
         self.walkovers, self.walkover_reward = np.zeros(n, np.int64), np.zeros(n)
+        self.illegal = np.zeros(n, bool)  # the learner's last action was, and forfeited a deal
+        self.keeps_sheets = False  # only rendering reads them
+        self.sheets: dict[int, list[DealResult]] = {}  # by table: the episode's finished deals
+        self._deals_ended, self._has_warned = np.zeros(n, np.int64), False
         self.clock = Clock()  # includes the opponents' `seating.seconds`
         self.started = False
 
-    def reset(self, seed: int | None, options: Mapping[str, Any] | None = None) -> None:
-        """Start every table's episode. `options` may hold a `deal` and a `standing`."""
-        deal, standing = ((options or {}).get(key) for key in ("deal", "standing"))
-        if seed is None and not self.started:
-            seed = int(self._rng.integers(2**63))
-        ids = (
-            FIRST_DEAL_ID + self.rows if seed is not None else self.tables.deal_ids + len(self.rows)
-        )
-        turn = self.tables.reset(ids, seed=seed, deal=deal, standing=standing)
-        if turn.outcome["eliminated"][0, LEARNER]:
-            self.started = False
-            raise InputError("The learner has seat 0, which this standing has out of the match.")
-        if seed is not None:
-            entropy = whole_number("The seed", seed, 0)
-            self._rng.bit_generator.state = np.random.default_rng(entropy).bit_generator.state
-        self.started = True
+    def reset(
+        self,
+        seed: int | Sequence[int | None] | None,
+        options: Options | Sequence[Options] = None,
+        rows: Array | None = None,
+    ) -> None:
+        """Start an episode at every table, or at `rows`. Options are a `deal` and a `standing`.
+
+        `seed` and `options` are for all tables, or are lists with an entry for each.
+        """
+        rows = self.rows if rows is None else rows
+        whole = len(rows) == len(self.rows)
+        if not whole and not self.started:
+            raise InputError("Reset every environment once, before resetting only some.")
+        seeds = self._by_table("seeds", seed)
+        seeds = [each if each is None else whole_number("The seed", each, 0) for each in seeds]
+        if None in seeds and not self.started:
+            spare = int(self._rng.integers(2**63))
+            seeds = [spare if each is None else each for each in seeds]
+        openings = [self._opening(*each) for each in enumerate(self._by_table("options", options))]
+
+        following = self.tables.deal_ids + (len(rows) if whole else self.tables._stride)
+        ids = np.where([each is None for each in seeds], following, FIRST_DEAL_ID + self.rows)
+        one_seed = whole and len(set(seeds)) == 1
+        if one_seed or not self.started:
+            self.tables.reset(ids, seed=seeds[0])
+        for row in rows.tolist():
+            if not one_seed or any(openings[row]):
+                self._deal(row, ids[row], seeds[row], openings[row])
+        if given := [seeds[row] for row in rows.tolist() if seeds[row] is not None]:
+            self._rng.bit_generator.state = np.random.default_rng(given[0]).bit_generator.state
+            self.seating._use(self._rng)
+        self.started = False
         with self.clock:
-            self._open(self.rows, turn)
+            self._open(rows, self.tables.observe(rows), openings)
+        self.started = True
 
     def restart(self, rows: Array) -> None:
         """Start the next episode at these tables."""
@@ -116,7 +156,15 @@ class LearnerTables:
         rows = self.rows if rows is None else rows
         with self.clock:
             self.seating.begin(rows)
-            ended = self._play_opponents(rows, self.tables.step(actions, rows))
+            turn = self.tables.step(actions, rows)
+            self.illegal[:] = False
+            self.illegal[rows] = (
+                self.mask[rows, np.asarray(actions, np.int64).clip(0, ACTION_COUNT - 1)] == 0
+            )
+            ended = self._play_opponents(rows, turn)
+        if not self._has_warned and self.illegal.any():
+            self._has_warned = True
+            warnings.warn(_ILLEGAL, InputWarning, stacklevel=3)
         self.mask[ended.rows] = 0
         return ended
 
@@ -129,18 +177,60 @@ class LearnerTables:
         pairs = zip(ended.rows.tolist(), ended.outcomes, strict=True)
         return [final_info(outcome, LEARNER, self.tables.rules(row)) for row, outcome in pairs]
 
-    def _open(self, rows: Array, turn: Turn) -> None:
+    def _by_table(self, name: str, given: Any) -> list[Any]:
+        if not isinstance(given, list | tuple):
+            return [given] * len(self.rows)
+        if len(given) != len(self.rows):
+            raise InputError(f"There are {len(given)} {name} for {len(self.rows)} environments.")
+        return list(given)
+
+    def _opening(self, row: int, options: Options) -> Opening:
+        """A table's options, checked before any table is touched."""
+        if not isinstance(options, Mapping | None):
+            raise InputError(f"options must be a mapping, not {options!r:.60}.")
+        if not options:
+            return Opening()
+        warn_of_unknown("option", options, Opening._fields)
+        deal, standing, rules = options.get("deal"), options.get("standing"), self.tables.rules(row)
+        standing = None if standing is None else checked_standing(standing, rules)
+        if standing and standing.eliminated and standing.eliminated[LEARNER]:
+            raise InputError("The learner has seat 0, which this standing has out of the match.")
+        if deal is not None:
+            read_script(deal, rules, standing)
+        return Opening(deal, standing)
+
+    def _deal(self, row: int, deal_id: int, seed: int | None, opening: Opening) -> None:
+        key = None if seed is None else seed_key(seed)
+        self.tables._deal(np.array([row]), np.array([deal_id]), key, *opening)
+
+    def _open(self, rows: Array, turn: Turn, openings: Sequence[Opening] = ()) -> None:
+        """Play up to the learner's first move. A scripted deal is dealt until it has one there."""
         self.walkovers[rows], self.walkover_reward[rows] = 0, 0.0
+        scripted = [row for row, opening in enumerate(openings) if opening.deal]
         for _ in range(MAX_WALKOVERS):
             self.seating.abandon(rows)
             self.seating.lineup[rows, 1:] = self._draw_opponents(rows)
+            self._deals_ended[rows] = 0
+            for row in rows.tolist() if self.keeps_sheets else ():
+                self.sheets[row] = []
             ended = self._play_opponents(rows, turn)
-            if not len(rows := ended.rows):
+            self.walkovers[ended.rows] += 1
+            self.walkover_reward[ended.rows] += ended.rewards
+            # In a match, the scripted deal can end while the episode goes on.
+            scripted = [row for row in scripted if self._deals_ended[row] and row in rows]
+            rows = np.union1d(ended.rows, scripted) if scripted else ended.rows
+            if not len(rows):
                 return
-            self.walkovers[rows] += 1
-            self.walkover_reward[rows] += ended.rewards
             turn = self.tables.redeal(rows)
-        raise InputError(f"{MAX_WALKOVERS} episodes in a row ended before the learner could move.")
+            for row in scripted:
+                self._deal(row, self.tables.deal_ids[row], None, openings[row])
+            turn = self.tables.observe(rows) if scripted else turn
+        cause = " An opponent always drops this scripted deal: put the learner first." * bool(
+            scripted
+        )
+        raise InputError(
+            f"{MAX_WALKOVERS} episodes in a row ended before the learner could move.{cause}"
+        )
 
     def _draw_opponents(self, rows: Array) -> Array:
         ends = self.weights[rows, None].cumsum(axis=2)
@@ -152,6 +242,9 @@ class LearnerTables:
         ended_rows, outcomes = [rows[:0]], [np.zeros(0, Outcome.readable)]
         while True:
             self.seating.notice(turn, rows)
+            self._deals_ended[rows] += turn.deal_done
+            for at in np.flatnonzero(turn.deal_done).tolist() if self.keeps_sheets else ():
+                self.sheets[int(rows[at])].append(turn.result(at))
             finished = turn.outcome["finished"][:, LEARNER]
             if finished.any():
                 ended_rows.append(rows[finished])

@@ -14,12 +14,37 @@ from rummy_agents.single_seat.core import LEARNER, LearnerTables, observation_sp
 from rummy_env import View, layout
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.aec import RENDER_MODES, as_action, rendered
-from rummy_env.checks import one_of, whole_numbers
+from rummy_env.checks import one_of, whole_number, whole_numbers
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_env.rule_options import RulesLike, as_rules
 
 Info = dict[str, Any]
+_SET_BY_HAND = -1  # Gymnasium's `np_random_seed` once `np_random` has been assigned
+
+
+class _Seeder:
+    """Makes the cards follow an environment's `np_random`, however it was seeded."""
+
+    def __init__(self) -> None:
+        self._followed: np.random.Generator | None = None
+
+    def seed_for(self, env: Any, seed: Any) -> Any:
+        """The seed of a reset, or None to go on to the next deal of the last seed."""
+        generator = env.np_random
+        if seed is None and env.np_random_seed == _SET_BY_HAND:
+            entropy = getattr(generator.bit_generator.seed_seq, "entropy", None)
+            state = repr(generator.bit_generator.state)
+            drawn = int(generator.integers(2**63))
+            # An unused default_rng(5) deals as reset(seed=5) does.
+            fresh = type(entropy) is int and state == repr(
+                np.random.default_rng(entropy).bit_generator.state
+            )
+            seed = entropy if fresh else drawn
+        elif seed is None and generator is not self._followed:
+            seed = env.np_random_seed
+        self._followed = generator
+        return seed
 
 
 class SingleSeatEnv(gymnasium.Env[Array, Any]):
@@ -27,7 +52,7 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
 
     Args:
         opponents: An agent, or a list from which each seat is filled at random for each episode.
-        rules: The rules; any of their fields also works as a keyword.
+        rules: `Rules`, a preset's name or a TOML file. Any of their fields also works as a keyword.
         hints: Whether observations carry the solver's hints.
         reward: "settlement", "penalty" or "win".
         on_illegal: "forfeit" or "raise".
@@ -47,7 +72,8 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
         **fields: Any,
     ) -> None:
         self._core = LearnerTables(1, opponents, as_rules(rules, fields), hints, reward, on_illegal)
-        self._running = False
+        self._core.keeps_sheets = True
+        self._running, self._seeder = False, _Seeder()
         self.render_mode = render_mode and one_of("render_mode", render_mode, RENDER_MODES)
         self.observation_space = observation_space(hints)
         self.action_space = spaces.Discrete(ACTION_COUNT)
@@ -55,7 +81,7 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
         super().reset(seed=seed)
         core = self._core
-        core.reset(seed, options)
+        core.reset(self._seeder.seed_for(self, seed), options)
         self._running = True
         skipped = {
             "walkovers": int(core.walkovers[0]),
@@ -72,6 +98,8 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
         self._running = not len(ended.rows)
         info: Info = {"action_mask": core.mask[0].copy()}
         info.update(*core.final_infos(ended))
+        if core.illegal[0]:
+            info["illegal_action"] = True
         return self._observe(), float(ended.rewards.sum()), not self._running, False, info
 
     def action_masks(self) -> Array:
@@ -84,7 +112,9 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
         return self._core.tables.view(0, LEARNER)
 
     def render(self) -> Any:
-        return rendered(self.render_mode, self._core.tables.snapshot(0), [])
+        return rendered(
+            self.render_mode, self._core.tables.snapshot(0), self._core.sheets.get(0, [])
+        )
 
     def _observe(self) -> Array:
         if self.render_mode == "human":
@@ -117,7 +147,7 @@ class SingleSeatVectorEnv(VectorEnv[Array, Array, Array]):
             raise InputError("The vector environment does not render; the single one does.")
         rules = as_rules(rules, fields)
         self._core = LearnerTables(num_envs, opponents, rules, hints, reward, on_illegal, threads)
-        self._over = np.zeros(num_envs, bool)
+        self._over, self._seeder = np.zeros(num_envs, bool), _Seeder()
         self.metadata = {"autoreset_mode": AutoresetMode(mode), "render_modes": []}
         self.num_envs = num_envs
         self.single_observation_space = observation_space(hints)
@@ -125,11 +155,21 @@ class SingleSeatVectorEnv(VectorEnv[Array, Array, Array]):
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
-        self._core.reset(seed, options)
-        super().reset(seed=seed)
-        self._over = np.zeros(self.num_envs, bool)
-        return layout.scaled(self._core.observation), self._info(self._core.rows)
+    def reset(
+        self, *, seed: int | list[int | None] | None = None, options: Info | None = None
+    ) -> tuple[Array, Info]:
+        """With `options["reset_mask"]`, only the environments where it is true."""
+        options, rows = dict(options or {}), self._core.rows
+        if (mask := options.pop("reset_mask", None)) is not None:
+            mask = np.asarray(mask)
+            if mask.dtype != bool or mask.shape != rows.shape or not mask.any():
+                raise InputError(f"reset_mask must be {self.num_envs} booleans, not all false.")
+            rows = rows[mask]
+        if not isinstance(seed, list | tuple | None):
+            super().reset(seed=whole_number("The seed", seed, 0))
+        self._core.reset(self._seeder.seed_for(self, seed), options, rows)
+        self._over[rows] = False
+        return layout.scaled(self._core.observation), self._info(rows)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         core, live = self._core, ~self._over
@@ -142,6 +182,8 @@ class SingleSeatVectorEnv(VectorEnv[Array, Array, Array]):
             if self._same_step:
                 final = {"final_obs": layout.scaled(core.observation[row]), "final_info": final}
             endings = self._add_info(endings, final, row)
+        for row in np.flatnonzero(core.illegal).tolist():
+            endings = self._add_info(endings, {"illegal_action": True}, row)
         fresh = ended.rows if self._same_step else core.rows[self._over]
         core.restart(fresh)
         self._over = terminated & (not self._same_step)

@@ -1,18 +1,23 @@
 """The single-seat environment as a Stable-Baselines3 `VecEnv`."""
 
+import time
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import tile_images
 
 from rummy_agents.loading import AgentLike
 from rummy_agents.single_seat.core import Ended, LearnerTables, observation_space
 from rummy_env import Rules, layout
 from rummy_env.actions import ACTION_COUNT
+from rummy_env.aec import RENDER_MODES, rendered
+from rummy_env.checks import one_of
 from rummy_env.jit import Array
-from rummy_env.rule_options import as_rules
+from rummy_env.rule_options import RulesLike, as_rules
 
 
 class RummyVecEnv(VecEnv):
@@ -21,18 +26,17 @@ class RummyVecEnv(VecEnv):
     `rules` may also be a list with one entry for each environment.
     """
 
-    render_mode = None
-
     def __init__(
         self,
         num_envs: int,
         opponents: AgentLike | Sequence[AgentLike] = "mindist",
-        rules: Rules | Sequence[Rules] | None = None,
+        rules: RulesLike | Sequence[RulesLike] = None,
         hints: bool = True,
         reward: str = "settlement",
         on_illegal: str = "forfeit",
         seed: int | None = None,
         threads: int = 1,
+        render_mode: str | None = None,
         **fields: Any,
     ) -> None:
         chosen: Rules | list[Rules]
@@ -41,14 +45,19 @@ class RummyVecEnv(VecEnv):
         else:
             chosen = as_rules(rules, fields)
         self.core = LearnerTables(num_envs, opponents, chosen, hints, reward, on_illegal, threads)
+        self.render_mode = render_mode and one_of("render_mode", render_mode, RENDER_MODES)
+        self.core.keeps_sheets = render_mode is not None
         super().__init__(num_envs, observation_space(hints), spaces.Discrete(ACTION_COUNT))
+        self.metadata = {"render_modes": list(RENDER_MODES)}
         self._actions: Array | None = None
+        self._lengths, self._began = np.zeros(num_envs, np.int64), time.monotonic()
         if seed is not None:
             self.seed(seed)
 
     def reset(self) -> Array:
         # One seed for the whole batch: SB3's `seed + i` would share deals between runs.
-        self.core.reset(self._seeds[0], self._options[0])
+        self.core.reset(self._seeds[0], self._options)
+        self._lengths[:] = 0
         self._reset_seeds()
         self._reset_options()
         self._note_walkovers(self.core.rows)
@@ -61,7 +70,9 @@ class RummyVecEnv(VecEnv):
         ended = self.core.step(self._actions)
         rewards, dones = np.zeros(self.num_envs, np.float32), np.zeros(self.num_envs, bool)
         rewards[ended.rows], dones[ended.rows] = ended.rewards, True
+        self._lengths += 1
         infos = self._restart(ended)
+        self._lengths[ended.rows] = 0
         return self._observe(), rewards, dones, infos
 
     def _observe(self) -> Array:
@@ -77,6 +88,15 @@ class RummyVecEnv(VecEnv):
         for row, final, sight in zip(ended.rows, core.final_infos(ended), last_sights, strict=True):
             infos[row] |= final | self.reset_infos[row]
             infos[row] |= {"terminal_observation": sight, "TimeLimit.truncated": False}
+        seconds = round(time.monotonic() - self._began, 6)
+        for row, reward in zip(ended.rows, ended.rewards.tolist(), strict=True):
+            infos[row]["episode"] = {
+                "r": round(reward, 6),
+                "l": int(self._lengths[row]),
+                "t": seconds,
+            }
+        for row in np.flatnonzero(core.illegal):
+            infos[row]["illegal_action"] = True
         return infos
 
     def _note_walkovers(self, rows: Array) -> None:
@@ -90,6 +110,21 @@ class RummyVecEnv(VecEnv):
         """The legal actions, one row for each environment."""
         masks: Array = self.core.mask != 0
         return masks
+
+    def render(self, mode: str | None = None) -> Any:
+        """Every table: as text, one below the other, or as one tiled picture."""
+        mode = mode or self.render_mode
+        if mode == "rgb_array":
+            return tile_images(self.get_images())
+        shown = [self._rendered(mode, row) for row in range(self.num_envs)]
+        return "\n\n".join(map(str, shown)) if mode == "ansi" else None
+
+    def get_images(self) -> list[Any]:
+        """A picture of each table."""
+        return [self._rendered("rgb_array", row) for row in range(self.num_envs)]
+
+    def _rendered(self, mode: str | None, row: int) -> Any:
+        return rendered(mode, self.core.tables.snapshot(row), self.core.sheets.get(row, []))
 
     def close(self) -> None:
         """Nothing is held open."""
@@ -106,4 +141,5 @@ class RummyVecEnv(VecEnv):
         return self.action_masks()[slice(None) if indices is None else np.ravel(indices)]
 
     def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
-        return [False] * len(list(self._get_indices(indices)))
+        """Episodes are reported as under SB3's `Monitor`."""
+        return [wrapper_class is Monitor] * len(list(self._get_indices(indices)))
