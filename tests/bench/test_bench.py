@@ -1,6 +1,8 @@
 """`rummy bench` measures what it says. Nothing here depends on how fast the machine is."""
 
+import gc
 import json
+import mmap
 from collections import Counter
 from pathlib import Path
 
@@ -113,9 +115,12 @@ def test_a_leak_shows_as_growth():
     kept = []
 
     def leaky():
-        kept.append(np.ones(5_000_000))
+        # Pages straight from the system: an allocator could serve memory that is resident already.
+        kept.append(mmap.mmap(-1, 40_000_000))
+        kept[-1][:: mmap.PAGESIZE] = b"x" * -(-len(kept[-1]) // mmap.PAGESIZE)
         return 1, 0.0
 
+    gc.collect()  # or what earlier tests left could be freed in the meantime
     decisions, grown = memory.growth(leaky, 3)
     assert decisions == 3
     assert grown > 100e6

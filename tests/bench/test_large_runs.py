@@ -87,7 +87,7 @@ def test_a_read_only_install_works_and_caches_at_home_if_it_can(tmp_path, has_ho
     run = subprocess.run(command, cwd=install, env=variables, capture_output=True, text=True)
     assert run.stdout.strip() == f"{install / 'rummy_env' / 'guard.py'} 1", run.stderr
     assert "compiling" in run.stderr
-    assert bool(list(tmp_path.rglob("*.nbi"))) == has_home
+    assert bool(list(tmp_path.rglob("*.kernel"))) == has_home
 
 
 def test_a_users_own_compiled_function_is_left_alone():
