@@ -4,7 +4,12 @@ import re
 import runpy
 from pathlib import Path
 
+import gymnasium
 import pytest
+
+import rummy_env
+from rummy_env import Tables
+from rummy_experiments import load_record, tournament
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -33,3 +38,28 @@ def test_links_within_the_project_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_which_deals_a_tournament_shares_is_as_the_manual_says(tmp_path):
+    tournament("random", deals=1, max_turns=1, out=tmp_path)
+    shuffle = load_record(tmp_path, 0).replay()[0].hands[0]
+    tables, env = Tables(3), rummy_env.env()
+    tables.reset(), env.reset(seed=0)
+    learner = gymnasium.make("rummy_agents:IndianRummy-v0").unwrapped
+    learner.reset(seed=0)
+    assert shuffle == env.view("player_0").hand == tables.view(0, 0).hand != learner.view().hand
+    assert "`env()` and `Tables` do" in (ROOT / "docs/tournaments.md").read_text()
+
+
+def test_the_baselines_are_told_apart_from_their_namesakes():
+    assert re.search(
+        r"Saha et al.*different players", (ROOT / "docs/agents.md").read_text(), re.DOTALL
+    )
+
+
+def test_the_files_that_the_architecture_names_exist():
+    named = re.findall(r"`([\w/]+\.py)`", (ROOT / "docs/architecture.md").read_text())
+    folders = ("rummy_env", "agents", "experiments", "tests")
+    files = [path.as_posix() for folder in folders for path in (ROOT / folder).rglob("*.py")]
+    assert "render/scene.py" in named
+    assert [name for name in named if not any(file.endswith(f"/{name}") for file in files)] == []
