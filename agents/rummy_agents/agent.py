@@ -3,13 +3,12 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 
-from rummy_agents.users_modules import USERS_PACKAGE
 from rummy_env import DRAW_CLOSED, DROP, DealResult, View, add_hints, layout
 from rummy_env.checks import whole_numbers
 from rummy_env.errors import InputError
@@ -54,6 +53,10 @@ class Agent:
     drop_function: Callable[[View], bool] | None = None
     files: tuple[Path, ...] = ()
     uses_hints: bool = False  # it is quicker on observations that already have them
+    _source: Any = field(default=None, repr=False, compare=False)  # the player's `UserFile`
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_source": self._source} | vars(self)  # first, since the player's class is in it
 
     @property
     def needs_views(self) -> bool:
@@ -110,8 +113,7 @@ class Agent:
 
 def runs_users_code(policy: Policy | None) -> bool:
     """Whether a policy's class is not one of ours."""
-    module = type(policy).__module__
-    return not module.startswith("rummy_agents.") or module.startswith(USERS_PACKAGE)
+    return not type(policy).__module__.startswith("rummy_agents.")
 
 
 def untraceable(rng: np.random.Generator) -> np.random.Generator:

@@ -14,7 +14,7 @@ from rummy_agents.drop_rules import drop_rule
 from rummy_agents.expert import Expert
 from rummy_agents.names import AgentName, parse_name, split_python
 from rummy_agents.search import Search
-from rummy_agents.user_code import load_attribute, option_value
+from rummy_agents.user_code.files import UserFile, option_value
 from rummy_env.checks import known_keys
 from rummy_env.errors import InputError
 from rummy_env.files import suggest
@@ -67,7 +67,8 @@ def _player(name: AgentName, options: dict[str, str], move_timeout: float | None
         return command_agent(name.target, move_timeout)
     values = {key: option_value(text) for key, text in options.items()}
     if name.kind == "python":
-        return _from_object(load_attribute(Path(name.target), name.attribute), name.label, values)
+        file = UserFile(Path(name.target))
+        return replace(_from_object(file.player(name.attribute), name.label, values), _source=file)
     if name.kind == "policy":
         make: Callable[..., Any] = functools.partial(_onnx_policy, Path(name.target))
     elif (frozen := NEWEST.get(name.target, name.target)) in BUILT_IN:
@@ -108,8 +109,9 @@ def _from_object(player: Any, label: str, options: dict[str, Any]) -> Agent:
 
 def _with_drop(agent: Agent, rule: str) -> Agent:
     if python := split_python(rule):
-        function = load_attribute(Path(python[0]), python[1])
+        file = UserFile(Path(python[0]))
+        function = file.attribute(python[1])
         if not callable(function):
             raise InputError(f"{rule} must be a function from a View to true or false.")
-        return replace(agent, drop_function=function)
+        return replace(agent, drop_function=functools.partial(file.call, function))
     return replace(agent, drop_rule=drop_rule(rule))

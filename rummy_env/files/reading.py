@@ -39,6 +39,11 @@ _TOML_BOOLEAN = re.compile(r"^([^=\n#]+=[ \t]*)(true|false)\b", re.IGNORECASE | 
 _WORD_PROCESSOR_MARKS = str.maketrans("“”‘’\u00a0", "\"\"'' ")
 
 
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """With `~` expanded. That of an unknown user stays, as in a shell, where `Path` would raise."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def _encoding_of(head: bytes, path: object) -> str:
     for mark, encoding in _BYTE_ORDER_MARKS:
         if head.startswith(mark):

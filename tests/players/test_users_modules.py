@@ -10,9 +10,10 @@ import gymnasium
 import pytest
 
 from rummy_agents import load
-from rummy_agents.users_modules import forget_users_modules
+from rummy_env import Tables
 from rummy_experiments import tournament
 
+DEEP = "from helper import DROPS\nclass State:\n    drops = DROPS"
 BOT = """
 from rummy_agents import Strategy
 {top}
@@ -24,10 +25,18 @@ class Bot(Strategy):
         {inside}
         return {value}
 """
+ON_PATH = "import os, sys; sys.path.insert(0, os.path.join(os.path.dirname(__file__), {}))"
 WAYS = {
     "at the top": ("import helper", "", "helper.DROPS"),
     "inside choose": ("", "from helper import DROPS", "DROPS"),
-    "relative": ("from . import helper", "", "helper.DROPS"),
+    "by name": ("import importlib", "", "importlib.import_module('helper').DROPS"),
+    "from a subfolder": (ON_PATH.format("'lib'"), "import far", "far.DROPS"),
+    "from another folder": (ON_PATH.format("'..', '{name}-lib'"), "import far", "far.DROPS"),
+    "through a pickle": (
+        "import pickle, tools.deep",
+        "kind = pickle.loads(b'ctools.deep\\nState\\n.')",
+        "{tools.deep.State: kind.drops}[kind]",
+    ),
     "through a helper": ("import middle", "", "middle.drops()"),
     "in a package": ("import tools.deep", "", "tools.deep.DROPS"),
     "in a bare folder": ("", "from bare import deep", "deep.DROPS"),
@@ -40,27 +49,25 @@ WAYS = {
 }
 
 
-@pytest.fixture(autouse=True)
-def tidy(monkeypatch):
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    forget_users_modules()
-    yield
-    forget_users_modules()
-    sys.modules.pop("far", None)
-
-
 def write(folder, drops, top, inside, value):
     files = {
-        "bot.py": BOT.format(top=top, inside=inside, value=value),
+        "bot.py": BOT.format(top=top.replace("{name}", folder.name), inside=inside, value=value),
         "middle.py": "def drops():\n    import helper\n    return helper.DROPS",
         "tools/__init__.py": "",
-        **dict.fromkeys(("tools/deep.py", "bare/deep.py"), "from helper import DROPS"),
+        **dict.fromkeys(("tools/deep.py", "bare/deep.py"), DEEP),
+        f"../{folder.name}-lib/far.py": f"DROPS = {drops}",
         **dict.fromkeys(("helper.py", "statistics.py", "lib/far.py"), f"DROPS = {drops}"),
     }
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
     return f"{folder}/bot.py:Bot"
+
+
+def first_view():
+    tables = Tables(1)
+    tables.reset()
+    return tables.view(0)
 
 
 def two(tmp_path, *way):
@@ -70,7 +77,8 @@ def two(tmp_path, *way):
 @pytest.mark.parametrize("way", WAYS)
 def test_each_bot_gets_its_own_helper(tmp_path, way):
     agents = [load(name) for name in two(tmp_path, *WAYS[way])]
-    assert [agent.strategy().value() for agent in agents] == [1, 0]
+    players, view = [agent.strategy() for agent in agents], first_view()
+    assert [player.choose(view) for player in players * 2] == [55, 53] * 2
     assert importlib.import_module("statistics") is statistics
 
 
@@ -80,24 +88,19 @@ def test_two_versions_of_a_bot_differ_in_a_tournament(tmp_path):
     assert dict(standings.select("agent", "drop_rate").rows()) == {names[0]: 1, names[1]: 0}
 
 
-def test_an_import_by_name_works_alone_and_is_refused_where_it_is_ambiguous(tmp_path):
-    first, second = two(tmp_path, "import importlib", "", "importlib.import_module('helper').DROPS")
-    assert load(first).strategy().value() == 1
-    with pytest.raises(ImportError, match=r"'helper' could be .*v1 or .*v\.2"):
-        load(second).strategy().value()
-
-
-def test_subfolders_put_on_the_path_are_refused_where_they_clash(tmp_path):
-    top = "import sys, os; sys.path.insert(0, os.path.dirname(__file__) + '/lib'); import far"
-    first, second = two(tmp_path, top, "", "far.DROPS")
-    assert load(first).strategy().value() == 1
-    with pytest.raises(ValueError, match="'far' could be"):
-        load(second)
+def test_a_helper_keeps_its_plain_name_and_bots_that_share_one_share_its_state(tmp_path):
+    (tmp_path / "common").mkdir()
+    (tmp_path / "common/shared_tally.py").write_text("class Tally:\n    runs = []")
+    top = ON_PATH.format("'..', 'common'") + "; from shared_tally import Tally; Tally.runs += [1]"
+    first, second = (load(name).strategy().value() for name in two(tmp_path, top, "", "Tally"))
+    assert first is second and first.runs == [1, 1] and first.__module__ == "shared_tally"
+    load(write(tmp_path / "v3", 0, *WAYS["at the top"]))
+    assert pickle.loads(pickle.dumps(first)) is first
 
 
 def test_an_edited_helper_is_picked_up(tmp_path):
-    for drops in (1, 0):
-        assert load(write(tmp_path, drops, *WAYS["at the top"])).strategy().value() == drops
+    for drops in (1, 100):
+        assert load(write(tmp_path / "bot", drops, *WAYS["at the top"])).strategy().value() == drops
 
 
 def test_a_bot_named_as_the_library_that_it_imports(tmp_path):
@@ -108,23 +111,28 @@ def test_a_bot_named_as_the_library_that_it_imports(tmp_path):
 
 
 def test_a_helper_that_the_caller_imports_too_is_shared(tmp_path, monkeypatch):
-    name = write(tmp_path, 0, "import far", "", "far.DROPS")
-    (tmp_path / "far.py").write_text("DROPS = 0")
-    monkeypatch.syspath_prepend(tmp_path)
-    importlib.import_module("far").DROPS = 7
+    name = write(tmp_path / "bot", 0, "import dial", "", "dial.DROPS")
+    (tmp_path / "bot/dial.py").write_text("DROPS = 0")
+    monkeypatch.syspath_prepend(tmp_path / "bot")
+    importlib.import_module("dial").DROPS = 7
     assert load(name).strategy().value() == 7
 
 
 def test_a_loaded_agent_unpickles_in_another_process(tmp_path):
-    pickled = pickle.dumps([load(name) for name in two(tmp_path, *WAYS["through a helper"])])
+    names = two(tmp_path, *WAYS["through a helper"])
+    (tmp_path / "v1/rule.py").write_text("def drop(_):\n    import helper\n    return helper.DROPS")
+    agents = [*map(load, names), load(f"mindist:drop={tmp_path}/v1/rule.py:drop")]
     program = (
-        "import pickle, sys; print([a.strategy().value() for a in pickle.load(sys.stdin.buffer)])"
+        "import pickle, sys; (*bots, ruled), view = pickle.load(sys.stdin.buffer)\n"
+        "print([bot.strategy().choose(view) for bot in bots], ruled.drop_function(view))"
     )
-    assert subprocess.check_output([sys.executable, "-c", program], input=pickled) == b"[1, 0]\n"
+    pickled = pickle.dumps((agents, first_view()))
+    printed = subprocess.check_output([sys.executable, "-c", program], input=pickled)
+    assert printed == b"[55, 53] 1\n"
 
 
 def test_a_loaded_agent_plays_in_a_spawned_vector_environment(tmp_path):
-    agent = load(write(tmp_path, 1, *WAYS["at the top"]))
+    agent = load(write(tmp_path / "bot", 1, *WAYS["at the top"]))
     env = gymnasium.make_vec(
         "rummy_agents:IndianRummy-v0", 1, "async", {"context": "spawn"}, opponents=agent
     )

@@ -1,46 +1,12 @@
 """Finds the files that an agent is made of, to hash them and to send them to a cluster."""
 
-import ast
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
+from rummy_agents.user_code.helpers import files_in
 from rummy_env.errors import InputError
-from rummy_env.files import quote
-
-
-def with_helpers(paths: Iterable[Path]) -> list[Path]:
-    """These files, and the modules beside them that the Python ones import, however indirectly."""
-    found: dict[Path, None] = {}
-    pending = [(path.resolve(), path.resolve().parent) for path in paths]
-    while pending:
-        path, folder = pending.pop(0)
-        if path not in found:
-            found[path] = None
-            pending += [(helper, folder) for helper in _imported_files(path, folder)]
-    return list(found)
-
-
-def _imported_files(path: Path, folder: Path) -> Iterator[Path]:
-    if path.suffix.lower() != ".py":
-        return
-    try:
-        tree = ast.parse(path.read_bytes())
-    except (OSError, SyntaxError, ValueError):
-        return  # loading the agent reports this
-    names = set()
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            names |= {alias.name.partition(".")[0] for alias in node.names}
-        elif isinstance(node, ast.ImportFrom) and (not node.level or path.parent == folder):
-            beside = [node.module] if node.module else [alias.name for alias in node.names]
-            names |= {name.partition(".")[0] for name in beside}
-    # In a clone, our own packages lie beside the user's bot.
-    for name in sorted(names - {"rummy_env", "rummy_agents", "rummy_experiments"}):
-        if (folder / f"{name}.py").is_file():
-            yield folder / f"{name}.py"
-        elif (folder / name).is_dir():
-            yield from (file for file in _files_in(folder / name) if file.suffix == ".py")
+from rummy_env.files import quote, user_path
 
 
 def program_files(words: list[str]) -> list[Path]:
@@ -66,22 +32,11 @@ def listed_files(paths: Iterable[object]) -> list[Path]:
     for given in paths:
         if not isinstance(given, str | os.PathLike):
             raise InputError(f"files must be paths, not {quote(given)}.")
-        path = Path(given).expanduser().resolve()
-        files += _files_in(path) if path.is_dir() else [path]
+        path = user_path(given).resolve()
+        files += files_in(path) if path.is_dir() else [path]
     return files
 
 
 def is_file(path: str | Path) -> bool:
     """False, too, for a word that is too long to be a path."""
     return os.path.isfile(path)  # noqa: PTH113
-
-
-def _files_in(folder: Path) -> list[Path]:
-    return sorted(
-        file
-        for file in folder.rglob("*")
-        if file.is_file()
-        and not any(
-            part.startswith((".", "__pycache__")) for part in file.relative_to(folder).parts
-        )
-    )

@@ -17,9 +17,11 @@ from rummy_agents import Agent, load
 from rummy_agents.commands import Bot, join_command, split_command
 from rummy_agents.loading import NEWEST
 from rummy_agents.names import AgentName, parse_name
-from rummy_agents.users_modules import forget_users_modules
+from rummy_agents.user_code.helpers import with_helpers
+from rummy_agents.user_code.imports import forget
 from rummy_env.errors import InputError
-from rummy_experiments.runner.agent_files import is_file, listed_files, program_files, with_helpers
+from rummy_env.files import user_path
+from rummy_experiments.runner.agent_files import is_file, listed_files, program_files
 from rummy_experiments.runner.job import Block, file_hash
 from rummy_experiments.runner.watch import CallFailedError
 
@@ -81,7 +83,7 @@ def _entrant(given: Any, extra: Mapping[Path, str]) -> Entrant:
         agent = load(given)
         return Entrant(agent.label, agent.label, None, agent, _object_version(given), extra)
     typed = parse_name(given.name)
-    source = _moved(typed, {f: (given.folder / f.expanduser()).resolve() for f in typed.files})
+    source = _moved(typed, {f: (given.folder / user_path(f)).resolve() for f in typed.files})
     paths, words = list(source.files), []
     if source.kind == "command":
         words = split_command(source.target)
@@ -138,7 +140,8 @@ def _moved(name: AgentName, places: Mapping[Path, Path]) -> AgentName:
 def load_agents(entrants: Sequence[Entrant], block: Block) -> list[Agent]:
     """Fresh agents for one block, so that nothing an agent keeps can carry over to the next."""
     if block.own_process and any(entrant.runs_python for entrant in entrants):
-        _forget_modules({block.copies.get(p, p) for entrant in entrants for p in entrant.hashes})
+        files = (block.copies.get(path, path) for entrant in entrants for path in entrant.hashes)
+        forget({str(path) for path in files if path.suffix.lower() == ".py"})
         _seed_global_generators(block)
     agents = [
         dataclasses.replace(_load(entrant, block), label=entrant.label) for entrant in entrants
@@ -164,14 +167,6 @@ def _load(entrant: Entrant, block: Block) -> Agent:
     if isinstance(agent.strategy, Bot):
         block.cleanup.callback(agent.strategy.close)
     return agent
-
-
-def _forget_modules(files: set[Path]) -> None:
-    forget_users_modules()
-    names = {str(path) for path in files if path.suffix.lower() == ".py"}
-    for name, module in list(sys.modules.items()):
-        if getattr(module, "__dict__", {}).get("__file__") in names:
-            del sys.modules[name]
 
 
 def _seed_global_generators(block: Block) -> None:

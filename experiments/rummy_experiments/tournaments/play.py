@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from rummy_agents.commands import BotError
 from rummy_agents.seating import AgentError, Seating
-from rummy_agents.users_modules import USERS_PACKAGE
+from rummy_agents.user_code.helpers import OUR_PACKAGES
 from rummy_env.actions import FORFEIT
 from rummy_env.cards import CARD_NAMES, format_cards
 from rummy_env.files import printable
@@ -35,7 +35,6 @@ _FATES = {
 _TASKS = {Phase.DRAW: "to draw or drop", Phase.DISCARD: "to discard or declare"}
 _LONGEST_REASON = 500
 _STEPS_TO_JOIN = 1000
-_OUR_CODE = ("rummy_env", "rummy_agents", "rummy_experiments")
 
 
 class AgentFailedError(RunError):
@@ -190,8 +189,7 @@ def _reason(error: AgentError) -> str:
     reason = printable(error.cause[:_LONGEST_REASON])
     frames = list(traceback.walk_tb(cause.__traceback__)) if cause else []
     for frame, line in reversed(frames):
-        module = str(frame.f_globals.get("__name__"))
-        if module.startswith(USERS_PACKAGE) or module.partition(".")[0] not in _OUR_CODE:
+        if str(frame.f_globals.get("__name__")).partition(".")[0] not in OUR_PACKAGES:
             return f"{reason} ({printable(Path(frame.f_code.co_filename).name)}, line {line})"
     return reason
 

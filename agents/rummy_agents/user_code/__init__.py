@@ -1,0 +1,1 @@
+"""Users' Python files: loading them, and keeping the modules of each apart."""
