@@ -288,7 +288,7 @@ def parse_wild(text: str | int) -> int:
     # A spreadsheet may write a column of ranks as 7.0.
     words = _words(re.sub(r"(?<=\d)[.,]0+\s*$", "", _checked_text(text)))
     if len(words) == 1:
-        plain = words[0].plain
+        plain = "a" if words[0].plain == "1" else words[0].plain
         for spelling in (plain, plain.removesuffix("s"), plain.removesuffix("es")):
             if spelling in _RANK_OF:
                 return _RANK_OF[spelling]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rummy_env.errors import InputError
-from rummy_env.files import field_name, printable, quote, read_toml, suggest
+from rummy_env.files import field_name, printable, quote, read_toml, suggest, user_path
 from rummy_env.rules import PRESETS, Rules
 
 RulesLike = Rules | Mapping[str, Any] | str | os.PathLike[str] | None
@@ -45,7 +45,7 @@ def rule_fields(source: object, folder: Path = Path()) -> dict[str, Any]:
         )
     if str(source).strip().lower() in PRESETS:
         return {"preset": str(source)}
-    path = folder / os.path.expanduser(source)  # noqa: PTH111
+    path = folder / user_path(source)
     if path.suffix.lower() != ".toml" and not os.path.isfile(path):  # noqa: PTH113
         raise InputError(
             f"The rules {quote(str(source))} are neither a preset ({', '.join(PRESETS)}) "
@@ -82,7 +82,8 @@ def make_rules(*layers: Mapping[str, Any], players: int | None = None) -> Rules:
     fields = {name: value for layer in layers for name, value in layer.items()}
     if players is not None:
         fields["players"] = players
-    return Rules.preset(fields.pop("preset", None) or "default", **fields)
+    preset = fields.pop("preset", None)
+    return Rules.preset("default" if preset is None else preset, **fields)
 
 
 def _checked(table: Mapping[str, Any]) -> dict[str, Any]:

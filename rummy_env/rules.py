@@ -1,12 +1,13 @@
 """The rules of a table. `Rules()` is the textbook game, and every house rule is a field."""
 
 import re
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
 from rummy_env.checks import flag, known_keys, one_of, whole_number
-from rummy_env.errors import InputError
+from rummy_env.errors import InputError, InputWarning
 from rummy_env.terms import MAX_SEATS
 
 SCORINGS = ("one_pure", "two_sequences")
@@ -64,7 +65,7 @@ class Rules:
         values["players"] = whole_number("players", self.players, 2, MAX_SEATS)
         self._check_match()
         derived = {name: value for name, value in self._defaults() if values[name] is _DERIVED}
-        values.update(derived)
+        values.update(derived, _derived=tuple(derived))
         for name, low, high in (
             ("decks", 1, 2),
             ("jokers_per_deck", 0, 2),
@@ -117,7 +118,10 @@ class Rules:
         if not isinstance(values, Mapping):
             raise InputError(f"Rules must be a mapping of fields, not {values!r:.60}.")
         known_keys("rule", values, [field.name for field in fields(cls)])
-        return cls(**values)
+        rules = cls(**values)
+        if len(values) == len(fields(cls)):  # as from `to_dict`, so they do not show a choice
+            vars(rules)["_derived"] = tuple(values)
+        return rules
 
     def to_dict(self) -> dict[str, Any]:
         """Every field, as plain values."""
@@ -130,7 +134,16 @@ class Rules:
         for preset in PRESETS.values():  # `online` has two decks at any table
             if preset.items() <= values.items():
                 following -= preset.keys()
-        return self.from_dict({n: v for n, v in values.items() if n not in following} | changes)
+        rules = self.from_dict({n: v for n, v in values.items() if n not in following} | changes)
+        for name in sorted(following - changes.keys() - set(vars(self)["_derived"])):
+            if getattr(rules, name) != values[name]:
+                warnings.warn(
+                    f"{name}={values[name]} was the default, so it follows the change and is now "
+                    f"{getattr(rules, name)}. To keep it, name it in the change too.",
+                    InputWarning,
+                    stacklevel=2,
+                )
+        return rules
 
     @property
     def largest_penalty(self) -> int:

@@ -66,6 +66,20 @@ def test_a_result_is_refused_where_it_would_lose_work_or_mislead(home, command, 
     assert contents() == before
 
 
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("tournament ~nobody-at-all/bot.py:Bot", "Cannot read"),
+        (f"{DUEL} --cluster tcp://127.0.0.1:abc", "'tcp://127.0.0.1:abc'"),
+        ("advise --fast --file pipe", "Save it to a file"),
+    ],
+)
+def test_an_odd_path_or_address_gets_a_sentence(home, command, cause):
+    os.mkfifo("pipe")
+    result = rummy(*command.split())
+    assert result.exit_code == 2 and cause in result.stderr
+
+
 def test_a_tsv_file_gets_tabs(home):
     rummy("advise", "--file", "hands.csv", "--fast", "--out", "audit.tsv")
     rummy(*DUEL.split(), "--csv", "standings.tsv")

@@ -17,14 +17,19 @@ from torch import Tensor, nn
 
 from rummy_agents import onnx_policy
 from rummy_agents.onnx_policy import CHOICES, INPUT, OUTPUT, OnnxPolicy
-from rummy_env import Rules, Tables, layout
+from rummy_env import Rules, Tables, add_hints, layout
 from rummy_env.actions import ACTION_COUNT, DROP
 from rummy_env.checks import one_of
-from rummy_env.errors import InputError
+from rummy_env.errors import InputError, InputWarning
 from rummy_env.extras import MissingExtraError
 from rummy_env.files import atomic_path, check_results
 from rummy_env.guard import checked_rows, require_whole
 from rummy_env.jit import Array
+
+_UNCHECKED = (
+    "This holds no observation to check, so export takes it that no wrapper changed them in "
+    "training. Give it the whole model, not its policy, to be sure."
+)
 
 
 class _Scaled(nn.Module):
@@ -101,15 +106,20 @@ def _trained_on(model: Any, space: Any) -> tuple[bool, bool]:
         )
     hints, last = layout.has_hints(space.low), getattr(model, "_last_obs", None)
     normalizer = getattr(model, "get_vec_normalize_env", lambda: None)()
-    was_normalized = getattr(model, "_last_original_obs", None) is not None
-    for scaled in (True, False) if not getattr(normalizer, "norm_obs", False) else ():
+    normalized = getattr(normalizer, "norm_obs", False)
+    is_trained = getattr(model, "num_timesteps", True)
+    if last is None and is_trained and getattr(model, "env", None) and not normalized:
+        last = model.env.reset()  # loading with an environment forgets them, and `learn` resets too
+        # It may have been trained under a VecNormalize that this environment lacks.
+        normalized = normalizer is None and model._last_original_obs is not None
+    for scaled in () if normalized else (True, False):
         scales = layout.SCALES[: layout.size(hints)] if scaled else 1
         if last is not None:
-            fits = _are_observations(last / scales)
-        else:
-            fits = np.allclose(space.high / scales, layout.bounds(hints)[1])
-            fits &= normalizer is not None or not was_normalized
-        if fits:
+            if _are_observations(last / scales):
+                return hints, scaled
+        elif np.allclose(space.high / scales, layout.bounds(hints)[1]):
+            if is_trained:
+                warnings.warn(_UNCHECKED, InputWarning, stacklevel=4)
             return hints, scaled
     raise InputError(
         "The model's observations were neither the scaled ones nor the plain counts, as under "
@@ -123,10 +133,11 @@ def _are_observations(values: Array) -> bool:
     if not np.isfinite(values).all() or not np.allclose(values, values.round(), atol=0.01):
         return False
     try:
-        require_whole(checked_rows(values.round().clip(-(2**15), 2**15 - 1).astype(np.int16)))
+        rows = checked_rows(values.round().clip(-(2**15), 2**15 - 1).astype(np.int16))
+        require_whole(rows)
     except InputError:
         return False
-    return True
+    return not layout.has_hints(rows) or np.array_equal(add_hints(rows), rows)
 
 
 def _positions(hints: bool) -> Tensor:

@@ -150,11 +150,11 @@ def test_a_line_that_cannot_be_read_is_kept_and_stops_nothing(log):
 @pytest.mark.parametrize("command", [("advise", "--fast"), ("hand",)])
 def test_a_users_columns_come_out_as_they_went_in(tmp_path, command):
     path = tmp_path / "hands.csv"
-    path.write_text(f",hand,wild,open,Net Result,x,x\n0,{STRONG},7D,QH,-20,a,b\n")
+    path.write_text(f",hand,wild,open,Net Result,x,x\n0,{STRONG},7D,QH,-20,-₹20,-\n", "utf-8")
     headings, cells = csv.reader(io.StringIO(rummy(*command, "--file", path).stdout))
-    given = [("", "0"), ("Net Result", "-20"), ("x", "a"), ("x", "b")]
+    given = [("", "0"), ("Net Result", "-20"), ("x", "-₹20"), ("x", "-")]
     assert [pair for pair in zip(headings, cells, strict=True) if pair[0] in dict(given)] == given
-    assert '"x_2": "b"' in rummy(*command, "--file", path, "--json").stdout
+    assert '"x_2": "-"' in rummy(*command, "--file", path, "--json").stdout
 
 
 def test_an_audit_with_no_usable_row_leaves_its_output_alone(log, tmp_path):

@@ -132,9 +132,12 @@ def test_equal_rules_behave_alike(start, changes):
     assert Rules.from_dict(start.to_dict()).replace(**changes) == start.replace(**changes)
 
 
+@pytest.mark.filterwarnings("error")
 def test_defaults_follow_a_change_and_house_rules_stay():
     stored = Rules.from_dict(Rules().to_dict())
     assert (stored.replace(match="pool201").first_drop, stored.replace(players=4).decks) == (25, 2)
+    with pytest.warns(UserWarning, match=r"first_drop=20 was the default.*now 25"):
+        assert Rules(first_drop=20).replace(match="pool201") == Rules(match="pool201")
     assert Rules(first_drop=15).replace(match="pool201").first_drop == 15
     assert Rules.preset("online", players=4).replace(players=2) == Rules.preset("online")
 
@@ -165,5 +168,7 @@ def test_rules_are_read_alike_wherever_they_are_given(tmp_path):
         view.to_json().replace('"draw"', '"DRAW"').replace('"discard"', '"DISCARD"')
     )
     assert View.from_dict(shouted | {"rules": "ONLINE"}) == view
+    with pytest.raises(ValueError, match="preset must be"):
+        rummy_env.env(preset="")
     with pytest.raises(ValueError, match="preset must be"):  # stored data names no other file
         View.from_dict(shouted | {"rules": str(tmp_path / "rules.toml")})

@@ -154,13 +154,22 @@ def test_groups_are_what_the_player_set_apart(text, sizes):
 
 @pytest.mark.parametrize(
     ("text", "rank"),
-    [("7", "7"), ("7.0", "7"), ("7♦", "7"), ("Sixes", "6"), ("t", "10"), ("J", "J"), ("JK", "A")],
+    [
+        ("7", "7"),
+        ("7.0", "7"),
+        ("7♦", "7"),
+        ("Sixes", "6"),
+        ("t", "10"),
+        ("J", "J"),
+        ("JK", "A"),
+        ("1", "A"),
+    ],
 )
 def test_the_wild_rank_comes_from_a_rank_or_a_cut_card(text, rank):
     assert RANKS[parse_wild(text)] == rank
 
 
-@pytest.mark.parametrize("text", ["", "1", "11", "7 8", "7D 8D", "7.5", "S", 7, None])
+@pytest.mark.parametrize("text", ["", "0", "11", "7 8", "7D 8D", "7.5", "S", 7, None])
 def test_an_unclear_wild_rank_is_refused(text):
     with pytest.raises(ValueError, match="rank"):
         parse_wild(text)

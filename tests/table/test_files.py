@@ -106,8 +106,8 @@ def test_rows_come_before_the_whole_file_is_read(saved):
 
 
 def test_whole_numbers_may_have_a_spreadsheets_zero_but_no_fraction():
-    assert cell_number("seat", "2,0") == 2
-    for text in ("2.5", "1,000", ""):
+    assert cell_number("seat", "2,0") == cell_number("seat", "2.00E+00") == 2
+    for text in ("2.5", "1,000", "", "2.5E+00", "1e999"):
         with pytest.raises(ValueError, match="seat must be a whole number"):
             cell_number("seat", text)
 

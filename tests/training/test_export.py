@@ -86,6 +86,9 @@ def test_a_pickle_is_refused_unread(tmp_path):
         rummy_agents.load(tmp_path / "model.zip")
 
 
+WITHOUT_HINTS = np.arange(layout.size()) < layout.size(hints=False)
+
+
 def trained(env, folder=None):
     """A model after one update; with a folder, as it comes back from its file."""
     model = MaskablePPO("MlpPolicy", env, n_steps=8, batch_size=8, n_epochs=1, seed=0).learn(8)
@@ -129,12 +132,25 @@ def test_a_model_plays_as_it_predicts_on_what_it_was_trained_on(tmp_path, turn, 
         lambda: NormalizeObservation(single_seat()),
         lambda: VecNormalize(rummy_agents.make_vec_env(2)),
         lambda: TransformObservation(single_seat(), np.tanh, None),
+        lambda: TransformObservation(single_seat(), lambda seen: seen * WITHOUT_HINTS, None),
     ],
 )
 def test_a_model_trained_on_changed_observations_is_refused(tmp_path, make, saved):
     with pytest.raises(ValueError, match="VecNormalize or NormalizeObservation"):
         rummy_agents.export(trained(make(), tmp_path if saved else None), tmp_path / "no.onnx")
     assert not (tmp_path / "no.onnx").exists()
+
+
+def test_a_model_that_has_forgotten_its_observations_is_checked_or_remarked(tmp_path):
+    for make, again in [
+        (lambda: TransformObservation(single_seat(), np.tanh, None),) * 2,
+        (lambda: VecNormalize(rummy_agents.make_vec_env(1)), single_seat),
+    ]:
+        model = trained(make(), tmp_path)
+        with pytest.raises(ValueError, match="VecNormalize or NormalizeObservation"):
+            rummy_agents.export(MaskablePPO.load(tmp_path / "model", again()), tmp_path / "no.onnx")
+    with pytest.warns(UserWarning, match="the whole model"):
+        rummy_agents.export(model.policy, tmp_path / "unsure.onnx")
 
 
 class ActorCritic(torch.nn.Linear):

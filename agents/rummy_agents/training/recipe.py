@@ -1,6 +1,7 @@
 """Every setting of a training run, in one place. A TOML recipe sets them by name."""
 
 import math
+import warnings
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
@@ -11,8 +12,8 @@ import numpy as np
 from rummy_env import Rules
 from rummy_env.checks import flag, known_keys, one_of, whole_number
 from rummy_env.engine.episode import REWARDS
-from rummy_env.errors import InputError
-from rummy_env.files import read_toml
+from rummy_env.errors import InputError, InputWarning
+from rummy_env.files import printable, read_toml
 from rummy_env.rule_options import as_rules
 
 FORMAT_VERSION = 1
@@ -134,6 +135,10 @@ class Recipe:
 
 def read_recipe(path: Path) -> Recipe:
     values = read_toml(path)
+    if not values:
+        warnings.warn(
+            f"{printable(path)} is empty: the defaults apply.", InputWarning, stacklevel=2
+        )
     try:
         return Recipe.from_dict(values)
     except InputError as error:

@@ -56,6 +56,10 @@ class Log:
         usual = {"players": self.rules.players, "seat": 0, "turn": 1, "opponents_dropped": 0}
         self._defaults = {column: str(value) for column, value in usual.items()} | dict(defaults)
         self._words = ActionWords(words)
+        if path.is_fifo():
+            raise InputError(
+                f"{printable(path)} is a pipe, which cannot be reread. Save it to a file."
+            )
         with open_text(path) as file:
             head = file.read(10_000)
         first = next(filter(None, map(_content, head.splitlines())), "")
@@ -127,10 +131,10 @@ class Log:
             )
             entry = entry._replace(position=position, action=self._words.read(action, position))
         except InputError as error:
-            # An empty cell is the likelier fault than the one that then does not fit.
-            empty = [column for column in filled if column in cells or column == "players"]
-            causes = (f" The row gives no {c}, so {filled[c]} is assumed." for c in empty)
-            raise InputError(f"{error}{''.join(causes)}") from None
+            if "players" in filled and (seat >= players or dropped or len(scores or ()) > players):
+                assumed = f"The row gives no players, so {players} is assumed."
+                raise InputError(f"{error} {assumed}") from None
+            raise
         self.account.assumed.update(f"{column} {text}" for column, text in filled.items())
         self.account.assumed.update(position.guesses)
         return entry

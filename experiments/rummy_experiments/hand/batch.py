@@ -39,6 +39,8 @@ def judge_file(
         try:
             if row.fault:
                 raise InputError(row.fault)
+            if not (wild or cells["wild"]):
+                raise InputError("The row has no wild. Fill it in, or give --wild.")
             verdict = judge(cells["hand"], cells.get("wild") or wild or "", rules)
         except InputError as error:
             raise InputError(f"{printable(path)}, line {row.line}: {error}") from None

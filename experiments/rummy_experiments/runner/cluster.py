@@ -32,6 +32,7 @@ class Cluster:
         self._name = f"rummy-{uuid.uuid4().hex}"
         self._threads, self._counted = 1, -_RECOUNT_SECONDS
         try:
+            distributed.comm.get_address_host_port(address)  # Dask would retry a bad port
             self._client = distributed.Client(
                 address, timeout=CONNECT_SECONDS, set_as_default=False
             )

@@ -15,7 +15,7 @@ import filelock
 import polars as pl
 
 from rummy_env.errors import InputError
-from rummy_env.files import atomic_path, quote, read_json, write_atomic
+from rummy_env.files import atomic_path, quote, read_json, user_path, write_atomic
 from rummy_experiments.runner.job import Part, RunError
 
 MANIFEST = "manifest.json"
@@ -67,7 +67,7 @@ class RunFolder:
         tables: Sequence[str],
         continues: Mapping[str, Any] | None = None,
     ) -> None:
-        self._given = None if path is None else Path(path).expanduser()
+        self._given = None if path is None else user_path(path)
         self._kind = kind
         self._identity: dict[str, Any] = json.loads(json.dumps(identity))
         self._tables = tuple(tables)

@@ -20,6 +20,7 @@ MAX_LINES_ABOVE_HEADER = 100
 _DELIMITERS = ",;\t|"
 _DELIMITER_LINE = re.compile(r'"?sep=(.)"?[,;\s]*$', re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"'?([+-]?\d{1,18})(?:[.,]0{1,2})?")
+_SCIENTIFIC = re.compile(r"[+-]?\d(?:[.,]\d{1,15})?e\+?0?\d", re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -37,7 +38,9 @@ class Row(NamedTuple):
 
 
 def cell_number(column: str, text: str) -> int:
-    """A cell as an integer, which may be written `2.0`."""
+    """A cell as an integer, which may be written `2.0` or `2E+00`."""
+    if _SCIENTIFIC.fullmatch(text) and (number := float(text.replace(",", "."))).is_integer():
+        return int(number)
     match = _WHOLE_NUMBER.fullmatch(text)
     if match is None:
         raise InputError(f"{column} must be a whole number, not {quote(text)}.")

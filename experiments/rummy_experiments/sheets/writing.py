@@ -8,7 +8,7 @@ from typing import Any, TextIO
 
 from rummy_env.files import csv_text, field_name, printable
 
-_NUMBER = re.compile(r"[+-][\d.,]+(e[+-]?\d+)?%?", re.IGNORECASE)
+_NUMBER = re.compile(r"[+-]([₹$€£]?[\d., ]+(e[+-]?\d+)?%?)?", re.IGNORECASE)
 _CONTROL_CODE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
@@ -49,7 +49,7 @@ class CsvWriter:
 
 
 def _cell(value: Any) -> Any:
-    """Text that neither a terminal nor a spreadsheet acts on. A signed number stays a number."""
+    """Text that neither a terminal nor a spreadsheet acts on. A signed amount stays as it is."""
     if not isinstance(value, str):
         return str(value).lower() if isinstance(value, bool) else value
     if not value.isprintable():

@@ -3,14 +3,13 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from rummy_env.checks import one_of
 from rummy_env.errors import InputError
-from rummy_env.files import check_results
+from rummy_env.files import check_results, user_path
 from rummy_env.rule_options import rule_fields
 from rummy_env.rules import Rules
 from rummy_experiments.runner.folder import MANIFEST
@@ -135,6 +134,6 @@ def results(
 
 def _holds_a_run(name: PathLike) -> bool:
     try:
-        return (Path(name).expanduser() / MANIFEST).is_file()
+        return (user_path(name) / MANIFEST).is_file()
     except (OSError, RuntimeError):  # such as a command that is too long to be a path
         return False

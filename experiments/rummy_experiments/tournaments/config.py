@@ -9,7 +9,7 @@ from typing import Any
 
 from rummy_env.checks import known_keys, whole_number
 from rummy_env.errors import InputError
-from rummy_env.files import quote, read_toml
+from rummy_env.files import quote, read_toml, user_path
 from rummy_env.rule_options import make_rules, rule_fields
 from rummy_env.rules import Rules
 from rummy_experiments.runner.entrants import NameIn
@@ -45,7 +45,7 @@ def configure(
     """`agents` may be one TOML file. Settings that are `given` and rule `changes` override it."""
     settings: dict[str, Any] = {"agents": list(agents)}
     if len(agents) == 1 and _is_toml(agents[0]):
-        settings = _read_settings(Path(agents[0]).expanduser())
+        settings = _read_settings(user_path(agents[0]))
     elif any(map(_is_toml, agents)):
         raise InputError("A tournament's .toml file lists the agents, so give it alone.")
     given = {name: value for name, value in given.items() if value is not None}
@@ -97,7 +97,7 @@ def _is_toml(name: object) -> bool:
 def _path(name: str, value: object) -> Path:
     if not isinstance(value, str | os.PathLike) or not os.fspath(value):
         raise InputError(f"{name} must be a path, not {quote(value)}.")
-    return Path(value).expanduser()
+    return user_path(value)
 
 
 def _read_settings(path: Path) -> dict[str, Any]:

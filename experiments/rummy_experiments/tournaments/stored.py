@@ -10,6 +10,7 @@ import polars as pl
 
 from rummy_env.checks import one_of, whole_number
 from rummy_env.errors import InputError
+from rummy_env.files import user_path
 from rummy_env.record import Record
 from rummy_env.rules import Rules
 from rummy_experiments.runner import read_manifest
@@ -23,7 +24,7 @@ class StoredRun:
     """A folder that `rummy tournament --out` has finished."""
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
-        self.folder = Path(folder).expanduser()
+        self.folder = user_path(folder)
         self.manifest = manifest = read_manifest(self.folder, FORMAT)
         if manifest.get("complete") is not True:
             raise InputError(
