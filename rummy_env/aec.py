@@ -107,8 +107,7 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
     def observe(self, agent: str) -> dict[str, Array]:
         seat = self._seat(agent)
         observation, mask = np.empty(self._width, np.int16), np.empty(ACTION_COUNT, np.int8)
-        with self._tables._lock:
-            kernels.observe_one(self._tables._tables, seat, observation, mask)
+        kernels.observe_one(self._tables._tables, seat, observation, mask)
         return {"observation": observation, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -138,17 +137,16 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
             return
         move = as_action(action)
         tables = self._tables._tables
-        with self._tables._lock:
+        seat, eventful = kernels.play_one(tables, move, self._reward, self._outcomes)
+        if seat == kernels.REFUSED and self._forfeits:
+            move = FORFEIT
             seat, eventful = kernels.play_one(tables, move, self._reward, self._outcomes)
-            if seat == kernels.REFUSED and self._forfeits:
-                move = FORFEIT
-                seat, eventful = kernels.play_one(tables, move, self._reward, self._outcomes)
-            if seat == kernels.REFUSED:
-                raise InputError(refusal(self.view(self.agent_selection), move))
-            self._moves.append(move)
-            self.agent_selection = self.possible_agents[seat]
-            if eventful:
-                self._settle()
+        if seat == kernels.REFUSED:
+            raise InputError(refusal(self.view(self.agent_selection), move))
+        self._moves.append(move)
+        self.agent_selection = self.possible_agents[seat]
+        if eventful:
+            self._settle()
         if self.render_mode == "human":
             self.render()
 

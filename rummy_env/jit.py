@@ -52,10 +52,15 @@ def lean_kernel(function: Function) -> Function:
     return _cached(function, _nrt=False)
 
 
+def atomic_kernel(function: Function) -> Function:
+    """A `lean_kernel` that keeps the GIL, so no other runs meanwhile: cheaper than a lock."""
+    return _cached(function, _nrt=False, nogil=False)
+
+
 def _cached(function: Function, **options: Any) -> Function:
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return cast(Function, _refuse_to_interpret)
-    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
     dispatcher: Any = numba.njit(**options)(function)
     with suppress(RuntimeError):  # no folder is writable, so every run compiles
         dispatcher._cache = KernelCache(function, options)

@@ -1,11 +1,14 @@
-"""The compiled loops over tables that `Tables` and the AEC environment call."""
+"""The compiled loops over tables that `Tables` and the AEC environment call.
+
+Those that touch the table of an AEC environment are atomic, since its steps take no lock.
+"""
 
 from rummy_env.actions import ACTION_COUNT, DROP, FORFEIT
 from rummy_env.engine.dealing import deal
 from rummy_env.engine.episode import continue_match, next_episode, reset_sheet, settle
 from rummy_env.engine.state import OVER, PLAYING, UNFINISHED, Outcome, Table
 from rummy_env.engine.turn import play
-from rummy_env.jit import Array, compiled, lean_kernel
+from rummy_env.jit import Array, atomic_kernel, compiled, lean_kernel
 from rummy_env.knowledge import observe
 from rummy_env.memory import prefetch_table
 from rummy_env.solver.melds import Solver, new_solver
@@ -16,7 +19,7 @@ REFUSED = -2
 HOLD = -1  # as a stride: stop where the deal ends, even within a match
 
 
-@lean_kernel
+@atomic_kernel
 def deal_rows(tables: Array, rows: Array, script: Array, first_seat: int) -> None:
     for row in rows:
         reset_sheet(tables[row])
@@ -97,7 +100,7 @@ def step_rows(
     return all_finished(progress, len(rows), patience)
 
 
-@lean_kernel
+@atomic_kernel
 def observe_rows(
     tables: Array, rows: Array, seats: Array, observations: Array, masks: Array
 ) -> None:
@@ -106,7 +109,7 @@ def observe_rows(
         observe(tables[rows[index]], seats[index], solver, observations[index], masks[index])
 
 
-@lean_kernel
+@atomic_kernel
 def play_one(tables: Array, action: int, reward: int, outcomes: Array) -> tuple[int, bool]:
     """Play at the first table. Returns the seat to move, or REFUSED, and whether anyone left."""
     table, outcome = tables[0], outcomes[0]
@@ -116,6 +119,6 @@ def play_one(tables: Array, action: int, reward: int, outcomes: Array) -> tuple[
     return table.public.to_move, action >= DROP or outcome.ending != UNFINISHED
 
 
-@lean_kernel
+@atomic_kernel
 def observe_one(tables: Array, seat: int, observation: Array, mask: Array) -> None:
     observe(tables[0], seat, new_solver(), observation, mask)

@@ -91,7 +91,7 @@ class Seating:
         final, rows = turn.outcome.copy(), np.arange(len(self._tables))
         seats = turn.seat
         while (live := seats >= 0).any():
-            actions = self.decide(rows, seats, turn.observation, turn.action_mask)[live]
+            actions = self._decide(rows, seats, turn.observation, turn.action_mask)[live]
             rows = rows[live]
             turn = self._tables.step(actions, rows, forfeit=actions == FORFEIT)
             self.notice(turn, rows)
@@ -114,6 +114,10 @@ class Seating:
             (seats < NOBODY) | (seats >= self._tables.players)
         ):
             raise InputError(f"The turn does not fit these {len(rows)} rows of the tables.")
+        return self._decide(rows, seats, observations, masks)
+
+    def _decide(self, rows: Array, seats: Array, observations: Array, masks: Array) -> Array:
+        """`decide`, for arrays that come straight from the engine."""
         self.begin(rows[seats >= 0])
         movers = np.where(seats >= 0, self.lineup[rows, seats], NOBODY)
         actions = np.zeros(len(rows), np.int64)
@@ -172,9 +176,9 @@ class Seating:
 
         One would show it the hand of an opponent, or the coming cards, of the other.
         """
+        if len(at) < 2:
+            return [at] * len(at)
         policy = self.agents[index].policy
-        if not len(at):
-            return []
         trusted = not runs_users_code(policy) and getattr(policy, "shipped", True)
         if policy is None or trusted or not self._duplicates:
             return [at]

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -88,8 +89,8 @@ def test_two_threads_that_step_one_batch_take_turns():
     assert (other["hand"].sum(axis=1) == 13).all()
 
 
-def test_two_threads_that_step_one_environment_leave_a_game_that_replays():
-    env = rummy_env.env(max_turns=100, match="deals20")
+def test_two_threads_that_step_one_environment_cannot_corrupt_its_table():
+    env = rummy_env.env(max_turns=100, match="deals1000")
     env.reset(seed=0)
 
     def play(rng):
@@ -99,4 +100,7 @@ def test_two_threads_that_step_one_environment_leave_a_game_that_replays():
                 env.step(int((rng.random(DROP) * mask).argmax()))
 
     on_two_threads(play)
-    assert env.record().replay()[-1] == env.snapshot()
+    table = env.snapshot()
+    cards = [*chain(*table.hands), *table.closed_deck, *table.open_deck, table.cut_card]
+    assert sorted(cards) == list(range(53))
+    assert sorted(map(len, table.hands)) == [13, 13 + table.phase]

@@ -169,7 +169,7 @@ def _play_out(
             shares = winners[own] / np.maximum(winners.sum(axis=1), 1)
             match_won[rows[over]] = shares[over]
         movers = np.where(over, -1, turn.seat)
-        actions = seating.decide(rows, movers, turn.observation, turn.action_mask)[~over]
+        actions = seating._decide(rows, movers, turn.observation, turn.action_mask)[~over]
         seating.abandon(rows[over])
         rows = rows[~over]
 

@@ -14,7 +14,7 @@ from rummy_env import DealResult, Rules, Standing, Tables, Turn, layout
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.aec import final_info
 from rummy_env.checks import warn_of_unknown, whole_number
-from rummy_env.engine.state import Outcome
+from rummy_env.engine.state import FORFEITED, Outcome
 from rummy_env.errors import InputError, InputWarning
 from rummy_env.jit import Array
 from rummy_env.script import read_script
@@ -99,7 +99,7 @@ class LearnerTables:
         self.mask = np.zeros((n, ACTION_COUNT), np.int8)
         # Episodes that ended before the learner's first move, on the way to the current one.
         self.walkovers, self.walkover_reward = np.zeros(n, np.int64), np.zeros(n)
-        self.illegal = np.zeros(n, bool)  # the learner's last action was, and forfeited a deal
+        self.illegal = self.rows[:0]  # the tables where the learner's last action forfeited a deal
         self.keeps_sheets = False  # only rendering reads them
         self.sheets: dict[int, list[DealResult]] = {}  # by table: the episode's finished deals
         self._deals_ended, self._has_warned = np.zeros(n, np.int64), False
@@ -157,12 +157,9 @@ class LearnerTables:
         with self.clock:
             self.seating.begin(rows)
             turn = self.tables.step(actions, rows)
-            self.illegal[:] = False
-            self.illegal[rows] = (
-                self.mask[rows, np.asarray(actions, np.int64).clip(0, ACTION_COUNT - 1)] == 0
-            )
+            self.illegal = rows[turn.outcome["status"][:, LEARNER] == FORFEITED]
             ended = self._play_opponents(rows, turn)
-        if not self._has_warned and self.illegal.any():
+        if not self._has_warned and len(self.illegal):
             self._has_warned = True
             warnings.warn(_ILLEGAL, InputWarning, stacklevel=3)
         self.mask[ended.rows] = 0
@@ -232,6 +229,11 @@ class LearnerTables:
             f"{MAX_WALKOVERS} episodes in a row ended before the learner could move.{cause}"
         )
 
+    def _note_deals(self, rows: Array, turn: Turn) -> None:
+        self._deals_ended[rows] += turn.deal_done
+        for at in np.flatnonzero(turn.deal_done).tolist() if self.keeps_sheets else ():
+            self.sheets[int(rows[at])].append(turn.result(at))
+
     def _draw_opponents(self, rows: Array) -> Array:
         ends = self.weights[rows, None].cumsum(axis=2)
         luck = self._rng.random((len(rows), self.tables.players - 1, 1))
@@ -242,9 +244,8 @@ class LearnerTables:
         ended_rows, outcomes = [rows[:0]], [np.zeros(0, Outcome.readable)]
         while True:
             self.seating.notice(turn, rows)
-            self._deals_ended[rows] += turn.deal_done
-            for at in np.flatnonzero(turn.deal_done).tolist() if self.keeps_sheets else ():
-                self.sheets[int(rows[at])].append(turn.result(at))
+            if turn.deal_done.any():
+                self._note_deals(rows, turn)
             finished = turn.outcome["finished"][:, LEARNER]
             if finished.any():
                 ended_rows.append(rows[finished])
@@ -256,6 +257,6 @@ class LearnerTables:
             if not waiting.any():
                 return Ended(np.concatenate(ended_rows), np.concatenate(outcomes))
             seats = np.where(waiting, turn.seat, NOBODY)
-            actions = self.seating.decide(rows, seats, turn.observation, turn.action_mask)
+            actions = self.seating._decide(rows, seats, turn.observation, turn.action_mask)
             rows = rows[waiting]
             turn = self.tables.step(actions[waiting], rows)

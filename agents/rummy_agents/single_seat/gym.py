@@ -72,7 +72,7 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
         **fields: Any,
     ) -> None:
         self._core = LearnerTables(1, opponents, as_rules(rules, fields), hints, reward, on_illegal)
-        self._core.keeps_sheets = True
+        self._core.keeps_sheets = render_mode is not None
         self._running, self._seeder = False, _Seeder()
         self.render_mode = render_mode and one_of("render_mode", render_mode, RENDER_MODES)
         self.observation_space = observation_space(hints)
@@ -98,7 +98,7 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
         self._running = not len(ended.rows)
         info: Info = {"action_mask": core.mask[0].copy()}
         info.update(*core.final_infos(ended))
-        if core.illegal[0]:
+        if len(core.illegal):
             info["illegal_action"] = True
         return self._observe(), float(ended.rewards.sum()), not self._running, False, info
 
@@ -182,7 +182,7 @@ class SingleSeatVectorEnv(VectorEnv[Array, Array, Array]):
             if self._same_step:
                 final = {"final_obs": layout.scaled(core.observation[row]), "final_info": final}
             endings = self._add_info(endings, final, row)
-        for row in np.flatnonzero(core.illegal).tolist():
+        for row in core.illegal.tolist():
             endings = self._add_info(endings, {"illegal_action": True}, row)
         fresh = ended.rows if self._same_step else core.rows[self._over]
         core.restart(fresh)

@@ -95,7 +95,7 @@ class RummyVecEnv(VecEnv):
                 "l": int(self._lengths[row]),
                 "t": seconds,
             }
-        for row in np.flatnonzero(core.illegal):
+        for row in core.illegal:
             infos[row]["illegal_action"] = True
         return infos
 

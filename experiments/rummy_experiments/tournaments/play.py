@@ -118,7 +118,7 @@ def _play_out(tables: Tables, seating: Seating, deal_ids: Array) -> _Log:
     rows = np.arange(len(deal_ids))
     turn = tables.reset(deal_ids)
     while (live := turn.seat >= 0).any():
-        actions = seating.choose(turn, rows)[live]
+        actions = seating._decide(rows, turn.seat, turn.observation, turn.action_mask)[live]
         rows = rows[live]
         turn = tables.step(actions, rows, forfeit=actions == FORFEIT)
         seating.notice(turn, rows)
