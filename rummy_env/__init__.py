@@ -8,15 +8,16 @@ from rummy_env import layout
 from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
 from rummy_env.aec import env
 from rummy_env.analysis import analyze
-from rummy_env.card_text import parse_cards
 from rummy_env.cards import card_points, format_cards, is_joker
+from rummy_env.engine.standing import Standing
+from rummy_env.engine.terms import DealResult, Ending, Phase, Status
 from rummy_env.errors import InputError
-from rummy_env.hints import add_hints
+from rummy_env.observation.hints import add_hints
+from rummy_env.old_paths import serve_old_paths
 from rummy_env.record import Record
 from rummy_env.rules import Rules
-from rummy_env.standing import Standing
 from rummy_env.tables import Tables, Turn
-from rummy_env.terms import DealResult, Ending, Phase, Status
+from rummy_env.text.parsing import parse_cards
 from rummy_env.view import View
 
 __version__ = "0.1.0"
@@ -51,3 +52,5 @@ __all__ = [
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 pettingzoo.register("aec", "rummy_env/indian_rummy-v0", env, kwargs={"version": 0})
+
+serve_old_paths(__name__)

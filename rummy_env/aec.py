@@ -10,18 +10,20 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from rummy_env import central, kernels, layout
+from rummy_env import layout
 from rummy_env.actions import ACTION_COUNT, FORFEIT
+from rummy_env.batch import stepping
 from rummy_env.checks import one_of, warn_of_unknown, whole_number
 from rummy_env.engine.state import MAX_DEAL_ID, Outcome
+from rummy_env.engine.terms import DealResult
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
-from rummy_env.refusals import refusal
-from rummy_env.rule_options import RulesLike, as_rules
+from rummy_env.observation import global_state
+from rummy_env.observation.snapshot import Snapshot, read_result
 from rummy_env.rules import Rules
-from rummy_env.snapshot import Snapshot, read_result
 from rummy_env.tables import Tables
-from rummy_env.terms import DealResult
+from rummy_env.text.illegal_moves import refusal
+from rummy_env.text.reading_rules import RulesLike, as_rules
 from rummy_env.view import View
 
 if TYPE_CHECKING:
@@ -62,7 +64,7 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         self.action_spaces: dict[str, spaces.Discrete[Any]] = {
             agent: spaces.Discrete(ACTION_COUNT) for agent in self._seats
         }
-        self.state_space = spaces.Box(*central.bounds(), dtype=np.int16)
+        self.state_space = spaces.Box(*global_state.bounds(), dtype=np.int16)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__ = state | {"_outcomes": np.zeros(1, Outcome.dtype)}
@@ -107,7 +109,7 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
     def observe(self, agent: str) -> dict[str, Array]:
         seat = self._seat(agent)
         observation, mask = np.empty(self._width, np.int16), np.empty(ACTION_COUNT, np.int8)
-        kernels.observe_one(self._tables._tables, seat, observation, mask)
+        stepping.observe_one(self._tables._tables, seat, observation, mask)
         return {"observation": observation, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -137,11 +139,11 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
             return
         move = as_action(action)
         tables = self._tables._tables
-        seat, eventful = kernels.play_one(tables, move, self._reward, self._outcomes)
-        if seat == kernels.REFUSED and self._forfeits:
+        seat, eventful = stepping.play_one(tables, move, self._reward, self._outcomes)
+        if seat == stepping.REFUSED and self._forfeits:
             move = FORFEIT
-            seat, eventful = kernels.play_one(tables, move, self._reward, self._outcomes)
-        if seat == kernels.REFUSED:
+            seat, eventful = stepping.play_one(tables, move, self._reward, self._outcomes)
+        if seat == stepping.REFUSED:
             raise InputError(refusal(self.view(self.agent_selection), move))
         self._moves.append(move)
         self.agent_selection = self.possible_agents[seat]

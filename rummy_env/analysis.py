@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rummy_env.card_text import as_cards, check_copies, parse_wild
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, PRINTED_JOKER, Rank, card_points, is_joker
 from rummy_env.checks import one_of, whole_number
 from rummy_env.errors import InputError
 from rummy_env.jit import Array, kernel
 from rummy_env.rules import MAX_PENALTY, SCORINGS
-from rummy_env.solver.boards import CARD_OF, JOKER, JOKER_BIT, by_card_id, fold
+from rummy_env.solver.bitboards import CARD_OF, JOKER, JOKER_BIT, by_card_id, fold
 from rummy_env.solver.distance import solve_outs
 from rummy_env.solver.melds import Solver, load_hand
 from rummy_env.solver.points import solve_points
+from rummy_env.text.parsing import as_cards, check_copies, parse_wild
 
 Cards = str | Iterable[int | str]
 

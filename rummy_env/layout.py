@@ -14,8 +14,7 @@ from rummy_env.cards import CARD_KINDS, PRINTED_JOKER
 from rummy_env.engine.state import MAX_CARDS
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
-from rummy_env.rules import MAX_DEALS, MAX_PENALTY, MAX_TURNS, TIE_BREAKS
-from rummy_env.terms import MAX_SEATS
+from rummy_env.rules import MAX_DEALS, MAX_PENALTY, MAX_SEATS, MAX_TURNS, TIE_BREAKS
 
 __all__ = ["FIELDS", "HINT_FIELDS", "VERSION", "bounds", "fields", "scaled", "size", "split"]
 

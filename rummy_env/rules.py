@@ -8,10 +8,10 @@ from typing import Any
 
 from rummy_env.checks import flag, known_keys, one_of, whole_number
 from rummy_env.errors import InputError, InputWarning
-from rummy_env.terms import MAX_SEATS
 
 SCORINGS = ("one_pure", "two_sequences")
 POOL_LIMITS = {"pool101": 101, "pool201": 201}
+MAX_SEATS = 6
 MAX_PENALTY = 1000
 MAX_TURNS = 100
 MAX_DEALS = 10_000

@@ -10,24 +10,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rummy_env import central, kernels, layout
+from rummy_env import layout
 from rummy_env.actions import ACTION_COUNT, FORFEIT
+from rummy_env.batch import stepping
+from rummy_env.batch.buffers import Recycler
+from rummy_env.batch.threads import exclusive, run_shared
 from rummy_env.checks import as_array, flag, one_of, whole_number, whole_numbers
+from rummy_env.engine.determinize import imagine_rows
 from rummy_env.engine.episode import REWARDS
+from rummy_env.engine.scripted_deals import NO_SCRIPT, read_script
+from rummy_env.engine.standing import StandingLike, checked_standing, write_sheet
 from rummy_env.engine.state import MAX_DEAL_ID, Outcome, Table, rule_set
+from rummy_env.engine.terms import DealResult, Phase
 from rummy_env.errors import InputError
-from rummy_env.imagining import imagine_rows
 from rummy_env.jit import Array
-from rummy_env.knowledge import known_to
-from rummy_env.memory import Recycler
-from rummy_env.refusals import refusal
-from rummy_env.rule_options import RulesLike, as_rules
+from rummy_env.observation import global_state
+from rummy_env.observation.hidden_cards import known_to
+from rummy_env.observation.snapshot import Snapshot, make_snapshot, read_result
 from rummy_env.rules import Rules
-from rummy_env.script import NO_SCRIPT, read_script
-from rummy_env.snapshot import Snapshot, make_snapshot, read_result
-from rummy_env.standing import StandingLike, checked_standing, write_sheet
-from rummy_env.terms import DealResult, Phase
-from rummy_env.threads import exclusive, run_shared
+from rummy_env.text.illegal_moves import refusal
+from rummy_env.text.reading_rules import RulesLike, as_rules
 from rummy_env.view import View, make_view, table_from
 
 MAX_TABLES = 10_000_000
@@ -166,7 +168,7 @@ class Tables:
             self._tables["deal_id"][chosen] = (self.deal_ids[chosen] + self._stride) & MAX_DEAL_ID
         else:
             self._tables["deal_id"][chosen] = self._deal_ids(deal_ids, len(chosen))
-        kernels.deal_rows(self._tables, chosen, *NO_SCRIPT)
+        stepping.deal_rows(self._tables, chosen, *NO_SCRIPT)
         return self.observe(chosen)
 
     @exclusive
@@ -187,7 +189,7 @@ class Tables:
         """The tables as they stand, seen by the seat to move or by `seats`."""
         chosen = self._rows(rows)
         viewers = None if seats is None else self._seats(chosen, seats)
-        return self._advance(chosen, np.full(len(chosen), kernels.NO_MOVE), viewers, 0)
+        return self._advance(chosen, np.full(len(chosen), stepping.NO_MOVE), viewers, 0)
 
     @exclusive
     def view(self, row: int, seat: int | None = None) -> View:
@@ -209,17 +211,17 @@ class Tables:
         """
         self._table(row)
         copied = self.fork([row])
-        moves = np.full(1, kernels.NO_MOVE)
+        moves = np.full(1, stepping.NO_MOVE)
         if after is not None:
             moves = copied._moves(copied._all, [after], [after == FORFEIT])
         copied._width = layout.BASE_SIZE
-        outcome = copied._advance(copied._all, moves, None, kernels.HOLD).outcome[0]
+        outcome = copied._advance(copied._all, moves, None, stepping.HOLD).outcome[0]
         return make_snapshot(copied._tables[0], outcome, self.rules(row))
 
     @exclusive
     def state(self) -> Array:
         """Each table's hidden and public state as one int16 row, for centralised critics."""
-        return central.states(self._tables, self._rows(None))
+        return global_state.states(self._tables, self._rows(None))
 
     @exclusive
     def fork(
@@ -294,7 +296,7 @@ class Tables:
         self._tables["deal_id"][rows], self._tables["opening"][rows] = ids, sheets
         if key is not None:
             self._tables["seed"][rows] = key
-        kernels.deal_rows(self._tables, rows, *script)
+        stepping.deal_rows(self._tables, rows, *script)
 
     def _advance(self, rows: Array, moves: Array, viewers: Array | None, stride: int) -> Turn:
         n, by_seat = len(rows), (len(rows), self._players)
@@ -312,7 +314,7 @@ class Tables:
             stride,
         )
         filled = seats, observations, masks, done, deal_done, rewards, points, out
-        run_shared(kernels.step_rows, (*given, *filled, outcomes), n, self._threads)
+        run_shared(stepping.step_rows, (*given, *filled, outcomes), n, self._threads)
         rules = self._rules if rows is self._all else self._rules[rows]
         return Turn(*filled, outcomes.view(Outcome.readable), rules)
 
@@ -324,7 +326,7 @@ class Tables:
             if forfeits.dtype != bool or forfeits.shape != moves.shape:
                 raise InputError(f"forfeit must be {len(rows)} booleans, one for each action.")
             moves[forfeits] = FORFEIT
-        refused = kernels.vet_actions(self._tables, rows, given, moves, self._forfeits)
+        refused = stepping.vet_actions(self._tables, rows, given, moves, self._forfeits)
         if refused >= 0:
             row = int(rows[refused])
             raise InputError(f"Table {row}: {refusal(self.view(row), int(given[refused]))}")

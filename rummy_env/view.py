@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 
 from rummy_env.actions import ACTION_COUNT
-from rummy_env.card_text import as_card, as_cards, check_copies, parse_wild
 from rummy_env.cards import CARD_KINDS, RANKS, Rank, card_name, format_cards
 from rummy_env.checks import known_keys, one_of, whole_number
+from rummy_env.engine.events import CODES, KINDS, Event
+from rummy_env.engine.replay import rebuild
+from rummy_env.engine.standing import Standing, checked_standing, read_sheet
 from rummy_env.engine.state import MAX_MOVES
+from rummy_env.engine.terms import Phase, Status
 from rummy_env.errors import InputError
 from rummy_env.files import parse_json
 from rummy_env.jit import Array
-from rummy_env.knowledge import Known, known_to
-from rummy_env.moves import CODES, KINDS, Event
-from rummy_env.position import rebuild
-from rummy_env.rule_options import stored_rules
+from rummy_env.observation.hidden_cards import Known, known_to
 from rummy_env.rules import Rules
-from rummy_env.standing import Standing, checked_standing, read_sheet
-from rummy_env.terms import Phase, Status
+from rummy_env.text.parsing import as_card, as_cards, check_copies, parse_wild
+from rummy_env.text.reading_rules import stored_rules
 
 FORMAT_VERSION = 1
 _REQUIRED = ("seat", "hand", "cut_card", "first_open", "first_seat")

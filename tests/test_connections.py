@@ -5,11 +5,10 @@ import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
+from support import ROOT
 
 # onnxruntime's telemetry is in C++, out of an audit hook's sight, so the import itself is stopped.
 AT_THE_IMPORT = """

@@ -2,7 +2,6 @@
 
 import re
 import runpy
-from pathlib import Path
 
 import gymnasium
 import pytest
@@ -10,8 +9,8 @@ import pytest
 import rummy_env
 from rummy_env import Tables
 from rummy_experiments import load_record, tournament
+from support import ROOT
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 

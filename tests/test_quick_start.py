@@ -6,12 +6,11 @@ import subprocess
 import sys
 import tomllib
 from importlib.metadata import metadata
-from pathlib import Path
 
 import pytest
 from packaging.specifiers import SpecifierSet
 
-ROOT = Path(__file__).parents[1]
+from support import ROOT
 
 
 @pytest.fixture

@@ -9,7 +9,8 @@ from rummy_agents.agent import Agent, Strategy
 from rummy_agents.loading import load
 from rummy_agents.rollouts import Outcomes, rollout
 from rummy_agents.seating import AgentError, Seating
-from rummy_env.extras import require_extra
+from rummy_env.checks import require_extra
+from rummy_env.old_paths import serve_old_paths
 
 __all__ = [
     "Agent",
@@ -22,6 +23,8 @@ __all__ = [
     "make_vec_env",
     "rollout",
 ]
+
+serve_old_paths(__name__)
 
 gymnasium.register(
     "IndianRummy-v0",
@@ -50,7 +53,7 @@ def export(
     """
     for module in ("torch", "onnx", "onnxscript"):
         require_extra(module, "train")
-    from rummy_agents.exporting import write_policy
+    from rummy_agents.training.export import write_policy
 
     write_policy(model, path, hints, scaled, choice)
 

@@ -15,9 +15,9 @@ from rummy_env import DRAW_CLOSED, DROP, Status, Tables, Turn
 from rummy_env.actions import ACTION_COUNT, FORFEIT
 from rummy_env.checks import as_array, one_of, whole_numbers
 from rummy_env.errors import InputError
-from rummy_env.guard import checked_batch
 from rummy_env.jit import Array
-from rummy_env.refusals import refusal
+from rummy_env.observation.validate import checked_batch
+from rummy_env.text.illegal_moves import refusal
 
 NOBODY = -1  # in a line-up: the caller plays this seat
 

@@ -15,8 +15,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from rummy_agents import Agent, Seating, load
-from rummy_agents.drop_models import fitted_model
-from rummy_agents.outlook import PAYOFF, outlooks
+from rummy_agents.drop.study_rules import fitted_model
+from rummy_agents.players.expert.value_network import PAYOFF, outlooks
 from rummy_agents.rollouts.playing import play_positions, records_of, tables_of
 from rummy_agents.rollouts.positions import typed_position
 from rummy_env import DROP, Rules, Status, Tables, format_cards, layout

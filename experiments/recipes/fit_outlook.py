@@ -14,13 +14,20 @@ import numba
 import numpy as np
 import torch
 
-from rummy_agents.expert import WEIGHTS, play_on
-from rummy_agents.outlook import FEATURES, HIDDEN, OUTPUTS, Model, make_model, write_model
-from rummy_agents.playout import expert_move, new_mind
+from rummy_agents.players.expert.heuristic import WEIGHTS, play_on
+from rummy_agents.players.expert.self_play import expert_move, new_mind
+from rummy_agents.players.expert.value_network import (
+    FEATURES,
+    HIDDEN,
+    OUTPUTS,
+    Model,
+    make_model,
+    write_model,
+)
 from rummy_env import DROP, Rules, Tables
 from rummy_env.engine.state import DRAW, OVER
 from rummy_env.engine.turn import play
-from rummy_env.observation import as_observation
+from rummy_env.observation.encode import as_observation
 
 SEED = 800  # for fitting only
 ROUNDS = (20_000, 60_000, 400_000)  # deals

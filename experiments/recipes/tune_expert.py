@@ -11,9 +11,9 @@ import sys
 import numba
 import numpy as np
 
-from rummy_agents.expert import WEIGHTS
-from rummy_agents.outlook import Model
-from rummy_agents.playout import expert_move, new_mind
+from rummy_agents.players.expert.heuristic import WEIGHTS
+from rummy_agents.players.expert.self_play import expert_move, new_mind
+from rummy_agents.players.expert.value_network import Model
 from rummy_env import Rules, Tables
 from rummy_env.engine.state import OVER
 from rummy_env.engine.turn import play

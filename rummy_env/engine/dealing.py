@@ -2,11 +2,12 @@
 
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD
 from rummy_env.engine.chance import below, lay_out, seed_deal, shuffle
-from rummy_env.engine.public import count_cards, next_seat, open_deal, players_in, take_seats
+from rummy_env.engine.public_moves import count_cards, next_seat, open_deal, players_in, take_seats
 from rummy_env.engine.state import PLAYING, Table
+from rummy_env.engine.terms import NO_SEAT
 from rummy_env.engine.turn import draw_actions
 from rummy_env.jit import Array, compiled
-from rummy_env.terms import MAX_SEATS, NO_SEAT
+from rummy_env.rules import MAX_SEATS
 
 # A script lists cards in the order that they leave the deck, with NO_CARD where chance decides:
 # the cut card, the open card, 13 cards for each seat that is in, then the closed deck.

@@ -2,9 +2,9 @@
 
 from rummy_env.engine.dealing import deal
 from rummy_env.engine.state import CHIP, MAX_DEAL_ID, OVER, PLAYING, Outcome, Table
+from rummy_env.engine.terms import NO_SEAT
 from rummy_env.jit import compiled
-from rummy_env.rules import TIE_BREAKS
-from rummy_env.terms import MAX_SEATS, NO_SEAT
+from rummy_env.rules import MAX_SEATS, TIE_BREAKS
 
 REWARDS = ("settlement", "penalty", "win")
 SETTLEMENT, PENALTY, WIN = range(len(REWARDS))

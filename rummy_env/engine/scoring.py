@@ -3,7 +3,7 @@
 from rummy_env.cards import PRINTED_JOKER
 from rummy_env.engine.state import LAST_PLAYER, PLAYING, SHOWDOWN, Public, Table
 from rummy_env.jit import compiled
-from rummy_env.solver.boards import JOKER, JOKER_BIT
+from rummy_env.solver.bitboards import JOKER, JOKER_BIT
 from rummy_env.solver.melds import Solver, load_hand
 from rummy_env.solver.points import solve_points
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from rummy_env.cards import CARD_KINDS, HAND_SIZE
+from rummy_env.engine.terms import Ending, Phase, Status
 from rummy_env.jit import Array, Struct, slot
-from rummy_env.rules import MAX_TURNS, Rules
-from rummy_env.terms import MAX_SEATS, Ending, Phase, Status
+from rummy_env.rules import MAX_SEATS, MAX_TURNS, Rules
 
 # Plain ints, which Numba compiles faster than enum members.
 DRAW, DISCARD, OVER = map(int, Phase)

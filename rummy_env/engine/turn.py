@@ -3,7 +3,7 @@
 from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, FORFEIT, TAKE_OPEN
 from rummy_env.cards import NO_CARD, PRINTED_JOKER
 from rummy_env.engine.chance import lay_out, shuffle
-from rummy_env.engine.public import (
+from rummy_env.engine.public_moves import (
     can_take_open,
     drop_price,
     needs_reshuffle,
@@ -34,11 +34,12 @@ from rummy_env.engine.state import (
     Public,
     Table,
 )
+from rummy_env.engine.terms import NO_SEAT
 from rummy_env.jit import Array, compiled
-from rummy_env.solver.boards import BIT_OF, CARD_OF, by_card_id, lowest
+from rummy_env.rules import MAX_SEATS
+from rummy_env.solver.bitboards import BIT_OF, CARD_OF, by_card_id, lowest
 from rummy_env.solver.melds import Solver, load_hand
 from rummy_env.solver.points import finish_cards
-from rummy_env.terms import MAX_SEATS, NO_SEAT
 
 
 @compiled

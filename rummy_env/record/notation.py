@@ -5,11 +5,11 @@ import zlib
 from typing import NamedTuple
 
 from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, FORFEIT, TAKE_OPEN
-from rummy_env.card_text import as_card
 from rummy_env.cards import CARD_NAMES
 from rummy_env.checks import one_of
+from rummy_env.engine.events import Event
 from rummy_env.errors import InputError
-from rummy_env.moves import Event
+from rummy_env.text.parsing import as_card
 
 CHECK_DIGITS = 4
 

@@ -9,20 +9,20 @@ from itertools import islice
 from typing import Any
 
 from rummy_env.actions import FORFEIT
-from rummy_env.card_text import as_card, as_cards
 from rummy_env.cards import CARD_NAMES, format_cards
 from rummy_env.checks import known_keys, whole_number
+from rummy_env.engine.scripted_deals import read_script
+from rummy_env.engine.standing import Standing, StandingLike, checked_standing
 from rummy_env.engine.state import MAX_DEAL_ID
 from rummy_env.errors import InputError
 from rummy_env.files import printable, quote, read_json, write_atomic
 from rummy_env.files.reading import plain_values
+from rummy_env.observation.snapshot import Snapshot
 from rummy_env.record.notation import CHECK_DIGITS, Move
-from rummy_env.rule_options import as_rules, stored_rules
 from rummy_env.rules import Rules
-from rummy_env.script import read_script
-from rummy_env.snapshot import Snapshot
-from rummy_env.standing import Standing, StandingLike, checked_standing
 from rummy_env.tables import Tables
+from rummy_env.text.parsing import as_card, as_cards
+from rummy_env.text.reading_rules import as_rules, stored_rules
 
 FORMAT = "rummy-env record"
 VERSION = 1

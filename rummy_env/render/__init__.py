@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from rummy_env.engine.terms import DealResult
+from rummy_env.observation.snapshot import Snapshot
 from rummy_env.render.scene import build_scene
 from rummy_env.render.text import scene_text
-from rummy_env.snapshot import Snapshot
-from rummy_env.terms import DealResult
 
 __all__ = ["render_image", "render_text"]
 

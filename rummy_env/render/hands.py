@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rummy_env.analysis import Hand, analyze, rank_discards
 from rummy_env.cards import HAND_SIZE, RANKS
-from rummy_env.groups import MELD_KINDS, PURE_SEQUENCE, name_group, spot_melds
+from rummy_env.text.melds import MELD_KINDS, PURE_SEQUENCE, name_group, spot_melds
 
 
 class Fan(NamedTuple):

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from rummy_env.cards import HAND_SIZE
 from rummy_env.checks import whole_number
+from rummy_env.engine.terms import DealResult, Ending, Phase, Status
+from rummy_env.observation.snapshot import Snapshot
 from rummy_env.render import words
 from rummy_env.render.hands import HeldHand, hold
-from rummy_env.snapshot import Snapshot
-from rummy_env.terms import DealResult, Ending, Phase, Status
 
 
 @dataclass(frozen=True)

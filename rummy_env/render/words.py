@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from rummy_env.cards import CARD_NAMES
+from rummy_env.engine.events import Event
+from rummy_env.engine.terms import DealResult, Ending, Status
 from rummy_env.errors import InputError
 from rummy_env.files import printable
-from rummy_env.moves import Event
 from rummy_env.rules import Rules
-from rummy_env.terms import DealResult, Ending, Status
 
 LONGEST_NAME = 40
 

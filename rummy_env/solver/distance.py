@@ -10,8 +10,7 @@ that depend on the cards, and one step seldom waits for the one before.
 
 from rummy_env.cards import HAND_SIZE
 from rummy_env.jit import compiled, inlined, unsigned
-from rummy_env.solver.boards import lowest
-from rummy_env.solver.lanes import WINDOW, choose
+from rummy_env.solver.bitboards import lowest
 from rummy_env.solver.melds import (
     BATCH,
     DISTANCES,
@@ -25,6 +24,7 @@ from rummy_env.solver.melds import (
 )
 from rummy_env.solver.outs import add_outs, finish_outs, start_outs
 from rummy_env.solver.profiles import DISTANCE_OF, HOPELESS, LEFT_OVER, ROOM, WITH_MELD
+from rummy_env.solver.simd import WINDOW, choose
 
 FIRST_BATCH = 3  # the first descent is narrow, to find a bound early
 ROOMS = (13, 10, 9, 8, 7, 6, 5, 4, 3)  # the places that melds can leave for another

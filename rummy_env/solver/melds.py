@@ -9,10 +9,10 @@ import numpy as np
 
 from rummy_env.cards import HAND_SIZE, PRINTED_JOKER
 from rummy_env.jit import Array, Struct, compiled, inlined, local_record, slot, unsigned
-from rummy_env.planes import more_than
-from rummy_env.solver.boards import BIT_OF, JOKER, board_of, count, jokers_of, lowest, spread
-from rummy_env.solver.lanes import CARD_LANES, WINDOW, at_least, disjoint
+from rummy_env.jit.simd import more_than
+from rummy_env.solver.bitboards import BIT_OF, JOKER, board_of, count, jokers_of, lowest, spread
 from rummy_env.solver.shapes import MELDS, SHAPES, Meld
+from rummy_env.solver.simd import CARD_LANES, WINDOW, at_least, disjoint
 
 # Fourteen cards start at most 15 sequences each and form at most 11 sets to a rank.
 MAX_MELDS = 256

@@ -6,10 +6,10 @@ are added once, at the end.
 """
 
 from rummy_env.jit import compiled, unsigned
-from rummy_env.solver.boards import JOKER, count, lowest, rank_neighbours, suit_neighbours
-from rummy_env.solver.lanes import CARD_LANES, credit, retain
+from rummy_env.solver.bitboards import JOKER, count, lowest, rank_neighbours, suit_neighbours
 from rummy_env.solver.melds import MAX_DEPTH, NO_MELD, Level, Solver
 from rummy_env.solver.profiles import SINGLE_GAPS, VERDICTS
+from rummy_env.solver.simd import CARD_LANES, credit, retain
 
 # Rows of `found`: a sequence that may grow by 0, 1 or 2 places; the same or a set; joining cards.
 OR_SET, JOINING = 3, 6

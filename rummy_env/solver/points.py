@@ -7,7 +7,7 @@ cards score 0 exactly when they are valid.
 
 from rummy_env.cards import HAND_SIZE
 from rummy_env.jit import compiled, inlined, unsigned
-from rummy_env.solver.boards import (
+from rummy_env.solver.bitboards import (
     ACES,
     POINTS_OF,
     count,
@@ -19,8 +19,8 @@ from rummy_env.solver.boards import (
     spread,
     suit_neighbours,
 )
-from rummy_env.solver.lanes import WINDOW
 from rummy_env.solver.melds import Solver, add_branch, list_melds, options_of
+from rummy_env.solver.simd import WINDOW
 
 TENS = ACES * 0b1_1110_0000_0001
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from rummy_env.cards import RANK_POINTS
 from rummy_env.jit import Array, Struct, slot
-from rummy_env.solver.boards import ACES, HIGH_ACE, SUIT_BITS, SUITED, fold, rank_neighbours
+from rummy_env.solver.bitboards import ACES, HIGH_ACE, SUIT_BITS, SUITED, fold, rank_neighbours
 from rummy_env.solver.profiles import FORMS, SET_ROLE, Form
 
 

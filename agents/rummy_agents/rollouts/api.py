@@ -8,7 +8,7 @@ import numpy as np
 
 from rummy_agents.agent import Agent, runs_users_code
 from rummy_agents.loading import AgentLike, load
-from rummy_agents.parallel import map_on_threads
+from rummy_agents.processes.threads import map_on_threads
 from rummy_agents.rollouts.playing import (
     GROUP,
     GROUPS_AT_ONCE,
@@ -20,10 +20,10 @@ from rummy_agents.rollouts.playing import (
 from rummy_agents.rollouts.positions import Exact, Position, read_position
 from rummy_env import DROP, Tables, View
 from rummy_env.actions import ACTION_COUNT, ACTION_NAMES
+from rummy_env.batch.threads import usable_cores
 from rummy_env.checks import flag, one_of, whole_number
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
-from rummy_env.threads import usable_cores
 
 MAX_PLAYOUTS = 100_000_000
 MOST_THREADS = 4  # a caller who stops early wastes the batches of all but one

@@ -7,15 +7,15 @@ from typing import Any, Self
 import numpy as np
 
 from rummy_agents.agent import Agent, never
+from rummy_agents.beliefs.particle_filter import infer_hands
 from rummy_agents.loading import load
-from rummy_agents.parallel import stop_if_asked
-from rummy_agents.rollouts.inference import infer_hands
+from rummy_agents.processes.threads import stop_if_asked
 from rummy_agents.seating import Seating
 from rummy_agents.stats import mean_interval
 from rummy_env import DROP, Rules, Status, Tables
 from rummy_env.checks import one_of
 from rummy_env.engine.chance import seed_deal, shuffle
-from rummy_env.imagining import imagine_rows
+from rummy_env.engine.determinize import imagine_rows
 from rummy_env.jit import Array, kernel
 
 HIDDEN = ("inferred", "uniform", "true", "true_hands")

@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rummy_agents.rollouts.sketch import Course, Sketch, course_of
+from rummy_agents.rollouts.missing_history import Course, Sketch, course_of
 from rummy_env import Rules, Standing, Status, View
-from rummy_env.card_text import as_card, as_cards, parse_wild
 from rummy_env.cards import ACE, CARD_NAMES, PRINTED_JOKER, RANKS, wild_rank_of
 from rummy_env.checks import known_keys, one_of, whole_number
+from rummy_env.engine.standing import StandingLike, checked_standing
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
-from rummy_env.knowledge import known_to
-from rummy_env.rule_options import stored_rules
-from rummy_env.standing import StandingLike, checked_standing
+from rummy_env.observation.hidden_cards import known_to
+from rummy_env.text.parsing import as_card, as_cards, parse_wild
+from rummy_env.text.reading_rules import stored_rules
 from rummy_env.view import FORMAT_VERSION, make_view, table_from
 
 _KEYS = ("version", *View.__dataclass_fields__)

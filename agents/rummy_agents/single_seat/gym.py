@@ -17,7 +17,7 @@ from rummy_env.aec import RENDER_MODES, as_action, rendered
 from rummy_env.checks import one_of, whole_number, whole_numbers
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
-from rummy_env.rule_options import RulesLike, as_rules
+from rummy_env.text.reading_rules import RulesLike, as_rules
 
 Info = dict[str, Any]
 _SET_BY_HAND = -1  # Gymnasium's `np_random_seed` once `np_random` has been assigned

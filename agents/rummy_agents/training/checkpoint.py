@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from rummy_agents.training.network import CardNetwork
+from rummy_agents.training.ppo.network import CardNetwork
 from rummy_agents.training.recipe import Recipe
 from rummy_env import layout
 from rummy_env.errors import InputError

@@ -14,7 +14,7 @@ from rummy_env.checks import flag, known_keys, one_of, whole_number
 from rummy_env.engine.episode import REWARDS
 from rummy_env.errors import InputError, InputWarning
 from rummy_env.files import printable, read_toml
-from rummy_env.rule_options import as_rules
+from rummy_env.text.reading_rules import as_rules
 
 FORMAT_VERSION = 1
 SELF, SNAPSHOTS = "self", "snapshots"

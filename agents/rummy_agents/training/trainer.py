@@ -13,13 +13,13 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
 from rummy_agents.agent import Agent
-from rummy_agents.exporting import write_policy
 from rummy_agents.loading import load
 from rummy_agents.training import checkpoint
 from rummy_agents.training.evaluation import evaluate, plot_curve
-from rummy_agents.training.imitation import imitate
-from rummy_agents.training.league import League
-from rummy_agents.training.network import CardNetwork, CardPolicy, NetworkPlayer
+from rummy_agents.training.export import write_policy
+from rummy_agents.training.ppo.imitation import imitate
+from rummy_agents.training.ppo.league import League
+from rummy_agents.training.ppo.network import CardNetwork, CardPolicy, NetworkPlayer
 from rummy_agents.training.recipe import Recipe
 from rummy_env import DRAW_CLOSED, DROP
 from rummy_env.errors import InputError

@@ -9,9 +9,9 @@ import numpy as np
 
 from rummy_agents import Agent, load
 from rummy_agents.rollouts.api import batches
+from rummy_agents.rollouts.missing_history import Sketch
 from rummy_agents.rollouts.playing import GROUP, Outcomes
 from rummy_agents.rollouts.positions import Position
-from rummy_agents.rollouts.sketch import Sketch
 from rummy_agents.stats import Ratios
 from rummy_env import DROP, Phase
 from rummy_env.checks import one_of, whole_number

@@ -7,19 +7,25 @@ from pathlib import Path
 import numpy as np
 from scipy.special import bdtr
 
-from rummy_agents.drop_models import fitted_model
-from rummy_agents.expert import expert_drops
-from rummy_agents.outlook import PAYOFF, PENALTY, WIN_CHANCE, outlooks, read_model
+from rummy_agents.drop.study_rules import fitted_model
+from rummy_agents.players.expert.heuristic import expert_drops
+from rummy_agents.players.expert.value_network import (
+    PAYOFF,
+    PENALTY,
+    WIN_CHANCE,
+    outlooks,
+    read_model,
+)
+from rummy_agents.rollouts.missing_history import TAKE_SHARE, Course, Sketch
 from rummy_agents.rollouts.playing import tables_of
 from rummy_agents.rollouts.positions import Position
-from rummy_agents.rollouts.sketch import TAKE_SHARE, Course, Sketch
 from rummy_env import Rules, Status, layout
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD, PRINTED_JOKER, wild_rank_of
 from rummy_env.checks import one_of
+from rummy_env.engine.standing import write_sheet
 from rummy_env.engine.state import Table, rule_set
 from rummy_env.jit import Array
-from rummy_env.standing import write_sheet
-from rummy_env.terms import MAX_SEATS
+from rummy_env.rules import MAX_SEATS
 from rummy_experiments.advice.adviser import OBJECTIVES, Advice, drop_price
 
 # Without a history, the model is averaged over this many guesses at how many cards were taken.

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from rummy_env import Rules, format_cards
+from rummy_env.batch.threads import usable_cores
 from rummy_env.cards import RANKS
 from rummy_env.rules import SCORINGS
-from rummy_env.threads import usable_cores
 from rummy_experiments.bench import memory, startup, worst_hand
 from rummy_experiments.bench.ours import TABLES, AecLoop, TablesLoop
 from rummy_experiments.bench.peers import OpenSpiel, RLCard, installed_peers

@@ -33,7 +33,7 @@ def _keep_freed_memory() -> None:
 def run_training(recipe: "Recipe", out: Path, device: str, threads: int | None) -> dict[str, Any]:
     """Train, and show the progress."""
 
-    from rummy_env.extras import require_extra
+    from rummy_env.checks import require_extra
     from rummy_experiments.cli.output import progress
 
     torch = require_extra("torch", "train")

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
-from rummy_agents.drop_models import NEVER, DistanceRule, ShortRule
-from rummy_agents.outlook import HIDDEN, PAYOFF, make_model
+from rummy_agents.drop.study_rules import NEVER, DistanceRule, ShortRule
+from rummy_agents.players.expert.value_network import HIDDEN, PAYOFF, make_model
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_experiments.drop_studies.forks import Forks

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from rummy_agents.drop_models import Measures
+from rummy_agents.drop.study_rules import Measures
 from rummy_env.jit import Array
 
 OBJECTIVES = ("settlement", "penalty")

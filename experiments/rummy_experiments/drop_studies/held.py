@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from rummy_env.cards import CARD_KINDS, is_joker, wild_rank_of
-from rummy_env.solver.boards import BIT_OF, has_pure_sequence
+from rummy_env.solver.bitboards import BIT_OF, has_pure_sequence
 
 _CARDS = range(CARD_KINDS)
 _JOKER_BY_CUT = np.array([[is_joker(card, wild_rank_of(cut)) for card in _CARDS] for cut in _CARDS])

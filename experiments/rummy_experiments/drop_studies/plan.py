@@ -8,9 +8,8 @@ from typing import Any
 from rummy_env import Rules
 from rummy_env.checks import whole_number
 from rummy_env.errors import InputError
-from rummy_env.rule_options import RulesLike, make_rules, rule_fields
-from rummy_env.rules import PRESETS
-from rummy_env.terms import MAX_SEATS
+from rummy_env.rules import MAX_SEATS, PRESETS
+from rummy_env.text.reading_rules import RulesLike, make_rules, rule_fields
 from rummy_experiments.runner import Entrant, Format, enter
 
 FORMAT = Format("rummy-drop-study", 1)

@@ -14,9 +14,9 @@ import polars as pl
 
 from rummy_agents import Agent, Seating
 from rummy_agents.agent import never
-from rummy_agents.drop_models import measures
-from rummy_agents.expert import expert_drops
-from rummy_agents.outlook import make_model, outlooks
+from rummy_agents.drop.study_rules import measures
+from rummy_agents.players.expert.heuristic import expert_drops
+from rummy_agents.players.expert.value_network import make_model, outlooks
 from rummy_env import DROP, Status, Tables, layout
 from rummy_env.cards import CARD_KINDS, HAND_SIZE
 from rummy_env.jit import Array

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from rummy_agents.drop_models import NEVER, DistanceRule, ShortRule
+from rummy_agents.drop.study_rules import NEVER, DistanceRule, ShortRule
 
 _SOURCE = '''"""Drop rules from `rummy drop-study`. Use one as `expert:drop=rules.py:short`."""
 

@@ -7,12 +7,12 @@ from itertools import combinations
 from typing import Any
 
 from rummy_env.analysis import Hand, analyze, rank_discards
-from rummy_env.card_text import as_card, check_copies, parse_groups, parse_wild
 from rummy_env.cards import CARD_NAMES, HAND_SIZE, RANKS, card_points, format_cards
 from rummy_env.errors import InputError
-from rummy_env.groups import PURE_SEQUENCE, SEQUENCE, group_fault, name_group
 from rummy_env.render.hands import fans_of
 from rummy_env.rules import Rules
+from rummy_env.text.melds import PURE_SEQUENCE, SEQUENCE, group_fault, name_group
+from rummy_env.text.parsing import as_card, check_copies, parse_groups, parse_wild
 
 _SEQUENCES = (PURE_SEQUENCE, SEQUENCE)
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from rummy_env.cards import RANKS
+from rummy_env.engine.terms import DealResult
 from rummy_env.errors import InputError
+from rummy_env.observation.snapshot import Snapshot
 from rummy_env.record import Record
 from rummy_env.render import geometry
 from rummy_env.render.hands import HeldHand
 from rummy_env.render.scene import Scene, SeatScene, build_scene, caption, deal_number, score_sheet
-from rummy_env.snapshot import Snapshot
-from rummy_env.terms import DealResult
 
 MAX_STEPS = 50_000
 OPEN_CARDS_SHOWN = 9

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from rummy_agents.user_code.helpers import files_in
+from rummy_agents.loading.user_helpers import files_in
 from rummy_env.errors import InputError
 from rummy_env.files import quote, user_path
 

@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 
 from rummy_agents import Agent, load
-from rummy_agents.commands import Bot, join_command, split_command
-from rummy_agents.loading import NEWEST
-from rummy_agents.names import AgentName, parse_name
-from rummy_agents.user_code.helpers import with_helpers
-from rummy_agents.user_code.imports import forget
+from rummy_agents.loading.agents import NEWEST
+from rummy_agents.loading.names import AgentName, parse_name
+from rummy_agents.loading.user_helpers import with_helpers
+from rummy_agents.loading.user_imports import forget
+from rummy_agents.players.subprocess_bots import Bot, join_command, split_command
 from rummy_env.errors import InputError
 from rummy_env.files import user_path
 from rummy_experiments.runner.agent_files import is_file, listed_files, program_files

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from rummy_agents.supervisor import Child, ending
+from rummy_agents.processes.supervisor import Child, ending
 from rummy_experiments.runner.job import Assignment, Part, RunError
 from rummy_experiments.runner.watch import BEACON, too_slow
 from rummy_experiments.runner.worker import framed, receive

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def _rules(players: int | None, preset: str | None, settings: list[str] | None) -> "Rules":
-    from rummy_env.rule_options import make_rules, parse_settings, rule_fields
+    from rummy_env.text.reading_rules import make_rules, parse_settings, rule_fields
 
     fields = rule_fields(preset) | parse_settings(settings or ())
     # Until the user says what table it is, allow whatever cards any table could deal.

@@ -1,0 +1,1 @@
+"""Determinization: dealing the cards that a seat cannot see."""

@@ -1,0 +1,288 @@
+"""Infers the hidden hands from the play so far, with a particle filter.
+
+One opponent at a time, each particle deals that seat a hand and lets the seat's agent play it
+through the real turns. A particle lives on if the agent does what the seat did: drop, take the
+open card or draw, and at its latest turn throw a card of the same kind. Asking more of the
+discards would leave too few survivors to explain what was taken later. So the card that the
+agent throws goes back among the unseen ones, and stands for the one in the open deck.
+
+Those real discards were once hidden cards too. They are counted as ghosts of their kind when
+cards are dealt, or else jokers, which nobody throws, would turn up too often.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rummy_agents.agent import Agent, runs_users_code, untraceable
+from rummy_env import layout
+from rummy_env.actions import ACTION_COUNT, DRAW_CLOSED, DROP, TAKE_OPEN
+from rummy_env.cards import CARD_KINDS, HAND_SIZE, RANKS, card_points
+from rummy_env.engine import state
+from rummy_env.engine.chance import below, lay_out, shuffle
+from rummy_env.engine.public_moves import open_deal, take_seats
+from rummy_env.engine.replay import note_move
+from rummy_env.engine.state import DREW, DROPPED, TOOK, Memo, Public, Table
+from rummy_env.engine.terms import NO_SEAT
+from rummy_env.engine.turn import legal_actions
+from rummy_env.jit import Array, Struct, compiled, kernel, local_record, slot
+from rummy_env.layout import BASE_SIZE
+from rummy_env.observation.encode import as_observation, encode
+from rummy_env.observation.hints import write_hints
+from rummy_env.rules import MAX_SEATS
+from rummy_env.solver.melds import new_solver
+
+PARTICLES = 96
+# A particle's weight. None is 0, so that a move which the agent would never make is survived.
+# Being wrong about whether the seat left the deal says most about its hand.
+SAME_MOVE, OTHER_MOVE, OTHER_FATE = 250_000, 500, 1
+KINDS, JOKERS = 4, 0
+# By wild rank and card: jokers, then the cards of 2 to 5, 6 to 9 and 10 points.
+KIND_OF = np.digitize(
+    [[card_points(card, wild) for card in range(CARD_KINDS)] for wild in range(len(RANKS))],
+    [1, 6, 10],
+)
+
+
+class Particle(Struct):
+    hands: Array = slot(np.int8, MAX_SEATS, CARD_KINDS)  # of the seats inferred so far
+    pool: Array = slot(np.int8, CARD_KINDS)  # unseen cards in none of those hands
+
+
+class Trail(Struct):
+    """How far the filter has come at one table."""
+
+    public: Public = slot(Public)  # replayed up to `move`
+    move: int = slot(np.int64)
+    seat: int = slot(np.int64)  # being inferred, or NO_SEAT at the end
+    inferred: int = slot(np.int64)  # a bit for each seat begun
+    ghosts: Array = slot(np.int64, KINDS)
+    weights: Array = slot(np.int64, PARTICLES)
+
+
+new_memo = local_record(Memo.dtype)
+
+
+@compiled
+def _rewind(table: Table, trail: Trail) -> None:
+    take_seats(trail.public)
+    public = table.public
+    open_deal(trail.public, public.cut_card, public.first_open, public.first_seat)
+    trail.move = 0
+
+
+@compiled
+def _draw(table: Table, trail: Trail, particle: Particle) -> None:
+    kinds = KIND_OF[table.public.wild_rank]
+    while True:
+        total = trail.ghosts.sum()
+        for card in range(CARD_KINDS):
+            total += particle.pool[card]
+        pick, ghost = below(table, total), -1
+        for kind in range(KINDS):
+            if ghost < 0 and pick < trail.ghosts[kind]:
+                ghost = kind
+            pick -= trail.ghosts[kind]
+        if ghost >= 0:
+            alike = 0
+            for card in range(CARD_KINDS):
+                alike += particle.pool[card] * (kinds[card] == ghost)
+            pick = below(table, max(alike, 1))
+        for card in range(CARD_KINDS):
+            pick -= particle.pool[card] * (ghost < 0 or kinds[card] == ghost)
+            if pick < 0:
+                particle.pool[card] -= 1
+                particle.hands[trail.seat, card] += 1
+                return
+
+
+@compiled
+def _next_seat(table: Table, trail: Trail) -> int:
+    """Those who dropped come first: the jokers that they lack are there for the others."""
+    public, found = table.public, NO_SEAT
+    for step in range(1, public.rules.players):
+        seat = (public.to_move + step) % public.rules.players
+        if not trail.inferred >> seat & 1:
+            if state.FIRST_DROP <= public.status[seat] <= state.MIDDLE_DROP:
+                return int(seat)
+            if found == NO_SEAT and public.status[seat] == state.PLAYING and public.turns[seat]:
+                found = seat
+    return found
+
+
+@compiled
+def _advance(table: Table, trail: Trail, particles: Array) -> None:
+    """Replay up to the seat's next move, going on to the next seat when it has none left."""
+    while trail.seat != NO_SEAT:
+        while trail.move < table.move_count:
+            if trail.public.to_move == trail.seat:
+                return
+            note_move(trail.public, table.moves[trail.move])
+            trail.move += 1
+        # Late in a deal, too few cards may be unseen to play a hand with, or to choose from.
+        enough = particles[0].pool.sum() > HAND_SIZE
+        trail.seat = _next_seat(table, trail) if enough else NO_SEAT
+        if trail.seat != NO_SEAT:
+            trail.inferred |= 1 << trail.seat
+            _rewind(table, trail)
+            for index in range(PARTICLES):
+                for _ in range(HAND_SIZE):
+                    _draw(table, trail, particles[index])
+
+
+@kernel
+def _begin(tables: Array, trails: Array, particles: Array) -> None:
+    for row in range(len(tables)):
+        table, trail = tables[row], trails[row]
+        public, viewer = table.public, table.public.to_move
+        if public.reshuffles:
+            trail.seat = NO_SEAT
+            continue
+        _rewind(table, trail)
+        for index in range(table.move_count):
+            move, seat = table.moves[index], trail.public.to_move
+            if move < DREW and seat != viewer and not trail.public.known[seat, move]:
+                trail.ghosts[KIND_OF[public.wild_rank, move]] += 1
+            note_move(trail.public, move)
+        for card in range(CARD_KINDS):
+            own = table.hands[viewer, card] - public.known[viewer, card]
+            for index in range(PARTICLES):
+                particles[row, index].pool[card] = public.unplaced[card] - own
+        trail.move = table.move_count
+        _advance(table, trail, particles[row])
+
+
+@kernel
+def _observe(trails: Array, particles: Array, rows: Array, seen: Array, masks: Array) -> None:
+    solver, memo = new_solver(), new_memo()
+    memo.once = 0  # no hand
+    drawn = np.zeros(CARD_KINDS, np.int8)  # matters only after a reshuffle
+    for at in range(len(seen)):
+        row = rows[at // PARTICLES]
+        trail = trails[row]
+        hand = particles[row, at % PARTICLES].hands[trail.seat]
+        encode(trail.public, trail.seat, hand, drawn, seen[at])
+        if seen.shape[1] > BASE_SIZE:
+            write_hints(as_observation(seen[at], 0), solver, memo)
+        legal = legal_actions(trail.public, hand, solver)
+        for action in range(ACTION_COUNT):
+            masks[at, action] = legal >> action & 1
+
+
+@compiled
+def _throw(table: Table, trail: Trail, particle: Particle, thrown: int, choice: int) -> bool:
+    """Take a card from the hand. Returns whether the agent's choice fits the real discard."""
+    hand, known = particle.hands[trail.seat], trail.public.known[trail.seat]
+    if known[thrown]:
+        hand[thrown] -= 1
+        return choice == thrown
+    hidden = 0 <= choice < CARD_KINDS and hand[choice] > known[choice]
+    card = choice
+    while not (0 <= card < CARD_KINDS and hand[card] > known[card]):
+        card = below(table, CARD_KINDS)
+    hand[card] -= 1
+    particle.pool[card] += 1
+    kinds = KIND_OF[table.public.wild_rank]
+    if trail.public.turns[trail.seat] < table.public.turns[trail.seat]:
+        return bool(hidden and (kinds[card] == JOKERS) == (kinds[thrown] == JOKERS))
+    return bool(hidden and kinds[card] == kinds[thrown])
+
+
+@compiled
+def _resample(table: Table, trail: Trail, particles: Array, spare: Array) -> None:
+    """Systematic resampling, which leaves the copies of a particle side by side."""
+    total = trail.weights.sum()
+    mark, edge, parent = below(table, total), 0, -1
+    for index in range(PARTICLES):
+        spare[index] = particles[index]
+    for index in range(PARTICLES):
+        while edge <= mark:
+            parent += 1
+            edge += trail.weights[parent] * PARTICLES
+        particles[index] = spare[parent]
+        mark += total
+
+
+@kernel
+def _update(tables: Array, trails: Array, particles: Array, rows: Array, choices: Array) -> None:
+    spare = particles[0].copy()
+    for at, row in enumerate(rows):
+        table, trail, own = tables[row], trails[row], particles[row]
+        move = int(table.moves[trail.move])
+        action = DROP if move == DROPPED else TAKE_OPEN if move >= TOOK else DRAW_CLOSED
+        for index in range(PARTICLES):
+            choice = choices[at * PARTICLES + index]
+            fits = (
+                _throw(table, trail, own[index], move, choice) if move < DREW else choice == action
+            )
+            leaves = choice >= DROP  # a drop or a declaration
+            wrong = OTHER_MOVE if leaves == (move == DROPPED) else OTHER_FATE
+            trail.weights[index] = SAME_MOVE if fits else wrong
+        _resample(table, trail, own, spare)
+        if move < DREW and not trail.public.known[trail.seat, move]:
+            trail.ghosts[KIND_OF[table.public.wild_rank, move]] -= 1
+        for index in range(PARTICLES):
+            if DREW <= move < TOOK:
+                _draw(table, trail, own[index])
+            elif TOOK <= move < DROPPED:
+                own[index].hands[trail.seat, move - TOOK] += 1
+        note_move(trail.public, table.moves[trail.move])
+        trail.move += 1
+        _advance(table, trail, own)
+
+
+@compiled
+def _copy(source: Array, target: Array, size: int) -> None:
+    for index in range(size):
+        target[index] = source[index]
+
+
+@kernel
+def _deal_out(tables: Array, trails: Array, particles: Array, worlds: Array) -> None:
+    """Give each world a particle's hands, and deal the rest of its cards at random."""
+    each, cards = len(worlds) // len(tables), np.empty(state.MAX_CARDS, np.int8)
+    for row in range(len(tables)):
+        offset = below(tables[row], PARTICLES)
+        for index in range(each if trails[row].inferred else 0):
+            world = worlds[row * each + index]
+            particle = particles[row, (offset + index * PARTICLES // each) % PARTICLES]
+            left = lay_out(particle.pool, cards)
+            shuffle(world, cards, left)
+            for seat in range(world.public.rules.players):
+                hand, known = world.hands[seat], world.public.known[seat]
+                if trails[row].inferred >> seat & 1:
+                    _copy(particle.hands[seat], hand, CARD_KINDS)
+                elif seat != world.public.to_move:
+                    missing = hand.sum() - known.sum()
+                    _copy(known, hand, CARD_KINDS)
+                    for _ in range(missing):
+                        left -= 1
+                        hand[cards[left]] += 1
+            _copy(cards, world.closed_deck, left)
+
+
+def infer_hands(
+    tables: Array, worlds: Array, agents: Sequence[Agent], lineup: Array, rng: np.random.Generator
+) -> None:
+    """Rewrite the hidden cards of `worlds`, which holds equally many copies of each table.
+
+    Both must have been dealt anew from the seat to move, so that no true card is left to leak.
+    `lineup` has an index into `agents`, all batch agents, for each table and seat. After a
+    reshuffle, or with under 14 cards unseen, the hands stay uniform.
+    """
+    trails = np.zeros(len(tables), Trail.dtype)
+    trails["public"] = tables["public"]
+    particles = np.zeros((len(tables), PARTICLES), Particle.dtype)
+    users_rng = untraceable(rng)
+    _begin(tables, trails, particles)
+    while len(waiting := np.flatnonzero(trails["seat"] != NO_SEAT)):
+        movers = lineup[waiting, trails["seat"][waiting]]
+        for index in np.unique(movers):
+            rows, agent = waiting[movers == index], agents[index]
+            seen = np.empty((len(rows) * PARTICLES, layout.size(agent.uses_hints)), np.int16)
+            masks = np.empty((len(seen), ACTION_COUNT), np.int8)
+            _observe(trails, particles, rows, seen, masks)
+            chance = users_rng if runs_users_code(agent.policy) else rng
+            choices = agent.act_unchecked(seen, masks, chance).astype(np.int64)
+            _update(tables, trails, particles, rows, choices)
+    _deal_out(tables, trails, particles, worlds)

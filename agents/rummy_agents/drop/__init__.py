@@ -1,0 +1,1 @@
+"""Rules for when to drop, which any agent can take on with `:drop=NAME`."""

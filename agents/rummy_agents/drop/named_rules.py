@@ -1,0 +1,46 @@
+"""The rules that `:drop=NAME` chooses from. Each maps observations before the draw to drops."""
+
+import functools
+from pathlib import Path
+
+from rummy_agents.agent import DropRule, never, with_hints
+from rummy_agents.drop.study_rules import distance, fitted, short
+from rummy_agents.players.expert.heuristic import expert_drops
+from rummy_agents.players.expert.value_network import read_model
+from rummy_env import layout
+from rummy_env.errors import InputError
+from rummy_env.files import suggest
+from rummy_env.jit import Array
+
+
+def thumb(observation: Array) -> Array:
+    """The common advice: with no pure sequence, drop at once if there is no joker either, and
+    from the third turn with over 40 points."""
+    seen = layout.fields(with_hints(observation))
+    turns = seen["turns"][:, 0]
+    at_once = (turns == 0) & (seen["joker_count"] == 0)
+    later = (turns >= 2) & (seen["points"].clip(max=seen["max_points"]) > 40)
+    drops: Array = (seen["pure"] == 0) & (at_once | later)
+    return drops
+
+
+RULES: dict[str, DropRule] = {
+    "never": never,
+    "thumb": thumb,
+    "expert": expert_drops,
+    "distance": distance,
+    "short": short,
+    "fitted": fitted,
+}
+
+
+def drop_rule(name: str) -> DropRule:
+    """A rule by name, or the fitted model in a JSON file that the drop study wrote."""
+    if name.lower().endswith(".json"):
+        return functools.partial(expert_drops, model=read_model(Path(name)))
+    if name not in RULES:
+        raise InputError(
+            f"Unknown drop rule {name!r}.{suggest(name, RULES)} Use {', '.join(RULES)}, "
+            "a model's JSON file, or a function as in my_rules.py:my_drop."
+        )
+    return RULES[name]

@@ -1,0 +1,305 @@
+"""`expert`: the strongest heuristic.
+
+It rates 13 cards by their distance, their live outs, the points that they would lose, and whether
+they hold a pure sequence or how many live cards would make one. Points count for more as the deal
+goes on and as opponents take open cards. It discards for the best rating, less a charge for cards
+near those that the next player took, and a credit for cards near those that player threw or
+passed over. It takes the open card when that gains more than a closed card is likely to. It drops
+when a small fitted model (`outlook`) values playing on clearly below the price; in a match, when
+dropping leaves the better chance of the match (`stakes`).
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from rummy_agents.agent import with_hints
+from rummy_agents.players.expert.match_equity import should_drop
+from rummy_agents.players.expert.value_network import (
+    Model,
+    Outlook,
+    estimate,
+    new_outlook,
+    shipped_model,
+    total,
+)
+from rummy_agents.players.neighbours import FACE_VALUES, NEIGHBOURS
+from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
+from rummy_env.cards import CARD_KINDS
+from rummy_env.checks import one_of
+from rummy_env.engine.state import PLAYING
+from rummy_env.jit import Array, Struct, compiled, kernel, local_record, slot
+from rummy_env.observation.encode import Observation, as_observation
+from rummy_env.observation.validate import checked_batch, require_rivals
+
+# What each consideration weighs. experiments/recipes/tune_expert.py finds them.
+TUNED = {
+    "distance": 22.6,
+    "nearly_valid": 9.44,
+    "outs": 57.1,
+    "last_outs": 36.5,
+    "points": 0.783,
+    "points_late": 0.794,
+    "points_crowded": -0.277,
+    "points_far": 0.218,
+    "pure": 39.9,
+    "pure_outs": 174,
+    "run_outs": 13.6,
+    "card_points": -0.0152,
+    "card_points_impure": 0.0713,
+    "joker": 21.6,
+    "melded": 3.85,
+    "partners": 3,
+    "prospects": 0.705,
+    "feeds": 6.32,
+    "safe": 0.907,
+    "live_neighbours": 2.6,
+    "take": 0.881,
+    "take_outs": 21.3,
+    "take_pure_outs": 106,
+    "take_points": 0.25,
+    "take_joker": 11.7,
+    "take_crowded": 11.1,
+    "far": -5.36,
+    "far_outs": 3.41,
+    "pure_near": 6,
+    "any_pure_outs": -18.7,
+    "points_near": 0.0824,
+    "points_over": 0.452,
+    "hope": -53.3,
+    "hope_points": 6.86,
+    "hope_impure": 25.4,
+    "twin": -0.192,
+    "feeds_pair": 6.74,
+    "feeds_low": 0.499,
+    "take_closer": -5.01,
+    "take_late": 4.08,
+    "take_impure": 7.78,
+}
+WEIGHTS = np.array([tuple(TUNED.values())], [(name, np.float64) for name in TUNED])
+Weights = Any  # the record in WEIGHTS
+# The model expects experts in the other seats. Playing on in close calls costs almost nothing
+# against them, and gains against anyone weaker.
+DARING = 0.05
+
+
+# For each column of NEIGHBOURS, the columns that make a meld with it and the card, as bits.
+PARTNERS = np.array([0b0010, 0b0101, 0b1010, 0b0100, 0b1100000, 0b1010000, 0b0110000])
+
+
+class Setting(Struct):
+    """What the ratings of one decision have in common."""
+
+    unseen: float = slot(np.float64)
+    lateness: float = slot(np.float64)
+    risk: float = slot(np.float64)  # the weight of a point
+    rivals: int = slot(np.int64)
+    follower: int = slot(np.int64)  # the next seat still in
+    ratings: Array = slot(np.float64, DECLARE + 1)  # by action
+
+
+new_setting = local_record(Setting.dtype)
+
+
+@compiled
+def _read_table(seen: Observation, weights: Weights, setting: Setting) -> None:
+    setting.unseen = total(seen.unseen)
+    setting.rivals = most_known = 0
+    setting.follower = 1
+    for seat in range(seen.players - 1, 0, -1):
+        if seen.status[seat] == PLAYING:
+            setting.rivals += 1
+            setting.follower = seat
+            most_known = max(most_known, total(seen.known[seat]))
+    lateness = (min(seen.turns[0] + (seen.phase == 0), 8) + 2 * min(most_known, 4)) / 8
+    setting.lateness = lateness
+    setting.risk = weights.points + weights.points_late * lateness
+    setting.risk += weights.points_crowded * math.log(max(setting.rivals, 1))
+
+
+@compiled
+def _rate_hand(seen: Observation, card: int, weights: Weights, setting: Setting) -> float:
+    """The 13 cards that discarding `card` leaves."""
+    distance = seen.discard_distance[card]
+    outs = math.sqrt(seen.discard_live_outs[card] / setting.unseen)
+    run_outs = seen.discard_run_outs[card] / setting.unseen
+    points = min(seen.discard_points[card], seen.max_points)
+    rating = weights.outs * outs - weights.distance * distance
+    rating -= (setting.risk + weights.points_far * distance) * points
+    rating -= weights.points_over * (seen.discard_points[card] - points)
+    rating += (weights.far + weights.far_outs * outs) * max(distance - 2, 0)
+    if distance <= 1:
+        rating += weights.nearly_valid + weights.last_outs * outs + weights.points_near * points
+    if seen.discard_pure[card]:
+        return float(
+            rating + weights.pure + weights.pure_near * (3 - distance) + weights.run_outs * run_outs
+        )
+    return float(
+        rating + weights.pure_outs * run_outs + weights.any_pure_outs * math.sqrt(run_outs)
+    )
+
+
+@compiled
+def _completions(seen: Observation, card: int) -> int:
+    """Unseen copies of the cards that would make a meld of `card` and one that is held."""
+    around = NEIGHBOURS[card]
+    held = live = 0
+    for column in range(len(around)):
+        held |= int(around[column] >= 0 and seen.hand[around[column]] > 0) << column
+    for column in range(len(around)):
+        if around[column] >= 0 and not held >> column & 1 and held & PARTNERS[column]:
+            live += seen.unseen[around[column]]
+    return live
+
+
+@compiled
+def _rate_card(seen: Observation, card: int, weights: Weights, setting: Setting) -> float:
+    """What it is worth to be rid of `card`, apart from the hints."""
+    if seen.jokers[card]:
+        return float(-weights.joker)
+    partners = suited = live = 0
+    for column in range(NEIGHBOURS.shape[1]):
+        other = NEIGHBOURS[card, column]
+        if other >= 0 and not seen.jokers[other]:
+            held = seen.hand[other] > 0
+            partners += held
+            suited += held and column < 4
+            live += seen.unseen[other]
+    value = FACE_VALUES[card]
+    rating = weights.card_points * value
+    if seen.hand[card] + (seen.phase == 0 and card == seen.open_card) > 1:
+        rating += weights.twin
+    else:
+        hope = _completions(seen, card) / setting.unseen
+        rating -= hope * (weights.hope + weights.hope_points * value)
+        rating -= hope * weights.hope_impure * (1 - seen.discard_pure[card])
+        rating -= weights.partners * min(partners, 2) + weights.prospects * live / seen.decks
+        if not seen.discard_pure[card]:  # points hide behind the missing pure sequence
+            melded = partners - suited > 1
+            rating += weights.card_points_impure * value * (partners == 0) - weights.melded * melded
+    return float(rating)
+
+
+@compiled
+def _feeding(seen: Observation, card: int, weights: Weights, setting: Setting) -> float:
+    """The charge for offering `card` to the next player."""
+    seat = setting.follower
+    wanted = unwanted = live = 0
+    for column in range(NEIGHBOURS.shape[1]):
+        other = NEIGHBOURS[card, column]
+        if other >= 0 and not seen.jokers[other]:
+            wanted += seen.known[seat, other] > 0
+            unwanted += seen.threw[seat, other] + seen.passed[seat, other] > 0
+            live += seen.unseen[other]
+    charge = weights.feeds * wanted + weights.feeds_pair * (wanted > 1) - weights.safe * unwanted
+    charge += weights.feeds_low * (10 - FACE_VALUES[card]) * setting.lateness
+    return float(charge + weights.live_neighbours * live / seen.decks) / max(setting.rivals, 1)
+
+
+@compiled
+def _rate_discards(seen: Observation, banned: int, weights: Weights, setting: Setting) -> int:
+    best = banned
+    for card in range(CARD_KINDS):
+        setting.ratings[card] = -math.inf
+        if seen.hand[card] and card != banned:
+            rating = _rate_hand(seen, card, weights, setting)
+            rating += _rate_card(seen, card, weights, setting)
+            setting.ratings[card] = rating - _feeding(seen, card, weights, setting)
+            if best == banned or setting.ratings[card] > setting.ratings[best]:
+                best = card
+    return best
+
+
+@compiled
+def _gain_from_taking(seen: Observation, weights: Weights, setting: Setting) -> float:
+    card = seen.open_card
+    after = setting.ratings[_rate_discards(seen, card, weights, setting)]
+    now = _rate_hand(seen, card, weights, setting) + _rate_card(seen, card, weights, setting)
+    closed = weights.take + weights.take_outs * seen.live_outs / setting.unseen
+    closed += weights.take_crowded * math.log(max(setting.rivals, 1))
+    closed += weights.take_late * setting.lateness
+    closed -= weights.take_closer * (seen.take_distance < seen.distance)
+    if seen.pure:
+        closed += weights.take_points * min(seen.points, seen.max_points)
+    else:
+        closed += weights.take_impure + weights.take_pure_outs * seen.run_outs / setting.unseen
+    return float(after - now - closed + weights.take_joker * seen.jokers[card])
+
+
+@compiled
+def play_on(seen: Observation, weights: Weights, setting: Setting) -> int:
+    """The best action but a drop. `setting.ratings` rates the choices, if there are any."""
+    if seen.phase and seen.distance == 0:
+        return DECLARE
+    if not seen.phase and (seen.take_distance == 0 or not seen.can_take):
+        return TAKE_OPEN if seen.can_take else DRAW_CLOSED
+    _read_table(seen, weights, setting)
+    if seen.phase:
+        return _rate_discards(seen, seen.taken_card, weights, setting)
+    setting.ratings[DRAW_CLOSED] = 0
+    setting.ratings[TAKE_OPEN] = _gain_from_taking(seen, weights, setting)
+    return TAKE_OPEN if setting.ratings[TAKE_OPEN] > 0 else DRAW_CLOSED
+
+
+@compiled
+def wants_to_drop(
+    seen: Observation, model: Model, outlook: Outlook, heeds: bool, daring: float
+) -> bool:
+    estimate(seen, model, outlook)
+    return should_drop(seen, outlook.values, heeds, daring)
+
+
+@kernel
+def _choose(
+    rows: Array,
+    masks: Array,
+    weights: Array,
+    models: Array,
+    heeds: bool,
+    daring: float,
+    actions: Array,
+) -> None:
+    setting, outlook = new_setting(), new_outlook()
+    for index in range(len(rows)):
+        seen = as_observation(rows[index], 0)
+        if seen.to_move != 0:
+            actions[index] = DRAW_CLOSED
+        elif masks[index, DROP] and wants_to_drop(seen, models[0], outlook, heeds, daring):
+            actions[index] = DROP
+        else:
+            actions[index] = play_on(seen, weights[0], setting)
+
+
+class Expert:
+    """With `standing="blind"` it drops in a match as it would in a single deal."""
+
+    uses_hints = True
+
+    def __init__(self, standing: str = "heeded") -> None:
+        self.heeds = one_of("standing", standing, ("heeded", "blind")) == "heeded"
+        self.weights, self.model, self.daring = WEIGHTS, shipped_model(), DARING
+
+    def act(self, observation: Array, action_mask: Array, rng: np.random.Generator | None) -> Array:
+        rows, masks = checked_batch(observation, action_mask)
+        require_rivals(rows)
+        actions = np.empty(len(rows), np.int64)
+        _choose(
+            with_hints(rows),
+            masks,
+            self.weights,
+            self.model,
+            self.heeds,
+            self.daring,
+            actions,
+        )
+        return actions
+
+
+def expert_drops(observation: Array, model: Array | None = None) -> Array:
+    """The drop rule of `expert`, or the same by another model, taken at its word."""
+    expert = Expert()
+    if model is not None:
+        expert.model, expert.daring = model, 0.0
+    drops: Array = expert.act(observation, np.ones((len(observation), 57), np.int8), None) == DROP
+    return drops

@@ -1,0 +1,177 @@
+"""The outlook of a hand before the draw: a small fitted network that compiled code can run.
+
+It estimates what playing on is worth (with the right to drop later), the chance of winning the
+deal, and the penalty points to expect. A model is a JSON file, which docs/formats.md describes.
+"""
+
+import functools
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rummy_agents import weights
+from rummy_agents.agent import with_hints
+from rummy_env.cards import CARD_KINDS
+from rummy_env.engine.state import ELIMINATED, FORBIDDEN, PLAYING
+from rummy_env.errors import InputError
+from rummy_env.files import read_json, write_atomic
+from rummy_env.jit import Array, Struct, compiled, kernel, local_record, slot
+from rummy_env.observation.encode import Observation, as_observation
+from rummy_env.observation.validate import checked_rows
+
+FORMAT = "rummy-outlook"
+FORMAT_VERSION = 1
+FEATURES = 28
+HIDDEN = 32
+PAYOFF, WIN_CHANCE, PENALTY = range(3)
+OUTPUTS = 3
+
+
+class Model(Struct):
+    """One hidden layer with ReLU. Payoff and penalty come out in units of `max_points`."""
+
+    first: Array = slot(np.float32, FEATURES, HIDDEN)
+    first_bias: Array = slot(np.float32, HIDDEN)
+    second: Array = slot(np.float32, HIDDEN, OUTPUTS)
+    second_bias: Array = slot(np.float32, OUTPUTS)
+
+
+class Outlook(Struct):
+    """Working memory for one estimate."""
+
+    features: Array = slot(np.float32, FEATURES)
+    hidden: Array = slot(np.float32, HIDDEN)
+    values: Array = slot(np.float32, OUTPUTS)
+
+
+OUTLOOK = Outlook.dtype
+new_outlook = local_record(OUTLOOK)
+
+
+@compiled
+def total(counts: Array) -> int:
+    cards = 0
+    for card in range(CARD_KINDS):
+        cards += counts[card]
+    return cards
+
+
+@compiled
+def _hand_features(seen: Observation, x: Array) -> None:
+    unseen, cap, takes = total(seen.unseen), seen.max_points, seen.can_take
+    closer = takes and seen.take_distance < seen.distance
+    x[0] = seen.distance / 4
+    x[1] = closer
+    x[2] = (seen.take_distance if closer else seen.distance) <= 1
+    x[3] = min(seen.points, cap) / cap
+    x[4] = min(seen.take_points if takes else cap, seen.points, cap) / cap
+    x[5] = seen.pure
+    x[6] = seen.pure or seen.take_pure == 1
+    x[7] = 2 * seen.live_outs / unseen
+    x[8] = 2 * (seen.take_live_outs if closer else seen.live_outs) / unseen
+    x[9] = 4 * seen.run_outs / unseen
+    x[10] = 4 * max(seen.take_run_outs, seen.run_outs) / unseen
+    x[11] = seen.joker_count / 3
+    x[12] = takes and seen.jokers[seen.open_card]
+    x[13] = seen.take_distance == 0
+
+
+@compiled
+def _table_features(seen: Observation, x: Array) -> None:
+    rivals = undecided = pot = most_known = all_known = gone = 0
+    for seat in range(1, seen.players):
+        pot += seen.penalties[seat]
+        gone += PLAYING < seen.status[seat] < ELIMINATED
+        if seen.status[seat] == PLAYING:
+            known = total(seen.known[seat])
+            rivals += 1
+            undecided += seen.turns[seat] == 0
+            most_known = max(most_known, known)
+            all_known += known
+    cap = seen.max_points
+    x[14] = min(seen.turns[0], 12) / 6
+    x[15] = seen.turns[0] == 0
+    x[16] = rivals / 3
+    x[17] = 1 / max(rivals, 1)
+    x[18] = undecided / 3
+    x[19] = gone / 3
+    x[20] = min(pot / cap, 4) / 2
+    x[21] = min(most_known, 6) / 3
+    x[22] = min(all_known, 15) / 6
+    x[23] = seen.decks - 1
+    x[24] = seen.two_sequences
+    x[25] = 1 if seen.first_drop == FORBIDDEN else min(seen.first_drop / cap, 1)
+    x[26] = 1 if seen.middle_drop == FORBIDDEN else min(seen.middle_drop / cap, 1)
+    x[27] = seen.take_open_joker
+
+
+@compiled
+def estimate(seen: Observation, model: Model, outlook: Outlook) -> None:
+    """Set `outlook.values` for an observation with hints: two in points, and one a chance."""
+    _hand_features(seen, outlook.features)
+    _table_features(seen, outlook.features)
+    for unit in range(HIDDEN):
+        outlook.hidden[unit] = model.first_bias[unit]
+    for feature in range(FEATURES):
+        value = outlook.features[feature]
+        for unit in range(HIDDEN):
+            outlook.hidden[unit] += value * model.first[feature, unit]
+    for output in range(OUTPUTS):
+        value = model.second_bias[output]
+        for unit in range(HIDDEN):
+            value += max(outlook.hidden[unit], np.float32(0)) * model.second[unit, output]
+        outlook.values[output] = value
+    outlook.values[PAYOFF] *= seen.max_points
+    outlook.values[WIN_CHANCE] = min(max(outlook.values[WIN_CHANCE], 0), 1)
+    outlook.values[PENALTY] = min(max(outlook.values[PENALTY], 0), 1) * seen.max_points
+
+
+@kernel
+def _estimate_rows(rows: Array, models: Array, outlooks: Array) -> None:
+    for index in range(len(rows)):
+        estimate(as_observation(rows[index], 0), models[0], outlooks[index])
+
+
+def outlooks(observations: Array, model: Array | None = None) -> Array:
+    """Records with the `features` and `values` of the engine's observations before the draw."""
+    rows = with_hints(checked_rows(observations))
+    results = np.empty(len(rows), OUTLOOK)
+    _estimate_rows(rows, shipped_model() if model is None else model, results)
+    return results
+
+
+def make_model(arrays: dict[str, Any]) -> Array:
+    """A model from its four arrays, by the names in `Model`."""
+    model = np.zeros(1, Model.dtype)
+    for name in Model.dtype.names or ():
+        shape = Model.dtype[name].shape
+        try:
+            values = np.asarray(arrays.get(name), np.float32)
+        except (TypeError, ValueError):
+            values = np.zeros(0, np.float32)
+        if values.shape != shape or not np.isfinite(values).all():
+            raise InputError(f"The model's {name!r} must be finite numbers of shape {shape}.")
+        model[name] = values
+    return model
+
+
+def read_model(path: Path) -> Array:
+    stored = read_json(path)
+    if not isinstance(stored, dict) or stored.get("format") != FORMAT:
+        raise InputError(f"{path} is not a drop model of rummy-env.")
+    if stored.get("version") != FORMAT_VERSION:
+        raise InputError(f"{path} has version {stored.get('version')!r}: upgrade rummy-env.")
+    return make_model(stored)
+
+
+def write_model(path: Path, model: Array) -> None:
+    arrays = {n: model[n][0].astype(float).round(5).tolist() for n in Model.dtype.names or ()}
+    write_atomic(path, json.dumps({"format": FORMAT, "version": FORMAT_VERSION} | arrays) + "\n")
+
+
+@functools.cache
+def shipped_model() -> Array:
+    """The model that `expert-v0` drops by."""
+    return read_model(weights.FOLDER / "outlook-v0.json")

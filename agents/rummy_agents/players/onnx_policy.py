@@ -1,0 +1,112 @@
+"""Plays a policy from its ONNX file, with neither torch nor pickle. See docs/formats.md."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+from rummy_agents import weights
+from rummy_agents.agent import with_hints
+from rummy_env import layout
+from rummy_env.actions import ACTION_COUNT
+from rummy_env.checks import one_of
+from rummy_env.errors import InputError
+from rummy_env.jit import Array
+
+METADATA_KEY = "rummy_policy"
+FORMAT_VERSION = 1
+INPUT, OUTPUT = "observation", "logits"
+CHOICES = ("argmax", "sample")
+MAX_BYTES = 1 << 30
+BATCH_ROWS = 256  # larger batches fall out of the processor's cache
+
+
+def pick(logits: Array, mask: Array, rng: np.random.Generator | None) -> Array:
+    """The best legal action of each row or, given `rng`, one drawn from the softmax."""
+    if np.isnan(logits[mask != 0]).any():
+        raise InputError("The policy's logits are not numbers.")
+    scores = logits if rng is None else logits + rng.gumbel(size=logits.shape)
+    actions: Array = np.where(mask, np.maximum(scores, -1e30), -np.inf).argmax(axis=1)
+    return actions
+
+
+class OnnxPolicy:
+    """`choice` overrides the file's own "argmax" or "sample"."""
+
+    def __init__(self, path: Path, choice: str | None = None) -> None:
+        try:
+            if path.stat().st_size > MAX_BYTES:
+                raise InputError(f"{path} is larger than the limit of 1 GiB for a policy.")
+            self._model = path.read_bytes()  # from bytes, a model cannot name other files to read
+        except OSError as error:
+            raise InputError(f"Cannot read the policy {path}: {error.strerror}.") from None
+        try:
+            self._session = _session(self._model)
+        except Exception:
+            raise InputError(
+                f"{path} is not an ONNX model, or it is damaged. "
+                "Write a policy with rummy_agents.export or `rummy train`."
+            ) from None
+        contract = _contract(path, self._session)
+        self.shipped = path.parent == weights.FOLDER  # so its rows do not mix
+        self.uses_hints = bool(contract["hints"])
+        self._samples = one_of("choice", choice or contract["choice"], CHOICES) == "sample"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_session": None}  # sessions do not pickle
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _session=_session(state["_model"]))
+
+    def logits(self, observation: Array) -> Array:
+        rows = with_hints(observation) if self.uses_hints else observation[:, : layout.BASE_SIZE]
+        parts = [
+            self._session.run([OUTPUT], {INPUT: rows[at : at + BATCH_ROWS].astype(np.float32)})[0]
+            for at in range(0, len(rows), BATCH_ROWS)
+        ]
+        return np.concatenate(parts)
+
+    def act(self, observation: Array, action_mask: Array, rng: np.random.Generator) -> Array:
+        return pick(self.logits(observation), action_mask, rng if self._samples else None)
+
+
+def _session(model: bytes) -> Any:
+    if os.environ.get("ORT_DISABLE_TELEMETRY") == "1":
+        onnxruntime.disable_telemetry_events()  # it may have started before the variable was set
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1  # workers supply the cores
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def _contract(path: Path, session: Any) -> dict[str, Any]:
+    try:
+        contract: dict[str, Any] = json.loads(
+            session.get_modelmeta().custom_metadata_map[METADATA_KEY]
+        )
+        version = contract["version"]
+        if version == FORMAT_VERSION:
+            observed, hints, _ = (contract[k] for k in ("observation_version", "hints", "choice"))
+    except (KeyError, TypeError, ValueError):
+        raise InputError(
+            f"{path} is an ONNX model, but not a rummy-env policy: its {METADATA_KEY!r} metadata "
+            "is missing or incomplete. Write it with rummy_agents.export."
+        ) from None
+    if version != FORMAT_VERSION:
+        raise InputError(
+            f"{path} has policy format {version!r:.20}, and this rummy-env reads {FORMAT_VERSION}."
+        )
+    if observed != layout.VERSION:
+        raise InputError(
+            f"{path} was trained on observation version {observed!r:.20}, "
+            f"and this rummy-env gives version {layout.VERSION}."
+        )
+    inputs = [(port.name, port.type, port.shape[1:]) for port in session.get_inputs()]
+    outputs = {port.name: port.shape[1:] for port in session.get_outputs()}
+    width = layout.size(bool(hints))
+    if inputs != [(INPUT, "tensor(float)", [width])] or outputs.get(OUTPUT) != [ACTION_COUNT]:
+        raise InputError(f"{path} must map float32 {INPUT} (n, {width}) to {OUTPUT} (n, 57).")
+    return contract

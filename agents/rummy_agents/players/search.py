@@ -1,0 +1,193 @@
+"""`search`: Monte Carlo over the hidden cards, with `expert` as its guide.
+
+Where `expert` finds a draw or a discard close, `search` tries the close choices on the same
+guessed tables (`guessing`). Experts play each on for a few turns, and `outlook` values what is
+left. The choice with the best mean wins, with the expert's rating as a prior, and choices that
+fall clearly behind stop early. It drops as `expert` does.
+"""
+
+import math
+
+import numpy as np
+
+from rummy_agents.agent import with_hints
+from rummy_agents.beliefs.weighted import Guess, guess_hidden, new_guess, read_table, weigh_cards
+from rummy_agents.players.expert.heuristic import Expert, Weights, play_on
+from rummy_agents.players.expert.self_play import Mind, look, new_mind
+from rummy_agents.players.expert.value_network import PAYOFF, Model, estimate
+from rummy_agents.processes.threads import stop_if_asked
+from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
+from rummy_env.cards import CARD_KINDS
+from rummy_env.checks import whole_number
+from rummy_env.engine.chance import mix
+from rummy_env.engine.state import DRAW, OVER, PLAYING, Table
+from rummy_env.engine.turn import play
+from rummy_env.jit import Array, Struct, compiled, kernel, local_record, slot
+from rummy_env.observation.encode import Observation, as_observation
+from rummy_env.observation.validate import checked_rows, require_whole
+
+CHOICES = 4
+CLOSE = 16.0  # in the expert's rating: how far behind a choice may be, and still be tried
+POINTS_PER_RATING = 0.17
+PRIOR_SPREAD = 1.3  # in points: how wrong the expert's rating usually is
+ROUND = 16  # guesses between two looks at who is behind
+HORIZON = 2  # own turns played on
+RIVAL = 0.8  # how much a lone rival's outlook, which sees the other hand, adds to our own
+DOUBT = 1.5  # standard errors
+LEAST_VARIANCE = 25.0  # so that a few equal roll-outs settle nothing
+
+
+class Trial(Struct):
+    """The choices being tried. Gains are over the first, which is the expert's."""
+
+    count: int = slot(np.int64)
+    leader: int = slot(np.int64)
+    actions: Array = slot(np.int64, CHOICES)
+    priors: Array = slot(np.float64, CHOICES)
+    gains: Array = slot(np.float64, CHOICES)
+    squares: Array = slot(np.float64, CHOICES)
+    beliefs: Array = slot(np.float64, CHOICES)
+    doubts: Array = slot(np.float64, CHOICES)
+    running: Array = slot(np.bool_, CHOICES)
+
+
+TABLE = Table.dtype
+new_trial = local_record(Trial.dtype)
+KNOWN, GUESSED, PLAYED = range(3)
+
+
+@compiled
+def _close_choices(seen: Observation, best: int, ratings: Array, trial: Trial) -> None:
+    top, action = ratings[best], best
+    first, last = (0, CARD_KINDS) if seen.phase else (DRAW_CLOSED, TAKE_OPEN + 1)
+    trial.count = 0
+    while trial.count < CHOICES and top - ratings[action] < CLOSE:
+        trial.actions[trial.count] = action
+        trial.priors[trial.count] = POINTS_PER_RATING * (ratings[action] - top)
+        trial.count += 1
+        ratings[action] = -math.inf
+        for other in range(first, last):
+            action = other if ratings[other] > ratings[action] else action
+    for choice in range(CHOICES):
+        trial.gains[choice] = trial.squares[choice] = 0.0
+        trial.beliefs[choice] = trial.doubts[choice] = 0.0
+        trial.running[choice] = choice < trial.count
+
+
+@compiled
+def _roll_out(table: Table, action: int, weights: Weights, model: Model, mind: Mind) -> float:
+    """Seat 0's payoff or, at the horizon, its outlook; against one rival, netted with theirs."""
+    public = table.public
+    horizon = public.turns[0] + HORIZON + (public.phase == DRAW) - 1
+    rival_view = math.nan
+    play(table, action, mind.solver)
+    while public.phase != OVER and public.status[0] == PLAYING:
+        seen = look(table, mind)
+        action = play_on(seen, weights, mind.setting)
+        if public.phase == DRAW:
+            estimate(seen, model, mind.outlook)
+            value = float(mind.outlook.values[PAYOFF])
+            if mind.mask[DROP] and value < -seen.drop_price and seen.take_distance != 0:
+                action, value = DROP, -seen.drop_price
+            if public.to_move:
+                rival_view = -value
+            elif public.turns[0] >= horizon and seen.take_distance != 0:
+                return float(value + RIVAL * rival_view if public.rules.players == 2 else value)
+        play(table, action, mind.solver)
+    if public.phase != OVER:
+        return -float(public.penalties[0])
+    return float(table.points.sum() / table.won.sum() if table.won[0] else -table.points[0])
+
+
+@compiled
+def _review(trial: Trial, guesses: int) -> bool:
+    """Update the beliefs, and stop the choices that cannot catch up. Is the lead in doubt?"""
+    trial.leader = 0
+    for choice in range(1, trial.count):
+        if trial.running[choice]:
+            mean = trial.gains[choice] / guesses
+            noise = (trial.squares[choice] / guesses - mean**2 + LEAST_VARIANCE) / guesses
+            trust = PRIOR_SPREAD**2 / (PRIOR_SPREAD**2 + noise)
+            trial.beliefs[choice] = trust * mean + (1 - trust) * trial.priors[choice]
+            trial.doubts[choice] = DOUBT * math.sqrt(trust * noise)
+            if trial.beliefs[choice] > trial.beliefs[trial.leader]:
+                trial.leader = choice
+    lead = trial.beliefs[trial.leader]
+    in_doubt = lead < trial.doubts[trial.leader]
+    for choice in range(1, trial.count):
+        if trial.running[choice] and choice != trial.leader:
+            trial.running[choice] = trial.beliefs[choice] + trial.doubts[choice] > lead
+            in_doubt |= trial.running[choice] != 0
+    return bool(in_doubt)
+
+
+@compiled
+def _try_choices(
+    seen: Observation,
+    tables: Array,
+    rollouts: int,
+    weights: Weights,
+    model: Model,
+    mind: Mind,
+    guess: Guess,
+    trial: Trial,
+) -> int:
+    guesses = 0
+    while rollouts > 0:
+        tables[GUESSED] = tables[KNOWN]
+        tables[GUESSED].random = mix(tables[KNOWN].seed + np.uint64(guesses))
+        guess_hidden(seen, tables[GUESSED], guess, mind.solver)
+        baseline = 0.0
+        for choice in range(trial.count):
+            if trial.running[choice]:
+                tables[PLAYED] = tables[GUESSED]
+                value = _roll_out(tables[PLAYED], trial.actions[choice], weights, model, mind)
+                baseline = baseline if choice else value
+                trial.gains[choice] += value - baseline
+                trial.squares[choice] += (value - baseline) ** 2
+                rollouts -= 1
+        guesses += 1
+        if (guesses % ROUND == 0 or rollouts <= 0) and not _review(trial, guesses):
+            break
+    return int(trial.actions[trial.leader])
+
+
+@kernel
+def _search(
+    rows: Array, seeds: Array, rollouts: int, weights: Array, models: Array, actions: Array
+) -> None:
+    """Improve on the expert's `actions`."""
+    mind, guess, trial = new_mind(), new_guess(), new_trial()
+    for index in range(len(rows)):
+        seen, action = as_observation(rows[index], 0), actions[index]
+        no_choice = not seen.phase and (seen.take_distance == 0 or not seen.can_take)
+        if seen.to_move != 0 or action in (DROP, DECLARE) or no_choice:
+            continue
+        _close_choices(seen, play_on(seen, weights[0], mind.setting), mind.setting.ratings, trial)
+        if trial.count > 1:
+            tables = np.zeros(3, TABLE)
+            tables[KNOWN].seed = seeds[index]
+            read_table(seen, tables[KNOWN])
+            weigh_cards(seen, guess)
+            actions[index] = _try_choices(
+                seen, tables, rollouts, weights[0], models[0], mind, guess, trial
+            )
+
+
+class Search(Expert):
+    """`rollouts` is the most that one decision may use."""
+
+    def __init__(self, rollouts: int = 512) -> None:
+        super().__init__()
+        self.rollouts = whole_number("rollouts", rollouts, 1, 10**7)
+
+    def act(self, observation: Array, action_mask: Array, rng: np.random.Generator | None) -> Array:
+        actions = super().act(observation, action_mask, rng)
+        rows = with_hints(checked_rows(observation))
+        require_whole(rows)
+        seeds = np.random.default_rng(rng).integers(2**63, size=len(rows), dtype=np.uint64)
+        for at in range(len(rows)):  # one by one, since Ctrl-C waits for compiled code
+            stop_if_asked()
+            one = slice(at, at + 1)
+            _search(rows[one], seeds[one], self.rollouts, self.weights, self.model, actions[one])
+        return actions

@@ -1,0 +1,1 @@
+"""Child processes and threads, which never outlive the run that started them."""

@@ -1,0 +1,216 @@
+"""A position before the draw whose history is missing, and likely histories for it."""
+
+import functools
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from rummy_env import Rules, Standing, Status
+from rummy_env.cards import CARD_KINDS, HAND_SIZE, PRINTED_JOKER, card_points, wild_rank_of
+from rummy_env.engine.events import Event
+from rummy_env.engine.replay import rebuild
+from rummy_env.errors import InputError
+from rummy_env.jit import Array
+from rummy_env.text.parsing import check_copies
+
+# Roughly as `expert` plays: how often it takes the open card, and how much likelier it is to
+# throw a card for each point that the card counts.
+TAKE_SHARE = 0.25
+THROW_GROWTH = 1.15
+_THROWN = np.array(
+    [
+        [THROW_GROWTH**n if (n := card_points(card, wild)) else 0 for card in range(CARD_KINDS)]
+        for wild in range(13)
+    ]
+)
+_EXITS = {Status.FIRST_DROP: "first_drop", Status.MIDDLE_DROP: "middle_drop"}
+
+
+@dataclass(frozen=True, eq=False)
+class Course:
+    """Who has had how many turns, and who has left. Make one with `course_of`."""
+
+    rules: Rules
+    standing: Standing | None
+    seat: int
+    first_seat: int
+    status: tuple[Status, ...]
+    turns: tuple[int, ...]
+    steps: tuple[tuple[int, bool], ...]  # in order: a seat, and whether it dropped
+    fewest_takes: int  # that keep the closed deck from running out
+
+
+@functools.lru_cache(maxsize=4096)
+def course_of(
+    rules: Rules,
+    standing: Standing | None,
+    seat: int,
+    first_seat: int,
+    own_turns: int,
+    status: tuple[Status, ...],
+    turns: tuple[int, ...] | None = None,
+) -> Course:
+    """Play round the table up to `seat`. Without `turns`, a middle drop came after one turn."""
+    if status[seat] != Status.PLAYING or status.count(Status.PLAYING) < 2:
+        raise InputError("The seat and at least one opponent must still be in the deal.")
+    if status[first_seat] == Status.ELIMINATED:
+        raise InputError(f"Seat {first_seat} is out of the match, and cannot be first.")
+    if own_turns >= rules.max_turns:
+        raise InputError(f"The deal ends after {rules.max_turns} turns.")
+    leaves = {}
+    for other, state in enumerate(status):
+        if state in _EXITS:
+            if getattr(rules, _EXITS[state]) is None:
+                raise InputError(f"Seat {other} cannot have dropped: the rules forbid it.")
+            leaves[other] = (
+                0 if state == Status.FIRST_DROP else max(turns[other] if turns else 1, 1)
+            )
+        elif state not in (Status.PLAYING, Status.ELIMINATED):
+            raise InputError(f"Seat {other} is {state.name.lower()}: give the deal's events.")
+    had, steps, mover = [0] * rules.players, [], first_seat
+    gone = {other for other, state in enumerate(status) if state == Status.ELIMINATED}
+    closed = rules.decks * (PRINTED_JOKER + rules.jokers_per_deck) - 2
+    closed -= HAND_SIZE * (rules.players - len(gone))
+    while (mover, had[mover]) != (seat, own_turns):
+        if mover not in gone:
+            drops = leaves.get(mover) == had[mover]
+            steps.append((mover, drops))
+            had[mover] += not drops
+            gone |= {mover} if drops else set()
+        mover = (mover + 1) % rules.players
+    if early := leaves.keys() - gone:
+        raise InputError(f"Seat {min(early)} cannot have dropped yet: its turn has not come.")
+    if turns is not None and list(turns) != had:
+        raise InputError(
+            f"The turns {list(turns)} do not fit the order of play, which gives {had}."
+        )
+    takes = max(sum(had) - closed + 1, 0)
+    if 2 * takes > sum(had):
+        raise InputError("By then the closed deck has run out: give the deal's events.")
+    return Course(rules, standing, seat, first_seat, status, tuple(had), tuple(steps), takes)
+
+
+class Sketch(NamedTuple):
+    course: Course
+    hand: list[int]
+    cut_card: int
+    open_deck: list[int]  # bottom first; only the top card, unless `whole_open_deck`
+    whole_open_deck: bool = False
+    notes: tuple[str, ...] = ()
+
+    @property
+    def rules(self) -> Rules:
+        return self.course.rules
+
+    @property
+    def seat(self) -> int:
+        return self.course.seat
+
+    def checked(self) -> "Sketch":
+        if len(self.hand) != HAND_SIZE:
+            raise InputError(f"A hand before the draw has 13 cards, not {len(self.hand)}.")
+        cards, rules = [*self.hand, self.cut_card, *self.open_deck], self.rules
+        try:
+            if len(set(cards)) < len(cards) or not rules.jokers_per_deck:
+                check_copies(cards, rules.decks, rules.jokers_per_deck)
+        except InputError as error:
+            raise InputError(f"Among the hand, the cut card and the open cards, {error}") from None
+        if self.whole_open_deck:
+            turns = sum(self.course.turns)
+            if not 1 <= len(self.open_deck) <= turns + 1 - self.course.fewest_takes:
+                raise InputError(f"{turns} turns cannot leave {len(self.open_deck)} open cards.")
+        return self
+
+    @property
+    def assumptions(self) -> list[str]:
+        course, said = self.course, list(self.notes)
+        if turns := sum(course.turns):
+            known = "the open deck" if self.whole_open_deck else "the open card"
+            said.append(
+                f"Only {known} is known of {turns} earlier turn{'s' * (turns > 1)}. "
+                "The other moves are filled in at random."
+            )
+        if course.rules.players > 2 and course.steps and not any(d for _, d in course.steps):
+            said.append("Nobody has dropped.")
+        return said
+
+    @property
+    def guesses(self) -> list[str]:
+        """The kinds of thing in `assumptions`, in words that many positions share."""
+        kinds = [
+            "the cut card's suit" if "cut card" in note else note[0].lower() + note[1:-1]
+            for note in self.notes
+        ]
+        return kinds + ["the earlier moves, at random"] * any(self.course.turns)
+
+    def records(self, count: int, rng: np.random.Generator) -> Array:
+        """Tables with all that the seat knows, each after a history of its own."""
+        course = self.course
+        left = np.full(CARD_KINDS, self.rules.decks)
+        left[PRINTED_JOKER] *= self.rules.jokers_per_deck
+        left -= np.bincount([*self.hand, self.cut_card, *self.open_deck], minlength=CARD_KINDS)
+        unseen = np.arange(CARD_KINDS).repeat(left)
+        distinct = count if sum(course.turns) else 1
+        tables = []
+        for _ in range(distinct):
+            first_open, events = self._history(unseen, rng)
+            opening = self.cut_card, first_open, course.first_seat
+            tables.append(
+                rebuild(self.rules, course.standing, self.seat, self.hand, opening, events)
+            )
+        # Joined as bytes, since NumPy is slow to compare nested record types.
+        joined = np.concatenate([table.view(np.uint8) for table in tables])
+        return joined.view(tables[0].dtype).repeat(count // distinct)
+
+    def _history(self, unseen: Array, rng: np.random.Generator) -> tuple[int, list[Event]]:
+        movers = [seat for seat, drops in self.course.steps if not drops]
+        thrown = _THROWN[wild_rank_of(self.cut_card)]
+        takes = self._takes(movers, rng)
+        # `tops[k]` is the open card as turn k begins.
+        tops: list[int] = [-1] * (len(movers) + 1)
+        lying = [k for k in range(len(tops)) if k not in takes]
+        for k, card in zip(reversed(lying), reversed(self.open_deck), strict=False):
+            tops[k] = card
+        if tops[0] < 0 and not self.whole_open_deck:  # chance turned it up, so it may be a joker
+            at = rng.integers(len(unseen))
+            if thrown[unseen[at]] or movers[0] != self.seat:
+                tops[0], unseen = int(unseen[at]), np.delete(unseen, at)
+                takes |= set() if thrown[tops[0]] else {0}
+        # Weighted sampling without replacement, by exponential races.
+        races = rng.exponential(size=len(unseen)) / (thrown[unseen] + 1e-9)
+        spare = unseen[np.argsort(races)].tolist()
+        held = sorted(self.hand, key=lambda card: not thrown[card]) if takes else []
+        for k in reversed(range(len(movers))):
+            if tops[k] < 0:
+                own = k in takes and movers[k] == self.seat
+                cards = held if own else spare
+                # A card that was just taken cannot be thrown, nor can its twin.
+                banned = tops[k + 1] if k in takes else None
+                fitting = [at for at, card in enumerate(cards[:3]) if card != banned]
+                if not fitting:
+                    raise InputError("No simple history fits this position: give its events.")
+                tops[k] = cards.pop(fitting[0])
+        if 0 in takes and tops[0] == tops[1]:
+            return self._history(np.append(unseen, tops[0]), rng)
+        return tops[0], self._events(tops, takes)
+
+    def _takes(self, movers: list[int], rng: np.random.Generator) -> set[int]:
+        """The turns that took the open card. The seat's own come last, if more are needed."""
+        theirs = len(movers) - movers.count(self.seat)
+        count = max(rng.binomial(theirs, TAKE_SHARE), self.course.fewest_takes)
+        if self.whole_open_deck:
+            count = len(movers) + 1 - len(self.open_deck)
+        order = rng.permutation(len(movers)).tolist()
+        return set(sorted(order, key=lambda k: movers[k] == self.seat)[:count])
+
+    def _events(self, tops: list[int], takes: set[int]) -> list[Event]:
+        events, k = [], 0
+        for seat, drops in self.course.steps:
+            if drops:
+                events.append(Event(seat, "drop"))
+                continue
+            events.append(Event(seat, "take", tops[k]) if k in takes else Event(seat, "draw"))
+            events.append(Event(seat, "discard", tops[k + 1]))
+            k += 1
+        return events

@@ -1,0 +1,226 @@
+"""`export`: from a torch network to a policy file."""
+
+import contextlib
+import copy
+import io
+import json
+import logging
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from torch import Tensor, nn
+
+from rummy_agents.players import onnx_policy
+from rummy_agents.players.onnx_policy import CHOICES, INPUT, OUTPUT, OnnxPolicy
+from rummy_env import Rules, Tables, add_hints, layout
+from rummy_env.actions import ACTION_COUNT, DROP
+from rummy_env.checks import MissingExtraError, one_of
+from rummy_env.errors import InputError, InputWarning
+from rummy_env.files import atomic_path, check_results
+from rummy_env.jit import Array
+from rummy_env.observation.validate import checked_rows, require_whole
+
+_UNCHECKED = (
+    "This holds no observation to check, so export takes it that no wrapper changed them in "
+    "training. Give it the whole model, not its policy, to be sure."
+)
+
+
+class _Scaled(nn.Module):
+    """Feeds a network the observation as the single-seat environments scale it."""
+
+    def __init__(self, network: nn.Module, hints: bool) -> None:
+        super().__init__()
+        self.network = network
+        self.scales = nn.Buffer(torch.tensor(layout.SCALES[: layout.size(hints)]))
+
+    def forward(self, observation: Tensor) -> Any:
+        return self.network(observation * self.scales)
+
+
+class _Actor(nn.Module):
+    """The logits of a Stable-Baselines3 actor-critic policy."""
+
+    def __init__(self, policy: Any) -> None:
+        super().__init__()
+        self.features = policy.pi_features_extractor
+        self.body, self.head = policy.mlp_extractor, policy.action_net
+
+    def forward(self, observation: Tensor) -> Any:
+        return self.head(self.body.forward_actor(self.features(observation)))
+
+
+class _Logits(nn.Module):
+    """A network's logits, also if it returns them first among other things, such as a value."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, observation: Tensor) -> Any:
+        result = self.network(observation)
+        return result[0] if isinstance(result, tuple | list) else result
+
+
+def write_policy(
+    model: Any, path: str | os.PathLike[str], hints: bool | None, scaled: bool, choice: str
+) -> None:
+    """See `rummy_agents.export`."""
+    choice = one_of("choice", choice, CHOICES)
+    policy: Any = model if isinstance(model, nn.Module) else getattr(model, "policy", model)
+    if hasattr(policy, "mlp_extractor") and hasattr(policy, "action_net"):
+        hints, scaled = _trained_on(model, policy.observation_space)
+        policy = _Actor(policy)
+    if not isinstance(policy, nn.Module):
+        raise InputError(f"export takes a MaskablePPO model or a torch module, not {model!r:.60}.")
+    check_results([(path, "ONNX")])
+    network: nn.Module = _Logits(copy.deepcopy(policy)).cpu().eval()
+    network, hints, sample = _fitted(network, hints, scaled)
+    graph = _trace(network, sample)
+    contract = {
+        "version": onnx_policy.FORMAT_VERSION,
+        "observation_version": layout.VERSION,
+        "hints": hints,
+        "choice": choice,
+    }
+    graph.metadata_props.add(key=onnx_policy.METADATA_KEY, value=json.dumps(contract))
+    with atomic_path(Path(path)) as temporary:
+        temporary.write_bytes(graph.SerializeToString())
+        _compare(network, OnnxPolicy(temporary), sample)
+
+
+def _trained_on(model: Any, space: Any) -> tuple[bool, bool]:
+    """Whether an SB3 model's observations had hints, and were scaled. Any others are refused.
+
+    A saved model keeps no wrappers, but it does keep the last observations that it was given.
+    """
+    if not isinstance(space, spaces.Box) or len(space.shape) != 1:
+        raise InputError(
+            f"export needs a model that reads one flat observation, not {space!r:.60}."
+        )
+    hints, last = layout.has_hints(space.low), getattr(model, "_last_obs", None)
+    normalizer = getattr(model, "get_vec_normalize_env", lambda: None)()
+    normalized = getattr(normalizer, "norm_obs", False)
+    is_trained = getattr(model, "num_timesteps", True)
+    if last is None and is_trained and getattr(model, "env", None) and not normalized:
+        last = model.env.reset()  # loading with an environment forgets them, and `learn` resets too
+        # It may have been trained under a VecNormalize that this environment lacks.
+        normalized = normalizer is None and model._last_original_obs is not None
+    for scaled in () if normalized else (True, False):
+        scales = layout.SCALES[: layout.size(hints)] if scaled else 1
+        if last is not None:
+            if _are_observations(last / scales):
+                return hints, scaled
+        elif np.allclose(space.high / scales, layout.bounds(hints)[1]):
+            if is_trained:
+                warnings.warn(_UNCHECKED, InputWarning, stacklevel=4)
+            return hints, scaled
+    raise InputError(
+        "The model's observations were neither the scaled ones nor the plain counts, as under "
+        "VecNormalize or NormalizeObservation, and a policy file would leave that step out. Put it "
+        "in a torch module and export that. If VecNormalize had norm_obs=False, load the model "
+        "without an environment."
+    )
+
+
+def _are_observations(values: Array) -> bool:
+    if not np.isfinite(values).all() or not np.allclose(values, values.round(), atol=0.01):
+        return False
+    try:
+        rows = checked_rows(values.round().clip(-(2**15), 2**15 - 1).astype(np.int16))
+        require_whole(rows)
+    except InputError:
+        return False
+    return not layout.has_hints(rows) or np.array_equal(add_hints(rows), rows)
+
+
+def _positions(hints: bool) -> Tensor:
+    """Observations from a few turns of random play."""
+    tables, rng = Tables(8, Rules(players=3), hints=hints), np.random.default_rng(0)
+    turn, seen = tables.reset(), []
+    for _ in range(12):
+        seen.append(turn.observation)
+        scores = rng.random(turn.action_mask.shape) * turn.action_mask
+        turn = tables.step(scores[:, :DROP].argmax(axis=1))
+    return torch.tensor(np.concatenate(seen), dtype=torch.float32)
+
+
+def _fitted(network: nn.Module, hints: bool | None, scaled: bool) -> tuple[nn.Module, bool, Tensor]:
+    """The network on raw observations, with the hints setting at which it gives 57 logits."""
+    faults = []
+    for with_hints in (False, True) if hints is None else (hints,):
+        sample, whole = _positions(with_hints), _Scaled(network, with_hints) if scaled else network
+        try:
+            with torch.no_grad():
+                logits = whole(sample)
+        except Exception as error:
+            faults.append(f"On {sample.shape[1]} items: {type(error).__name__}: {error}")
+            continue
+        if not isinstance(logits, Tensor):
+            raise InputError(f"The network must return logits, not a {type(logits).__name__}.")
+        if (shape := tuple(logits.shape)) != (len(sample), ACTION_COUNT):
+            raise InputError(f"The network gave shape {shape}, not ({len(sample)}, 57) logits.")
+        if hints is None and not with_hints and _also_takes_hints(network):
+            raise InputError("The network runs with and without hints: pass hints=True or False.")
+        return whole.eval(), with_hints, sample
+    raise InputError("The network failed on a batch of observations. " + " ".join(faults))
+
+
+def _also_takes_hints(network: nn.Module) -> bool:
+    with contextlib.suppress(Exception), torch.no_grad():
+        network(_positions(True))
+        return True
+    return False
+
+
+def _trace(network: nn.Module, sample: Tensor) -> Any:
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
+        warnings.simplefilter("ignore")
+        try:
+            program = torch.onnx.export(
+                network,
+                (sample[:5],),
+                input_names=[INPUT],
+                output_names=[OUTPUT],
+                dynamic_shapes=({0: torch.export.Dim.DYNAMIC},),
+                verbose=False,
+            )
+        except Exception as error:
+            raise _export_failure(error) from error
+    assert program is not None
+    graph = program.model_proto
+    for node in graph.graph.node:  # stack traces, which hold the paths of this machine
+        del node.metadata_props[:]
+    return graph
+
+
+def _export_failure(error: BaseException) -> Exception:
+    cause: BaseException | None = error
+    while cause is not None:
+        if isinstance(cause, ImportError):
+            return MissingExtraError(
+                f"torch's exporter could not import what it needs: {cause}. "
+                'In your clone of rummy-env, run: pip install --upgrade ".[train]"'
+            )
+        error, cause = cause, cause.__cause__
+    return InputError(
+        f"torch cannot export this network for batches of any size: {error!s:.300}\n"
+        "Look for branches on values, and for len(x) where x.shape[0] would work."
+    )
+
+
+def _compare(network: nn.Module, exported: OnnxPolicy, sample: Tensor) -> None:
+    with torch.no_grad():
+        expected = network(sample).numpy()
+    try:
+        logits = exported.logits(sample.numpy().astype(np.int16))
+    except Exception as error:
+        raise InputError(f"The export fails on a new batch size; avoid len(x). {error}") from error
+    if logits.shape != expected.shape or not np.allclose(logits, expected, rtol=1e-3, atol=1e-3):
+        raise InputError("The exported network does not give the logits that the torch one does.")

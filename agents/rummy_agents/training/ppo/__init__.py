@@ -1,0 +1,1 @@
+"""PPO for rummy: the network, its loss, and the league that it trains against."""

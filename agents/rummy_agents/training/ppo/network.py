@@ -1,0 +1,164 @@
+"""The network: one small MLP shared by all cards, pooled into a summary of the position."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from torch import Tensor, nn
+
+from rummy_agents.agent import with_hints
+from rummy_agents.players.onnx_policy import BATCH_ROWS, pick
+from rummy_agents.training.ppo.features import Features
+from rummy_agents.training.ppo.privileged_critic import SECRETS
+from rummy_env import DROP
+from rummy_env.cards import CARD_KINDS
+from rummy_env.jit import Array
+
+# The drop's logit is the estimated gain from dropping, times this. Its bounds keep both choices
+# in the data.
+DROP_SHARPNESS = 60.0
+DROP_LOGITS = (-7.0, 2.0)
+# Settles a declaration whose verdict is known. Nothing anchors the discards' logits, and in a long
+# run they drift by hundreds.
+CERTAIN = 1e6
+
+
+class CardNetwork(nn.Module):
+    """Called on raw observations, it gives the 57 logits. That part alone is exported."""
+
+    def __init__(self, hints: bool, card_width: int, table_width: int) -> None:
+        super().__init__()
+        self.features = features = Features(hints)
+        self.read_table = nn.Linear(features.table_size, table_width)
+        self.read_card = nn.Linear(features.card_size, card_width)
+        self.table_to_card = nn.Linear(table_width, card_width, bias=False)
+        self.summarise = nn.Sequential(
+            nn.Linear(table_width + 3 * card_width, table_width),
+            nn.ReLU(),
+            nn.Linear(table_width, table_width),
+            nn.ReLU(),
+        )
+        self.judge_card = nn.Linear(card_width, card_width // 2)
+        self.summary_to_card = nn.Linear(table_width, card_width // 2, bias=False)
+        self.discard = nn.Linear(card_width // 2, 1)
+        self.others = nn.Linear(table_width, 3)  # draw closed, take open, declare
+        self.stakes = nn.Sequential(
+            read_stakes := nn.Linear(features.table_size + table_width, 32),
+            nn.ReLU(),
+            nn.Linear(32, 2),
+        )
+        self.critic = nn.Sequential(
+            nn.Linear(table_width + SECRETS, table_width), nn.ReLU(), nn.Linear(table_width, 1)
+        )
+        with torch.no_grad():
+            # So a rule that never varied in training has no effect when it does later.
+            self.read_table.weight[:, features.setting_columns] = 0
+            read_stakes.weight[:, features.setting_columns] = 0
+            self.others.weight *= 0.01
+            self.others.bias.zero_()
+            for parameter in self.stakes[-1].parameters():
+                parameter.zero_()
+
+    def think(self, row: Tensor) -> tuple[Tensor, Tensor]:
+        """From a row of `Features` to the logits, and the summary that the critic reads."""
+        return self._think(*self.features.unpack(row))
+
+    def _think(self, by_card: Tensor, ids: Tensor, by_table: Tensor) -> tuple[Tensor, Tensor]:
+        table = self.read_table(by_table).relu()
+        cards = (self.read_card(by_card) + self.table_to_card(table)[:, None]).relu()
+        in_use, is_open = by_card[..., 0], by_card[..., 1]
+        # Three weighted sums: of all cards, of the open card, and of the cards by their value.
+        weights = torch.stack([in_use / 6, is_open, in_use * by_card[..., -3] / 4], dim=1)
+        summary = self.summarise(torch.cat([table, (weights @ cards).flatten(1)], dim=1))
+        judged = (self.judge_card(cards) + self.summary_to_card(summary)[:, None]).relu()
+        discards = in_use.new_zeros(ids.shape[0], CARD_KINDS)
+        discards = discards.scatter(1, ids, 3 * self.discard(judged)[..., 0] * in_use)
+        draws, declare = self.others(summary).split_with_sizes([2, 1], dim=1)
+        playing_on, dropping = (
+            self.weigh_drop(by_table, summary).detach().split_with_sizes([1, 1], dim=1)
+        )
+        drop = draws.amax(1, keepdim=True) + (DROP_SHARPNESS * (dropping - playing_on)).clamp(
+            *DROP_LOGITS
+        )
+        declare = declare + CERTAIN * by_table[:, -1:]
+        return torch.cat([discards, draws, drop, declare], dim=1), summary
+
+    def weigh_drop(self, by_table: Tensor, summary: Tensor) -> Tensor:
+        """The returns to expect from playing on and from dropping.
+
+        A policy gradient learns "always drop" from a beginner's play, or "never drop" from good
+        play, and then stops trying the other. So these two are fitted to the returns instead.
+        """
+        seen = torch.cat([by_table, summary.detach()], dim=1)
+        estimates: Tensor = self.stakes(seen) - nn.functional.pad(by_table[:, -2:-1], (1, 0))
+        return estimates
+
+    @property
+    def device(self) -> torch.device:
+        return self.discard.weight.device
+
+    def forward(self, observation: Tensor) -> Tensor:
+        return self._think(*self.features.parts(observation))[0]
+
+    def value(self, row: Tensor, summary: Tensor) -> Tensor:
+        """`row` carries the critic's secrets after the features."""
+        value: Tensor = self.critic(torch.cat([summary, row[:, self.features.size :]], dim=1))
+        return value
+
+    def run(self, part: nn.Module, observation: Array) -> Array:
+        """The network or its front end on the engine's observations, without gradients."""
+        rows = with_hints(observation) if self.features.hints else observation
+        with torch.no_grad():
+            batches = torch.from_numpy(rows).to(self.device).split(BATCH_ROWS)  # type: ignore[no-untyped-call]
+            return torch.cat([part(batch.float()) for batch in batches]).cpu().numpy()
+
+
+class NetworkPlayer:
+    """A `CardNetwork` as a batch agent."""
+
+    def __init__(self, network: CardNetwork, samples: bool) -> None:
+        self.network, self.samples, self.may_drop = network, samples, True
+
+    def act(self, observation: Array, action_mask: Array, rng: np.random.Generator) -> Array:
+        logits = self.network.run(self.network, observation)
+        if not self.may_drop:
+            logits[:, DROP] = -np.inf
+        return pick(logits, action_mask, rng if self.samples else None)
+
+
+def log_chances(logits: Tensor, masks: Any) -> Tensor:
+    legal = torch.as_tensor(masks, device=logits.device) != 0
+    return logits.where(legal, -1e8).log_softmax(dim=1)
+
+
+class CardPolicy(MaskableActorCriticPolicy):
+    """A `CardNetwork` for MaskablePPO. Its observations are rows of features and secrets."""
+
+    def __init__(self, *arguments: Any, network: CardNetwork) -> None:
+        super().__init__(*arguments)
+        self.network = network
+        self.optimizer = torch.optim.Adam(network.parameters(), eps=1e-5, fused=True)
+
+    def _build(self, lr_schedule: Any) -> None:
+        """The network comes ready made."""
+
+    def forward(
+        self, obs: Any, deterministic: bool = False, action_masks: Array | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        logits, summary = self.network.think(obs)
+        chances = log_chances(logits, action_masks)
+        noise = 0 if deterministic else -(-torch.rand_like(chances).clamp(min=1e-20).log()).log()
+        actions = (chances + noise).argmax(dim=1)
+        return actions, self.network.value(obs, summary), chances.gather(1, actions[:, None])[:, 0]
+
+    def evaluate_actions(
+        self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        logits, summary = self.network.think(obs)
+        chances = log_chances(logits, action_masks)
+        entropy = -(chances.exp() * chances).sum(dim=1)
+        return self.network.value(obs, summary), chances.gather(1, actions[:, None])[:, 0], entropy
+
+    def predict_values(self, obs: Any) -> Tensor:
+        return self.network.value(obs, self.network.think(obs)[1])

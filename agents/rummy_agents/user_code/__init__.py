@@ -1,1 +1,0 @@
-"""Users' Python files: loading them, and keeping the modules of each apart."""

@@ -1,0 +1,1 @@
+"""Stepping many tables at once: the compiled loops, their threads and their memory."""

@@ -1,0 +1,124 @@
+"""The compiled loops over tables that `Tables` and the AEC environment call.
+
+Those that touch the table of an AEC environment are atomic, since its steps take no lock.
+"""
+
+from rummy_env.actions import ACTION_COUNT, DROP, FORFEIT
+from rummy_env.batch.prefetch import prefetch_table
+from rummy_env.batch.threads import all_finished, claim_rows
+from rummy_env.engine.dealing import deal
+from rummy_env.engine.episode import continue_match, next_episode, reset_sheet, settle
+from rummy_env.engine.state import OVER, PLAYING, UNFINISHED, Outcome, Table
+from rummy_env.engine.turn import play
+from rummy_env.jit import Array, atomic_kernel, compiled, lean_kernel
+from rummy_env.observation.hidden_cards import observe
+from rummy_env.solver.melds import Solver, new_solver
+
+NO_MOVE = -1
+REFUSED = -2
+HOLD = -1  # as a stride: stop where the deal ends, even within a match
+
+
+@atomic_kernel
+def deal_rows(tables: Array, rows: Array, script: Array, first_seat: int) -> None:
+    for row in rows:
+        reset_sheet(tables[row])
+        deal(tables[row], script, first_seat)
+
+
+@lean_kernel
+def vet_actions(tables: Array, rows: Array, actions: Array, moves: Array, forfeit: bool) -> int:
+    """Copy the actions to `moves`. Returns the first that is refused, or -1 if none is."""
+    for index in range(len(rows)):
+        legal, action = tables[rows[index]].legal, actions[index]
+        if legal == 0:
+            moves[index] = NO_MOVE
+        elif moves[index] != FORFEIT:
+            if not 0 <= action < ACTION_COUNT or not (forfeit or legal >> action & 1):
+                return index
+            moves[index] = action if legal >> action & 1 else FORFEIT
+    return -1
+
+
+@compiled
+def advance(
+    table: Table, move: int, reward: int, stride: int, solver: Solver, outcome: Outcome
+) -> None:
+    """Play a move and go on to the next deal of a match or, given a `stride`, the next episode."""
+    if move != NO_MOVE:
+        play(table, move, solver)
+    settle(table, reward, outcome)
+    if move != NO_MOVE and table.public.phase == OVER and stride != HOLD:
+        if not outcome.done:
+            continue_match(table, outcome)
+        elif stride:
+            next_episode(table, stride)
+
+
+@lean_kernel
+def step_rows(
+    progress: Array,
+    threads: int,
+    patience: int,
+    tables: Array,
+    rows: Array,
+    moves: Array,
+    viewers: Array,
+    reward: int,
+    stride: int,
+    seats: Array,
+    observations: Array,
+    masks: Array,
+    done: Array,
+    deal_done: Array,
+    rewards: Array,
+    points: Array,
+    out: Array,
+    outcomes: Array,
+) -> bool:
+    """Play the moves and fill in a `Turn`, as one of the threads of `run_shared`.
+
+    Each row is observed by its seat in `viewers`, which may be the array `seats` itself.
+    """
+    solver = new_solver()
+    start, end = claim_rows(progress, 0, len(rows), threads)
+    while start < end:
+        for index in range(start, end):
+            table, outcome, moved = tables[rows[index]], outcomes[index], moves[index] != NO_MOVE
+            prefetch_table(tables[rows[min(index + 1, end - 1)]], table.public.rules.players)
+            advance(table, moves[index], reward, stride, solver, outcome)
+            seats[index] = table.public.to_move
+            done[index] = moved and outcome.done
+            deal_done[index] = moved and outcome.ending != UNFINISHED
+            for seat in range(rewards.shape[1]):
+                rewards[index, seat] = outcome.reward[seat] if done[index] else 0.0
+                points[index, seat] = outcome.points[seat]
+                out[index, seat] = outcome.status[seat] != PLAYING
+            # A finished table has no seat to move, and shows the view of seat 0.
+            observe(table, max(viewers[index], 0), solver, observations[index], masks[index])
+        start, end = claim_rows(progress, end - start, len(rows), threads)
+    return all_finished(progress, len(rows), patience)
+
+
+@atomic_kernel
+def observe_rows(
+    tables: Array, rows: Array, seats: Array, observations: Array, masks: Array
+) -> None:
+    solver = new_solver()
+    for index in range(len(rows)):
+        observe(tables[rows[index]], seats[index], solver, observations[index], masks[index])
+
+
+@atomic_kernel
+def play_one(tables: Array, action: int, reward: int, outcomes: Array) -> tuple[int, bool]:
+    """Play at the first table. Returns the seat to move, or REFUSED, and whether anyone left."""
+    table, outcome = tables[0], outcomes[0]
+    if not (table.legal if action == FORFEIT else table.legal >> action & 1):
+        return REFUSED, False
+    advance(table, action, reward, 0, new_solver(), outcome)
+    return table.public.to_move, action >= DROP or outcome.ending != UNFINISHED
+
+
+@atomic_kernel
+def observe_one(tables: Array, seat: int, observation: Array, mask: Array) -> None:
+    observe(tables[0], seat, new_solver(), observation, mask)

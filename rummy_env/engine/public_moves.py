@@ -1,0 +1,196 @@
+"""The side of each move that everyone sees. Nothing here reads a hidden card."""
+
+from rummy_env.cards import ACE, HAND_SIZE, NO_CARD, PRINTED_JOKER
+from rummy_env.engine.state import (
+    DISCARD,
+    DRAW,
+    ELIMINATED,
+    EMPTY,
+    FIRST_DROP,
+    FORFEITED,
+    LAST_PLAYER,
+    MIDDLE_DROP,
+    OVER,
+    PLAYING,
+    SHOWDOWN,
+    UNFINISHED,
+    Public,
+    RuleSet,
+)
+from rummy_env.engine.terms import NO_SEAT
+from rummy_env.jit import Array, compiled
+from rummy_env.rules import MAX_SEATS
+
+
+@compiled
+def count_cards(rules: RuleSet, counts: Array) -> None:
+    counts[:] = rules.decks
+    counts[PRINTED_JOKER] = rules.decks * rules.jokers_per_deck
+
+
+@compiled
+def take_seats(public: Public) -> None:
+    for seat in range(MAX_SEATS):
+        status = ELIMINATED if public.sheet.eliminated[seat] else PLAYING
+        public.status[seat] = status if seat < public.rules.players else EMPTY
+        public.turns[seat] = 0
+        public.penalties[seat] = 0
+        public.took[seat][:] = 0
+        public.threw[seat][:] = 0
+        public.passed[seat][:] = 0
+        public.known[seat][:] = 0
+
+
+@compiled
+def players_in(public: Public) -> int:
+    total = 0
+    for seat in range(MAX_SEATS):
+        total += public.status[seat] == PLAYING
+    return total
+
+
+@compiled
+def next_seat(public: Public, seat: int) -> int:
+    while True:
+        seat = seat + 1 if seat + 1 < public.rules.players else 0
+        if public.status[seat] == PLAYING:
+            return seat
+
+
+@compiled
+def open_deal(public: Public, cut_card: int, open_card: int, first_seat: int) -> None:
+    """Show the cut card and the first open card, once the seats are taken."""
+    rules = public.rules
+    public.phase = DRAW
+    public.ending = UNFINISHED
+    public.to_move = public.first_seat = first_seat
+    public.cut_card = cut_card
+    public.wild_rank = ACE if cut_card == PRINTED_JOKER else cut_card % 13
+    public.open_deck[0] = public.first_open = open_card
+    public.open_size = public.first_open_remains = 1
+    public.taken_card = NO_CARD
+    public.reshuffles = 0
+    public.reshuffled[:] = 0
+    count_cards(rules, public.unplaced)
+    public.unplaced[cut_card] -= 1
+    public.unplaced[open_card] -= 1
+    cards = rules.decks * (PRINTED_JOKER + rules.jokers_per_deck)
+    public.closed_size = cards - 2 - HAND_SIZE * players_in(public)
+
+
+@compiled
+def open_card(public: Public) -> int:
+    return int(public.open_deck[public.open_size - 1]) if public.open_size else NO_CARD
+
+
+@compiled
+def can_take_open(public: Public) -> bool:
+    card = open_card(public)
+    if card == NO_CARD:
+        return False
+    if public.rules.take_open_joker or (card != PRINTED_JOKER and card % 13 != public.wild_rank):
+        return True
+    return public.open_size == 1 and public.first_open_remains != 0
+
+
+@compiled
+def drop_price(public: Public, seat: int) -> int:
+    return public.rules.middle_drop if public.turns[seat] else public.rules.first_drop
+
+
+@compiled
+def note_draw(public: Public) -> None:
+    if can_take_open(public):
+        public.passed[public.to_move, open_card(public)] += 1
+    public.closed_size -= 1
+    public.turns[public.to_move] += 1
+    public.phase = DISCARD
+
+
+@compiled
+def note_take(public: Public) -> None:
+    card = public.taken_card = open_card(public)
+    public.open_size -= 1
+    if public.open_size == 0:
+        public.first_open_remains = 0
+    public.took[public.to_move, card] += 1
+    public.known[public.to_move, card] += 1
+    public.turns[public.to_move] += 1
+    public.phase = DISCARD
+
+
+@compiled
+def note_discard(public: Public, card: int) -> None:
+    seat = public.to_move
+    public.open_deck[public.open_size] = card
+    public.open_size += 1
+    public.threw[seat, card] += 1
+    if public.known[seat, card]:
+        public.known[seat, card] -= 1
+    else:
+        public.unplaced[card] -= 1
+    _end_turn(public)
+
+
+@compiled
+def note_drop(public: Public) -> None:
+    seat = public.to_move
+    note_exit(public, MIDDLE_DROP if public.turns[seat] else FIRST_DROP, drop_price(public, seat))
+
+
+@compiled
+def note_forfeit(public: Public) -> None:
+    rules = public.rules
+    largest = max(rules.max_points, rules.wrong_declaration, rules.first_drop, rules.middle_drop)
+    note_exit(public, FORFEITED, largest)
+
+
+@compiled
+def note_exit(public: Public, status: int, penalty: int) -> None:
+    public.status[public.to_move] = status
+    public.penalties[public.to_move] = penalty
+    _end_turn(public)
+
+
+@compiled
+def note_ending(public: Public, ending: int) -> None:
+    public.ending = ending
+    public.phase = OVER
+    public.to_move = NO_SEAT
+    public.taken_card = NO_CARD
+
+
+@compiled
+def _end_turn(public: Public) -> None:
+    public.phase = DRAW
+    public.taken_card = NO_CARD
+    turns_remain = False
+    for seat in range(public.rules.players):
+        turns_remain |= (
+            public.status[seat] == PLAYING and public.turns[seat] < public.rules.max_turns
+        )
+    if players_in(public) == 1:
+        note_ending(public, LAST_PLAYER)
+    elif not turns_remain:
+        note_ending(public, SHOWDOWN)
+    else:
+        public.to_move = next_seat(public, public.to_move)
+
+
+@compiled
+def needs_reshuffle(public: Public) -> bool:
+    return public.phase == DRAW and public.closed_size == 0
+
+
+@compiled
+def note_reshuffle(public: Public) -> None:
+    """All of the open deck but its top card becomes the closed deck."""
+    public.reshuffled[:] = 0
+    public.closed_size = public.open_size - 1
+    for position in range(public.closed_size):
+        public.reshuffled[public.open_deck[position]] += 1
+        public.unplaced[public.open_deck[position]] += 1
+    public.open_deck[0] = open_card(public)
+    public.open_size = 1
+    public.first_open_remains = 0
+    public.reshuffles += 1

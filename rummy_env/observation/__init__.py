@@ -1,0 +1,1 @@
+"""What a seat sees of a table, and what stays hidden from it."""

@@ -1,0 +1,110 @@
+"""Writes the observation from what one seat knows: the public state and its own cards."""
+
+from typing import Any
+
+from rummy_env.cards import PRINTED_JOKER
+from rummy_env.engine.public_moves import can_take_open, drop_price, open_card
+from rummy_env.engine.state import CHIP, DRAW, Public, RuleSet
+from rummy_env.engine.terms import NO_SEAT
+from rummy_env.jit import Array, compiled, inlined, record_caster, unsigned
+from rummy_env.jit.simd import write_capped_difference, write_cards, write_copy, write_sum_less
+from rummy_env.layout import DTYPES, MAX_SCORE
+
+Observation = Any  # a record with the fields of `layout`; hints only if the row has room for them
+as_observation = record_caster(DTYPES[True])
+ACE_IDS = sum(1 << card for card in range(0, PRINTED_JOKER, 13))
+
+
+@inlined
+def _write_cards(public: Public, seat: int, hand: Array, drawn: Array, seen: Observation) -> None:
+    write_copy(seen.hand, (hand,))
+    unseen = public.unplaced, public.known[seat], hand
+    write_sum_less(seen.unseen, unseen)
+    if public.reshuffles:
+        write_capped_difference(seen.reshuffled, (public.reshuffled, drawn, *unseen))
+    write_cards(seen.jokers, ACE_IDS << public.wild_rank | 1 << PRINTED_JOKER)
+
+
+@inlined
+def _write_open_deck(public: Public, seen: Observation) -> None:
+    met = 0  # one bit for each card id
+    for depth in range(1, public.open_size + 1):
+        card = public.open_deck[unsigned(public.open_size - depth)] & 63  # so not negative
+        if not met >> card & 1:
+            met |= 1 << card
+            seen.open_deck[card], seen.open_depth[card] = 1, depth
+            continue
+        copies_above = seen.open_deck[card]
+        seen.open_deck[card] = copies_above + 1
+        if copies_above == 1:
+            seen.twin_depth[card] = depth
+        else:
+            seen.joker_depths[copies_above - 2] = depth
+
+
+@inlined
+def _write_seat(public: Public, seat: int, place: int, seen: Observation) -> None:
+    write_copy(seen.took[place], (public.took[seat],))
+    write_copy(seen.threw[place], (public.threw[seat],))
+    write_copy(seen.passed[place], (public.passed[seat],))
+    write_copy(seen.known[place], (public.known[seat],))
+    seen.status[place] = public.status[seat]
+    seen.turns[place] = public.turns[seat]
+    seen.penalties[place] = public.penalties[seat]
+    seen.scores[place] = min(max(public.sheet.scores[seat] // CHIP, -MAX_SCORE), MAX_SCORE)
+    seen.score_sixtieths[place] = public.sheet.scores[seat] % CHIP
+    if seat == public.to_move:
+        seen.to_move = place
+    if seat == public.first_seat:
+        seen.first_seat = place
+
+
+@compiled
+def copy_rules(source: RuleSet, target: RuleSet) -> None:
+    """Either side may be an observation, which has the same fields."""
+    target.players = source.players
+    target.decks = source.decks
+    target.jokers_per_deck = source.jokers_per_deck
+    target.first_drop = source.first_drop
+    target.middle_drop = source.middle_drop
+    target.max_points = source.max_points
+    target.wrong_declaration = source.wrong_declaration
+    target.two_sequences = source.two_sequences
+    target.take_open_joker = source.take_open_joker
+    target.deal_show = source.deal_show
+    target.min_points = source.min_points
+    target.mask_wrong_declarations = source.mask_wrong_declarations
+    target.max_turns = source.max_turns
+    target.pool_limit = source.pool_limit
+    target.match_deals = source.match_deals
+
+
+@compiled
+def encode(public: Public, seat: int, hand: Array, drawn: Array, row: Array) -> None:
+    """Fill `row` with the observation of `seat`, and zeros where hints go.
+
+    It avoids reading `row` back, which would wait for the writes to reach the cache.
+    """
+    for index in range(len(row)):
+        row[index] = 0
+    seen = as_observation(row, 0)
+    _write_cards(public, seat, hand, drawn, seen)
+    _write_open_deck(public, seen)
+    seen.to_move = NO_SEAT
+    players = public.rules.players
+    for place in range(players):
+        other = seat + place
+        _write_seat(public, other if other < players else other - players, place, seen)
+    seen.wild_rank = public.wild_rank
+    seen.cut_card = public.cut_card
+    seen.open_card = open_card(public)
+    seen.taken_card = public.taken_card
+    seen.first_open_remains = public.first_open_remains
+    seen.open_size = public.open_size
+    seen.closed_size = public.closed_size
+    seen.reshuffles = public.reshuffles
+    seen.phase = public.phase
+    seen.can_take = seat == public.to_move and public.phase == DRAW and can_take_open(public)
+    seen.drop_price = drop_price(public, seat)
+    seen.deals_played = public.sheet.deals_played
+    copy_rules(public.rules, seen)

@@ -1,0 +1,36 @@
+"""`state()`: everything about a table in one row, for critics that may see hidden cards.
+
+A row is seat 0's observation without hints, then six hands of 53 counts by seat, then the
+closed deck as card ids, next card first and padded with -1.
+"""
+
+import numpy as np
+
+from rummy_env import layout
+from rummy_env.actions import ACTION_COUNT
+from rummy_env.batch import stepping
+from rummy_env.cards import CARD_KINDS, NO_CARD, PRINTED_JOKER
+from rummy_env.engine.state import MAX_CARDS
+from rummy_env.jit import Array
+from rummy_env.rules import MAX_SEATS
+
+HANDS_SIZE = MAX_SEATS * CARD_KINDS
+
+
+def bounds() -> tuple[Array, Array]:
+    low, high = layout.bounds(hints=False)
+    sizes = [HANDS_SIZE, MAX_CARDS]
+    return (
+        np.append(low, np.repeat([0, NO_CARD], sizes)).astype(np.int16),
+        np.append(high, np.repeat([4, PRINTED_JOKER], sizes)).astype(np.int16),
+    )
+
+
+def states(tables: Array, rows: Array) -> Array:
+    n = len(rows)
+    seen = np.empty((n, layout.BASE_SIZE), np.int16)
+    stepping.observe_rows(tables, rows, rows * 0, seen, np.empty((n, ACTION_COUNT), np.int8))
+    places = tables["public"]["closed_size"][rows, None] - np.arange(1, MAX_CARDS + 1)
+    closed = np.take_along_axis(tables["closed_deck"][rows], places.clip(0), axis=1)
+    closed[places < 0] = NO_CARD
+    return np.hstack([seen, tables["hands"][rows].reshape(n, HANDS_SIZE), closed])

@@ -1,0 +1,154 @@
+"""The gate that every observation and mask passes before compiled code reads it.
+
+People edit observations, as in an ablation, so each reader asks only for what it relies on:
+`checked_rows` for a hand, `require_rivals` for the seats, `require_whole` for all the cards.
+"""
+
+import numpy as np
+
+from rummy_env import layout
+from rummy_env.actions import ACTION_COUNT
+from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD, PRINTED_JOKER
+from rummy_env.checks import as_array
+from rummy_env.engine.state import PLAYING
+from rummy_env.errors import InputError
+from rummy_env.jit import Array, compiled, lean_kernel
+from rummy_env.observation.encode import Observation, as_observation
+
+LOW, HIGH = layout.bounds()
+
+
+@compiled
+def _holds_a_hand(seen: Observation) -> bool:
+    held = most = 0
+    for card in range(PRINTED_JOKER):
+        held += seen.hand[card]
+        most = max(most, seen.hand[card])
+    held += seen.hand[PRINTED_JOKER]
+    if seen.to_move == 0 and held != HAND_SIZE + seen.phase:
+        return False
+    if seen.can_take and (seen.open_card == NO_CARD or held != HAND_SIZE):
+        return False
+    if seen.can_take and seen.hand[seen.open_card] == (4 if seen.open_card == PRINTED_JOKER else 2):
+        return False
+    return most <= 2 and (held == 0 or HAND_SIZE <= held <= HAND_SIZE + 1)
+
+
+@compiled
+def _outside(row: Array, low: Array, high: Array) -> bool:
+    outside = False
+    for item in range(len(row)):
+        outside |= (row[item] < low[item]) | (row[item] > high[item])
+    return outside
+
+
+@lean_kernel
+def _first_impossible(rows: Array, low: Array, high: Array) -> int:
+    for index in range(len(rows)):
+        if _outside(rows[index], low, high) or not _holds_a_hand(as_observation(rows[index], 0)):
+            return index
+    return -1
+
+
+@lean_kernel
+def _first_without_rivals(rows: Array) -> int:
+    for index in range(len(rows)):
+        seen, rivals = as_observation(rows[index], 0), 0
+        for seat in range(1, seen.players):
+            rivals += seen.status[seat] == PLAYING
+        if seen.to_move == 0 and not rivals:
+            return index
+    return -1
+
+
+def checked_rows(observation: Array) -> Array:
+    """An observation, or a batch of them, as contiguous rows that are safe to read."""
+    observation = as_array("An observation", observation)
+    width = layout.size(layout.has_hints(observation))
+    if observation.dtype != np.int16:
+        raise InputError(
+            f"An observation is an int16 array, not {observation.dtype}. "
+            "The single-seat environments' scaled observations are for networks only."
+        )
+    rows = observation.reshape(-1, width)
+    rows = rows if rows.flags.carray else rows.copy()
+    index = _first_impossible(rows, LOW, HIGH)
+    if index >= 0:
+        raise InputError(f"Row {index} is no observation: {_fault(rows[index])}.")
+    return rows
+
+
+def checked_batch(observation: Array, action_mask: Array) -> tuple[Array, Array]:
+    """`checked_rows`, and a contiguous int8 mask for each row."""
+    rows, masks = checked_rows(observation), as_array("The mask", action_mask)
+    shape = (*np.shape(observation)[:-1], ACTION_COUNT)
+    if masks.shape != shape:
+        raise InputError(f"The mask must have shape {shape}, not {masks.shape}.")
+    if masks.dtype.kind not in "biuf":
+        raise InputError(f"The mask must hold numbers or booleans, not {masks.dtype}.")
+    return rows, np.ascontiguousarray(masks != 0).view(np.int8).reshape(-1, ACTION_COUNT)
+
+
+def require_rivals(rows: Array) -> None:
+    """Refuse checked rows in which the seat to move has nobody to play against."""
+    if (index := _first_without_rivals(rows)) >= 0:
+        raise InputError(f"Row {index} is no observation: by its status, no opponent is playing.")
+
+
+def require_whole(rows: Array) -> None:
+    """Refuse checked rows of the seat to move from which no table can be built and played on."""
+    seen = layout.fields(rows)
+    for fault, holds in _whole_position(seen).items():
+        if len(wrong := np.flatnonzero(~holds & (seen["to_move"] == 0))):
+            raise InputError(f"The cards in row {wrong[0]} do not add up: {fault}.")
+
+
+def _whole_position(seen: Array) -> dict[str, Array]:
+    """What a real position satisfies, by row, under the fault that it is otherwise."""
+    ids, known, unseen = np.arange(CARD_KINDS), seen["known"], seen["unseen"]
+    pack = seen["decks"][:, None] * np.where(
+        ids < PRINTED_JOKER, 1, seen["jokers_per_deck"][:, None]
+    )
+    placed = seen["hand"] + unseen + seen["open_deck"] + known[:, 1:].sum(axis=1)
+    placed += ids == seen["cut_card"][:, None]
+
+    depths = np.hstack([seen["open_depth"], seen["twin_depth"], seen["joker_depths"]])
+    copies = seen["open_deck"]
+    lying = np.hstack([copies > 0, copies > 1, copies[:, PRINTED_JOKER:] > (2, 3)])
+    places = np.arange(depths.shape[1], 0, -1)
+    stacked = np.sort(depths, axis=1) == np.maximum(seen["open_size"][:, None] + 1 - places, 0)
+    top = np.where(seen["open_size"], (seen["open_depth"] == 1).argmax(axis=1), NO_CARD)
+
+    playing = seen["status"] == PLAYING
+    seated = np.arange(playing.shape[1]) < seen["players"][:, None]
+    hidden = ((HAND_SIZE - known.sum(axis=2)) * playing)[:, 1:]
+    closed = np.where(seen["reshuffles"][:, None], seen["reshuffled"], unseen)
+    return {
+        "hand, unseen, open_deck, known and cut_card are not the pack": (placed == pack).all(
+            axis=1
+        ),
+        "open_depth, twin_depth, open_size and open_card do not describe open_deck": (
+            (lying == (depths > 0)).all(axis=1) & stacked.all(axis=1) & (top == seen["open_card"])
+        ),
+        "status does not have the observer and an opponent playing": (
+            playing[:, 0] & (playing.sum(axis=1) > 1) & (playing <= seated).all(axis=1)
+        ),
+        "known does not fit the hands": (
+            (hidden >= 0).all(axis=1) & (known[:, 0] <= seen["hand"]).all(axis=1)
+        ),
+        "closed_size and reshuffled do not fit the unseen cards": (
+            (hidden.sum(axis=1) + seen["closed_size"] <= unseen.sum(axis=1))
+            & (closed <= unseen).all(axis=1)
+            & (closed.sum(axis=1) >= seen["closed_size"])
+            & (seen["closed_size"] + seen["open_size"] > 2)
+            & (seen["closed_size"] + seen["phase"] > 0)
+        ),
+    }
+
+
+def _fault(row: Array) -> str:
+    seen = layout.fields(row)
+    for field in layout.FIELDS + layout.HINT_FIELDS * layout.has_hints(row):
+        if np.any((seen[field.name] < field.low) | (seen[field.name] > field.high)):
+            return f"{field.name} lies outside {field.low} to {field.high}"
+    return "no deal gives its hand and open card"

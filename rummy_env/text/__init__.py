@@ -1,0 +1,1 @@
+"""Cards, melds, rules and illegal moves, as people write and read them."""

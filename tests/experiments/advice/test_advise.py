@@ -1,0 +1,121 @@
+import json
+
+import numpy as np
+import pytest
+
+from rummy_agents.drop.study_rules import fitted
+from rummy_env import DRAW_CLOSED, Rules, analyze, format_cards
+from rummy_experiments.advice import advise
+from support import SAMPLES
+from support.drop_positions import HOPELESS, STRONG, decisions, rummy
+
+CARDS = ("--wild", "7D", "--open", "QH")
+
+
+@pytest.mark.parametrize("fast", [False, True])
+def test_a_hopeless_hand_is_dropped_and_a_strong_one_played(fast):
+    bad, good = (advise(hand, "7D", "QH", precision=3, fast=fast) for hand in (HOPELESS, STRONG))
+    assert (bad.advice, bad.drop_ev, good.advice) == ("drop", -20, "play")
+    assert bad.play_ev < -25 and good.play_ev > 20
+    assert bad.win_chance < 0.25 and good.win_chance > 0.7
+    assert good.outs == format_cards(analyze(STRONG, "7").outs).split()
+
+
+def test_the_command_prints_what_the_function_returns():
+    result = rummy("advise", HOPELESS, *CARDS, "--seat", 1, "--precision", 2, "--seed", 4, "--json")
+    printed = json.loads(result.stdout)
+    assert printed == advise(HOPELESS, "7D", "QH", seat=1, precision=2, seed=4).to_dict()
+    assert 0 < printed["ci95"] <= 2
+
+
+def test_the_text_names_the_advice_the_players_and_the_assumptions():
+    words = ("--turn", 3, "--opponents", "mindist", "--precision", 5)
+    text = rummy("advise", *STRONG.split(), *CARDS, *words).stdout
+    for part in ("Play on.", "Dropping    -40", "4S 5S 6S", "Opponents: mindist", "filled in"):
+        assert part in text
+
+
+def test_intervals_cover_the_long_run_value():
+    view = decisions(Rules(), turn=2, deals=5).view(0)
+    runs = [advise(view, precision=99, seed=seed) for seed in range(40)]
+    values = np.array([run.play_ev for run in runs])
+    errors = (values - values.mean()) / [run.ci95 / 1.96 for run in runs]
+    assert 0.65 < errors.std() < 1.3
+
+
+def test_a_price_inside_the_interval_is_too_close_to_call():
+    players = {"agent": "mindist", "opponents": "mindist", "precision": 9}
+    price = round(-advise(HOPELESS, "7D", "QH", **players).play_ev)
+    assert advise(HOPELESS, "7D", "QH", first_drop=price, **players).too_close
+    assert not advise(HOPELESS, "7D", "QH", first_drop=price + 20, **players).too_close
+
+
+def test_the_opponents_and_the_objective_change_the_answer():
+    easy = advise(HOPELESS, "7D", "QH", agent="mindist", opponents="random", precision=9)
+    assert (easy.advice, easy.opponents) == ("play", "random") and easy.play_ev > 30
+    assert -10 < advise(STRONG, "7D", "QH", objective="penalty", precision=9).play_ev <= 0
+
+
+@pytest.mark.parametrize("fast", [False, True])
+def test_nobody_is_told_to_drop_out_of_a_pool_or_against_the_rules(fast):
+    last = advise(HOPELESS, "7D", "QH", match="pool101", scores=[90, 90], precision=9, fast=fast)
+    assert last.advice == "play" and last.play_ev < last.drop_ev
+    assert last.drop_match_chance == (None if fast else 0)
+    forbidden = advise(HOPELESS, "7D", "QH", first_drop=None, precision=9, fast=fast)
+    assert (forbidden.advice, forbidden.drop_ev) == ("play", None)
+
+
+@pytest.mark.parametrize(("players", "turn"), [(2, 1), (6, 1), (4, 2)])
+def test_fast_advice_on_a_view_is_the_fitted_rule(players, turn):
+    tables = decisions(Rules(players=players), turn, deals=40, agent="mindist")
+    said = [advise(tables.view(row), fast=True).advice == "drop" for row in range(len(tables))]
+    assert said == fitted(tables.observe().observation).tolist()
+    assert any(said)
+
+
+def test_fast_advice_on_a_typed_hand_is_close_to_that_on_its_view():
+    tables, gaps = decisions(Rules(players=4), turn=1, deals=60), []
+    for view in map(tables.view, range(len(tables))):
+        place = {"seat": -view.first_seat % 4, "dropped": view.status.count(2), "players": 4}
+        cut = format_cards([view.cut_card])
+        typed = advise(view.hand, cut, view.open_card, fast=True, **place)
+        gaps.append(typed.play_ev - advise(view, fast=True).play_ev)
+    assert abs(np.mean(gaps)) < 1.5 and np.abs(gaps).max() < 15
+
+
+def test_a_stored_position_without_its_history_is_advised_on():
+    result = rummy("advise", "--position", SAMPLES / "position-v1.json", "--precision", 9, "--json")
+    printed = json.loads(result.stdout)
+    assert printed["drop_ev"] == -40 and printed["play_match_chance"] > 0
+    assert any("filled in" in sentence for sentence in printed["assumptions"])
+
+
+def test_a_seat_that_has_drawn_gets_no_advice():
+    tables = decisions(Rules(), 1, 1)
+    tables.step([DRAW_CLOSED])
+    with pytest.raises(ValueError, match="already drawn"):
+        advise(tables.view(0))
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ((), "Give one of"),
+        ((HOPELESS, "--wild", "7D"), "--open 9C"),
+        ((HOPELESS, "--wild", "7D", "--open", "2S"), "2S appears twice"),
+        (("AS 2S", *CARDS), "13 cards, not 2"),
+        ((HOPELESS, *CARDS, "--seat", 2), "seat must be a whole number from 0 to 1"),
+        ((HOPELESS, *CARDS, "--seat", 1, "--dropped", 1), "who have dropped"),
+        ((HOPELESS, *CARDS, "--precision", "nan"), "above 0"),
+        ((HOPELESS, *CARDS, "--scores", "10,20"), "needs a match"),
+        ((HOPELESS, *CARDS, "--opponents", "exprt"), "Did you mean 'expert'"),
+        ((HOPELESS, *CARDS, "--fast", "--agent", "mindist"), "plays nothing"),
+        ((HOPELESS, *CARDS, "--fast", "--model", SAMPLES / "position-v1.json"), "not a drop model"),
+        (("--position", SAMPLES / "position-v1.json", "--players", 6), "rules of its own"),
+        (("--position", SAMPLES / "position-v1.json", "--seat", 1), "brings its own"),
+    ],
+)
+def test_bad_input_exits_with_2_and_its_cause(words, cause):
+    result = rummy("advise", *words)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert cause in result.stderr

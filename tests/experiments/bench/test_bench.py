@@ -1,0 +1,126 @@
+"""`rummy bench` measures what it says. Nothing here depends on how fast the machine is."""
+
+import gc
+import json
+import mmap
+from collections import Counter
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from rummy_env import DROP, Rules, layout, parse_cards
+from rummy_experiments.bench import memory, ours, peers, report, timing
+from rummy_experiments.bench.parts import PARTS
+from rummy_experiments.cli import build_app
+from support import ROOT
+
+PAGE = ROOT / "docs" / "performance.md"
+
+
+def bench(*arguments):
+    return CliRunner().invoke(build_app(), ["bench", *arguments])
+
+
+@pytest.fixture(scope="module")
+def result():
+    run = bench("--quick", "--json")
+    assert run.exit_code == 0, run.output
+    return json.loads(run.stdout)
+
+
+def test_a_run_has_every_part_and_workload(result):
+    assert all(result[part] for part in PARTS)
+    rows = {(r["workload"], r["players"], r["play"], r["hints"]) for r in result["speed"]}
+    for players in (2, 6):
+        for hints in (False, True):
+            assert ("AEC loop", players, "random", hints) in rows
+            assert ("Tables, in step", players, "random", hints) in rows
+            assert ("Tables, in step", players, "mindist", hints) in rows
+
+
+def test_ratios_are_to_the_peer_in_the_same_run(result):
+    pytest.importorskip("pyspiel")
+    peer = next(row for row in result["speed"] if row["workload"] == peers.OpenSpiel.name)
+    for row in result["speed"]:
+        ratio = row["decisions_per_second"] / peer["decisions_per_second"]
+        assert row["times_openspiel"] == pytest.approx(ratio)
+
+
+def test_the_worst_hand_could_be_dealt(result):
+    copies = Counter(parse_cards(result["solver"][-1]["cards"]))
+    assert copies.total() == 14
+    assert all(count <= (4 if card == 52 else 2) for card, count in copies.items())
+
+
+def test_the_page_holds_the_tables_that_markdown_prints(result):
+    def headings(text):
+        lines = text.splitlines()
+        return [(line, lines[at + 2]) for at, line in enumerate(lines) if line.startswith("###")]
+
+    published = PAGE.read_text(encoding="utf-8").split("<!-- bench -->")[1]
+    assert len(headings(published)) == len(PARTS)
+    assert headings(published) == headings(report.markdown(result))
+
+
+def test_without_the_peers_it_says_how_to_get_them_and_measures_us(monkeypatch):
+    for peer in peers.PEERS:
+        monkeypatch.setattr(peer, "module", "no_such_module")
+    run = bench("memory", "--quick")
+    assert run.exit_code == 0
+    assert 'pip install ".[bench]"' in run.stderr
+    assert "each dealt game" in run.stdout
+    assert "gin rummy" not in run.stdout
+    assert "Threads" not in run.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["sped"], "Did you mean 'speed'"),
+        (["--json", "--markdown"], "not both"),
+        (["--players", "9"], "players"),
+    ],
+)
+def test_bad_input_is_refused_before_measuring(arguments, cause):
+    run = bench(*arguments)
+    assert run.exit_code == 2
+    assert cause in run.stderr
+    assert "Measuring" not in run.stderr
+
+
+def test_a_race_counts_only_the_time_that_a_workload_reports():
+    rates = timing.race({"slow": lambda: (10, 2.0), "fast": lambda: (10, 0.5)}, 3, 0.001)
+    assert rates == {"slow": 5.0, "fast": 20.0}
+
+
+def test_random_play_is_even_over_the_legal_actions_and_never_drops():
+    masks = np.zeros((3000, 57), np.int8)
+    masks[:, [3, 53, DROP, 56]] = 1
+    chosen = Counter(ours.random_actions(None, masks, np.random.default_rng(0)).tolist())
+    assert chosen.keys() == {3, 53, 56}
+    assert all(900 < count < 1100 for count in chosen.values())
+
+
+def test_every_step_includes_some_dealing_and_both_phases():
+    loop = ours.TablesLoop(Rules(), False, 0)
+    for _ in range(5):
+        before = loop.tables.deal_ids
+        assert loop()[0] == ours.TABLES
+        assert 3 <= np.sum(loop.tables.deal_ids != before) <= 12  # one in 200
+        assert 0.4 < layout.fields(loop.tables.observe().observation)["phase"].mean() < 0.6
+
+
+def test_a_leak_shows_as_growth():
+    kept = []
+
+    def leaky():
+        # Pages straight from the system: an allocator could serve memory that is resident already.
+        kept.append(mmap.mmap(-1, 40_000_000))
+        kept[-1][:: mmap.PAGESIZE] = b"x" * -(-len(kept[-1]) // mmap.PAGESIZE)
+        return 1, 0.0
+
+    gc.collect()  # or what earlier tests left could be freed in the meantime
+    decisions, grown = memory.growth(leaky, 3)
+    assert decisions == 3
+    assert grown > 100e6

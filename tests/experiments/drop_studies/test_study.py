@@ -1,0 +1,259 @@
+import json
+import re
+import shutil
+
+import numpy as np
+import polars as pl
+import pytest
+
+from rummy_agents import Seating, load
+from rummy_agents.drop.study_rules import DistanceRule, ShortRule
+from rummy_env import DROP, Rules, Tables, analyze, format_cards, is_joker
+from rummy_experiments.drop_studies import drop_study
+from rummy_experiments.drop_studies.figure import draw
+from rummy_experiments.drop_studies.plan import FORMAT, make_plan
+from rummy_experiments.drop_studies.run import write_report
+from rummy_experiments.drop_studies.stages import Stages
+from rummy_experiments.runner import RunFolder
+from support import ROOT, SAMPLES, SUPPORT
+from support.drop_positions import decisions, rummy
+
+MINE = f"{SUPPORT / 'my_rules.py'}"
+SMALL = {"players": 3, "deals": 150, "rounds": 1, "stronger": "minscore:label=<b>me", "seed": 3}
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    return folder, drop_study(folder, **SMALL)
+
+
+def measured(folder, table):
+    return pl.read_parquet(folder / f"{table}.parquet").filter(stage="test", scenario="main")
+
+
+def really_played(deal_ids, agent):
+    tables = Tables(len(deal_ids), Rules(players=3), SMALL["seed"], auto_deal=False)
+    turn = tables.reset(deal_ids)
+    seating = Seating(tables, [agent, "expert"], [0, 1, 1], np.random.default_rng(0))
+    while (turn.seat >= 0).any():
+        turn = seating.step(turn)
+    return turn.outcome["payoff"][:, 0].mean(), -turn.points[:, 0].mean()
+
+
+@pytest.mark.parametrize(
+    ("policy", "rule"),
+    [
+        ("never", "never"),
+        ("thumb", "thumb"),
+        ("expert's own", "expert"),
+        ("fitted", "{}/fitted.json"),
+        ("fitted for penalty points", "{}/fitted-penalty.json"),
+        ("short", "{}/rules.py:short"),
+        ("distance", "{}/rules.py:distance"),
+    ],
+)
+def test_a_score_on_stored_forks_is_what_playing_that_rule_gives(study, policy, rule):
+    folder, found = study
+    played = really_played(measured(folder, "deals")["deal"], f"expert:drop={rule.format(folder)}")
+    scored = [row["result"]["mean"] for row in found["policies"] if row["policy"] == policy]
+    assert scored == pytest.approx(played, abs=0.001)
+
+
+def test_no_deal_is_both_fitted_to_and_measured(study):
+    deals = pl.read_parquet(study[0] / "deals.parquet")
+    assert deals["deal"].is_unique().all()
+    assert set(deals["stage"]) == {"fit", "test", "players", "pool", "round-0", "round-1"}
+
+
+def test_the_data_set_gives_the_heat_maps(study):
+    folder, _ = study
+    rows = measured(folder, "decisions").filter(turn=1, distance=3)
+    cells = pl.read_csv(folder / "cells.csv").filter(map="first", distance=3)
+    for cell in cells.iter_rows(named=True):
+        assert cell["decisions"] == len(rows) > 10
+        assert cell["mean"] == pytest.approx(rows[f"play_{cell['objective']}"].mean(), abs=0.001)
+    assert len(cells) == 2
+
+
+def test_a_row_describes_its_deal(study):
+    first = measured(study[0], "decisions").filter(turn=1, place=0).row(0, named=True)
+    tables = Tables(1, Rules(players=3), SMALL["seed"])
+    tables.reset([first["deal"]])
+    view = tables.view(0)
+    assert (view.seat, list(view.hand)) == (0, first["hand"])
+    assert (view.cut_card, view.open_card) == (first["cut_card"], first["open_card"])
+
+
+def test_the_report_has_every_part_and_keeps_names_as_text(study):
+    page = (study[0] / "report.html").read_text()
+    for part in ("thresholds", "policies", "folklore", "prices", "rounds", "players", "pool"):
+        assert f'<table id="{part}"' in page
+    assert "&lt;b&gt;me" in page and "<b>me" not in page
+    assert not re.search(r"\b(nan|None)\b|https?://", page)
+
+
+def test_the_advice_by_seat_is_what_the_data_set_gives_with_and_without_the_open_card(study):
+    folder, found = study
+    counted = measured(folder, "decisions").filter(turn=1)
+    hands = [
+        analyze(hand, format_cards([cut])) for hand, cut in counted["hand", "cut_card"].iter_rows()
+    ]
+    held = counted.with_columns(
+        pure=pl.Series(hand.pure for hand in hands),
+        jokers=pl.Series(sum(is_joker(c, hand.wild_rank) for c in hand.cards) for hand in hands),
+    )
+    assert not held["pure"].equals(counted["pure"]) and (held["jokers"] != counted["jokers"]).any()
+    rows = [
+        row for row in found["folklore_by_seat"] if row["hands"] == "no pure sequence, no joker"
+    ]
+    assert len(rows) == 2 * 4
+    for row in rows:
+        chosen = (counted if row["open_card"] else held).filter(pure=False, jokers=0)
+        chosen = chosen if row["place"] is None else chosen.filter(place=row["place"])
+        assert row["decisions"] == len(chosen) > 0
+        gain = chosen["play_settlement"].mean() + 20
+        assert row["margin"]["mean"] == pytest.approx(gain, abs=0.001)
+
+
+def test_the_seats_add_up_to_the_table(study):
+    folder, found = study
+    first = measured(folder, "decisions").filter(turn=1)
+    assert [row["place"] for row in found["seats"]] == [0, 1, 2]
+    for row in found["seats"]:
+        drops = first.filter(place=row["place"])["drops_fitted"]
+        assert row["deals"] == len(drops)
+        assert row["first_drop_rate"]["mean"] == pytest.approx(drops.mean(), abs=0.001)
+    rows = [row for row in found["policies"] if row["objective"] == "settlement"]
+    results = {row["policy"]: row["result"]["mean"] for row in rows}
+    given_up = sum(row["short_given_up"]["mean"] * row["deals"] for row in found["seats"])
+    gap = results["fitted"] - results["short"]
+    assert given_up / SMALL["deals"] == pytest.approx(gap, abs=0.002)
+
+
+def test_the_heat_maps_show_the_gain_over_dropping(study):
+    folder, found = study
+    cells = pl.read_csv(folder / "cells.csv")
+    cell = cells.filter(map="first", distance=3, objective="settlement").row(0, named=True)
+    shown = f">{cell['mean'] + 20:+.1f} ± {cell['ci95']:.1f}<small>{cell['decisions']}<"
+    assert shown in (folder / "report.html").read_text()
+    cell |= {"map": "first_by_hand", "mean": -38.0, "ci95": 1.7, "deals": 1234}
+    figure = draw(found, [cell])
+    assert [text.get_text() for text in figure.axes[0].texts] == ["−18", "±1.7\n(1,234)"]
+    assert "instead of a first drop" in figure.get_suptitle()
+    assert "Seats are pooled" in figure.get_supxlabel()
+
+
+def test_a_report_and_the_terminal_name_every_rule_and_present_no_average_as_one(study):
+    words = ["--stronger", SMALL["stronger"], "--players", 3, "--deals", 150, "--rounds", 1]
+    printed = rummy("drop-study", "--out", study[0], *words, "--seed", 3).stdout
+    page = (study[0] / "report.html").read_text()
+    for text in (" ".join(printed.split()), page):
+        assert "3 players with 2 decks" in text
+        for name, value in Rules().to_dict().items():
+            assert name in ("players", "decks") or f"{name}={str(value).lower()}" in text
+        assert "seats and jokers pooled" in text and "no rule for a hand" in text
+        assert "beyond" not in text
+        assert "in the 13 cards held" in text and "counting the open card" in text
+    assert "2 players with 1 deck, drops at 20/40, match=pool101" in page
+
+
+def test_a_stored_study_says_that_it_pools_the_seats(tmp_path):
+    folder = shutil.copytree(SAMPLES / "study-v1", tmp_path / "study")
+    words = ["--stronger", "minscore", "--players", 3, "--deals", 150, "--rounds", 1]
+    printed = " ".join(rummy("drop-study", "--out", folder, *words).stdout.split())
+    for text in (printed, (folder / "report.html").read_text()):
+        assert "counting the open card, for the average such hand: Wrong with seats pooled" in text
+        assert "no figures by seat" in text and "3 players with 2 decks" in text
+        assert "13 cards held" not in text
+    assert (folder / "findings.json").read_text() == (
+        SAMPLES / "study-v1/findings.json"
+    ).read_text()
+
+
+def test_an_interrupted_study_resumes_to_the_same_result(study, tmp_path):
+    def interrupt(stage, done, total):
+        if (stage, done) == ("pool", 3):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        drop_study(tmp_path, progress=interrupt, **SMALL)
+    with pytest.raises(ValueError, match="different run: its deals"):
+        drop_study(tmp_path, **SMALL | {"deals": 200})
+    assert drop_study(tmp_path, **SMALL) == study[1]
+    for name in ("decisions.parquet", "deals.parquet"):
+        assert pl.read_parquet(tmp_path / name).equals(pl.read_parquet(study[0] / name))
+    assert not (tmp_path / ".stages").exists()
+
+
+def test_a_finished_study_is_shown_again_without_playing(study):
+    words = ["--stronger", SMALL["stronger"], "--players", 3, "--deals", 150, "--rounds", 1]
+    result = rummy("drop-study", "--out", study[0], *words, "--seed", 3)
+    assert study[1]["short_rule"]["words"] in result.stdout.replace("\n", "")
+    assert "Stage" not in result.stderr
+
+
+def test_a_study_with_only_middle_drops_scores_a_further_rule(tmp_path):
+    words = ["--set", "first_drop=none", "--players", 2, "--deals", 100, "--rounds", 1]
+    words += ["--agent", "mindist", "--opponents", "minscore", "--stronger", "expert"]
+    result = rummy("drop-study", "--out", tmp_path, *words, "--score", "never", "--json")
+    found = json.loads(result.stdout)
+    results = {row["policy"]: row["result"] for row in found["policies"]}
+    assert results["drop=never"] == results["never"] == results["mindist's own"]
+    assert found["pool"] == []
+
+
+def test_a_worker_asks_a_user_s_function_and_plays_the_same_deals(tmp_path):
+    played = []
+    for score in ([], [f"{MINE}:always"]):  # a user's code runs in a process of its own
+        plan = make_plan(Rules(), 2, ["random", "mindist", "mindist", "mindist"], score, 100, 1, 0)
+        with RunFolder(tmp_path / str(len(score)), FORMAT, plan.identity(), ()) as home:
+            stages = Stages(plan, home, 1, None, lambda *_: None)
+            played.append(stages.play("test", plan.to_test()[:1]))
+    plain, asked = played
+    assert asked.decisions.drop("drops_user_1").equals(plain.decisions)
+    assert set(asked.results(asked["drops_user_1"], "settlement")) == {-20}
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (("--set", "match=deals3"), "allow no drop"),
+        (("--deals", 5), "deals must be"),
+        (("--agent", "exprt"), "Did you mean 'expert'"),
+        (("--score", "thum"), "Did you mean 'thumb'"),
+    ],
+)
+def test_bad_settings_exit_with_2_and_leave_the_folder_free(tmp_path, words, cause):
+    result = rummy("drop-study", "--out", tmp_path, "--stronger", "expert", *words)
+    assert result.exit_code == 2 and cause in result.stderr
+    assert not (tmp_path / "manifest.json").exists()
+
+
+def test_a_stored_study_still_opens(study, tmp_path):
+    folder = shutil.copytree(SAMPLES / "study-v1", tmp_path / "study")
+    found = write_report(folder)
+    assert found["short_rule"]["words"] in (folder / "report.html").read_text()
+    for name in ("decisions.parquet", "deals.parquet"):
+        stored, new = (pl.read_parquet_schema(at / name) for at in (folder, study[0]))
+        assert stored.items() <= new.items()
+    turn = decisions(Rules(players=3), 1, 60).observe()
+    agent = load(f"mindist:drop={folder / 'fitted.json'}")
+    assert (
+        0
+        < np.mean(agent.act(turn.observation, turn.action_mask, np.random.default_rng()) == DROP)
+        < 1
+    )
+    manifest = json.loads((folder / "manifest.json").read_text()) | {"format_version": 2}
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(ValueError, match="Upgrade"):
+        write_report(folder)
+
+
+def test_the_shipped_rules_are_those_of_the_published_study():
+    path = ROOT / "experiments/results/drop-study.json"
+    found = json.loads(path.read_text())
+    for name, kind in (("short", ShortRule), ("distance", DistanceRule)):
+        fields = {key: value for key, value in found[f"{name}_rule"].items() if key != "words"}
+        fields["limits"] = {int(size): tuple(pair) for size, pair in fields["limits"].items()}
+        assert load(f"expert:drop={name}").drop_rule == kind(**fields)
