@@ -16,7 +16,7 @@ from rummy_env.batch import stepping
 from rummy_env.batch.buffers import Recycler
 from rummy_env.batch.threads import exclusive, run_shared
 from rummy_env.checks import as_array, flag, one_of, whole_number, whole_numbers
-from rummy_env.engine.determinize import imagine_rows
+from rummy_env.engine.determinize import determinize
 from rummy_env.engine.episode import REWARDS
 from rummy_env.engine.scripted_deals import NO_SCRIPT, read_script
 from rummy_env.engine.standing import StandingLike, checked_standing, write_sheet
@@ -245,7 +245,7 @@ class Tables:
                 raise InputError("The deal is over, so there is nothing to play on.")
             forked._key, forked._stride = seed_key(seed), len(chosen)
             forked._tables["seed"], forked._tables["deal_id"] = forked._key, forked._all
-            imagine_rows(forked._tables, viewers)
+            determinize(forked._tables, viewers)
         return forked
 
     @classmethod

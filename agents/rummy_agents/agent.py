@@ -9,10 +9,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from rummy_env import DRAW_CLOSED, DROP, DealResult, View, add_hints, layout
+from rummy_env import DRAW_CLOSED, DROP, DealResult, InputError, View, add_hints, layout
 from rummy_env.checks import whole_numbers
-from rummy_env.errors import InputError
-from rummy_env.jit import Array
+from rummy_env.lowlevel import Array
 from rummy_env.observation.validate import checked_batch
 
 

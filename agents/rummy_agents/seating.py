@@ -11,13 +11,12 @@ from numpy.typing import ArrayLike
 
 from rummy_agents.agent import Agent, Strategy, runs_users_code, untraceable
 from rummy_agents.loading import AgentLike, load
-from rummy_env import DRAW_CLOSED, DROP, Status, Tables, Turn
+from rummy_env import DRAW_CLOSED, DROP, InputError, Status, Tables, Turn
 from rummy_env.actions import ACTION_COUNT, FORFEIT
 from rummy_env.checks import as_array, one_of, whole_numbers
-from rummy_env.errors import InputError
-from rummy_env.jit import Array
+from rummy_env.lowlevel import Array
 from rummy_env.observation.validate import checked_batch
-from rummy_env.text.illegal_moves import refusal
+from rummy_env.text import refusal
 
 NOBODY = -1  # in a line-up: the caller plays this seat
 

@@ -16,11 +16,11 @@ import numpy as np
 
 from rummy_agents import Agent, Seating, load
 from rummy_agents.drop.study_rules import fitted_model
-from rummy_agents.players.expert.value_network import PAYOFF, outlooks
+from rummy_agents.players.expert.value_network import PAYOFF, estimates
 from rummy_agents.rollouts.playing import play_positions, records_of, tables_of
 from rummy_agents.rollouts.positions import typed_position
 from rummy_env import DROP, Rules, Status, Tables, format_cards, layout
-from rummy_env.jit import Array
+from rummy_env.lowlevel import Array
 from rummy_experiments.drop_studies.estimates import mean
 
 PLAYOUTS = 4  # of each position, by each method
@@ -71,7 +71,7 @@ def measure(records: Array, rules: Rules, agent: Agent, seed: np.random.SeedSequ
 
     values = {
         "first": first,
-        "fast": outlooks(seen, fitted_model())["values"][:, PAYOFF].astype(float),
+        "fast": estimates(seen, fitted_model())["values"][:, PAYOFF].astype(float),
         "real": value(records, "true_hands"),
         "adviser": value(records, "inferred"),
         "uniform": value(records, "uniform", 1),  # its bias is large enough to show in one

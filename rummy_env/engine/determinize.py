@@ -109,7 +109,7 @@ def _deal_hidden(table: Table, viewer: int, guess: Guess) -> None:
 
 
 @kernel
-def imagine_rows(tables: Array, viewers: Array) -> None:
+def determinize(tables: Array, viewers: Array) -> None:
     """The new cards are a function of what each viewer knows, the seed and the deal id."""
     solver, guess = new_solver(), new_guess()
     for index in range(len(tables)):

@@ -92,7 +92,7 @@ class Public(Struct):
     known: Array = slot(np.int8, MAX_SEATS, CARD_KINDS)
 
 
-class Memo(Struct):
+class HintCache(Struct):
     """The last 14 cards solved for hints. Whoever takes the open card needs them again."""
 
     once: int = slot(np.int64)
@@ -117,7 +117,7 @@ class Table(Struct):
     deal_id: int = slot(np.int64)
     random: int = slot(np.uint64)  # the generator's state
     opening: Sheet = slot(Sheet)  # the standing that each match starts from
-    memo: Memo = slot(Memo)
+    memo: HintCache = slot(HintCache)
     move_count: int = slot(np.int16)
     moves: Array = slot(np.uint8, MAX_MOVES)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from rummy_env import layout
 from rummy_env.cards import HAND_SIZE, NO_CARD, PRINTED_JOKER
-from rummy_env.engine.state import Memo
+from rummy_env.engine.state import HintCache
 from rummy_env.jit import Array, compiled, kernel, local_record, unsigned
 from rummy_env.jit.simd import more_than, write_cards
 from rummy_env.observation.encode import Observation, as_observation
@@ -24,12 +24,12 @@ from rummy_env.solver.distance import distance_after, solve_outs
 from rummy_env.solver.melds import Solver, load_hand, new_solver
 from rummy_env.solver.points import solve_points
 
-new_memo = local_record(Memo.dtype)
+new_hint_cache = local_record(HintCache.dtype)
 NOT_POSSIBLE = -1
 
 
 @compiled
-def _solve(solver: Solver, wanted: int, two_sequences: int, memo: Memo) -> None:
+def _solve(solver: Solver, wanted: int, two_sequences: int, memo: HintCache) -> None:
     """Fill the memo for the `wanted` discards, unless it already speaks of this hand."""
     setting = lowest(solver.jokers) | solver.joker_count << 8 | two_sequences << 16
     setting |= int(wanted == JOKER) << 17
@@ -60,7 +60,9 @@ def _live(outs: int, unseen: tuple[int, int, int]) -> int:
 
 
 @compiled
-def _write_hand(seen: Observation, memo: Memo, index: int, unseen: tuple[int, int, int]) -> None:
+def _write_hand(
+    seen: Observation, memo: HintCache, index: int, unseen: tuple[int, int, int]
+) -> None:
     seen.distance = memo.distance[index]
     seen.points = memo.points[index]
     seen.pure = memo.pure[index]
@@ -69,7 +71,7 @@ def _write_hand(seen: Observation, memo: Memo, index: int, unseen: tuple[int, in
 
 
 @compiled
-def _write_discards(seen: Observation, memo: Memo, banned: int, has_drawn: bool) -> None:
+def _write_discards(seen: Observation, memo: HintCache, banned: int, has_drawn: bool) -> None:
     unseen = _unseen_boards(seen)
     cards = memo.once
     own = pure = 0
@@ -103,7 +105,7 @@ def _write_discards(seen: Observation, memo: Memo, banned: int, has_drawn: bool)
 
 
 @compiled
-def write_hints(seen: Observation, solver: Solver, memo: Memo) -> None:
+def write_hints(seen: Observation, solver: Solver, memo: HintCache) -> None:
     """Fill in the hints of an observation, where they are still zeros."""
     held = seen.joker_count = seen.hand[PRINTED_JOKER]
     jokers = board_of(more_than(seen.jokers, 0))
@@ -131,7 +133,7 @@ def write_hints(seen: Observation, solver: Solver, memo: Memo) -> None:
 
 @kernel
 def _add_hints(rows: Array) -> None:
-    solver, memo = new_solver(), new_memo()
+    solver, memo = new_solver(), new_hint_cache()
     memo.once = 0  # no hand
     for index in range(len(rows)):
         write_hints(as_observation(rows[index], 0), solver, memo)

@@ -7,10 +7,30 @@ from numpy.typing import NDArray
 
 from rummy_env.engine.terms import DealResult
 from rummy_env.observation.snapshot import Snapshot
-from rummy_env.render.scene import build_scene
-from rummy_env.render.text import scene_text
+from rummy_env.render.hands import HeldHand, fans_of
+from rummy_env.render.scene import Scene, SeatScene, build_scene, caption, deal_number, score_sheet
+from rummy_env.render.text import cards_text, pile_lines, scene_text, seat_lines, sheet_lines
+from rummy_env.render.words import counted, number, seat_names
 
-__all__ = ["render_image", "render_text"]
+__all__ = [
+    "HeldHand",
+    "Scene",
+    "SeatScene",
+    "build_scene",
+    "caption",
+    "cards_text",
+    "counted",
+    "deal_number",
+    "fans_of",
+    "number",
+    "pile_lines",
+    "render_image",
+    "render_text",
+    "score_sheet",
+    "seat_lines",
+    "seat_names",
+    "sheet_lines",
+]
 
 
 def render_text(

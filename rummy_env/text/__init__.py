@@ -1,1 +1,32 @@
 """Cards, melds, rules and illegal moves, as people write and read them."""
+
+from rummy_env.text.illegal_moves import refusal
+from rummy_env.text.melds import PURE_SEQUENCE, SEQUENCE, group_fault, name_group
+from rummy_env.text.parsing import as_card, as_cards, check_copies, parse_groups, parse_wild
+from rummy_env.text.reading_rules import (
+    RulesLike,
+    as_rules,
+    make_rules,
+    parse_settings,
+    rule_fields,
+    stored_rules,
+)
+
+__all__ = [
+    "PURE_SEQUENCE",
+    "SEQUENCE",
+    "RulesLike",
+    "as_card",
+    "as_cards",
+    "as_rules",
+    "check_copies",
+    "group_fault",
+    "make_rules",
+    "name_group",
+    "parse_groups",
+    "parse_settings",
+    "parse_wild",
+    "refusal",
+    "rule_fields",
+    "stored_rules",
+]

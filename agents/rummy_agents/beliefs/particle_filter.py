@@ -15,18 +15,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from rummy_agents.agent import Agent, runs_users_code, untraceable
-from rummy_env import layout
-from rummy_env.actions import ACTION_COUNT, DRAW_CLOSED, DROP, TAKE_OPEN
-from rummy_env.cards import CARD_KINDS, HAND_SIZE, RANKS, card_points
+from rummy_env import DRAW_CLOSED, DROP, TAKE_OPEN, card_points, layout
+from rummy_env.actions import ACTION_COUNT
+from rummy_env.cards import CARD_KINDS, HAND_SIZE, RANKS
 from rummy_env.engine import state
 from rummy_env.engine.chance import below, lay_out, shuffle
 from rummy_env.engine.public_moves import open_deal, take_seats
 from rummy_env.engine.replay import note_move
-from rummy_env.engine.state import DREW, DROPPED, TOOK, Memo, Public, Table
+from rummy_env.engine.state import DREW, DROPPED, TOOK, HintCache, Public, Table
 from rummy_env.engine.terms import NO_SEAT
 from rummy_env.engine.turn import legal_actions
-from rummy_env.jit import Array, Struct, compiled, kernel, local_record, slot
 from rummy_env.layout import BASE_SIZE
+from rummy_env.lowlevel import Array, Struct, compiled, kernel, local_record, slot
 from rummy_env.observation.encode import as_observation, encode
 from rummy_env.observation.hints import write_hints
 from rummy_env.rules import MAX_SEATS
@@ -49,7 +49,7 @@ class Particle(Struct):
     pool: Array = slot(np.int8, CARD_KINDS)  # unseen cards in none of those hands
 
 
-class Trail(Struct):
+class Replay(Struct):
     """How far the filter has come at one table."""
 
     public: Public = slot(Public)  # replayed up to `move`
@@ -60,29 +60,29 @@ class Trail(Struct):
     weights: Array = slot(np.int64, PARTICLES)
 
 
-new_memo = local_record(Memo.dtype)
+new_hint_cache = local_record(HintCache.dtype)
 
 
 @compiled
-def _rewind(table: Table, trail: Trail) -> None:
-    take_seats(trail.public)
+def _rewind(table: Table, replay: Replay) -> None:
+    take_seats(replay.public)
     public = table.public
-    open_deal(trail.public, public.cut_card, public.first_open, public.first_seat)
-    trail.move = 0
+    open_deal(replay.public, public.cut_card, public.first_open, public.first_seat)
+    replay.move = 0
 
 
 @compiled
-def _draw(table: Table, trail: Trail, particle: Particle) -> None:
+def _draw(table: Table, replay: Replay, particle: Particle) -> None:
     kinds = KIND_OF[table.public.wild_rank]
     while True:
-        total = trail.ghosts.sum()
+        total = replay.ghosts.sum()
         for card in range(CARD_KINDS):
             total += particle.pool[card]
         pick, ghost = below(table, total), -1
         for kind in range(KINDS):
-            if ghost < 0 and pick < trail.ghosts[kind]:
+            if ghost < 0 and pick < replay.ghosts[kind]:
                 ghost = kind
-            pick -= trail.ghosts[kind]
+            pick -= replay.ghosts[kind]
         if ghost >= 0:
             alike = 0
             for card in range(CARD_KINDS):
@@ -92,17 +92,17 @@ def _draw(table: Table, trail: Trail, particle: Particle) -> None:
             pick -= particle.pool[card] * (ghost < 0 or kinds[card] == ghost)
             if pick < 0:
                 particle.pool[card] -= 1
-                particle.hands[trail.seat, card] += 1
+                particle.hands[replay.seat, card] += 1
                 return
 
 
 @compiled
-def _next_seat(table: Table, trail: Trail) -> int:
+def _next_seat(table: Table, replay: Replay) -> int:
     """Those who dropped come first: the jokers that they lack are there for the others."""
     public, found = table.public, NO_SEAT
     for step in range(1, public.rules.players):
         seat = (public.to_move + step) % public.rules.players
-        if not trail.inferred >> seat & 1:
+        if not replay.inferred >> seat & 1:
             if state.FIRST_DROP <= public.status[seat] <= state.MIDDLE_DROP:
                 return int(seat)
             if found == NO_SEAT and public.status[seat] == state.PLAYING and public.turns[seat]:
@@ -111,68 +111,68 @@ def _next_seat(table: Table, trail: Trail) -> int:
 
 
 @compiled
-def _advance(table: Table, trail: Trail, particles: Array) -> None:
+def _advance(table: Table, replay: Replay, particles: Array) -> None:
     """Replay up to the seat's next move, going on to the next seat when it has none left."""
-    while trail.seat != NO_SEAT:
-        while trail.move < table.move_count:
-            if trail.public.to_move == trail.seat:
+    while replay.seat != NO_SEAT:
+        while replay.move < table.move_count:
+            if replay.public.to_move == replay.seat:
                 return
-            note_move(trail.public, table.moves[trail.move])
-            trail.move += 1
+            note_move(replay.public, table.moves[replay.move])
+            replay.move += 1
         # Late in a deal, too few cards may be unseen to play a hand with, or to choose from.
         enough = particles[0].pool.sum() > HAND_SIZE
-        trail.seat = _next_seat(table, trail) if enough else NO_SEAT
-        if trail.seat != NO_SEAT:
-            trail.inferred |= 1 << trail.seat
-            _rewind(table, trail)
+        replay.seat = _next_seat(table, replay) if enough else NO_SEAT
+        if replay.seat != NO_SEAT:
+            replay.inferred |= 1 << replay.seat
+            _rewind(table, replay)
             for index in range(PARTICLES):
                 for _ in range(HAND_SIZE):
-                    _draw(table, trail, particles[index])
+                    _draw(table, replay, particles[index])
 
 
 @kernel
-def _begin(tables: Array, trails: Array, particles: Array) -> None:
+def _begin(tables: Array, replays: Array, particles: Array) -> None:
     for row in range(len(tables)):
-        table, trail = tables[row], trails[row]
+        table, replay = tables[row], replays[row]
         public, viewer = table.public, table.public.to_move
         if public.reshuffles:
-            trail.seat = NO_SEAT
+            replay.seat = NO_SEAT
             continue
-        _rewind(table, trail)
+        _rewind(table, replay)
         for index in range(table.move_count):
-            move, seat = table.moves[index], trail.public.to_move
-            if move < DREW and seat != viewer and not trail.public.known[seat, move]:
-                trail.ghosts[KIND_OF[public.wild_rank, move]] += 1
-            note_move(trail.public, move)
+            move, seat = table.moves[index], replay.public.to_move
+            if move < DREW and seat != viewer and not replay.public.known[seat, move]:
+                replay.ghosts[KIND_OF[public.wild_rank, move]] += 1
+            note_move(replay.public, move)
         for card in range(CARD_KINDS):
             own = table.hands[viewer, card] - public.known[viewer, card]
             for index in range(PARTICLES):
                 particles[row, index].pool[card] = public.unplaced[card] - own
-        trail.move = table.move_count
-        _advance(table, trail, particles[row])
+        replay.move = table.move_count
+        _advance(table, replay, particles[row])
 
 
 @kernel
-def _observe(trails: Array, particles: Array, rows: Array, seen: Array, masks: Array) -> None:
-    solver, memo = new_solver(), new_memo()
+def _observe(replays: Array, particles: Array, rows: Array, seen: Array, masks: Array) -> None:
+    solver, memo = new_solver(), new_hint_cache()
     memo.once = 0  # no hand
     drawn = np.zeros(CARD_KINDS, np.int8)  # matters only after a reshuffle
     for at in range(len(seen)):
         row = rows[at // PARTICLES]
-        trail = trails[row]
-        hand = particles[row, at % PARTICLES].hands[trail.seat]
-        encode(trail.public, trail.seat, hand, drawn, seen[at])
+        replay = replays[row]
+        hand = particles[row, at % PARTICLES].hands[replay.seat]
+        encode(replay.public, replay.seat, hand, drawn, seen[at])
         if seen.shape[1] > BASE_SIZE:
             write_hints(as_observation(seen[at], 0), solver, memo)
-        legal = legal_actions(trail.public, hand, solver)
+        legal = legal_actions(replay.public, hand, solver)
         for action in range(ACTION_COUNT):
             masks[at, action] = legal >> action & 1
 
 
 @compiled
-def _throw(table: Table, trail: Trail, particle: Particle, thrown: int, choice: int) -> bool:
+def _throw(table: Table, replay: Replay, particle: Particle, thrown: int, choice: int) -> bool:
     """Take a card from the hand. Returns whether the agent's choice fits the real discard."""
-    hand, known = particle.hands[trail.seat], trail.public.known[trail.seat]
+    hand, known = particle.hands[replay.seat], replay.public.known[replay.seat]
     if known[thrown]:
         hand[thrown] -= 1
         return choice == thrown
@@ -183,52 +183,52 @@ def _throw(table: Table, trail: Trail, particle: Particle, thrown: int, choice: 
     hand[card] -= 1
     particle.pool[card] += 1
     kinds = KIND_OF[table.public.wild_rank]
-    if trail.public.turns[trail.seat] < table.public.turns[trail.seat]:
+    if replay.public.turns[replay.seat] < table.public.turns[replay.seat]:
         return bool(hidden and (kinds[card] == JOKERS) == (kinds[thrown] == JOKERS))
     return bool(hidden and kinds[card] == kinds[thrown])
 
 
 @compiled
-def _resample(table: Table, trail: Trail, particles: Array, spare: Array) -> None:
+def _resample(table: Table, replay: Replay, particles: Array, spare: Array) -> None:
     """Systematic resampling, which leaves the copies of a particle side by side."""
-    total = trail.weights.sum()
+    total = replay.weights.sum()
     mark, edge, parent = below(table, total), 0, -1
     for index in range(PARTICLES):
         spare[index] = particles[index]
     for index in range(PARTICLES):
         while edge <= mark:
             parent += 1
-            edge += trail.weights[parent] * PARTICLES
+            edge += replay.weights[parent] * PARTICLES
         particles[index] = spare[parent]
         mark += total
 
 
 @kernel
-def _update(tables: Array, trails: Array, particles: Array, rows: Array, choices: Array) -> None:
+def _update(tables: Array, replays: Array, particles: Array, rows: Array, choices: Array) -> None:
     spare = particles[0].copy()
     for at, row in enumerate(rows):
-        table, trail, own = tables[row], trails[row], particles[row]
-        move = int(table.moves[trail.move])
+        table, replay, own = tables[row], replays[row], particles[row]
+        move = int(table.moves[replay.move])
         action = DROP if move == DROPPED else TAKE_OPEN if move >= TOOK else DRAW_CLOSED
         for index in range(PARTICLES):
             choice = choices[at * PARTICLES + index]
             fits = (
-                _throw(table, trail, own[index], move, choice) if move < DREW else choice == action
+                _throw(table, replay, own[index], move, choice) if move < DREW else choice == action
             )
             leaves = choice >= DROP  # a drop or a declaration
             wrong = OTHER_MOVE if leaves == (move == DROPPED) else OTHER_FATE
-            trail.weights[index] = SAME_MOVE if fits else wrong
-        _resample(table, trail, own, spare)
-        if move < DREW and not trail.public.known[trail.seat, move]:
-            trail.ghosts[KIND_OF[table.public.wild_rank, move]] -= 1
+            replay.weights[index] = SAME_MOVE if fits else wrong
+        _resample(table, replay, own, spare)
+        if move < DREW and not replay.public.known[replay.seat, move]:
+            replay.ghosts[KIND_OF[table.public.wild_rank, move]] -= 1
         for index in range(PARTICLES):
             if DREW <= move < TOOK:
-                _draw(table, trail, own[index])
+                _draw(table, replay, own[index])
             elif TOOK <= move < DROPPED:
-                own[index].hands[trail.seat, move - TOOK] += 1
-        note_move(trail.public, table.moves[trail.move])
-        trail.move += 1
-        _advance(table, trail, own)
+                own[index].hands[replay.seat, move - TOOK] += 1
+        note_move(replay.public, table.moves[replay.move])
+        replay.move += 1
+        _advance(table, replay, own)
 
 
 @compiled
@@ -238,19 +238,19 @@ def _copy(source: Array, target: Array, size: int) -> None:
 
 
 @kernel
-def _deal_out(tables: Array, trails: Array, particles: Array, worlds: Array) -> None:
+def _deal_out(tables: Array, replays: Array, particles: Array, worlds: Array) -> None:
     """Give each world a particle's hands, and deal the rest of its cards at random."""
     each, cards = len(worlds) // len(tables), np.empty(state.MAX_CARDS, np.int8)
     for row in range(len(tables)):
         offset = below(tables[row], PARTICLES)
-        for index in range(each if trails[row].inferred else 0):
+        for index in range(each if replays[row].inferred else 0):
             world = worlds[row * each + index]
             particle = particles[row, (offset + index * PARTICLES // each) % PARTICLES]
             left = lay_out(particle.pool, cards)
             shuffle(world, cards, left)
             for seat in range(world.public.rules.players):
                 hand, known = world.hands[seat], world.public.known[seat]
-                if trails[row].inferred >> seat & 1:
+                if replays[row].inferred >> seat & 1:
                     _copy(particle.hands[seat], hand, CARD_KINDS)
                 elif seat != world.public.to_move:
                     missing = hand.sum() - known.sum()
@@ -270,19 +270,19 @@ def infer_hands(
     `lineup` has an index into `agents`, all batch agents, for each table and seat. After a
     reshuffle, or with under 14 cards unseen, the hands stay uniform.
     """
-    trails = np.zeros(len(tables), Trail.dtype)
-    trails["public"] = tables["public"]
+    replays = np.zeros(len(tables), Replay.dtype)
+    replays["public"] = tables["public"]
     particles = np.zeros((len(tables), PARTICLES), Particle.dtype)
     users_rng = untraceable(rng)
-    _begin(tables, trails, particles)
-    while len(waiting := np.flatnonzero(trails["seat"] != NO_SEAT)):
-        movers = lineup[waiting, trails["seat"][waiting]]
+    _begin(tables, replays, particles)
+    while len(waiting := np.flatnonzero(replays["seat"] != NO_SEAT)):
+        movers = lineup[waiting, replays["seat"][waiting]]
         for index in np.unique(movers):
             rows, agent = waiting[movers == index], agents[index]
             seen = np.empty((len(rows) * PARTICLES, layout.size(agent.uses_hints)), np.int16)
             masks = np.empty((len(seen), ACTION_COUNT), np.int8)
-            _observe(trails, particles, rows, seen, masks)
+            _observe(replays, particles, rows, seen, masks)
             chance = users_rng if runs_users_code(agent.policy) else rng
             choices = agent.act_unchecked(seen, masks, chance).astype(np.int64)
-            _update(tables, trails, particles, rows, choices)
-    _deal_out(tables, trails, particles, worlds)
+            _update(tables, replays, particles, rows, choices)
+    _deal_out(tables, replays, particles, worlds)

@@ -12,7 +12,7 @@ from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD
 from rummy_env.engine.chance import below, lay_out, shuffle
 from rummy_env.engine.state import CHIP, MAX_CARDS, PLAYING, UNFINISHED, Table
 from rummy_env.engine.state import ELIMINATED as OUT_OF_MATCH
-from rummy_env.jit import Array, Struct, compiled, local_record, slot
+from rummy_env.lowlevel import Array, Struct, compiled, local_record, slot
 from rummy_env.observation.encode import Observation, copy_rules
 from rummy_env.rules import MAX_SEATS
 from rummy_env.solver.bitboards import CARD_OF, POINTS_OF, lowest

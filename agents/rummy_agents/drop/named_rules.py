@@ -7,10 +7,9 @@ from rummy_agents.agent import DropRule, never, with_hints
 from rummy_agents.drop.study_rules import distance, fitted, short
 from rummy_agents.players.expert.heuristic import expert_drops
 from rummy_agents.players.expert.value_network import read_model
-from rummy_env import layout
-from rummy_env.errors import InputError
+from rummy_env import InputError, layout
 from rummy_env.files import suggest
-from rummy_env.jit import Array
+from rummy_env.lowlevel import Array
 
 
 def thumb(observation: Array) -> Array:

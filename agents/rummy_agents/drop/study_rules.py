@@ -16,7 +16,7 @@ from rummy_agents.agent import with_hints
 from rummy_agents.players.expert.heuristic import expert_drops
 from rummy_agents.players.expert.value_network import read_model
 from rummy_env import Status, layout
-from rummy_env.jit import Array
+from rummy_env.lowlevel import Array
 from rummy_env.observation.validate import checked_rows
 
 NEVER = 99  # a threshold that no hand reaches

@@ -16,8 +16,8 @@ from rummy_agents.loading.user_files import UserFile, option_value
 from rummy_agents.players.baselines import MINDIST, MINSCORE, RANDOM, Baseline
 from rummy_agents.players.expert.heuristic import Expert
 from rummy_agents.players.search import Search
+from rummy_env import InputError
 from rummy_env.checks import known_keys
-from rummy_env.errors import InputError
 from rummy_env.files import suggest
 
 AgentLike = Any  # a name, a path, an Agent, a Strategy subclass, or an object with `act`

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from rummy_env.errors import InputError
+from rummy_env import InputError
 
 _OPTION = re.compile(r":([A-Za-z_]\w*)=")
 _PYTHON = re.compile(r"(.+\.py)(?::(\w+))?", re.IGNORECASE | re.DOTALL)

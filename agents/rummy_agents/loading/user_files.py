@@ -12,7 +12,7 @@ from typing import Any
 
 from rummy_agents.loading.user_helpers import OUR_PACKAGES, with_helpers
 from rummy_agents.loading.user_imports import Imports, forget
-from rummy_env.errors import InputError
+from rummy_env import InputError
 from rummy_env.files import suggest
 
 _AGENTS_METHODS = ("__init__", "start_deal", "choose", "end_deal", "act")

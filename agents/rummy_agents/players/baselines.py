@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
+from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
 from rummy_env.cards import NO_CARD
-from rummy_env.jit import Array, compiled, kernel
+from rummy_env.lowlevel import Array, compiled, kernel
 from rummy_env.observation.encode import Observation, as_observation
 from rummy_env.observation.validate import checked_batch
 from rummy_env.solver.bitboards import ACES, BIT_OF, CARD_OF, lowest

@@ -10,11 +10,10 @@ import onnxruntime
 
 from rummy_agents import weights
 from rummy_agents.agent import with_hints
-from rummy_env import layout
+from rummy_env import InputError, layout
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.checks import one_of
-from rummy_env.errors import InputError
-from rummy_env.jit import Array
+from rummy_env.lowlevel import Array
 
 METADATA_KEY = "rummy_policy"
 FORMAT_VERSION = 1

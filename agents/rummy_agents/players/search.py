@@ -13,16 +13,16 @@ import numpy as np
 from rummy_agents.agent import with_hints
 from rummy_agents.beliefs.weighted import Guess, guess_hidden, new_guess, read_table, weigh_cards
 from rummy_agents.players.expert.heuristic import Expert, Weights, play_on
-from rummy_agents.players.expert.self_play import Mind, look, new_mind
-from rummy_agents.players.expert.value_network import PAYOFF, Model, estimate
+from rummy_agents.players.expert.self_play import Workspace, look, new_workspace
+from rummy_agents.players.expert.value_network import PAYOFF, ValueNetwork, evaluate
 from rummy_agents.processes.threads import stop_if_asked
-from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
+from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
 from rummy_env.cards import CARD_KINDS
 from rummy_env.checks import whole_number
 from rummy_env.engine.chance import mix
 from rummy_env.engine.state import DRAW, OVER, PLAYING, Table
 from rummy_env.engine.turn import play
-from rummy_env.jit import Array, Struct, compiled, kernel, local_record, slot
+from rummy_env.lowlevel import Array, Struct, compiled, kernel, local_record, slot
 from rummy_env.observation.encode import Observation, as_observation
 from rummy_env.observation.validate import checked_rows, require_whole
 
@@ -75,25 +75,27 @@ def _close_choices(seen: Observation, best: int, ratings: Array, trial: Trial) -
 
 
 @compiled
-def _roll_out(table: Table, action: int, weights: Weights, model: Model, mind: Mind) -> float:
+def _roll_out(
+    table: Table, action: int, weights: Weights, model: ValueNetwork, work: Workspace
+) -> float:
     """Seat 0's payoff or, at the horizon, its outlook; against one rival, netted with theirs."""
     public = table.public
     horizon = public.turns[0] + HORIZON + (public.phase == DRAW) - 1
     rival_view = math.nan
-    play(table, action, mind.solver)
+    play(table, action, work.solver)
     while public.phase != OVER and public.status[0] == PLAYING:
-        seen = look(table, mind)
-        action = play_on(seen, weights, mind.setting)
+        seen = look(table, work)
+        action = play_on(seen, weights, work.setting)
         if public.phase == DRAW:
-            estimate(seen, model, mind.outlook)
-            value = float(mind.outlook.values[PAYOFF])
-            if mind.mask[DROP] and value < -seen.drop_price and seen.take_distance != 0:
+            evaluate(seen, model, work.estimate)
+            value = float(work.estimate.values[PAYOFF])
+            if work.mask[DROP] and value < -seen.drop_price and seen.take_distance != 0:
                 action, value = DROP, -seen.drop_price
             if public.to_move:
                 rival_view = -value
             elif public.turns[0] >= horizon and seen.take_distance != 0:
                 return float(value + RIVAL * rival_view if public.rules.players == 2 else value)
-        play(table, action, mind.solver)
+        play(table, action, work.solver)
     if public.phase != OVER:
         return -float(public.penalties[0])
     return float(table.points.sum() / table.won.sum() if table.won[0] else -table.points[0])
@@ -127,8 +129,8 @@ def _try_choices(
     tables: Array,
     rollouts: int,
     weights: Weights,
-    model: Model,
-    mind: Mind,
+    model: ValueNetwork,
+    work: Workspace,
     guess: Guess,
     trial: Trial,
 ) -> int:
@@ -136,12 +138,12 @@ def _try_choices(
     while rollouts > 0:
         tables[GUESSED] = tables[KNOWN]
         tables[GUESSED].random = mix(tables[KNOWN].seed + np.uint64(guesses))
-        guess_hidden(seen, tables[GUESSED], guess, mind.solver)
+        guess_hidden(seen, tables[GUESSED], guess, work.solver)
         baseline = 0.0
         for choice in range(trial.count):
             if trial.running[choice]:
                 tables[PLAYED] = tables[GUESSED]
-                value = _roll_out(tables[PLAYED], trial.actions[choice], weights, model, mind)
+                value = _roll_out(tables[PLAYED], trial.actions[choice], weights, model, work)
                 baseline = baseline if choice else value
                 trial.gains[choice] += value - baseline
                 trial.squares[choice] += (value - baseline) ** 2
@@ -157,20 +159,20 @@ def _search(
     rows: Array, seeds: Array, rollouts: int, weights: Array, models: Array, actions: Array
 ) -> None:
     """Improve on the expert's `actions`."""
-    mind, guess, trial = new_mind(), new_guess(), new_trial()
+    work, guess, trial = new_workspace(), new_guess(), new_trial()
     for index in range(len(rows)):
         seen, action = as_observation(rows[index], 0), actions[index]
         no_choice = not seen.phase and (seen.take_distance == 0 or not seen.can_take)
         if seen.to_move != 0 or action in (DROP, DECLARE) or no_choice:
             continue
-        _close_choices(seen, play_on(seen, weights[0], mind.setting), mind.setting.ratings, trial)
+        _close_choices(seen, play_on(seen, weights[0], work.setting), work.setting.ratings, trial)
         if trial.count > 1:
             tables = np.zeros(3, TABLE)
             tables[KNOWN].seed = seeds[index]
             read_table(seen, tables[KNOWN])
             weigh_cards(seen, guess)
             actions[index] = _try_choices(
-                seen, tables, rollouts, weights[0], models[0], mind, guess, trial
+                seen, tables, rollouts, weights[0], models[0], work, guess, trial
             )
 
 

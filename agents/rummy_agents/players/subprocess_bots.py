@@ -11,11 +11,9 @@ from collections.abc import Sequence
 
 from rummy_agents.agent import Agent, Strategy
 from rummy_agents.processes.supervisor import Child, ending
-from rummy_env.actions import ACTION_NAMES, DROP
-from rummy_env.engine.terms import Phase
-from rummy_env.errors import InputError
+from rummy_env import DROP, InputError, Phase, View
+from rummy_env.actions import ACTION_NAMES
 from rummy_env.files import quote
-from rummy_env.view import View
 
 WINDOWS = os.name == "nt"
 STARTUP_SECONDS = 5.0  # beyond the timeout, for a program's first answer

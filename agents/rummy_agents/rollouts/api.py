@@ -17,13 +17,12 @@ from rummy_agents.rollouts.playing import (
     play_positions,
     records_of,
 )
-from rummy_agents.rollouts.positions import Exact, Position, read_position
-from rummy_env import DROP, Tables, View
+from rummy_agents.rollouts.positions import FullPosition, Position, read_position
+from rummy_env import DROP, InputError, Tables, View
 from rummy_env.actions import ACTION_COUNT, ACTION_NAMES
 from rummy_env.batch.threads import usable_cores
 from rummy_env.checks import flag, one_of, whole_number
-from rummy_env.errors import InputError
-from rummy_env.jit import Array
+from rummy_env.lowlevel import Array
 
 MAX_PLAYOUTS = 100_000_000
 MOST_THREADS = 4  # a caller who stops early wastes the batches of all but one
@@ -126,7 +125,7 @@ def _source(position: Any, hidden: str) -> Position:
     if isinstance(position, tuple) and len(position) == 2 and isinstance(position[0], Tables):
         tables, row = position
         view = tables.view(row)
-        return Exact(records_of(tables, [row]), view.rules, view.seat)
+        return FullPosition(records_of(tables, [row]), view.rules, view.seat)
     if not isinstance(position, View | Mapping):
         raise InputError(
             f"A position is a View, an environment or (tables, row), not {position!r:.60}."

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rummy_env import Rules, Standing, Status
-from rummy_env.cards import CARD_KINDS, HAND_SIZE, PRINTED_JOKER, card_points, wild_rank_of
+from rummy_env import InputError, Rules, Standing, Status, card_points
+from rummy_env.cards import CARD_KINDS, HAND_SIZE, PRINTED_JOKER, wild_rank_of
 from rummy_env.engine.events import Event
 from rummy_env.engine.replay import rebuild
-from rummy_env.errors import InputError
-from rummy_env.jit import Array
-from rummy_env.text.parsing import check_copies
+from rummy_env.lowlevel import Array
+from rummy_env.text import check_copies
 
 # Roughly as `expert` plays: how often it takes the open card, and how much likelier it is to
 # throw a card for each point that the card counts.
@@ -28,8 +27,8 @@ _EXITS = {Status.FIRST_DROP: "first_drop", Status.MIDDLE_DROP: "middle_drop"}
 
 
 @dataclass(frozen=True, eq=False)
-class Course:
-    """Who has had how many turns, and who has left. Make one with `course_of`."""
+class TurnOrder:
+    """Who has had how many turns, and who has left. Make one with `turn_order`."""
 
     rules: Rules
     standing: Standing | None
@@ -42,7 +41,7 @@ class Course:
 
 
 @functools.lru_cache(maxsize=4096)
-def course_of(
+def turn_order(
     rules: Rules,
     standing: Standing | None,
     seat: int,
@@ -50,7 +49,7 @@ def course_of(
     own_turns: int,
     status: tuple[Status, ...],
     turns: tuple[int, ...] | None = None,
-) -> Course:
+) -> TurnOrder:
     """Play round the table up to `seat`. Without `turns`, a middle drop came after one turn."""
     if status[seat] != Status.PLAYING or status.count(Status.PLAYING) < 2:
         raise InputError("The seat and at least one opponent must still be in the deal.")
@@ -88,11 +87,11 @@ def course_of(
     takes = max(sum(had) - closed + 1, 0)
     if 2 * takes > sum(had):
         raise InputError("By then the closed deck has run out: give the deal's events.")
-    return Course(rules, standing, seat, first_seat, status, tuple(had), tuple(steps), takes)
+    return TurnOrder(rules, standing, seat, first_seat, status, tuple(had), tuple(steps), takes)
 
 
-class Sketch(NamedTuple):
-    course: Course
+class PartialPosition(NamedTuple):
+    order: TurnOrder
     hand: list[int]
     cut_card: int
     open_deck: list[int]  # bottom first; only the top card, unless `whole_open_deck`
@@ -101,13 +100,13 @@ class Sketch(NamedTuple):
 
     @property
     def rules(self) -> Rules:
-        return self.course.rules
+        return self.order.rules
 
     @property
     def seat(self) -> int:
-        return self.course.seat
+        return self.order.seat
 
-    def checked(self) -> "Sketch":
+    def checked(self) -> "PartialPosition":
         if len(self.hand) != HAND_SIZE:
             raise InputError(f"A hand before the draw has 13 cards, not {len(self.hand)}.")
         cards, rules = [*self.hand, self.cut_card, *self.open_deck], self.rules
@@ -117,21 +116,21 @@ class Sketch(NamedTuple):
         except InputError as error:
             raise InputError(f"Among the hand, the cut card and the open cards, {error}") from None
         if self.whole_open_deck:
-            turns = sum(self.course.turns)
-            if not 1 <= len(self.open_deck) <= turns + 1 - self.course.fewest_takes:
+            turns = sum(self.order.turns)
+            if not 1 <= len(self.open_deck) <= turns + 1 - self.order.fewest_takes:
                 raise InputError(f"{turns} turns cannot leave {len(self.open_deck)} open cards.")
         return self
 
     @property
     def assumptions(self) -> list[str]:
-        course, said = self.course, list(self.notes)
-        if turns := sum(course.turns):
+        order, said = self.order, list(self.notes)
+        if turns := sum(order.turns):
             known = "the open deck" if self.whole_open_deck else "the open card"
             said.append(
                 f"Only {known} is known of {turns} earlier turn{'s' * (turns > 1)}. "
                 "The other moves are filled in at random."
             )
-        if course.rules.players > 2 and course.steps and not any(d for _, d in course.steps):
+        if order.rules.players > 2 and order.steps and not any(d for _, d in order.steps):
             said.append("Nobody has dropped.")
         return said
 
@@ -142,29 +141,29 @@ class Sketch(NamedTuple):
             "the cut card's suit" if "cut card" in note else note[0].lower() + note[1:-1]
             for note in self.notes
         ]
-        return kinds + ["the earlier moves, at random"] * any(self.course.turns)
+        return kinds + ["the earlier moves, at random"] * any(self.order.turns)
 
     def records(self, count: int, rng: np.random.Generator) -> Array:
         """Tables with all that the seat knows, each after a history of its own."""
-        course = self.course
+        order = self.order
         left = np.full(CARD_KINDS, self.rules.decks)
         left[PRINTED_JOKER] *= self.rules.jokers_per_deck
         left -= np.bincount([*self.hand, self.cut_card, *self.open_deck], minlength=CARD_KINDS)
         unseen = np.arange(CARD_KINDS).repeat(left)
-        distinct = count if sum(course.turns) else 1
+        distinct = count if sum(order.turns) else 1
         tables = []
         for _ in range(distinct):
             first_open, events = self._history(unseen, rng)
-            opening = self.cut_card, first_open, course.first_seat
+            opening = self.cut_card, first_open, order.first_seat
             tables.append(
-                rebuild(self.rules, course.standing, self.seat, self.hand, opening, events)
+                rebuild(self.rules, order.standing, self.seat, self.hand, opening, events)
             )
         # Joined as bytes, since NumPy is slow to compare nested record types.
         joined = np.concatenate([table.view(np.uint8) for table in tables])
         return joined.view(tables[0].dtype).repeat(count // distinct)
 
     def _history(self, unseen: Array, rng: np.random.Generator) -> tuple[int, list[Event]]:
-        movers = [seat for seat, drops in self.course.steps if not drops]
+        movers = [seat for seat, drops in self.order.steps if not drops]
         thrown = _THROWN[wild_rank_of(self.cut_card)]
         takes = self._takes(movers, rng)
         # `tops[k]` is the open card as turn k begins.
@@ -198,15 +197,15 @@ class Sketch(NamedTuple):
     def _takes(self, movers: list[int], rng: np.random.Generator) -> set[int]:
         """The turns that took the open card. The seat's own come last, if more are needed."""
         theirs = len(movers) - movers.count(self.seat)
-        count = max(rng.binomial(theirs, TAKE_SHARE), self.course.fewest_takes)
+        count = max(rng.binomial(theirs, TAKE_SHARE), self.order.fewest_takes)
         if self.whole_open_deck:
             count = len(movers) + 1 - len(self.open_deck)
-        order = rng.permutation(len(movers)).tolist()
-        return set(sorted(order, key=lambda k: movers[k] == self.seat)[:count])
+        shuffled = rng.permutation(len(movers)).tolist()
+        return set(sorted(shuffled, key=lambda k: movers[k] == self.seat)[:count])
 
     def _events(self, tops: list[int], takes: set[int]) -> list[Event]:
         events, k = [], 0
-        for seat, drops in self.course.steps:
+        for seat, drops in self.order.steps:
             if drops:
                 events.append(Event(seat, "drop"))
                 continue

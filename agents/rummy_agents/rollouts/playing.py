@@ -15,8 +15,8 @@ from rummy_agents.stats import mean_interval
 from rummy_env import DROP, Rules, Status, Tables
 from rummy_env.checks import one_of
 from rummy_env.engine.chance import seed_deal, shuffle
-from rummy_env.engine.determinize import imagine_rows
-from rummy_env.jit import Array, kernel
+from rummy_env.engine.determinize import determinize
+from rummy_env.lowlevel import Array, kernel
 
 HIDDEN = ("inferred", "uniform", "true", "true_hands")
 GROUP = 24  # play-outs that share one run of the inference
@@ -87,7 +87,7 @@ def _reseeded(records: Array, copies: int, rng: np.random.Generator) -> Array:
 
 def _imagined(records: Array, copies: int, rng: np.random.Generator) -> Array:
     fresh = _reseeded(records, copies, rng)
-    imagine_rows(fresh, fresh["public"]["to_move"].astype(np.int64))
+    determinize(fresh, fresh["public"]["to_move"].astype(np.int64))
     return fresh
 
 

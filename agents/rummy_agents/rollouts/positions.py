@@ -6,23 +6,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rummy_agents.rollouts.missing_history import Course, Sketch, course_of
-from rummy_env import Rules, Standing, Status, View
+from rummy_agents.rollouts.missing_history import PartialPosition, TurnOrder, turn_order
+from rummy_env import InputError, Rules, Standing, Status, View
 from rummy_env.cards import ACE, CARD_NAMES, PRINTED_JOKER, RANKS, wild_rank_of
 from rummy_env.checks import known_keys, one_of, whole_number
 from rummy_env.engine.standing import StandingLike, checked_standing
-from rummy_env.errors import InputError
-from rummy_env.jit import Array
+from rummy_env.lowlevel import Array
 from rummy_env.observation.hidden_cards import known_to
-from rummy_env.text.parsing import as_card, as_cards, parse_wild
-from rummy_env.text.reading_rules import stored_rules
+from rummy_env.text import as_card, as_cards, parse_wild, stored_rules
 from rummy_env.view import FORMAT_VERSION, make_view, table_from
 
 _KEYS = ("version", *View.__dataclass_fields__)
 _STATUSES = {status.name.lower(): status for status in Status}
 
 
-class Exact(NamedTuple):
+class FullPosition(NamedTuple):
     """A position whose whole history is known."""
 
     record: Array
@@ -41,7 +39,7 @@ class Exact(NamedTuple):
         return self.record.repeat(count)
 
 
-Position = Exact | Sketch
+Position = FullPosition | PartialPosition
 
 
 def read_position(given: View | Mapping[str, Any], rules: Rules | None = None) -> Position:
@@ -60,7 +58,7 @@ def read_position(given: View | Mapping[str, Any], rules: Rules | None = None) -
             View.from_dict(values)  # accepts another spelling, or says what differs
     if record["public"]["to_move"][0] != seat:
         raise InputError(f"It is not seat {seat}'s turn in this position.")
-    return Exact(record, own_rules, seat)
+    return FullPosition(record, own_rules, seat)
 
 
 _DERIVED = (
@@ -78,7 +76,7 @@ def typed_position(
     turn: int = 1,
     dropped: int = 0,
     standing: StandingLike | None = None,
-) -> Sketch:
+) -> PartialPosition:
     """A hand at a place in the turn order, where `dropped` opponents left at their first turn."""
     hand, top = as_cards(cards), as_card(open_card)
     notes: tuple[str, ...] = ()
@@ -87,14 +85,14 @@ def typed_position(
         cut = _spare_cut_card(parse_wild(wild), [*hand, top], rules)
         notes = (f"The cut card is {CARD_NAMES[cut]}.",)
     sheet, more = _standing(standing, rules)
-    course = _typed_course(rules, sheet, seat, turn, dropped)
-    return Sketch(course, hand, cut, [top], False, (*notes, *more)).checked()
+    order = _typed_order(rules, sheet, seat, turn, dropped)
+    return PartialPosition(order, hand, cut, [top], False, (*notes, *more)).checked()
 
 
 @functools.lru_cache(maxsize=4096, typed=True)
-def _typed_course(
+def _typed_order(
     rules: Rules, sheet: Standing | None, seat: int, turn: int, dropped: int
-) -> Course:
+) -> TurnOrder:
     seat = whole_number("The seat", seat, 0, rules.players - 1)
     turn = whole_number("The turn", turn, 1, rules.max_turns)
     status = _seated(sheet, rules)
@@ -107,7 +105,7 @@ def _typed_course(
     for other in moved[: whole_number("Here, the number who have dropped", dropped, 0, most)]:
         status[other] = Status.FIRST_DROP
     first = next(other for other, state in enumerate(status) if state != Status.ELIMINATED)
-    return course_of(rules, sheet, seat, first, turn - 1, tuple(status))
+    return turn_order(rules, sheet, seat, first, turn - 1, tuple(status))
 
 
 @functools.lru_cache(maxsize=1024)
@@ -144,7 +142,7 @@ def _by_seat(name: str, values: Any, rules: Rules) -> list[Any]:
     return list(values)
 
 
-def _without_events(given: Mapping[str, Any]) -> Sketch:
+def _without_events(given: Mapping[str, Any]) -> PartialPosition:
     if whole_number("A position's version", given.get("version", 1), 1) > FORMAT_VERSION:
         raise InputError(f"This position has version {given['version']}: upgrade rummy-env.")
     known_keys("key in a position", given, _KEYS)
@@ -175,17 +173,17 @@ def _without_events(given: Mapping[str, Any]) -> Sketch:
         turns = tuple(whole_number("turns", n, 0, rules.max_turns) for n in listed)
     else:
         notes += ("This is the seat's first turn.",)
-    course = course_of(rules, sheet, seat, first, turns[seat] if turns else 0, tuple(status), turns)
+    order = turn_order(rules, sheet, seat, first, turns[seat] if turns else 0, tuple(status), turns)
 
     cut = as_card(values["cut_card"])
     if "wild_rank" in values and parse_wild(str(values["wild_rank"])) != wild_rank_of(cut):
         raise InputError(f"The wild_rank is not that of the cut card, {CARD_NAMES[cut]}.")
-    price = rules.middle_drop if course.turns[seat] else rules.first_drop
+    price = rules.middle_drop if order.turns[seat] else rules.first_drop
     if values.get("drop_price", price) != price:
         raise InputError(f"By the position's rules and turns, its drop_price is {price}.")
-    open_deck = _open_cards(values, untouched=not any(course.turns))
+    open_deck = _open_cards(values, untouched=not any(order.turns))
     hand = as_cards(values["hand"])
-    return Sketch(course, hand, cut, open_deck, "open_deck" in values, notes).checked()
+    return PartialPosition(order, hand, cut, open_deck, "open_deck" in values, notes).checked()
 
 
 def _open_cards(values: Mapping[str, Any], untouched: bool) -> list[int]:

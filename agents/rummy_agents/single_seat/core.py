@@ -10,15 +10,15 @@ from gymnasium import spaces
 
 from rummy_agents.loading import AgentLike
 from rummy_agents.seating import NOBODY, Seating
-from rummy_env import DealResult, Rules, Standing, Tables, Turn, layout
+from rummy_env import DealResult, InputError, Rules, Standing, Tables, Turn, layout
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.aec import final_info
 from rummy_env.checks import warn_of_unknown, whole_number
 from rummy_env.engine.scripted_deals import read_script
 from rummy_env.engine.standing import checked_standing
 from rummy_env.engine.state import FORFEITED, Outcome
-from rummy_env.errors import InputError, InputWarning
-from rummy_env.jit import Array
+from rummy_env.errors import InputWarning
+from rummy_env.lowlevel import Array
 from rummy_env.tables import seed_key
 
 LEARNER = 0

@@ -11,13 +11,12 @@ from gymnasium.vector.utils import batch_space
 
 from rummy_agents.loading import AgentLike
 from rummy_agents.single_seat.core import LEARNER, LearnerTables, observation_space
-from rummy_env import View, layout
+from rummy_env import InputError, View, layout
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.aec import RENDER_MODES, as_action, rendered
 from rummy_env.checks import one_of, whole_number, whole_numbers
-from rummy_env.errors import InputError
-from rummy_env.jit import Array
-from rummy_env.text.reading_rules import RulesLike, as_rules
+from rummy_env.lowlevel import Array
+from rummy_env.text import RulesLike, as_rules
 
 Info = dict[str, Any]
 _SET_BY_HAND = -1  # Gymnasium's `np_random_seed` once `np_random` has been assigned

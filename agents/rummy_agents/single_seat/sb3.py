@@ -16,8 +16,8 @@ from rummy_env import Rules, layout
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.aec import RENDER_MODES, rendered
 from rummy_env.checks import one_of
-from rummy_env.jit import Array
-from rummy_env.text.reading_rules import RulesLike, as_rules
+from rummy_env.lowlevel import Array
+from rummy_env.text import RulesLike, as_rules
 
 
 class RummyVecEnv(VecEnv):

@@ -10,8 +10,7 @@ import torch
 
 from rummy_agents.training.ppo.network import CardNetwork
 from rummy_agents.training.recipe import Recipe
-from rummy_env import layout
-from rummy_env.errors import InputError
+from rummy_env import InputError, layout
 from rummy_env.files import atomic_path
 
 FORMAT = "rummy-checkpoint"

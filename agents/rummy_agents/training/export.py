@@ -17,12 +17,12 @@ from torch import Tensor, nn
 
 from rummy_agents.players import onnx_policy
 from rummy_agents.players.onnx_policy import CHOICES, INPUT, OUTPUT, OnnxPolicy
-from rummy_env import Rules, Tables, add_hints, layout
-from rummy_env.actions import ACTION_COUNT, DROP
+from rummy_env import DROP, InputError, Rules, Tables, add_hints, layout
+from rummy_env.actions import ACTION_COUNT
 from rummy_env.checks import MissingExtraError, one_of
-from rummy_env.errors import InputError, InputWarning
+from rummy_env.errors import InputWarning
 from rummy_env.files import atomic_path, check_results
-from rummy_env.jit import Array
+from rummy_env.lowlevel import Array
 from rummy_env.observation.validate import checked_rows, require_whole
 
 _UNCHECKED = (

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from rummy_env import Rules
+from rummy_env import InputError, Rules
 from rummy_env.checks import flag, known_keys, one_of, whole_number
 from rummy_env.engine.episode import REWARDS
-from rummy_env.errors import InputError, InputWarning
+from rummy_env.errors import InputWarning
 from rummy_env.files import printable, read_toml
-from rummy_env.text.reading_rules import as_rules
+from rummy_env.text import as_rules
 
 FORMAT_VERSION = 1
 SELF, SNAPSHOTS = "self", "snapshots"

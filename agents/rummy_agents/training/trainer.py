@@ -21,8 +21,7 @@ from rummy_agents.training.ppo.imitation import imitate
 from rummy_agents.training.ppo.league import League
 from rummy_agents.training.ppo.network import CardNetwork, CardPolicy, NetworkPlayer
 from rummy_agents.training.recipe import Recipe
-from rummy_env import DRAW_CLOSED, DROP
-from rummy_env.errors import InputError
+from rummy_env import DRAW_CLOSED, DROP, InputError
 from rummy_env.files import check_writable, write_atomic
 
 POLICY, CHECKPOINT, SUMMARY, CURVE = "policy.onnx", "checkpoint.npz", "summary.json", "curve.png"

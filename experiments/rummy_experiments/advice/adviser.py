@@ -9,14 +9,13 @@ import numpy as np
 
 from rummy_agents import Agent, load
 from rummy_agents.rollouts.api import batches
-from rummy_agents.rollouts.missing_history import Sketch
+from rummy_agents.rollouts.missing_history import PartialPosition
 from rummy_agents.rollouts.playing import GROUP, Outcomes
 from rummy_agents.rollouts.positions import Position
 from rummy_agents.stats import Ratios
-from rummy_env import DROP, Phase
+from rummy_env import DROP, InputError, Phase
 from rummy_env.checks import one_of, whole_number
-from rummy_env.errors import InputError
-from rummy_env.jit import Array
+from rummy_env.lowlevel import Array
 
 OBJECTIVES = ("settlement", "penalty")
 MOST_PLAYOUTS = 200_000
@@ -58,8 +57,8 @@ class Advice:
 
 def turns_had(position: Position) -> int:
     """By the seat to move. Refuses a position in which the question of a drop does not arise."""
-    if isinstance(position, Sketch):
-        return position.course.turns[position.seat]
+    if isinstance(position, PartialPosition):
+        return position.order.turns[position.seat]
     if position.record["public"]["phase"][0] != Phase.DRAW:
         raise InputError("The seat has already drawn: a drop is decided before the draw.")
     return int(position.record["public"]["turns"][0, position.seat])
@@ -144,7 +143,7 @@ class Adviser:
     def _on_hidden_cards(self, position: Position) -> list[str]:
         if self.hidden == "uniform":
             return ["The hidden cards are uniform, which flatters playing on."]
-        if not isinstance(position, Sketch) and position.record["public"]["reshuffles"][0]:
+        if not isinstance(position, PartialPosition) and position.record["public"]["reshuffles"][0]:
             return ["After a reshuffle, the hidden cards are uniform among those that fit."]
         if self.agents[-1].needs_views:
             return ["The opponents' past moves are read as if expert had made them."]

@@ -5,15 +5,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from rummy_agents.rollouts.missing_history import Sketch
+from rummy_agents.rollouts.missing_history import PartialPosition
 from rummy_agents.rollouts.positions import Position, read_position, typed_position
-from rummy_env import Rules, View, analyze
+from rummy_env import InputError, Rules, View, analyze
 from rummy_env.analysis import Hand
 from rummy_env.cards import CARD_NAMES
 from rummy_env.checks import flag
 from rummy_env.engine.standing import StandingLike
-from rummy_env.errors import InputError
-from rummy_env.text.reading_rules import RulesLike, as_rules
+from rummy_env.text import RulesLike, as_rules
 from rummy_env.view import cards_of
 from rummy_experiments.advice.adviser import MOST_PLAYOUTS, Advice, Adviser
 from rummy_experiments.advice.fast import FastAdviser
@@ -146,7 +145,7 @@ def advice_on(position: Position, adviser: Adviser | FastAdviser) -> Advice:
 
 
 def hand_of(position: Position) -> Hand:
-    if isinstance(position, Sketch):
+    if isinstance(position, PartialPosition):
         cards, cut = position.hand, position.cut_card
     else:
         record = position.record[0]

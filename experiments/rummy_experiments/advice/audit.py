@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from rummy_agents import AgentError
-from rummy_env.errors import InputError
+from rummy_env import InputError
 from rummy_experiments.advice.adviser import Advice, Adviser
 from rummy_experiments.advice.fast import FastAdviser
 from rummy_experiments.advice.logs import Entry

@@ -13,10 +13,10 @@ from rummy_agents.players.expert.value_network import (
     PAYOFF,
     PENALTY,
     WIN_CHANCE,
-    outlooks,
+    estimates,
     read_model,
 )
-from rummy_agents.rollouts.missing_history import TAKE_SHARE, Course, Sketch
+from rummy_agents.rollouts.missing_history import TAKE_SHARE, PartialPosition, TurnOrder
 from rummy_agents.rollouts.playing import tables_of
 from rummy_agents.rollouts.positions import Position
 from rummy_env import Rules, Status, layout
@@ -24,7 +24,7 @@ from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD, PRINTED_JOKER, wild_
 from rummy_env.checks import one_of
 from rummy_env.engine.standing import write_sheet
 from rummy_env.engine.state import Table, rule_set
-from rummy_env.jit import Array
+from rummy_env.lowlevel import Array
 from rummy_env.rules import MAX_SEATS
 from rummy_experiments.advice.adviser import OBJECTIVES, Advice, drop_price
 
@@ -44,7 +44,7 @@ class FastAdviser:
         prices = [drop_price(position) for position in positions]
         observations = tables_of(_records(positions), _ANY_RULES).observe().observation
         seen = layout.fields(observations)
-        guessed = np.array([isinstance(position, Sketch) for position in positions])
+        guessed = np.array([isinstance(position, PartialPosition) for position in positions])
         guesses = _GUESSES if seen["turns"][guessed, 1:].any() else 1
         turns = seen["turns"][guessed, 1:] * (seen["status"][guessed, 1:] == Status.PLAYING)
         values, votes = np.zeros((len(seen), 3)), np.zeros(len(seen))
@@ -53,7 +53,7 @@ class FastAdviser:
             columns = (guess + 3 * np.arange(MAX_SEATS - 1)) % _GUESSES
             taken = _taken()[turns, columns]
             seen["known"][guessed, 1:, :HAND_SIZE] = np.arange(HAND_SIZE) < taken[..., None]
-            values += outlooks(observations, self.model)["values"] / guesses
+            values += estimates(observations, self.model)["values"] / guesses
             if seen["match_deals"].any():
                 votes += expert_drops(observations, self.model) / guesses
         evs = values[:, PAYOFF] if self.objective == "settlement" else -values[:, PENALTY]
@@ -77,17 +77,17 @@ def _taken() -> Array:
 
 
 @functools.lru_cache(maxsize=4096)
-def _blank(course: Course) -> bytes:
+def _blank(order: TurnOrder) -> bytes:
     """A table at this point of the deal, without its cards."""
-    record, rules = np.zeros(1, Table.dtype), course.rules
+    record, rules = np.zeros(1, Table.dtype), order.rules
     public, seats = record["public"], slice(rules.players)
     public["rules"] = rule_set(rules)
-    write_sheet(public["sheet"], course.standing)
+    write_sheet(public["sheet"], order.standing)
     prices = {Status.FIRST_DROP: rules.first_drop, Status.MIDDLE_DROP: rules.middle_drop}
-    public["penalties"][0, seats] = [prices.get(status, 0) for status in course.status]
-    public["status"][0, seats], public["turns"][0, seats] = course.status, course.turns
-    public["to_move"], public["first_seat"] = course.seat, course.first_seat
-    public["open_size"], public["first_open_remains"] = 1, not any(course.turns)
+    public["penalties"][0, seats] = [prices.get(status, 0) for status in order.status]
+    public["status"][0, seats], public["turns"][0, seats] = order.status, order.turns
+    public["to_move"], public["first_seat"] = order.seat, order.first_seat
+    public["open_size"], public["first_open_remains"] = 1, not any(order.turns)
     public["taken_card"] = NO_CARD
     public["unplaced"] = rules.decks
     public["unplaced"][0, PRINTED_JOKER] *= rules.jokers_per_deck
@@ -95,9 +95,11 @@ def _blank(course: Course) -> bytes:
 
 
 def _records(positions: Sequence[Position]) -> Array:
-    parts = (_blank(p.course) if isinstance(p, Sketch) else p.record.tobytes() for p in positions)
+    parts = (
+        _blank(p.order) if isinstance(p, PartialPosition) else p.record.tobytes() for p in positions
+    )
     records = np.frombuffer(bytearray().join(parts), Table.dtype)
-    sketches = {at: p for at, p in enumerate(positions) if isinstance(p, Sketch)}
+    sketches = {at: p for at, p in enumerate(positions) if isinstance(p, PartialPosition)}
     if sketches:
         rows, public = np.array(list(sketches)), records["public"]
         cards = np.array([(p.cut_card, p.open_deck[-1], *p.hand) for p in sketches.values()])

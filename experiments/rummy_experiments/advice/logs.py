@@ -9,11 +9,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rummy_agents.rollouts.positions import Position, read_position, typed_position
-from rummy_env.errors import InputError
-from rummy_env.files import field_name, parse_json, printable, quote, read_json
-from rummy_env.files.reading import open_text, plain_values, unmarked
+from rummy_env import InputError
+from rummy_env.files import (
+    field_name,
+    open_text,
+    parse_json,
+    plain_values,
+    printable,
+    quote,
+    read_json,
+    unmarked,
+)
 from rummy_env.rules import MAX_SEATS
-from rummy_env.text.reading_rules import make_rules
+from rummy_env.text import make_rules
 from rummy_experiments.advice.action_words import ActionWords
 from rummy_experiments.sheets.account import Account
 from rummy_experiments.sheets.columns import Columns

@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from rummy_env.errors import InputError
+from rummy_env import InputError
 from rummy_env.files import atomic_path, printable, read_json, write_atomic
 from rummy_experiments.advice.audit import ADDED, Audited, AuditWriter, Totals
 from rummy_experiments.advice.logs import Entry, Log

@@ -2,8 +2,7 @@
 
 from rummy_env.analysis import Hand
 from rummy_env.files import printable
-from rummy_env.render.hands import fans_of
-from rummy_env.render.text import cards_text
+from rummy_env.render import cards_text, fans_of
 from rummy_experiments.advice.adviser import Advice
 from rummy_experiments.hand.report import outs_text
 from rummy_experiments.tournaments.wording import measured

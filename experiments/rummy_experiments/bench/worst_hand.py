@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD, PRINTED_JOKER
-from rummy_env.jit import Array, kernel
+from rummy_env.lowlevel import Array, kernel
 from rummy_env.solver.distance import solve_outs
 from rummy_env.solver.melds import Solver, load_hand
 from rummy_env.solver.points import solve_points

@@ -19,7 +19,7 @@ from rummy_experiments.cli.output import console, note, print_json, progress, st
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from rummy_env.rules import Rules
+    from rummy_env import Rules
 
 __all__ = [
     "Cluster",
@@ -92,7 +92,7 @@ def typed_rules(
     players: int | None, rules: str | None, settings: list[str] | None
 ) -> dict[str, Any]:
     """The fields that `--rules`, then `--set`, then `--players` give."""
-    from rummy_env.text.reading_rules import parse_settings, rule_fields
+    from rummy_env.text import parse_settings, rule_fields
 
     seats = {} if players is None else {"players": players}
     return rule_fields(rules) | parse_settings(settings or ()) | seats
@@ -100,7 +100,7 @@ def typed_rules(
 
 def build_rules(players: int | None, rules: str | None, settings: list[str] | None) -> "Rules":
     """The rules that those options describe."""
-    from rummy_env.text.reading_rules import make_rules
+    from rummy_env.text import make_rules
 
     return make_rules(typed_rules(players, rules, settings))
 

@@ -95,8 +95,8 @@ def _warnings_as_notes() -> Iterator[None]:
 
 
 def _is_mendable(error: Exception) -> bool:
+    from rummy_env import InputError
     from rummy_env.checks import MissingExtraError
-    from rummy_env.errors import InputError
 
     kinds = InputError | OSError | MissingExtraError | MemoryError
     return isinstance(error, kinds) or hasattr(error, "exit_status")

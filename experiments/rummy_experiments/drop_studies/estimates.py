@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from rummy_agents.stats import mean_interval
-from rummy_env.jit import Array
+from rummy_env.lowlevel import Array
 
 Finding = dict[str, Any]
 FARTHEST = 6  # this distance stands for all greater ones too

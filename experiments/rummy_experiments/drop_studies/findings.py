@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from rummy_env.jit import Array
+from rummy_env.lowlevel import Array
 from rummy_experiments.drop_studies.estimates import Finding, break_even, cells, mean
 from rummy_experiments.drop_studies.fitting import model_drops
 from rummy_experiments.drop_studies.forks import Forks

@@ -1,4 +1,4 @@
-"""Fits the outlook model, and the thresholds of the plain rules, to stored decisions."""
+"""Fits the value network, and the thresholds of the plain rules, to stored decisions."""
 
 import itertools
 import warnings
@@ -9,8 +9,8 @@ from sklearn.neural_network import MLPRegressor
 
 from rummy_agents.drop.study_rules import NEVER, DistanceRule, ShortRule
 from rummy_agents.players.expert.value_network import HIDDEN, PAYOFF, make_model
-from rummy_env.errors import InputError
-from rummy_env.jit import Array
+from rummy_env import InputError
+from rummy_env.lowlevel import Array
 from rummy_experiments.drop_studies.forks import Forks
 
 # Learning rates. After each, the model's own later drops give the targets for the next.

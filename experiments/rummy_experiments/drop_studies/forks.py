@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from rummy_agents.drop.study_rules import Measures
-from rummy_env.jit import Array
+from rummy_env.lowlevel import Array
 
 OBJECTIVES = ("settlement", "penalty")
 

@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from rummy_env.cards import CARD_KINDS, is_joker, wild_rank_of
+from rummy_env import is_joker
+from rummy_env.cards import CARD_KINDS, wild_rank_of
 from rummy_env.solver.bitboards import BIT_OF, has_pure_sequence
 
 _CARDS = range(CARD_KINDS)

@@ -5,11 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from rummy_env import Rules
+from rummy_env import InputError, Rules
 from rummy_env.checks import whole_number
-from rummy_env.errors import InputError
 from rummy_env.rules import MAX_SEATS, PRESETS
-from rummy_env.text.reading_rules import RulesLike, make_rules, rule_fields
+from rummy_env.text import RulesLike, make_rules, rule_fields
 from rummy_experiments.runner import Entrant, Format, enter
 
 FORMAT = Format("rummy-drop-study", 1)

@@ -16,10 +16,10 @@ from rummy_agents import Agent, Seating
 from rummy_agents.agent import never
 from rummy_agents.drop.study_rules import measures
 from rummy_agents.players.expert.heuristic import expert_drops
-from rummy_agents.players.expert.value_network import make_model, outlooks
+from rummy_agents.players.expert.value_network import estimates, make_model
 from rummy_env import DROP, Status, Tables, layout
 from rummy_env.cards import CARD_KINDS, HAND_SIZE
-from rummy_env.jit import Array
+from rummy_env.lowlevel import Array
 from rummy_experiments.drop_studies.plan import AGENT, OPPONENTS, STRONGER, THUMB, Scenario
 from rummy_experiments.runner import Block, Entrant, guard, load_agents
 
@@ -132,7 +132,7 @@ def _described(observations: Array) -> dict[str, Array]:
         "hand": cards.reshape(-1, HAND_SIZE),
         "hand_points": np.minimum(seen["points"], seen["max_points"]),
         "price": seen["drop_price"].copy(),
-        "features": outlooks(observations)["features"].copy(),
+        "features": estimates(observations)["features"].copy(),
     }
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from rummy_agents.stats import unseen_effect
 from rummy_env import Rules
-from rummy_env.jit import Array
+from rummy_env.lowlevel import Array
 from rummy_experiments.drop_studies.estimates import (
     FARTHEST,
     FEWEST_IN_CELL,

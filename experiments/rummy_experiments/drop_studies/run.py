@@ -9,9 +9,9 @@ from typing import Any
 
 import polars as pl
 
-from rummy_env.errors import InputError
+from rummy_env import InputError
 from rummy_env.files import read_json, write_atomic
-from rummy_env.text.reading_rules import RulesLike
+from rummy_env.text import RulesLike
 from rummy_experiments.drop_studies.plan import DEALS, FORMAT, make_plan
 from rummy_experiments.drop_studies.stages import WORK, Progress, Stages
 from rummy_experiments.runner import RunFolder, read_manifest

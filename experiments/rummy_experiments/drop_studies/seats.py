@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from rummy_env.jit import Array
+from rummy_env.lowlevel import Array
 from rummy_experiments.drop_studies.estimates import Finding, mean
 from rummy_experiments.drop_studies.findings import FOLKLORE, gain, jump, thresholds, valued
 from rummy_experiments.drop_studies.fitting import model_drops

@@ -9,7 +9,7 @@ import polars as pl
 
 from rummy_agents.players.expert.value_network import read_model, write_model
 from rummy_env.files import atomic_path
-from rummy_env.jit import Array
+from rummy_env.lowlevel import Array
 from rummy_experiments.drop_studies.fitting import fit_model, model_drops
 from rummy_experiments.drop_studies.forks import OBJECTIVES, Forks
 from rummy_experiments.drop_studies.plan import FORMAT, Plan, Scenario

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from rummy_env.files import write_atomic
-from rummy_env.jit import Array
+from rummy_env.lowlevel import Array
 from rummy_experiments.drop_studies import findings, rule_file, seats
 from rummy_experiments.drop_studies.estimates import Finding
 from rummy_experiments.drop_studies.fitting import fit_distance, fit_short, model_drops

@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rummy_env.errors import InputError
+from rummy_env import InputError, Rules
 from rummy_env.files import printable
-from rummy_env.rules import Rules
 from rummy_experiments.hand.verdict import judge, verdict_fields
 from rummy_experiments.sheets.account import Account
 from rummy_experiments.sheets.columns import Columns

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
+from rummy_env import is_joker
 from rummy_env.analysis import Hand
-from rummy_env.cards import RANKS, is_joker
-from rummy_env.render.hands import fans_of
-from rummy_env.render.text import cards_text
-from rummy_env.render.words import counted
+from rummy_env.cards import RANKS
+from rummy_env.render import cards_text, counted, fans_of
 from rummy_experiments.hand.verdict import OwnLayout, Verdict, why_invalid
 
 

@@ -6,13 +6,20 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
-from rummy_env.analysis import Hand, analyze, rank_discards
-from rummy_env.cards import CARD_NAMES, HAND_SIZE, RANKS, card_points, format_cards
-from rummy_env.errors import InputError
-from rummy_env.render.hands import fans_of
-from rummy_env.rules import Rules
-from rummy_env.text.melds import PURE_SEQUENCE, SEQUENCE, group_fault, name_group
-from rummy_env.text.parsing import as_card, check_copies, parse_groups, parse_wild
+from rummy_env import InputError, Rules, analyze, card_points, format_cards
+from rummy_env.analysis import Hand, rank_discards
+from rummy_env.cards import CARD_NAMES, HAND_SIZE, RANKS
+from rummy_env.render import fans_of
+from rummy_env.text import (
+    PURE_SEQUENCE,
+    SEQUENCE,
+    as_card,
+    check_copies,
+    group_fault,
+    name_group,
+    parse_groups,
+    parse_wild,
+)
 
 _SEQUENCES = (PURE_SEQUENCE, SEQUENCE)
 

@@ -1,17 +1,22 @@
 """Asking the person for a move. Nothing is played until a line names a legal one."""
 
-from rummy_env.actions import ACTION_NAMES, DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
-from rummy_env.analysis import Hand, analyze, rank_discards
-from rummy_env.cards import CARD_NAMES, RANKS, is_joker
-from rummy_env.engine.terms import Phase
-from rummy_env.errors import InputError
+from rummy_env import (
+    DECLARE,
+    DRAW_CLOSED,
+    DROP,
+    TAKE_OPEN,
+    InputError,
+    Phase,
+    View,
+    analyze,
+    is_joker,
+)
+from rummy_env.actions import ACTION_NAMES
+from rummy_env.analysis import Hand, rank_discards
+from rummy_env.cards import CARD_NAMES, RANKS
 from rummy_env.files import quote, suggest
-from rummy_env.render.scene import Scene
-from rummy_env.render.text import cards_text, seat_lines
-from rummy_env.render.words import counted
-from rummy_env.text.illegal_moves import refusal
-from rummy_env.text.parsing import as_card
-from rummy_env.view import View
+from rummy_env.render import Scene, cards_text, counted, seat_lines
+from rummy_env.text import as_card, refusal
 from rummy_experiments.hand.report import discard_lines, outs_text
 from rummy_experiments.play.screen import Screen
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from rich.console import Console
 from rich.text import Text
 
-from rummy_env.cards import PRINTED_JOKER, RANKS, SUITS, is_joker
-from rummy_env.render.scene import Scene
-from rummy_env.render.text import pile_lines, seat_lines, sheet_lines
-from rummy_env.text.parsing import as_card
+from rummy_env import is_joker
+from rummy_env.cards import PRINTED_JOKER, RANKS, SUITS
+from rummy_env.render import Scene, pile_lines, seat_lines, sheet_lines
+from rummy_env.text import as_card
 
 _CARD = re.compile(r"(?<![\w./-])((?:10|[2-9AJQK])[SHDC]|JK)\b(\*?)")
 

@@ -6,11 +6,8 @@ import numpy as np
 
 from rummy_agents import Agent, Seating
 from rummy_agents.seating import NOBODY
-from rummy_env import DealResult, Rules, Tables
-from rummy_env.record import Record
-from rummy_env.render.scene import build_scene, caption
-from rummy_env.render.text import pile_lines
-from rummy_env.render.words import seat_names
+from rummy_env import DealResult, Record, Rules, Tables
+from rummy_env.render import build_scene, caption, pile_lines, seat_names
 from rummy_experiments.play.person import HELP, ask_move
 from rummy_experiments.play.screen import Screen
 

@@ -5,10 +5,8 @@ from dataclasses import replace
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rummy_env.record import Record
-from rummy_env.render.scene import deal_number
-from rummy_env.render.words import seat_names
-from rummy_env.rules import Rules
+from rummy_env import Record, Rules
+from rummy_env.render import deal_number, seat_names
 from rummy_experiments.replay.steps import page_data
 
 __all__ = ["opening_page", "replay_page"]

@@ -4,14 +4,19 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from rummy_env import DealResult, InputError, Record
 from rummy_env.cards import RANKS
-from rummy_env.engine.terms import DealResult
-from rummy_env.errors import InputError
 from rummy_env.observation.snapshot import Snapshot
-from rummy_env.record import Record
-from rummy_env.render import geometry
-from rummy_env.render.hands import HeldHand
-from rummy_env.render.scene import Scene, SeatScene, build_scene, caption, deal_number, score_sheet
+from rummy_env.render import (
+    HeldHand,
+    Scene,
+    SeatScene,
+    build_scene,
+    caption,
+    deal_number,
+    geometry,
+    score_sheet,
+)
 
 MAX_STEPS = 50_000
 OPEN_CARDS_SHOWN = 9

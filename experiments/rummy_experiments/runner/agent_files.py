@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from rummy_agents.loading.user_helpers import files_in
-from rummy_env.errors import InputError
+from rummy_env import InputError
 from rummy_env.files import quote, user_path
 
 

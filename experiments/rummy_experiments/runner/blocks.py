@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
 
+from rummy_env import InputError
 from rummy_env.checks import whole_number
-from rummy_env.errors import InputError
 from rummy_experiments.runner.entrants import Entrant
 from rummy_experiments.runner.folder import RunFolder
 from rummy_experiments.runner.job import Assignment, Job, Part

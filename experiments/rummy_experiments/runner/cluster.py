@@ -10,8 +10,8 @@ from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
+from rummy_env import InputError
 from rummy_env.checks import require_extra
-from rummy_env.errors import InputError
 from rummy_experiments.runner.job import Assignment, Part, RunError
 from rummy_experiments.runner.shipment import pack, play_shipped
 

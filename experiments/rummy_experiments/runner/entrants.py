@@ -19,7 +19,7 @@ from rummy_agents.loading.names import AgentName, parse_name
 from rummy_agents.loading.user_helpers import with_helpers
 from rummy_agents.loading.user_imports import forget
 from rummy_agents.players.subprocess_bots import Bot, join_command, split_command
-from rummy_env.errors import InputError
+from rummy_env import InputError
 from rummy_env.files import user_path
 from rummy_experiments.runner.agent_files import is_file, listed_files, program_files
 from rummy_experiments.runner.job import Block, file_hash

@@ -14,7 +14,7 @@ from typing import Any, Self
 import filelock
 import polars as pl
 
-from rummy_env.errors import InputError
+from rummy_env import InputError
 from rummy_env.files import atomic_path, quote, read_json, user_path, write_atomic
 from rummy_experiments.runner.job import Part, RunError
 

@@ -11,7 +11,7 @@ from typing import Protocol
 import numpy as np
 import polars as pl
 
-from rummy_env.errors import InputError
+from rummy_env import InputError
 from rummy_experiments.runner.watch import Watch
 
 Part = dict[str, bytes]  # one block's tables, each as a Parquet file

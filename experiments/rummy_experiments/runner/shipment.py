@@ -14,8 +14,8 @@ from importlib.metadata import version
 from pathlib import Path, PurePath
 from typing import Any
 
+from rummy_env import InputError
 from rummy_env.checks import require_extra
-from rummy_env.errors import InputError
 from rummy_experiments.runner.job import Assignment, Part
 from rummy_experiments.runner.process import WorkerProcess
 

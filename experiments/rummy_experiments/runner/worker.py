@@ -16,8 +16,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from rummy_env import InputError
 from rummy_env.checks import MissingExtraError
-from rummy_env.errors import InputError
 from rummy_experiments.runner.job import Assignment, RunError
 from rummy_experiments.runner.watch import Watch
 

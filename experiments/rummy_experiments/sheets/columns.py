@@ -3,10 +3,9 @@
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
+from rummy_env import InputError
 from rummy_env.checks import one_of
-from rummy_env.errors import InputError
-from rummy_env.files import field_name, quote
-from rummy_env.files.user_text import nearest
+from rummy_env.files import field_name, nearest, quote
 
 # Other names for a column. Its own name wins over these, and the first list over the second.
 _ALIASES = {

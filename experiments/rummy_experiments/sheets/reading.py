@@ -7,9 +7,8 @@ from collections.abc import Iterator, Mapping
 from itertools import chain, islice
 from typing import NamedTuple, TextIO
 
-from rummy_env.errors import InputError
-from rummy_env.files import printable, quote
-from rummy_env.files.reading import open_text, unmarked
+from rummy_env import InputError
+from rummy_env.files import open_text, printable, quote, unmarked
 from rummy_experiments.sheets.account import Account
 from rummy_experiments.sheets.columns import Columns
 

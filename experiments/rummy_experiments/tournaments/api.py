@@ -7,11 +7,10 @@ from typing import Any
 
 import polars as pl
 
+from rummy_env import InputError, Rules
 from rummy_env.checks import one_of
-from rummy_env.errors import InputError
 from rummy_env.files import check_results, user_path
-from rummy_env.rules import Rules
-from rummy_env.text.reading_rules import rule_fields
+from rummy_env.text import rule_fields
 from rummy_experiments.runner.folder import MANIFEST
 from rummy_experiments.tournaments import exports
 from rummy_experiments.tournaments.config import configure

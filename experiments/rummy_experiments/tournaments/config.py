@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rummy_env import InputError, Rules
 from rummy_env.checks import known_keys, whole_number
-from rummy_env.errors import InputError
 from rummy_env.files import quote, read_toml, user_path
-from rummy_env.rules import Rules
-from rummy_env.text.reading_rules import make_rules, rule_fields
+from rummy_env.text import make_rules, rule_fields
 from rummy_experiments.runner.entrants import NameIn
 from rummy_experiments.runner.folder import MANIFEST, read_manifest
 from rummy_experiments.tournaments.plan import FORMAT, Plan, make_plan

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rummy_env.actions import DROP, FORFEIT
+from rummy_env import DROP, Tables
+from rummy_env.actions import FORFEIT
 from rummy_env.files import atomic_path
-from rummy_env.tables import Tables
 from rummy_experiments.tournaments.stored import StoredRun
 
 _MOVES_AT_ONCE = 25_000  # their lines are held until their games are done

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from rummy_env.errors import InputError
+from rummy_env import InputError
 
 Lineup = tuple[int, ...]
 

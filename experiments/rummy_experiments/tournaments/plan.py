@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from rummy_env import InputError, Rules
 from rummy_env.checks import one_of, whole_number
-from rummy_env.errors import InputError
 from rummy_env.files import quote, suggest
-from rummy_env.rules import Rules
 from rummy_experiments.runner import Entrant, Format, enter
 from rummy_experiments.runner.entrants import NameIn
 from rummy_experiments.tournaments.lineups import MAX_LINEUPS, Lineup, challenge, round_robin

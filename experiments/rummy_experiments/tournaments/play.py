@@ -12,12 +12,10 @@ from numpy.typing import NDArray
 from rummy_agents.loading.user_helpers import OUR_PACKAGES
 from rummy_agents.players.subprocess_bots import BotError
 from rummy_agents.seating import AgentError, Seating
+from rummy_env import Ending, Phase, Status, Tables, View, format_cards
 from rummy_env.actions import FORFEIT
-from rummy_env.cards import CARD_NAMES, format_cards
-from rummy_env.engine.terms import Ending, Phase, Status
+from rummy_env.cards import CARD_NAMES
 from rummy_env.files import printable
-from rummy_env.tables import Tables
-from rummy_env.view import View
 from rummy_experiments.runner import Block, RunError, guard, load_agents
 from rummy_experiments.runner.watch import CallFailedError
 from rummy_experiments.tournaments.lineups import seatings

@@ -8,11 +8,9 @@ from typing import Any
 
 import polars as pl
 
+from rummy_env import InputError, Record, Rules
 from rummy_env.checks import one_of, whole_number
-from rummy_env.errors import InputError
 from rummy_env.files import user_path
-from rummy_env.record import Record
-from rummy_env.rules import Rules
 from rummy_experiments.runner import read_manifest
 from rummy_experiments.runner.folder import MANIFEST
 from rummy_experiments.tournaments.plan import FORMAT, TABLES, Schedule

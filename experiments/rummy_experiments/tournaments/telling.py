@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from rummy_env.record import Record
-from rummy_env.render.words import number
-from rummy_env.rules import Rules
+from rummy_env import Record, Rules
+from rummy_env.render import number
 from rummy_experiments.replay import opening_page
 from rummy_experiments.tournaments.stored import StoredRun
 from rummy_experiments.tournaments.summary import Row, Summary

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise
 
-from rummy_env.rules import Rules
+from rummy_env import Rules
 from rummy_experiments.tournaments.summary import Row, Summary
 
 UNKNOWN = "–"

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from rummy_agents import load
-from rummy_agents.loading import BUILT_IN
+from rummy_agents.loading.agents import BUILT_IN
 from rummy_env import DRAW_CLOSED, DROP, TAKE_OPEN, Rules, layout, parse_cards
 from rummy_experiments import tournament
 from support.positions import choice, dealt, rng, turns

@@ -12,7 +12,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import VecNormalize
 
 import rummy_agents
-from rummy_agents.loading import WEIGHTS
+from rummy_agents import weights
 from rummy_env import Rules, layout
 from support.positions import rng, turns
 
@@ -71,7 +71,7 @@ def test_what_is_no_policy_is_not_exported(tmp_path, model, message):
     ],
 )
 def test_a_foreign_or_newer_policy_is_refused(tmp_path, changes, message):
-    model = onnx.load(WEIGHTS / "ppo-v0.onnx")
+    model = onnx.load(weights.FOLDER / "ppo-v0.onnx")
     entry = model.metadata_props.pop()
     if changes:
         model.metadata_props.add(key=entry.key, value=json.dumps(json.loads(entry.value) | changes))

@@ -100,7 +100,7 @@ def test_a_game_meets_its_own_opponents_in_their_shares(tmp_path):
         Recipe(games=[{"opponents": "self"}], reward="penalty")
 
 
-def test_the_critics_secrets_never_reach_the_logits(tmp_path):
+def test_privileged_features_never_reach_the_logits(tmp_path):
     run = start(Recipe(**TINY), tmp_path)
     row = torch.tensor(run.league.reset())
     other = row.clone()

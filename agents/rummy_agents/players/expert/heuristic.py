@@ -15,21 +15,21 @@ from typing import Any
 import numpy as np
 
 from rummy_agents.agent import with_hints
-from rummy_agents.players.expert.match_equity import should_drop
+from rummy_agents.players.expert.match_equity import prefers_drop
 from rummy_agents.players.expert.value_network import (
-    Model,
-    Outlook,
-    estimate,
-    new_outlook,
+    Estimate,
+    ValueNetwork,
+    evaluate,
+    new_estimate,
     shipped_model,
     total,
 )
 from rummy_agents.players.neighbours import FACE_VALUES, NEIGHBOURS
-from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
+from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
 from rummy_env.cards import CARD_KINDS
 from rummy_env.checks import one_of
 from rummy_env.engine.state import PLAYING
-from rummy_env.jit import Array, Struct, compiled, kernel, local_record, slot
+from rummy_env.lowlevel import Array, Struct, compiled, kernel, local_record, slot
 from rummy_env.observation.encode import Observation, as_observation
 from rummy_env.observation.validate import checked_batch, require_rivals
 
@@ -244,10 +244,10 @@ def play_on(seen: Observation, weights: Weights, setting: Setting) -> int:
 
 @compiled
 def wants_to_drop(
-    seen: Observation, model: Model, outlook: Outlook, heeds: bool, daring: float
+    seen: Observation, model: ValueNetwork, estimate: Estimate, heeds: bool, daring: float
 ) -> bool:
-    estimate(seen, model, outlook)
-    return should_drop(seen, outlook.values, heeds, daring)
+    evaluate(seen, model, estimate)
+    return prefers_drop(seen, estimate.values, heeds, daring)
 
 
 @kernel
@@ -260,12 +260,12 @@ def _choose(
     daring: float,
     actions: Array,
 ) -> None:
-    setting, outlook = new_setting(), new_outlook()
+    setting, estimate = new_setting(), new_estimate()
     for index in range(len(rows)):
         seen = as_observation(rows[index], 0)
         if seen.to_move != 0:
             actions[index] = DRAW_CLOSED
-        elif masks[index, DROP] and wants_to_drop(seen, models[0], outlook, heeds, daring):
+        elif masks[index, DROP] and wants_to_drop(seen, models[0], estimate, heeds, daring):
             actions[index] = DROP
         else:
             actions[index] = play_on(seen, weights[0], setting)

@@ -4,7 +4,7 @@ import math
 
 from rummy_agents.players.expert.value_network import PAYOFF, PENALTY, WIN_CHANCE
 from rummy_env.engine.state import ELIMINATED, PLAYING
-from rummy_env.jit import Array, compiled
+from rummy_env.lowlevel import Array, compiled
 from rummy_env.observation.encode import Observation
 
 # A pool player's strength grows with the room left under the limit. It starts above nothing,
@@ -74,8 +74,8 @@ def _drop_helps_match(seen: Observation, values: Array) -> bool:
 
 
 @compiled
-def should_drop(seen: Observation, values: Array, heeds_standing: bool, daring: float) -> bool:
-    """Given an `Outlook`'s values. `daring` favours playing on, as a share of `max_points`."""
+def prefers_drop(seen: Observation, values: Array, heeds_standing: bool, daring: float) -> bool:
+    """Given an `Estimate`'s values. `daring` favours playing on, as a share of `max_points`."""
     if seen.take_distance == 0:
         return False
     if seen.match_deals and heeds_standing:

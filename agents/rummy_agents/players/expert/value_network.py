@@ -13,11 +13,11 @@ import numpy as np
 
 from rummy_agents import weights
 from rummy_agents.agent import with_hints
+from rummy_env import InputError
 from rummy_env.cards import CARD_KINDS
 from rummy_env.engine.state import ELIMINATED, FORBIDDEN, PLAYING
-from rummy_env.errors import InputError
 from rummy_env.files import read_json, write_atomic
-from rummy_env.jit import Array, Struct, compiled, kernel, local_record, slot
+from rummy_env.lowlevel import Array, Struct, compiled, kernel, local_record, slot
 from rummy_env.observation.encode import Observation, as_observation
 from rummy_env.observation.validate import checked_rows
 
@@ -29,7 +29,7 @@ PAYOFF, WIN_CHANCE, PENALTY = range(3)
 OUTPUTS = 3
 
 
-class Model(Struct):
+class ValueNetwork(Struct):
     """One hidden layer with ReLU. Payoff and penalty come out in units of `max_points`."""
 
     first: Array = slot(np.float32, FEATURES, HIDDEN)
@@ -38,16 +38,16 @@ class Model(Struct):
     second_bias: Array = slot(np.float32, OUTPUTS)
 
 
-class Outlook(Struct):
-    """Working memory for one estimate."""
+class Estimate(Struct):
+    """Working memory for one evaluate."""
 
     features: Array = slot(np.float32, FEATURES)
     hidden: Array = slot(np.float32, HIDDEN)
     values: Array = slot(np.float32, OUTPUTS)
 
 
-OUTLOOK = Outlook.dtype
-new_outlook = local_record(OUTLOOK)
+ESTIMATE = Estimate.dtype
+new_estimate = local_record(ESTIMATE)
 
 
 @compiled
@@ -108,45 +108,45 @@ def _table_features(seen: Observation, x: Array) -> None:
 
 
 @compiled
-def estimate(seen: Observation, model: Model, outlook: Outlook) -> None:
+def evaluate(seen: Observation, model: ValueNetwork, estimate: Estimate) -> None:
     """Set `outlook.values` for an observation with hints: two in points, and one a chance."""
-    _hand_features(seen, outlook.features)
-    _table_features(seen, outlook.features)
+    _hand_features(seen, estimate.features)
+    _table_features(seen, estimate.features)
     for unit in range(HIDDEN):
-        outlook.hidden[unit] = model.first_bias[unit]
+        estimate.hidden[unit] = model.first_bias[unit]
     for feature in range(FEATURES):
-        value = outlook.features[feature]
+        value = estimate.features[feature]
         for unit in range(HIDDEN):
-            outlook.hidden[unit] += value * model.first[feature, unit]
+            estimate.hidden[unit] += value * model.first[feature, unit]
     for output in range(OUTPUTS):
         value = model.second_bias[output]
         for unit in range(HIDDEN):
-            value += max(outlook.hidden[unit], np.float32(0)) * model.second[unit, output]
-        outlook.values[output] = value
-    outlook.values[PAYOFF] *= seen.max_points
-    outlook.values[WIN_CHANCE] = min(max(outlook.values[WIN_CHANCE], 0), 1)
-    outlook.values[PENALTY] = min(max(outlook.values[PENALTY], 0), 1) * seen.max_points
+            value += max(estimate.hidden[unit], np.float32(0)) * model.second[unit, output]
+        estimate.values[output] = value
+    estimate.values[PAYOFF] *= seen.max_points
+    estimate.values[WIN_CHANCE] = min(max(estimate.values[WIN_CHANCE], 0), 1)
+    estimate.values[PENALTY] = min(max(estimate.values[PENALTY], 0), 1) * seen.max_points
 
 
 @kernel
-def _estimate_rows(rows: Array, models: Array, outlooks: Array) -> None:
+def _estimate_rows(rows: Array, models: Array, estimates: Array) -> None:
     for index in range(len(rows)):
-        estimate(as_observation(rows[index], 0), models[0], outlooks[index])
+        evaluate(as_observation(rows[index], 0), models[0], estimates[index])
 
 
-def outlooks(observations: Array, model: Array | None = None) -> Array:
+def estimates(observations: Array, model: Array | None = None) -> Array:
     """Records with the `features` and `values` of the engine's observations before the draw."""
     rows = with_hints(checked_rows(observations))
-    results = np.empty(len(rows), OUTLOOK)
+    results = np.empty(len(rows), ESTIMATE)
     _estimate_rows(rows, shipped_model() if model is None else model, results)
     return results
 
 
 def make_model(arrays: dict[str, Any]) -> Array:
-    """A model from its four arrays, by the names in `Model`."""
-    model = np.zeros(1, Model.dtype)
-    for name in Model.dtype.names or ():
-        shape = Model.dtype[name].shape
+    """A model from its four arrays, by the names in `ValueNetwork`."""
+    model = np.zeros(1, ValueNetwork.dtype)
+    for name in ValueNetwork.dtype.names or ():
+        shape = ValueNetwork.dtype[name].shape
         try:
             values = np.asarray(arrays.get(name), np.float32)
         except (TypeError, ValueError):
@@ -167,7 +167,9 @@ def read_model(path: Path) -> Array:
 
 
 def write_model(path: Path, model: Array) -> None:
-    arrays = {n: model[n][0].astype(float).round(5).tolist() for n in Model.dtype.names or ()}
+    arrays = {
+        n: model[n][0].astype(float).round(5).tolist() for n in ValueNetwork.dtype.names or ()
+    }
     write_atomic(path, json.dumps({"format": FORMAT, "version": FORMAT_VERSION} | arrays) + "\n")
 
 

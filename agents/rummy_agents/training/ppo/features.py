@@ -13,7 +13,7 @@ from rummy_agents.players.neighbours import FACE_VALUES, SAME_RANK, neighbour
 from rummy_env import Rules, layout
 from rummy_env.cards import CARD_KINDS, HAND_SIZE
 from rummy_env.engine.state import RuleSet, rule_set
-from rummy_env.jit import Array
+from rummy_env.lowlevel import Array
 
 SLOTS = HAND_SIZE + 1  # the hand, and the open card while it may be taken
 LIMIT = 4.0

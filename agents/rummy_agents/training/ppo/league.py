@@ -13,14 +13,14 @@ from rummy_agents.loading import load
 from rummy_agents.single_seat.core import LEARNER, Ended
 from rummy_agents.single_seat.sb3 import RummyVecEnv
 from rummy_agents.training.ppo.network import CardNetwork, NetworkPlayer
-from rummy_agents.training.ppo.privileged_critic import SECRETS, secrets_of
+from rummy_agents.training.ppo.privileged_critic import PRIVILEGED, privileged_features
 from rummy_agents.training.recipe import SELF, SNAPSHOTS, Recipe
 from rummy_env import DROP, Status
-from rummy_env.jit import Array
+from rummy_env.lowlevel import Array
 
 
 class League(RummyVecEnv):
-    """Its observations are the network's features, followed by the critic's secrets."""
+    """Its observations are the network's features, followed by the critic's privileged ones."""
 
     def __init__(self, recipe: Recipe, network: CardNetwork) -> None:
         self.network, self._hidden_critic = network, recipe.hidden_critic
@@ -43,7 +43,7 @@ class League(RummyVecEnv):
             recipe.tables, agents, rules, recipe.hints, recipe.reward, "raise", threads=threads
         )
         self.core.weights = np.transpose(shares)
-        self.observation_space = spaces.Box(-np.inf, np.inf, (network.features.size + SECRETS,))
+        self.observation_space = spaces.Box(-np.inf, np.inf, (network.features.size + PRIVILEGED,))
         self._may_drop = True
         self.tally: Counter[str] = Counter()
         # A large table's pot would otherwise drown the small tables' rewards.
@@ -72,11 +72,11 @@ class League(RummyVecEnv):
 
     def _observe(self) -> Array:
         core = self.core
-        secrets = np.zeros((self.num_envs, SECRETS), np.float32)
+        privileged = np.zeros((self.num_envs, PRIVILEGED), np.float32)
         if self._hidden_critic:
             with core.clock:
-                secrets = secrets_of(core.tables.state(), core.observation)
-        return np.hstack([self.network.run(self.network.features, core.observation), secrets])
+                privileged = privileged_features(core.tables.state(), core.observation)
+        return np.hstack([self.network.run(self.network.features, core.observation), privileged])
 
     def _restart(self, ended: Ended) -> list[dict[str, Any]]:
         core, status = self.core, ended.outcomes["status"][:, LEARNER]

@@ -10,10 +10,10 @@ from torch import Tensor, nn
 from rummy_agents.agent import with_hints
 from rummy_agents.players.onnx_policy import BATCH_ROWS, pick
 from rummy_agents.training.ppo.features import Features
-from rummy_agents.training.ppo.privileged_critic import SECRETS
+from rummy_agents.training.ppo.privileged_critic import PRIVILEGED
 from rummy_env import DROP
 from rummy_env.cards import CARD_KINDS
-from rummy_env.jit import Array
+from rummy_env.lowlevel import Array
 
 # The drop's logit is the estimated gain from dropping, times this. Its bounds keep both choices
 # in the data.
@@ -49,7 +49,7 @@ class CardNetwork(nn.Module):
             nn.Linear(32, 2),
         )
         self.critic = nn.Sequential(
-            nn.Linear(table_width + SECRETS, table_width), nn.ReLU(), nn.Linear(table_width, 1)
+            nn.Linear(table_width + PRIVILEGED, table_width), nn.ReLU(), nn.Linear(table_width, 1)
         )
         with torch.no_grad():
             # So a rule that never varied in training has no effect when it does later.
@@ -102,7 +102,7 @@ class CardNetwork(nn.Module):
         return self._think(*self.features.parts(observation))[0]
 
     def value(self, row: Tensor, summary: Tensor) -> Tensor:
-        """`row` carries the critic's secrets after the features."""
+        """`row` carries the critic's privileged features after the policy's."""
         value: Tensor = self.critic(torch.cat([summary, row[:, self.features.size :]], dim=1))
         return value
 
@@ -133,7 +133,7 @@ def log_chances(logits: Tensor, masks: Any) -> Tensor:
 
 
 class CardPolicy(MaskableActorCriticPolicy):
-    """A `CardNetwork` for MaskablePPO. Its observations are rows of features and secrets."""
+    """A `CardNetwork` for MaskablePPO. Its observations are the league's rows of features."""
 
     def __init__(self, *arguments: Any, network: CardNetwork) -> None:
         super().__init__(*arguments)

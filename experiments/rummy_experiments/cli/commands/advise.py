@@ -89,9 +89,8 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Say whether to drop a hand, and what playing on is worth."""
-    from rummy_env.files import check_results, read_json
-    from rummy_env.files.reading import plain_values
-    from rummy_env.text.reading_rules import make_rules
+    from rummy_env.files import check_results, plain_values, read_json
+    from rummy_env.text import make_rules
     from rummy_experiments.advice import api
     from rummy_experiments.advice.logs import Log, parse_scores
 

@@ -52,7 +52,7 @@ def command(
 ) -> None:
     """Measure when dropping pays, at every table size, and fit rules for it."""
     from rummy_env.files import printable
-    from rummy_env.text.reading_rules import parse_settings, rule_fields
+    from rummy_env.text import parse_settings, rule_fields
     from rummy_experiments.drop_studies import drop_study, plan, terminal
     from rummy_experiments.drop_studies.run import REPORT
 

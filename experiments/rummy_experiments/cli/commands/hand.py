@@ -18,11 +18,11 @@ from rummy_experiments.cli.errors import fail
 from rummy_experiments.cli.output import stdout_for_data
 
 if TYPE_CHECKING:
-    from rummy_env.rules import Rules
+    from rummy_env import Rules
 
 
 def _rules(players: int | None, preset: str | None, settings: list[str] | None) -> "Rules":
-    from rummy_env.text.reading_rules import make_rules, parse_settings, rule_fields
+    from rummy_env.text import make_rules, parse_settings, rule_fields
 
     fields = rule_fields(preset) | parse_settings(settings or ())
     # Until the user says what table it is, allow whatever cards any table could deal.

@@ -39,7 +39,7 @@ def command(
     import rummy_agents
     from rummy_env.files import check_results, printable
     from rummy_env.rules import MAX_SEATS
-    from rummy_env.text.reading_rules import make_rules, parse_settings, rule_fields
+    from rummy_env.text import make_rules, parse_settings, rule_fields
     from rummy_experiments.play.screen import Screen
     from rummy_experiments.play.sitting import Sitting
 

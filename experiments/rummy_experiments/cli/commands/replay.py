@@ -9,7 +9,7 @@ from rummy_experiments.cli.common import Json, print_json
 from rummy_experiments.cli.errors import fail
 
 if TYPE_CHECKING:
-    from rummy_env.record import Record
+    from rummy_env import Record
 
 
 def _load(source: Path, game: int | None) -> "Record":
@@ -19,7 +19,7 @@ def _load(source: Path, game: int | None) -> "Record":
         if game is None:
             fail("Say which game of the tournament to replay, as in --game 0.")
         return load_record(source, game)
-    from rummy_env.record import Record
+    from rummy_env import Record
 
     if game is not None and source.exists():
         fail("--game goes with a tournament's folder. For a match, use --deal.")

@@ -87,7 +87,7 @@ def command(
 ) -> None:
     """Rank agents on duplicate deals, with 95% intervals."""
     from rummy_env.files import printable, write_atomic
-    from rummy_env.text.reading_rules import parse_settings
+    from rummy_env.text import parse_settings
     from rummy_experiments.sheets.writing import separator_for
     from rummy_experiments.tournaments import exports, terminal
     from rummy_experiments.tournaments.api import results

@@ -4,7 +4,7 @@ Each round plays with the last round's model. One seat of each deal may not drop
 turn chosen beforehand, so that the data also holds hands that the model would have dropped.
 That seat's decisions from this turn on are kept: each is followed by the model's own dropping.
 
-    python experiments/recipes/fit_outlook.py agents/rummy_agents/weights/outlook-v0.json
+    python experiments/recipes/fit_value_network.py agents/rummy_agents/weights/outlook-v0.json
 """
 
 import sys
@@ -15,12 +15,12 @@ import numpy as np
 import torch
 
 from rummy_agents.players.expert.heuristic import WEIGHTS, play_on
-from rummy_agents.players.expert.self_play import expert_move, new_mind
+from rummy_agents.players.expert.self_play import expert_move, new_workspace
 from rummy_agents.players.expert.value_network import (
     FEATURES,
     HIDDEN,
     OUTPUTS,
-    Model,
+    ValueNetwork,
     make_model,
     write_model,
 )
@@ -44,18 +44,18 @@ BLOCK = 20_000
 
 @numba.njit
 def collect(tables, free_turns, weights, models, features, targets):
-    mind, size = new_mind(), 0
+    work, size = new_workspace(), 0
     for row in range(len(tables)):
         table, public, start = tables[row], tables[row].public, size
         while public.phase != OVER:
-            action = expert_move(table, weights[0], models[0], mind)
+            action = expert_move(table, weights[0], models[0], work)
             if public.to_move == 0 and public.phase == DRAW:
                 if action == DROP and public.turns[0] <= free_turns[row]:
-                    action = play_on(as_observation(mind.row[:], 0), weights[0], mind.setting)
+                    action = play_on(as_observation(work.row[:], 0), weights[0], work.setting)
                 if action != DROP and public.turns[0] >= free_turns[row] and size < len(features):
-                    features[size] = mind.outlook.features
+                    features[size] = work.estimate.features
                     size += 1
-            play(table, action, mind.solver)
+            play(table, action, work.solver)
         points = table.points / public.rules.max_points
         targets[start:size, 0] = points.sum() / table.won.sum() if table.won[0] else -points[0]
         targets[start:size, 1] = table.won[0]
@@ -87,13 +87,15 @@ def fit(network, features, targets, steps):
     first, first_bias, second, second_bias = (p.detach().numpy() for p in network.parameters())
     first_bias = first_bias - 0.5 * first.sum(axis=1)
     return make_model(
-        dict(zip(Model.dtype.names, (first.T, first_bias, second.T, second_bias), strict=True))
+        dict(
+            zip(ValueNetwork.dtype.names, (first.T, first_bias, second.T, second_bias), strict=True)
+        )
     )
 
 
 def main(path):
     torch.manual_seed(SEED)
-    rng, model = np.random.default_rng(SEED), np.zeros(1, Model.dtype)
+    rng, model = np.random.default_rng(SEED), np.zeros(1, ValueNetwork.dtype)
     layers = torch.nn.Linear(FEATURES, HIDDEN), torch.nn.ReLU(), torch.nn.Linear(HIDDEN, OUTPUTS)
     network = torch.nn.Sequential(*layers)
     for deals in ROUNDS:
