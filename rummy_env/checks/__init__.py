@@ -10,10 +10,12 @@ from rummy_env.checks.arguments import (
     whole_numbers,
 )
 from rummy_env.checks.extras import MissingExtraError, require_extra
+from rummy_env.checks.versions import check_version
 
 __all__ = [
     "MissingExtraError",
     "as_array",
+    "check_version",
     "flag",
     "known_keys",
     "one_of",

@@ -10,7 +10,7 @@ from typing import Any
 
 from rummy_env.actions import FORFEIT
 from rummy_env.cards import CARD_NAMES, format_cards
-from rummy_env.checks import known_keys, whole_number
+from rummy_env.checks import check_version, known_keys, whole_number
 from rummy_env.engine.scripted_deals import read_script
 from rummy_env.engine.standing import Standing, StandingLike, checked_standing
 from rummy_env.engine.state import MAX_DEAL_ID
@@ -239,14 +239,7 @@ def _checked_fields(given: Mapping[str, Any]) -> dict[str, Any]:
         values: dict[str, Any] = plain_values(dict(given)) if isinstance(given, Mapping) else {}
     except RecursionError:
         raise InputError("The record is nested too deeply.") from None
-    if str(values.get("format")).lower() != FORMAT:
-        raise InputError(f'This is not a record of a game: it lacks "format": "{FORMAT}".')
-    version = whole_number("A record's version", values.get("version"), 1)
-    if version > VERSION:
-        raise InputError(
-            f"This record has version {version}, and this release reads version {VERSION}. "
-            "Upgrade rummy-env."
-        )
+    check_version("The record", values, VERSION, FORMAT)
     known_keys("key in a record", values, _KEYS)
     values = {key: value for key, value in values.items() if value is not None}
     for key in _REQUIRED:

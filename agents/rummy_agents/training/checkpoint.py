@@ -11,6 +11,7 @@ import torch
 from rummy_agents.training.ppo.network import CardNetwork
 from rummy_agents.training.recipe import Recipe
 from rummy_env import InputError, layout
+from rummy_env.checks import check_version
 from rummy_env.files import atomic_path
 
 FORMAT = "rummy-checkpoint"
@@ -58,12 +59,11 @@ def restore(path: Path, recipe: Recipe, networks: list[CardNetwork], optimizer: 
         with np.load(path, allow_pickle=False) as stored:
             arrays = dict(stored)
         header = json.loads(arrays.pop("header").tobytes())
-        kind, versions = header["format"], (header["version"], header["observation_version"])
         settings = dict(header["recipe"])
     except Exception:
         raise damaged from None
-    if kind != FORMAT or versions != (FORMAT_VERSION, layout.VERSION):
-        raise InputError(f"{path} comes from another version of rummy-env: upgrade to resume it.")
+    check_version(path, header, FORMAT_VERSION, FORMAT)
+    check_version(path, header, layout.VERSION, FORMAT, "observation_version")
     before, now = Recipe.from_dict(settings).to_dict(), recipe.to_dict()
     if changed := [name for name in now if now[name] != before[name]]:
         name = changed[0]

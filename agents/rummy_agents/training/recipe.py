@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from rummy_env import InputError, Rules
-from rummy_env.checks import flag, known_keys, one_of, whole_number
+from rummy_env.checks import check_version, flag, known_keys, one_of, whole_number
 from rummy_env.engine.episode import REWARDS
 from rummy_env.errors import InputWarning
 from rummy_env.files import printable, read_toml
@@ -125,10 +125,8 @@ class Recipe:
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "Recipe":
-        values = dict(values)
-        version = whole_number("version", values.pop("version", FORMAT_VERSION), 1)
-        if version != FORMAT_VERSION:
-            raise InputError(f"The recipe has version {version}; this rummy-env reads 1.")
+        check_version("The recipe", values, FORMAT_VERSION)
+        values = {name: value for name, value in values.items() if name != "version"}
         known_keys("setting", values, [setting.name for setting in fields(cls)])
         return cls(**values)
 

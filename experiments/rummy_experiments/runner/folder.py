@@ -15,6 +15,7 @@ import filelock
 import polars as pl
 
 from rummy_env import InputError
+from rummy_env.checks import check_version
 from rummy_env.files import atomic_path, quote, read_json, user_path, write_atomic
 from rummy_experiments.runner.job import Part, RunError
 
@@ -39,15 +40,8 @@ def read_manifest(folder: str | Path, kind: Format) -> dict[str, Any]:
     path = Path(folder) / MANIFEST
     if not path.is_file():
         raise InputError(f"{folder} holds no run: it has no {MANIFEST}.")
-    manifest = read_json(path)
-    if not isinstance(manifest, dict) or manifest.get("format") != kind.name:
-        raise InputError(f"{folder} holds something other than a {kind.name} run.")
-    found = manifest.get("format_version")
-    if type(found) is not int or not 1 <= found <= kind.version:
-        raise InputError(
-            f"{path} has format version {quote(found)}, and this release reads up to "
-            f"{kind.version}. Upgrade rummy-env."
-        )
+    manifest: dict[str, Any] = read_json(path)
+    check_version(path, manifest, kind.version, kind.name, "format_version")
     return manifest
 
 

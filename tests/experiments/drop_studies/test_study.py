@@ -246,7 +246,7 @@ def test_a_stored_study_still_opens(study, tmp_path):
     )
     manifest = json.loads((folder / "manifest.json").read_text()) | {"format_version": 2}
     (folder / "manifest.json").write_text(json.dumps(manifest))
-    with pytest.raises(ValueError, match="Upgrade"):
+    with pytest.raises(ValueError, match="upgrade rummy-env"):
         write_report(folder)
 
 

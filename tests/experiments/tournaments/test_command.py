@@ -179,8 +179,8 @@ def test_a_run_stored_by_the_first_release_still_opens_and_replays():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format_version": 2}, "Upgrade"),
-        ({"format": "other"}, "something other"),
+        ({"format_version": 2}, "version 2.*upgrade rummy-env"),
+        ({"format": "other"}, 'lacks "format": "rummy-tournament"'),
         ({"complete": False}, "unfinished"),
         ({"agents": [{"label": "a"}]}, "damaged"),
         ({"lineups": None}, "damaged"),
