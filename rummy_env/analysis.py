@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rummy_env.cards import CARD_KINDS, HAND_SIZE, PRINTED_JOKER, Rank, card_points, is_joker
+from rummy_env.cards import CARD_KINDS, HAND_SIZE, PRINTED_JOKER, Rank, card_points
 from rummy_env.checks import one_of, whole_number
 from rummy_env.errors import InputError
 from rummy_env.jit import Array, kernel
 from rummy_env.rules import MAX_PENALTY, SCORINGS
-from rummy_env.solver.bitboards import CARD_OF, JOKER, JOKER_BIT, by_card_id, fold
+from rummy_env.solver.arrangement import arrange
+from rummy_env.solver.bitboards import JOKER, JOKER_BIT, by_card_id
 from rummy_env.solver.distance import solve_outs
 from rummy_env.solver.melds import Solver, load_hand
 from rummy_env.solver.points import solve_points
@@ -60,7 +61,7 @@ def analyze(cards: Cards, wild: str | int, scoring: str = "one_pure", max_points
     solvers = np.empty(1, Solver.dtype)
     counts = np.bincount(hand, minlength=CARD_KINDS).astype(np.int8)
     distance, points, outs = _solve(solvers, counts, wild_rank, two_sequences)
-    groups, ungrouped = _arrange(solvers[0], hand, wild_rank)
+    groups, ungrouped = arrange(solvers[0], hand, wild_rank)
     return Hand(
         cards=hand,
         wild_rank=Rank(wild_rank),
@@ -102,57 +103,3 @@ def _checked(cards: Cards, size: int) -> list[int]:
         raise InputError(f"Expected {size} cards, but got {len(hand)}.")
     check_copies(hand)
     return hand
-
-
-def _places(meld: np.void) -> list[int | None]:
-    """A meld's cards in order, with None for each gap."""
-    first, board = int(meld["first"]), int(meld["board"])
-    if meld["is_set"]:
-        cards: list[int | None] = [int(CARD_OF[bit]) for bit in range(64) if board >> bit & 1]
-        return cards + [None] * int(meld["gaps"])
-    start = min(first, first // 16 * 16 + 14 - int(meld["length"]))
-    boards = [fold(1 << bit) for bit in range(start, start + int(meld["length"]))]
-    return [int(CARD_OF[one.bit_length() - 1]) if one & board else None for one in boards]
-
-
-def _arrange(solver: np.void, hand: list[int], wild_rank: int) -> tuple[list[list[int]], list[int]]:
-    """Lay out the arrangement that the solver found, and place the jokers."""
-    melds = [solver["melds"][index] for index in solver["arrangement"][: solver["arranged"]]]
-    left = sorted(hand)
-    if not melds:
-        return [], left
-    layouts = [_places(meld) for meld in melds]
-    for card in (card for places in layouts for card in places if card is not None):
-        left.remove(card)
-    jokers = [card for card in left if is_joker(card, wild_rank)]
-    loose = [card for card in left if not is_joker(card, wild_rank)]
-    groups = [[jokers.pop() if card is None else card for card in places] for places in layouts]
-    sequences = [group for group, meld in zip(groups, melds, strict=True) if not meld["is_set"]]
-    sets = [group for group, meld in zip(groups, melds, strict=True) if meld["is_set"]]
-
-    loose.sort(key=lambda card: card_points(card, wild_rank))
-    while loose and len(jokers) >= 2:
-        sequences.append(_lengthened([loose.pop()], [jokers.pop(), jokers.pop()], wild_rank))
-    if len(jokers) >= 3:
-        sequences.append(jokers)
-        jokers = []
-    if len(sequences) > 1:
-        sequences[-1] = _lengthened(sequences[-1], jokers, wild_rank)
-        jokers = []
-    for group in sets:
-        if jokers and len(group) == 3:
-            group.append(jokers.pop())
-    return sequences + sets, sorted(loose + jokers)
-
-
-def _lengthened(sequence: list[int], jokers: list[int], wild_rank: int) -> list[int]:
-    """The sequence with spare jokers added, at the low end where the high ace is in the way."""
-    naturals = [
-        (at, card % 13) for at, card in enumerate(sequence) if not is_joker(card, wild_rank)
-    ]
-    if not naturals:
-        return sequence + jokers
-    at, rank = naturals[-1]
-    top = (13 if rank == 0 and at else rank) + len(sequence) - 1 - at
-    above = max(0, min(len(jokers), 13 - top))
-    return jokers[above:] + sequence + jokers[:above]

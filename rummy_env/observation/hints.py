@@ -30,7 +30,7 @@ NOT_POSSIBLE = -1
 
 @compiled
 def _solve(solver: Solver, wanted: int, two_sequences: int, memo: HintCache) -> None:
-    """Fill the memo for the `wanted` discards, unless it already speaks of this hand."""
+    """Solve the `wanted` discards into the cache, unless it already holds this hand."""
     setting = lowest(solver.jokers) | solver.joker_count << 8 | two_sequences << 16
     setting |= int(wanted == JOKER) << 17
     if memo.once == solver.once and memo.twice == solver.twice and memo.setting == setting:
@@ -55,6 +55,7 @@ def _unseen_boards(seen: Observation) -> tuple[int, int, int]:
 
 @compiled
 def _live(outs: int, unseen: tuple[int, int, int]) -> int:
+    """How many unseen cards are outs, counting each copy."""
     once, twice, printed = unseen
     return int(count(outs & once) + count(outs & twice) + (outs >> JOKER_BIT) * printed)
 
@@ -72,10 +73,11 @@ def _write_hand(
 
 @compiled
 def _write_discards(seen: Observation, memo: HintCache, banned: int, has_drawn: bool) -> None:
+    """Before the draw, `banned` is the open card, and its discard gives the hand as it is."""
     unseen = _unseen_boards(seen)
     cards = memo.once
-    own = pure = 0
-    merit, points = 1 << 32, 1000
+    banned_index = pure = 0
+    least, points = 1 << 32, 1000
     for index in range(count(cards)):
         card = CARD_OF[unsigned(lowest(cards))] & 63  # so it cannot be negative
         kept = memo.once & ~(cards & -cards & ~memo.twice)
@@ -87,14 +89,14 @@ def _write_discards(seen: Observation, memo: HintCache, banned: int, has_drawn: 
         seen.discard_pure[card] = memo.pure[index]
         seen.discard_run_outs[card] = _live(run_outs(kept), unseen)
         if card == banned:
-            own = index
+            banned_index = index
             continue
         points = min(points, memo.points[index])
         pure |= memo.pure[index]
-        # A byte for each, so that the least has the lowest distance, then the most live outs.
-        merit = min(merit, (memo.distance[index] << 8 | 0xFF - live) << 16 | index << 8 | card)
-    best, best_card = merit >> 8 & 0xFF, merit & 0xFF
-    _write_hand(seen, memo, best if has_drawn else own, unseen)
+        # A sort key packed in bytes: lowest distance, then most live outs, then lowest card.
+        least = min(least, (memo.distance[index] << 8 | 0xFF - live) << 16 | index << 8 | card)
+    best, best_card = least >> 8 & 0xFF, least & 0xFF
+    _write_hand(seen, memo, best if has_drawn else banned_index, unseen)
     seen.run_outs = seen.discard_run_outs[best_card if has_drawn else banned]
     if has_drawn:
         seen.points, seen.pure = points, pure

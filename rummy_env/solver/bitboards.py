@@ -1,10 +1,10 @@
-"""Sets of cards as the bits of one int64, called a board.
+"""Bitboards (`board` in names): sets of cards as the bits of one int64.
 
     bit    0  1 ... 12 13  | 16 ... 29 | 32 ... 45 | 48 ... 61 | 62
     card   A  2 ...  K (A) |  hearts   | diamonds  |   clubs   | printed joker
 
 An ace is held at the low end of its suit. `spread` copies it above the king while sequences
-are looked for, and `fold` brings it back. A hand is two boards: the cards that it holds at
+are looked for, and `fold` brings it back. A hand is two bitboards: the cards that it holds at
 least `once`, and those that it holds `twice`.
 """
 
@@ -22,7 +22,7 @@ HIGH_ACE = 13
 JOKER_BIT = 62
 JOKER = 1 << JOKER_BIT
 ACES = 0x0001_0001_0001_0001
-SUITED = ACES * 0x1FFF
+SUITED = ACES * 0x1FFF  # multiplying by ACES repeats a pattern in all four suits
 SPREAD = ACES * 0x3FFF
 ANY_CARD = SUITED | JOKER
 
@@ -31,14 +31,14 @@ CARD_OF = np.full(64, PRINTED_JOKER)
 CARD_OF[BIT_OF] = np.arange(len(BIT_OF))
 POINTS_OF = np.zeros(64, np.int64)
 POINTS_OF[BIT_OF[:PRINTED_JOKER]] = RANK_POINTS * 4
-# For each binary digit, the cards whose points have it.
+# Bit planes: the cards whose points have binary digit 0, 1, 2 or 3. Four popcounts sum a hand.
 POINT_DIGITS = tuple(
     sum(1 << bit for bit in range(64) if POINTS_OF[bit] >> digit & 1) for digit in range(4)
 )
 
 
 @intrinsic
-def _population(context: Any, board: Any) -> Any:
+def _popcount(context: Any, board: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
 
 
@@ -50,8 +50,8 @@ def _trailing_zeros(context: Any, board: Any) -> Any:
     return types.int64(types.int64), emit
 
 
-count: Any = _population  # how many cards a board holds
-lowest: Any = _trailing_zeros  # the bit of its first card
+count: Any = _popcount  # how many cards a bitboard holds
+lowest: Any = _trailing_zeros  # the bit of its first card; `board &= board - 1` removes that card
 
 
 @compiled

@@ -1,16 +1,23 @@
-"""Distance and outs, for every discard in one search.
+"""The distance after every discard, in one branch-and-bound search over combinations.
 
-The distance is the least over all combinations of partial melds, which `profiles.py` values.
-A combination speaks for the discard of each card that it leaves over. No discard is more than
-one worse than the best, which bounds the search.
+The distance of 13 cards is the least that lookup.py gives for any of their combinations. A
+combination from 14 cards is also one from the 13 that remain when a card that it leaves over is
+discarded, so each node gives an upper bound for all such discards.
 
-The search adds one meld at a time to a whole batch of combinations. Its loops then have few jumps
-that depend on the cards, and one step seldom waits for the one before.
+    2S 3S 4S | 9H 10H JH | 5D 5C 5H | KS KH KD | 2C 8D
+
+This node shows that discarding 2C or 8D leaves distance 1. Any other discard then leaves at most
+2, since the hands differ by one card. So `distance` and `best_discards` hold every upper bound.
+A branch is pruned when its lower bound, from `max_placed`, is too high to change any of them.
+
+Nodes are expanded a batch at a time, so that the loops are nearly branchless and their steps
+seldom wait for each other.
 """
 
 from rummy_env.cards import HAND_SIZE
 from rummy_env.jit import compiled, inlined, unsigned
 from rummy_env.solver.bitboards import lowest
+from rummy_env.solver.lookup import DISTANCE_OF, FREE_PLACES, INFEASIBLE, NEXT_SUMMARY, ROW_SIZE
 from rummy_env.solver.melds import (
     BATCH,
     DISTANCES,
@@ -20,81 +27,83 @@ from rummy_env.solver.melds import (
     Solver,
     add_branch,
     list_melds,
-    options_of,
+    meld_mask,
 )
 from rummy_env.solver.outs import add_outs, finish_outs, start_outs
-from rummy_env.solver.profiles import DISTANCE_OF, HOPELESS, LEFT_OVER, ROOM, WITH_MELD
 from rummy_env.solver.simd import WINDOW, choose
 
-FIRST_BATCH = 3  # the first descent is narrow, to find a bound early
-ROOMS = (13, 10, 9, 8, 7, 6, 5, 4, 3)  # the places that melds can leave for another
-NEVER = 64  # more cards than any
-MARGIN = 8  # `most_covered` starts at -MARGIN places
+FIRST_BATCH = 3  # the first descent is narrow, to find an upper bound early
+PLACE_COUNTS = (13, 10, 9, 8, 7, 6, 5, 4, 3)  # the free places that can take another meld
+IMPOSSIBLE = 64  # subtracted, it fails every bound
+MARGIN = 8  # `knapsack` starts at -MARGIN places, so that a meld too long needs no test
 
 
 @compiled
-def _bound_covers(solver: Solver) -> None:
-    """Set `covers[slots, meld]` to the most loose cards that so many places can hold.
+def _fill_max_placed(solver: Solver) -> None:
+    """Set `max_placed[places, meld]`: the most naturals in this meld, later ones and singles.
 
-    That is with this meld, later ones and singles. It is only a bound, as melds may share cards.
+    It is a knapsack, with lengths as weights and naturals as values. It ignores that melds may
+    share cards, so `deadwood - max_placed` is a lower bound on the cards to swap.
     """
-    most = solver.most_covered
-    for slots in range(-MARGIN, HAND_SIZE + 1):
-        most[MARGIN + slots] = slots // 3 if slots >= 0 else -NEVER
+    best = solver.knapsack
+    for places in range(-MARGIN, HAND_SIZE + 1):
+        best[MARGIN + places] = places // 3 if places >= 0 else -IMPOSSIBLE
     for back in range(solver.meld_count):
         index = unsigned(solver.meld_count - 1 - back)
         meld = solver.melds[index]
-        naturals, beside = meld.naturals, most[unsigned(MARGIN - meld.length) :]
-        solver.covers[0, index] = -NEVER
+        naturals, rest = meld.naturals, best[unsigned(MARGIN - meld.length) :]
+        solver.max_placed[0, index] = -IMPOSSIBLE
         for _ in range(1 if meld.board & ~solver.twice else 2):  # twins can form it twice
-            for slots in ROOMS:
-                covered = naturals + beside[slots]
-                solver.covers[slots, index] = covered
-                most[MARGIN + slots] = max(most[MARGIN + slots], covered)
+            for places in PLACE_COUNTS:
+                placed = naturals + rest[places]
+                solver.max_placed[places, index] = placed
+                best[MARGIN + places] = max(best[MARGIN + places], placed)
 
 
 @inlined
-def _claim(solver: Solver, claims: int, index: int, node: Node, jokers: int) -> int:
-    """Claim the discards for which a combination is as good as any so far. Returns the count."""
-    once, verdict = node.once, unsigned(node.profile * LEFT_OVER + node.loose)
-    for kind in (~jokers, jokers):  # the verdict on discarding a joker is the next one
-        claim = solver.claims[unsigned(claims)]
-        discards = once & kind & solver.no_better[DISTANCE_OF[verdict]]
-        claim.discards, claim.node, claim.verdict = discards, index, verdict
-        claims += discards != 0
-        verdict += unsigned(1)
-    return claims
+def _add_candidates(solver: Solver, end: int, index: int, node: Node, jokers: int) -> int:
+    """Note the discards whose upper bound a node ties or beats. Returns the new count."""
+    once, entry = node.once, unsigned(node.summary * ROW_SIZE + node.deadwood)
+    for kind in (~jokers, jokers):  # discarding a joker keeps one more deadwood: the next entry
+        candidate = solver.candidates[unsigned(end)]
+        discards = once & kind & solver.bound_at_least[DISTANCE_OF[entry]]
+        candidate.discards, candidate.node, candidate.entry = discards, index, entry
+        end += discards != 0
+        entry += unsigned(1)
+    return end
 
 
 @compiled
-def _take_stock(solver: Solver, wanted: int) -> int:
-    """Bring the distances up to date with the claims. Returns the discards that got closer."""
+def _update_bounds(solver: Solver, wanted: int) -> int:
+    """Lower the upper bounds to the candidates'. Returns the discards whose bound fell."""
     best, chosen = solver.distance, solver.best_discards
-    for index in range(solver.claim_count):
-        claim = solver.claims[unsigned(index)]
-        distance = DISTANCE_OF[claim.verdict]
-        chosen = choose(distance < best, 0, chosen) | choose(distance <= best, claim.discards, 0)
+    for index in range(solver.candidate_count):
+        candidate = solver.candidates[unsigned(index)]
+        distance = DISTANCE_OF[candidate.entry]
+        chosen = choose(distance < best, 0, chosen)
+        chosen |= choose(distance <= best, candidate.discards, 0)
         best = min(best, distance)
-    closer = solver.no_better[unsigned(best + 1)] & chosen | solver.no_better[unsigned(best + 2)]
-    if closer:
+    improved = solver.bound_at_least[unsigned(best + 1)] & chosen
+    improved |= solver.bound_at_least[unsigned(best + 2)]
+    if improved:
         solver.distance, solver.best_discards = best, chosen
         for distance in range(DISTANCES):
-            solver.no_better[distance] = wanted if distance <= best else 0
-        solver.no_better[unsigned(best + 1)] = wanted & ~chosen
-    return int(closer)
+            solver.bound_at_least[distance] = wanted if distance <= best else 0
+        solver.bound_at_least[unsigned(best + 1)] = wanted & ~chosen
+    return int(improved)
 
 
 @compiled
-def _grow(solver: Solver, level: Level, below: Level, size: int) -> int:
-    """Follow the next branches of `level`, making up to `size` combinations. Returns how many."""
+def _expand(solver: Solver, level: Level, below: Level, size: int) -> int:
+    """Make up to `size` children in `below`, from the branches of `level`. Returns how many."""
     cursor, end, jokers, made = int(level.cursor), level.end, solver.jokers, 0
-    options, claims = level.branches[unsigned(cursor)].options, 0
+    untried, candidates = level.branches[unsigned(cursor)].untried, 0
     while (cursor < end) & (made < size):
         branch = level.branches[unsigned(cursor)]
-        index = unsigned(branch.first + lowest(options))
-        options &= options - 1
-        is_spent = options == 0
-        options = choose(is_spent, level.branches[unsigned(cursor + 1)].options, options)
+        index = unsigned(branch.first + lowest(untried))
+        untried &= untried - 1
+        is_spent = untried == 0
+        untried = choose(is_spent, level.branches[unsigned(cursor + 1)].untried, untried)
         cursor += is_spent
 
         node, meld = level.nodes[branch.node], solver.melds[index]
@@ -102,35 +111,35 @@ def _grow(solver: Solver, level: Level, below: Level, size: int) -> int:
         once, twice, board = node.once, node.twice, meld.board
         child.once, child.twice = once & ~board | twice & board, twice & ~board
         child.melds = node.melds << 8 | index
-        child.profile = WITH_MELD[node.profile, meld.form]
-        child.loose = node.loose - meld.naturals
-        claims = _claim(solver, claims, made, child, jokers)
+        child.summary = NEXT_SUMMARY[node.summary, meld.meld_type]
+        child.deadwood = node.deadwood - meld.naturals
+        candidates = _add_candidates(solver, candidates, made, child, jokers)
         made += 1
-    level.cursor, level.branches[unsigned(cursor)].options = cursor, options
-    solver.claim_count = claims
+    level.cursor, level.branches[unsigned(cursor)].untried = cursor, untried
+    solver.candidate_count = candidates
     return made
 
 
 @compiled
-def _branch_out(solver: Solver, depth: int, size: int, wanted: int, slack: int) -> None:
-    """List the melds that may improve each combination of a batch.
+def _list_branches(solver: Solver, depth: int, size: int, wanted: int, ties: int) -> None:
+    """List the melds that each node of a batch may add, and prune the rest.
 
-    With a `slack` of 0 the search seeks only further best discards. With 1 it seeks every
-    combination that ties for any discard.
+    A meld stays if its lower bound beats some discard's upper bound. With `ties` at 1, equalling
+    it is enough: the outs come from every optimal combination.
     """
-    # A discard allows one more loose card for being one itself, and one for not being a best one.
+    # `needed` naturals must be placed: one fewer for a natural discard, one for a non-best one.
     naturals, others = wanted & ~solver.jokers, wanted & ~solver.best_discards
-    allow_two, allow_one, base = naturals & others, naturals | others, solver.distance + slack - 1
+    allow_two, allow_one, base = naturals & others, naturals | others, solver.distance + ties - 1
     level, end, meld_count = solver.levels[unsigned(depth)], 0, solver.meld_count
-    last_meld = 0xFF if depth else 0  # melds are added in the order listed
+    last_meld = 0xFF if depth else 0  # melds are added in listed order, so no node is repeated
     for index in range(size if depth < MAX_DEPTH else 0):
         node = level.nodes[unsigned(index)]
-        once, covers = node.once, solver.covers[ROOM[node.profile]]
-        needed = node.loose - base - int(once & allow_two != 0) - int(once & allow_one != 0)
+        once, max_placed = node.once, solver.max_placed[FREE_PLACES[node.summary]]
+        needed = node.deadwood - base - int(once & allow_two != 0) - int(once & allow_one != 0)
         first = int(node.melds & last_meld)
         while True:
-            options = options_of(solver, first, once, covers, needed)
-            end = add_branch(level.branches, end, index, first, options)
+            untried = meld_mask(solver, first, once, max_placed, needed)
+            end = add_branch(level.branches, end, index, first, untried)
             first += WINDOW
             if first >= meld_count:
                 break
@@ -139,30 +148,30 @@ def _branch_out(solver: Solver, depth: int, size: int, wanted: int, slack: int) 
 
 @compiled
 def _search(solver: Solver, wanted: int, with_outs: bool) -> None:
-    """Go depth first, a batch at a time, taking stock after each."""
+    """Go depth first, a batch at a time, and tighten the upper bounds after each."""
     list_melds(solver)
-    _bound_covers(solver)
+    _fill_max_placed(solver)
     solver.distance, solver.best_discards = HAND_SIZE, 0
     for distance in range(DISTANCES):
-        solver.no_better[distance] = wanted if distance < HOPELESS else 0
+        solver.bound_at_least[distance] = wanted if distance < INFEASIBLE else 0
     root = solver.levels[0].nodes[0]
-    root.once, root.twice, root.melds, root.profile = solver.once, solver.twice, -1, 0
-    root.loose = HAND_SIZE + 1 - solver.joker_count
-    solver.claim_count = _claim(solver, 0, 0, root, solver.jokers)
+    root.once, root.twice, root.melds, root.summary = solver.once, solver.twice, -1, 0
+    root.deadwood = HAND_SIZE + 1 - solver.joker_count
+    solver.candidate_count = _add_candidates(solver, 0, 0, root, solver.jokers)
     depth, size, width = 0, 1, FIRST_BATCH
     while True:
         level = solver.levels[unsigned(depth)]
-        closer = _take_stock(solver, wanted)
+        improved = _update_bounds(solver, wanted)
         if with_outs:
-            add_outs(solver, level, closer, depth < MAX_DEPTH)
-        _branch_out(solver, depth, size, wanted, int(with_outs))
+            add_outs(solver, level, improved, depth < MAX_DEPTH)
+        _list_branches(solver, depth, size, wanted, int(with_outs))
         while level.cursor == level.end:
             if depth == 0:
                 return
             depth, width = depth - 1, BATCH
             level = solver.levels[unsigned(depth)]
         depth += 1
-        size = _grow(solver, level, solver.levels[unsigned(depth)], width)
+        size = _expand(solver, level, solver.levels[unsigned(depth)], width)
 
 
 @compiled
@@ -181,4 +190,5 @@ def solve_outs(solver: Solver, wanted: int) -> None:
 
 @compiled
 def distance_after(solver: Solver, bit: int) -> int:
+    """The distance that one of the solved discards leaves."""
     return solver.distance + 1 - (solver.best_discards >> bit & 1)

@@ -1,8 +1,7 @@
-"""The partial melds of a hand, and the working memory that all searches over them share.
+"""The partial melds of a hand, and the working memory that the searches share.
 
-A partial meld is two or more cards that fit one meld. Its `length` is that of the smallest such
-meld, and its `gaps` are the cards missing. Lengths stop at 5, since a longer sequence is two.
-Single cards are never listed: searches account for them in closed form.
+Lengths stop at 5, since a longer sequence splits into two. Singles are never listed: the
+searches account for them by formula.
 """
 
 import numpy as np
@@ -17,40 +16,40 @@ from rummy_env.solver.simd import CARD_LANES, WINDOW, at_least, disjoint
 # Fourteen cards start at most 15 sequences each and form at most 11 sets to a rank.
 MAX_MELDS = 256
 NO_MELD = 255  # pads a combination's list of melds
-MAX_DEPTH = 4
-BATCH = 128  # combinations of one depth in hand at a time
-DISTANCES = 16  # a bound on them, with room to spare
+MAX_DEPTH = 4  # melds in 13 cards
+BATCH = 128  # nodes of one depth that are expanded together
+DISTANCES = 16  # more than any distance
 MAX_WINDOWS = MAX_MELDS // WINDOW
 
 
 class Node(Struct):
-    """A combination of disjoint partial melds."""
+    """A combination, in the search for distance."""
 
     once: int = slot(np.int64)  # the cards left over
     twice: int = slot(np.int64)
-    melds: int = slot(np.uint32)  # a byte for each, the last lowest, and NO_MELD in the rest
-    profile: int = slot(np.uint16)  # see `profiles.py`
-    loose: int = slot(np.uint8)  # cards left over that are not jokers
+    melds: int = slot(np.uint32)  # their indexes, a byte each, the newest lowest; then NO_MELD
+    summary: int = slot(np.uint16)  # see lookup.py
+    deadwood: int = slot(np.uint8)  # how many, before the discard
 
 
 class Branch(Struct):
-    """Melds that a search has yet to try with a combination."""
+    """Children of a node that are yet to be visited: up to WINDOW melds that it may add."""
 
     node: int = slot(np.uint16)
     first: int = slot(np.uint16)
-    options: int = slot(np.uint32)  # bit i stands for meld `first + i`; never empty
+    untried: int = slot(np.uint32)  # bit i stands for meld `first + i`; never empty
 
 
-class Claim(Struct):
-    """A combination that is as good as any so far for some discards."""
+class Candidate(Struct):
+    """A node that ties or beats the upper bound of some discards."""
 
     discards: int = slot(np.int64)
     node: int = slot(np.uint32)
-    verdict: int = slot(np.uint32)
+    entry: int = slot(np.uint32)  # index into ENTRIES
 
 
 class Level(Struct):
-    """The batch of combinations in hand at one depth."""
+    """The current batch of nodes at one depth, and their branches."""
 
     cursor: int = slot(np.uint32)  # the next branch to follow
     end: int = slot(np.uint32)
@@ -58,13 +57,13 @@ class Level(Struct):
     branches: Array = slot(Branch, BATCH * MAX_WINDOWS + 1)
 
 
-class Step(Struct):
-    """A combination of melds that the jokers can complete, in the search for points."""
+class PointsNode(Struct):
+    """A combination whose gaps the jokers can fill, in the search for points."""
 
     once: int = slot(np.int64)  # the cards left over
     twice: int = slot(np.int64)
-    points: int = slot(np.int64)  # what they count
-    loose: int = slot(np.int64)  # how many of them are not jokers
+    points: int = slot(np.int64)  # of its deadwood
+    deadwood: int = slot(np.int64)  # how many, before the discard
     jokers: int = slot(np.int64)  # jokers left, once every gap is filled
     sequences: int = slot(np.int64)
     meld: int = slot(np.int64)  # the one added last
@@ -73,13 +72,13 @@ class Step(Struct):
 class Solver(Struct):
     """Working memory for one hand of 14 cards. Results are indexed by the discard's bit."""
 
-    # First, where they start on cache lines. For outs.py:
-    cards: Array = slot(np.int64, CARD_LANES)
-    found: Array = slot(np.int64, 7, CARD_LANES)
+    # For outs.py. They come first so that they start on cache lines.
+    lane_discards: Array = slot(np.int64, CARD_LANES)
+    lane_outs: Array = slot(np.int64, 7, CARD_LANES)
 
     once: int = slot(np.int64)
     twice: int = slot(np.int64)
-    jokers: int = slot(np.int64)  # board of all cards that are jokers in this deal
+    jokers: int = slot(np.int64)  # bitboard of all cards that are jokers in this deal
     joker_count: int = slot(np.int64)
     distance: int = slot(np.int64)  # the lowest after any discard
     best_discards: int = slot(np.int64)  # those that reach it; all others leave one more
@@ -90,18 +89,18 @@ class Solver(Struct):
 
     meld_count: int = slot(np.int64)  # -1 until they are listed
     melds: Array = slot(Meld, MAX_MELDS)
-    boards: Array = slot(np.int64, MAX_MELDS + WINDOW)  # theirs again, side by side
+    boards: Array = slot(np.int64, MAX_MELDS + WINDOW)  # their bitboards, contiguous for SIMD
 
     # For distance.py
-    covers: Array = slot(np.int8, HAND_SIZE + 1, MAX_MELDS + WINDOW)
-    most_covered: Array = slot(np.int8, 32)
-    no_better: Array = slot(np.int64, DISTANCES)  # discards that so far leave this one or more
-    claim_count: int = slot(np.int64)
-    claims: Array = slot(Claim, 2 * BATCH)  # of the newest batch
+    max_placed: Array = slot(np.int8, HAND_SIZE + 1, MAX_MELDS + WINDOW)
+    knapsack: Array = slot(np.int8, 32)
+    bound_at_least: Array = slot(np.int64, DISTANCES)  # [d]: discards whose upper bound is >= d
+    candidate_count: int = slot(np.int64)
+    candidates: Array = slot(Candidate, 2 * BATCH)  # of the newest batch
     levels: Array = slot(Level, MAX_DEPTH + 1)
     # For points.py
-    thrift: Array = slot(np.int8, MAX_MELDS + WINDOW)  # minus the jokers that each meld needs
-    path: Array = slot(Step, MAX_DEPTH + 1)
+    minus_gaps: Array = slot(np.int8, MAX_MELDS + WINDOW)  # negated to suit `meld_mask`
+    path: Array = slot(PointsNode, MAX_DEPTH + 1)
     stack: Array = slot(Branch, MAX_DEPTH * MAX_WINDOWS + 1)
 
 
@@ -110,7 +109,7 @@ new_solver = local_record(Solver.dtype)
 
 @compiled
 def load_boards(solver: Solver, once: int, twice: int, printed: int, wild_rank: int) -> None:
-    """Start on a hand of 14 cards: two boards of suited cards, and its printed jokers."""
+    """Start on a hand of 14 cards: two bitboards of suited cards, and its printed jokers."""
     solver.jokers = jokers_of(wild_rank)
     solver.once = once | (JOKER if printed else 0)
     solver.twice = twice
@@ -120,10 +119,7 @@ def load_boards(solver: Solver, once: int, twice: int, printed: int, wild_rank: 
 
 @compiled
 def load_hand(solver: Solver, hand: Array, extra: int, wild_rank: int) -> None:
-    """Start on a hand given as counts by card id, with one `extra` card unless that is -1.
-
-    To solve 13 cards, add a printed joker and ask only for its discard.
-    """
+    """Start on a hand given as counts by card id, with one `extra` card unless that is -1."""
     once, twice = board_of(more_than(hand, 0)), board_of(more_than(hand, 1))
     printed = hand[PRINTED_JOKER] + int(extra == PRINTED_JOKER)
     if 0 <= extra < PRINTED_JOKER:
@@ -137,19 +133,19 @@ def list_melds(solver: Solver) -> None:
     """Set `melds`, fullest first, unless that has been done for this hand."""
     if solver.meld_count >= 0:
         return
-    in_sequences = spread(solver.once)  # a wild card may stand in its own place
+    in_runs = spread(solver.once)  # a wild card may stand in its own place
     in_sets = solver.once & ~solver.jokers
-    far = spread(in_sets)
+    in_wide = spread(in_sets)
     found = unsigned(0)
-    for kind in range(len(SHAPES)):
-        shape = SHAPES[kind]
-        # With two cards and two gaps, a wild card in its place does no more than a single card.
-        cards = in_sets if shape.is_set else in_sequences if shape.length < 2 * shape.cards else far
-        starts = cards & shape.starts
+    for number in range(len(SHAPES)):
+        shape = SHAPES[number]
+        # A wide pair, with two gaps or more, is no better than a single if one card is wild.
+        cards = in_sets if shape.is_set else in_runs if shape.length < 2 * shape.cards else in_wide
+        starts = cards & shape.starts  # shift and AND finds the shape everywhere at once
         for offset in range(4):
             starts &= cards >> shape.offsets[offset]
         while starts:
-            listed = MELDS[kind, unsigned(lowest(starts))]
+            listed = MELDS[number, unsigned(lowest(starts))]
             solver.melds[found] = listed
             solver.melds[found].naturals = count(listed.board & ~solver.jokers)
             solver.boards[found] = listed.board
@@ -161,17 +157,17 @@ def list_melds(solver: Solver) -> None:
 
 
 @inlined
-def options_of(solver: Solver, first: int, once: int, merits: Array, least: int) -> int:
-    """Which of the WINDOW melds from `first` on lie within `once` and have merit enough."""
-    return int(disjoint(solver.boards, first, ~once) & at_least(merits, first, least))
+def meld_mask(solver: Solver, first: int, once: int, values: Array, least: int) -> int:
+    """Bit i says that meld `first + i` lies within `once` and has `values[first + i] >= least`."""
+    return int(disjoint(solver.boards, first, ~once) & at_least(values, first, least))
 
 
 @inlined
-def add_branch(branches: Array, end: int, node: int, first: int, options: int) -> int:
-    """Append a branch if it has options, and return the new end.
+def add_branch(branches: Array, end: int, node: int, first: int, untried: int) -> int:
+    """Append a branch unless it is empty, and return the new end.
 
-    It is written either way: a jump on which melds fit is too random for the processor to predict.
+    It is written either way, since the processor could not predict a jump on `untried`.
     """
     branch = branches[unsigned(end)]
-    branch.node, branch.first, branch.options = node, first, options
-    return end + (options != 0)
+    branch.node, branch.first, branch.untried = node, first, untried
+    return end + (untried != 0)

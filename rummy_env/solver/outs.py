@@ -1,60 +1,66 @@
-"""Outs: the cards that bring closer any combination that is best for a discard.
+"""A discard's outs: the union, over its optimal combinations, of the outs that lookup.py gives.
 
-Each discard has a lane in the rows of `solver.found`. One row gathers the cards that join a meld.
-The others gather single cards that may start one, by what they may start, and their neighbours
-are added once, at the end.
+    2S 3S JK | 9H 10H 7C | 5D 5C 5H | KS KH KD KC
+
+This hand lacks only a pure sequence, and either pair may become it: the outs are AS 4S 8H JH.
+
+`lane_outs` has a SIMD lane for each discard. Row FITS gathers outs. The other rows gather
+singles, whose neighbours are outs too, and are worked out once, at the end.
 """
 
 from rummy_env.jit import compiled, unsigned
 from rummy_env.solver.bitboards import JOKER, count, lowest, rank_neighbours, suit_neighbours
+from rummy_env.solver.lookup import ENTRIES, SINGLE_GAPS
 from rummy_env.solver.melds import MAX_DEPTH, NO_MELD, Level, Solver
-from rummy_env.solver.profiles import SINGLE_GAPS, VERDICTS
-from rummy_env.solver.simd import CARD_LANES, credit, retain
+from rummy_env.solver.simd import CARD_LANES, masked_keep, masked_or
 
-# Rows of `found`: a sequence that may grow by 0, 1 or 2 places; the same or a set; joining cards.
-OR_SET, JOINING = 3, 6
+# Rows 0 to 2: singles whose sequence may grow by so many places. 3 to 5: the same, or a set.
+OR_SET, FITS = 3, 6
 
 
 @compiled
 def start_outs(solver: Solver, wanted: int) -> None:
-    nothing = solver.melds[NO_MELD]
-    nothing.role = 0
-    for growth in range(len(nothing.joining)):
-        nothing.joining[growth] = 0
+    """Give each discard a lane, and make NO_MELD a meld that no card fits."""
+    padding = solver.melds[NO_MELD]
+    padding.sequence_gaps = 0
+    for growth in range(len(padding.fits)):
+        padding.fits[growth] = 0
     for lane in range(CARD_LANES):
-        solver.cards[lane] = wanted & -wanted
+        solver.lane_discards[lane] = wanted & -wanted
         wanted &= wanted - 1
 
 
 @compiled
-def add_outs(solver: Solver, level: Level, closer: int, has_singles: bool) -> None:
-    """Credit the discards that a batch claims. Those that got `closer` lose their outs so far."""
-    if closer:
-        for row in range(JOINING + 1):
-            retain(solver.found[row], solver.cards, ~closer)
+def add_outs(solver: Solver, level: Level, improved: int, has_singles: bool) -> None:
+    """Add the outs of a batch's candidates. The `improved` discards first lose their old ones."""
+    if improved:
+        for row in range(FITS + 1):
+            masked_keep(solver.lane_outs[row], solver.lane_discards, ~improved)
     jokers = solver.jokers
-    for index in range(solver.claim_count):
-        claim = solver.claims[unsigned(index)]
-        node, says = level.nodes[claim.node], VERDICTS[claim.verdict]
-        discards = claim.discards & solver.no_better[says.distance]
-        outs = jokers & -says.jokers_help
+    for index in range(solver.candidate_count):
+        candidate = solver.candidates[unsigned(index)]
+        node, entry = level.nodes[candidate.node], ENTRIES[candidate.entry]
+        discards = candidate.discards & solver.bound_at_least[entry.distance]
+        outs = jokers & -entry.jokers_help  # -1 is all ones, so `x & -flag` is x or 0
         for back in range(MAX_DEPTH):
             meld = solver.melds[unsigned(node.melds >> 8 * back & 0xFF)]
-            outs |= meld.joining[says.growth[meld.role]]
-        credit(solver.found[JOINING], solver.cards, discards, outs, 0)
+            outs |= meld.fits[entry.growth[meld.sequence_gaps]]
+        masked_or(solver.lane_outs[FITS], solver.lane_discards, discards, outs, 0)
         if has_singles:
-            starters = node.once & (~jokers & -says.natural_starts | ~JOKER & -says.wild_starts)
-            row = solver.found[unsigned(says.single_growth + OR_SET * says.single_sets)]
-            credit(row, solver.cards, discards, starters, ~node.twice)
+            singles = node.once & (~jokers & -entry.natural_singles | ~JOKER & -entry.wild_singles)
+            row = solver.lane_outs[unsigned(entry.single_growth + OR_SET * entry.single_sets)]
+            # The discard itself is no single, unless its twin stays.
+            masked_or(row, solver.lane_discards, discards, singles, ~node.twice)
 
 
 @compiled
 def finish_outs(solver: Solver, wanted: int) -> None:
-    found = solver.found
+    """Set `outs`, from the cards gathered and the neighbours of the singles."""
+    lane_outs = solver.lane_outs
     for lane in range(count(wanted)):
-        outs, in_sets = found[JOINING, lane], 0
+        outs, in_sets = lane_outs[FITS, lane], 0
         for growth in range(OR_SET):
-            starters = found[growth, lane] | found[OR_SET + growth, lane]
-            outs |= suit_neighbours(starters, SINGLE_GAPS + growth)
-            in_sets |= found[OR_SET + growth, lane]
-        solver.outs[unsigned(lowest(solver.cards[lane]))] = outs | rank_neighbours(in_sets)
+            singles = lane_outs[growth, lane] | lane_outs[OR_SET + growth, lane]
+            outs |= suit_neighbours(singles, SINGLE_GAPS + growth)
+            in_sets |= lane_outs[OR_SET + growth, lane]
+        solver.outs[unsigned(lowest(solver.lane_discards[lane]))] = outs | rank_neighbours(in_sets)

@@ -1,8 +1,12 @@
-"""Points, for every discard in one search, and with them validity.
+"""The points after every discard, and with them validity, in one depth-first search.
 
-The search tries each pure sequence with each combination of melds whose gaps the jokers can
-fill. Every two jokers still spare then free the dearest card left. Under `two_sequences`, 13
-cards score 0 exactly when they are valid.
+It tries each pure sequence with every combination whose gaps the jokers can fill. Singles need
+no search: each two spare jokers meld the highest deadwood card.
+
+    2S 3S 4S | 9H 10H JK | KD 7C 7D | 8C 5H 4C 2D
+
+One joker fills a gap, two meld the king, and 8 + 5 + 4 + 2 = 19 points remain.
+Under `two_sequences`, 13 cards score 0 exactly when they are valid.
 """
 
 from rummy_env.cards import HAND_SIZE
@@ -19,15 +23,15 @@ from rummy_env.solver.bitboards import (
     spread,
     suit_neighbours,
 )
-from rummy_env.solver.melds import Solver, add_branch, list_melds, options_of
+from rummy_env.solver.melds import Solver, add_branch, list_melds, meld_mask
 from rummy_env.solver.simd import WINDOW
 
-TENS = ACES * 0b1_1110_0000_0001
+TENS = ACES * 0b1_1110_0000_0001  # the cards worth 10
 
 
 @compiled
-def _dearest(once: int, twice: int, cards: int) -> tuple[int, int]:
-    """The points of the dearest `cards` cards together, and those of the next one."""
+def _highest(once: int, twice: int, cards: int) -> tuple[int, int]:
+    """The total points of the highest `cards` cards, and the points of the next highest."""
     total, group = 0, TENS
     for value in range(10, 1, -1):
         held = count(once & group) + count(twice & group)
@@ -40,39 +44,44 @@ def _dearest(once: int, twice: int, cards: int) -> tuple[int, int]:
 
 
 @inlined
-def _score(solver: Solver, depth: int, discards: int, are_jokers: int, strict: bool) -> int:
-    """Score the combination at `depth` for `discards`. Returns those that now score 0."""
+def _score(solver: Solver, depth: int, discards: int, are_jokers: int, two_sequences: bool) -> int:
+    """Lower the `points` of `discards` to the node's at `depth`. Returns those that reach 0.
+
+    The discards are all jokers or all naturals, as `are_jokers` is 1 or 0.
+    """
     node = solver.path[unsigned(depth)]
     jokers = node.jokers - are_jokers
-    loose = node.loose - 1 + are_jokers
-    has_second = node.sequences > 1 or jokers > 2 or (jokers == 2 and loose > 0)
-    if not discards or jokers < 0 or (strict and depth > 1 and not has_second):
+    deadwood = node.deadwood - 1 + are_jokers
+    has_second = node.sequences > 1 or jokers > 2 or (jokers == 2 and deadwood > 0)
+    if not discards or jokers < 0 or (two_sequences and depth > 1 and not has_second):
         return 0
     once, twice = node.once & ~solver.jokers, node.twice & ~solver.jokers
     points, most_saved = node.points, 10
     if jokers > 1:
-        freed, most_saved = _dearest(once, twice, jokers >> 1)
-        points -= freed
-    settled = 0
+        melded, most_saved = _highest(once, twice, jokers >> 1)
+        points -= melded
+    zeros = 0
     while discards:
         bit = unsigned(lowest(discards))
         discards &= discards - 1
+        # If two jokers melded the discard, they meld the next highest card instead.
         left = points if are_jokers else points - min(POINTS_OF[bit], most_saved)
         if left < solver.points[bit]:
             solver.points[bit] = left
-            settled |= int(left == 0) << int(bit)
+            zeros |= int(left == 0) << int(bit)
             solver.arranged = depth
             for step in range(depth):
                 solver.arrangement[step] = solver.path[step + 1].meld
-    return settled
+    return zeros
 
 
 @compiled
 def _may_all_meld(once: int, twice: int, jokers: int) -> bool:
-    """Whether the jokers might meld all but one of these natural cards. A quick bound.
+    """Whether the jokers might meld all these naturals but one, by a lower bound on their need.
 
-    A card in no run or set needs a share of a joker: at least a quarter if it is one of three in
-    four places, a half if it has any neighbour, and otherwise a whole one.
+    A card in no complete meld shares a joker with at most three others (2S 3S _ 5S 6S), so it
+    needs a quarter of one. Unless it is one of three cards in four places (2S 3S _ 5S) it needs a
+    half, and with no neighbour a whole one.
     """
     cards = spread(once)
     runs = cards & cards >> 1 & cards >> 2
@@ -82,11 +91,11 @@ def _may_all_meld(once: int, twice: int, jokers: int) -> bool:
     pairs = once & rank_neighbours(once)
     spades, hearts, diamonds, clubs = pairs, pairs >> 16, pairs >> 32, pairs >> 48
     sets = (spades & hearts & (diamonds | clubs) | (spades | hearts) & diamonds & clubs) & 0x1FFF
-    needy = once & ~fold(runs | runs << 1 | runs << 2) & ~(sets * ACES)
-    needier = needy & ~fold(gapped)
-    alone = needier & ~pairs & ~suit_neighbours(once, 2)
+    quarter = once & ~fold(runs | runs << 1 | runs << 2) & ~(sets * ACES)
+    half = quarter & ~fold(gapped)
+    whole = half & ~pairs & ~suit_neighbours(once, 2)
     quarters = 0
-    for board, more in ((needy, 1), (needier, 1), (alone, 2)):
+    for board, more in ((quarter, 1), (half, 1), (whole, 2)):
         # One card is discarded, at best the one that needs most.
         quarters += more * max(count(board) + count(board & twice) - 1, 0)
     return quarters <= 4 * jokers
@@ -101,18 +110,18 @@ def _add_meld(solver: Solver, depth: int, index: int) -> None:
     child.twice = node.twice & ~meld.board
     wilds = meld.length - meld.gaps - meld.naturals
     child.points = node.points - meld.points + wilds * POINTS_OF[unsigned(lowest(solver.jokers))]
-    child.loose = node.loose - meld.naturals
+    child.deadwood = node.deadwood - meld.naturals
     child.jokers = node.jokers - (meld.length - meld.naturals)
     child.sequences = node.sequences + 1 - meld.is_set
     child.meld = index
 
 
 @compiled
-def _search_beside(
+def _search_with_pure(
     solver: Solver, pure: int, wanted: int, two_sequences: bool, only_zero: bool
 ) -> int:
     """Score every combination with one pure sequence. Returns the discards not yet at 0."""
-    # That sequence is taken out of turn, so the melds listed before it are still open.
+    # Melds are added in listed order from `start`. The pure sequence is outside that order.
     top, depth, index, start = 0, 0, pure, 0
     while wanted:
         _add_meld(solver, depth, index)
@@ -124,17 +133,18 @@ def _search_beside(
         if discards:
             wanted &= ~_score(solver, depth, discards & ~solver.jokers, 0, two_sequences)
             wanted &= ~_score(solver, depth, discards & solver.jokers, 1, two_sequences)
+            # The last window is pushed first, so that the fullest melds are popped first.
             first = start + (solver.meld_count - start - 1 & -WINDOW)
             while first >= start:
-                options = options_of(solver, first, node.once, solver.thrift, -node.jokers)
-                top = add_branch(solver.stack, top, depth, first, options)
+                untried = meld_mask(solver, first, node.once, solver.minus_gaps, -node.jokers)
+                top = add_branch(solver.stack, top, depth, first, untried)
                 first -= WINDOW
         if not top:
             break
         branch = solver.stack[unsigned(top - 1)]
-        depth, index = branch.node, branch.first + lowest(branch.options)
-        branch.options &= branch.options - 1
-        top, start = top - (branch.options == 0), index
+        depth, index = branch.node, branch.first + lowest(branch.untried)
+        branch.untried &= branch.untried - 1
+        top, start = top - (branch.untried == 0), index
     return wanted
 
 
@@ -153,18 +163,18 @@ def _search(solver: Solver, wanted: int, two_sequences: bool, only_zero: bool) -
     list_melds(solver)
     root = solver.path[0]
     root.once, root.twice, root.points, root.sequences = solver.once, solver.twice, total, 0
-    root.jokers, root.loose = solver.joker_count, HAND_SIZE + 1 - solver.joker_count
+    root.jokers, root.deadwood = solver.joker_count, HAND_SIZE + 1 - solver.joker_count
     for index in range(solver.meld_count):
         meld = solver.melds[index]
-        # A wild card in its own place matters only in the pure sequence.
-        is_plain = meld.naturals + meld.gaps == meld.length
-        solver.thrift[index] = -meld.gaps if is_plain else -HAND_SIZE
+        # Outside the pure sequence, a wild card in its own place is just a joker in a gap.
+        has_no_wild = meld.naturals + meld.gaps == meld.length
+        solver.minus_gaps[index] = -meld.gaps if has_no_wild else -HAND_SIZE
     for index in range(solver.meld_count):
         meld = solver.melds[index]
         if meld.length - meld.gaps < 3:  # only pairs remain, and none is a pure sequence
             return
-        if meld.role == 0:
-            wanted = _search_beside(solver, index, wanted, two_sequences, only_zero)
+        if meld.sequence_gaps == 0:
+            wanted = _search_with_pure(solver, index, wanted, two_sequences, only_zero)
 
 
 @compiled

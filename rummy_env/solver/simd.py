@@ -1,4 +1,4 @@
-"""Loops over a fixed number of lanes, as vector instructions.
+"""The searches' inner loops, as SIMD instructions with a lane for each meld or each discard.
 
 Numba unrolls loops this short instead of vectorising them, so they are written in LLVM's own
 vector terms. Arrays must be long enough.
@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 from rummy_env.jit.simd import load_vector, splat, store_vector
 
 WINDOW = 32  # melds tested at once
-CARD_LANES = 16  # one for each card of a hand
+CARD_LANES = 16  # one for each discard
 FIRST = ir.IntType(64)(0)
 
 
@@ -50,13 +50,13 @@ def _card_lanes(context: Any, builder: Any, signature: Any, args: Any) -> tuple[
 
 
 @intrinsic
-def _credit(context: Any, boards: Any, cards: Any, discards: Any, board: Any, lost: Any) -> Any:
-    """For each lane whose card is among `discards`: `boards[lane] |= board & ~(card & lost)`."""
+def _masked_or(context: Any, boards: Any, cards: Any, discards: Any, board: Any, sole: Any) -> Any:
+    """In each lane whose card is among `discards`: `boards[lane] |= board & ~(card & sole)`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         old, card, chosen = _card_lanes(context, builder, signature, args)
-        board, lost = (splat(builder, value, card) for value in args[3:])
-        kept = builder.and_(board, builder.not_(builder.and_(card, lost)))
+        board, sole = (splat(builder, value, card) for value in args[3:])
+        kept = builder.and_(board, builder.not_(builder.and_(card, sole)))
         new = builder.select(chosen, builder.or_(old, kept), old)
         store_vector(context, builder, boards, args[0], FIRST, new)
 
@@ -64,8 +64,8 @@ def _credit(context: Any, boards: Any, cards: Any, discards: Any, board: Any, lo
 
 
 @intrinsic
-def _retain(context: Any, boards: Any, cards: Any, discards: Any) -> Any:
-    """Empty the board of each lane whose card is not among `discards`."""
+def _masked_keep(context: Any, boards: Any, cards: Any, discards: Any) -> Any:
+    """In each lane whose card is not among `discards`: `boards[lane] = 0`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         old, _, chosen = _card_lanes(context, builder, signature, args)
@@ -77,7 +77,7 @@ def _retain(context: Any, boards: Any, cards: Any, discards: Any) -> Any:
 
 @intrinsic
 def _choose(context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
-    """`if_true if condition else if_false`, marked so that LLVM does not make a jump of it."""
+    """`if_true if condition else if_false`, as a select that LLVM may not turn into a jump."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         chosen = builder.select(*args)
@@ -88,5 +88,5 @@ def _choose(context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
 
 
 choose: Any = _choose
-credit: Any = _credit
-retain: Any = _retain
+masked_or: Any = _masked_or
+masked_keep: Any = _masked_keep
