@@ -12,7 +12,7 @@ from rummy_env.cards import card_points, format_cards, is_joker
 from rummy_env.engine.standing import Standing
 from rummy_env.engine.terms import DealResult, Ending, Phase, Status
 from rummy_env.errors import InputError
-from rummy_env.observation.hints import add_hints
+from rummy_env.observation.blocks import add_hints
 from rummy_env.old_paths import serve_old_paths
 from rummy_env.record import Record
 from rummy_env.rules import Rules

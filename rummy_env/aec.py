@@ -1,7 +1,6 @@
 """The PettingZoo AEC environment: one table of the engine."""
 
 import copy
-import operator
 import secrets
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -11,7 +10,7 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from rummy_env import layout
-from rummy_env.actions import ACTION_COUNT, FORFEIT
+from rummy_env.actions import ACTION_COUNT, FORFEIT, as_action
 from rummy_env.batch import stepping
 from rummy_env.checks import one_of, warn_of_unknown, whole_number
 from rummy_env.engine.state import MAX_DEAL_ID, Outcome
@@ -48,7 +47,7 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         self._tables = Tables(1, rules, 0, hints, reward, on_illegal=on_illegal, auto_deal=False)
         self._reward = self._tables._reward
         self._forfeits = self._tables._forfeits
-        self._width = layout.size(hints)
+        self.observation_spec = self._tables.observation_spec
         self._outcomes = np.zeros(1, Outcome.dtype)
         self._seed: int | None = None
         self._deal_id = -1
@@ -60,7 +59,9 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
         self.agents: list[str] = []
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self.observation_spaces = {agent: observation_space(hints) for agent in self._seats}
+        self.observation_spaces = {
+            agent: observation_space(self.observation_spec) for agent in self._seats
+        }
         self.action_spaces: dict[str, spaces.Discrete[Any]] = {
             agent: spaces.Discrete(ACTION_COUNT) for agent in self._seats
         }
@@ -68,6 +69,7 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__ = state | {"_outcomes": np.zeros(1, Outcome.dtype)}
+        self.observation_spec = self._tables.observation_spec
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]
@@ -107,9 +109,9 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
             self.render()
 
     def observe(self, agent: str) -> dict[str, Array]:
-        seat = self._seat(agent)
-        observation, mask = np.empty(self._width, np.int16), np.empty(ACTION_COUNT, np.int8)
-        stepping.observe_one(self._tables._tables, seat, observation, mask)
+        seat, spec = self._seat(agent), self.observation_spec
+        observation, mask = np.empty(spec.size, np.int16), np.empty(ACTION_COUNT, np.int8)
+        stepping.observe_one(self._tables._tables, seat, spec.hints, observation, mask)
         return {"observation": observation, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -179,6 +181,10 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         """The whole state in readable form."""
         return self._tables.snapshot(0)
 
+    def fork(self) -> Tables:
+        """An independent copy of the table, as `Tables`."""
+        return self._tables.fork([0])
+
     def record(self) -> "Record":
         """The episode so far, to save and replay."""
         from rummy_env.record import Record
@@ -210,17 +216,6 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         return InputError(f"The game {state}: call reset() first.")
 
 
-def as_action(action: Any) -> int:
-    """An action id, from a Python, NumPy or torch integer."""
-    try:
-        number = -1 if action is True or action is False else operator.index(action)
-    except TypeError:
-        number = -1
-    if not 0 <= number < ACTION_COUNT:
-        raise InputError(f"An action is a whole number from 0 to 56, not {action!r:.60}.")
-    return number
-
-
 def final_info(outcome: Any, seat: int, rules: Rules) -> dict[str, Any]:
     """What a seat is told as its episode ends."""
     won = outcome["match_won" if rules.match else "won"][seat]
@@ -243,9 +238,9 @@ def rendered(mode: str | None, snapshot: Snapshot, sheet: list[DealResult]) -> s
     return None
 
 
-def observation_space(hints: bool) -> spaces.Dict:
+def observation_space(spec: layout.ObservationSpec) -> spaces.Dict:
     return spaces.Dict(
-        observation=spaces.Box(*layout.bounds(hints), dtype=np.int16),
+        observation=spaces.Box(*spec.bounds(), dtype=np.int16),
         action_mask=spaces.Box(0, 1, (ACTION_COUNT,), np.int8),
     )
 

@@ -1,22 +1,40 @@
 """The observation's layout: named fields over one flat int16 array.
 
-Card planes come first, each as 53 counts by card id, then the scalars. Hints follow in the same
-order. Seats are counted from the observer: 0 is the observer and 1 plays next.
+Card planes come first, each as 53 counts by card id, then the scalars. Optional blocks, such as
+the hints, follow in the same order, and an `ObservationSpec` says which. Seats are counted from the
+observer: 0 is the observer and 1 plays next.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
 from rummy_env.cards import CARD_KINDS, PRINTED_JOKER
+from rummy_env.engine.rule_set import rule_numbers
 from rummy_env.engine.state import MAX_CARDS
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
-from rummy_env.rules import MAX_DEALS, MAX_PENALTY, MAX_SEATS, MAX_TURNS, TIE_BREAKS
+from rummy_env.rules import MAX_DEALS, MAX_PENALTY, MAX_SEATS, MAX_TURNS, TIE_BREAKS, Rules
 
-__all__ = ["FIELDS", "HINT_FIELDS", "VERSION", "bounds", "fields", "scaled", "size", "split"]
+__all__ = [
+    "BASE",
+    "FIELDS",
+    "HINTED",
+    "HINTS",
+    "HINT_FIELDS",
+    "VERSION",
+    "Block",
+    "ObservationSpec",
+    "bounds",
+    "fields",
+    "scaled",
+    "size",
+    "spec",
+    "split",
+]
 
 VERSION = 0
 MAX_SCORE = 32_000
@@ -118,68 +136,142 @@ HINT_FIELDS = tuple(Field(*row) for row in (
 # fmt: on
 
 
-def _fields(hints: bool) -> tuple[Field, ...]:
-    return FIELDS + HINT_FIELDS if hints else FIELDS
+@dataclass(frozen=True)
+class Block:
+    """Optional fields that follow the base ones. Its name alone tells it from other blocks."""
+
+    name: str
+    fields: tuple[Field, ...] = field(compare=False, repr=False)
 
 
-def _by_item(hints: bool, attribute: str) -> Array:
-    values = [getattr(field, attribute) for field in _fields(hints)]
-    return np.repeat(values, [field.size for field in _fields(hints)])
+HINTS = Block("hints", HINT_FIELDS)
 
 
-DTYPES = tuple(
-    np.dtype([(field.name, np.int16, field.shape) for field in _fields(hints)])
-    for hints in (False, True)
-)
-BASE_SIZE, HINTED_SIZE = (dtype.itemsize // 2 for dtype in DTYPES)
-SCALES = (1 / _by_item(True, "scale")).astype(np.float32)
+@dataclass(frozen=True)
+class ObservationSpec:
+    """Describes an observation: the base fields, then these blocks. Hints come first, if at all.
+
+    Its methods take one observation or a batch, and do as the module's functions of the same names.
+    """
+
+    blocks: tuple[Block, ...] = ()
+
+    def __post_init__(self) -> None:
+        if HINTS in self.blocks[1:]:
+            raise InputError("The hints must be an observation's first block.")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _shared_spec, (self.blocks,)
+
+    @cached_property
+    def hints(self) -> bool:
+        return HINTS in self.blocks
+
+    @cached_property
+    def all_fields(self) -> tuple[Field, ...]:
+        return FIELDS + tuple(each for block in self.blocks for each in block.fields)
+
+    @cached_property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype([(each.name, np.int16, each.shape) for each in self.all_fields])
+
+    @cached_property
+    def size(self) -> int:
+        return self.dtype.itemsize // 2
+
+    @cached_property
+    def places(self) -> Array:
+        """By field name, the indexes of its items."""
+        return self.fields(np.arange(self.size, dtype=np.int16))
+
+    @cached_property
+    def scales(self) -> Array:
+        return (1 / self._by_item("scale")).astype(np.float32)
+
+    def bounds(self) -> tuple[Array, Array]:
+        return self._by_item("low").astype(np.int16), self._by_item("high").astype(np.int16)
+
+    def fields(self, observation: Array) -> Array:
+        values = np.ascontiguousarray(self._fitting(observation))
+        if values.dtype != np.int16:
+            raise InputError(f"An observation is an int16 array, not {values.dtype}.")
+        return values.view(self.dtype)[..., 0]
+
+    def scaled(self, observation: Array) -> Array:
+        return np.multiply(self._fitting(observation), self.scales, dtype=np.float32)
+
+    def split(self, observation: Any) -> tuple[Any, Any]:
+        planes, scalars = self._split_indexes
+        return self._fitting(observation)[..., planes], observation[..., scalars]
+
+    @cached_property
+    def _split_indexes(self) -> tuple[Array, Array]:
+        planes = [self.places[f.name] for f in self.all_fields if f.shape in (_CARDS, _BOTH)]
+        cards = np.vstack(planes).astype(np.intp)
+        scalars = np.setdiff1d(np.arange(self.size), cards)
+        suited = cards[:, :PRINTED_JOKER].reshape(-1, 4, 13)
+        return suited, np.concatenate([cards[:, PRINTED_JOKER], scalars])
+
+    def _by_item(self, attribute: str) -> Array:
+        values = [getattr(each, attribute) for each in self.all_fields]
+        return np.repeat(values, [each.size for each in self.all_fields])
+
+    def _fitting(self, observation: Any) -> Any:
+        if (shape := tuple(np.shape(observation)))[-1:] != (self.size,):
+            raise InputError(f"{self} describes {self.size} items; this has shape {shape}.")
+        return observation
+
+
+@cache
+def _shared_spec(blocks: tuple[Block, ...]) -> ObservationSpec:
+    return ObservationSpec(blocks)
+
+
+BASE, HINTED = _shared_spec(()), _shared_spec((HINTS,))
+
+
+def spec(hints: bool = True) -> ObservationSpec:
+    """The description of an observation with no other block."""
+    return HINTED if hints else BASE
+
+
+def spec_of(observation: Any, expected: ObservationSpec | None = None) -> ObservationSpec:
+    """For an array that comes with no description: `expected`, or else `BASE` or `HINTED`.
+
+    Nothing else goes by an array's width, and no other block is ever recognised by it.
+    """
+    shape = tuple(np.shape(observation))
+    for each in (expected, HINTED, BASE):
+        if each and shape[-1:] == (each.size,):
+            return each
+    raise InputError(
+        f"An observation has {BASE.size} items, or {HINTED.size} with hints; this has shape {shape}."
+    )
+
+
+def shown_rules(rules: Rules) -> dict[str, int]:
+    """The fields of an observation that follow from the rules alone."""
+    return {name: n for name, n in rule_numbers(rules).items() if name in (BASE.dtype.names or ())}
 
 
 def size(hints: bool = True) -> int:
     """The length of an observation."""
-    return HINTED_SIZE if hints else BASE_SIZE
+    return spec(hints).size
 
 
 def bounds(hints: bool = True) -> tuple[Array, Array]:
     """The lowest and highest value of each item."""
-    return _by_item(hints, "low").astype(np.int16), _by_item(hints, "high").astype(np.int16)
-
-
-def has_hints(observation: Any) -> bool:
-    """Whether an observation, or a batch of them, carries hints."""
-    shape = np.shape(observation)
-    if not shape or shape[-1] not in (BASE_SIZE, HINTED_SIZE):
-        raise InputError(
-            f"An observation has {BASE_SIZE} items, or {HINTED_SIZE} with hints; "
-            f"this has shape {tuple(shape)}."
-        )
-    return bool(shape[-1] == HINTED_SIZE)
+    return spec(hints).bounds()
 
 
 def fields(observation: Array) -> Array:
     """An observation, or a batch of them, by field name: `fields(obs)["hand"]` is (..., 53)."""
-    values = np.ascontiguousarray(observation)
-    dtype = DTYPES[has_hints(values)]
-    if values.dtype != np.int16:
-        raise InputError(f"An observation is an int16 array, not {values.dtype}.")
-    return values.view(dtype)[..., 0]
+    return spec_of(observation).fields(observation)
 
 
 def scaled(observation: Array) -> Array:
     """The observation as float32 of about 0 to 1, as the single-seat environments give it."""
-    return np.multiply(observation, SCALES[: size(has_hints(observation))], dtype=np.float32)
-
-
-def _split_indexes(hints: bool) -> tuple[Array, Array]:
-    positions = fields(np.arange(size(hints), dtype=np.int16))
-    planes = [positions[f.name] for f in _fields(hints) if f.shape in (_CARDS, _BOTH)]
-    cards = np.vstack(planes).astype(np.intp)
-    scalars = np.setdiff1d(np.arange(size(hints)), cards)
-    suited = cards[:, :PRINTED_JOKER].reshape(-1, 4, 13)
-    return suited, np.concatenate([cards[:, PRINTED_JOKER], scalars])
-
-
-_SPLITS = (_split_indexes(False), _split_indexes(True))
+    return spec_of(observation).scaled(observation)
 
 
 def split(observation: Any) -> tuple[Any, Any]:
@@ -187,5 +279,4 @@ def split(observation: Any) -> tuple[Any, Any]:
 
     The first C scalars are each plane's entry for the printed joker. The scalar fields follow.
     """
-    planes, scalars = _SPLITS[has_hints(observation)]
-    return observation[..., planes], observation[..., scalars]
+    return spec_of(observation).split(observation)

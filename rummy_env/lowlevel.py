@@ -1,5 +1,63 @@
-"""The one door for compiled agents."""
+"""The one door for compiled agents, ours and yours. docs/lowlevel.md describes each name.
 
+Cards are ids, a hand is 53 counts by id, and a set of cards is an int with a bit for each id.
+Compiled code checks nothing, so pass every array from outside through the `checked_` functions.
+"""
+
+from collections.abc import Sequence
+
+from numpy.typing import ArrayLike
+
+from rummy_env.engine.chance import random_below, reseed, shuffle_cards
+from rummy_env.engine.determinize import determinize
+from rummy_env.engine.replay import next_action, replay_move, rewind, suppose_hand
+from rummy_env.engine.scoring import payoff
+from rummy_env.engine.state import Table
+from rummy_env.engine.turn import play
 from rummy_env.jit import Array, Struct, compiled, kernel, local_record, slot
+from rummy_env.observation.blocks import checked_observations
+from rummy_env.observation.decode import decode
+from rummy_env.observation.encode import Observation, as_observation
+from rummy_env.observation.hidden_cards import observe
+from rummy_env.observation.validate import checked_masks
+from rummy_env.rules import Rules
+from rummy_env.solver.bitboards import lowest as lowest_card
+from rummy_env.solver.card_ids import (
+    finish_cards,
+    joker_cards,
+    load_hand,
+    outs_after,
+    points_after,
+    solve_distance,
+    solve_outs,
+    solve_points,
+)
+from rummy_env.solver.melds import Solver, new_solver
+from rummy_env.tables import Tables
 
-__all__ = ["Array", "Struct", "compiled", "kernel", "local_record", "slot"]
+# fmt: off
+__all__ = [  # noqa: RUF022
+    # Compiling
+    "Array", "kernel", "compiled", "Struct", "slot", "local_record",
+    # Observations
+    "checked_observations", "checked_masks", "Observation", "as_observation",
+    # The solver
+    "Solver", "new_solver", "load_hand", "joker_cards", "lowest_card", "solve_distance",
+    "solve_outs", "outs_after", "solve_points", "points_after", "finish_cards",
+    # Tables of your own
+    "Table", "records_of", "tables_of", "decode", "observe", "play", "payoff",
+    # Their hidden cards, and their past
+    "determinize", "reseed", "random_below", "shuffle_cards",
+    "rewind", "next_action", "replay_move", "suppose_hand",
+]
+# fmt: on
+
+
+def records_of(tables: Tables, rows: ArrayLike) -> Array:
+    """Copies of these tables, as `Table` records."""
+    return tables.fork(rows)._tables
+
+
+def tables_of(records: Array, rules: Rules | Sequence[Rules], hints: bool = True) -> Tables:
+    """`Tables` that play these records on, in place, and stop when their episodes end."""
+    return Tables._of(records, rules, hints=hints, auto_deal=False)

@@ -10,7 +10,7 @@ from typing import Any
 # A released module and its successor, or a released name and its new `module:name`.
 MOVED = {
     "rummy_env.card_text": "rummy_env.text.parsing",
-    "rummy_env.hints": "rummy_env.observation.hints",
+    "rummy_env.hints": "rummy_env.observation.blocks",
     "rummy_env.memory": "rummy_env.batch.buffers",
     "rummy_env.moves": "rummy_env.engine.events",
     "rummy_env.snapshot": "rummy_env.observation.snapshot",

@@ -3,9 +3,10 @@
 import re
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
+from rummy_env.cards import HAND_SIZE, PRINTED_JOKER
 from rummy_env.checks import flag, known_keys, one_of, whole_number
 from rummy_env.errors import InputError, InputWarning
 
@@ -37,6 +38,10 @@ class _Derived:
 _DERIVED: Any = _Derived()
 
 
+def _rule(default: Any, low: int, high: int) -> Any:
+    return field(default=default, metadata={"bounds": (low, high)})
+
+
 @dataclass(frozen=True)
 class Rules:
     """Frozen and validated rules. docs/rules.md explains each field.
@@ -44,21 +49,23 @@ class Rules:
     `decks`, `first_drop` and `middle_drop` follow from `players` and `match` unless given.
     """
 
-    players: int = 2
-    decks: int = _DERIVED
-    jokers_per_deck: int = 1
-    first_drop: int | None = _DERIVED
-    middle_drop: int | None = _DERIVED
-    max_points: int = 80
-    wrong_declaration: int = 80
+    # A new rule is one more line at the end: its check, the readers of rules and the engine's
+    # `public.rules` all follow from it.
+    players: int = _rule(2, 2, MAX_SEATS)
+    decks: int = _rule(_DERIVED, 1, 2)
+    jokers_per_deck: int = _rule(1, 0, 2)
+    first_drop: int | None = _rule(_DERIVED, 0, MAX_PENALTY)
+    middle_drop: int | None = _rule(_DERIVED, 0, MAX_PENALTY)
+    max_points: int = _rule(80, 1, MAX_PENALTY)
+    wrong_declaration: int = _rule(80, 0, MAX_PENALTY)
     scoring: str = "one_pure"
     take_open_joker: bool = True
     deal_show: bool = False
-    min_points: int = 0
+    min_points: int = _rule(0, 0, MAX_PENALTY)
     mask_wrong_declarations: bool = True
-    max_turns: int = 50
+    max_turns: int = _rule(50, 1, MAX_TURNS)
     match: str | None = None
-    max_deals: int = 100
+    max_deals: int = _rule(100, 1, MAX_DEALS)
 
     def __post_init__(self) -> None:
         values = vars(self)  # written directly, since the instance is frozen
@@ -66,21 +73,12 @@ class Rules:
         self._check_match()
         derived = {name: value for name, value in self._defaults() if values[name] is _DERIVED}
         values.update(derived, _derived=tuple(derived))
-        for name, low, high in (
-            ("decks", 1, 2),
-            ("jokers_per_deck", 0, 2),
-            ("first_drop", 0, MAX_PENALTY),
-            ("middle_drop", 0, MAX_PENALTY),
-            ("max_points", 1, MAX_PENALTY),
-            ("wrong_declaration", 0, MAX_PENALTY),
-            ("min_points", 0, MAX_PENALTY),
-            ("max_turns", 1, MAX_TURNS),
-            ("max_deals", 1, MAX_DEALS),
-        ):
-            if values[name] is not None or not name.endswith("_drop"):
-                values[name] = whole_number(name, values[name], low, high)
-        for name in ("take_open_joker", "deal_show", "mask_wrong_declarations"):
-            values[name] = flag(name, values[name])
+        for rule in fields(self):
+            name, value = rule.name, values[rule.name]
+            if rule.type is bool:
+                values[name] = flag(name, value)
+            elif rule.metadata and (value is not None or rule.type is int):
+                values[name] = whole_number(name, value, *rule.metadata["bounds"])
         values["scoring"] = one_of("scoring", self.scoring, SCORINGS)
         if self.decks == 1 and self.players > 2:
             raise InputError(f"decks must be 2 for {self.players} players: one deck serves two.")
@@ -117,7 +115,7 @@ class Rules:
         """Rules from a mapping of fields. A misspelt field is refused."""
         if not isinstance(values, Mapping):
             raise InputError(f"Rules must be a mapping of fields, not {values!r:.60}.")
-        known_keys("rule", values, [field.name for field in fields(cls)])
+        known_keys("rule", values, [rule.name for rule in fields(cls)])
         rules = cls(**values)
         if len(values) == len(fields(cls)):  # as from `to_dict`, so they do not show a choice
             vars(rules)["_derived"] = tuple(values)
@@ -125,7 +123,7 @@ class Rules:
 
     def to_dict(self) -> dict[str, Any]:
         """Every field, as plain values."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {rule.name: getattr(self, rule.name) for rule in fields(self)}
 
     def replace(self, **changes: Any) -> "Rules":
         """A copy with fields changed. `decks` and the drops follow, where they are at defaults."""
@@ -145,11 +143,25 @@ class Rules:
                 )
         return rules
 
+    # The engine compiles the next four as they stand, so they keep to plain arithmetic.
+
+    def drop_price(self, turns: int) -> int | None:
+        """What a drop costs a player who has had so many turns. None if it is forbidden."""
+        return self.middle_drop if turns else self.first_drop
+
+    def copies(self, card: Any) -> Any:
+        """How many of a card the pack holds. It takes an id, or an array of them."""
+        return self.decks * (1 + (card == PRINTED_JOKER) * (self.jokers_per_deck - 1))
+
+    def closed_deck_size(self, hands: int) -> int:
+        """The cards left once so many hands are dealt, and the cut and open cards turned up."""
+        return self.decks * (PRINTED_JOKER + self.jokers_per_deck) - 2 - HAND_SIZE * hands
+
     @property
     def largest_penalty(self) -> int:
         """The most that one deal can cost, and the price of a forfeit."""
-        drops = (self.first_drop or 0, self.middle_drop or 0)
-        return max(self.max_points, self.wrong_declaration, *drops)
+        dearest_drop = max(self.first_drop or 0, self.middle_drop or 0)
+        return max(self.max_points, self.wrong_declaration, dearest_drop)
 
     @property
     def pool_limit(self) -> int | None:

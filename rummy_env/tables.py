@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.lib.recfunctions import require_fields
 from numpy.typing import ArrayLike
 
 from rummy_env import layout
@@ -18,9 +19,10 @@ from rummy_env.batch.threads import exclusive, run_shared
 from rummy_env.checks import as_array, flag, one_of, whole_number, whole_numbers
 from rummy_env.engine.determinize import determinize
 from rummy_env.engine.episode import REWARDS
+from rummy_env.engine.rule_set import rule_set
 from rummy_env.engine.scripted_deals import NO_SCRIPT, read_script
 from rummy_env.engine.standing import StandingLike, checked_standing, write_sheet
-from rummy_env.engine.state import MAX_DEAL_ID, Outcome, Table, rule_set
+from rummy_env.engine.state import MAX_DEAL_ID, Outcome, Table
 from rummy_env.engine.terms import DealResult, Phase
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
@@ -31,6 +33,8 @@ from rummy_env.rules import Rules
 from rummy_env.text.illegal_moves import refusal
 from rummy_env.text.reading_rules import RulesLike, as_rules
 from rummy_env.view import View, make_view, table_from
+
+__all__ = ["REWARDS", "Tables", "Turn"]
 
 MAX_TABLES = 10_000_000
 
@@ -95,7 +99,7 @@ class Tables:
         threads: int = 1,
     ) -> None:
         n = whole_number("The number of tables", n, 1, MAX_TABLES)
-        self._width = layout.size(flag("hints", hints))
+        self._spec = layout.spec(flag("hints", hints))
         self._reward = REWARDS.index(one_of("reward", reward, REWARDS))
         self._forfeits = one_of("on_illegal", on_illegal, ("raise", "forfeit")) == "forfeit"
         self._auto_deal = flag("auto_deal", auto_deal)
@@ -104,8 +108,7 @@ class Tables:
         self._rules = _rules_by_table(rules, n)
         self._players = max(each.players for each in self._distinct_rules())
         self._tables = np.zeros(n, Table.dtype)
-        values = {id(each): rule_set(each) for each in self._distinct_rules()}
-        self._tables["public"]["rules"] = [values[id(each)] for each in self._rules]
+        self._write_rules()
         self._all = np.arange(n)
         self._recycler = Recycler()
         self._lock = threading.RLock()  # kernels release the GIL
@@ -120,13 +123,23 @@ class Tables:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _lock=threading.RLock())
+        if "_width" in state:  # as the first release pickled them
+            self._spec = layout.spec_of(np.empty(vars(self).pop("_width")))
+        if self._tables.dtype != Table.dtype:  # so a table can gain a field, such as a new rule
+            self._tables = require_fields(self._tables, Table.dtype)
+            self._write_rules()
         # An unpickled dtype is a new object, which Numba would look up slowly at every call.
         self._tables = np.require(self._tables, requirements=("C", "A", "W")).view(Table.dtype)
 
     @property
     def hints(self) -> bool:
         """Whether observations carry hints."""
-        return self._width == layout.HINTED_SIZE
+        return self._spec.hints
+
+    @property
+    def observation_spec(self) -> layout.ObservationSpec:
+        """Describes the observations."""
+        return self._spec
 
     @property
     def players(self) -> int:
@@ -151,23 +164,26 @@ class Tables:
         seed: int | None = None,
         deal: Mapping[str, Any] | None = None,
         standing: StandingLike | None = None,
+        rows: ArrayLike | None = None,
     ) -> Turn:
         """Deal every table, by default with the ids 0 to n - 1.
 
         A table's later episodes step its id by the span of these, so that none repeats.
         `deal` scripts the first deal at every table. Every match starts from `standing`.
+        With `rows`, only those tables are reset, by default to their next ids and with their seeds.
         """
-        self._start(deal_ids, seed, deal, standing)
-        return self.observe()
+        if rows is None:
+            self._start(deal_ids, seed, deal, standing)
+        else:
+            chosen, key = self._rows(rows), None if seed is None else seed_key(seed)
+            self._deal(chosen, self._next_ids(chosen, deal_ids), key, deal, standing)
+        return self.observe(rows)
 
     @exclusive
     def redeal(self, rows: ArrayLike, deal_ids: ArrayLike | None = None) -> Turn:
         """Abandon these tables' episodes, and start the next or the given ones."""
         chosen = self._rows(rows)
-        if deal_ids is None:
-            self._tables["deal_id"][chosen] = (self.deal_ids[chosen] + self._stride) & MAX_DEAL_ID
-        else:
-            self._tables["deal_id"][chosen] = self._deal_ids(deal_ids, len(chosen))
+        self._tables["deal_id"][chosen] = self._next_ids(chosen, deal_ids)
         stepping.deal_rows(self._tables, chosen, *NO_SCRIPT)
         return self.observe(chosen)
 
@@ -214,7 +230,7 @@ class Tables:
         moves = np.full(1, stepping.NO_MOVE)
         if after is not None:
             moves = copied._moves(copied._all, [after], [after == FORFEIT])
-        copied._width = layout.BASE_SIZE
+        copied._spec = layout.BASE
         outcome = copied._advance(copied._all, moves, None, stepping.HOLD).outcome[0]
         return make_snapshot(copied._tables[0], outcome, self.rules(row))
 
@@ -244,8 +260,7 @@ class Tables:
             if np.any(forked._tables["public"]["phase"] == Phase.OVER):
                 raise InputError("The deal is over, so there is nothing to play on.")
             forked._key, forked._stride = seed_key(seed), len(chosen)
-            forked._tables["seed"], forked._tables["deal_id"] = forked._key, forked._all
-            determinize(forked._tables, viewers)
+            determinize(forked._tables, forked._key, viewers)
         return forked
 
     @classmethod
@@ -257,10 +272,16 @@ class Tables:
         if not isinstance(view, View):
             raise InputError(f"Expected a View, not {view!r:.60}. See View.from_json.")
         known, seat, rules = table_from(view.to_dict())
-        source = cls(1, rules, **options)
-        source._tables, source._stride = known, 1
         rows = np.zeros(whole_number("The number of tables", n, 1, MAX_TABLES), np.int64)
-        return source.fork(rows, hidden_from=rows + seat, seed=seed)
+        return cls._of(known, rules, **options).fork(rows, hidden_from=rows + seat, seed=seed)
+
+    @classmethod
+    def _of(
+        cls, records: Array, rules: RulesLike | Sequence[RulesLike], **options: Any
+    ) -> "Tables":
+        tables = cls(len(records), rules, **options)
+        tables._tables, tables._stride = records, 1
+        return tables
 
     @exclusive
     def _start(
@@ -275,7 +296,6 @@ class Tables:
         self._deal(self._all, ids, key, deal, standing)
         self._key, self._stride = key, min(int(np.ptp(ids)) + 1, MAX_DEAL_ID)
 
-    @exclusive
     def _deal(
         self,
         rows: Array,
@@ -286,7 +306,7 @@ class Tables:
     ) -> None:
         """Start an episode at each of `rows`. Without a key, each keeps its seed."""
         opening, script, sheets = None, NO_SCRIPT, self._tables["opening"][rows]
-        if deal is not None or standing is not None:
+        if len(rows) and (deal is not None or standing is not None):
             rules, *others = set(self._rules[rows])
             if others:
                 raise InputError("A scripted deal or a standing needs one set of rules for all.")
@@ -300,7 +320,7 @@ class Tables:
 
     def _advance(self, rows: Array, moves: Array, viewers: Array | None, stride: int) -> Turn:
         n, by_seat = len(rows), (len(rows), self._players)
-        observations = self._recycler.empty((n, self._width), np.int16)
+        observations = self._recycler.empty((n, self._spec.size), np.int16)
         masks = np.empty((n, ACTION_COUNT), np.int8)
         outcomes, seats = np.empty(n, Outcome.dtype), np.empty(n, np.int64)
         done, deal_done, out = np.empty(n, bool), np.empty(n, bool), np.empty(by_seat, bool)
@@ -312,6 +332,7 @@ class Tables:
             seats if viewers is None else viewers,
             self._reward,
             stride,
+            self._spec.hints,
         )
         filled = seats, observations, masks, done, deal_done, rewards, points, out
         run_shared(stepping.step_rows, (*given, *filled, outcomes), n, self._threads)
@@ -352,8 +373,17 @@ class Tables:
             raise InputError("seats names a seat that its table does not have.")
         return chosen
 
+    def _next_ids(self, rows: Array, deal_ids: ArrayLike | None) -> Array:
+        if deal_ids is None:
+            return (self.deal_ids[rows] + self._stride) & MAX_DEAL_ID
+        return self._deal_ids(deal_ids, len(rows))
+
     def _deal_ids(self, deal_ids: ArrayLike, size: int) -> Array:
         return whole_numbers("deal_ids", deal_ids, size, high=MAX_DEAL_ID)
+
+    def _write_rules(self) -> None:
+        values = {id(each): rule_set(each) for each in self._distinct_rules()}
+        self._tables["public"]["rules"] = [values[id(each)] for each in self._rules]
 
     def _distinct_rules(self) -> list[Rules]:
         return list({id(each): each for each in self._rules}.values())

@@ -9,7 +9,7 @@ import numpy as np
 
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.cards import CARD_KINDS, RANKS, Rank, card_name, format_cards
-from rummy_env.checks import known_keys, one_of, whole_number
+from rummy_env.checks import check_version, known_keys, one_of, whole_number
 from rummy_env.engine.events import CODES, KINDS, Event
 from rummy_env.engine.replay import rebuild
 from rummy_env.engine.standing import Standing, checked_standing, read_sheet
@@ -18,7 +18,7 @@ from rummy_env.engine.terms import Phase, Status
 from rummy_env.errors import InputError
 from rummy_env.files import parse_json
 from rummy_env.jit import Array
-from rummy_env.observation.hidden_cards import Known, known_to
+from rummy_env.observation.hidden_cards import Known, hide_draws, known_to
 from rummy_env.rules import Rules
 from rummy_env.text.parsing import as_card, as_cards, check_copies, parse_wild
 from rummy_env.text.reading_rules import stored_rules
@@ -89,16 +89,8 @@ class View:
     def from_dict(cls, values: Mapping[str, Any]) -> "View":
         """A view from plain values, if its position can arise. Derived keys are optional."""
         tables, seat, rules = table_from(values)
-        view = make_view(known_to(tables[0], seat), seat, rules)
-        derived = [key for key in values if key not in _GIVEN]
-        expected = view.to_dict() if derived else {}
-        for key in derived:
-            if not _same(key, values[key], expected[key]):
-                raise InputError(
-                    f"The position gives {key} as {values[key]!r:.80}, "
-                    f"but its events make it {expected[key]!r}."
-                )
-        return view
+        check_derived_keys(values, tables, seat, rules)
+        return make_view(known_to(tables[0], seat), seat, rules)
 
     @classmethod
     def from_json(cls, text: str) -> "View":
@@ -161,23 +153,39 @@ def make_view(known: Known, seat: int, rules: Rules) -> View:
         events=known.events,
         open_card=shown["open_deck"][-1] if shown["open_deck"] else None,
         closed_size=int(known.public["closed_size"]),
-        drop_price=rules.middle_drop if shown["turns"][seat] else rules.first_drop,
+        drop_price=rules.drop_price(shown["turns"][seat]),
         legal_actions=tuple(a for a in range(ACTION_COUNT) if known.legal >> a & 1),
         **shown,
     )
 
 
+def position_fields(given: Mapping[str, Any], required: tuple[str, ...]) -> dict[str, Any]:
+    """The values that a position gives, once its version and keys are checked."""
+    if not isinstance(given, Mapping):
+        raise InputError(f"A position must be a JSON object, not {given!r:.60}.")
+    check_version("This position", given, FORMAT_VERSION)
+    known_keys("key in a position", given, _KEYS)
+    for key in required:
+        if given.get(key) is None:
+            raise InputError(f"The position has no {key}.")
+    return {key: value for key, value in given.items() if value is not None}
+
+
+def check_derived_keys(values: Mapping[str, Any], tables: Array, seat: int, rules: Rules) -> None:
+    """Refuse a value that does not follow from the rest, which `table_from` has replayed."""
+    derived = [key for key in values if key not in _GIVEN]
+    expected = make_view(known_to(tables[0], seat), seat, rules).to_dict() if derived else {}
+    for key in derived:
+        if not _same(key, values[key], expected[key]):
+            raise InputError(
+                f"The position gives {key} as {values[key]!r:.80}, "
+                f"but its events make it {expected[key]!r}."
+            )
+
+
 def table_from(values: Mapping[str, Any]) -> tuple[Array, int, Rules]:
     """Check a view's plain values. Returns a table of what is known, the seat and the rules."""
-    if not isinstance(values, Mapping):
-        raise InputError(f"A position must be a JSON object, not {values!r:.60}.")
-    version = whole_number("A position's version", values.get("version", FORMAT_VERSION), 1)
-    if version > FORMAT_VERSION:
-        raise InputError(f"This position has version {version}: upgrade rummy-env to read it.")
-    known_keys("key in a position", values, _KEYS)
-    for key in _REQUIRED:
-        if values.get(key) is None:
-            raise InputError(f"The position has no {key}.")
+    position_fields(values, _REQUIRED)
     rules = stored_rules(values.get("rules"))
     standing = values.get("standing")
     standing = None if standing is None else checked_standing(standing, rules)
@@ -190,12 +198,13 @@ def table_from(values: Mapping[str, Any]) -> tuple[Array, int, Rules]:
     given = values.get("events", [])
     if not isinstance(given, list | tuple) or len(given) > MAX_MOVES:
         raise InputError(f"A position's events must be a list of at most {MAX_MOVES} moves.")
-    events = [_read_event(index, event, seat, rules) for index, event in enumerate(given)]
+    # A server's log may show what others drew, which this seat did not see.
+    events = hide_draws((_read_event(*each, rules) for each in enumerate(given)), seat)
     opening = cut_card, first_open, first_seat
     return rebuild(rules, standing, seat, hand, opening, events), seat, rules
 
 
-def _read_event(index: int, given: Any, viewer: int, rules: Rules) -> Event:
+def _read_event(index: int, given: Any, rules: Rules) -> Event:
     try:
         if isinstance(given, list | tuple) and len(given) in (2, 3):
             given = dict(zip(Event._fields, given, strict=False))
@@ -209,5 +218,4 @@ def _read_event(index: int, given: Any, viewer: int, rules: Rules) -> Event:
             raise InputError(f"a {kind} {'needs a' if card is None else 'has no'} card.")
     except InputError as error:
         raise InputError(f"Event {index + 1}: {error}") from None
-    # A server's log may show what others drew, which this seat did not see.
-    return Event(seat, kind, None if kind == "draw" and seat != viewer else card)
+    return Event(seat, kind, card)

@@ -10,9 +10,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from rummy_env import DRAW_CLOSED, DROP, DealResult, InputError, View, add_hints, layout
-from rummy_env.checks import whole_numbers
-from rummy_env.lowlevel import Array
-from rummy_env.observation.validate import checked_batch
+from rummy_env.checks import as_array, whole_numbers
+from rummy_env.layout import ObservationSpec
+from rummy_env.lowlevel import Array, checked_masks, checked_observations
 
 
 class Strategy(ABC):
@@ -61,6 +61,12 @@ class Agent:
     def needs_views(self) -> bool:
         return self.strategy is not None or self.drop_function is not None
 
+    @property
+    def reads(self) -> ObservationSpec | None:
+        """The blocks that the policy asks for, as its `observation_spec`, if it does."""
+        declared = getattr(self.policy, "observation_spec", None)
+        return declared if isinstance(declared, ObservationSpec) else None
+
     def act(self, observation: Array, action_mask: Array, rng: np.random.Generator) -> Array:
         """One action for each row of a batch, or one action for a single position."""
         if self.needs_views:
@@ -70,44 +76,59 @@ class Agent:
             )
         if not isinstance(rng, np.random.Generator):
             raise InputError(f"rng must be a numpy.random.Generator, not {rng!r:.60}.")
-        rows, masks = checked_batch(observation, action_mask)
-        shape = np.shape(observation)[:-1]
-        actions: Array = self.act_unchecked(rows, masks, rng).reshape(shape)[()]
-        return actions
+        spec = layout.spec_of(as_array("An observation", observation), self.reads)
+        rows = checked_observations(observation, given=spec)
+        actions = self.act_unchecked(rows, checked_masks(action_mask, observation), rng, spec)
+        answer: Array = actions.reshape(np.shape(observation)[:-1])[()]
+        return answer
 
-    def act_unchecked(self, rows: Array, masks: Array, rng: np.random.Generator) -> Array:
+    def act_unchecked(
+        self,
+        rows: Array,
+        masks: Array,
+        rng: np.random.Generator,
+        spec: ObservationSpec | None = None,
+    ) -> Array:
         """`act`, for rows that come straight from the engine. It ignores a `drop_function`."""
-        assert self.policy is not None
+        spec = spec or layout.spec_of(rows)
         if self.drop_rule is None:
-            return self._ask(rows, masks, rng)
-        if self.uses_hints:
-            rows = with_hints(rows)
-        drops = self.drops(rows, masks)
+            return self._ask(rows, masks, rng, spec)
+        if self.uses_hints and spec == layout.BASE:  # once, for the rule and the policy
+            rows, spec = add_hints(rows), layout.HINTED
+        drops = self.drops(rows, masks, spec)
         masks = masks.copy()
         masks[:, DROP] = 0
         if not drops.any():
-            return self._ask(rows, masks, rng)
+            return self._ask(rows, masks, rng, spec)
         actions = np.full(len(rows), DROP)
-        actions[~drops] = self._ask(rows[~drops], masks[~drops], rng)
+        actions[~drops] = self._ask(rows[~drops], masks[~drops], rng, spec)
         return actions
 
-    def drops(self, rows: Array, masks: Array) -> Array:
+    def drops(self, rows: Array, masks: Array, spec: ObservationSpec | None = None) -> Array:
         """Where the `drop_rule` drops."""
         drops: Array = masks[:, DROP] != 0
         if self.drop_rule is None or self.drop_rule is never or not drops.any():
             return np.zeros_like(drops)
-        drops[drops] = self.drop_rule(rows[drops])
+        drops[drops] = self.drop_rule(_blocks(rows[drops], spec or layout.spec_of(rows), None))
         return drops
 
-    def _ask(self, rows: Array, masks: Array, rng: np.random.Generator) -> Array:
+    def _ask(
+        self, rows: Array, masks: Array, rng: np.random.Generator, spec: ObservationSpec
+    ) -> Array:
         assert self.policy is not None
         if not len(rows):
             return np.zeros(0, np.int64)
-        answer = self.policy.act(rows, masks, rng)
+        answer = self.policy.act(_blocks(rows, spec, self.reads), masks, rng)
         actions = whole_numbers(f"The actions of {self.label}", answer, len(rows))
         if self.drop_rule or self.drop_function:  # also for a policy that ignores its mask
             actions[(actions == DROP) & (masks[:, DRAW_CLOSED] != 0)] = DRAW_CLOSED
         return actions
+
+
+def _blocks(rows: Array, given: ObservationSpec, reads: ObservationSpec | None) -> Array:
+    """A reader that asks for nothing gets the hints if they are there, and never a further block."""
+    reads = reads or layout.spec(given.hints)
+    return rows if reads == given else checked_observations(rows, reads, given=given)
 
 
 def runs_users_code(policy: Policy | None) -> bool:
@@ -127,9 +148,3 @@ def untraceable(rng: np.random.Generator) -> np.random.Generator:
 def never(observation: Array) -> Array:
     """The drop rule that always plays on."""
     return np.zeros(len(observation), bool)
-
-
-def with_hints(observation: Any) -> Array:
-    """The observations with hints, computed only if they are missing."""
-    hinted: Array = observation if layout.has_hints(observation) else add_hints(observation)
-    return hinted

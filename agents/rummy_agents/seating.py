@@ -14,11 +14,13 @@ from rummy_agents.loading import AgentLike, load
 from rummy_env import DRAW_CLOSED, DROP, InputError, Status, Tables, Turn
 from rummy_env.actions import ACTION_COUNT, FORFEIT
 from rummy_env.checks import as_array, one_of, whole_numbers
-from rummy_env.lowlevel import Array
-from rummy_env.observation.validate import checked_batch
+from rummy_env.layout import ObservationSpec, spec_of
+from rummy_env.lowlevel import Array, checked_masks, checked_observations
 from rummy_env.text import refusal
 
 NOBODY = -1  # in a line-up: the caller plays this seat
+
+Stop = Callable[[Array, Turn, Array | None], Array | bool]
 
 
 class AgentError(InputError):
@@ -50,6 +52,8 @@ class Seating:
         guard: Runs every call into an agent, as `guard(index, function, *arguments)`.
     """
 
+    duplicate = True  # tables with one deal id may be seatings of one shuffle
+
     def __init__(
         self,
         tables: Tables,
@@ -69,8 +73,7 @@ class Seating:
         self.seconds = np.zeros(len(agents))
         self.decisions = np.zeros(len(agents), np.int64)
         self._tables = tables
-        self._use(rng)
-        self._duplicates = True  # tables with one deal id may be seatings of one shuffle
+        self.use_rng(rng)
         self._guard: Callable[..., Any] = guard or _call
         self._forfeits = one_of("on_error", on_error, ("raise", "forfeit")) == "forfeit"
         self._has_strategies = any(agent.strategy for agent in self.agents)
@@ -78,25 +81,39 @@ class Seating:
         # By row, then seat. A seat is missing if its strategy failed to start.
         self._strategies: dict[int, dict[int, Strategy]] = {}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_users_rng" not in state:  # as the first release pickled it
+            self.use_rng(self._rng)
+
     def step(self, turn: Turn, rows: ArrayLike | None = None) -> Turn:
         """Let the agents make one move at each of the turn's tables."""
-        actions = self.choose(turn, rows)
-        turn = self._tables.step(actions, rows, forfeit=actions == FORFEIT)
-        self.notice(turn, rows)
-        return turn
+        return self._play(self.choose(turn, rows), rows)
 
     def play_out(self, turn: Turn) -> Array:
         """From a turn of all tables, play each to its episode's end. Returns their `outcome`."""
-        final, rows = turn.outcome.copy(), np.arange(len(self._tables))
-        seats = turn.seat
-        while (live := seats >= 0).any():
-            actions = self._decide(rows, seats, turn.observation, turn.action_mask)[live]
-            rows = rows[live]
-            turn = self._tables.step(actions, rows, forfeit=actions == FORFEIT)
-            self.notice(turn, rows)
-            final[rows[turn.done]] = turn.outcome[turn.done]
-            seats = np.where(turn.done, NOBODY, turn.seat)
+        final = turn.outcome.copy()
+
+        def stop(rows: Array, now: Turn, actions: Array | None) -> Array:
+            done = now.done & (actions is not None)
+            final[rows[done]] = now.outcome[done]
+            return done
+
+        self.play_until(stop, turn)
         return final
+
+    def play_until(self, stop: Stop, turn: Turn, rows: ArrayLike | None = None) -> None:
+        """Let the agents play until every table is finished or stopped.
+
+        `stop(rows, turn, actions)` sees this turn, with None for the actions, and then every step.
+        It returns, for each of those rows or for all, whether to stop there.
+        """
+        rows, actions, spec = self._rows(rows), None, self._spec_of(turn.observation)
+        while (live := (turn.seat >= 0) > stop(rows, turn, actions)).any():
+            seats = np.where(live, turn.seat, NOBODY)
+            actions = self._decide(rows, seats, turn.observation, turn.action_mask, spec)[live]
+            rows, spec = rows[live], self._tables.observation_spec
+            turn = self._play(actions, rows)
 
     def choose(self, turn: Turn, rows: ArrayLike | None = None) -> Array:
         """An action for each row of a turn, which covers all tables or those in `rows`."""
@@ -108,14 +125,26 @@ class Seating:
         """`choose`, from the parts of a turn. Rows with no agent to move get action 0."""
         rows = self._rows(rows)
         seats = whole_numbers("seats", seats, len(rows))
-        observations, masks = checked_batch(observations, masks)
+        spec = self._spec_of(observations)
+        observations, given = checked_observations(observations, given=spec), observations
+        masks = checked_masks(masks, given)
         if len(observations) != len(rows) or np.any(
             (seats < NOBODY) | (seats >= self._tables.players)
         ):
             raise InputError(f"The turn does not fit these {len(rows)} rows of the tables.")
-        return self._decide(rows, seats, observations, masks)
+        return self._decide(rows, seats, observations, masks, spec)
 
-    def _decide(self, rows: Array, seats: Array, observations: Array, masks: Array) -> Array:
+    def _play(self, actions: Array, rows: ArrayLike | None) -> Turn:
+        turn = self._tables.step(actions, rows, actions == FORFEIT if self._forfeits else None)
+        self.notice(turn, rows)
+        return turn
+
+    def _spec_of(self, observations: Array) -> ObservationSpec:
+        return spec_of(as_array("An observation", observations), self._tables.observation_spec)
+
+    def _decide(
+        self, rows: Array, seats: Array, observations: Array, masks: Array, spec: ObservationSpec
+    ) -> Array:
         """`decide`, for arrays that come straight from the engine."""
         self.begin(rows[seats >= 0])
         movers = np.where(seats >= 0, self.lineup[rows, seats], NOBODY)
@@ -123,7 +152,7 @@ class Seating:
         for index in range(len(self.agents)):
             for at in self._batches(index, rows, np.flatnonzero(movers == index)):
                 started = time.perf_counter()
-                actions[at] = self._ask(index, rows[at], observations[at], masks[at])
+                actions[at] = self._ask(index, rows[at], observations[at], masks[at], spec)
                 self.seconds[index] += time.perf_counter() - started
                 self.decisions[index] += len(at)
         return actions
@@ -165,7 +194,8 @@ class Seating:
         for row in rows.tolist() if self._strategies else ():
             self._strategies.pop(row, None)
 
-    def _use(self, rng: np.random.Generator) -> None:
+    def use_rng(self, rng: np.random.Generator) -> None:
+        """Change the agents' source of chance."""
         if not isinstance(rng, np.random.Generator):
             raise InputError(f"rng must be a numpy.random.Generator, not {rng!r:.60}.")
         self._rng, self._users_rng = rng, untraceable(rng)
@@ -179,7 +209,7 @@ class Seating:
             return [at] * len(at)
         policy = self.agents[index].policy
         trusted = not runs_users_code(policy) and getattr(policy, "shipped", True)
-        if policy is None or trusted or not self._duplicates:
+        if policy is None or trusted or not self.duplicate:
             return [at]
         shuffles = self._tables.deal_ids[rows[at]]
         order = np.argsort(shuffles, kind="stable")
@@ -203,32 +233,38 @@ class Seating:
         else:
             self._strategies[row][seat] = strategy
 
-    def _ask(self, index: int, rows: Array, observations: Array, masks: Array) -> Array:
+    def _ask(
+        self, index: int, rows: Array, observations: Array, masks: Array, spec: ObservationSpec
+    ) -> Array:
         agent = self.agents[index]
         if not agent.needs_views:
-            return self._ask_policy(index, rows, observations, masks)
-        actions = np.where(agent.drops(observations, masks), DROP, NOBODY)
+            return self._ask_policy(index, rows, observations, masks, spec)
+        actions = np.where(agent.drops(observations, masks, spec), DROP, NOBODY)
         for at in np.flatnonzero(actions == NOBODY):
             if agent.strategy or masks[at, DROP]:
                 actions[at] = self._ask_with_view(index, agent, int(rows[at]))
         rest = actions == NOBODY
         masks[:, DROP] = 0
         if rest.any():
-            actions[rest] = self._ask_policy(index, rows[rest], observations[rest], masks[rest])
+            actions[rest] = self._ask_policy(
+                index, rows[rest], observations[rest], masks[rest], spec
+            )
         return actions
 
-    def _ask_policy(self, index: int, rows: Array, observations: Array, masks: Array) -> Array:
+    def _ask_policy(
+        self, index: int, rows: Array, observations: Array, masks: Array, spec: ObservationSpec
+    ) -> Array:
         agent, given, rng = self.agents[index], observations, self._rng
         if runs_users_code(agent.policy):
             given, rng = observations.copy(), self._users_rng  # it may write to what it is given
         try:
-            actions: Array = self._guard(index, agent.act_unchecked, given, masks.copy(), rng)
+            actions: Array = self._guard(index, agent.act_unchecked, given, masks.copy(), rng, spec)
         except (Exception, SystemExit) as error:
             if len(rows) == 1:
                 return np.full(1, self._fail(index, int(rows[0]), error))
             # Ask row by row, so that the failure is pinned on the position that caused it.
             parts = zip(rows[:, None], observations[:, None], masks[:, None], strict=True)
-            return np.concatenate([self._ask_policy(index, *part) for part in parts])
+            return np.concatenate([self._ask_policy(index, *part, spec) for part in parts])
         named = actions.clip(0, ACTION_COUNT - 1)
         for at in np.flatnonzero((named != actions) | (masks[np.arange(len(rows)), named] == 0)):
             row, action = int(rows[at]), int(actions[at])

@@ -17,13 +17,13 @@ import numpy as np
 from rummy_agents import Agent, Seating, load
 from rummy_agents.drop.study_rules import fitted_model
 from rummy_agents.players.expert.value_network import PAYOFF, estimates
-from rummy_agents.rollouts.playing import play_positions, records_of, tables_of
-from rummy_agents.rollouts.positions import typed_position
+from rummy_agents.rollouts.playing import play_positions
 from rummy_env import DROP, Rules, Status, Tables, format_cards, layout
-from rummy_env.lowlevel import Array
+from rummy_env.lowlevel import Array, records_of, tables_of
+from rummy_env.positions import typed_position
 from rummy_experiments.drop_studies.estimates import mean
 
-PLAYOUTS = 4  # of each position, by each method
+ROLLOUTS = 4  # of each position, by each method
 AT_ONCE = 250
 MIDDLE_TURNS = (2, 2, 2, 3, 3, 4, 4, 5, 6, 7)
 
@@ -33,16 +33,16 @@ def decisions(rules: Rules, agent: Agent, seed: int, first: bool) -> Iterator[Ar
     rng = np.random.default_rng([seed, first])
     while True:
         tables = Tables(4 * AT_ONCE, rules, int(rng.integers(2**62)), auto_deal=False)
-        turn, rows = tables.reset(), np.arange(len(tables))
         wanted = rng.choice((1,) if first else MIDDLE_TURNS, len(tables))
         seating, found = Seating(tables, [agent], [0] * rules.players, rng), []
-        while len(rows):
+
+        def stop(rows, turn, _, wanted=wanted, found=found):
             number = layout.fields(turn.observation)["turns"][:, 0] + 1
             here = (turn.seat == 0) & (turn.action_mask[:, DROP] != 0) & (number == wanted[rows])
             found += rows[here].tolist()
-            going = ~here & (turn.seat >= 0) & ~turn.out[:, 0]
-            actions, rows = seating.choose(turn, rows)[going], rows[going]
-            turn = tables.step(actions, rows)
+            return here | turn.out[:, 0]
+
+        seating.play_until(stop, tables.reset())
         found.sort()  # so that no batch favours the decisions that came early
         for start in range(0, len(found), AT_ONCE):
             yield records_of(tables, found[start : start + AT_ONCE])
@@ -54,8 +54,8 @@ def as_typed(records: Array, rules: Rules, rng: np.random.Generator) -> Array:
     for view in map(tables.view, range(len(records))):
         place = -view.first_seat % rules.players
         cut, dropped = format_cards([view.cut_card]), view.status.count(Status.FIRST_DROP)
-        sketch = typed_position(view.hand, cut, view.open_card, rules, place, 1, dropped)
-        typed.append(sketch.records(1, rng))
+        position = typed_position(view.hand, cut, view.open_card, rules, place, 1, dropped)
+        typed.append(position.records(1, rng))
     return np.concatenate(typed)
 
 
@@ -63,7 +63,7 @@ def measure(records: Array, rules: Rules, agent: Agent, seed: np.random.SeedSequ
     seen = tables_of(records, rules).observe().observation
     first = layout.fields(seen)["turns"][:, 0] == 0
 
-    def value(positions: Array, hidden: str, each: int = PLAYOUTS) -> Array:
+    def value(positions: Array, hidden: str, each: int = ROLLOUTS) -> Array:
         lineup = np.zeros(rules.players, int)
         chance = seed.spawn(1)[0]
         played = play_positions(positions, rules, None, [agent], lineup, hidden, chance, each)
@@ -91,7 +91,7 @@ def errors(values: dict, among: Array, jump: float) -> dict:
     ]
     return {
         "positions": len(real),
-        "playouts": PLAYOUTS * len(real),
+        "playouts": ROLLOUTS * len(real),
         "real": mean(real, jump),
         **{method: mean(values[method][among] - real, jump) for method in methods},
     }

@@ -24,10 +24,8 @@ from rummy_agents.players.expert.value_network import (
     make_model,
     write_model,
 )
-from rummy_env import DROP, Rules, Tables
-from rummy_env.engine.state import DRAW, OVER
-from rummy_env.engine.turn import play
-from rummy_env.observation.encode import as_observation
+from rummy_env import DROP, Phase, Rules, Tables
+from rummy_env.lowlevel import as_observation, payoff, play, records_of
 
 SEED = 800  # for fitting only
 ROUNDS = (20_000, 60_000, 400_000)  # deals
@@ -47,19 +45,18 @@ def collect(tables, free_turns, weights, models, features, targets):
     work, size = new_workspace(), 0
     for row in range(len(tables)):
         table, public, start = tables[row], tables[row].public, size
-        while public.phase != OVER:
+        while public.phase != Phase.OVER:
             action = expert_move(table, weights[0], models[0], work)
-            if public.to_move == 0 and public.phase == DRAW:
+            if public.to_move == 0 and public.phase == Phase.DRAW:
                 if action == DROP and public.turns[0] <= free_turns[row]:
-                    action = play_on(as_observation(work.row[:], 0), weights[0], work.setting)
+                    action = play_on(as_observation(work.row[:], 0), weights[0], work.context)
                 if action != DROP and public.turns[0] >= free_turns[row] and size < len(features):
                     features[size] = work.estimate.features
                     size += 1
             play(table, action, work.solver)
-        points = table.points / public.rules.max_points
-        targets[start:size, 0] = points.sum() / table.won.sum() if table.won[0] else -points[0]
+        targets[start:size, 0] = payoff(table, 0) / public.rules.max_points
         targets[start:size, 1] = table.won[0]
-        targets[start:size, 2] = points[0]
+        targets[start:size, 2] = table.points[0] / public.rules.max_points
     return size
 
 
@@ -70,7 +67,9 @@ def play_block(model, rng):
     free_turns = rng.choice(6, BLOCK, p=[0.6, 0.1, 0.1, 0.1, 0.05, 0.05])
     features = np.empty((10 * BLOCK, FEATURES), np.float32)
     targets = np.empty((10 * BLOCK, OUTPUTS), np.float32)
-    size = collect(tables._tables, free_turns, WEIGHTS, model, features, targets)
+    size = collect(
+        records_of(tables, range(len(tables))), free_turns, WEIGHTS, model, features, targets
+    )
     return features[:size], targets[:size]
 
 

@@ -14,9 +14,8 @@ import numpy as np
 from rummy_agents.players.expert.heuristic import WEIGHTS
 from rummy_agents.players.expert.self_play import expert_move, new_workspace
 from rummy_agents.players.expert.value_network import ValueNetwork
-from rummy_env import Rules, Tables
-from rummy_env.engine.state import OVER
-from rummy_env.engine.turn import play
+from rummy_env import Phase, Rules, Tables
+from rummy_env.lowlevel import payoff, play, records_of
 
 SEED = 701  # for tuning only
 SHUFFLES = 1000
@@ -38,11 +37,10 @@ def play_out(tables, seats, own, others, models, payoffs):
     work = new_workspace()
     for row in range(len(tables)):
         table = tables[row]
-        while table.public.phase != OVER:
+        while table.public.phase != Phase.OVER:
             weights = own[row] if table.public.to_move == seats[row] else others[row]
             play(table, expert_move(table, weights, models[0], work), work.solver)
-        won, points = table.won[seats[row]], table.points
-        payoffs[row] = points.sum() / table.won.sum() if won else -points[seats[row]]
+        payoffs[row] = payoff(table, seats[row])
 
 
 def gradient(weights, rules, step, rng):
@@ -54,7 +52,14 @@ def gradient(weights, rules, step, rng):
     own, others = ((weights + way * noise * NUDGES).view(WEIGHTS.dtype)[:, 0] for way in (1, -1))
     payoffs = np.empty(len(tables))
     seats = np.tile(np.arange(players), shuffles)
-    play_out(tables._tables, seats, own, others, np.zeros(1, ValueNetwork.dtype), payoffs)
+    play_out(
+        records_of(tables, range(len(tables))),
+        seats,
+        own,
+        others,
+        np.zeros(1, ValueNetwork.dtype),
+        payoffs,
+    )
     return payoffs @ noise / len(tables) / players * 2
 
 

@@ -66,6 +66,7 @@ def step_rows(
     viewers: Array,
     reward: int,
     stride: int,
+    hints: bool,
     seats: Array,
     observations: Array,
     masks: Array,
@@ -95,7 +96,7 @@ def step_rows(
                 points[index, seat] = outcome.points[seat]
                 out[index, seat] = outcome.status[seat] != PLAYING
             # A finished table has no seat to move, and shows the view of seat 0.
-            observe(table, max(viewers[index], 0), solver, observations[index], masks[index])
+            observe(table, max(viewers[index], 0), hints, solver, observations[index], masks[index])
         start, end = claim_rows(progress, end - start, len(rows), threads)
     return all_finished(progress, len(rows), patience)
 
@@ -106,7 +107,7 @@ def observe_rows(
 ) -> None:
     solver = new_solver()
     for index in range(len(rows)):
-        observe(tables[rows[index]], seats[index], solver, observations[index], masks[index])
+        observe(tables[rows[index]], seats[index], False, solver, observations[index], masks[index])
 
 
 @atomic_kernel
@@ -120,5 +121,5 @@ def play_one(tables: Array, action: int, reward: int, outcomes: Array) -> tuple[
 
 
 @atomic_kernel
-def observe_one(tables: Array, seat: int, observation: Array, mask: Array) -> None:
-    observe(tables[0], seat, new_solver(), observation, mask)
+def observe_one(tables: Array, seat: int, hints: bool, observation: Array, mask: Array) -> None:
+    observe(tables[0], seat, hints, new_solver(), observation, mask)

@@ -34,10 +34,6 @@ def exclusive(method: Method) -> Method:
     return cast(Method, locked)
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 @intrinsic
 def _add_atomically(context: Any, counts: Any, index: Any, amount: Any) -> Any:
     """Add to a count that other threads share, and return what it was."""

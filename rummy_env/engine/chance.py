@@ -26,7 +26,12 @@ def seed_deal(table: Table) -> None:
 
 
 @compiled
-def below(table: Table, bound: int) -> int:
+def reseed(table: Table, seed: int) -> None:
+    table.random = mix(seed)
+
+
+@compiled
+def random_below(table: Table, bound: int) -> int:
     """A uniform number from 0 to `bound - 1`. The bias is under one in 2**49."""
     table.random += _STEP  # type: ignore[assignment]
     bits = np.uint64(mix(table.random)) >> np.uint64(8)
@@ -36,16 +41,17 @@ def below(table: Table, bound: int) -> int:
 @compiled
 def shuffle(table: Table, cards: Array, size: int) -> None:
     for last in range(size - 1, 0, -1):
-        other = below(table, last + 1)
+        other = random_below(table, last + 1)
         cards[last], cards[other] = cards[other], cards[last]
 
 
 @compiled
-def lay_out(counts: Array, cards: Array) -> int:
-    """List the cards that `counts` holds, and return how many they are."""
+def shuffle_cards(table: Table, counts: Array, cards: Array) -> int:
+    """List the cards that `counts` holds in `cards`, in random order. Returns how many they are."""
     size = 0
     for card in range(len(counts)):
         for _ in range(counts[card]):
             cards[size] = card
             size += 1
+    shuffle(table, cards, size)
     return size

@@ -1,11 +1,11 @@
 """Shuffling and dealing."""
 
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD
-from rummy_env.engine.chance import below, lay_out, seed_deal, shuffle
+from rummy_env.engine.chance import random_below, seed_deal, shuffle_cards
+from rummy_env.engine.legality import allowed_actions
 from rummy_env.engine.public_moves import count_cards, next_seat, open_deal, players_in, take_seats
 from rummy_env.engine.state import PLAYING, Table
 from rummy_env.engine.terms import NO_SEAT
-from rummy_env.engine.turn import draw_actions
 from rummy_env.jit import Array, compiled
 from rummy_env.rules import MAX_SEATS
 
@@ -24,8 +24,7 @@ def _stack_deck(table: Table, script: Array) -> int:
         if script[position] != NO_CARD:
             counts[script[position]] -= 1
             scripted += 1
-    free = lay_out(counts, deck)
-    shuffle(table, deck, free)
+    free = shuffle_cards(table, counts, deck)
     size = free + scripted
     for position in range(len(script)):
         card = script[position]
@@ -42,7 +41,7 @@ def deal(table: Table, script: Array, first_seat: int) -> None:
     public = table.public
     seed_deal(table)
     take_seats(public)
-    toss = below(table, players_in(public))
+    toss = random_below(table, players_in(public))
     if first_seat == NO_SEAT:
         first_seat = next_seat(public, public.rules.players - 1)
         for _ in range(toss):
@@ -60,4 +59,4 @@ def deal(table: Table, script: Array, first_seat: int) -> None:
                 top -= 1
     table.finish_card = NO_CARD
     table.move_count = 0
-    table.legal = draw_actions(public)
+    table.legal = allowed_actions(public)

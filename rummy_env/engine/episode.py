@@ -1,6 +1,7 @@
 """An episode is one deal or one match: its outcome, its rewards and its next deal."""
 
 from rummy_env.engine.dealing import deal
+from rummy_env.engine.scoring import payoff
 from rummy_env.engine.state import CHIP, MAX_DEAL_ID, OVER, PLAYING, Outcome, Table
 from rummy_env.engine.terms import NO_SEAT
 from rummy_env.jit import compiled
@@ -18,22 +19,14 @@ def _settle_deal(table: Table, outcome: Outcome) -> None:
     outcome.done = over
     outcome.first_seat = public.first_seat
     outcome.finish_card = table.finish_card
-    pot = winners = 0
     for seat in range(MAX_SEATS):
-        points = table.points[seat] if over else public.penalties[seat]
-        pot += points
-        winners += table.won[seat]
         outcome.status[seat] = public.status[seat]
         outcome.turns[seat] = public.turns[seat]
-        outcome.points[seat] = points
-        outcome.payoff[seat] = -points
+        outcome.points[seat] = table.points[seat] if over else public.penalties[seat]
+        outcome.payoff[seat] = payoff(table, seat)
         outcome.won[seat] = table.won[seat]
         outcome.eliminated[seat] = outcome.match_won[seat] = outcome.finished[seat] = False
         outcome.reward[seat] = outcome.score[seat] = 0.0
-    if over:
-        for seat in range(MAX_SEATS):
-            if table.won[seat]:
-                outcome.payoff[seat] = pot / winners
 
 
 @compiled

@@ -1,11 +1,11 @@
 """The moves of a deal: as the engine logs them, and as people read them."""
 
-from collections.abc import Container
 from typing import Any, NamedTuple
 
+from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, FORFEIT, TAKE_OPEN
 from rummy_env.cards import CARD_KINDS
 from rummy_env.engine import state
-from rummy_env.jit import Array
+from rummy_env.jit import compiled
 
 
 class Event(NamedTuple):
@@ -37,8 +37,17 @@ _MOVES = {code: move for move, code in CODES.items()}
 _EXITS = ("drop", "wrong_declaration", "forfeit")
 
 
-def read_moves(public: Any, codes: Array, draws_of: Container[int]) -> tuple[Event, ...]:
-    """Decode a table's log. Only the seats in `draws_of` have their drawn cards shown."""
+@compiled
+def action_of(code: int) -> int:
+    """The action behind a logged move, other than a reshuffle."""
+    if code < state.DROPPED:
+        return int(code) if code < state.DREW else DRAW_CLOSED if code < state.TOOK else TAKE_OPEN
+    return DROP if code == state.DROPPED else FORFEIT if code == state.WAS_FORFEITED else DECLARE
+
+
+def read_events(table: Any) -> tuple[Event, ...]:
+    """Decode a table's log, with every drawn card shown."""
+    public, codes = table["public"], table["moves"][: table["move_count"]]
     absent = (state.EMPTY, state.ELIMINATED)
     order = [seat for seat, status in enumerate(public["status"].tolist()) if status not in absent]
     place = order.index(public["first_seat"])
@@ -47,7 +56,7 @@ def read_moves(public: Any, codes: Array, draws_of: Container[int]) -> tuple[Eve
         kind, card = _MOVES[code]
         place %= len(order)
         seat = order[place]
-        events.append(Event(seat, kind, None if kind == "draw" and seat not in draws_of else card))
+        events.append(Event(seat, kind, card))
         if kind == "discard":
             place += 1
         elif kind in _EXITS:

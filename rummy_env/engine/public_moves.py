@@ -1,6 +1,15 @@
 """The side of each move that everyone sees. Nothing here reads a hidden card."""
 
-from rummy_env.cards import ACE, HAND_SIZE, NO_CARD, PRINTED_JOKER
+from rummy_env.cards import CARD_KINDS, NO_CARD
+from rummy_env.engine.legality import can_take_open, open_card
+from rummy_env.engine.rule_set import (
+    RuleSet,
+    closed_deck_size,
+    copies,
+    drop_price,
+    largest_penalty,
+    wild_rank_of,
+)
 from rummy_env.engine.state import (
     DISCARD,
     DRAW,
@@ -15,7 +24,6 @@ from rummy_env.engine.state import (
     SHOWDOWN,
     UNFINISHED,
     Public,
-    RuleSet,
 )
 from rummy_env.engine.terms import NO_SEAT
 from rummy_env.jit import Array, compiled
@@ -24,8 +32,8 @@ from rummy_env.rules import MAX_SEATS
 
 @compiled
 def count_cards(rules: RuleSet, counts: Array) -> None:
-    counts[:] = rules.decks
-    counts[PRINTED_JOKER] = rules.decks * rules.jokers_per_deck
+    for card in range(CARD_KINDS):
+        counts[card] = copies(rules, card)
 
 
 @compiled
@@ -58,44 +66,23 @@ def next_seat(public: Public, seat: int) -> int:
 
 
 @compiled
-def open_deal(public: Public, cut_card: int, open_card: int, first_seat: int) -> None:
+def open_deal(public: Public, cut_card: int, first_open: int, first_seat: int) -> None:
     """Show the cut card and the first open card, once the seats are taken."""
     rules = public.rules
     public.phase = DRAW
     public.ending = UNFINISHED
     public.to_move = public.first_seat = first_seat
     public.cut_card = cut_card
-    public.wild_rank = ACE if cut_card == PRINTED_JOKER else cut_card % 13
-    public.open_deck[0] = public.first_open = open_card
+    public.wild_rank = wild_rank_of(cut_card)
+    public.open_deck[0] = public.first_open = first_open
     public.open_size = public.first_open_remains = 1
     public.taken_card = NO_CARD
     public.reshuffles = 0
     public.reshuffled[:] = 0
     count_cards(rules, public.unplaced)
     public.unplaced[cut_card] -= 1
-    public.unplaced[open_card] -= 1
-    cards = rules.decks * (PRINTED_JOKER + rules.jokers_per_deck)
-    public.closed_size = cards - 2 - HAND_SIZE * players_in(public)
-
-
-@compiled
-def open_card(public: Public) -> int:
-    return int(public.open_deck[public.open_size - 1]) if public.open_size else NO_CARD
-
-
-@compiled
-def can_take_open(public: Public) -> bool:
-    card = open_card(public)
-    if card == NO_CARD:
-        return False
-    if public.rules.take_open_joker or (card != PRINTED_JOKER and card % 13 != public.wild_rank):
-        return True
-    return public.open_size == 1 and public.first_open_remains != 0
-
-
-@compiled
-def drop_price(public: Public, seat: int) -> int:
-    return public.rules.middle_drop if public.turns[seat] else public.rules.first_drop
+    public.unplaced[first_open] -= 1
+    public.closed_size = closed_deck_size(rules, players_in(public))
 
 
 @compiled
@@ -134,15 +121,13 @@ def note_discard(public: Public, card: int) -> None:
 
 @compiled
 def note_drop(public: Public) -> None:
-    seat = public.to_move
-    note_exit(public, MIDDLE_DROP if public.turns[seat] else FIRST_DROP, drop_price(public, seat))
+    turns = public.turns[public.to_move]
+    note_exit(public, MIDDLE_DROP if turns else FIRST_DROP, drop_price(public.rules, turns))
 
 
 @compiled
 def note_forfeit(public: Public) -> None:
-    rules = public.rules
-    largest = max(rules.max_points, rules.wrong_declaration, rules.first_drop, rules.middle_drop)
-    note_exit(public, FORFEITED, largest)
+    note_exit(public, FORFEITED, largest_penalty(public.rules))
 
 
 @compiled

@@ -1,15 +1,16 @@
-"""From what one seat knows back to a table: replay the public moves, and check the hand."""
+"""Replays the public moves of a deal, which also checks a position that a user gives."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
+from rummy_env.actions import FORFEIT, TAKE_OPEN
 from rummy_env.cards import CARD_KINDS, CARD_NAMES, HAND_SIZE, NO_CARD
 from rummy_env.engine import state
-from rummy_env.engine.events import CODES, Event
+from rummy_env.engine.events import CODES, Event, action_of
+from rummy_env.engine.legality import allowed_actions, legal_actions, open_card
 from rummy_env.engine.public_moves import (
-    can_take_open,
-    drop_price,
     needs_reshuffle,
     note_discard,
     note_draw,
@@ -19,39 +20,30 @@ from rummy_env.engine.public_moves import (
     note_forfeit,
     note_reshuffle,
     note_take,
-    open_card,
     open_deal,
     take_seats,
 )
+from rummy_env.engine.rule_set import rule_set
 from rummy_env.engine.standing import Standing, write_sheet
-from rummy_env.engine.state import DRAW, DREW, OVER, TOOK, Public, Table
-from rummy_env.engine.turn import legal_actions, log_move
+from rummy_env.engine.state import DREW, OVER, TOOK, Public, Table
+from rummy_env.engine.turn import log_move
 from rummy_env.errors import InputError
 from rummy_env.jit import Array, compiled, kernel
 from rummy_env.rules import Rules
-from rummy_env.solver.melds import new_solver
+from rummy_env.solver.melds import Solver, new_solver
+from rummy_env.text.illegal_moves import why_illegal
 
 FAULTS = (
     "",
+    "",  # the rules allow it for no hand, and `why_illegal` has the words
     "the deal is already over",
     "it is another seat's turn",
-    "it comes at the wrong point of the turn",
-    "that is not the open card, or it may not be taken",
-    "that card was just taken from the open deck",
+    "the closed deck is not empty",
+    "that is not the open card",
     "the seat cannot hold that card",
     "the rules forbid it",
 )
-FINE, TOO_LATE, OUT_OF_TURN, WRONG_PHASE, NOT_OPEN, JUST_TAKEN, NOT_HELD, FORBIDDEN = range(8)
-
-
-@compiled
-def _discard_fault(public: Public, card: int) -> int:
-    if card == public.taken_card:
-        return JUST_TAKEN
-    known = public.known[public.to_move]
-    if known[card] == 0 and (public.unplaced[card] <= 0 or known.sum() > HAND_SIZE):
-        return NOT_HELD
-    return FINE
+FINE, ILLEGAL, TOO_LATE, OUT_OF_TURN, NO_RESHUFFLE, NOT_OPEN, NOT_HELD, MASKED = range(len(FAULTS))
 
 
 @compiled
@@ -60,19 +52,17 @@ def _fault(public: Public, seat: int, code: int) -> int:
         return TOO_LATE
     if seat != public.to_move:
         return OUT_OF_TURN
-    if code == state.WAS_FORFEITED:
-        return FINE
-    if code == state.RESHUFFLED or (DREW <= code <= state.DROPPED) != (public.phase == DRAW):
-        return WRONG_PHASE
-    if code < DREW:
-        return _discard_fault(public, code)
-    if TOOK <= code < state.DROPPED:
-        return FINE if can_take_open(public) and code - TOOK == open_card(public) else NOT_OPEN
-    if code == state.DROPPED and drop_price(public, seat) == state.FORBIDDEN:
-        return FORBIDDEN
-    if code == state.DECLARED_WRONG and public.rules.mask_wrong_declarations:
-        return FORBIDDEN
-    return FINE
+    if code == state.RESHUFFLED:
+        return NO_RESHUFFLE
+    action, known = action_of(code), public.known[seat]
+    if action != FORFEIT and not allowed_actions(public) >> action & 1:
+        return ILLEGAL
+    if action == TAKE_OPEN and code - TOOK != open_card(public):
+        return NOT_OPEN
+    if code < DREW and not known[code] and (public.unplaced[code] <= 0 or known.sum() > HAND_SIZE):
+        return NOT_HELD
+    is_masked = code == state.DECLARED_WRONG and public.rules.mask_wrong_declarations
+    return MASKED if is_masked else FINE
 
 
 @compiled
@@ -91,6 +81,36 @@ def note_move(public: Public, code: int) -> None:
         note_exit(public, state.WRONG_DECLARATION, public.rules.wrong_declaration)
     else:
         note_forfeit(public)
+
+
+@compiled
+def rewind(table: Table) -> None:
+    """Take the public state back to the deal. The hands stay, and so does the log, for replaying."""
+    public = table.public
+    take_seats(public)
+    open_deal(public, public.cut_card, public.first_open, public.first_seat)
+    table.move_count = 0
+
+
+@compiled
+def next_action(table: Table) -> int:
+    """The action that was played next at a rewound table."""
+    return action_of(table.moves[table.move_count])
+
+
+@compiled
+def replay_move(table: Table) -> None:
+    """Play the public side of `next_action`, up to the first reshuffle."""
+    note_move(table.public, table.moves[table.move_count])
+    table.move_count += 1
+
+
+@compiled
+def suppose_hand(table: Table, hand: Array, solver: Solver) -> None:
+    """Give the seat to move this hand, and the legal actions that go with it."""
+    for card in range(CARD_KINDS):
+        table.hands[table.public.to_move, card] = hand[card]
+    table.legal = legal_actions(table.public, hand, solver)
 
 
 @kernel
@@ -144,7 +164,7 @@ def rebuild(
     `opening` is the cut card, the first open card and the first seat. All ids must be checked.
     """
     tables = np.zeros(1, Table.dtype)
-    tables["public"]["rules"] = state.rule_set(rules)
+    tables["public"]["rules"] = rule_set(rules)
     write_sheet(tables["opening"], standing)
     tables["public"]["sheet"] = tables["opening"]
     if tables["opening"]["eliminated"][0, opening[2]]:
@@ -153,11 +173,18 @@ def rebuild(
     codes = np.array([CODES[event.kind, event.card] for event in events], np.int64)
     index, fault = _replay(tables, seat, opening, seats, codes)
     if fault:
-        raise InputError(f"{_describe(events, index)} is impossible: {FAULTS[fault]}.")
+        cause = FAULTS[fault] or _why_illegal(tables[0]["public"], int(codes[index]))
+        raise InputError(f"{_describe(events, index)} is impossible: {cause}.")
     tables["hands"][0, seat] = np.bincount(np.array(hand, int), minlength=CARD_KINDS)
     _check_hand(tables[0], seat, events)
     _offer_actions(tables, seat)
     return tables
+
+
+def _why_illegal(public: Any, code: int) -> str:
+    top = int(public["open_deck"][public["open_size"] - 1]) if public["open_size"] else None
+    turns = public["turns"][public["to_move"]]
+    return why_illegal(action_of(code), public["phase"], turns, top, public["taken_card"])
 
 
 def _describe(events: Sequence[Event], index: int) -> str:

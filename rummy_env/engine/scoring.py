@@ -1,8 +1,9 @@
 """Who wins a deal, and what the others score."""
 
 from rummy_env.cards import PRINTED_JOKER
-from rummy_env.engine.state import LAST_PLAYER, PLAYING, SHOWDOWN, Public, Table
+from rummy_env.engine.state import LAST_PLAYER, OVER, PLAYING, SHOWDOWN, Public, Table
 from rummy_env.jit import compiled
+from rummy_env.rules import MAX_SEATS
 from rummy_env.solver.bitboards import JOKER, JOKER_BIT
 from rummy_env.solver.melds import Solver, load_hand
 from rummy_env.solver.points import solve_points
@@ -38,3 +39,17 @@ def score_deal(table: Table, declarer: int, solver: Solver) -> None:
             table.won[seat] |= public.ending == SHOWDOWN and table.points[seat] == lowest
             points = _loser_score(public, seat, table.points[seat])
             table.points[seat] = 0 if table.won[seat] else points
+
+
+@compiled
+def payoff(table: Table, seat: int) -> float:
+    """The settlement so far: a seat pays its points once it is out, and the winners share them."""
+    if table.public.phase != OVER:
+        return float(-table.public.penalties[seat])
+    if not table.won[seat]:
+        return float(-table.points[seat])
+    pot = winners = 0
+    for other in range(MAX_SEATS):
+        pot += table.points[other]
+        winners += table.won[other]
+    return pot / winners

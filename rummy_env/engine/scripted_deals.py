@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from rummy_env.cards import HAND_SIZE, NO_CARD, PRINTED_JOKER
+from rummy_env.cards import HAND_SIZE, NO_CARD
 from rummy_env.checks import known_keys, whole_number
-from rummy_env.engine.dealing import FIRST_HAND
 from rummy_env.engine.standing import Standing
 from rummy_env.engine.terms import NO_SEAT
 from rummy_env.errors import InputError
@@ -34,8 +33,7 @@ def read_script(
             raise InputError(f"Seat {seat} is out of the match, and cannot be dealt a hand.")
         script += [] if out[seat] else hand + [NO_CARD] * (HAND_SIZE - len(hand))
     closed = as_cards(given.get("closed", []))
-    room = rules.decks * (PRINTED_JOKER + rules.jokers_per_deck) - FIRST_HAND
-    room -= HAND_SIZE * list(out).count(False)
+    room = rules.closed_deck_size(list(out).count(False))
     if len(closed) > room:
         raise InputError(f"The closed deck holds {room} cards, but the deal lists {len(closed)}.")
     script += closed

@@ -3,9 +3,10 @@
 import numpy as np
 
 from rummy_env.cards import CARD_KINDS, HAND_SIZE
+from rummy_env.engine.rule_set import RULE_SET, RuleSet
 from rummy_env.engine.terms import Ending, Phase, Status
 from rummy_env.jit import Array, Struct, slot
-from rummy_env.rules import MAX_SEATS, MAX_TURNS, Rules
+from rummy_env.rules import MAX_SEATS, MAX_TURNS
 
 # Plain ints, which Numba compiles faster than enum members.
 DRAW, DISCARD, OVER = map(int, Phase)
@@ -14,7 +15,6 @@ UNFINISHED, DECLARED, LAST_PLAYER, SHOWDOWN = map(int, Ending)
 
 MAX_CARDS = 108
 MAX_DEAL_ID = 2**63 - 1
-FORBIDDEN = -1  # the price of a drop that the rules do not allow
 CHIP = 60  # scores count in sixtieths, so that up to six winners share a pot exactly
 
 # A move is logged in one byte: its kind plus, for the first three kinds, the card.
@@ -23,37 +23,6 @@ UNKNOWN_CARD = CARD_KINDS
 DROPPED, DECLARED_RIGHT, DECLARED_WRONG, WAS_FORFEITED, RESHUFFLED = range(192, 197)
 # Two moves a turn, an exit for each seat, and a reshuffle at most once in 15 turns.
 MAX_MOVES = MAX_SEATS * (2 * MAX_TURNS + 1) + MAX_SEATS * MAX_TURNS // 15
-
-
-class RuleSet(Struct):
-    """`Rules`, as numbers. The observation shows these fields under the same names."""
-
-    players: int = slot(np.int16)
-    decks: int = slot(np.int16)
-    jokers_per_deck: int = slot(np.int16)
-    first_drop: int = slot(np.int16)
-    middle_drop: int = slot(np.int16)
-    max_points: int = slot(np.int16)
-    wrong_declaration: int = slot(np.int16)
-    two_sequences: int = slot(np.int16)
-    take_open_joker: int = slot(np.int16)
-    deal_show: int = slot(np.int16)
-    min_points: int = slot(np.int16)
-    mask_wrong_declarations: int = slot(np.int16)
-    max_turns: int = slot(np.int16)
-    pool_limit: int = slot(np.int16)  # 0 outside a pool
-    match_deals: int = slot(np.int16)  # a pool's `max_deals`; 0 outside a match
-
-
-def rule_set(rules: Rules) -> tuple[int, ...]:
-    """The values of a `RuleSet` record."""
-    values = rules.to_dict() | {
-        "two_sequences": rules.scoring == "two_sequences",
-        "pool_limit": rules.pool_limit or 0,
-        "match_deals": rules.max_deals if rules.pool_limit else rules.match_deals or 0,
-    }
-    names = RuleSet.dtype.names or ()
-    return tuple(FORBIDDEN if values[name] is None else int(values[name]) for name in names)
 
 
 class Sheet(Struct):
@@ -65,7 +34,7 @@ class Sheet(Struct):
 
 
 class Public(Struct):
-    rules: RuleSet = slot(RuleSet)
+    rules: RuleSet = slot(RULE_SET)
     sheet: Sheet = slot(Sheet)  # as the deal began
     phase: int = slot(np.int8)
     ending: int = slot(np.int8)
@@ -117,7 +86,7 @@ class Table(Struct):
     deal_id: int = slot(np.int64)
     random: int = slot(np.uint64)  # the generator's state
     opening: Sheet = slot(Sheet)  # the standing that each match starts from
-    memo: HintCache = slot(HintCache)
+    hint_cache: HintCache = slot(HintCache)
     move_count: int = slot(np.int16)
     moves: Array = slot(np.uint8, MAX_MOVES)
 

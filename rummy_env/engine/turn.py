@@ -1,11 +1,10 @@
-"""A turn: which actions are legal, and what each does to the cards."""
+"""The hidden side of each move: what it does to the hands and the closed deck."""
 
-from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, FORFEIT, TAKE_OPEN
-from rummy_env.cards import NO_CARD, PRINTED_JOKER
-from rummy_env.engine.chance import lay_out, shuffle
+from rummy_env.actions import DRAW_CLOSED, DROP, FORFEIT, TAKE_OPEN
+from rummy_env.cards import PRINTED_JOKER
+from rummy_env.engine.chance import shuffle_cards
+from rummy_env.engine.legality import legal_actions, load_discards
 from rummy_env.engine.public_moves import (
-    can_take_open,
-    drop_price,
     needs_reshuffle,
     note_discard,
     note_draw,
@@ -22,51 +21,21 @@ from rummy_env.engine.state import (
     DECLARED_RIGHT,
     DECLARED_WRONG,
     DISCARDED,
-    DRAW,
     DREW,
     DROPPED,
-    FORBIDDEN,
     OVER,
     RESHUFFLED,
     TOOK,
     WAS_FORFEITED,
     WRONG_DECLARATION,
-    Public,
     Table,
 )
 from rummy_env.engine.terms import NO_SEAT
-from rummy_env.jit import Array, compiled
+from rummy_env.jit import compiled
 from rummy_env.rules import MAX_SEATS
-from rummy_env.solver.bitboards import BIT_OF, CARD_OF, by_card_id, lowest
-from rummy_env.solver.melds import Solver, load_hand
+from rummy_env.solver.bitboards import CARD_OF, lowest
+from rummy_env.solver.melds import Solver
 from rummy_env.solver.points import finish_cards
-
-
-@compiled
-def draw_actions(public: Public) -> int:
-    may_drop = drop_price(public, public.to_move) != FORBIDDEN
-    return 1 << DRAW_CLOSED | int(can_take_open(public)) << TAKE_OPEN | int(may_drop) << DROP
-
-
-@compiled
-def _load_discards(public: Public, hand: Array, solver: Solver) -> int:
-    """Load the 14 cards. Returns those that may leave: not the card taken, nor its twin."""
-    load_hand(solver, hand, NO_CARD, public.wild_rank)
-    if public.taken_card == NO_CARD:
-        return solver.once
-    return solver.once & ~(1 << int(BIT_OF[public.taken_card]))
-
-
-@compiled
-def legal_actions(public: Public, hand: Array, solver: Solver) -> int:
-    """One bit for each action open to the seat to move, which holds `hand`."""
-    if public.phase == OVER:
-        return 0
-    if public.phase == DRAW:
-        return draw_actions(public)
-    discards = _load_discards(public, hand, solver)
-    may_declare = not public.rules.mask_wrong_declarations or finish_cards(solver, discards) != 0
-    return by_card_id(discards) | int(may_declare) << DECLARE
 
 
 @compiled
@@ -79,7 +48,7 @@ def log_move(table: Table, move: int) -> None:
 def _declare(table: Table, solver: Solver) -> None:
     public = table.public
     hand = table.hands[public.to_move]
-    choices = finish_cards(solver, _load_discards(public, hand, solver))
+    choices = finish_cards(solver, load_discards(public, hand, solver))
     if choices:
         table.finish_card = CARD_OF[lowest(choices)]
         hand[table.finish_card] -= 1
@@ -93,7 +62,7 @@ def _declare(table: Table, solver: Solver) -> None:
 @compiled
 def _reshuffle(table: Table) -> None:
     note_reshuffle(table.public)
-    shuffle(table, table.closed_deck, lay_out(table.public.reshuffled, table.closed_deck))
+    shuffle_cards(table, table.public.reshuffled, table.closed_deck)
     for seat in range(MAX_SEATS):
         table.drawn[seat][:] = 0
     log_move(table, RESHUFFLED)

@@ -9,7 +9,14 @@ from rummy_env.jit.compile import (
     lean_kernel,
     unsigned,
 )
-from rummy_env.jit.records import CACHE_LINE, Struct, local_record, record_caster, slot
+from rummy_env.jit.records import (
+    CACHE_LINE,
+    Struct,
+    field_copier,
+    local_record,
+    record_caster,
+    slot,
+)
 
 __all__ = [
     "CACHE_LINE",
@@ -17,6 +24,7 @@ __all__ = [
     "Struct",
     "atomic_kernel",
     "compiled",
+    "field_copier",
     "inlined",
     "kernel",
     "lean_kernel",

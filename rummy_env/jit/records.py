@@ -1,6 +1,6 @@
 """NumPy records as compiled code's structs: declaring, casting and stack-allocating them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, cast
 
 import numba
@@ -14,7 +14,9 @@ CACHE_LINE = 64
 
 def slot(kind: Any, *shape: int) -> Any:
     """Declare a field of a `Struct`: a NumPy type or another `Struct`, and an optional shape."""
-    return np.dtype((kind.dtype if issubclass(kind, Struct) else kind, shape))
+    return np.dtype(
+        (kind.dtype if isinstance(kind, type) and issubclass(kind, Struct) else kind, shape)
+    )
 
 
 class Struct:
@@ -62,3 +64,18 @@ def local_record(dtype: np.dtype[Any]) -> Callable[[], Any]:
         return record(), emit
 
     return cast(Callable[[], Any], intrinsic(typer))
+
+
+def field_copier(names: Sequence[str]) -> Callable[[Any, Any], None]:
+    """A compiled function `(source, target)` that copies these fields between any two records."""
+
+    def typer(context: Any, source: Any, target: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            for name in names:
+                value = context.get_getattr(source, name)(context, builder, source, args[0], name)
+                setter = context.get_setattr(name, numba.types.void(target, source.typeof(name)))
+                setter(builder, (args[1], value))
+
+        return numba.types.void(source, target), emit
+
+    return cast(Callable[[Any, Any], None], intrinsic(typer))

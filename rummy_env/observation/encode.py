@@ -3,15 +3,19 @@
 from typing import Any
 
 from rummy_env.cards import PRINTED_JOKER
-from rummy_env.engine.public_moves import can_take_open, drop_price, open_card
-from rummy_env.engine.state import CHIP, DRAW, Public, RuleSet
+from rummy_env.engine.legality import can_take_open, open_card
+from rummy_env.engine.rule_set import drop_price
+from rummy_env.engine.state import CHIP, DRAW, Public
 from rummy_env.engine.terms import NO_SEAT
-from rummy_env.jit import Array, compiled, inlined, record_caster, unsigned
+from rummy_env.jit import Array, compiled, field_copier, inlined, record_caster, unsigned
 from rummy_env.jit.simd import write_capped_difference, write_cards, write_copy, write_sum_less
-from rummy_env.layout import DTYPES, MAX_SCORE
+from rummy_env.layout import HINTED, MAX_SCORE, shown_rules
+from rummy_env.rules import Rules
 
-Observation = Any  # a record with the fields of `layout`; hints only if the row has room for them
-as_observation = record_caster(DTYPES[True])
+Observation = Any  # a record with the fields of `layout`; hints only if its row has them
+as_observation = record_caster(HINTED.dtype)
+# The rules that an observation shows. Either side may be the observation.
+copy_rules = field_copier(list(shown_rules(Rules())))
 ACE_IDS = sum(1 << card for card in range(0, PRINTED_JOKER, 13))
 
 
@@ -60,28 +64,8 @@ def _write_seat(public: Public, seat: int, place: int, seen: Observation) -> Non
 
 
 @compiled
-def copy_rules(source: RuleSet, target: RuleSet) -> None:
-    """Either side may be an observation, which has the same fields."""
-    target.players = source.players
-    target.decks = source.decks
-    target.jokers_per_deck = source.jokers_per_deck
-    target.first_drop = source.first_drop
-    target.middle_drop = source.middle_drop
-    target.max_points = source.max_points
-    target.wrong_declaration = source.wrong_declaration
-    target.two_sequences = source.two_sequences
-    target.take_open_joker = source.take_open_joker
-    target.deal_show = source.deal_show
-    target.min_points = source.min_points
-    target.mask_wrong_declarations = source.mask_wrong_declarations
-    target.max_turns = source.max_turns
-    target.pool_limit = source.pool_limit
-    target.match_deals = source.match_deals
-
-
-@compiled
 def encode(public: Public, seat: int, hand: Array, drawn: Array, row: Array) -> None:
-    """Fill `row` with the observation of `seat`, and zeros where hints go.
+    """Fill `row` with the observation of `seat`, and zeros where optional blocks go.
 
     It avoids reading `row` back, which would wait for the writes to reach the cache.
     """
@@ -105,6 +89,6 @@ def encode(public: Public, seat: int, hand: Array, drawn: Array, row: Array) -> 
     seen.reshuffles = public.reshuffles
     seen.phase = public.phase
     seen.can_take = seat == public.to_move and public.phase == DRAW and can_take_open(public)
-    seen.drop_price = drop_price(public, seat)
+    seen.drop_price = drop_price(public.rules, public.turns[seat])
     seen.deals_played = public.sheet.deals_played
     copy_rules(public.rules, seen)

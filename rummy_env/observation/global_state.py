@@ -28,7 +28,7 @@ def bounds() -> tuple[Array, Array]:
 
 def states(tables: Array, rows: Array) -> Array:
     n = len(rows)
-    seen = np.empty((n, layout.BASE_SIZE), np.int16)
+    seen = np.empty((n, layout.BASE.size), np.int16)
     stepping.observe_rows(tables, rows, rows * 0, seen, np.empty((n, ACTION_COUNT), np.int8))
     places = tables["public"]["closed_size"][rows, None] - np.arange(1, MAX_CARDS + 1)
     closed = np.take_along_axis(tables["closed_deck"][rows], places.clip(0), axis=1)

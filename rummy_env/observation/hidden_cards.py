@@ -1,28 +1,41 @@
-"""What a seat knows. All that an agent is given comes through here.
+"""The one place that hides cards.
 
-A seat knows the public state, its own hand and its own draws. Observations and views are made
-from those alone, by code that is never handed the table.
+A seat knows the public state, its own hand and its own draws. Its observation, its view and its
+picture are each made from those alone, by code that is never handed the rest.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rummy_env.engine.events import Event, read_moves
+from rummy_env.cards import NO_CARD
+from rummy_env.engine.events import Event, read_events
 from rummy_env.engine.state import Table
+from rummy_env.engine.terms import Ending, Status
 from rummy_env.jit import Array, compiled
 from rummy_env.jit.simd import write_actions
-from rummy_env.layout import BASE_SIZE
 from rummy_env.observation.encode import as_observation, encode
 from rummy_env.observation.hints import write_hints
 from rummy_env.solver.melds import Solver
 
+if TYPE_CHECKING:
+    from rummy_env.observation.snapshot import Snapshot
+
 
 @compiled
-def observe(table: Table, seat: int, solver: Solver, row: Array, mask: Array) -> None:
-    """Write a seat's observation, with hints if `row` has room for them, and its mask."""
+def observe(table: Table, seat: int, hints: bool, solver: Solver, row: Array, mask: Array) -> None:
+    """Write a seat's observation to `row`, with or without hints, and its mask."""
     encode(table.public, seat, table.hands[seat], table.drawn[seat], row)
-    if len(row) > BASE_SIZE:
-        write_hints(as_observation(row, 0), solver, table.memo)
+    if hints:
+        write_hints(as_observation(row, 0), solver, table.hint_cache)
     write_actions(mask, table.legal if seat == table.public.to_move else 0)
+
+
+def hide_draws(events: Iterable[Event], seat: int) -> tuple[Event, ...]:
+    """The events without the cards that the other seats drew from the closed deck."""
+    return tuple(
+        Event(e.seat, "draw") if e.kind == "draw" and e.seat != seat else e for e in events
+    )
 
 
 class Known(NamedTuple):
@@ -35,6 +48,23 @@ class Known(NamedTuple):
 def known_to(table: Any, seat: int) -> Known:
     """What a view of `seat` is made from."""
     public = table["public"]
-    events = read_moves(public, table["moves"][: table["move_count"]], draws_of=(seat,))
     legal = int(table["legal"]) if seat == public["to_move"] else 0
-    return Known(public, table["hands"][seat], events, legal)
+    return Known(public, table["hands"][seat], hide_draws(read_events(table), seat), legal)
+
+
+def is_laid_down(snapshot: "Snapshot", seat: int) -> bool:
+    """Hands are shown to be scored. Those that left play, and the last player's, never are."""
+    is_scored = snapshot.result is not None and snapshot.result.ending != Ending.LAST_PLAYER
+    return is_scored and snapshot.status[seat] == Status.PLAYING
+
+
+def seen_by(snapshot: "Snapshot", viewer: int | None) -> "Snapshot":
+    """What a picture for `viewer` is drawn from: each card that it cannot see is NO_CARD."""
+    if viewer is None:
+        return snapshot
+    hands = tuple(
+        hand if seat == viewer or is_laid_down(snapshot, seat) else (NO_CARD,) * len(hand)
+        for seat, hand in enumerate(snapshot.hands)
+    )
+    closed, events = (NO_CARD,) * len(snapshot.closed_deck), hide_draws(snapshot.events, viewer)
+    return replace(snapshot, hands=hands, closed_deck=closed, events=events)

@@ -1,14 +1,10 @@
 """Hints: what the solver derives from an observation, and from nothing else."""
 
-import numpy as np
-
-from rummy_env import layout
 from rummy_env.cards import HAND_SIZE, NO_CARD, PRINTED_JOKER
 from rummy_env.engine.state import HintCache
 from rummy_env.jit import Array, compiled, kernel, local_record, unsigned
 from rummy_env.jit.simd import more_than, write_cards
 from rummy_env.observation.encode import Observation, as_observation
-from rummy_env.observation.validate import checked_rows
 from rummy_env.solver.bitboards import (
     CARD_OF,
     JOKER,
@@ -134,17 +130,9 @@ def write_hints(seen: Observation, solver: Solver, memo: HintCache) -> None:
 
 
 @kernel
-def _add_hints(rows: Array) -> None:
+def fill_hints(rows: Array) -> None:
+    """`write_hints`, for checked rows."""
     solver, memo = new_solver(), new_hint_cache()
     memo.once = 0  # no hand
     for index in range(len(rows)):
         write_hints(as_observation(rows[index], 0), solver, memo)
-
-
-def add_hints(observation: Array) -> Array:
-    """A new array: the observation, or batch of them, with hints appended or made afresh."""
-    rows = checked_rows(observation)
-    hinted = np.zeros((len(rows), layout.HINTED_SIZE), np.int16)
-    hinted[:, : layout.BASE_SIZE] = rows[:, : layout.BASE_SIZE]
-    _add_hints(hinted)
-    return hinted.reshape(*np.shape(observation)[:-1], layout.HINTED_SIZE)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from rummy_env.engine.events import Event, read_moves
+from rummy_env.engine.events import Event, read_events
 from rummy_env.engine.standing import Standing
 from rummy_env.engine.terms import DealResult, Ending, Phase, Status
 from rummy_env.rules import Rules
@@ -59,7 +59,7 @@ def make_snapshot(table: Any, outcome: Any, rules: Rules) -> Snapshot:
         hands=tuple(cards_of(table["hands"][seat]) for seat in seats),
         closed_deck=tuple(table["closed_deck"][: public["closed_size"]][::-1].tolist()),
         points=result.points,
-        events=read_moves(public, table["moves"][: table["move_count"]], draws_of=seats),
+        events=read_events(table),
         finish_card=result.finish_card,
         result=result if result.ending else None,
         **public_fields(public, rules),

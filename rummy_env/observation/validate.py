@@ -1,21 +1,25 @@
 """The gate that every observation and mask passes before compiled code reads it.
 
 People edit observations, as in an ablation, so each reader asks only for what it relies on:
-`checked_rows` for a hand, `require_rivals` for the seats, `require_whole` for all the cards.
+a hand, which is always checked, or also rivals, or the whole position.
 """
+
+import functools
+from typing import Any
 
 import numpy as np
 
-from rummy_env import layout
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD, PRINTED_JOKER
 from rummy_env.checks import as_array
 from rummy_env.engine.state import PLAYING
 from rummy_env.errors import InputError
 from rummy_env.jit import Array, compiled, lean_kernel
+from rummy_env.layout import ObservationSpec
 from rummy_env.observation.encode import Observation, as_observation
+from rummy_env.rules import Rules
 
-LOW, HIGH = layout.bounds()
+_bounds = functools.cache(ObservationSpec.bounds)
 
 
 @compiled
@@ -61,32 +65,30 @@ def _first_without_rivals(rows: Array) -> int:
     return -1
 
 
-def checked_rows(observation: Array) -> Array:
+def checked_rows(observation: Array, spec: ObservationSpec) -> Array:
     """An observation, or a batch of them, as contiguous rows that are safe to read."""
-    observation = as_array("An observation", observation)
-    width = layout.size(layout.has_hints(observation))
     if observation.dtype != np.int16:
         raise InputError(
             f"An observation is an int16 array, not {observation.dtype}. "
             "The single-seat environments' scaled observations are for networks only."
         )
-    rows = observation.reshape(-1, width)
+    rows = observation.reshape(-1, spec.size)
     rows = rows if rows.flags.carray else rows.copy()
-    index = _first_impossible(rows, LOW, HIGH)
+    index = _first_impossible(rows, *_bounds(spec))
     if index >= 0:
-        raise InputError(f"Row {index} is no observation: {_fault(rows[index])}.")
+        raise InputError(f"Row {index} is no observation: {_fault(rows[index], spec)}.")
     return rows
 
 
-def checked_batch(observation: Array, action_mask: Array) -> tuple[Array, Array]:
-    """`checked_rows`, and a contiguous int8 mask for each row."""
-    rows, masks = checked_rows(observation), as_array("The mask", action_mask)
+def checked_masks(action_mask: Array, observation: Array) -> Array:
+    """A contiguous int8 mask for each row of a checked observation."""
+    masks = as_array("The mask", action_mask)
     shape = (*np.shape(observation)[:-1], ACTION_COUNT)
     if masks.shape != shape:
         raise InputError(f"The mask must have shape {shape}, not {masks.shape}.")
     if masks.dtype.kind not in "biuf":
         raise InputError(f"The mask must hold numbers or booleans, not {masks.dtype}.")
-    return rows, np.ascontiguousarray(masks != 0).view(np.int8).reshape(-1, ACTION_COUNT)
+    return np.ascontiguousarray(masks != 0).view(np.int8).reshape(-1, ACTION_COUNT)
 
 
 def require_rivals(rows: Array) -> None:
@@ -95,9 +97,8 @@ def require_rivals(rows: Array) -> None:
         raise InputError(f"Row {index} is no observation: by its status, no opponent is playing.")
 
 
-def require_whole(rows: Array) -> None:
-    """Refuse checked rows of the seat to move from which no table can be built and played on."""
-    seen = layout.fields(rows)
+def require_whole(seen: Array) -> None:
+    """Refuse checked rows, by field, from which no table can be built and played on."""
     for fault, holds in _whole_position(seen).items():
         if len(wrong := np.flatnonzero(~holds & (seen["to_move"] == 0))):
             raise InputError(f"The cards in row {wrong[0]} do not add up: {fault}.")
@@ -106,9 +107,8 @@ def require_whole(rows: Array) -> None:
 def _whole_position(seen: Array) -> dict[str, Array]:
     """What a real position satisfies, by row, under the fault that it is otherwise."""
     ids, known, unseen = np.arange(CARD_KINDS), seen["known"], seen["unseen"]
-    pack = seen["decks"][:, None] * np.where(
-        ids < PRINTED_JOKER, 1, seen["jokers_per_deck"][:, None]
-    )
+    rules: Any = seen.view(np.recarray)[:, None]
+    pack = Rules.copies(rules, ids)
     placed = seen["hand"] + unseen + seen["open_deck"] + known[:, 1:].sum(axis=1)
     placed += ids == seen["cut_card"][:, None]
 
@@ -146,9 +146,9 @@ def _whole_position(seen: Array) -> dict[str, Array]:
     }
 
 
-def _fault(row: Array) -> str:
-    seen = layout.fields(row)
-    for field in layout.FIELDS + layout.HINT_FIELDS * layout.has_hints(row):
+def _fault(row: Array, spec: ObservationSpec) -> str:
+    seen = spec.fields(row)
+    for field in spec.all_fields:
         if np.any((seen[field.name] < field.low) | (seen[field.name] > field.high)):
             return f"{field.name} lies outside {field.low} to {field.high}"
     return "no deal gives its hand and open card"

@@ -16,6 +16,7 @@ __all__ = [
     "HeldHand",
     "Scene",
     "SeatScene",
+    "Snapshot",
     "build_scene",
     "caption",
     "cards_text",

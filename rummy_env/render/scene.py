@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rummy_env.cards import HAND_SIZE
+from rummy_env.cards import HAND_SIZE, NO_CARD
 from rummy_env.checks import whole_number
 from rummy_env.engine.terms import DealResult, Ending, Phase, Status
+from rummy_env.observation.hidden_cards import is_laid_down, seen_by
 from rummy_env.observation.snapshot import Snapshot
 from rummy_env.render import words
 from rummy_env.render.hands import HeldHand, hold
@@ -91,13 +92,11 @@ def _scores(snapshot: Snapshot) -> Sequence[float] | None:
     return (snapshot.result and snapshot.result.scores) or snapshot.standing.scores
 
 
-def _seat_scene(snapshot: Snapshot, seat: int, name: str, viewer: int | None) -> SeatScene:
+def _seat_scene(snapshot: Snapshot, seat: int, name: str) -> SeatScene:
     rules, result, cards = snapshot.rules, snapshot.result, tuple(snapshot.hands[seat])
     playing = snapshot.status[seat] == Status.PLAYING
-    # Hands are shown to be scored. Those that left play, and the last player's, never are.
-    laid_down = playing and result is not None and result.ending != Ending.LAST_PLAYER
     hand = None
-    if len(cards) >= HAND_SIZE and (laid_down or viewer in (None, seat)):
+    if len(cards) >= HAND_SIZE and NO_CARD not in cards:
         kept = snapshot.taken_card if seat == snapshot.to_move else None
         hand = hold(cards, snapshot.wild_rank, rules.scoring, rules.max_points, kept)
     scores = _scores(snapshot)
@@ -110,7 +109,7 @@ def _seat_scene(snapshot: Snapshot, seat: int, name: str, viewer: int | None) ->
         hand=hand,
         card_count=len(cards),
         known=_known_cards(snapshot, seat) if playing else (),
-        laid_down=laid_down,
+        laid_down=is_laid_down(snapshot, seat),
         score="" if scores is None else f"total {words.number(scores[seat], not rules.pool_limit)}",
     )
 
@@ -146,8 +145,9 @@ def caption(snapshot: Snapshot, names: Sequence[str], viewer: int | None) -> str
     """The last move, and what came of it."""
     if not snapshot.events:
         return f"The cards are dealt. {names[snapshot.first_seat]} will start."
-    latest = snapshot.events[-2 if snapshot.events[-1].kind == "reshuffle" else -1 :]
-    sentences = [words.event_text(event, names, viewer) for event in latest]
+    events = seen_by(snapshot, viewer).events
+    latest = events[-2 if events[-1].kind == "reshuffle" else -1 :]
+    sentences = [words.event_text(event, names) for event in latest]
     if snapshot.result is not None:
         if snapshot.result.ending == Ending.DECLARED:
             sentences.clear()
@@ -165,12 +165,12 @@ def build_scene(
     rules = snapshot.rules
     if viewer is not None:
         viewer = whole_number("seat", viewer, 0, rules.players - 1)
-    names = words.seat_names(names, rules.players)
+    snapshot, names = seen_by(snapshot, viewer), words.seat_names(names, rules.players)
     declared = snapshot.result is not None and snapshot.result.ending == Ending.DECLARED
     return Scene(
         title=words.game_title(rules, deal_number(snapshot)),
         viewer=viewer,
-        seats=tuple(_seat_scene(snapshot, seat, name, viewer) for seat, name in enumerate(names)),
+        seats=tuple(_seat_scene(snapshot, seat, name) for seat, name in enumerate(names)),
         wild_rank=snapshot.wild_rank,
         cut_card=snapshot.cut_card,
         open_deck=tuple(snapshot.open_deck),

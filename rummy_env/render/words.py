@@ -60,12 +60,11 @@ def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def event_text(event: Event, names: Sequence[str], viewer: int | None = None) -> str:
-    """One move as a sentence. A `viewer` is not told what others drew."""
+def event_text(event: Event, names: Sequence[str]) -> str:
+    """One move as a sentence."""
     if event.kind == "reshuffle":
         return "The open deck was shuffled into a new closed deck."
-    secret = event.kind == "draw" and viewer not in (None, event.seat)
-    card = "" if secret or event.card is None else CARD_NAMES[event.card] + " "
+    card = "" if event.card is None else CARD_NAMES[event.card] + " "
     return f"{names[event.seat]} {_EVENT_WORDS[event.kind].format(card=card).strip()}."
 
 

@@ -1,4 +1,4 @@
-"""Says why an action is illegal."""
+"""Says why an action is illegal. The engine has decided that it is: this only finds the words."""
 
 from typing import TYPE_CHECKING
 
@@ -14,22 +14,22 @@ def refusal(view: "View", action: int) -> str:
     """A sentence for an action that is not among the view's legal ones."""
     if not 0 <= action < ACTION_COUNT:
         return f"There is no action {action}: actions run from 0 to {ACTION_COUNT - 1}."
-    return f"Seat {view.seat} cannot {ACTION_NAMES[action]} ({action}): {_reason(view, action)}."
+    reason = why_illegal(action, view.phase, view.turns[view.seat], view.open_card, view.taken_card)
+    return f"Seat {view.seat} cannot {ACTION_NAMES[action]} ({action}): {reason}."
 
 
-def _reason(view: "View", action: int) -> str:
+def why_illegal(action: int, phase: int, turns: int, top: int | None, taken: int | None) -> str:
     starts_a_turn = action in (DRAW_CLOSED, TAKE_OPEN, DROP)
-    if view.phase == Phase.DRAW and not starts_a_turn:
+    if phase == Phase.DRAW and not starts_a_turn:
         return "a turn starts with a draw or a drop"
-    if view.phase == Phase.DISCARD and starts_a_turn:
+    if phase == Phase.DISCARD and starts_a_turn:
         return "it has drawn, and must discard or declare"
     if action == DROP:
-        return f"the rules forbid a {'middle' if view.turns[view.seat] else 'first'} drop"
+        return f"the rules forbid a {'middle' if turns else 'first'} drop"
     if action == TAKE_OPEN:
-        empty = view.open_card is None
-        return "the open deck is empty" if empty else "a discarded joker cannot be taken"
+        return "the open deck is empty" if top is None else "a discarded joker cannot be taken"
     if action == DECLARE:
         return "no finish card that it may use leaves a valid hand"
-    if action == view.taken_card:
+    if action == taken:
         return f"{CARD_NAMES[action]} was just taken from the open deck"
     return f"{CARD_NAMES[action]} is not in its hand"

@@ -5,6 +5,7 @@ ranks and suits then pair from left to right. Whatever is left over is refused a
 guess would give the right answer for the wrong hand.
 """
 
+import functools
 import json
 import math
 import operator
@@ -19,6 +20,7 @@ from rummy_env.cards import ACE, CARD_KINDS, CARD_NAMES, PRINTED_JOKER, RANKS, R
 from rummy_env.checks import whole_number
 from rummy_env.errors import InputError
 from rummy_env.files.user_text import quote
+from rummy_env.rules import Rules
 
 MAX_TEXT_CHARACTERS = 10_000
 MAX_CARDS = 1_000
@@ -304,7 +306,7 @@ def parse_wild(text: str | int) -> int:
 def check_copies(cards: Iterable[int], decks: int = 2, jokers_per_deck: int = 2) -> None:
     """Refuse more copies of a card than the decks hold."""
     for card, count in Counter(cards).items():
-        held = decks * jokers_per_deck if card == PRINTED_JOKER else decks
+        held = _pack(decks, jokers_per_deck)[card]
         if count > held:
             times = {1: "once", 2: "twice"}.get(count, f"{count} times")
             holders = "one deck holds" if decks == 1 else f"{decks} decks hold"
@@ -312,6 +314,11 @@ def check_copies(cards: Iterable[int], decks: int = 2, jokers_per_deck: int = 2)
                 f"{CARD_NAMES[card]} appears {times}, but {holders} {held or 'none'}."
                 + larger_pack(card, count, decks, jokers_per_deck)
             )
+
+
+@functools.cache
+def _pack(decks: int, jokers_per_deck: int) -> tuple[int, ...]:
+    return tuple(map(Rules(decks=decks, jokers_per_deck=jokers_per_deck).copies, range(CARD_KINDS)))
 
 
 def larger_pack(card: int, count: int, decks: int, jokers_per_deck: int) -> str:

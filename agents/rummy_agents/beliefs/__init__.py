@@ -1,1 +1,1 @@
-"""Determinization: dealing the cards that a seat cannot see."""
+"""Beliefs about the cards that a seat cannot see, and sampling from them (determinization)."""

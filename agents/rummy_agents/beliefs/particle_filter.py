@@ -6,8 +6,10 @@ open card or draw, and at its latest turn throw a card of the same kind. Asking 
 discards would leave too few survivors to explain what was taken later. So the card that the
 agent throws goes back among the unseen ones, and stands for the one in the open deck.
 
-Those real discards were once hidden cards too. They are counted as ghosts of their kind when
-cards are dealt, or else jokers, which nobody throws, would turn up too often.
+Those real discards were once hidden cards too, so they belong in the pack that particles are dealt
+from. Left out, they would make jokers, which nobody throws, turn up too often. A particle cannot
+hold the card itself, so it gets a stand-in of the same kind: with 60 cards unseen and 5 tens yet
+to be thrown, a draw is one of the 60, or 5 times in 65 an unseen ten.
 """
 
 from collections.abc import Sequence
@@ -15,28 +17,33 @@ from collections.abc import Sequence
 import numpy as np
 
 from rummy_agents.agent import Agent, runs_users_code, untraceable
-from rummy_env import DRAW_CLOSED, DROP, TAKE_OPEN, card_points, layout
+from rummy_env import DRAW_CLOSED, DROP, TAKE_OPEN, Status, card_points, layout
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, RANKS
-from rummy_env.engine import state
-from rummy_env.engine.chance import below, lay_out, shuffle
-from rummy_env.engine.public_moves import open_deal, take_seats
-from rummy_env.engine.replay import note_move
-from rummy_env.engine.state import DREW, DROPPED, TOOK, HintCache, Public, Table
-from rummy_env.engine.terms import NO_SEAT
-from rummy_env.engine.turn import legal_actions
-from rummy_env.layout import BASE_SIZE
-from rummy_env.lowlevel import Array, Struct, compiled, kernel, local_record, slot
-from rummy_env.observation.encode import as_observation, encode
-from rummy_env.observation.hints import write_hints
+from rummy_env.lowlevel import (
+    Array,
+    Struct,
+    Table,
+    compiled,
+    kernel,
+    new_solver,
+    next_action,
+    observe,
+    random_below,
+    replay_move,
+    rewind,
+    shuffle_cards,
+    slot,
+    suppose_hand,
+)
 from rummy_env.rules import MAX_SEATS
-from rummy_env.solver.melds import new_solver
 
 PARTICLES = 96
 # A particle's weight. None is 0, so that a move which the agent would never make is survived.
 # Being wrong about whether the seat left the deal says most about its hand.
 SAME_MOVE, OTHER_MOVE, OTHER_FATE = 250_000, 500, 1
 KINDS, JOKERS = 4, 0
+NO_SEAT = -1
 # By wild rank and card: jokers, then the cards of 2 to 5, 6 to 9 and 10 points.
 KIND_OF = np.digitize(
     [[card_points(card, wild) for card in range(CARD_KINDS)] for wild in range(len(RANKS))],
@@ -52,44 +59,32 @@ class Particle(Struct):
 class Replay(Struct):
     """How far the filter has come at one table."""
 
-    public: Public = slot(Public)  # replayed up to `move`
-    move: int = slot(np.int64)
+    past: Table = slot(Table)  # the table, as far as it has been replayed
     seat: int = slot(np.int64)  # being inferred, or NO_SEAT at the end
     inferred: int = slot(np.int64)  # a bit for each seat begun
-    ghosts: Array = slot(np.int64, KINDS)
+    stand_ins: Array = slot(np.int64, KINDS)  # hidden cards that are thrown later, by kind
     weights: Array = slot(np.int64, PARTICLES)
-
-
-new_hint_cache = local_record(HintCache.dtype)
-
-
-@compiled
-def _rewind(table: Table, replay: Replay) -> None:
-    take_seats(replay.public)
-    public = table.public
-    open_deal(replay.public, public.cut_card, public.first_open, public.first_seat)
-    replay.move = 0
 
 
 @compiled
 def _draw(table: Table, replay: Replay, particle: Particle) -> None:
     kinds = KIND_OF[table.public.wild_rank]
     while True:
-        total = replay.ghosts.sum()
+        total = replay.stand_ins.sum()
         for card in range(CARD_KINDS):
             total += particle.pool[card]
-        pick, ghost = below(table, total), -1
+        pick, stand_in = random_below(table, total), -1
         for kind in range(KINDS):
-            if ghost < 0 and pick < replay.ghosts[kind]:
-                ghost = kind
-            pick -= replay.ghosts[kind]
-        if ghost >= 0:
+            if stand_in < 0 and pick < replay.stand_ins[kind]:
+                stand_in = kind
+            pick -= replay.stand_ins[kind]
+        if stand_in >= 0:
             alike = 0
             for card in range(CARD_KINDS):
-                alike += particle.pool[card] * (kinds[card] == ghost)
-            pick = below(table, max(alike, 1))
+                alike += particle.pool[card] * (kinds[card] == stand_in)
+            pick = random_below(table, max(alike, 1))
         for card in range(CARD_KINDS):
-            pick -= particle.pool[card] * (ghost < 0 or kinds[card] == ghost)
+            pick -= particle.pool[card] * (stand_in < 0 or kinds[card] == stand_in)
             if pick < 0:
                 particle.pool[card] -= 1
                 particle.hands[replay.seat, card] += 1
@@ -103,9 +98,9 @@ def _next_seat(table: Table, replay: Replay) -> int:
     for step in range(1, public.rules.players):
         seat = (public.to_move + step) % public.rules.players
         if not replay.inferred >> seat & 1:
-            if state.FIRST_DROP <= public.status[seat] <= state.MIDDLE_DROP:
+            if Status.FIRST_DROP <= public.status[seat] <= Status.MIDDLE_DROP:
                 return int(seat)
-            if found == NO_SEAT and public.status[seat] == state.PLAYING and public.turns[seat]:
+            if found == NO_SEAT and public.status[seat] == Status.PLAYING and public.turns[seat]:
                 found = seat
     return found
 
@@ -114,17 +109,16 @@ def _next_seat(table: Table, replay: Replay) -> int:
 def _advance(table: Table, replay: Replay, particles: Array) -> None:
     """Replay up to the seat's next move, going on to the next seat when it has none left."""
     while replay.seat != NO_SEAT:
-        while replay.move < table.move_count:
-            if replay.public.to_move == replay.seat:
+        while replay.past.move_count < table.move_count:
+            if replay.past.public.to_move == replay.seat:
                 return
-            note_move(replay.public, table.moves[replay.move])
-            replay.move += 1
+            replay_move(replay.past)
         # Late in a deal, too few cards may be unseen to play a hand with, or to choose from.
         enough = particles[0].pool.sum() > HAND_SIZE
         replay.seat = _next_seat(table, replay) if enough else NO_SEAT
         if replay.seat != NO_SEAT:
             replay.inferred |= 1 << replay.seat
-            _rewind(table, replay)
+            rewind(replay.past)
             for index in range(PARTICLES):
                 for _ in range(HAND_SIZE):
                     _draw(table, replay, particles[index])
@@ -138,52 +132,46 @@ def _begin(tables: Array, replays: Array, particles: Array) -> None:
         if public.reshuffles:
             replay.seat = NO_SEAT
             continue
-        _rewind(table, replay)
-        for index in range(table.move_count):
-            move, seat = table.moves[index], replay.public.to_move
-            if move < DREW and seat != viewer and not replay.public.known[seat, move]:
-                replay.ghosts[KIND_OF[public.wild_rank, move]] += 1
-            note_move(replay.public, move)
+        rewind(replay.past)
+        for _ in range(table.move_count):
+            move, seat = next_action(replay.past), replay.past.public.to_move
+            if move < CARD_KINDS and seat != viewer and not replay.past.public.known[seat, move]:
+                replay.stand_ins[KIND_OF[public.wild_rank, move]] += 1
+            replay_move(replay.past)
         for card in range(CARD_KINDS):
             own = table.hands[viewer, card] - public.known[viewer, card]
             for index in range(PARTICLES):
                 particles[row, index].pool[card] = public.unplaced[card] - own
-        replay.move = table.move_count
         _advance(table, replay, particles[row])
 
 
 @kernel
-def _observe(replays: Array, particles: Array, rows: Array, seen: Array, masks: Array) -> None:
-    solver, memo = new_solver(), new_hint_cache()
-    memo.once = 0  # no hand
-    drawn = np.zeros(CARD_KINDS, np.int8)  # matters only after a reshuffle
+def _observe(
+    replays: Array, particles: Array, rows: Array, hints: bool, seen: Array, masks: Array
+) -> None:
+    solver = new_solver()
     for at in range(len(seen)):
         row = rows[at // PARTICLES]
         replay = replays[row]
-        hand = particles[row, at % PARTICLES].hands[replay.seat]
-        encode(replay.public, replay.seat, hand, drawn, seen[at])
-        if seen.shape[1] > BASE_SIZE:
-            write_hints(as_observation(seen[at], 0), solver, memo)
-        legal = legal_actions(replay.public, hand, solver)
-        for action in range(ACTION_COUNT):
-            masks[at, action] = legal >> action & 1
+        suppose_hand(replay.past, particles[row, at % PARTICLES].hands[replay.seat], solver)
+        observe(replay.past, replay.seat, hints, solver, seen[at], masks[at])
 
 
 @compiled
 def _throw(table: Table, replay: Replay, particle: Particle, thrown: int, choice: int) -> bool:
     """Take a card from the hand. Returns whether the agent's choice fits the real discard."""
-    hand, known = particle.hands[replay.seat], replay.public.known[replay.seat]
+    hand, known = particle.hands[replay.seat], replay.past.public.known[replay.seat]
     if known[thrown]:
         hand[thrown] -= 1
         return choice == thrown
     hidden = 0 <= choice < CARD_KINDS and hand[choice] > known[choice]
     card = choice
     while not (0 <= card < CARD_KINDS and hand[card] > known[card]):
-        card = below(table, CARD_KINDS)
+        card = random_below(table, CARD_KINDS)
     hand[card] -= 1
     particle.pool[card] += 1
     kinds = KIND_OF[table.public.wild_rank]
-    if replay.public.turns[replay.seat] < table.public.turns[replay.seat]:
+    if replay.past.public.turns[replay.seat] < table.public.turns[replay.seat]:
         return bool(hidden and (kinds[card] == JOKERS) == (kinds[thrown] == JOKERS))
     return bool(hidden and kinds[card] == kinds[thrown])
 
@@ -192,7 +180,7 @@ def _throw(table: Table, replay: Replay, particle: Particle, thrown: int, choice
 def _resample(table: Table, replay: Replay, particles: Array, spare: Array) -> None:
     """Systematic resampling, which leaves the copies of a particle side by side."""
     total = replay.weights.sum()
-    mark, edge, parent = below(table, total), 0, -1
+    mark, edge, parent = random_below(table, total), 0, -1
     for index in range(PARTICLES):
         spare[index] = particles[index]
     for index in range(PARTICLES):
@@ -208,26 +196,23 @@ def _update(tables: Array, replays: Array, particles: Array, rows: Array, choice
     spare = particles[0].copy()
     for at, row in enumerate(rows):
         table, replay, own = tables[row], replays[row], particles[row]
-        move = int(table.moves[replay.move])
-        action = DROP if move == DROPPED else TAKE_OPEN if move >= TOOK else DRAW_CLOSED
+        move = next_action(replay.past)
+        is_discard = move < CARD_KINDS
         for index in range(PARTICLES):
             choice = choices[at * PARTICLES + index]
-            fits = (
-                _throw(table, replay, own[index], move, choice) if move < DREW else choice == action
-            )
+            fits = _throw(table, replay, own[index], move, choice) if is_discard else choice == move
             leaves = choice >= DROP  # a drop or a declaration
-            wrong = OTHER_MOVE if leaves == (move == DROPPED) else OTHER_FATE
+            wrong = OTHER_MOVE if leaves == (move == DROP) else OTHER_FATE
             replay.weights[index] = SAME_MOVE if fits else wrong
         _resample(table, replay, own, spare)
-        if move < DREW and not replay.public.known[replay.seat, move]:
-            replay.ghosts[KIND_OF[table.public.wild_rank, move]] -= 1
+        if is_discard and not replay.past.public.known[replay.seat, move]:
+            replay.stand_ins[KIND_OF[table.public.wild_rank, move]] -= 1
+        replay_move(replay.past)
         for index in range(PARTICLES):
-            if DREW <= move < TOOK:
+            if move == DRAW_CLOSED:
                 _draw(table, replay, own[index])
-            elif TOOK <= move < DROPPED:
-                own[index].hands[replay.seat, move - TOOK] += 1
-        note_move(replay.public, table.moves[replay.move])
-        replay.move += 1
+            elif move == TAKE_OPEN:
+                own[index].hands[replay.seat, replay.past.public.taken_card] += 1
         _advance(table, replay, own)
 
 
@@ -240,14 +225,13 @@ def _copy(source: Array, target: Array, size: int) -> None:
 @kernel
 def _deal_out(tables: Array, replays: Array, particles: Array, worlds: Array) -> None:
     """Give each world a particle's hands, and deal the rest of its cards at random."""
-    each, cards = len(worlds) // len(tables), np.empty(state.MAX_CARDS, np.int8)
+    each, cards = len(worlds) // len(tables), tables[0].closed_deck.copy()
     for row in range(len(tables)):
-        offset = below(tables[row], PARTICLES)
+        offset = random_below(tables[row], PARTICLES)
         for index in range(each if replays[row].inferred else 0):
             world = worlds[row * each + index]
             particle = particles[row, (offset + index * PARTICLES // each) % PARTICLES]
-            left = lay_out(particle.pool, cards)
-            shuffle(world, cards, left)
+            left = shuffle_cards(world, particle.pool, cards)
             for seat in range(world.public.rules.players):
                 hand, known = world.hands[seat], world.public.known[seat]
                 if replays[row].inferred >> seat & 1:
@@ -271,7 +255,7 @@ def infer_hands(
     reshuffle, or with under 14 cards unseen, the hands stay uniform.
     """
     replays = np.zeros(len(tables), Replay.dtype)
-    replays["public"] = tables["public"]
+    replays["past"] = tables
     particles = np.zeros((len(tables), PARTICLES), Particle.dtype)
     users_rng = untraceable(rng)
     _begin(tables, replays, particles)
@@ -279,10 +263,11 @@ def infer_hands(
         movers = lineup[waiting, replays["seat"][waiting]]
         for index in np.unique(movers):
             rows, agent = waiting[movers == index], agents[index]
-            seen = np.empty((len(rows) * PARTICLES, layout.size(agent.uses_hints)), np.int16)
+            spec = layout.spec(agent.uses_hints)
+            seen = np.empty((len(rows) * PARTICLES, spec.size), np.int16)
             masks = np.empty((len(seen), ACTION_COUNT), np.int8)
-            _observe(replays, particles, rows, seen, masks)
+            _observe(replays, particles, rows, spec.hints, seen, masks)
             chance = users_rng if runs_users_code(agent.policy) else rng
-            choices = agent.act_unchecked(seen, masks, chance).astype(np.int64)
+            choices = agent.act_unchecked(seen, masks, chance, spec).astype(np.int64)
             _update(tables, replays, particles, rows, choices)
     _deal_out(tables, replays, particles, worlds)

@@ -3,19 +3,20 @@
 import functools
 from pathlib import Path
 
-from rummy_agents.agent import DropRule, never, with_hints
+from rummy_agents.agent import DropRule, never
 from rummy_agents.drop.study_rules import distance, fitted, short
 from rummy_agents.players.expert.heuristic import expert_drops
 from rummy_agents.players.expert.value_network import read_model
-from rummy_env import InputError, layout
+from rummy_env import InputError
 from rummy_env.files import suggest
-from rummy_env.lowlevel import Array
+from rummy_env.layout import HINTED
+from rummy_env.lowlevel import Array, checked_observations
 
 
 def thumb(observation: Array) -> Array:
     """The common advice: with no pure sequence, drop at once if there is no joker either, and
     from the third turn with over 40 points."""
-    seen = layout.fields(with_hints(observation))
+    seen = HINTED.fields(checked_observations(observation, HINTED))
     turns = seen["turns"][:, 0]
     at_once = (turns == 0) & (seen["joker_count"] == 0)
     later = (turns >= 2) & (seen["points"].clip(max=seen["max_points"]) > 40)

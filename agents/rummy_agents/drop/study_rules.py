@@ -12,12 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rummy_agents import weights
-from rummy_agents.agent import with_hints
 from rummy_agents.players.expert.heuristic import expert_drops
 from rummy_agents.players.expert.value_network import read_model
-from rummy_env import Status, layout
-from rummy_env.lowlevel import Array
-from rummy_env.observation.validate import checked_rows
+from rummy_env import Status
+from rummy_env.layout import HINTED
+from rummy_env.lowlevel import Array, checked_observations
 
 NEVER = 99  # a threshold that no hand reaches
 Limits = Mapping[int, tuple[int, int]]  # from this table size up: for a first and a middle drop
@@ -35,7 +34,7 @@ class Measures(NamedTuple):
 
 
 def measures(observation: Array) -> Measures:
-    seen = layout.fields(with_hints(checked_rows(observation)))
+    seen = HINTED.fields(checked_observations(observation, HINTED))
     takes = seen["can_take"] != 0
     open_joker = seen["jokers"][np.arange(len(seen)), seen["open_card"]]
     return Measures(

@@ -11,22 +11,34 @@ from dataclasses import dataclass
 import numpy as np
 
 from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
-from rummy_env.cards import NO_CARD
-from rummy_env.lowlevel import Array, compiled, kernel
-from rummy_env.observation.encode import Observation, as_observation
-from rummy_env.observation.validate import checked_batch
-from rummy_env.solver.bitboards import ACES, BIT_OF, CARD_OF, lowest
-from rummy_env.solver.distance import solve_distance
-from rummy_env.solver.melds import Solver, load_hand, new_solver
-from rummy_env.solver.points import finish_cards, solve_points
+from rummy_env.cards import NO_CARD, PRINTED_JOKER
+from rummy_env.lowlevel import (
+    Array,
+    Observation,
+    Solver,
+    as_observation,
+    checked_masks,
+    checked_observations,
+    compiled,
+    finish_cards,
+    joker_cards,
+    kernel,
+    load_hand,
+    lowest_card,
+    new_solver,
+    points_after,
+    solve_distance,
+    solve_points,
+)
 
 RANDOM, MINSCORE, MINDIST = range(3)
 WORTH_TAKING = 3  # points
+ACES = sum(1 << 13 * suit for suit in range(4))
 
 
 @compiled
-def _without(board: int, card: int) -> int:
-    return board if card == NO_CARD else board & ~(1 << int(BIT_OF[card]))
+def _without(cards: int, card: int) -> int:
+    return cards if card == NO_CARD else cards & ~(1 << int(card))
 
 
 @compiled
@@ -34,8 +46,8 @@ def can_win(seen: Observation, mask: Array, solver: Solver) -> bool:
     """Whether declaring is offered and right."""
     if not mask[DECLARE] or seen.mask_wrong_declarations:
         return bool(mask[DECLARE])
-    load_hand(solver, seen.hand, NO_CARD, seen.wild_rank)
-    return finish_cards(solver, _without(solver.once, seen.taken_card)) != 0
+    held = load_hand(solver, seen.hand, NO_CARD, seen.wild_rank)
+    return finish_cards(solver, _without(held, seen.taken_card)) != 0
 
 
 @compiled
@@ -52,11 +64,11 @@ def _any_legal(mask: Array, chance: float) -> int:
 
 
 @compiled
-def _highest(board: int) -> int:
+def _highest(cards: int) -> int:
     for rank in range(13, 0, -1):
-        if board & ACES << rank % 13:
-            return int(CARD_OF[lowest(board & ACES << rank % 13)])
-    return int(CARD_OF[lowest(board)])
+        if cards & ACES << rank % 13:
+            return int(lowest_card(cards & ACES << rank % 13))
+    return PRINTED_JOKER
 
 
 @compiled
@@ -64,24 +76,21 @@ def _fewest_points(seen: Observation, solver: Solver, discards: int) -> tuple[in
     """The fewest points after any of `discards`, once solved, and the discards that leave them."""
     fewest, best = seen.max_points, 0
     while discards:
-        bit = lowest(discards)
+        card = lowest_card(discards)
         discards &= discards - 1
-        points = min(solver.points[bit], seen.max_points)
+        points = min(points_after(solver, card), seen.max_points)
         if points < fewest:
             fewest, best = points, 0
-        best |= int(points == fewest) << bit
+        best |= int(points == fewest) << card
     return fewest, best
 
 
 @compiled
 def _discard(kind: int, seen: Observation, solver: Solver) -> int:
-    load_hand(solver, seen.hand, NO_CARD, seen.wild_rank)
-    discards = _without(solver.once, seen.taken_card)
-    if discards & ~solver.jokers:
-        discards &= ~solver.jokers
+    discards = _without(load_hand(solver, seen.hand, NO_CARD, seen.wild_rank), seen.taken_card)
+    discards = discards & ~joker_cards(seen.wild_rank) or discards
     if kind == MINDIST:
-        solve_distance(solver, discards)
-        return _highest(solver.best_discards)
+        return _highest(solve_distance(solver, discards)[1])
     solve_points(solver, discards, seen.two_sequences)
     return _highest(_fewest_points(seen, solver, discards)[1])
 
@@ -90,13 +99,12 @@ def _discard(kind: int, seen: Observation, solver: Solver) -> int:
 def _takes(kind: int, seen: Observation, solver: Solver) -> bool:
     if kind == MINDIST and seen.jokers[seen.open_card]:
         return True
-    load_hand(solver, seen.hand, seen.open_card, seen.wild_rank)
-    discards = _without(solver.once, seen.open_card)
-    as_it_is = solver.once & ~discards  # discarding the open card leaves the hand as it is
+    held = load_hand(solver, seen.hand, seen.open_card, seen.wild_rank)
+    discards = _without(held, seen.open_card)
+    as_it_is = held & ~discards  # discarding the open card leaves the hand as it is
     if kind == MINDIST:
-        solve_distance(solver, solver.once)
-        return solver.best_discards & as_it_is == 0
-    solve_points(solver, solver.once, seen.two_sequences)
+        return solve_distance(solver, held)[1] & as_it_is == 0
+    solve_points(solver, held, seen.two_sequences)
     after = _fewest_points(seen, solver, discards)[0]
     if _fewest_points(seen, solver, as_it_is)[0] - after > WORTH_TAKING:
         return True
@@ -126,9 +134,9 @@ class Baseline:
     kind: int
 
     def act(self, observation: Array, action_mask: Array, rng: np.random.Generator) -> Array:
-        observation, action_mask = checked_batch(observation, action_mask)
-        rows = len(observation)
-        chances = rng.random(rows) if self.kind == RANDOM else np.empty(0)
-        actions = np.empty(rows, np.int64)
-        _choose(self.kind, observation, action_mask, chances, actions)
+        rows = checked_observations(observation)
+        masks = checked_masks(action_mask, observation)
+        chances = rng.random(len(rows)) if self.kind == RANDOM else np.empty(0)
+        actions = np.empty(len(rows), np.int64)
+        _choose(self.kind, rows, masks, chances, actions)
         return actions

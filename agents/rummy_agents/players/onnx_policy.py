@@ -1,5 +1,6 @@
 """Plays a policy from its ONNX file, with neither torch nor pickle. See docs/formats.md."""
 
+from rummy_env.checks import check_version
 import json
 import os
 from pathlib import Path
@@ -9,8 +10,7 @@ import numpy as np
 import onnxruntime
 
 from rummy_agents import weights
-from rummy_agents.agent import with_hints
-from rummy_env import InputError, layout
+from rummy_env import InputError, add_hints, layout
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.checks import one_of
 from rummy_env.lowlevel import Array
@@ -34,6 +34,8 @@ def pick(logits: Array, mask: Array, rng: np.random.Generator | None) -> Array:
 
 class OnnxPolicy:
     """`choice` overrides the file's own "argmax" or "sample"."""
+
+    shipped = False
 
     def __init__(self, path: Path, choice: str | None = None) -> None:
         try:
@@ -61,7 +63,10 @@ class OnnxPolicy:
         vars(self).update(state, _session=_session(state["_model"]))
 
     def logits(self, observation: Array) -> Array:
-        rows = with_hints(observation) if self.uses_hints else observation[:, : layout.BASE_SIZE]
+        reads = layout.spec(self.uses_hints)
+        # No compiled code reads the rows unless hints are missing, so they may be edited freely.
+        lacks_hints = reads.hints > layout.spec_of(observation).hints
+        rows = add_hints(observation) if lacks_hints else observation[:, : reads.size]
         parts = [
             self._session.run([OUTPUT], {INPUT: rows[at : at + BATCH_ROWS].astype(np.float32)})[0]
             for at in range(0, len(rows), BATCH_ROWS)
@@ -82,30 +87,21 @@ def _session(model: bytes) -> Any:
 
 
 def _contract(path: Path, session: Any) -> dict[str, Any]:
+    incomplete = InputError(
+        f"{path} is an ONNX model, but not a rummy-env policy: its {METADATA_KEY!r} metadata "
+        "is missing or incomplete. Write it with rummy_agents.export."
+    )
     try:
-        contract: dict[str, Any] = json.loads(
-            session.get_modelmeta().custom_metadata_map[METADATA_KEY]
-        )
-        version = contract["version"]
-        if version == FORMAT_VERSION:
-            observed, hints, _ = (contract[k] for k in ("observation_version", "hints", "choice"))
+        contract = dict(json.loads(session.get_modelmeta().custom_metadata_map[METADATA_KEY]))
     except (KeyError, TypeError, ValueError):
-        raise InputError(
-            f"{path} is an ONNX model, but not a rummy-env policy: its {METADATA_KEY!r} metadata "
-            "is missing or incomplete. Write it with rummy_agents.export."
-        ) from None
-    if version != FORMAT_VERSION:
-        raise InputError(
-            f"{path} has policy format {version!r:.20}, and this rummy-env reads {FORMAT_VERSION}."
-        )
-    if observed != layout.VERSION:
-        raise InputError(
-            f"{path} was trained on observation version {observed!r:.20}, "
-            f"and this rummy-env gives version {layout.VERSION}."
-        )
+        raise incomplete from None
+    check_version(path, contract, FORMAT_VERSION)
+    check_version(path, contract, layout.VERSION, key="observation_version")
+    if not contract.keys() >= {"version", "observation_version", "hints", "choice"}:
+        raise incomplete
     inputs = [(port.name, port.type, port.shape[1:]) for port in session.get_inputs()]
     outputs = {port.name: port.shape[1:] for port in session.get_outputs()}
-    width = layout.size(bool(hints))
+    width = layout.size(bool(contract["hints"]))
     if inputs != [(INPUT, "tensor(float)", [width])] or outputs.get(OUTPUT) != [ACTION_COUNT]:
         raise InputError(f"{path} must map float32 {INPUT} (n, {width}) to {OUTPUT} (n, 57).")
     return contract

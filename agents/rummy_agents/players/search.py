@@ -1,38 +1,50 @@
-"""`search`: Monte Carlo over the hidden cards, with `expert` as its guide.
+"""`search`: determinized Monte Carlo roll-outs, with `expert` as its guide.
 
 Where `expert` finds a draw or a discard close, `search` tries the close choices on the same
-guessed tables (`guessing`). Experts play each on for a few turns, and `outlook` values what is
-left. The choice with the best mean wins, with the expert's rating as a prior, and choices that
-fall clearly behind stop early. It drops as `expert` does.
+determinizations (`beliefs/weighted.py`). Experts play each on for a few turns, and the value
+network values what is left. The choice with the best posterior mean wins, with the expert's rating
+as the prior, and choices that fall clearly behind stop early. It drops as `expert` does.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
-from rummy_agents.agent import with_hints
-from rummy_agents.beliefs.weighted import Guess, guess_hidden, new_guess, read_table, weigh_cards
+from rummy_agents.beliefs.weighted import Belief, deal_hidden, new_belief, weigh_cards
 from rummy_agents.players.expert.heuristic import Expert, Weights, play_on
 from rummy_agents.players.expert.self_play import Workspace, look, new_workspace
 from rummy_agents.players.expert.value_network import PAYOFF, ValueNetwork, evaluate
 from rummy_agents.processes.threads import stop_if_asked
-from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
+from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, Phase, Status
 from rummy_env.cards import CARD_KINDS
 from rummy_env.checks import whole_number
-from rummy_env.engine.chance import mix
-from rummy_env.engine.state import DRAW, OVER, PLAYING, Table
-from rummy_env.engine.turn import play
-from rummy_env.lowlevel import Array, Struct, compiled, kernel, local_record, slot
-from rummy_env.observation.encode import Observation, as_observation
-from rummy_env.observation.validate import checked_rows, require_whole
+from rummy_env.layout import HINTED
+from rummy_env.lowlevel import (
+    Array,
+    Observation,
+    Struct,
+    Table,
+    as_observation,
+    checked_masks,
+    checked_observations,
+    compiled,
+    decode,
+    kernel,
+    local_record,
+    payoff,
+    play,
+    reseed,
+    slot,
+)
 
 CHOICES = 4
 CLOSE = 16.0  # in the expert's rating: how far behind a choice may be, and still be tried
 POINTS_PER_RATING = 0.17
 PRIOR_SPREAD = 1.3  # in points: how wrong the expert's rating usually is
-ROUND = 16  # guesses between two looks at who is behind
+ROUND = 16  # samples between two looks at who is behind
 HORIZON = 2  # own turns played on
-RIVAL = 0.8  # how much a lone rival's outlook, which sees the other hand, adds to our own
+RIVAL = 0.8  # how much a lone rival's value, which sees the other hand, adds to our own
 DOUBT = 1.5  # standard errors
 LEAST_VARIANCE = 25.0  # so that a few equal roll-outs settle nothing
 
@@ -46,14 +58,14 @@ class Trial(Struct):
     priors: Array = slot(np.float64, CHOICES)
     gains: Array = slot(np.float64, CHOICES)
     squares: Array = slot(np.float64, CHOICES)
-    beliefs: Array = slot(np.float64, CHOICES)
-    doubts: Array = slot(np.float64, CHOICES)
+    means: Array = slot(np.float64, CHOICES)  # posterior
+    doubts: Array = slot(np.float64, CHOICES)  # DOUBT posterior standard deviations
     running: Array = slot(np.bool_, CHOICES)
 
 
 TABLE = Table.dtype
 new_trial = local_record(Trial.dtype)
-KNOWN, GUESSED, PLAYED = range(3)
+KNOWN, SAMPLED, PLAYED = range(3)
 
 
 @compiled
@@ -70,7 +82,7 @@ def _close_choices(seen: Observation, best: int, ratings: Array, trial: Trial) -
             action = other if ratings[other] > ratings[action] else action
     for choice in range(CHOICES):
         trial.gains[choice] = trial.squares[choice] = 0.0
-        trial.beliefs[choice] = trial.doubts[choice] = 0.0
+        trial.means[choice] = trial.doubts[choice] = 0.0
         trial.running[choice] = choice < trial.count
 
 
@@ -78,15 +90,15 @@ def _close_choices(seen: Observation, best: int, ratings: Array, trial: Trial) -
 def _roll_out(
     table: Table, action: int, weights: Weights, model: ValueNetwork, work: Workspace
 ) -> float:
-    """Seat 0's payoff or, at the horizon, its outlook; against one rival, netted with theirs."""
+    """Seat 0's payoff or, at the horizon, its estimate; against one rival, netted with theirs."""
     public = table.public
-    horizon = public.turns[0] + HORIZON + (public.phase == DRAW) - 1
+    horizon = public.turns[0] + HORIZON + (public.phase == Phase.DRAW) - 1
     rival_view = math.nan
     play(table, action, work.solver)
-    while public.phase != OVER and public.status[0] == PLAYING:
+    while public.phase != Phase.OVER and public.status[0] == Status.PLAYING:
         seen = look(table, work)
-        action = play_on(seen, weights, work.setting)
-        if public.phase == DRAW:
+        action = play_on(seen, weights, work.context)
+        if public.phase == Phase.DRAW:
             evaluate(seen, model, work.estimate)
             value = float(work.estimate.values[PAYOFF])
             if work.mask[DROP] and value < -seen.drop_price and seen.take_distance != 0:
@@ -96,29 +108,27 @@ def _roll_out(
             elif public.turns[0] >= horizon and seen.take_distance != 0:
                 return float(value + RIVAL * rival_view if public.rules.players == 2 else value)
         play(table, action, work.solver)
-    if public.phase != OVER:
-        return -float(public.penalties[0])
-    return float(table.points.sum() / table.won.sum() if table.won[0] else -table.points[0])
+    return payoff(table, 0)
 
 
 @compiled
-def _review(trial: Trial, guesses: int) -> bool:
-    """Update the beliefs, and stop the choices that cannot catch up. Is the lead in doubt?"""
+def _review(trial: Trial, samples: int) -> bool:
+    """Update the posteriors, and stop the choices that cannot catch up. Is the lead in doubt?"""
     trial.leader = 0
     for choice in range(1, trial.count):
         if trial.running[choice]:
-            mean = trial.gains[choice] / guesses
-            noise = (trial.squares[choice] / guesses - mean**2 + LEAST_VARIANCE) / guesses
+            mean = trial.gains[choice] / samples
+            noise = (trial.squares[choice] / samples - mean**2 + LEAST_VARIANCE) / samples
             trust = PRIOR_SPREAD**2 / (PRIOR_SPREAD**2 + noise)
-            trial.beliefs[choice] = trust * mean + (1 - trust) * trial.priors[choice]
+            trial.means[choice] = trust * mean + (1 - trust) * trial.priors[choice]
             trial.doubts[choice] = DOUBT * math.sqrt(trust * noise)
-            if trial.beliefs[choice] > trial.beliefs[trial.leader]:
+            if trial.means[choice] > trial.means[trial.leader]:
                 trial.leader = choice
-    lead = trial.beliefs[trial.leader]
+    lead = trial.means[trial.leader]
     in_doubt = lead < trial.doubts[trial.leader]
     for choice in range(1, trial.count):
         if trial.running[choice] and choice != trial.leader:
-            trial.running[choice] = trial.beliefs[choice] + trial.doubts[choice] > lead
+            trial.running[choice] = trial.means[choice] + trial.doubts[choice] > lead
             in_doubt |= trial.running[choice] != 0
     return bool(in_doubt)
 
@@ -127,29 +137,30 @@ def _review(trial: Trial, guesses: int) -> bool:
 def _try_choices(
     seen: Observation,
     tables: Array,
+    seed: Any,
     rollouts: int,
     weights: Weights,
     model: ValueNetwork,
     work: Workspace,
-    guess: Guess,
+    belief: Belief,
     trial: Trial,
 ) -> int:
-    guesses = 0
+    samples = 0
     while rollouts > 0:
-        tables[GUESSED] = tables[KNOWN]
-        tables[GUESSED].random = mix(tables[KNOWN].seed + np.uint64(guesses))
-        guess_hidden(seen, tables[GUESSED], guess, work.solver)
+        tables[SAMPLED] = tables[KNOWN]
+        reseed(tables[SAMPLED], seed + np.uint64(samples))
+        deal_hidden(seen, tables[SAMPLED], belief, work.solver)
         baseline = 0.0
         for choice in range(trial.count):
             if trial.running[choice]:
-                tables[PLAYED] = tables[GUESSED]
+                tables[PLAYED] = tables[SAMPLED]
                 value = _roll_out(tables[PLAYED], trial.actions[choice], weights, model, work)
                 baseline = baseline if choice else value
                 trial.gains[choice] += value - baseline
                 trial.squares[choice] += (value - baseline) ** 2
                 rollouts -= 1
-        guesses += 1
-        if (guesses % ROUND == 0 or rollouts <= 0) and not _review(trial, guesses):
+        samples += 1
+        if (samples % ROUND == 0 or rollouts <= 0) and not _review(trial, samples):
             break
     return int(trial.actions[trial.leader])
 
@@ -159,20 +170,19 @@ def _search(
     rows: Array, seeds: Array, rollouts: int, weights: Array, models: Array, actions: Array
 ) -> None:
     """Improve on the expert's `actions`."""
-    work, guess, trial = new_workspace(), new_guess(), new_trial()
+    work, belief, trial = new_workspace(), new_belief(), new_trial()
     for index in range(len(rows)):
         seen, action = as_observation(rows[index], 0), actions[index]
         no_choice = not seen.phase and (seen.take_distance == 0 or not seen.can_take)
         if seen.to_move != 0 or action in (DROP, DECLARE) or no_choice:
             continue
-        _close_choices(seen, play_on(seen, weights[0], work.setting), work.setting.ratings, trial)
+        _close_choices(seen, play_on(seen, weights[0], work.context), work.context.ratings, trial)
         if trial.count > 1:
             tables = np.zeros(3, TABLE)
-            tables[KNOWN].seed = seeds[index]
-            read_table(seen, tables[KNOWN])
-            weigh_cards(seen, guess)
+            decode(seen, tables[KNOWN])
+            weigh_cards(seen, belief)
             actions[index] = _try_choices(
-                seen, tables, rollouts, weights[0], models[0], work, guess, trial
+                seen, tables, seeds[index], rollouts, weights[0], models[0], work, belief, trial
             )
 
 
@@ -184,9 +194,8 @@ class Search(Expert):
         self.rollouts = whole_number("rollouts", rollouts, 1, 10**7)
 
     def act(self, observation: Array, action_mask: Array, rng: np.random.Generator | None) -> Array:
-        actions = super().act(observation, action_mask, rng)
-        rows = with_hints(checked_rows(observation))
-        require_whole(rows)
+        rows = checked_observations(observation, HINTED, "whole")
+        actions = super().act(rows, checked_masks(action_mask, observation), rng)
         seeds = np.random.default_rng(rng).integers(2**63, size=len(rows), dtype=np.uint64)
         for at in range(len(rows)):  # one by one, since Ctrl-C waits for compiled code
             stop_if_asked()

@@ -1,5 +1,6 @@
 """Runs jobs on several threads, which Ctrl-C can stop."""
 
+import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -30,3 +31,7 @@ def stop_if_asked() -> None:
     """End this thread's job if nobody waits for it any more. Only the main thread gets signals."""
     if hasattr(_own, "stop") and _own.stop.is_set():
         raise _Stopped
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

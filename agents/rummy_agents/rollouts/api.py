@@ -7,24 +7,18 @@ from typing import Any
 import numpy as np
 
 from rummy_agents.agent import Agent, runs_users_code
+from rummy_agents.beliefs.sampling import HIDDEN
 from rummy_agents.loading import AgentLike, load
-from rummy_agents.processes.threads import map_on_threads
-from rummy_agents.rollouts.playing import (
-    GROUP,
-    GROUPS_AT_ONCE,
-    HIDDEN,
-    Outcomes,
-    play_positions,
-    records_of,
-)
-from rummy_agents.rollouts.positions import FullPosition, Position, read_position
+from rummy_agents.processes.threads import map_on_threads, usable_cores
+from rummy_agents.rollouts.playing import GROUP, GROUPS_AT_ONCE, Outcomes, play_positions
 from rummy_env import DROP, InputError, Tables, View
 from rummy_env.actions import ACTION_COUNT, ACTION_NAMES
-from rummy_env.batch.threads import usable_cores
+from rummy_env.aec import RummyEnv
 from rummy_env.checks import flag, one_of, whole_number
-from rummy_env.lowlevel import Array
+from rummy_env.lowlevel import Array, records_of
+from rummy_env.positions import FullPosition, Position, read_position
 
-MAX_PLAYOUTS = 100_000_000
+MAX_ROLLOUTS = 100_000_000
 MOST_THREADS = 4  # a caller who stops early wastes the batches of all but one
 
 
@@ -40,7 +34,7 @@ def rollout(
 ) -> Outcomes:
     """Make a move, let agents play on to the end of the deal, and return each of `n` outcomes.
 
-    With one seed, play-out `i` has the same hidden cards, closed deck and later deals whatever
+    With one seed, roll-out `i` has the same hidden cards, closed deck and later deals whatever
     the action, so differences between actions can be taken pair by pair.
 
     Args:
@@ -49,14 +43,14 @@ def rollout(
         action: An action id, "drop", or "play": what the agent would do if it could not drop
             now. After any action the agent keeps the right to drop later.
         agents: One for all seats, or a list by seat.
-        n: How many play-outs.
+        n: How many roll-outs.
         hidden: "inferred" from the others' moves, supposing that they play as their agents do;
-            "uniform" among the unseen cards; "true", as they lie on the real table; or
-            "true_hands", the real hands with the closed deck shuffled.
+            "weighted" by the quicker odds of `search`; "uniform" among the unseen cards; "true", as
+            they lie on the real table; or "true_hands", with the closed deck shuffled.
         seed: Decides the hidden cards and the agents' random choices.
         whole_match: Play on to the end of the match, and fill in `match_won`.
     """
-    n = whole_number("n", n, 1, MAX_PLAYOUTS)
+    n = whole_number("n", n, 1, MAX_ROLLOUTS)
     hidden = one_of("hidden", hidden, HIDDEN)
     source = _source(position, hidden)
     if flag("whole_match", whole_match) and source.rules.match is None:
@@ -82,7 +76,7 @@ def batches(
     groups: int,
     whole_match: bool,
 ) -> Iterator[Outcomes]:
-    """Independent batches of play-outs, on demand. Threads change none of them."""
+    """Independent batches of roll-outs, on demand. Threads change none of them."""
     seed = whole_number("The seed", seed, 0)
 
     def play(number: int) -> Outcomes:
@@ -117,9 +111,8 @@ def seat_agents(agents: Any, players: int) -> tuple[list[Agent], Array]:
 
 
 def _source(position: Any, hidden: str) -> Position:
-    tables = getattr(getattr(position, "unwrapped", None), "_tables", None)
-    if isinstance(tables, Tables):
-        position = (tables, 0)
+    if isinstance(env := getattr(position, "unwrapped", None), RummyEnv):
+        position = (env.fork(), 0)
     elif isinstance(position, Tables) and len(position) == 1:
         position = (position, 0)
     if isinstance(position, tuple) and len(position) == 2 and isinstance(position[0], Tables):

@@ -7,32 +7,28 @@ from typing import Any, Self
 import numpy as np
 
 from rummy_agents.agent import Agent, never
-from rummy_agents.beliefs.particle_filter import infer_hands
-from rummy_agents.loading import load
+from rummy_agents.beliefs.sampling import deal_worlds
 from rummy_agents.processes.threads import stop_if_asked
 from rummy_agents.seating import Seating
 from rummy_agents.stats import mean_interval
-from rummy_env import DROP, Rules, Status, Tables
+from rummy_env import DROP, Rules, Status, Tables, Turn
 from rummy_env.checks import one_of
-from rummy_env.engine.chance import seed_deal, shuffle
-from rummy_env.engine.determinize import determinize
-from rummy_env.lowlevel import Array, kernel
+from rummy_env.lowlevel import Array, tables_of
 
-HIDDEN = ("inferred", "uniform", "true", "true_hands")
-GROUP = 24  # play-outs that share one run of the inference
+GROUP = 24  # roll-outs that share one run of the inference
 GROUPS_AT_ONCE = 48
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    """One item for each play-out, from the side of the seat that was to move."""
+    """One item for each roll-out, from the side of the seat that was to move."""
 
     payoff: Array  # the deal's settlement, in points
     points: Array  # its penalty points
     won: Array
     dropped: Array  # now or later
     match_won: Array  # this seat's share of the win; NaN unless the whole match was played
-    group: Array  # play-outs of one group may share hidden hands; groups are independent
+    group: Array  # roll-outs of one group may share hidden hands; groups are independent
     _pot: float = field(default=0.0, repr=False)  # how far a payoff can lie from the others
 
     def __len__(self) -> int:
@@ -43,14 +39,14 @@ class Outcomes:
         name = one_of("name", name, _NAMES[:-1])
         values = getattr(self, name).astype(np.float64)
         jump = self._pot if name in ("payoff", "points") else 1.0
-        # Only groups are independent, but an outcome too rare to be seen is one of a play-out.
+        # Only groups are independent, but an outcome too rare to be seen is one of a roll-out.
         totals, sizes = np.bincount(self.group, values), np.bincount(self.group)
         by_group = mean_interval(totals, 0, sizes)[1]
         return float(values.mean()), max(by_group, mean_interval(values, jump)[1])
 
     @classmethod
     def joined(cls, parts: Sequence[Self], size: int | None = None) -> Self:
-        """The first `size` play-outs of these parts, with the groups numbered on."""
+        """The first `size` roll-outs of these parts, with the groups numbered on."""
         starts = np.cumsum([0, *(part.group[-1] + 1 for part in parts)])
         parts = [replace(p, group=p.group + at) for p, at in zip(parts, starts, strict=False)]
         columns: Any = {n: np.concatenate([getattr(p, n) for p in parts])[:size] for n in _NAMES}
@@ -58,60 +54,6 @@ class Outcomes:
 
 
 _NAMES = tuple(each.name for each in fields(Outcomes) if each.repr)
-
-
-def records_of(tables: Tables, rows: Sequence[int] | Array) -> Array:
-    """Copies of the engine's own records of these tables."""
-    return tables.fork(rows)._tables
-
-
-def tables_of(records: Array, rules: Rules | Sequence[Rules], hints: bool = True) -> Tables:
-    """Tables that go on from these records, and stop when their episodes end."""
-    tables = Tables(len(records), rules, hints=hints, auto_deal=False)
-    tables._tables, tables._stride = records, 1
-    return tables
-
-
-@kernel
-def _shuffle_closed_decks(records: Array) -> None:
-    for table in records:
-        seed_deal(table)
-        shuffle(table, table.closed_deck, table.public.closed_size)
-
-
-def _reseeded(records: Array, copies: int, rng: np.random.Generator) -> Array:
-    fresh = records.repeat(copies)
-    fresh["seed"], fresh["deal_id"] = rng.integers(2**63), np.arange(len(fresh))
-    return fresh
-
-
-def _imagined(records: Array, copies: int, rng: np.random.Generator) -> Array:
-    fresh = _reseeded(records, copies, rng)
-    determinize(fresh, fresh["public"]["to_move"].astype(np.int64))
-    return fresh
-
-
-def deal_worlds(
-    records: Array,
-    agents: Sequence[Agent],
-    lineup: Array,
-    hidden: str,
-    each: int,
-    rng: np.random.Generator,
-) -> Array:
-    """`each` copies of every record, with the hidden cards dealt as `hidden` says."""
-    if hidden == "true":
-        worlds = records.repeat(each)
-    elif hidden == "true_hands":
-        worlds = _reseeded(records, each, rng)
-        _shuffle_closed_decks(worlds)
-    else:
-        worlds = _imagined(records, each, rng)
-    if hidden == "inferred":
-        # A strategy may remember, so it cannot be asked about made-up pasts.
-        models = [load("expert") if agent.needs_views else agent for agent in agents]
-        infer_hands(_imagined(records, 1, rng), worlds, models, lineup, rng)
-    return worlds
 
 
 def play_positions(
@@ -135,7 +77,7 @@ def play_positions(
     worlds = deal_worlds(records, agents, lineup, hidden, each, rng)
     tables = tables_of(worlds, rules, any(agent.uses_hints for agent in agents))
     seating = Seating(tables, agents, lineup.repeat(each, axis=0), rng)
-    seating._duplicates = False  # copies of one table are not the seatings of a shuffle
+    seating.duplicate = False  # copies of one table are not the seatings of a shuffle
     results = _play_out(tables, seating, action, whole_match)
     pot = 0 if action == DROP else rules.players * rules.largest_penalty  # a drop's cost is sure
     return Outcomes(*results, np.arange(len(worlds)) // each, pot)
@@ -156,22 +98,23 @@ def _play_out(
 
     deals, settled = turn.outcome.copy(), np.zeros(len(rows), bool)
     match_won = np.full(len(rows), np.nan)
-    while len(rows):
+
+    def stop(rows: Array, turn: Turn, _: Array | None) -> Array:
         stop_if_asked()
-        turn = tables.step(actions, rows)
-        seating.notice(turn, rows)
         own = np.arange(len(rows)), seats[rows]
         ended = (turn.deal_done | turn.out[own]) & ~settled[rows]
         deals[rows[ended]], settled[rows[ended]] = turn.outcome[ended], True
-        over = turn.outcome["finished"][own] if whole_match else ended
+        over: Array = turn.outcome["finished"][own] if whole_match else ended
         if whole_match:
             winners = turn.outcome["match_won"]
             shares = winners[own] / np.maximum(winners.sum(axis=1), 1)
             match_won[rows[over]] = shares[over]
-        movers = np.where(over, -1, turn.seat)
-        actions = seating._decide(rows, movers, turn.observation, turn.action_mask)[~over]
         seating.abandon(rows[over])
-        rows = rows[~over]
+        return over
+
+    turn = tables.step(actions)
+    seating.notice(turn)
+    seating.play_until(stop, turn)
 
     own = np.arange(len(seats)), seats
     dropped = np.isin(deals["status"][own], (Status.FIRST_DROP, Status.MIDDLE_DROP))

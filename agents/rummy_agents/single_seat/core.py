@@ -10,16 +10,12 @@ from gymnasium import spaces
 
 from rummy_agents.loading import AgentLike
 from rummy_agents.seating import NOBODY, Seating
-from rummy_env import DealResult, InputError, Rules, Standing, Tables, Turn, layout
+from rummy_env import DealResult, InputError, Rules, Status, Tables, Turn
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.aec import final_info
 from rummy_env.checks import warn_of_unknown, whole_number
-from rummy_env.engine.scripted_deals import read_script
-from rummy_env.engine.standing import checked_standing
-from rummy_env.engine.state import FORFEITED, Outcome
 from rummy_env.errors import InputWarning
 from rummy_env.lowlevel import Array
-from rummy_env.tables import seed_key
 
 LEARNER = 0
 # Tournaments number their shuffles from 0, so no seed makes them repeat a training deal.
@@ -38,7 +34,7 @@ class Opening(NamedTuple):
     """The options of a reset."""
 
     deal: Mapping[str, Any] | None = None
-    standing: Standing | None = None
+    standing: Any = None
 
 
 class Ended(NamedTuple):
@@ -62,11 +58,6 @@ class Clock:
 
     def __exit__(self, *_: object) -> None:
         self.seconds += time.perf_counter()
-
-
-def observation_space(hints: bool) -> spaces.Box:
-    low, high = layout.bounds(hints)
-    return spaces.Box(layout.scaled(low), layout.scaled(high), dtype=np.float32)
 
 
 class LearnerTables:
@@ -95,7 +86,7 @@ class LearnerTables:
         self.seating = Seating(self.tables, pool, np.full(self.tables.players, NOBODY), self._rng)
         self.weights = np.ones((n, len(pool)))
         self.rows = np.arange(n)
-        self.observation = np.zeros((n, layout.size(hints)), np.int16)
+        self.observation = np.zeros((n, self.tables.observation_spec.size), np.int16)
         self.mask = np.zeros((n, ACTION_COUNT), np.int8)
         # Episodes that ended before the learner's first move, on the way to the current one.
         self.walkovers, self.walkover_reward = np.zeros(n, np.int64), np.zeros(n)
@@ -105,6 +96,12 @@ class LearnerTables:
         self._deals_ended, self._has_warned = np.zeros(n, np.int64), False
         self.clock = Clock()  # includes the opponents' `seating.seconds`
         self.started = False
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "sheets" not in state:  # as the first release pickled it
+            self.illegal, self.keeps_sheets, self.sheets = self.rows[:0], False, {}
+            self._deals_ended, self._has_warned = np.zeros_like(self.rows), False
 
     def reset(
         self,
@@ -127,21 +124,31 @@ class LearnerTables:
             seeds = [spare if each is None else each for each in seeds]
         openings = [self._opening(*each) for each in enumerate(self._by_table("options", options))]
 
-        following = self.tables.deal_ids + (len(rows) if whole else self.tables._stride)
+        following = self.tables.deal_ids + len(self.rows)
         ids = np.where([each is None for each in seeds], following, FIRST_DEAL_ID + self.rows)
         one_seed = whole and len(set(seeds)) == 1
         if one_seed or not self.started:
             self.tables.reset(ids, seed=seeds[0])
         for row in rows.tolist():
-            if not one_seed or any(openings[row]):
-                self._deal(row, ids[row], seeds[row], openings[row])
+            if not one_seed or any(option is not None for option in openings[row]):
+                deal_id = ids[row] if whole or seeds[row] is not None else None
+                self._deal(row, deal_id, seeds[row], openings[row])
         if given := [seeds[row] for row in rows.tolist() if seeds[row] is not None]:
             self._rng.bit_generator.state = np.random.default_rng(given[0]).bit_generator.state
-            self.seating._use(self._rng)
+            self.seating.use_rng(self._rng)
         self.started = False
         with self.clock:
             self._open(rows, self.tables.observe(rows), openings)
         self.started = True
+
+    def observation_space(self) -> spaces.Box:
+        spec = self.tables.observation_spec
+        low, high = map(spec.scaled, spec.bounds())
+        return spaces.Box(low, high, dtype=np.float32)
+
+    def scaled(self, rows: Any = slice(None)) -> Array:
+        """The learner's observations, as the environments give them."""
+        return self.tables.observation_spec.scaled(self.observation[rows])
 
     def restart(self, rows: Array) -> None:
         """Start the next episode at these tables."""
@@ -157,7 +164,7 @@ class LearnerTables:
         with self.clock:
             self.seating.begin(rows)
             turn = self.tables.step(actions, rows)
-            self.illegal = rows[turn.outcome["status"][:, LEARNER] == FORFEITED]
+            self.illegal = rows[turn.outcome["status"][:, LEARNER] == Status.FORFEIT]
             ended = self._play_opponents(rows, turn)
         if not self._has_warned and len(self.illegal):
             self._has_warned = True
@@ -188,17 +195,15 @@ class LearnerTables:
         if not options:
             return Opening()
         warn_of_unknown("option", options, Opening._fields)
-        deal, standing, rules = options.get("deal"), options.get("standing"), self.tables.rules(row)
-        standing = None if standing is None else checked_standing(standing, rules)
-        if standing and standing.eliminated and standing.eliminated[LEARNER]:
+        opening = Opening(options.get("deal"), options.get("standing"))
+        trial = Tables(1, self.tables.rules(row), hints=False)
+        if trial.reset(deal=opening.deal, standing=opening.standing).out[0, LEARNER]:
             raise InputError("The learner has seat 0, which this standing has out of the match.")
-        if deal is not None:
-            read_script(deal, rules, standing)
-        return Opening(deal, standing)
+        return opening
 
-    def _deal(self, row: int, deal_id: int, seed: int | None, opening: Opening) -> None:
-        key = None if seed is None else seed_key(seed)
-        self.tables._deal(np.array([row]), np.array([deal_id]), key, *opening)
+    def _deal(self, row: int, deal_id: int | None, seed: int | None, opening: Opening) -> None:
+        ids = None if deal_id is None else [deal_id]
+        self.tables.reset(ids, seed=seed, deal=opening.deal, standing=opening.standing, rows=[row])
 
     def _open(self, rows: Array, turn: Turn, openings: Sequence[Opening] = ()) -> None:
         """Play up to the learner's first move. A scripted deal is dealt until it has one there."""
@@ -241,22 +246,22 @@ class LearnerTables:
         return drawn
 
     def _play_opponents(self, rows: Array, turn: Turn) -> Ended:
-        ended_rows, outcomes = [rows[:0]], [np.zeros(0, Outcome.readable)]
-        while True:
-            self.seating.notice(turn, rows)
+        ended_rows, outcomes = [rows[:0]], [turn.outcome[:0]]
+
+        def stop(rows: Array, turn: Turn, _: Array | None) -> Array:
             if turn.deal_done.any():
                 self._note_deals(rows, turn)
             finished = turn.outcome["finished"][:, LEARNER]
             if finished.any():
                 ended_rows.append(rows[finished])
                 outcomes.append(turn.outcome[finished])
-            ready = (turn.seat == LEARNER) & ~finished
+            ready: Array = (turn.seat == LEARNER) & ~finished
             self.observation[rows[ready]] = turn.observation[ready]
             self.mask[rows[ready]] = turn.action_mask[ready]
-            waiting = ~(ready | finished)
-            if not waiting.any():
-                return Ended(np.concatenate(ended_rows), np.concatenate(outcomes))
-            seats = np.where(waiting, turn.seat, NOBODY)
-            actions = self.seating._decide(rows, seats, turn.observation, turn.action_mask)
-            rows = rows[waiting]
-            turn = self.tables.step(actions[waiting], rows)
+            return ready | finished
+
+        self.seating.notice(turn, rows)
+        self.seating.play_until(stop, turn, rows)
+        if len(outcomes) <= 2:  # NumPy is slow to join records
+            return Ended(ended_rows[-1], outcomes[-1])
+        return Ended(np.concatenate(ended_rows), np.concatenate(outcomes))

@@ -10,10 +10,10 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from rummy_agents.loading import AgentLike
-from rummy_agents.single_seat.core import LEARNER, LearnerTables, observation_space
-from rummy_env import InputError, View, layout
-from rummy_env.actions import ACTION_COUNT
-from rummy_env.aec import RENDER_MODES, as_action, rendered
+from rummy_agents.single_seat.core import LEARNER, LearnerTables
+from rummy_env import InputError, View
+from rummy_env.actions import ACTION_COUNT, as_action
+from rummy_env.aec import RENDER_MODES, rendered
 from rummy_env.checks import one_of, whole_number, whole_numbers
 from rummy_env.lowlevel import Array
 from rummy_env.text import RulesLike, as_rules
@@ -74,7 +74,7 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
         self._core.keeps_sheets = render_mode is not None
         self._running, self._seeder = False, _Seeder()
         self.render_mode = render_mode and one_of("render_mode", render_mode, RENDER_MODES)
-        self.observation_space = observation_space(hints)
+        self.observation_space = self._core.observation_space()
         self.action_space = spaces.Discrete(ACTION_COUNT)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
@@ -118,7 +118,7 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
     def _observe(self) -> Array:
         if self.render_mode == "human":
             self.render()
-        return layout.scaled(self._core.observation[0])
+        return self._core.scaled(0)
 
 
 class SingleSeatVectorEnv(VectorEnv[Array, Array, Array]):
@@ -149,7 +149,7 @@ class SingleSeatVectorEnv(VectorEnv[Array, Array, Array]):
         self._over, self._seeder = np.zeros(num_envs, bool), _Seeder()
         self.metadata = {"autoreset_mode": AutoresetMode(mode), "render_modes": []}
         self.num_envs = num_envs
-        self.single_observation_space = observation_space(hints)
+        self.single_observation_space = self._core.observation_space()
         self.single_action_space = spaces.Discrete(ACTION_COUNT)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
@@ -168,7 +168,7 @@ class SingleSeatVectorEnv(VectorEnv[Array, Array, Array]):
             super().reset(seed=whole_number("The seed", seed, 0))
         self._core.reset(self._seeder.seed_for(self, seed), options, rows)
         self._over[rows] = False
-        return layout.scaled(self._core.observation), self._info(rows)
+        return self._core.scaled(), self._info(rows)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         core, live = self._core, ~self._over
@@ -179,7 +179,7 @@ class SingleSeatVectorEnv(VectorEnv[Array, Array, Array]):
         endings: Info = {}
         for row, final in zip(ended.rows.tolist(), core.final_infos(ended), strict=True):
             if self._same_step:
-                final = {"final_obs": layout.scaled(core.observation[row]), "final_info": final}
+                final = {"final_obs": core.scaled(row), "final_info": final}
             endings = self._add_info(endings, final, row)
         for row in core.illegal.tolist():
             endings = self._add_info(endings, {"illegal_action": True}, row)
@@ -188,7 +188,7 @@ class SingleSeatVectorEnv(VectorEnv[Array, Array, Array]):
         self._over = terminated & (not self._same_step)
         truncated = np.zeros_like(terminated)
         return (
-            layout.scaled(core.observation),
+            core.scaled(),
             rewards,
             terminated,
             truncated,

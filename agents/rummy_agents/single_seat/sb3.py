@@ -11,8 +11,8 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import tile_images
 
 from rummy_agents.loading import AgentLike
-from rummy_agents.single_seat.core import Ended, LearnerTables, observation_space
-from rummy_env import Rules, layout
+from rummy_agents.single_seat.core import Ended, LearnerTables
+from rummy_env import Rules
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.aec import RENDER_MODES, rendered
 from rummy_env.checks import one_of
@@ -47,7 +47,7 @@ class RummyVecEnv(VecEnv):
         self.core = LearnerTables(num_envs, opponents, chosen, hints, reward, on_illegal, threads)
         self.render_mode = render_mode and one_of("render_mode", render_mode, RENDER_MODES)
         self.core.keeps_sheets = render_mode is not None
-        super().__init__(num_envs, observation_space(hints), spaces.Discrete(ACTION_COUNT))
+        super().__init__(num_envs, self.core.observation_space(), spaces.Discrete(ACTION_COUNT))
         self.metadata = {"render_modes": list(RENDER_MODES)}
         self._actions: Array | None = None
         self._lengths, self._began = np.zeros(num_envs, np.int64), time.monotonic()
@@ -76,12 +76,12 @@ class RummyVecEnv(VecEnv):
         return self._observe(), rewards, dones, infos
 
     def _observe(self) -> Array:
-        return layout.scaled(self.core.observation)
+        return self.core.scaled()
 
     def _restart(self, ended: Ended) -> list[dict[str, Any]]:
         core = self.core
         core.show_ending(ended.rows)
-        last_sights = layout.scaled(core.observation[ended.rows])
+        last_sights = core.scaled(ended.rows)
         core.restart(ended.rows)
         self._note_walkovers(ended.rows)
         infos: list[dict[str, Any]] = [{"action_mask": mask} for mask in core.mask.copy()]

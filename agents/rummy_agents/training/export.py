@@ -22,8 +22,7 @@ from rummy_env.actions import ACTION_COUNT
 from rummy_env.checks import MissingExtraError, one_of
 from rummy_env.errors import InputWarning
 from rummy_env.files import atomic_path, check_results
-from rummy_env.lowlevel import Array
-from rummy_env.observation.validate import checked_rows, require_whole
+from rummy_env.lowlevel import Array, checked_observations
 
 _UNCHECKED = (
     "This holds no observation to check, so export takes it that no wrapper changed them in "
@@ -37,7 +36,7 @@ class _Scaled(nn.Module):
     def __init__(self, network: nn.Module, hints: bool) -> None:
         super().__init__()
         self.network = network
-        self.scales = nn.Buffer(torch.tensor(layout.SCALES[: layout.size(hints)]))
+        self.scales = nn.Buffer(torch.tensor(layout.spec(hints).scales))
 
     def forward(self, observation: Tensor) -> Any:
         return self.network(observation * self.scales)
@@ -103,7 +102,7 @@ def _trained_on(model: Any, space: Any) -> tuple[bool, bool]:
         raise InputError(
             f"export needs a model that reads one flat observation, not {space!r:.60}."
         )
-    hints, last = layout.has_hints(space.low), getattr(model, "_last_obs", None)
+    spec, last = layout.spec_of(space.low), getattr(model, "_last_obs", None)
     normalizer = getattr(model, "get_vec_normalize_env", lambda: None)()
     normalized = getattr(normalizer, "norm_obs", False)
     is_trained = getattr(model, "num_timesteps", True)
@@ -112,14 +111,14 @@ def _trained_on(model: Any, space: Any) -> tuple[bool, bool]:
         # It may have been trained under a VecNormalize that this environment lacks.
         normalized = normalizer is None and model._last_original_obs is not None
     for scaled in () if normalized else (True, False):
-        scales = layout.SCALES[: layout.size(hints)] if scaled else 1
+        scales = spec.scales if scaled else 1
         if last is not None:
-            if _are_observations(last / scales):
-                return hints, scaled
-        elif np.allclose(space.high / scales, layout.bounds(hints)[1]):
+            if _are_observations(last / scales, spec):
+                return spec.hints, scaled
+        elif np.allclose(space.high / scales, spec.bounds()[1]):
             if is_trained:
                 warnings.warn(_UNCHECKED, InputWarning, stacklevel=4)
-            return hints, scaled
+            return spec.hints, scaled
     raise InputError(
         "The model's observations were neither the scaled ones nor the plain counts, as under "
         "VecNormalize or NormalizeObservation, and a policy file would leave that step out. Put it "
@@ -128,15 +127,15 @@ def _trained_on(model: Any, space: Any) -> tuple[bool, bool]:
     )
 
 
-def _are_observations(values: Array) -> bool:
+def _are_observations(values: Array, spec: layout.ObservationSpec) -> bool:
     if not np.isfinite(values).all() or not np.allclose(values, values.round(), atol=0.01):
         return False
     try:
-        rows = checked_rows(values.round().clip(-(2**15), 2**15 - 1).astype(np.int16))
-        require_whole(rows)
+        whole = values.round().clip(-(2**15), 2**15 - 1).astype(np.int16)
+        rows = checked_observations(whole, spec, "whole")
     except InputError:
         return False
-    return not layout.has_hints(rows) or np.array_equal(add_hints(rows), rows)
+    return not spec.hints or np.array_equal(add_hints(rows), rows)
 
 
 def _positions(hints: bool) -> Tensor:

@@ -11,9 +11,9 @@ import numpy as np
 
 from rummy_env import InputError, Rules
 from rummy_env.checks import check_version, flag, known_keys, one_of, whole_number
-from rummy_env.engine.episode import REWARDS
 from rummy_env.errors import InputWarning
 from rummy_env.files import printable, read_toml
+from rummy_env.tables import REWARDS
 from rummy_env.text import as_rules
 
 FORMAT_VERSION = 1

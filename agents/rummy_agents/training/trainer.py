@@ -9,7 +9,6 @@ from typing import Any
 import filelock
 import numpy as np
 import torch
-from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
 from rummy_agents.agent import Agent
@@ -19,14 +18,14 @@ from rummy_agents.training.evaluation import evaluate, plot_curve
 from rummy_agents.training.export import write_policy
 from rummy_agents.training.ppo.imitation import imitate
 from rummy_agents.training.ppo.league import League
-from rummy_agents.training.ppo.network import CardNetwork, CardPolicy, NetworkPlayer
+from rummy_agents.training.ppo.loss import fit_drop_values, make_ppo
+from rummy_agents.training.ppo.network import CardNetwork, NetworkPlayer
 from rummy_agents.training.recipe import Recipe
-from rummy_env import DRAW_CLOSED, DROP, InputError
+from rummy_env import InputError
 from rummy_env.files import check_writable, write_atomic
 
 POLICY, CHECKPOINT, SUMMARY, CURVE = "policy.onnx", "checkpoint.npz", "summary.json", "curve.png"
 SUMMARY_VERSION = 1
-DROP_BATCH = 512
 Reporter = Callable[[str, float], None]  # what is going on, and the share of it that is done
 
 
@@ -66,19 +65,7 @@ class Run:
         self.network = CardNetwork(recipe.hints, recipe.card_width, recipe.table_width).to(device)
         self.league = League(recipe, self.network)
         self.networks = [self.network, *self.league.snapshots]
-        self.model = MaskablePPO(
-            CardPolicy,
-            self.league,
-            learning_rate=lambda _: recipe.learning_rate * (1 - self._done()),
-            n_steps=recipe.rollout,
-            batch_size=min(recipe.batch, recipe.rollout * recipe.tables),
-            n_epochs=recipe.epochs,
-            gamma=1.0,  # any less makes a late loss look cheaper than a drop now
-            gae_lambda=recipe.gae_lambda,
-            clip_range=recipe.clip,
-            policy_kwargs={"network": self.network},
-            device=device,
-        )
+        self.model = make_ppo(recipe, self.league, self.network, lambda: 1 - self._done())
 
     def complete(self) -> dict[str, Any]:
         recipe, model = self.recipe, self.model
@@ -137,7 +124,7 @@ class Run:
         started = time.perf_counter()
         # SB3 would log at every `log_interval`th update of a call, and this call makes one.
         self.model.learn(recipe.tables * recipe.rollout, reset_num_timesteps=False, log_interval=2)
-        self._fit_drop_values()
+        fit_drop_values(self.model, self.network, self._seed(2))
         progress.seconds += time.perf_counter() - started
         progress.opponent_seconds += core.seating.seconds.sum()
         progress.engine_seconds += core.clock.seconds - core.seating.seconds.sum()
@@ -153,29 +140,6 @@ class Run:
         self.report(
             f"{progress.steps:,} steps, reward {reward:+.3f}, drops {drops:.0%}", self._done()
         )
-
-    def _fit_drop_values(self) -> None:
-        """Regress `weigh_drop` on the returns of the last roll-out's decisions before the draw."""
-        buffer, network, optimizer = (
-            self.model.rollout_buffer,
-            self.network,
-            self.model.policy.optimizer,
-        )
-        at = np.random.default_rng(self._seed(2)).permutation(
-            np.flatnonzero(buffer.action_masks[:, DRAW_CLOSED])
-        )
-        for start in range(0, len(at), DROP_BATCH):
-            rows, actions, returns = (
-                buffer.to_torch(part[at[start : start + DROP_BATCH]], copy=False)
-                for part in (buffer.observations, buffer.actions, buffer.returns)
-            )
-            with torch.no_grad():
-                summary = network.think(rows)[1]
-            by_table = network.features.unpack(rows)[2]
-            expected = network.weigh_drop(by_table, summary).gather(1, (actions == DROP).long())
-            optimizer.zero_grad()
-            torch.nn.functional.mse_loss(expected, returns).backward()  # type: ignore[no-untyped-call]
-            optimizer.step()
 
     def _evaluate(self) -> None:
         recipe, progress = self.recipe, self.progress

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from rummy_agents.rollouts.positions import Position
 from rummy_env import DRAW_CLOSED, DROP, TAKE_OPEN, InputError
 from rummy_env.checks import one_of
 from rummy_env.files import quote
+from rummy_env.positions import Position
 from rummy_experiments.advice.adviser import drop_price, turns_had
 from rummy_experiments.sheets.columns import parse_pairs, squashed
 

@@ -9,13 +9,12 @@ import numpy as np
 
 from rummy_agents import Agent, load
 from rummy_agents.rollouts.api import batches
-from rummy_agents.rollouts.missing_history import PartialPosition
 from rummy_agents.rollouts.playing import GROUP, Outcomes
-from rummy_agents.rollouts.positions import Position
 from rummy_agents.stats import Ratios
-from rummy_env import DROP, InputError, Phase
+from rummy_env import DROP, InputError
 from rummy_env.checks import one_of, whole_number
 from rummy_env.lowlevel import Array
+from rummy_env.positions import FullPosition, Position
 
 OBJECTIVES = ("settlement", "penalty")
 MOST_PLAYOUTS = 200_000
@@ -57,16 +56,14 @@ class Advice:
 
 def turns_had(position: Position) -> int:
     """By the seat to move. Refuses a position in which the question of a drop does not arise."""
-    if isinstance(position, PartialPosition):
-        return position.order.turns[position.seat]
-    if position.record["public"]["phase"][0] != Phase.DRAW:
+    if isinstance(position, FullPosition) and position.has_drawn:
         raise InputError("The seat has already drawn: a drop is decided before the draw.")
-    return int(position.record["public"]["turns"][0, position.seat])
+    return position.turns
 
 
 def drop_price(position: Position) -> int | None:
     """The price of dropping now."""
-    return position.rules.middle_drop if turns_had(position) else position.rules.first_drop
+    return position.rules.drop_price(turns_had(position))
 
 
 class Adviser:
@@ -100,7 +97,7 @@ class Adviser:
         price, rules = drop_price(position), position.rules
         by_match = rules.match is not None and price is not None
         playing, dropping = (self._batches(position, move, by_match) for move in (None, DROP))
-        # One freak play-out moves its group's mean by only a part of the pot.
+        # One freak roll-out moves its group's mean by only a part of the pot.
         ratios = Ratios(5, np.array([rules.players * rules.max_points, 1, 1, 1, 1]) / GROUP)
         width = math.inf
         while width > self.precision and ratios.counts[0] + _GROUPS * GROUP <= self.max_playouts:
@@ -143,7 +140,7 @@ class Adviser:
     def _on_hidden_cards(self, position: Position) -> list[str]:
         if self.hidden == "uniform":
             return ["The hidden cards are uniform, which flatters playing on."]
-        if not isinstance(position, PartialPosition) and position.record["public"]["reshuffles"][0]:
+        if isinstance(position, FullPosition) and position.was_reshuffled:
             return ["After a reshuffle, the hidden cards are uniform among those that fit."]
         if self.agents[-1].needs_views:
             return ["The opponents' past moves are read as if expert had made them."]

@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from rummy_agents.rollouts.missing_history import PartialPosition
-from rummy_agents.rollouts.positions import Position, read_position, typed_position
 from rummy_env import InputError, Rules, View, analyze
 from rummy_env.analysis import Hand
 from rummy_env.cards import CARD_NAMES
 from rummy_env.checks import flag
 from rummy_env.engine.standing import StandingLike
+from rummy_env.positions import PartialPosition, Position, read_position, typed_position
 from rummy_env.text import RulesLike, as_rules
 from rummy_env.view import cards_of
 from rummy_experiments.advice.adviser import MOST_PLAYOUTS, Advice, Adviser

@@ -8,7 +8,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rummy_agents.rollouts.positions import Position, read_position, typed_position
 from rummy_env import InputError
 from rummy_env.files import (
     field_name,
@@ -20,6 +19,7 @@ from rummy_env.files import (
     read_json,
     unmarked,
 )
+from rummy_env.positions import Position, read_position, typed_position
 from rummy_env.rules import MAX_SEATS
 from rummy_env.text import make_rules
 from rummy_experiments.advice.action_words import ActionWords

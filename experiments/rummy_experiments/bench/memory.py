@@ -47,7 +47,7 @@ def _footprint(name: str, games: int) -> dict[str, float]:
         AecLoop(Rules(), True, 0)()
         before = resident_bytes()
         kept = Tables(games, hints=False)
-        kept._start(None, None, None, None)  # dealt, without the observations that `reset` returns
+        kept.reset()
     else:
         peer = next(peer for peer in PEERS if peer.name == name)(0)
         peer()

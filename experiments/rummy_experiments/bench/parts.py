@@ -7,8 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from rummy_agents.processes.threads import usable_cores
 from rummy_env import Rules, format_cards
-from rummy_env.batch.threads import usable_cores
 from rummy_env.cards import RANKS
 from rummy_env.rules import SCORINGS
 from rummy_experiments.bench import memory, startup, worst_hand

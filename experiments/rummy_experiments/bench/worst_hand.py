@@ -6,10 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD, PRINTED_JOKER
-from rummy_env.lowlevel import Array, kernel
-from rummy_env.solver.distance import solve_outs
-from rummy_env.solver.melds import Solver, load_hand
-from rummy_env.solver.points import solve_points
+from rummy_env.lowlevel import Array, Solver, kernel, load_hand, solve_outs, solve_points
 from rummy_experiments.bench import timing
 
 SUITED = range(PRINTED_JOKER)
@@ -35,9 +32,9 @@ class Problem(NamedTuple):
 @kernel
 def _solve(solvers: Array, hand: Array, wild_rank: int, two_sequences: int) -> None:
     solver = solvers[0]
-    load_hand(solver, hand, NO_CARD, wild_rank)
-    solve_outs(solver, solver.once)
-    solve_points(solver, solver.once, two_sequences)
+    cards = load_hand(solver, hand, NO_CARD, wild_rank)
+    solve_outs(solver, cards)
+    solve_points(solver, cards, two_sequences)
 
 
 def _seconds(solvers: Array, problem: Problem) -> float:

@@ -4,8 +4,7 @@ import numpy as np
 import polars as pl
 
 from rummy_env import is_joker
-from rummy_env.cards import CARD_KINDS, wild_rank_of
-from rummy_env.solver.bitboards import BIT_OF, has_pure_sequence
+from rummy_env.cards import ACE, CARD_KINDS, PRINTED_JOKER, wild_rank_of
 
 _CARDS = range(CARD_KINDS)
 _JOKER_BY_CUT = np.array([[is_joker(card, wild_rank_of(cut)) for card in _CARDS] for cut in _CARDS])
@@ -14,8 +13,10 @@ _JOKER_BY_CUT = np.array([[is_joker(card, wild_rank_of(cut)) for card in _CARDS]
 def as_held(decisions: pl.DataFrame) -> pl.DataFrame:
     """The decisions, with `pure` and `jokers` of the hand without the open card."""
     hands, cuts = decisions["hand"].to_numpy(), decisions["cut_card"].to_numpy()
-    boards = np.bitwise_or.reduce(1 << BIT_OF[hands], axis=1).tolist()
+    held = np.zeros((len(hands), CARD_KINDS), bool)
+    np.put_along_axis(held, hands, True, axis=1)
+    suits = held[:, :PRINTED_JOKER].reshape(-1, 4, 13)[:, :, [*range(13), ACE]]  # also above a king
     return decisions.with_columns(
-        pure=np.array([has_pure_sequence(board) for board in boards], bool),
+        pure=(suits[..., :-2] & suits[..., 1:-1] & suits[..., 2:]).any(axis=(1, 2)),
         jokers=_JOKER_BY_CUT[cuts[:, None], hands].sum(axis=1),
     )

@@ -17,7 +17,7 @@ from rummy_agents.agent import never
 from rummy_agents.drop.study_rules import measures
 from rummy_agents.players.expert.heuristic import expert_drops
 from rummy_agents.players.expert.value_network import estimates, make_model
-from rummy_env import DROP, Status, Tables, layout
+from rummy_env import DROP, Status, Tables, Turn, layout
 from rummy_env.cards import CARD_KINDS, HAND_SIZE
 from rummy_env.lowlevel import Array
 from rummy_experiments.drop_studies.plan import AGENT, OPPONENTS, STRONGER, THUMB, Scenario
@@ -52,11 +52,12 @@ class StudyJob:
         turn = tables.reset(ids, standing=scenario.standing)
         seating, judges = self._seat(tables, scenario, block)
 
-        rows, live = np.arange(count), np.ones(count, bool)
         outcomes = turn.outcome.copy()
         found: list[dict[str, Array]] = []
-        while live.any():
-            asked = live & (turn.seat == 0) & (turn.action_mask[:, DROP] != 0)
+
+        def record(rows: Array, turn: Turn, _: Array | None) -> Array:
+            outcomes[rows[turn.deal_done]] = turn.outcome[turn.deal_done]
+            asked = ~turn.deal_done & (turn.seat == 0) & (turn.action_mask[:, DROP] != 0)
             if asked.any() or not found:
                 at, seen, masks = rows[asked], turn.observation[asked], turn.action_mask[asked]
                 verdicts = {
@@ -64,14 +65,9 @@ class StudyJob:
                     for name, judge in judges.items()
                 }
                 found.append({"deal": ids[at], **_described(seen), **verdicts})
-            seats = np.where(live, turn.seat, -1)
-            actions = seating.decide(rows, seats, turn.observation, turn.action_mask)[live]
-            rows = rows[live]
-            turn = tables.step(actions, rows)
-            seating.notice(turn, rows)
-            live = ~turn.deal_done
-            outcomes[rows[~live]] = turn.outcome[~live]
+            return turn.deal_done
 
+        seating.play_until(record, turn)
         columns = {name: np.concatenate([part[name] for part in found]) for name in found[0]}
         decisions = pl.DataFrame(columns).sort("deal", "turn")
         if not scenario.judged and any(other.judged for other in self.scenarios):

@@ -6,11 +6,11 @@ from typing import Any
 
 from rummy_env import DealResult, InputError, Record
 from rummy_env.cards import RANKS
-from rummy_env.observation.snapshot import Snapshot
 from rummy_env.render import (
     HeldHand,
     Scene,
     SeatScene,
+    Snapshot,
     build_scene,
     caption,
     deal_number,

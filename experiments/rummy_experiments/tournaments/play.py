@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from rummy_agents.loading.user_helpers import OUR_PACKAGES
 from rummy_agents.players.subprocess_bots import BotError
 from rummy_agents.seating import AgentError, Seating
-from rummy_env import Ending, Phase, Status, Tables, View, format_cards
-from rummy_env.actions import FORFEIT
+from rummy_env import Ending, Phase, Status, Tables, Turn, View, format_cards
 from rummy_env.cards import CARD_NAMES
 from rummy_env.files import printable
 from rummy_experiments.runner import Block, RunError, guard, load_agents
@@ -113,18 +112,17 @@ class _Log:
 def _play_out(tables: Tables, seating: Seating, deal_ids: Array) -> _Log:
     steps: list[tuple[Array, ...]] = []
     joined = []
-    rows = np.arange(len(deal_ids))
-    turn = tables.reset(deal_ids)
-    while (live := turn.seat >= 0).any():
-        actions = seating._decide(rows, turn.seat, turn.observation, turn.action_mask)[live]
-        rows = rows[live]
-        turn = tables.step(actions, rows, forfeit=actions == FORFEIT)
-        seating.notice(turn, rows)
-        ended = turn.deal_done
-        steps.append((rows, actions.astype(np.uint8), rows[ended], turn.outcome[ended]))
+
+    def log(rows: Array, turn: Turn, actions: Array | None) -> bool:
+        if actions is not None:
+            ended = turn.deal_done
+            steps.append((rows, actions.astype(np.uint8), rows[ended], turn.outcome[ended]))
         if len(steps) == _STEPS_TO_JOIN:  # in a long match, small arrays outweigh their content
             joined.append(_join(steps))
             steps.clear()
+        return False
+
+    seating.play_until(log, tables.reset(deal_ids))
     return _Log(*_join(joined + steps))
 
 

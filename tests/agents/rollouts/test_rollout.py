@@ -7,9 +7,10 @@ import pytest
 
 import rummy_env
 from rummy_agents import Agent, Seating, Strategy, load
+from rummy_agents.beliefs.sampling import deal_worlds
 from rummy_agents.rollouts import rollout
-from rummy_agents.rollouts.playing import deal_worlds, records_of, tables_of
 from rummy_env import DRAW_CLOSED, DROP, TAKE_OPEN, Rules, Tables, layout
+from rummy_env.lowlevel import records_of, tables_of
 from support.drop_positions import HOPELESS, decisions
 
 

@@ -5,8 +5,8 @@ they hold a pure sequence or how many live cards would make one. Points count fo
 goes on and as opponents take open cards. It discards for the best rating, less a charge for cards
 near those that the next player took, and a credit for cards near those that player threw or
 passed over. It takes the open card when that gains more than a closed card is likely to. It drops
-when a small fitted model (`outlook`) values playing on clearly below the price; in a match, when
-dropping leaves the better chance of the match (`stakes`).
+when a small value network values playing on clearly below the price; in a match, when
+dropping leaves the better match equity.
 """
 
 import math
@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 
-from rummy_agents.agent import with_hints
 from rummy_agents.players.expert.match_equity import prefers_drop
 from rummy_agents.players.expert.value_network import (
     Estimate,
@@ -25,13 +24,22 @@ from rummy_agents.players.expert.value_network import (
     total,
 )
 from rummy_agents.players.neighbours import FACE_VALUES, NEIGHBOURS
-from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
+from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, Status
 from rummy_env.cards import CARD_KINDS
 from rummy_env.checks import one_of
-from rummy_env.engine.state import PLAYING
-from rummy_env.lowlevel import Array, Struct, compiled, kernel, local_record, slot
-from rummy_env.observation.encode import Observation, as_observation
-from rummy_env.observation.validate import checked_batch, require_rivals
+from rummy_env.layout import HINTED
+from rummy_env.lowlevel import (
+    Array,
+    Observation,
+    Struct,
+    as_observation,
+    checked_masks,
+    checked_observations,
+    compiled,
+    kernel,
+    local_record,
+    slot,
+)
 
 # What each consideration weighs. experiments/recipes/tune_expert.py finds them.
 TUNED = {
@@ -88,7 +96,7 @@ DARING = 0.05
 PARTNERS = np.array([0b0010, 0b0101, 0b1010, 0b0100, 0b1100000, 0b1010000, 0b0110000])
 
 
-class Setting(Struct):
+class Context(Struct):
     """What the ratings of one decision have in common."""
 
     unseen: float = slot(np.float64)
@@ -99,34 +107,34 @@ class Setting(Struct):
     ratings: Array = slot(np.float64, DECLARE + 1)  # by action
 
 
-new_setting = local_record(Setting.dtype)
+new_context = local_record(Context.dtype)
 
 
 @compiled
-def _read_table(seen: Observation, weights: Weights, setting: Setting) -> None:
-    setting.unseen = total(seen.unseen)
-    setting.rivals = most_known = 0
-    setting.follower = 1
+def _read_table(seen: Observation, weights: Weights, context: Context) -> None:
+    context.unseen = total(seen.unseen)
+    context.rivals = most_known = 0
+    context.follower = 1
     for seat in range(seen.players - 1, 0, -1):
-        if seen.status[seat] == PLAYING:
-            setting.rivals += 1
-            setting.follower = seat
+        if seen.status[seat] == Status.PLAYING:
+            context.rivals += 1
+            context.follower = seat
             most_known = max(most_known, total(seen.known[seat]))
     lateness = (min(seen.turns[0] + (seen.phase == 0), 8) + 2 * min(most_known, 4)) / 8
-    setting.lateness = lateness
-    setting.risk = weights.points + weights.points_late * lateness
-    setting.risk += weights.points_crowded * math.log(max(setting.rivals, 1))
+    context.lateness = lateness
+    context.risk = weights.points + weights.points_late * lateness
+    context.risk += weights.points_crowded * math.log(max(context.rivals, 1))
 
 
 @compiled
-def _rate_hand(seen: Observation, card: int, weights: Weights, setting: Setting) -> float:
+def _rate_hand(seen: Observation, card: int, weights: Weights, context: Context) -> float:
     """The 13 cards that discarding `card` leaves."""
     distance = seen.discard_distance[card]
-    outs = math.sqrt(seen.discard_live_outs[card] / setting.unseen)
-    run_outs = seen.discard_run_outs[card] / setting.unseen
+    outs = math.sqrt(seen.discard_live_outs[card] / context.unseen)
+    run_outs = seen.discard_run_outs[card] / context.unseen
     points = min(seen.discard_points[card], seen.max_points)
     rating = weights.outs * outs - weights.distance * distance
-    rating -= (setting.risk + weights.points_far * distance) * points
+    rating -= (context.risk + weights.points_far * distance) * points
     rating -= weights.points_over * (seen.discard_points[card] - points)
     rating += (weights.far + weights.far_outs * outs) * max(distance - 2, 0)
     if distance <= 1:
@@ -154,7 +162,7 @@ def _completions(seen: Observation, card: int) -> int:
 
 
 @compiled
-def _rate_card(seen: Observation, card: int, weights: Weights, setting: Setting) -> float:
+def _rate_card(seen: Observation, card: int, weights: Weights, context: Context) -> float:
     """What it is worth to be rid of `card`, apart from the hints."""
     if seen.jokers[card]:
         return float(-weights.joker)
@@ -171,7 +179,7 @@ def _rate_card(seen: Observation, card: int, weights: Weights, setting: Setting)
     if seen.hand[card] + (seen.phase == 0 and card == seen.open_card) > 1:
         rating += weights.twin
     else:
-        hope = _completions(seen, card) / setting.unseen
+        hope = _completions(seen, card) / context.unseen
         rating -= hope * (weights.hope + weights.hope_points * value)
         rating -= hope * weights.hope_impure * (1 - seen.discard_pure[card])
         rating -= weights.partners * min(partners, 2) + weights.prospects * live / seen.decks
@@ -182,9 +190,9 @@ def _rate_card(seen: Observation, card: int, weights: Weights, setting: Setting)
 
 
 @compiled
-def _feeding(seen: Observation, card: int, weights: Weights, setting: Setting) -> float:
+def _feeding(seen: Observation, card: int, weights: Weights, context: Context) -> float:
     """The charge for offering `card` to the next player."""
-    seat = setting.follower
+    seat = context.follower
     wanted = unwanted = live = 0
     for column in range(NEIGHBOURS.shape[1]):
         other = NEIGHBOURS[card, column]
@@ -193,53 +201,53 @@ def _feeding(seen: Observation, card: int, weights: Weights, setting: Setting) -
             unwanted += seen.threw[seat, other] + seen.passed[seat, other] > 0
             live += seen.unseen[other]
     charge = weights.feeds * wanted + weights.feeds_pair * (wanted > 1) - weights.safe * unwanted
-    charge += weights.feeds_low * (10 - FACE_VALUES[card]) * setting.lateness
-    return float(charge + weights.live_neighbours * live / seen.decks) / max(setting.rivals, 1)
+    charge += weights.feeds_low * (10 - FACE_VALUES[card]) * context.lateness
+    return float(charge + weights.live_neighbours * live / seen.decks) / max(context.rivals, 1)
 
 
 @compiled
-def _rate_discards(seen: Observation, banned: int, weights: Weights, setting: Setting) -> int:
+def _rate_discards(seen: Observation, banned: int, weights: Weights, context: Context) -> int:
     best = banned
     for card in range(CARD_KINDS):
-        setting.ratings[card] = -math.inf
+        context.ratings[card] = -math.inf
         if seen.hand[card] and card != banned:
-            rating = _rate_hand(seen, card, weights, setting)
-            rating += _rate_card(seen, card, weights, setting)
-            setting.ratings[card] = rating - _feeding(seen, card, weights, setting)
-            if best == banned or setting.ratings[card] > setting.ratings[best]:
+            rating = _rate_hand(seen, card, weights, context)
+            rating += _rate_card(seen, card, weights, context)
+            context.ratings[card] = rating - _feeding(seen, card, weights, context)
+            if best == banned or context.ratings[card] > context.ratings[best]:
                 best = card
     return best
 
 
 @compiled
-def _gain_from_taking(seen: Observation, weights: Weights, setting: Setting) -> float:
+def _gain_from_taking(seen: Observation, weights: Weights, context: Context) -> float:
     card = seen.open_card
-    after = setting.ratings[_rate_discards(seen, card, weights, setting)]
-    now = _rate_hand(seen, card, weights, setting) + _rate_card(seen, card, weights, setting)
-    closed = weights.take + weights.take_outs * seen.live_outs / setting.unseen
-    closed += weights.take_crowded * math.log(max(setting.rivals, 1))
-    closed += weights.take_late * setting.lateness
+    after = context.ratings[_rate_discards(seen, card, weights, context)]
+    now = _rate_hand(seen, card, weights, context) + _rate_card(seen, card, weights, context)
+    closed = weights.take + weights.take_outs * seen.live_outs / context.unseen
+    closed += weights.take_crowded * math.log(max(context.rivals, 1))
+    closed += weights.take_late * context.lateness
     closed -= weights.take_closer * (seen.take_distance < seen.distance)
     if seen.pure:
         closed += weights.take_points * min(seen.points, seen.max_points)
     else:
-        closed += weights.take_impure + weights.take_pure_outs * seen.run_outs / setting.unseen
+        closed += weights.take_impure + weights.take_pure_outs * seen.run_outs / context.unseen
     return float(after - now - closed + weights.take_joker * seen.jokers[card])
 
 
 @compiled
-def play_on(seen: Observation, weights: Weights, setting: Setting) -> int:
-    """The best action but a drop. `setting.ratings` rates the choices, if there are any."""
+def play_on(seen: Observation, weights: Weights, context: Context) -> int:
+    """The best action but a drop. `context.ratings` rates the choices, if there are any."""
     if seen.phase and seen.distance == 0:
         return DECLARE
     if not seen.phase and (seen.take_distance == 0 or not seen.can_take):
         return TAKE_OPEN if seen.can_take else DRAW_CLOSED
-    _read_table(seen, weights, setting)
+    _read_table(seen, weights, context)
     if seen.phase:
-        return _rate_discards(seen, seen.taken_card, weights, setting)
-    setting.ratings[DRAW_CLOSED] = 0
-    setting.ratings[TAKE_OPEN] = _gain_from_taking(seen, weights, setting)
-    return TAKE_OPEN if setting.ratings[TAKE_OPEN] > 0 else DRAW_CLOSED
+        return _rate_discards(seen, seen.taken_card, weights, context)
+    context.ratings[DRAW_CLOSED] = 0
+    context.ratings[TAKE_OPEN] = _gain_from_taking(seen, weights, context)
+    return TAKE_OPEN if context.ratings[TAKE_OPEN] > 0 else DRAW_CLOSED
 
 
 @compiled
@@ -260,7 +268,7 @@ def _choose(
     daring: float,
     actions: Array,
 ) -> None:
-    setting, estimate = new_setting(), new_estimate()
+    context, estimate = new_context(), new_estimate()
     for index in range(len(rows)):
         seen = as_observation(rows[index], 0)
         if seen.to_move != 0:
@@ -268,7 +276,7 @@ def _choose(
         elif masks[index, DROP] and wants_to_drop(seen, models[0], estimate, heeds, daring):
             actions[index] = DROP
         else:
-            actions[index] = play_on(seen, weights[0], setting)
+            actions[index] = play_on(seen, weights[0], context)
 
 
 class Expert:
@@ -281,18 +289,9 @@ class Expert:
         self.weights, self.model, self.daring = WEIGHTS, shipped_model(), DARING
 
     def act(self, observation: Array, action_mask: Array, rng: np.random.Generator | None) -> Array:
-        rows, masks = checked_batch(observation, action_mask)
-        require_rivals(rows)
-        actions = np.empty(len(rows), np.int64)
-        _choose(
-            with_hints(rows),
-            masks,
-            self.weights,
-            self.model,
-            self.heeds,
-            self.daring,
-            actions,
-        )
+        rows = checked_observations(observation, HINTED, "rivals")
+        masks, actions = checked_masks(action_mask, observation), np.empty(len(rows), np.int64)
+        _choose(rows, masks, self.weights, self.model, self.heeds, self.daring, actions)
         return actions
 
 

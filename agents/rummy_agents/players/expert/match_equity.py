@@ -1,11 +1,14 @@
-"""Whether to drop: by points in a single deal, and by the chance of the match in a match."""
+"""Whether to drop: by points in a single deal, and by match equity in a match.
+
+Match equity is the chance of winning the match from a standing. It is modelled as a seat's share
+of all strength (Bradley–Terry), where strength grows with room in a pool or with chips.
+"""
 
 import math
 
 from rummy_agents.players.expert.value_network import PAYOFF, PENALTY, WIN_CHANCE
-from rummy_env.engine.state import ELIMINATED, PLAYING
-from rummy_env.lowlevel import Array, compiled
-from rummy_env.observation.encode import Observation
+from rummy_env import Status
+from rummy_env.lowlevel import Array, Observation, compiled
 
 # A pool player's strength grows with the room left under the limit. It starts above nothing,
 # since one point of room still lets a player win every deal.
@@ -16,7 +19,7 @@ LOSS_STEPS = 8  # a loss is spread over this many levels
 
 @compiled
 def _strength(seen: Observation, seat: int, loss: float) -> float:
-    if seen.status[seat] == ELIMINATED:
+    if seen.status[seat] == Status.ELIMINATED:
         return 0.0
     if seen.pool_limit:
         room = seen.pool_limit - seen.scores[seat] - loss
@@ -32,10 +35,10 @@ def _match_chance(seen: Observation, winner: int, own_loss: float, rival_loss: f
     pot = 0.0 if winner == 0 else own_loss
     for seat in range(1, seen.players):
         if seat != winner:
-            pot += rival_loss if seen.status[seat] == PLAYING else seen.penalties[seat]
+            pot += rival_loss if seen.status[seat] == Status.PLAYING else seen.penalties[seat]
     own = everyone = 0.0
     for seat in range(seen.players):
-        loss = rival_loss if seen.status[seat] == PLAYING else seen.penalties[seat]
+        loss = rival_loss if seen.status[seat] == Status.PLAYING else seen.penalties[seat]
         if seat == winner:
             loss = 0.0 if seen.pool_limit else -pot
         elif seat == 0:
@@ -58,7 +61,7 @@ def _drop_helps_match(seen: Observation, values: Array) -> bool:
     win, cap = values[WIN_CHANCE], seen.max_points
     rivals = paid = 0
     for seat in range(1, seen.players):
-        rivals += seen.status[seat] == PLAYING
+        rivals += seen.status[seat] == Status.PLAYING
         paid += seen.penalties[seat]
     own_mean = values[PENALTY] / max(1 - win, 0.05)
     rival_mean = ((values[PAYOFF] + values[PENALTY]) / max(win, 0.05) - paid) / max(rivals, 1)
@@ -67,7 +70,7 @@ def _drop_helps_match(seen: Observation, values: Array) -> bool:
         own_loss, rival_loss = _loss_at(step, own_mean, cap), _loss_at(step, rival_mean, cap)
         playing += win * _match_chance(seen, 0, 0.0, rival_loss)
         for seat in range(1, seen.players):
-            if seen.status[seat] == PLAYING:
+            if seen.status[seat] == Status.PLAYING:
                 playing += (1 - win) / rivals * _match_chance(seen, seat, own_loss, rival_loss)
                 dropping += _match_chance(seen, seat, float(seen.drop_price), rival_loss) / rivals
     return dropping > playing

@@ -1,9 +1,10 @@
-"""The outlook of a hand before the draw: a small fitted network that compiled code can run.
+"""A value network for the position before the draw, small enough to run in compiled code.
 
 It estimates what playing on is worth (with the right to drop later), the chance of winning the
 deal, and the penalty points to expect. A model is a JSON file, which docs/formats.md describes.
 """
 
+from rummy_env.checks import check_version
 import functools
 import json
 from pathlib import Path
@@ -12,14 +13,21 @@ from typing import Any
 import numpy as np
 
 from rummy_agents import weights
-from rummy_agents.agent import with_hints
-from rummy_env import InputError
+from rummy_env import InputError, Status
 from rummy_env.cards import CARD_KINDS
-from rummy_env.engine.state import ELIMINATED, FORBIDDEN, PLAYING
 from rummy_env.files import read_json, write_atomic
-from rummy_env.lowlevel import Array, Struct, compiled, kernel, local_record, slot
-from rummy_env.observation.encode import Observation, as_observation
-from rummy_env.observation.validate import checked_rows
+from rummy_env.layout import HINTED
+from rummy_env.lowlevel import (
+    Array,
+    Observation,
+    Struct,
+    as_observation,
+    checked_observations,
+    compiled,
+    kernel,
+    local_record,
+    slot,
+)
 
 FORMAT = "rummy-outlook"
 FORMAT_VERSION = 1
@@ -83,8 +91,8 @@ def _table_features(seen: Observation, x: Array) -> None:
     rivals = undecided = pot = most_known = all_known = gone = 0
     for seat in range(1, seen.players):
         pot += seen.penalties[seat]
-        gone += PLAYING < seen.status[seat] < ELIMINATED
-        if seen.status[seat] == PLAYING:
+        gone += Status.PLAYING < seen.status[seat] < Status.ELIMINATED
+        if seen.status[seat] == Status.PLAYING:
             known = total(seen.known[seat])
             rivals += 1
             undecided += seen.turns[seat] == 0
@@ -102,8 +110,8 @@ def _table_features(seen: Observation, x: Array) -> None:
     x[22] = min(all_known, 15) / 6
     x[23] = seen.decks - 1
     x[24] = seen.two_sequences
-    x[25] = 1 if seen.first_drop == FORBIDDEN else min(seen.first_drop / cap, 1)
-    x[26] = 1 if seen.middle_drop == FORBIDDEN else min(seen.middle_drop / cap, 1)
+    x[25] = 1 if seen.first_drop < 0 else min(seen.first_drop / cap, 1)
+    x[26] = 1 if seen.middle_drop < 0 else min(seen.middle_drop / cap, 1)
     x[27] = seen.take_open_joker
 
 
@@ -136,7 +144,7 @@ def _estimate_rows(rows: Array, models: Array, estimates: Array) -> None:
 
 def estimates(observations: Array, model: Array | None = None) -> Array:
     """Records with the `features` and `values` of the engine's observations before the draw."""
-    rows = with_hints(checked_rows(observations))
+    rows = checked_observations(observations, HINTED)
     results = np.empty(len(rows), ESTIMATE)
     _estimate_rows(rows, shipped_model() if model is None else model, results)
     return results
@@ -159,10 +167,7 @@ def make_model(arrays: dict[str, Any]) -> Array:
 
 def read_model(path: Path) -> Array:
     stored = read_json(path)
-    if not isinstance(stored, dict) or stored.get("format") != FORMAT:
-        raise InputError(f"{path} is not a drop model of rummy-env.")
-    if stored.get("version") != FORMAT_VERSION:
-        raise InputError(f"{path} has version {stored.get('version')!r}: upgrade rummy-env.")
+    check_version(path, stored, FORMAT_VERSION, FORMAT)
     return make_model(stored)
 
 

@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from rummy_agents.players.neighbours import FACE_VALUES, SAME_RANK, neighbour
 from rummy_env import Rules, layout
 from rummy_env.cards import CARD_KINDS, HAND_SIZE
-from rummy_env.engine.state import RuleSet, rule_set
 from rummy_env.lowlevel import Array
 
 SLOTS = HAND_SIZE + 1  # the hand, and the open card while it may be taken
@@ -47,7 +46,7 @@ _READ_WHOLE = (
     *("hand", "unseen", "jokers", "open_card", "can_take"),
     *("status", "drop_price", "max_points", "players"),
 )
-_RULES = dict(zip(RuleSet.dtype.names or (), rule_set(Rules()), strict=True))
+_RULES = layout.shown_rules(Rules())
 _SETTING = (*_RULES, "scores", "deals_played", "penalties")
 
 
@@ -77,7 +76,7 @@ def _table_scalars(places: Array, hints: bool) -> tuple[Array, Array, Array, Arr
     """The scalars' places, centres and scales, and which are about the rules or the match."""
     rows = [
         (place, _RULES.get(field.name, 0), 2 / field.scale, field.name in _SETTING)
-        for field in layout.FIELDS + layout.HINT_FIELDS * hints
+        for field in layout.spec(hints).all_fields
         if CARD_KINDS not in field.shape and field.name not in _LEFT_OUT
         for place in np.ravel(places[field.name])
     ]
@@ -91,7 +90,7 @@ class Features(nn.Module):
     def __init__(self, hints: bool) -> None:
         super().__init__()
         self.hints = hints
-        places = layout.fields(np.arange(layout.size(hints), dtype=np.int16))
+        places = layout.spec(hints).places
         index, mix = _card_tables(places, hints)
         at, centre, scale, setting = _table_scalars(places, hints)
         whole = (*_READ_WHOLE, "distance" if hints else "mask_wrong_declarations")

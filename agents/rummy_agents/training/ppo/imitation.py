@@ -7,7 +7,7 @@ import torch
 
 from rummy_agents.agent import Agent
 from rummy_agents.training.ppo.league import League
-from rummy_agents.training.ppo.network import log_chances
+from rummy_agents.training.ppo.loss import log_chances
 
 LEARNING_RATE = 4e-3
 BATCH = 256

@@ -75,7 +75,9 @@ class League(RummyVecEnv):
         privileged = np.zeros((self.num_envs, PRIVILEGED), np.float32)
         if self._hidden_critic:
             with core.clock:
-                privileged = privileged_features(core.tables.state(), core.observation)
+                privileged = privileged_features(
+                    core.tables.state(), core.observation, core.tables.hints
+                )
         return np.hstack([self.network.run(self.network.features, core.observation), privileged])
 
     def _restart(self, ended: Ended) -> list[dict[str, Any]]:

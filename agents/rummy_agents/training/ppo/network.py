@@ -1,17 +1,13 @@
 """The network: one small MLP shared by all cards, pooled into a summary of the position."""
 
-from typing import Any
-
 import numpy as np
 import torch
-from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import Tensor, nn
 
-from rummy_agents.agent import with_hints
 from rummy_agents.players.onnx_policy import BATCH_ROWS, pick
 from rummy_agents.training.ppo.features import Features
 from rummy_agents.training.ppo.privileged_critic import PRIVILEGED
-from rummy_env import DROP
+from rummy_env import DROP, add_hints, layout
 from rummy_env.cards import CARD_KINDS
 from rummy_env.lowlevel import Array
 
@@ -108,7 +104,8 @@ class CardNetwork(nn.Module):
 
     def run(self, part: nn.Module, observation: Array) -> Array:
         """The network or its front end on the engine's observations, without gradients."""
-        rows = with_hints(observation) if self.features.hints else observation
+        lacks_hints = self.features.hints > layout.spec_of(observation).hints
+        rows = add_hints(observation) if lacks_hints else observation
         with torch.no_grad():
             batches = torch.from_numpy(rows).to(self.device).split(BATCH_ROWS)  # type: ignore[no-untyped-call]
             return torch.cat([part(batch.float()) for batch in batches]).cpu().numpy()
@@ -125,40 +122,3 @@ class NetworkPlayer:
         if not self.may_drop:
             logits[:, DROP] = -np.inf
         return pick(logits, action_mask, rng if self.samples else None)
-
-
-def log_chances(logits: Tensor, masks: Any) -> Tensor:
-    legal = torch.as_tensor(masks, device=logits.device) != 0
-    return logits.where(legal, -1e8).log_softmax(dim=1)
-
-
-class CardPolicy(MaskableActorCriticPolicy):
-    """A `CardNetwork` for MaskablePPO. Its observations are the league's rows of features."""
-
-    def __init__(self, *arguments: Any, network: CardNetwork) -> None:
-        super().__init__(*arguments)
-        self.network = network
-        self.optimizer = torch.optim.Adam(network.parameters(), eps=1e-5, fused=True)
-
-    def _build(self, lr_schedule: Any) -> None:
-        """The network comes ready made."""
-
-    def forward(
-        self, obs: Any, deterministic: bool = False, action_masks: Array | None = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        logits, summary = self.network.think(obs)
-        chances = log_chances(logits, action_masks)
-        noise = 0 if deterministic else -(-torch.rand_like(chances).clamp(min=1e-20).log()).log()
-        actions = (chances + noise).argmax(dim=1)
-        return actions, self.network.value(obs, summary), chances.gather(1, actions[:, None])[:, 0]
-
-    def evaluate_actions(
-        self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        logits, summary = self.network.think(obs)
-        chances = log_chances(logits, action_masks)
-        entropy = -(chances.exp() * chances).sum(dim=1)
-        return self.network.value(obs, summary), chances.gather(1, actions[:, None])[:, 0], entropy
-
-    def predict_values(self, obs: Any) -> Tensor:
-        return self.network.value(obs, self.network.think(obs)[1])

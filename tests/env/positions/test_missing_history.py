@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rummy_agents.rollouts.playing import tables_of
-from rummy_agents.rollouts.positions import read_position, typed_position
 from rummy_env import Rules, Status, View
+from rummy_env.lowlevel import tables_of
+from rummy_env.positions import read_position, typed_position
 from support.drop_positions import HOPELESS, decisions
 
 BARE = {"seat": 1, "hand": HOPELESS, "cut_card": "7D", "open_card": "9C"}

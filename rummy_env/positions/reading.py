@@ -6,17 +6,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rummy_agents.rollouts.missing_history import PartialPosition, TurnOrder, turn_order
-from rummy_env import InputError, Rules, Standing, Status, View
 from rummy_env.cards import ACE, CARD_NAMES, PRINTED_JOKER, RANKS, wild_rank_of
-from rummy_env.checks import known_keys, one_of, whole_number
-from rummy_env.engine.standing import StandingLike, checked_standing
-from rummy_env.lowlevel import Array
-from rummy_env.observation.hidden_cards import known_to
-from rummy_env.text import as_card, as_cards, parse_wild, stored_rules
-from rummy_env.view import FORMAT_VERSION, make_view, table_from
+from rummy_env.checks import one_of, whole_number
+from rummy_env.engine.standing import Standing, StandingLike, checked_standing
+from rummy_env.engine.terms import Phase, Status
+from rummy_env.errors import InputError
+from rummy_env.jit import Array
+from rummy_env.positions.missing_history import PartialPosition, TurnOrder, turn_order
+from rummy_env.rules import Rules
+from rummy_env.text.parsing import as_card, as_cards, parse_wild
+from rummy_env.text.reading_rules import stored_rules
+from rummy_env.view import (
+    View,
+    check_derived_keys,
+    position_fields,
+    table_from,
+)
 
-_KEYS = ("version", *View.__dataclass_fields__)
 _STATUSES = {status.name.lower(): status for status in Status}
 
 
@@ -26,6 +32,19 @@ class FullPosition(NamedTuple):
     record: Array
     rules: Rules
     seat: int
+
+    @property
+    def turns(self) -> int:
+        """That the seat has had."""
+        return int(self.record["public"]["turns"][0, self.seat])
+
+    @property
+    def has_drawn(self) -> bool:
+        return bool(self.record["public"]["phase"][0] == Phase.DISCARD)
+
+    @property
+    def was_reshuffled(self) -> bool:
+        return bool(self.record["public"]["reshuffles"][0])
 
     @property
     def assumptions(self) -> list[str]:
@@ -52,19 +71,10 @@ def read_position(given: View | Mapping[str, Any], rules: Rules | None = None) -
     if not values.get("events"):
         return _without_events(values)
     record, seat, own_rules = table_from(values)
-    if not values.keys().isdisjoint(_DERIVED):
-        expected = make_view(known_to(record[0], seat), seat, own_rules).to_dict()
-        if any(values[key] != expected[key] for key in _DERIVED if key in values):
-            View.from_dict(values)  # accepts another spelling, or says what differs
+    check_derived_keys(values, record, seat, own_rules)
     if record["public"]["to_move"][0] != seat:
         raise InputError(f"It is not seat {seat}'s turn in this position.")
     return FullPosition(record, own_rules, seat)
-
-
-_DERIVED = (
-    *("wild_rank", "open_card", "open_deck", "closed_size", "to_move", "phase", "taken_card"),
-    *("status", "turns", "drop_price", "legal_actions"),
-)
 
 
 def typed_position(
@@ -119,8 +129,7 @@ def _named_card(text: str) -> int | None:
 def _spare_cut_card(rank: int, seen: list[int], rules: Rules) -> int:
     cards = [*range(rank, PRINTED_JOKER, 13), *[PRINTED_JOKER] * (rank == ACE)]
     for card in sorted(cards, key=seen.count):
-        copies = rules.decks * (rules.jokers_per_deck if card == PRINTED_JOKER else 1)
-        if seen.count(card) < copies:
+        if seen.count(card) < rules.copies(card):
             return card
     raise InputError(f"No {RANKS[rank]} is left to be the cut card.")
 
@@ -143,13 +152,7 @@ def _by_seat(name: str, values: Any, rules: Rules) -> list[Any]:
 
 
 def _without_events(given: Mapping[str, Any]) -> PartialPosition:
-    if whole_number("A position's version", given.get("version", 1), 1) > FORMAT_VERSION:
-        raise InputError(f"This position has version {given['version']}: upgrade rummy-env.")
-    known_keys("key in a position", given, _KEYS)
-    values = {key: value for key, value in given.items() if value is not None}
-    for key in ("seat", "hand", "cut_card"):
-        if key not in values:
-            raise InputError(f"The position has no {key}.")
+    values = position_fields(given, ("seat", "hand", "cut_card"))
     rules = stored_rules(values.get("rules"))
     seat = whole_number("seat", values["seat"], 0, rules.players - 1)
     if values.get("to_move", seat) != seat or str(values.get("phase", "draw")).lower() != "draw":
@@ -178,7 +181,7 @@ def _without_events(given: Mapping[str, Any]) -> PartialPosition:
     cut = as_card(values["cut_card"])
     if "wild_rank" in values and parse_wild(str(values["wild_rank"])) != wild_rank_of(cut):
         raise InputError(f"The wild_rank is not that of the cut card, {CARD_NAMES[cut]}.")
-    price = rules.middle_drop if order.turns[seat] else rules.first_drop
+    price = rules.drop_price(order.turns[seat])
     if values.get("drop_price", price) != price:
         raise InputError(f"By the position's rules and turns, its drop_price is {price}.")
     open_deck = _open_cards(values, untouched=not any(order.turns))

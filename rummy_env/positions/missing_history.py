@@ -6,12 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rummy_env import InputError, Rules, Standing, Status, card_points
-from rummy_env.cards import CARD_KINDS, HAND_SIZE, PRINTED_JOKER, wild_rank_of
+from rummy_env.cards import CARD_KINDS, HAND_SIZE, card_points, wild_rank_of
 from rummy_env.engine.events import Event
 from rummy_env.engine.replay import rebuild
-from rummy_env.lowlevel import Array
-from rummy_env.text import check_copies
+from rummy_env.engine.standing import Standing
+from rummy_env.engine.terms import Status
+from rummy_env.errors import InputError
+from rummy_env.jit import Array
+from rummy_env.rules import Rules
+from rummy_env.text.parsing import check_copies
 
 # Roughly as `expert` plays: how often it takes the open card, and how much likelier it is to
 # throw a card for each point that the card counts.
@@ -23,7 +26,6 @@ _THROWN = np.array(
         for wild in range(13)
     ]
 )
-_EXITS = {Status.FIRST_DROP: "first_drop", Status.MIDDLE_DROP: "middle_drop"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,18 +61,17 @@ def turn_order(
         raise InputError(f"The deal ends after {rules.max_turns} turns.")
     leaves = {}
     for other, state in enumerate(status):
-        if state in _EXITS:
-            if getattr(rules, _EXITS[state]) is None:
-                raise InputError(f"Seat {other} cannot have dropped: the rules forbid it.")
+        if state in (Status.FIRST_DROP, Status.MIDDLE_DROP):
             leaves[other] = (
                 0 if state == Status.FIRST_DROP else max(turns[other] if turns else 1, 1)
             )
+            if rules.drop_price(leaves[other]) is None:
+                raise InputError(f"Seat {other} cannot have dropped: the rules forbid it.")
         elif state not in (Status.PLAYING, Status.ELIMINATED):
             raise InputError(f"Seat {other} is {state.name.lower()}: give the deal's events.")
     had, steps, mover = [0] * rules.players, [], first_seat
     gone = {other for other, state in enumerate(status) if state == Status.ELIMINATED}
-    closed = rules.decks * (PRINTED_JOKER + rules.jokers_per_deck) - 2
-    closed -= HAND_SIZE * (rules.players - len(gone))
+    closed = rules.closed_deck_size(rules.players - len(gone))
     while (mover, had[mover]) != (seat, own_turns):
         if mover not in gone:
             drops = leaves.get(mover) == had[mover]
@@ -91,6 +92,8 @@ def turn_order(
 
 
 class PartialPosition(NamedTuple):
+    """A hand and the open cards, at a point in the turn order."""
+
     order: TurnOrder
     hand: list[int]
     cut_card: int
@@ -105,6 +108,10 @@ class PartialPosition(NamedTuple):
     @property
     def seat(self) -> int:
         return self.order.seat
+
+    @property
+    def turns(self) -> int:
+        return self.order.turns[self.seat]
 
     def checked(self) -> "PartialPosition":
         if len(self.hand) != HAND_SIZE:
@@ -146,8 +153,7 @@ class PartialPosition(NamedTuple):
     def records(self, count: int, rng: np.random.Generator) -> Array:
         """Tables with all that the seat knows, each after a history of its own."""
         order = self.order
-        left = np.full(CARD_KINDS, self.rules.decks)
-        left[PRINTED_JOKER] *= self.rules.jokers_per_deck
+        left = self.rules.copies(np.arange(CARD_KINDS))
         left -= np.bincount([*self.hand, self.cut_card, *self.open_deck], minlength=CARD_KINDS)
         unseen = np.arange(CARD_KINDS).repeat(left)
         distinct = count if sum(order.turns) else 1
