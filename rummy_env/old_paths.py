@@ -11,6 +11,8 @@ from typing import Any
 MOVED = {
     "rummy_env.card_text": "rummy_env.text.parsing",
     "rummy_env.hints": "rummy_env.observation.blocks",
+    "rummy_env.files.CsvRow": "rummy_experiments.sheets.by_name:CsvRow",
+    "rummy_env.files.read_csv": "rummy_experiments.sheets.by_name:read_csv",
     "rummy_env.memory": "rummy_env.batch.buffers",
     "rummy_env.moves": "rummy_env.engine.events",
     "rummy_env.snapshot": "rummy_env.observation.snapshot",

@@ -6,19 +6,22 @@ from rummy_env.files.reading import (
     parse_json,
     plain_values,
     read_json,
+    read_lines,
     read_text,
     read_toml,
-    unmarked,
     user_path,
 )
-from rummy_env.files.user_text import csv_text, nearest, printable, quote, suggest
+from rummy_env.files.user_text import csv_text, errors_from, nearest, printable, quote, suggest
 from rummy_env.files.writing import atomic_path, check_results, check_writable, write_atomic
+from rummy_env.old_paths import serve_old_paths
 
 __all__ = [
+    "CsvRow",
     "atomic_path",
     "check_results",
     "check_writable",
     "csv_text",
+    "errors_from",
     "field_name",
     "nearest",
     "open_text",
@@ -26,11 +29,14 @@ __all__ = [
     "plain_values",
     "printable",
     "quote",
+    "read_csv",
     "read_json",
+    "read_lines",
     "read_text",
     "read_toml",
     "suggest",
-    "unmarked",
     "user_path",
     "write_atomic",
 ]
+
+serve_old_paths(__name__)  # `read_csv` and `CsvRow`

@@ -14,6 +14,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
+from charset_normalizer import from_bytes
+
 from rummy_env.errors import InputError, InputWarning
 from rummy_env.files.user_text import printable, quote
 
@@ -21,13 +23,8 @@ MAX_FILE_CHARACTERS = 64_000_000
 MAX_TOML_CHARACTERS = 1_000_000
 MAX_DEPTH = 100
 
-# UTF-32 comes first, because its little-endian mark begins like that of UTF-16.
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_SAMPLE_BYTES = 2**20
+_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _NOT_TEXT = (
     (b"PK\x03\x04", "a workbook or a zip file; save it as CSV or plain text"),
     (b"\xd0\xcf\x11\xe0", "a workbook; save it as CSV or plain text"),
@@ -44,20 +41,21 @@ def user_path(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
-def _encoding_of(head: bytes, path: object) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if head.startswith(mark):
-            return encoding
+def _encoding_of(sample: bytes, path: object) -> str:
     for mark, what in _NOT_TEXT:
-        if head.startswith(mark):
+        if sample.startswith(mark):
             raise InputError(f"{printable(path)} is {what}.")
-    if b"\0" not in head:
+    # The detector is made for prose. Given the choice, it takes some tables of cards in UTF-8 for
+    # UTF-16, and with its usual `threshold` it refuses others as noise.
+    if b"\0" not in sample[:512] and not sample.startswith((codecs.BOM_LE, codecs.BOM_BE)):
         return "utf-8-sig"
-    # UTF-16 without its mark: in mostly Latin text, every other byte is zero.
-    for encoding, high_bytes in (("utf-16-le", head[1::2]), ("utf-16-be", head[::2])):
-        if high_bytes.count(0) > 0.6 * len(high_bytes):
-            return encoding
-    raise InputError(f"{printable(path)} is not a text file.")
+    whole_units = sample[: len(sample) // 2 * 2]
+    matches = from_bytes(whole_units, cp_isolation=_WIDE_ENCODINGS, threshold=math.inf)
+    # Not `best()`, which gets the byte order wrong where suit symbols outnumber letters.
+    match = max(matches, key=lambda each: len(str(each).encode("ascii", "ignore")), default=None)
+    if match is None or "\0" in str(match)[:256]:
+        raise InputError(f"{printable(path)} is not a text file, or it is damaged.")
+    return match.encoding.replace("_", "-")
 
 
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
@@ -80,8 +78,8 @@ codecs.register_error("rummy-windows-1252", _as_windows_1252)
 def open_text(path: str | os.PathLike[str]) -> Iterator[TextIO]:
     """Open a user's file, with every line end read as `\\n`."""
     try:
-        with Path(path).open("rb") as raw:
-            encoding = _encoding_of(raw.peek(512)[:512], path)
+        with io.BufferedReader(io.FileIO(os.fspath(path)), _SAMPLE_BYTES) as raw:
+            encoding = _encoding_of(raw.peek(), path)
             errors = "rummy-windows-1252" if encoding == "utf-8-sig" else "strict"
             with io.TextIOWrapper(raw, encoding, errors) as text:
                 yield text
@@ -93,7 +91,7 @@ def open_text(path: str | os.PathLike[str]) -> Iterator[TextIO]:
         raise InputError(f"Cannot read {printable(path)}: {error.strerror}.") from error
 
 
-def unmarked(text: str) -> str:
+def _unmarked(text: str) -> str:
     """Without the byte-order marks of files joined end to end, or the Ctrl-Z of old tools."""
     return text.replace("\ufeff", "").removesuffix("\x1a")
 
@@ -104,7 +102,16 @@ def read_text(path: str | os.PathLike[str], limit: int = MAX_FILE_CHARACTERS) ->
         text = file.read(limit + 1)
     if len(text) > limit:
         raise InputError(f"{printable(path)} is too large: the limit is {limit:,} characters.")
-    return unmarked(text)
+    return _unmarked(text)
+
+
+def read_lines(path: str | os.PathLike[str], limit: int) -> Iterator[str]:
+    """The lines of a file of any size, one at a time, each of up to `limit` characters."""
+    with open_text(path) as file:
+        for number, line in enumerate(iter(lambda: file.readline(limit + 1), ""), 1):
+            if len(line) > limit:
+                raise InputError(f"{printable(path)}: line {number} is over {limit:,} characters.")
+            yield _unmarked(line)
 
 
 def field_name(text: str) -> str:

@@ -1,7 +1,10 @@
 """Showing text that users wrote, so that it stays text."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from rummy_env.errors import InputError
 
 QUOTE_LENGTH = 60
 
@@ -18,6 +21,15 @@ def quote(value: object) -> str:
     text = value if isinstance(value, str) else repr(value)
     shown = printable(text[:QUOTE_LENGTH]) + ("…" if len(text) > QUOTE_LENGTH else "")
     return f"'{shown}'" if isinstance(value, str) else shown
+
+
+@contextmanager
+def errors_from(source: object) -> Iterator[None]:
+    """Begin any `InputError` from the block with the file or the line that caused it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{printable(source)}: {error}") from None
 
 
 def nearest(name: object, known: Iterable[str], cutoff: float = 0.6) -> str | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rummy_env.errors import InputError
-from rummy_env.files import field_name, printable, quote, read_toml, suggest, user_path
+from rummy_env.files import errors_from, field_name, printable, quote, read_toml, suggest, user_path
 from rummy_env.rules import PRESETS, Rules
 
 RulesLike = Rules | Mapping[str, Any] | str | os.PathLike[str] | None
@@ -56,10 +56,8 @@ def rule_fields(source: object, folder: Path = Path()) -> dict[str, Any]:
         table = table["rules"]
     if not table:
         raise InputError(f"{printable(path)} sets no rules. Add a line such as first_drop = 25.")
-    try:
+    with errors_from(path):
         return _checked(table)
-    except InputError as error:
-        raise InputError(f"{printable(path)}: {error}") from None
 
 
 def parse_settings(settings: Iterable[str]) -> dict[str, Any]:

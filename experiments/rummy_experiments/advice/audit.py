@@ -1,19 +1,16 @@
 """Adds the advice, and the points given up, to each logged decision."""
 
-import functools
-import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 from rummy_agents import AgentError
 from rummy_env import InputError
 from rummy_experiments.advice.adviser import Advice, Adviser
 from rummy_experiments.advice.fast import FastAdviser
 from rummy_experiments.advice.logs import Entry
-from rummy_experiments.sheets.writing import CsvWriter, as_object, beside
+from rummy_experiments.sheets.writing import as_object, beside
 
 ADDED = (
     "advice",
@@ -98,35 +95,11 @@ def _added(advice: Advice, action: str | None, totals: Totals) -> list[Any]:
     return [advice.advice, *values, round(advice.win_chance, 3), points, chance, None]
 
 
-def headings_of(entry: Entry) -> tuple[str, ...]:
-    return _headings(tuple(entry.headings))
-
-
-@functools.lru_cache(maxsize=64)
-def _headings(given: tuple[str, ...]) -> tuple[str, ...]:
-    return (*beside(given, ADDED), *ADDED)
+def cells_of(row: Audited) -> tuple[tuple[str, ...], list[Any]]:
+    """The headings and the values to write: the log's, and then ours."""
+    entry, added = row
+    return (*beside(tuple(entry.headings), ADDED), *ADDED), [*entry.values, *added]
 
 
 def to_dict(row: Audited) -> dict[str, Any]:
-    entry, added = row
-    return as_object(headings_of(entry), (*entry.values, *added))
-
-
-class AuditWriter:
-    """Writes rows as JSON lines or as CSV. `path` is where the text will end up."""
-
-    def __init__(
-        self, file: TextIO, as_json: bool, path: Path | None = None, begun: bool = False
-    ) -> None:
-        self._file, self._begun = file, begun
-        self._csv = None if as_json else CsvWriter(file, path)
-
-    def write(self, row: Audited) -> None:
-        entry, added = row
-        if self._csv is None:
-            self._file.write(json.dumps(to_dict(row), separators=(",", ":")) + "\n")
-            return
-        if not self._begun:
-            self._csv.write(headings_of(entry))
-            self._begun = True
-        self._csv.write([*entry.values, *added])
+    return as_object(*cells_of(row))

@@ -17,7 +17,7 @@ from rummy_env.files import (
     printable,
     quote,
     read_json,
-    unmarked,
+    read_lines,
 )
 from rummy_env.positions import Position, read_position, typed_position
 from rummy_env.rules import MAX_SEATS
@@ -25,7 +25,7 @@ from rummy_env.text import make_rules
 from rummy_experiments.advice.action_words import ActionWords
 from rummy_experiments.sheets.account import Account
 from rummy_experiments.sheets.columns import Columns
-from rummy_experiments.sheets.reading import MAX_ROWS, cell_number, read_csv
+from rummy_experiments.sheets.reading import MAX_ROWS, cell_number, read_rows
 
 MAX_LINE_CHARACTERS = 1_000_000
 _CARDS = ("hand", "wild", "open")
@@ -113,7 +113,7 @@ class Log:
         return True
 
     def _csv_entries(self) -> Iterator[Entry]:
-        for row in read_csv(self.path, self._columns, self.account):
+        for row in read_rows(self.path, self._columns, self.account):
             entry, cells = Entry(row.line, row.headings, row.texts), row.cells
             try:
                 if row.fault:
@@ -153,17 +153,16 @@ class Log:
             for number, given in enumerate(whole if isinstance(whole, list) else [whole], 1):
                 yield self._json_entry(number, given)
             return
-        with open_text(self.path) as file:
-            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS), ""), 1):
-                if len(line) == MAX_LINE_CHARACTERS or number > MAX_ROWS:
-                    raise InputError(f"{printable(self.path)} is too long at line {number}.")
-                if not (text := _content(line)):
-                    self.account.skipped_lines += bool(line.strip())
-                    continue
-                try:
-                    yield self._json_entry(number, parse_json(text.rstrip(","), "The line"))
-                except InputError as error:
-                    yield Entry(number, ["line", "text"], [number, text], error=str(error))
+        for number, line in enumerate(read_lines(self.path, MAX_LINE_CHARACTERS), 1):
+            if number > MAX_ROWS:
+                raise InputError(f"{printable(self.path)} is over {MAX_ROWS:,} lines long.")
+            if not (text := _content(line)):
+                self.account.skipped_lines += bool(line.strip())
+                continue
+            try:
+                yield self._json_entry(number, parse_json(text.rstrip(","), "The line"))
+            except InputError as error:
+                yield Entry(number, ["line", "text"], [number, text], error=str(error))
 
     def _json_entry(self, line: int, given: Any) -> Entry:
         if not isinstance(given, dict):
@@ -210,7 +209,7 @@ class Log:
 
 
 def _content(line: str) -> str:
-    text = unmarked(line).strip().strip("\x1a\x1e")
+    text = line.replace("\ufeff", "").strip().strip("\x1a\x1e")
     return "" if text.startswith(("#", "//", "```")) else text
 
 

@@ -13,9 +13,10 @@ from typing import Any
 
 from rummy_env import InputError
 from rummy_env.files import atomic_path, printable, read_json, write_atomic
-from rummy_experiments.advice.audit import ADDED, Audited, AuditWriter, Totals
+from rummy_experiments.advice.audit import ADDED, Audited, Totals, cells_of
 from rummy_experiments.advice.logs import Entry, Log
 from rummy_experiments.runner import Format, RunFolder
+from rummy_experiments.sheets.writing import RowWriter
 
 FORMAT = Format("rummy-audit", 1)
 ROWS, PROGRESS = "rows.txt", "progress.json"
@@ -57,9 +58,9 @@ class _Draft:
         self._folder.claim()
         with (self._folder.path / ROWS).open("a", encoding="utf-8", newline="") as file:
             file.truncate(size)
-            writer, saved = AuditWriter(file, self._log.is_json, self._out, size > 0), 0.0
+            writer, saved = RowWriter(file, self._out, self._log.is_json, size > 0), 0.0
             while row is not None:
-                writer.write(row)
+                writer.write(*cells_of(row))
                 self._count(row[0])
                 was_played = row[1][ADDED.index("ci95")] is not None  # which takes seconds
                 if was_played or time.monotonic() > saved + _SECONDS_BETWEEN_SAVES:

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rummy_env import InputError, Rules
-from rummy_env.files import printable
+from rummy_env.files import errors_from, printable
 from rummy_experiments.hand.verdict import judge, verdict_fields
 from rummy_experiments.sheets.account import Account
 from rummy_experiments.sheets.columns import Columns
-from rummy_experiments.sheets.reading import read_csv
-from rummy_experiments.sheets.writing import CsvWriter, as_object, beside
+from rummy_experiments.sheets.reading import read_rows
+from rummy_experiments.sheets.writing import RowWriter, as_object, beside
 
 
 class Judged(NamedTuple):
@@ -31,18 +31,16 @@ def judge_file(
     """A verdict for each row. `wild` fills in for blanks."""
     required, optional = (["hand"], ["wild"]) if wild else (["hand", "wild"], [])
     row = None
-    for row in read_csv(path, Columns(required, optional, choices), account):
+    for row in read_rows(path, Columns(required, optional, choices), account):
         cells = row.cells
         if wild and not cells.get("wild"):
             account.assumed[f"wild {wild}"] += 1
-        try:
+        with errors_from(f"{path}, line {row.line}"):
             if row.fault:
                 raise InputError(row.fault)
             if not (wild or cells["wild"]):
                 raise InputError("The row has no wild. Fill it in, or give --wild.")
             verdict = judge(cells["hand"], cells.get("wild") or wild or "", rules)
-        except InputError as error:
-            raise InputError(f"{printable(path)}, line {row.line}: {error}") from None
         others = [at for at in range(len(row.texts)) if at not in row.places.values()]
         headings, texts = [row.headings[at] for at in others], [row.texts[at] for at in others]
         yield Judged(row.line, verdict_fields(verdict), headings, texts)
@@ -66,12 +64,11 @@ def _flat(fields: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def write_verdicts(rows: Iterable[Judged], writer: CsvWriter) -> int:
+def write_verdicts(rows: Iterable[Judged], writer: RowWriter) -> int:
     """Write verdicts one at a time, and return how many there were."""
     count = 0
-    for count, row in enumerate(rows, 1):
-        ours = _flat(row.fields)
-        if count == 1:
-            writer.write([*ours, *beside(row.headings, ours)])
-        writer.write([*ours.values(), *row.texts])
+    for row in rows:
+        ours, count = _flat(row.fields), count + 1
+        theirs = beside(tuple(row.headings), tuple(ours))
+        writer.write((*ours, *theirs), (*ours.values(), *row.texts))
     return count

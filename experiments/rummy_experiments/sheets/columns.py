@@ -8,7 +8,7 @@ from rummy_env.checks import one_of
 from rummy_env.files import field_name, nearest, quote
 
 # Other names for a column. Its own name wins over these, and the first list over the second.
-_ALIASES = {
+_OTHER_NAMES = {
     "hand": ("cards hands", "hand_cards player_hand player_cards"),
     "wild": ("wild_rank wild_card wild_joker cut cut_card", "cut_joker"),
     "open": ("open_card up_card", "top_card face_up_card open_top"),
@@ -22,6 +22,12 @@ _ALIASES = {
     "turn": ("", "turn_no turn_num turn_number current_turn"),
     "opponents_dropped": ("", "players_dropped dropped_players dropped_opponents num_dropped"),
 }
+_ALIASES = [
+    (name, column, rank)
+    for column, lists in _OTHER_NAMES.items()
+    for rank, names in enumerate(lists, 1)
+    for name in names.split()
+]
 # Common columns that look like misspellings of ours, and are not.
 _LOOKALIKES = {"player", "playerid", "playerno", "score", "opponent", "return"}
 _MISSPELLING = 0.75  # how like a missing column a heading must be
@@ -47,7 +53,8 @@ class Columns:
     """The columns that a command reads.
 
     `choices` are the user's texts `COLUMN=HEADING`, where no heading means that the file has no
-    such column. `fits(column, cell)` says whether a cell could be one of that column.
+    such column. `fits(column, cell)` says whether a cell could be one of that column. `aliases`
+    (other name to column) replace the usual ones.
     """
 
     def __init__(
@@ -56,6 +63,7 @@ class Columns:
         optional: Sequence[str] = (),
         choices: Iterable[str] = (),
         fits: Callable[[str, str], bool] = lambda column, cell: True,
+        aliases: Mapping[str, str] | None = None,
     ) -> None:
         self.required, self.known, self._fits = required, (*required, *optional), fits
         self.chosen: dict[str, str] = {}
@@ -63,12 +71,12 @@ class Columns:
             if field_name(column) not in self.known and field_name(heading) in self.known:
                 column, heading = heading, column
             self.chosen[one_of("The name before = in --column", column, self.known)] = heading
+        names = [(column, column, 0) for column in self.known]
+        names += _ALIASES if aliases is None else [(*pair, 0) for pair in aliases.items()]
         self._names = {
             squashed(name): (column, rank)
-            for column in self.known
-            if column not in self.chosen
-            for rank, names in enumerate((column, *_ALIASES.get(column, ())))
-            for name in names.split()
+            for name, column, rank in names
+            if column in self.known and column not in self.chosen
         }
         self._names |= {squashed(name): (column, 0) for column, name in self.chosen.items() if name}
 

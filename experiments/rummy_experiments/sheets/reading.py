@@ -5,10 +5,10 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from itertools import chain, islice
-from typing import NamedTuple, TextIO
+from typing import NamedTuple
 
 from rummy_env import InputError
-from rummy_env.files import open_text, printable, quote, unmarked
+from rummy_env.files import printable, quote, read_lines
 from rummy_experiments.sheets.account import Account
 from rummy_experiments.sheets.columns import Columns
 
@@ -46,7 +46,7 @@ def cell_number(column: str, text: str) -> int:
     return int(match[1])
 
 
-def read_csv(
+def read_rows(
     path: str | os.PathLike[str], columns: Columns, account: Account, max_rows: int = MAX_ROWS
 ) -> Iterator[Row]:
     """Yield the rows of a CSV file, one at a time, and skip the empty ones.
@@ -55,23 +55,13 @@ def read_csv(
     skipped, and it also shows the delimiter.
     """
     source = printable(path)
-    with open_text(path) as file:
-        try:
-            for count, row in enumerate(_rows(file, source, columns, account)):
-                if count == max_rows:
-                    raise InputError(f"{source} has too many rows: the limit is {max_rows:,}.")
-                yield row
-        except csv.Error as error:
-            raise InputError(f"{source} cannot be read as CSV: {error}.") from None
-
-
-def _lines(file: TextIO) -> Iterator[str]:
-    number = 0
-    while line := file.readline(MAX_LINE_CHARACTERS + 1):
-        number += 1
-        if len(line) > MAX_LINE_CHARACTERS:
-            raise csv.Error(f"line {number} is over {MAX_LINE_CHARACTERS:,} characters long")
-        yield unmarked(line)
+    rows = _rows(read_lines(path, MAX_LINE_CHARACTERS), source, columns, account)
+    try:
+        yield from islice(rows, max_rows)
+        if next(rows, None) is not None:
+            raise InputError(f"{source} has too many rows: the limit is {max_rows:,}.")
+    except csv.Error as error:
+        raise InputError(f"{source} cannot be read as CSV: {error}.") from None
 
 
 def _split(line: str, delimiter: str) -> list[str]:
@@ -92,9 +82,8 @@ def _find_header(head: list[str], columns: Columns) -> tuple[int, str, list[str]
     return index, delimiter if len(cells) > 1 else "\x1f", cells
 
 
-def _rows(file: TextIO, source: str, columns: Columns, account: Account) -> Iterator[Row]:
-    rest = _lines(file)
-    head = list(islice(rest, MAX_LINES_ABOVE_HEADER + 1))
+def _rows(lines: Iterator[str], source: str, columns: Columns, account: Account) -> Iterator[Row]:
+    head = list(islice(lines, MAX_LINES_ABOVE_HEADER + 1))
     if not any(line.strip() for line in head):
         raise InputError(f"{source} is empty.")
     index, delimiter, headings = _find_header(head, columns)
@@ -109,7 +98,7 @@ def _rows(file: TextIO, source: str, columns: Columns, account: Account) -> Iter
 
     def body() -> Iterator[str]:
         nonlocal past_the_end
-        yield from chain(head[index + 1 :], rest)
+        yield from chain(head[index + 1 :], lines)
         past_the_end = True
 
     reader = csv.reader(body(), delimiter=delimiter, skipinitialspace=True)

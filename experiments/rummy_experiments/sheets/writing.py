@@ -1,8 +1,10 @@
 """Writes users' rows out again beside our own columns, so that their text stays text."""
 
 import csv
+import functools
+import json
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -12,7 +14,8 @@ _NUMBER = re.compile(r"[+-]([₹$€£]?[\d., ]+(e[+-]?\d+)?%?)?", re.IGNORECASE
 _CONTROL_CODE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
-def beside(headings: Sequence[str], ours: Collection[str]) -> list[str]:
+@functools.lru_cache(maxsize=64)
+def beside(headings: tuple[str, ...], ours: tuple[str, ...]) -> tuple[str, ...]:
     """The user's headings. One that has a name of ours is kept under another."""
     renamed = []
     for heading in headings:
@@ -20,7 +23,7 @@ def beside(headings: Sequence[str], ours: Collection[str]) -> list[str]:
             while (heading := f"given_{heading}") in headings:
                 pass
         renamed.append(heading)
-    return renamed
+    return tuple(renamed)
 
 
 def as_object(headings: Sequence[str], values: Iterable[Any]) -> dict[str, Any]:
@@ -38,14 +41,26 @@ def separator_for(path: Path | None) -> str:
     return "\t" if path is not None and path.suffix.lower() == ".tsv" else ","
 
 
-class CsvWriter:
-    """`path` is where the text will end up."""
+class RowWriter:
+    """Writes rows as JSON lines, or as CSV under the first row's headings.
 
-    def __init__(self, file: TextIO, path: Path | None = None) -> None:
-        self._writer = csv.writer(file, delimiter=separator_for(path), lineterminator="\n")
+    `path` is where the text will end up, and `begun` says that the file has its header already.
+    """
 
-    def write(self, values: Iterable[Any]) -> None:
-        self._writer.writerow(map(_cell, values))
+    def __init__(
+        self, file: TextIO, path: Path | None = None, as_json: bool = False, begun: bool = False
+    ) -> None:
+        self._file, self._as_json, self._begun = file, as_json, begun
+        self._csv = csv.writer(file, delimiter=separator_for(path), lineterminator="\n")
+
+    def write(self, headings: Sequence[str], values: Iterable[Any]) -> None:
+        if self._as_json:
+            self._file.write(json.dumps(as_object(headings, values), separators=(",", ":")) + "\n")
+            return
+        if not self._begun:
+            self._csv.writerow(map(_cell, headings))
+            self._begun = True
+        self._csv.writerow(map(_cell, values))
 
 
 def _cell(value: Any) -> Any:

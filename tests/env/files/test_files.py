@@ -12,7 +12,7 @@ from rummy_env.files import (
 )
 from rummy_experiments.sheets.account import Account
 from rummy_experiments.sheets.columns import Columns
-from rummy_experiments.sheets.reading import cell_number, read_csv
+from rummy_experiments.sheets.reading import cell_number, read_rows
 
 CLEAN = "hand,wild,note\n4S 5S 6S,7,café\nAH KH,Q,\n"
 ROWS = [
@@ -31,7 +31,7 @@ def saved(tmp_path):
 
 
 def rows_of(path, **options):
-    return list(read_csv(path, Columns(["hand", "wild"], ["seat", "note"]), Account(), **options))
+    return list(read_rows(path, Columns(["hand", "wild"], ["seat", "note"]), Account(), **options))
 
 
 @pytest.mark.parametrize(
@@ -55,6 +55,30 @@ def test_a_csv_from_a_spreadsheet_reads_like_a_clean_one(saved, content):
     assert [row.cells for row in rows_of(saved(content))] == ROWS
 
 
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+)
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{}",
+        "hand\n4♠ 5♥ 6♦ 7♣ 8♠ 9♥\n",
+        "hand,wild\n" + "\x1b[31mAH\x1b[0m,7\n" * 20,
+        "hand,wild,name\n" + "AS 2S 3S 4S 5S,7,राहुल 😀\n" * 400,
+        "hand\n" + "AS\n" * 400_000 + "é\n",
+    ],
+    ids=["tiny", "suits", "colours", "names", "late letter"],
+)
+def test_text_that_is_not_prose_is_decoded_exactly(saved, text, encoding):
+    assert read_text(saved(text.encode(encoding))) == text
+
+
+def test_a_late_byte_of_windows_1252_and_a_file_of_only_a_mark_are_read(saved):
+    with pytest.warns(InputWarning):
+        assert read_text(saved(b"AS\n" * 400_000 + b"\xe9")).endswith("AS\né")
+    assert read_text(saved("".encode("utf-16"))) == ""
+
+
 def test_rows_know_their_line(saved):
     path = saved('Title\nhand,wild\n\n"AS\n2S",7\nKH,8\n')
     assert [row.line for row in rows_of(path)] == [4, 6]
@@ -74,7 +98,7 @@ def test_one_stray_byte_leaves_the_suits_alone_and_is_remarked(saved):
 
 
 def test_commas_under_a_single_heading_belong_to_the_cell(saved):
-    [row] = read_csv(saved("hand\n4S, 5S\n"), Columns(["hand"]), Account())
+    [row] = read_rows(saved("hand\n4S, 5S\n"), Columns(["hand"]), Account())
     assert row.cells == {"hand": "4S, 5S"}
 
 
@@ -91,9 +115,11 @@ def test_commas_under_a_single_heading_belong_to_the_cell(saved):
         ("hand,wild\n" + "A" * 200_000, "line 2 is over 100,000"),
         ("hand,wild\n" + "AS,7\n" * 4, "limit is 3"),
         (b"PK\x03\x04\x00\x00", "workbook"),
+        (b"\x1f\x8b\x08\x00", "compressed"),
+        (bytes(4096), "not a text file"),
         (b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR", "not a text file"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_a_bad_csv_is_refused_with_its_cause(saved, content, cause):
     with pytest.raises(ValueError, match=cause):
@@ -101,7 +127,7 @@ def test_a_bad_csv_is_refused_with_its_cause(saved, content, cause):
 
 
 def test_rows_come_before_the_whole_file_is_read(saved):
-    rows = read_csv(saved("hand\n" + "AS\n" * 500 + "A" * 200_000), Columns(["hand"]), Account())
+    rows = read_rows(saved("hand\n" + "AS\n" * 500 + "A" * 200_000), Columns(["hand"]), Account())
     assert next(rows).cells == {"hand": "AS"}
 
 

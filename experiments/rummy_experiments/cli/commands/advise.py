@@ -158,6 +158,7 @@ def _audit(
     from rummy_experiments.advice import audit
     from rummy_experiments.advice.logs import Entry
     from rummy_experiments.advice.resuming import write_audit
+    from rummy_experiments.sheets.writing import RowWriter
     from rummy_experiments.tournaments.wording import house_rules
 
     totals, listed = audit.Totals(), None
@@ -177,9 +178,9 @@ def _audit(
             fail(f"--json holds {MOST_ROWS_IN_JSON:,} rows at most: add --out FILE.")
     else:  # the rows themselves show the progress
         file = stdout_for_data()
-        writer = audit.AuditWriter(file, log.is_json)
+        writer = RowWriter(file, as_json=log.is_json)
         for row in audit.audit(log, adviser, totals):
-            writer.write(row)
+            writer.write(*audit.cells_of(row))
             if not identity["fast"]:
                 file.flush()
 

@@ -42,20 +42,20 @@ def _judge_file(
     from rummy_env.files import atomic_path, printable
     from rummy_experiments.hand.batch import judge_file, write_verdicts
     from rummy_experiments.sheets.account import Account
-    from rummy_experiments.sheets.writing import CsvWriter
+    from rummy_experiments.sheets.writing import RowWriter
 
     account = Account()
     rows = judge_file(path, wild, rules, columns, account)
     if out is not None:
         with atomic_path(out) as new, new.open("w", encoding="utf-8", newline="") as file:
-            count = write_verdicts(rows, CsvWriter(file, out))
+            count = write_verdicts(rows, RowWriter(file, out))
         note(f"Wrote {count:,} rows to {printable(out)}.")
         if as_json:
             print_json({"rows": count, "out": out})
     elif as_json:
         print_json({"hands": [row.to_dict() for row in rows]})
     else:
-        write_verdicts(rows, CsvWriter(stdout_for_data()))
+        write_verdicts(rows, RowWriter(stdout_for_data()))
     note("\n".join(account.sentences()))
 
 
