@@ -10,10 +10,10 @@ python experiments/recipes/drop_study_tables.py
 import json
 from pathlib import Path
 
-from rummy_experiments.drop_studies import seat_wording, wording
-from rummy_experiments.drop_studies.estimates import Finding
-from rummy_experiments.drop_studies.wording import among, distance, estimate
-from rummy_experiments.tournaments.wording import Grid
+from rummy_experiments.drop_studies import tables as report
+from rummy_experiments.drop_studies.estimates import Finding, among
+from rummy_experiments.drop_studies.wording import distance, estimate, seat
+from rummy_experiments.reporting.tables import Table
 
 RESULTS = Path(__file__).parents[1] / "results"
 SETTINGS = {
@@ -27,50 +27,52 @@ SETTINGS = {
 }
 
 
-def markdown(grid: Grid) -> str:
-    lines = [f"| {' | '.join(row)} |" for row in (grid.headings, *grid.rows)]
-    lines.insert(1, "|---" * len(grid.headings) + "|")
+def markdown(table: Table) -> str:
+    lines = [f"| {' | '.join(row)} |" for row in (table.headings, *table.rows)]
+    lines.insert(1, "|---" * len(table.headings) + "|")
     return "\n".join(lines).replace(" -", " −")
 
 
-def at_seats(grid: Grid, cases: list[tuple[int, int | None]]) -> Grid:
-    wanted = [[str(players), seat_wording.seat(place)] for players, place in cases]
-    return Grid(grid.headings, [row for row in grid.rows if row[:2] in wanted])
+def at_seats(table: Table, cases: list[tuple[int, int | None]]) -> Table:
+    wanted = [[str(players), seat(place)] for players, place in cases]
+    return Table(table.headings, [row for row in table.rows if row[:2] in wanted])
 
 
-def advice(found: Finding, open_card: bool) -> Grid:
+def advice(found: Finding, open_card: bool) -> Table:
     """The report's table of the folklore, with shorter headings."""
     headings = ["Players", "Seat", "No pure sequence", "… and no joker", "… one joker"]
     headings += ["… two or more", "A pure sequence, no joker"]
     headings += ["Turn 3: no pure sequence", "… and no joker"]
-    return Grid(headings, seat_wording.folklore_grid(found, open_card).rows)
+    return Table(headings, report.folklore(found, open_card).rows)
 
 
-def columns(grid: Grid, *kept: int) -> Grid:
-    headings, *rows = ([row[at] for at in kept] for row in (grid.headings, *grid.rows))
-    return Grid(headings, rows)
+def columns(table: Table, *kept: int) -> Table:
+    headings, *rows = ([row[at] for at in kept] for row in (table.headings, *table.rows))
+    return Table(headings, rows)
 
 
-def break_even_by_size(found: Finding) -> Grid:
+def break_even_by_size(found: Finding) -> Table:
     rows = [
         [f"{drop}{note}", *(distance(row[key]) for row in main)]
         for key, drop in (("first", "First drop"), ("middle_no_pure", "Middle, no pure sequence"))
         for objective, note in (("settlement", ""), ("penalty", ", by penalty points alone"))
         for main in [among(found["thresholds"], scenario="main", objective=objective)]
     ]
-    return Grid(["", *(f"{players} players" for players in found["table_sizes"])], rows)
+    return Table(["", *(f"{players} players" for players in found["table_sizes"])], rows)
 
 
-def break_even_by_setting(found: Finding) -> Grid:
-    grid = Grid(["First drop, if", "2 players", "6 players", "Deals at each"], [])
+def break_even_by_setting(found: Finding) -> Table:
+    table = Table(["First drop, if", "2 players", "6 players", "Deals at each"], [])
     for scenario, name in SETTINGS.items():
         rows = among(found["thresholds"], scenario=scenario, objective="settlement")
         if rows:
-            grid.rows.append([name, *(distance(r["first"]) for r in rows), f"{rows[0]['deals']:,}"])
-    return grid
+            table.rows.append(
+                [name, *(distance(r["first"]) for r in rows), f"{rows[0]['deals']:,}"]
+            )
+    return table
 
 
-def tournaments() -> Grid:
+def tournaments() -> Table:
     results = json.loads((RESULTS / "drop-tournaments.json").read_text())["results"]
     sizes = dict.fromkeys(f"{r['players']} seats, {r['shuffles']:,} shuffles" for r in results)
     rows = [
@@ -78,7 +80,7 @@ def tournaments() -> Grid:
         + [estimate(row | {"mean": row["points_per_deal"]}) for row in among(results, rival=rival)]
         for rival in dict.fromkeys(row["rival"] for row in results)
     ]
-    return Grid(["Against", *sizes], rows)
+    return Table(["Against", *sizes], rows)
 
 
 def tables(found: Finding) -> dict[str, str]:
@@ -86,18 +88,18 @@ def tables(found: Finding) -> dict[str, str]:
     seats: list[tuple[int, int | None]] = [(n, place) for n in sizes for place in range(n)]
     ends = [(n, place) for n, place in seats if place in (0, n - 1)]
     pooled = [(2, 0), (2, 1), *((n, None) for n in sizes)]
-    grids = {
+    built = {
         "held": columns(at_seats(advice(found, False), seats), *range(7)),
         "counted": columns(at_seats(advice(found, True), pooled), *range(7)),
         "turn 3": columns(at_seats(advice(found, False), ends), 0, 1, 7, 8),
-        "seats": at_seats(seat_wording.seats_grid(found), ends),
-        "policies": wording.policies_grid(found, "settlement"),
+        "seats": at_seats(report.seats(found), ends),
+        "policies": report.policies(found, "settlement"),
         "tournaments": tournaments(),
         "sizes": break_even_by_size(found),
         "settings": break_even_by_setting(found),
-        "pool": wording.pool_grid(found),
+        "pool": report.pool(found),
     }
-    return {name: markdown(grid) for name, grid in grids.items()}
+    return {name: markdown(table) for name, table in built.items()}
 
 
 if __name__ == "__main__":

@@ -5,16 +5,15 @@ from rummy_env.files import printable
 from rummy_env.render import cards_text, fans_of
 from rummy_experiments.advice.adviser import Advice
 from rummy_experiments.hand.report import outs_text
-from rummy_experiments.tournaments.wording import measured
+from rummy_experiments.reporting.wording import measured
 
 
 def advice_text(advice: Advice, hand: Hand) -> str:
     unit = "points" if advice.objective == "settlement" else "points, counting no winnings"
-    width = "" if advice.ci95 is None else f" ± {advice.ci95:.1f}"
     lines = [
         _headline(advice),
         "",
-        f"Playing on  {advice.play_ev:+z.1f}{width} {unit}; "
+        f"Playing on  {measured(advice.play_ev, advice.ci95, '+.1f')} {unit}; "
         f"wins the deal {advice.win_chance:.0%} of the time",
         f"Dropping    {'not allowed' if advice.drop_ev is None else f'{advice.drop_ev:+.0f}'}",
     ]
@@ -37,7 +36,7 @@ def advice_text(advice: Advice, hand: Hand) -> str:
     players = f"Your play: {advice.agent}, which may drop later. Opponents: {advice.opponents}."
     lines += [f"  {printable(sentence)}" for sentence in (players, *advice.assumptions)]
     if advice.playouts:
-        return "\n".join([*lines, "", f"From {advice.playouts:,} play-outs; ± is a 95% interval."])
+        return "\n".join([*lines, "", f"From {advice.playouts:,} roll-outs; ± is a 95% interval."])
     return "\n".join([*lines, "", "From the fitted model, which gives no interval."])
 
 

@@ -1,92 +1,57 @@
 """The benchmark's results as tables, for the terminal or in Markdown."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from rich.console import Console
-from rich.table import Table
+
+from rummy_experiments.reporting.tables import Table, markdown_table
+from rummy_experiments.reporting.terminal import rich_table
+from rummy_experiments.reporting.wording import significant
 
 
 class Column(NamedTuple):
-    key: str
     heading: str
     show: Callable[[Any], str] = str
     is_number: bool = True
     missing: str = ""
 
 
-def _figure(value: float) -> str:
-    """Three significant digits, which is more than two runs agree on."""
-    digits = 2 - math.floor(math.log10(abs(value))) if value else 0
-    return f"{round(value, digits):,.{max(digits, 0)}f}"
-
-
-def _scaled(key: str, heading: str, unit: float) -> Column:
-    return Column(key, heading, lambda value: _figure(value / unit))
-
-
-def _text(key: str, missing: str = "") -> Column:
-    return Column(key, key, str, False, missing)
-
-
-def _count(key: str) -> Column:
-    return Column(key, key, "{:,}".format)
-
-
-HINTS = Column("hints", "hints", lambda hints: "on" if hints else "off", False)
-RATE = _scaled("decisions_per_second", "decisions/s", 1)
-COST = Column("relative_cost", "cost of a decision", "{:.2f}×".format)
-
-TITLES = {
-    "speed": "Speed on one core",
-    "threads": "Threads",
-    "scaling": "Number of tables",
-    "match": "Matches",
-    "memory": "Memory",
-    "growth": "Memory over a long run",
-    "solver": "The solver on one hand",
-    "startup": "Start-up",
-}
-COLUMNS: dict[str, Sequence[Column]] = {
+# A part's title, and the keys that its table shows.
+_PARTS = {
     "speed": (
-        _text("workload"),
-        _count("players"),
-        _text("play"),
-        HINTS,
-        RATE,
-        _scaled("times_openspiel", "× OpenSpiel", 1),
-        _scaled("times_rlcard", "× RLCard", 1),
+        "Speed on one core",
+        "workload players play hints decisions_per_second times_openspiel times_rlcard",
     ),
-    "threads": (
-        _count("tables"),
-        HINTS,
-        _count("threads"),
-        RATE,
-        Column("speed_up", "speed-up", "{:.2f}×".format),
-    ),
-    "scaling": (HINTS, _count("tables"), RATE, COST),
-    "match": (HINTS, _text("match", "single deals"), RATE, COST),
-    "memory": (
-        _text("simulator"),
-        _scaled("process_bytes", "process, MB", 1e6),
-        _scaled("bytes_per_game", "each dealt game, bytes", 1),
-    ),
-    "growth": (
-        _text("workload"),
-        _count("decisions"),
-        Column("growth_bytes", "growth, MB", lambda grown: f"{grown / 1e6:z.1f}"),
-    ),
-    "solver": (
-        _text("case"),
-        _count("hands"),
-        _scaled("seconds", "µs", 1e-6),
-        _text("cards"),
-        _text("wild"),
-        _text("scoring"),
-    ),
-    "startup": (_text("case"), Column("seconds", "seconds", "{:.2f}".format)),
+    "threads": ("Threads", "tables hints threads decisions_per_second speed_up"),
+    "scaling": ("Number of tables", "hints tables decisions_per_second relative_cost"),
+    "match": ("Matches", "hints match decisions_per_second relative_cost"),
+    "memory": ("Memory", "simulator process_bytes bytes_per_game"),
+    "growth": ("Memory over a long run", "workload decisions growth_bytes"),
+    "solver": ("The solver on one hand", "case hands seconds cards wild scoring"),
+    "startup": ("Start-up", "case seconds"),
 }
+_COUNTS = ("players", "tables", "threads", "decisions", "hands")
+# By key. Any other key is a column of text. Three digits are more than two runs agree on.
+_COLUMNS = {key: Column(key, "{:,}".format) for key in _COUNTS} | {
+    "hints": Column("hints", lambda hints: "on" if hints else "off", is_number=False),
+    "match": Column("match", is_number=False, missing="single deals"),
+    "decisions_per_second": Column("decisions/s", significant),
+    "times_openspiel": Column("× OpenSpiel", significant),
+    "times_rlcard": Column("× RLCard", significant),
+    "speed_up": Column("speed-up", "{:.2f}×".format),
+    "relative_cost": Column("cost of a decision", "{:.2f}×".format),
+    "process_bytes": Column("process, MB", lambda size: significant(size / 1e6)),
+    "bytes_per_game": Column("each dealt game, bytes", significant),
+    "growth_bytes": Column("growth, MB", lambda grown: f"{grown / 1e6:z.1f}"),
+    "solver.seconds": Column("µs", lambda seconds: significant(seconds / 1e-6)),
+    "startup.seconds": Column("seconds", "{:.2f}".format),
+}
+
+
+def _column(part: str, key: str) -> Column:
+    return _COLUMNS.get(f"{part}.{key}") or _COLUMNS.get(key, Column(key, is_number=False))
 
 
 def _cell(column: Column, value: Any) -> str:
@@ -94,11 +59,13 @@ def _cell(column: Column, value: Any) -> str:
     return column.missing if is_missing else column.show(value)
 
 
-def _tables(result: Mapping[str, Any]) -> Iterator[tuple[str, Sequence[Column], list[list[str]]]]:
-    for part, columns in COLUMNS.items():
+def _tables(result: Mapping[str, Any]) -> Iterator[Table]:
+    for part, (title, keys) in _PARTS.items():
         if part in result:
-            rows = [[_cell(column, row[column.key]) for column in columns] for row in result[part]]
-            yield TITLES[part], columns, rows
+            columns = {key: _column(part, key) for key in keys.split()}
+            rows = [[_cell(columns[key], row[key]) for key in columns] for row in result[part]]
+            texts = tuple(at for at, column in enumerate(columns.values()) if not column.is_number)
+            yield Table([column.heading for column in columns.values()], rows, texts, title)
 
 
 def _setting(result: Mapping[str, Any]) -> str:
@@ -111,23 +78,13 @@ def _setting(result: Mapping[str, Any]) -> str:
 
 def markdown(result: Mapping[str, Any]) -> str:
     """The part of docs/performance.md that lies between its markers."""
-    lines = [_setting(result)]
-    for title, columns, rows in _tables(result):
-        headings = [column.heading for column in columns]
-        rule = ["--:" if column.is_number else "---" for column in columns]
-        lines += ["", f"### {title}", ""]
-        lines += [f"| {' | '.join(cells)} |" for cells in (headings, rule, *rows)]
-    return "\n".join(lines)
+    parts = (f"### {t.title}\n\n{markdown_table(t, trusted=True)}" for t in _tables(result))
+    return "\n\n".join([_setting(result), *parts])
 
 
 def show(result: Mapping[str, Any], console: Console) -> None:
     console.print(_setting(result))
-    for title, columns, rows in _tables(result):
-        table = Table(title=title, title_justify="left", title_style="bold", box=None)
-        for column in columns:
-            justify: Any = "right" if column.is_number else "left"
-            table.add_column(column.heading, justify=justify, overflow="fold")
-        for row in rows:
-            table.add_row(*row)
+    looks = {"title_justify": "left", "title_style": "bold", "box": None}
+    for table in _tables(result):
         console.print()
-        console.print(table)
+        console.print(rich_table(table, title=table.title, **looks))

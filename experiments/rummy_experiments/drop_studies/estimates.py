@@ -1,6 +1,7 @@
 """Means, heat-map cells and thresholds, each with its 95% interval."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,10 @@ Finding = dict[str, Any]
 FARTHEST = 6  # this distance stands for all greater ones too
 FEWEST_IN_CELL = 30
 RESAMPLES = 400
+
+
+def among(rows: Iterable[Finding], **equal: Any) -> list[Finding]:
+    return [row for row in rows if all(row[key] == value for key, value in equal.items())]
 
 
 def plain(value: float, digits: int = 3) -> float | None:

@@ -8,10 +8,11 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from rummy_env.files import printable
-from rummy_experiments.drop_studies.estimates import FEWEST_IN_CELL, Finding
+from rummy_experiments.drop_studies.estimates import FEWEST_IN_CELL, Finding, among
 from rummy_experiments.drop_studies.plan import AGENT, OPPONENTS
 from rummy_experiments.drop_studies.report import DISTANCE_NAMES, FULL_COLOUR, gain, side
-from rummy_experiments.drop_studies.wording import among, label, rule_list
+from rummy_experiments.drop_studies.wording import end_sizes, label, rule_list
+from rummy_experiments.reporting.wording import counted
 
 _COLOURS = LinearSegmentedColormap.from_list("drop", ["#e08a4c", "#f6f4ee", "#5ba3d4"])
 
@@ -27,7 +28,7 @@ def draw(found: Finding, cells: list[Finding]) -> Figure:
     """For the smallest and largest table. With no first drop it shows the middle."""
     drop = "middle" if found["rules"]["first_drop"] is None else "first"
     chosen = among(cells, objective="settlement", map=f"{drop}_by_hand")
-    sizes = sorted({found["table_sizes"][0], found["table_sizes"][-1]})
+    sizes = end_sizes(found)
     names = sorted({cell["row"] for cell in chosen}) or [""]
     figure = Figure((2.6 + 4.2 * len(sizes), 5.6), dpi=110, layout="constrained")
     panels = figure.subplots(1, len(sizes), sharey=True, squeeze=False)[0]
@@ -44,7 +45,7 @@ def draw(found: Finding, cells: list[Finding]) -> Figure:
                 axes.text(column, row - 0.02, width, ha="center", va="top", size=8)
         axes.imshow(margins, _COLOURS, vmin=-FULL_COLOUR, vmax=FULL_COLOUR, aspect="auto")
         decks = found["decks"][found["table_sizes"].index(players)]
-        axes.set(title=f"{players} players, {decks} deck{'s' * (decks > 1)}", xlabel="distance")
+        axes.set(title=f"{players} players, {counted(decks, 'deck')}", xlabel="distance")
         axes.set_xticks(range(len(DISTANCE_NAMES)), DISTANCE_NAMES)
         axes.set_yticks(range(len(names)), names)
         axes.tick_params(length=0)

@@ -1,13 +1,20 @@
-"""The findings as sentences and tables, for the terminal and the report."""
+"""The findings in sentences, for the terminal and the report."""
 
-from collections.abc import Iterable
-from typing import Any
+from itertools import groupby
 
-from rummy_experiments.drop_studies.estimates import FARTHEST, Finding
-from rummy_experiments.drop_studies.plan import AGENT, OPPONENTS, STRONGER, WEAKER, price_text
-from rummy_experiments.tournaments.wording import Grid, measured
+from rummy_experiments.drop_studies.estimates import FARTHEST, FEWEST_IN_CELL, Finding, among
+from rummy_experiments.drop_studies.plan import AGENT, OPPONENTS, price_text
+from rummy_experiments.reporting.plots import side_of
+from rummy_experiments.reporting.wording import UNKNOWN, counted, listed, measured
 
-UNKNOWN = "–"
+NO_JOKER = "no pure sequence, no joker"
+READINGS = {False: "in the 13 cards held", True: "counting the open card"}
+POOLED_ONLY = (
+    "This folder has no figures by seat, and its intervals can be too narrow where deals are few. "
+    "The seat can reverse the advice. Run the study in a new folder to see it."
+)
+_SEATS = ("1st", "2nd", "3rd", "4th", "5th", "6th")
+_ON_ADVICE = {"behind": "Right", "ahead": "Wrong", "level": "Too close to call"}
 BREAK_EVEN = (
     "It is where playing on is worth the price for the average hand, counting the open card, with "
     "seats and jokers pooled. It compares settings and is no rule for a hand: with no joker a drop "
@@ -24,28 +31,18 @@ def label(found: Finding, role: int) -> str:
     return str(found["agents"][role]["label"])
 
 
+def end_sizes(found: Finding) -> list[int]:
+    """The smallest and the largest table."""
+    return sorted({found["table_sizes"][0], found["table_sizes"][-1]})
+
+
 def describe(found: Finding) -> str:
+    prices = price_text(found["rules"])
     return (
-        f"{label(found, AGENT)} against {label(found, OPPONENTS)}, with drops at {prices(found)}. "
+        f"{label(found, AGENT)} against {label(found, OPPONENTS)}, with drops at {prices}. "
         f"At each table size, {found['deals']:,} deals to fit and as many fresh ones to measure. "
         f"Seed {found['seed']}."
     )
-
-
-def listed(items: Iterable[object]) -> str:
-    *others, last = map(str, items)
-    return f"{', '.join(others)} and {last}" if others else last
-
-
-def _decks(count: int) -> str:
-    return "1 deck" if count == 1 else f"{count} decks"
-
-
-def tables(found: Finding) -> str:
-    sizes: dict[int, list[int]] = {}
-    for players, decks in zip(found["table_sizes"], found["decks"], strict=True):
-        sizes.setdefault(decks, []).append(players)
-    return "; ".join(f"{listed(each)} players with {_decks(n)}" for n, each in sizes.items())
 
 
 def rule_list(found: Finding) -> str:
@@ -55,20 +52,21 @@ def rule_list(found: Finding) -> str:
 
 
 def rules_sentence(found: Finding) -> str:
-    return f"Single deals at tables of {tables(found)}. Rules: {rule_list(found)}."
+    sizes: dict[int, list[int]] = {}
+    for players, decks in zip(found["table_sizes"], found["decks"], strict=True):
+        sizes.setdefault(decks, []).append(players)
+    tables = (f"{listed(each)} players with {counted(n, 'deck')}" for n, each in sizes.items())
+    return f"Single deals at tables of {'; '.join(tables)}. Rules: {rule_list(found)}."
 
 
 def pool_rules_sentence(found: Finding) -> str:
     known = found["decks"][0] if found["table_sizes"][0] == 2 else None
     decks = found.get("pool_decks", known)
+    pack = counted(decks, "deck") if decks else "decks that this folder does not record"
     return (
-        f"2 players with {_decks(decks) if decks else 'decks that this folder does not record'}, "
-        f"drops at {prices(found)}, match={found['pool_match']}, and the other rules as above."
+        f"2 players with {pack}, drops at {price_text(found['rules'])}, "
+        f"match={found['pool_match']}, and the other rules as above."
     )
-
-
-def prices(found: Finding) -> str:
-    return price_text(found["rules"])
 
 
 def estimate(value: Finding, style: str = "+.2f") -> str:
@@ -93,89 +91,84 @@ def _distance(point: Finding, name: str) -> str:
     return value if isinstance(value, str) else f"{value:.1f}"
 
 
-def among(rows: Iterable[Finding], **equal: Any) -> list[Finding]:
-    return [row for row in rows if all(row[key] == value for key, value in equal.items())]
-
-
-def _threshold_grid(rows: Iterable[tuple[str, Finding]], heading: str, refit: str = "") -> Grid:
-    headings = ["First drop", "No pure sequence", "Pure sequence", "Middle drop, no pure"]
-    grid = Grid([heading, "Players", *headings, "First drops", "Points per deal", "Deals"], [])
-    grid.headings.extend([refit] if refit else [])
-    for name, row in rows:
-        points = ("first", "first_no_pure", "first_pure", "middle_no_pure")
-        texts = [name, str(row["players"]), *(distance(row[point]) for point in points)]
-        texts += [estimate(row["first_drop_rate"], ".1%"), estimate(row["result"], "+.1f")]
-        gain = estimate(row["refit"]["gain"]) if row["refit"] else UNKNOWN
-        grid.rows.append([*texts, f"{row['deals']:,}", *([gain] if refit else [])])
-    return grid
-
-
-def thresholds_grid(found: Finding) -> Grid:
-    rows = sorted(
-        among(found["thresholds"], scenario="main"), key=lambda r: r["objective"] != "settlement"
-    )
-    return _threshold_grid(((row["objective"], row) for row in rows), "Objective")
-
-
-def _beside_main(found: Finding, main: str, others: dict[str, str]) -> list[tuple[str, Finding]]:
-    """Rows of the named scenarios and of the main one, at the table sizes that they share."""
-    rows = among(found["thresholds"], objective="settlement")
-    sizes = {row["players"] for row in rows if row["scenario"] in others}
-    names = {"main": main} | others
-    order = list(names)
-    rows = [row for row in rows if row["scenario"] in names and row["players"] in sizes]
-    rows.sort(key=lambda row: (row["players"], order.index(row["scenario"])))
-    return [(names[row["scenario"]], row) for row in rows]
-
-
-def _scenarios(found: Finding, prefix: str) -> list[str]:
+def scenarios(found: Finding, prefix: str) -> list[str]:
     names = (row["scenario"] for row in found["thresholds"])
     return [name for name in dict.fromkeys(names) if name.startswith(prefix)]
 
 
-def prices_grid(found: Finding) -> Grid:
-    others = {name: name.removeprefix("prices ") for name in _scenarios(found, "prices")}
-    rows = _beside_main(found, prices(found), others)
-    return _threshold_grid(sorted(rows, key=lambda r: (r[1]["players"], r[0])), "Prices")
-
-
-def players_grid(found: Finding) -> Grid:
-    others = {"weaker": label(found, WEAKER), "stronger": label(found, STRONGER)}
-    rows = _beside_main(found, label(found, AGENT), others)
-    return _threshold_grid(rows, "Player", "Gain from its own fit")
-
-
-def rounds_grid(found: Finding) -> Grid:
-    names = _scenarios(found, "round")
-    others = {name: f"by the answer of round {n - 1}" for n, name in enumerate(names)}
-    rows = _beside_main(found, "by their own rule", others | {names[0]: "never (round 0)"})
-    return _threshold_grid(rows, "Opponents drop", "Gain from answering anew")
-
-
 def rounds_sentence(found: Finding) -> str:
-    sizes = sorted({found["table_sizes"][0], found["table_sizes"][-1]})
-    verdict = _ROUNDS[found["rounds"]].format(len(_scenarios(found, "round")) - 1)
-    return f"{verdict} The rounds pool all seats of {listed(sizes)} players."
+    verdict = _ROUNDS[found["rounds"]].format(len(scenarios(found, "round")) - 1)
+    return f"{verdict} The rounds pool all seats of {listed(end_sizes(found))} players."
 
 
-def _by_size(found: Finding, heading: str, texts: dict[tuple[str, int], str]) -> Grid:
-    sizes, names = found["table_sizes"], dict.fromkeys(name for name, _ in texts)
-    rows = [[name, *(texts[name, players] for players in sizes)] for name in names]
-    return Grid([heading, *(f"{players} players" for players in sizes)], rows)
+def folklore(found: Finding) -> list[Finding]:
+    """The rows by seat, or the pooled ones from a folder that has no others."""
+    pooled = [row | {"open_card": True, "place": None} for row in found["folklore"]]
+    rows: list[Finding] = found.get("folklore_by_seat", pooled)
+    return rows
 
 
-def policies_grid(found: Finding, objective: str) -> Grid:
-    texts = {
-        (row["policy"], row["players"]): "best" if row["best"] else estimate(row["given_up"], ".2f")
-        for row in among(found["policies"], objective=objective)
-    }
-    return _by_size(found, "Points per deal given up", texts)
+def readings(found: Finding) -> dict[bool, str]:
+    return {key: text for key, text in READINGS.items() if among(folklore(found), open_card=key)}
 
 
-def pool_grid(found: Finding) -> Grid:
-    scores = sorted({row["own_score"] for row in found["pool"]})
-    rows = [
-        [str(own), *(distance(row["break_even"]) for row in among(found["pool"], own_score=own))]
-        for own in scores
+def seat(place: int | None) -> str:
+    return "pooled" if place is None else _SEATS[place]
+
+
+def verdict(row: Finding) -> str:
+    """On the advice to drop such hands."""
+    if row["decisions"] < FEWEST_IN_CELL:
+        return "Too few hands"
+    return _ON_ADVICE[side_of(row["margin"]["mean"], row["margin"]["ci95"])]
+
+
+def _where(rows: list[Finding]) -> str:
+    """Such as `in the 2nd seat of 2 players; in every seat of 3 and 4 players`."""
+    sizes: dict[str, list[int]] = {}
+    for players, group in groupby(rows, lambda row: row["players"]):
+        places = [row["place"] for row in group]
+        seats = f"in the {listed(map(seat, places))} seat{'s' * (len(places) > 1)} of"
+        seats = "in every seat of" if len(places) == players else seats
+        sizes.setdefault("with seats pooled at" if None in places else seats, []).append(players)
+    return "; ".join(f"{seats} {listed(each)} players" for seats, each in sizes.items())
+
+
+def folklore_sentences(found: Finding) -> list[str]:
+    """For each common form of the advice: where it is right on average, and where wrong."""
+    rows = [row for row in folklore(found) if row["place"] is not None] or folklore(found)
+    sentences = []
+    for hands in ("no pure sequence", NO_JOKER):
+        for open_card, reading in readings(found).items():
+            chosen = among(rows, hands=hands, open_card=open_card)
+            parts = [
+                f"{word} {_where([row for row in chosen if verdict(row) == word])}."
+                for word in dict.fromkeys(map(verdict, chosen))
+            ]
+            if any(row["decisions"] for row in chosen):
+                advice = f"“Drop at once with {hands}”, {reading}, for the average such hand:"
+                sentences.append(" ".join([advice, *parts]))
+    return sentences
+
+
+def short_rule_sentence(found: Finding) -> str:
+    words = f"{found['short_rule']['words']} This short rule ignores the seat."
+    rows = [row for row in found.get("seats", []) if row["deals"] >= FEWEST_IN_CELL]
+    if not rows:
+        return words
+    worst = max(rows, key=lambda row: row["short_given_up"]["mean"])
+    return (
+        f"{words} Against the fitted model it gave up most in the {seat(worst['place'])} seat of "
+        f"{worst['players']} players: {estimate(worst['short_given_up'])} points per deal "
+        f"({worst['deals']:,} deals)."
+    )
+
+
+def verdicts(found: Finding) -> list[str]:
+    """What the terminal ends with, and the report begins with."""
+    return [
+        short_rule_sentence(found),
+        *folklore_sentences(found),
+        *([] if "seats" in found else [POOLED_ONLY]),
+        rounds_sentence(found),
     ]
-    return Grid(["Own score", *(f"Opponent on {score}" for score in scores)], rows)

@@ -2,24 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from rummy_env import Record, Rules
+from rummy_env import Record
 from rummy_env.render import deal_number, seat_names
 from rummy_experiments.replay.steps import page_data
+from rummy_experiments.reporting.pages import render_page
+from rummy_experiments.reporting.wording import house_rules
 
 __all__ = ["opening_page", "replay_page"]
 
 
 def _subtitle(record: Record) -> str:
-    usual = Rules(players=record.rules.players, match=record.rules.match).to_dict()
-    changed = [
-        f"{name}={str(value).lower()}"
-        for name, value in record.rules.to_dict().items()
-        if value != usual[name]
-    ]
-    rules = ", ".join(changed) or "default rules"
+    rules = house_rules(record.rules).lower()
     scripted = ", scripted" if record.deal else ""
     return f"Seed {record.seed}, deal id {record.deal_id}{scripted} · {rules}"
 
@@ -51,11 +46,8 @@ def opening_page(record: Record, most_moves: int) -> tuple[str, str | None]:
 
 def _page(record: Record, names: Sequence[str] | None, only: range | None, remark: str = "") -> str:
     names = seat_names(record.names if names is None else names, record.rules.players)
-    pages = Environment(
-        loader=PackageLoader(__name__, ""), autoescape=True, undefined=StrictUndefined
-    )
-    pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return pages.get_template("page.html").render(
+    return render_page(
+        Path(__file__).with_name("page.html"),
         title=f"Indian Rummy: {' v '.join(names)}",
         subtitle=_subtitle(record) + remark,
         data=page_data(record, names, only),

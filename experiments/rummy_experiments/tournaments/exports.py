@@ -1,13 +1,13 @@
 """The results as JSON, data frames, CSV and Markdown."""
 
-import re
 from typing import Any
 
 import polars as pl
 
 from rummy_env.files import csv_text, printable
-from rummy_experiments.tournaments import notes, wording
-from rummy_experiments.tournaments.sections import main_sections
+from rummy_experiments.reporting.tables import markdown_table, markdown_text
+from rummy_experiments.reporting.wording import INTERVALS
+from rummy_experiments.tournaments import tables, wording
 from rummy_experiments.tournaments.summary import Row, Summary
 
 _TYPES: dict[str, type[pl.DataType]] = {
@@ -43,7 +43,7 @@ def to_json(summary: Summary) -> dict[str, Any]:
         "timings": summary.timings,
     }
     if summary.precision is not None:
-        result["precision_reached"] = wording.precision_reached(summary)
+        result["precision_reached"] = summary.precision_reached
     return result
 
 
@@ -64,22 +64,8 @@ def to_csv(rows: list[Row], separator: str = ",") -> str:
 
 def to_markdown(summary: Summary) -> str:
     """The standings and the pairs, ready to paste."""
-    blocks = [f"{_escaped(wording.describe(summary))} {notes.INTERVALS}"]
-    for section in main_sections(summary, with_pairs=True):
-        blocks += [_markdown_table(section.grid), _escaped(section.note)]
-    blocks.append("\n".join(f"- {_escaped(line)}" for line in wording.verdicts(summary)))
+    blocks = [f"{markdown_text(wording.describe(summary))} {INTERVALS}"]
+    for table in tables.main_tables(summary, with_pairs=True):
+        blocks += [markdown_table(table), markdown_text(table.caption)]
+    blocks.append("\n".join(f"- {markdown_text(line)}" for line in wording.verdicts(summary)))
     return "\n\n".join(filter(None, blocks)) + "\n"
-
-
-def _markdown_table(grid: wording.Grid) -> str:
-    rule = [":--" if i in grid.names else "--:" for i in range(len(grid.headings))]
-    rows = [
-        [_escaped(text) if i in grid.names else text for i, text in enumerate(row)]
-        for row in grid.rows
-    ]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in (grid.headings, rule, *rows))
-
-
-def _escaped(text: str) -> str:
-    marked = re.sub(r"[\\`*_\[\]|~$]|^[#+-]", r"\\\g<0>", printable(text).replace("&", "&amp;"))
-    return marked.replace("<", "&lt;").replace(">", "&gt;")

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import polars as pl
 import scipy
 
 from rummy_agents.stats import Floats, Ratios
+from rummy_env import Rules
 from rummy_experiments.tournaments.plan import Schedule
 from rummy_experiments.tournaments.stored import StoredRun
 from rummy_experiments.tournaments.tally import FATES, Tally
@@ -34,7 +36,11 @@ class Summary:
     points_by_fate: list[Row]
     failures: list[Row]  # the commonest reasons
     timings: list[Row]
-    telling_shuffles: list[Row]
+    extreme_shuffles: list[Row]  # those that the report replays
+
+    @property
+    def rules(self) -> Rules:
+        return self.schedule.rules
 
     @property
     def games(self) -> int:
@@ -43,8 +49,13 @@ class Summary:
     @property
     def merit(self) -> tuple[str, str]:
         """The columns that the agents are ranked by: the value, and its interval."""
-        match = self.schedule.rules.match
-        return ("win_rate", "win_rate_ci95") if match else ("points_per_deal", "ci95")
+        name = "win_rate" if self.rules.match else "points_per_deal"
+        return name, interval_key(name)
+
+    @property
+    def precision_reached(self) -> bool:
+        widths = [row[self.merit[1]] for row in self.standings]
+        return all(width is not None and width <= (self.precision or 0) for width in widths)
 
     @property
     def challenger(self) -> str | None:
@@ -59,7 +70,7 @@ class Summary:
     def challenges(self) -> list[Row]:
         """A challenger's pairs as it sees them, with its hardest opponent first."""
         rows = [row for row in self.pairs if row["agent"] == self.challenger]
-        rows += [_reversed(row) for row in self.pairs if row["opponent"] == self.challenger]
+        rows += [reversed_pair(row) for row in self.pairs if row["opponent"] == self.challenger]
         return sorted(rows, key=lambda row: row["head_to_head"])
 
     @property
@@ -68,7 +79,12 @@ class Summary:
         return [row for row in self.pairs if self.challenger not in (row["agent"], row["opponent"])]
 
 
-def _reversed(pair: Row) -> Row:
+def interval_key(name: str) -> str:
+    """The key of a quantity's half-width."""
+    return "ci95" if name == "points_per_deal" else f"{name}_ci95"
+
+
+def reversed_pair(pair: Row) -> Row:
     """A pair that met, from the other side."""
     return pair | {
         "agent": pair["opponent"],
@@ -102,7 +118,7 @@ def summarize(run: StoredRun) -> Summary:
         [{"agent": labels[agent], **_row(by_fate, agent)} for agent in order],
         _failures(run.table("failures")),
         _timings(run.table("timings").collect(), [labels[agent] for agent in order]),
-        _telling_shuffles(tally, order),
+        _extreme_shuffles(tally, order),
     )
 
 
@@ -110,8 +126,7 @@ def _estimates(quantities: dict[str, Ratios]) -> dict[str, Floats]:
     columns = {}
     for name, ratios in quantities.items():
         estimate = ratios.estimate(ALPHA)
-        columns[name] = estimate.value
-        columns["ci95" if name == "points_per_deal" else f"{name}_ci95"] = estimate.half_width
+        columns |= {name: estimate.value, interval_key(name): estimate.half_width}
     return columns
 
 
@@ -142,38 +157,32 @@ def _standings(tally: Tally, order: list[int]) -> list[Row]:
     ]
 
 
-def _pair_index(tally: Tally) -> dict[tuple[int, int], int]:
-    pairs = zip(tally.first.tolist(), tally.second.tolist(), strict=True)
-    return {pair: index for index, pair in enumerate(pairs)}
-
-
 def _pairs(tally: Tally, order: list[int]) -> list[Row]:
-    schedule, index_of = tally.schedule, _pair_index(tally)
+    schedule = tally.schedule
     # Bonferroni: the chance of any false verdict, among all the pairs, stays within ALPHA.
-    strict_alpha = ALPHA / max(1, len(index_of))
+    strict_alpha = ALPHA / max(1, len(tally.first))
     measures = {"difference": tally.differences, "head_to_head": tally.head_to_head}
     plain = {name: ratios.estimate(ALPHA) for name, ratios in measures.items()}
     strict = {name: ratios.estimate(strict_alpha) for name, ratios in measures.items()}
     rows = []
-    for place, agent in enumerate(order):
-        for opponent in order[place + 1 :]:
-            index = index_of[min(agent, opponent), max(agent, opponent)]
-            sign = 1 if agent < opponent else -1
-            row: Row = {"agent": schedule.labels[agent], "opponent": schedule.labels[opponent]}
-            for name, estimate in plain.items():
-                row[name] = _number(sign * estimate.value[index])
-                row[f"{name}_ci95"] = _number(estimate.half_width[index])
-            meetings = tally.ratings.meetings[index]
-            ahead = tally.ratings.wins[index] / meetings if meetings else math.nan
-            row["ahead_rate"] = _number(ahead if sign > 0 else 1 - ahead)
-            # A challenger and its field face different opponents, so their totals do not compare.
-            duel = len(order) == schedule.rules.players == 2 and meetings > 0
-            challenged = schedule.kind == "challenger" and 0 in (agent, opponent)
-            row["basis"] = basis = "head_to_head" if duel or challenged else "difference"
-            gap, width = abs(strict[basis].value[index]), strict[basis].half_width[index]
-            row["told_apart"] = bool(gap > width)
-            needed = _deals_needed(tally.shuffles, gap, width, strict_alpha)
-            rows.append(row | {"deals_needed": None if row["told_apart"] else needed})
+    for agent, opponent in combinations(order, 2):
+        index = tally.pair_of[agent, opponent]
+        sign = 1 if agent < opponent else -1
+        row: Row = {"agent": schedule.labels[agent], "opponent": schedule.labels[opponent]}
+        for name, estimate in plain.items():
+            row[name] = _number(sign * estimate.value[index])
+            row[f"{name}_ci95"] = _number(estimate.half_width[index])
+        meetings = tally.ratings.meetings[index]
+        ahead = tally.ratings.wins[index] / meetings if meetings else math.nan
+        row["ahead_rate"] = _number(ahead if sign > 0 else 1 - ahead)
+        # A challenger and its field face different opponents, so their totals do not compare.
+        duel = len(order) == schedule.rules.players == 2 and meetings > 0
+        challenged = schedule.kind == "challenger" and 0 in (agent, opponent)
+        row["basis"] = basis = "head_to_head" if duel or challenged else "difference"
+        gap, width = abs(strict[basis].value[index]), strict[basis].half_width[index]
+        row["told_apart"] = bool(gap > width)
+        needed = _deals_needed(tally.shuffles, gap, width, strict_alpha)
+        rows.append(row | {"deals_needed": None if row["told_apart"] else needed})
     return rows
 
 
@@ -205,20 +214,18 @@ def _timings(blocks: pl.DataFrame, labels: list[str]) -> list[Row]:
     return rows
 
 
-def _telling_shuffles(tally: Tally, order: list[int]) -> list[Row]:
+def _extreme_shuffles(tally: Tally, order: list[int]) -> list[Row]:
     """The best shuffle for each side of the highest pair that met, with a challenger in it."""
-    labels, index_of = tally.schedule.labels, _pair_index(tally)
+    labels = tally.schedule.labels
     met = [
-        (agent, opponent)
-        for place, agent in enumerate(order)
-        for opponent in order[place + 1 :]
-        if tally.ratings.meetings[index_of[min(agent, opponent), max(agent, opponent)]]
-        and (tally.schedule.kind != "challenger" or 0 in (agent, opponent))
+        pair
+        for pair in combinations(order, 2)
+        if tally.ratings.meetings[tally.pair_of[pair]]
+        and (tally.schedule.kind != "challenger" or 0 in pair)
     ]
     rows = []
     for agent, opponent in (met[0], met[0][::-1]) if met else ():
-        index = index_of[min(agent, opponent), max(agent, opponent)]
-        shuffle = int(tally.extreme_shuffles[int(agent > opponent), index])
+        shuffle = int(tally.extreme_shuffles[int(agent > opponent), tally.pair_of[agent, opponent]])
         if shuffle >= 0:
             rows.append({"shuffle": shuffle, "agent": labels[agent], "opponent": labels[opponent]})
     return rows

@@ -17,6 +17,8 @@ from rummy_experiments.tournaments.ratings import Ratings
 FATES = ("won", "lost", "first_drop", "middle_drop", "wrong_declaration", "forfeit")
 _USUAL_TURNS = 20  # few deals between sensible players are longer
 
+Columns = dict[str, NDArray[Any]]
+
 
 class Tally:
     """Running statistics. A game's `merit` is its payoff or, in matches, its share of the win."""
@@ -24,8 +26,8 @@ class Tally:
     def __init__(self, schedule: Schedule) -> None:
         self.schedule = schedule
         rules, agents = schedule.rules, len(schedule.labels)
-        # What one seating that goes another way can do to the mean of a shuffle's seatings.
-        # An agent that plays only itself scores exactly nothing.
+        # The second argument of `Ratios` is how far one seating can move its shuffle's mean.
+        # That is 0 for an agent that plays only itself, since its results cancel exactly.
         contested = agents > 1
         points = rules.largest_penalty
         self.shuffles = 0
@@ -48,6 +50,8 @@ class Tally:
         }
         self.first, self.second = np.triu_indices(agents, 1)
         pairs = len(self.first)
+        self.pair_of = np.zeros((agents, agents), np.int64)  # two agents' index among the pairs
+        self.pair_of[self.first, self.second] = self.pair_of[self.second, self.first] = range(pairs)
         self.differences = Ratios(pairs, 1 if rules.match else 2 * points)
         self.head_to_head = Ratios(pairs, 1 if rules.match else points)
         self.ratings = Ratings(agents)
@@ -75,7 +79,7 @@ class Tally:
         self._add_places(column, opening, shuffles)
         self._add_pairs(opening, shuffles, first_shuffle)
 
-    def _add_agents(self, deal: "Columns", game: "Columns", shuffles: int) -> Floats:
+    def _add_agents(self, deal: Columns, game: Columns, shuffles: int) -> Floats:
         """Returns each agent's mean merit in each shuffle."""
         agents = len(self.schedule.labels)
 
@@ -104,7 +108,7 @@ class Tally:
         self.fate_payoffs += _sums(deal["agent"], deal["fate"], shape, deal["payoff"])
         return per_game(game["merit"]) / games
 
-    def _add_places(self, deal: "Columns", game: "Columns", shuffles: int) -> None:
+    def _add_places(self, deal: Columns, game: Columns, shuffles: int) -> None:
         shape = (shuffles, self.schedule.rules.players)
         for name, rows, values in (
             ("points_per_deal", deal, "payoff"),
@@ -113,7 +117,7 @@ class Tally:
             keys = (rows["shuffle"], rows["place"], shape)
             self.by_place[name].add(_sums(*keys, rows[values]), _sums(*keys))
 
-    def _add_pairs(self, game: "Columns", shuffles: int, first_shuffle: int) -> None:
+    def _add_pairs(self, game: Columns, shuffles: int, first_shuffle: int) -> None:
         """Compares each two seats of a table that different agents hold."""
         rules, agents = self.schedule.rules, len(self.schedule.labels)
         if agents == 1:
@@ -129,9 +133,7 @@ class Tally:
         # A winner is ahead even of a loser who pays nothing.
         won_more = (share[:, left] - share[:, right])[rivals] * np.sign(other - one)
         ahead = np.sign(np.where(won_more != 0, won_more, lead))
-        pair_of = np.zeros((agents, agents), np.int64)
-        pair_of[self.first, self.second] = pair_of[self.second, self.first] = range(len(self.first))
-        keys = (shuffle[:, left][rivals], pair_of[one, other], (shuffles, len(self.first)))
+        keys = (shuffle[:, left][rivals], self.pair_of[one, other], (shuffles, len(self.first)))
         meetings = _sums(*keys)
         # At two seats, half the gap between the payoffs is the payoff itself.
         leads = _sums(*keys, lead if rules.match else lead / 2)
@@ -141,9 +143,6 @@ class Tally:
             better = signed.max(axis=0) > self.extreme_leads[side]
             self.extreme_leads[side, better] = signed.max(axis=0)[better]
             self.extreme_shuffles[side, better] = first_shuffle + signed.argmax(axis=0)[better]
-
-
-Columns = dict[str, NDArray[Any]]
 
 
 def _sums(row: Any, column: Any, shape: tuple[int, int], values: Any = None) -> Floats:

@@ -6,9 +6,10 @@ import runpy
 import polars as pl
 import pytest
 
-from rummy_experiments.drop_studies import seat_wording
+from rummy_experiments.drop_studies import wording
+from rummy_experiments.drop_studies.estimates import among
 from rummy_experiments.drop_studies.report import gain, side
-from rummy_experiments.drop_studies.wording import among, estimate, rules_sentence
+from rummy_experiments.drop_studies.wording import estimate, rules_sentence
 from support import ROOT
 
 FOUND = json.loads((ROOT / "experiments/results/drop-study.json").read_text())
@@ -30,7 +31,7 @@ def by_seat(hands, open_card=False):
 
 def seats_where(verdict, hands, open_card=False):
     rows = by_seat(hands, open_card)
-    return {seat for seat, row in rows.items() if seat_wording.verdict(row) == verdict}
+    return {seat for seat, row in rows.items() if wording.verdict(row) == verdict}
 
 
 def quoted(row):
@@ -51,7 +52,7 @@ def test_no_pure_sequence_and_no_joker_is_a_drop_but_for_the_first_of_two():
     for text in (PAGE, README):
         assert f"playing on gains {quoted(by_seat(hands)[2, 0])}" in text
         assert "the first of two players" in text
-    assert seat_wording.folklore_sentences(FOUND)[2] == (
+    assert wording.folklore_sentences(FOUND)[2] == (
         "“Drop at once with no pure sequence, no joker”, in the 13 cards held, for the average "
         "such hand: Wrong in the 1st seat of 2 players. Right in the 2nd seat of 2 players; in "
         "every seat of 3, 4, 5 and 6 players."

@@ -5,9 +5,9 @@ import re
 import pytest
 
 from rummy_experiments import tournament
+from rummy_experiments.reporting.wording import measured
 from rummy_experiments.tournaments.stored import StoredRun
 from rummy_experiments.tournaments.summary import summarize
-from rummy_experiments.tournaments.wording import measured
 from support.tournaments import cli, cli_json
 
 

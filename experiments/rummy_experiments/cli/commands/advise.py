@@ -159,7 +159,7 @@ def _audit(
     from rummy_experiments.advice.logs import Entry
     from rummy_experiments.advice.resuming import write_audit
     from rummy_experiments.sheets.writing import RowWriter
-    from rummy_experiments.tournaments.wording import house_rules
+    from rummy_experiments.reporting.wording import house_rules
 
     totals, listed = audit.Totals(), None
 

@@ -53,8 +53,9 @@ def command(
     """Measure when dropping pays, at every table size, and fit rules for it."""
     from rummy_env.files import printable
     from rummy_env.text import parse_settings, rule_fields
-    from rummy_experiments.drop_studies import drop_study, plan, terminal
+    from rummy_experiments.drop_studies import drop_study, plan, tables, wording
     from rummy_experiments.drop_studies.run import REPORT
+    from rummy_experiments.reporting.terminal import show_results
 
     # As typed, since `decks=1` narrows the table sizes and a `Rules` object cannot show it.
     game = rule_fields(rules) | parse_settings(settings or ())
@@ -86,5 +87,6 @@ def command(
     if as_json:
         print_json(found)
     else:
-        terminal.show(found, console())
+        opening = wording.describe(found), wording.rules_sentence(found)
+        show_results(console(), opening, tables.terminal_tables(found), wording.verdicts(found))
     note(f"Report: {printable(out / REPORT)}")

@@ -88,8 +88,9 @@ def command(
     """Rank agents on duplicate deals, with 95% intervals."""
     from rummy_env.files import printable, write_atomic
     from rummy_env.text import parse_settings
+    from rummy_experiments.reporting.terminal import show_results
     from rummy_experiments.sheets.writing import separator_for
-    from rummy_experiments.tournaments import exports, terminal
+    from rummy_experiments.tournaments import exports, tables, wording
     from rummy_experiments.tournaments.api import results
     from rummy_experiments.tournaments.drop_log import write_drop_log
     from rummy_experiments.tournaments.play import AgentFailedError
@@ -134,7 +135,8 @@ def command(
     if as_json:
         print_json(exports.to_json(summary))
     else:
-        terminal.show(summary, console(), details)
+        shown = tables.terminal_tables(summary, details)
+        show_results(console(), [wording.describe(summary)], shown, wording.verdicts(summary))
     if report is not None:
         note(f"Report: {printable(report)}")
 

@@ -3,12 +3,10 @@
 from rummy_experiments.tournaments import wording
 from rummy_experiments.tournaments.summary import Summary
 
-INTERVALS = "Each ± and each range is a 95% interval."
-
 
 def scoring(summary: Summary) -> str:
     """What the column of points holds."""
-    rules = summary.schedule.rules
+    rules = summary.rules
     if rules.pool_limit:
         return (
             "In a pool no points change hands: each loser adds them to their own total, and is "
@@ -38,7 +36,7 @@ def standings(summary: Summary) -> str:
 
 def head_to_head(summary: Summary, one: str, other: str) -> str:
     """What a head-to-head figure is."""
-    rules = summary.schedule.rules
+    rules = summary.rules
     shared = "at the tables that they shared"
     if rules.match:
         return f"the share of matches won by {one} minus that of {other}, {shared}"
@@ -49,7 +47,7 @@ def head_to_head(summary: Summary, one: str, other: str) -> str:
 
 def finishing_ahead(summary: Summary) -> str:
     """How ties count in the rate of finishing ahead."""
-    rules = summary.schedule.rules
+    rules = summary.rules
     if rules.match and rules.players > 2:
         return "A tie counts as half, and two agents that both lost a match tied."
     return "A tie counts as half."

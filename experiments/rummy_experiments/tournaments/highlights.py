@@ -1,43 +1,42 @@
-"""The games that the report shows: the seatings of each telling shuffle, and their replays."""
+"""The games that the report shows: the seatings of each extreme shuffle, and their replays."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import polars as pl
 
 from rummy_env import Record, Rules
 from rummy_env.render import number
 from rummy_experiments.replay import opening_page
+from rummy_experiments.reporting.tables import Table
+from rummy_experiments.reporting.wording import counted
 from rummy_experiments.tournaments.stored import StoredRun
 from rummy_experiments.tournaments.summary import Row, Summary
-from rummy_experiments.tournaments.wording import Grid, counted
 
 # For each replay. It keeps a report small and quick to write, however long the matches are.
 MOST_MOVES = 1000
 
 
-@dataclass(frozen=True)
-class Replay:
+class Replay(NamedTuple):
     game: int
     page: str
     cut_short: str | None  # what the page holds, unless that is the whole game
 
 
-@dataclass(frozen=True)
-class Telling:
+class Highlight(NamedTuple):
     """The shuffle that went best for `agent` against `opponent`."""
 
     shuffle: int
     agent: str
     opponent: str
-    grid: Grid
+    table: Table
     replays: list[Replay]
 
 
-def telling_games(run: StoredRun, summary: Summary) -> list[Telling]:
-    return [_telling(run, **shuffle) for shuffle in summary.telling_shuffles]
+def highlights(run: StoredRun, summary: Summary) -> list[Highlight]:
+    return [_highlight(run, **shuffle) for shuffle in summary.extreme_shuffles]
 
 
-def _telling(run: StoredRun, shuffle: int, agent: str, opponent: str) -> Telling:
+def _highlight(run: StoredRun, shuffle: int, agent: str, opponent: str) -> Highlight:
     rules, per_shuffle = run.schedule.rules, run.schedule.games_per_shuffle
     rows = run.of_games("rows", range(shuffle * per_shuffle, (shuffle + 1) * per_shuffle))
     merit = pl.col("match_won" if rules.match else "payoff").cast(pl.Float64)
@@ -49,7 +48,7 @@ def _telling(run: StoredRun, shuffle: int, agent: str, opponent: str) -> Telling
     leads = rows.group_by("lineup").agg(lead).drop_nulls()
     rows = rows.filter(lineup=leads.sort("lead", "lineup")["lineup"][-1])
     last = rows.unique(["game", "seat"], keep="last", maintain_order=True).sort("game", "seat")
-    grid = Grid(
+    table = Table(
         ["Game", *(f"Seat {seat}" for seat in range(rules.players))],
         [_game_cells(game.to_dicts(), rules) for game in last.iter_slices(rules.players)],
         names=tuple(range(rules.players + 1)),
@@ -57,7 +56,7 @@ def _telling(run: StoredRun, shuffle: int, agent: str, opponent: str) -> Telling
     # Two seatings show the same cards played two ways.
     games = rows.group_by("game").agg(lead).sort("lead", "game")["game"].to_list()[-2:]
     replays = [_replay(run, game, rows.filter(game=game)["deal"].n_unique()) for game in games]
-    return Telling(shuffle, agent, opponent, grid, sorted(replays, key=lambda one: one.game))
+    return Highlight(shuffle, agent, opponent, table, sorted(replays))
 
 
 def _replay(run: StoredRun, game: int, deals: int) -> Replay:
