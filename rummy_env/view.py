@@ -16,7 +16,7 @@ from rummy_env.engine.standing import Standing, checked_standing, read_sheet
 from rummy_env.engine.state import MAX_MOVES
 from rummy_env.engine.terms import Phase, Status
 from rummy_env.errors import InputError
-from rummy_env.files import parse_json
+from rummy_env.files import errors_from, parse_json
 from rummy_env.jit import Array
 from rummy_env.observation.hidden_cards import Known, hide_draws, known_to
 from rummy_env.rules import Rules
@@ -205,7 +205,7 @@ def table_from(values: Mapping[str, Any]) -> tuple[Array, int, Rules]:
 
 
 def _read_event(index: int, given: Any, rules: Rules) -> Event:
-    try:
+    with errors_from(f"Event {index + 1}"):
         if isinstance(given, list | tuple) and len(given) in (2, 3):
             given = dict(zip(Event._fields, given, strict=False))
         if not isinstance(given, Mapping):
@@ -216,6 +216,4 @@ def _read_event(index: int, given: Any, rules: Rules) -> Event:
         card = None if given.get("card") is None else as_card(given["card"])
         if (kind, card) not in CODES:
             raise InputError(f"a {kind} {'needs a' if card is None else 'has no'} card.")
-    except InputError as error:
-        raise InputError(f"Event {index + 1}: {error}") from None
     return Event(seat, kind, card)

@@ -1,4 +1,4 @@
-"""Checks on arguments, each raising a `InputError` that names the cause."""
+"""Checks on arguments, each raising an `InputError` that names the cause."""
 
 import warnings
 from collections.abc import Collection, Iterable

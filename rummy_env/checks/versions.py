@@ -6,6 +6,8 @@ from rummy_env.checks.arguments import whole_number
 from rummy_env.errors import InputError
 from rummy_env.files import printable
 
+_KINDS = {"rummy-outlook": "drop model"}  # where a format's name does not say what it is
+
 
 def check_version(
     source: object, stored: object, newest: int, name: str | None = None, key: str = "version"
@@ -17,7 +19,8 @@ def check_version(
     """
     source, values = printable(source), stored if isinstance(stored, Mapping) else {}
     if name is not None and str(values.get("format")).lower() != name:
-        raise InputError(f'{source} is of another format: it lacks "format": "{name}".')
+        kind = _KINDS.get(name) or name.removeprefix("rummy-").removeprefix("env ")
+        raise InputError(f'{source} is not a {kind} of rummy-env: it lacks "format": "{name}".')
     given = values.get(key, newest if name is None else None)
     found = whole_number(f"{source}: {key}", given, min(1, newest))
     if found > newest:

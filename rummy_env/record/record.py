@@ -6,17 +6,16 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any
+from typing import Any, Required, TypedDict
 
 from rummy_env.actions import FORFEIT
 from rummy_env.cards import CARD_NAMES, format_cards
-from rummy_env.checks import check_version, known_keys, whole_number
+from rummy_env.checks import check_version, typed_fields, whole_number
 from rummy_env.engine.scripted_deals import read_script
 from rummy_env.engine.standing import Standing, StandingLike, checked_standing
 from rummy_env.engine.state import MAX_DEAL_ID
 from rummy_env.errors import InputError
-from rummy_env.files import printable, quote, read_json, write_atomic
-from rummy_env.files.reading import plain_values
+from rummy_env.files import errors_from, plain_values, quote, read_json, write_atomic
 from rummy_env.observation.snapshot import Snapshot
 from rummy_env.record.notation import CHECK_DIGITS, Move
 from rummy_env.rules import Rules
@@ -28,18 +27,26 @@ FORMAT = "rummy-env record"
 VERSION = 1
 MAX_MOVES = 1_000_000
 
-_REQUIRED = ("rules", "seed", "moves")
-_KEYS = (
-    "format",
-    "version",
-    *_REQUIRED,
-    "deal_id",
-    "deal",
-    "standing",
-    "names",
-    "points",
-    "checks",
-)
+
+class _Checks(TypedDict):
+    start: str
+    moves: str
+
+
+class _File(TypedDict, total=False):
+    """`Record` checks those of its own fields."""
+
+    format: str
+    version: int
+    rules: Required[Any]
+    seed: Required[Any]
+    moves: Required[list[Any]]
+    deal_id: Any
+    deal: Any
+    standing: Any
+    names: Any
+    points: Any
+    checks: _Checks
 
 
 @dataclass(frozen=True)
@@ -151,10 +158,8 @@ class Record:
     def load(cls, path: str | os.PathLike[str]) -> "Record":
         """Read and verify a saved record."""
         values = read_json(path)
-        try:
+        with errors_from(path):
             return cls.from_dict(values)
-        except InputError as error:
-            raise InputError(f"{printable(path)}: {error}") from None
 
     def named(self, names: Sequence[str]) -> "Record":
         """A copy with a name for each seat."""
@@ -240,21 +245,12 @@ def _checked_fields(given: Mapping[str, Any]) -> dict[str, Any]:
     except RecursionError:
         raise InputError("The record is nested too deeply.") from None
     check_version("The record", values, VERSION, FORMAT)
-    known_keys("key in a record", values, _KEYS)
-    values = {key: value for key, value in values.items() if value is not None}
-    for key in _REQUIRED:
-        if key not in values:
-            raise InputError(f"The record has no '{key}'.")
-    checks = values.get("checks", {"start": "", "moves": ""})
-    if not isinstance(checks, dict) or not all(
-        isinstance(checks.get(key), str) for key in ("start", "moves")
-    ):
-        raise InputError("The record's checks must hold the texts 'start' and 'moves'.")
-    return values
+    given = {key: value for key, value in values.items() if value is not None}
+    return typed_fields(given, _File, "key in a record", "The record")
 
 
-def _read_moves(texts: object) -> list[Move]:
-    if not isinstance(texts, list) or len(texts) > MAX_MOVES:
+def _read_moves(texts: list[Any]) -> list[Move]:
+    if len(texts) > MAX_MOVES:
         raise InputError(f"A record's moves must be a list of at most {MAX_MOVES:,}.")
     moves = []
     for number, text in enumerate(texts, 1):

@@ -1,10 +1,9 @@
 """Plays a policy from its ONNX file, with neither torch nor pickle. See docs/formats.md."""
 
-from rummy_env.checks import check_version
 import json
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 import onnxruntime
@@ -12,7 +11,8 @@ import onnxruntime
 from rummy_agents import weights
 from rummy_env import InputError, add_hints, layout
 from rummy_env.actions import ACTION_COUNT
-from rummy_env.checks import one_of
+from rummy_env.checks import check_version, one_of, typed_fields
+from rummy_env.files import errors_from
 from rummy_env.lowlevel import Array
 
 METADATA_KEY = "rummy_policy"
@@ -21,6 +21,13 @@ INPUT, OUTPUT = "observation", "logits"
 CHOICES = ("argmax", "sample")
 MAX_BYTES = 1 << 30
 BATCH_ROWS = 256  # larger batches fall out of the processor's cache
+
+
+class _Contract(TypedDict):
+    version: int
+    observation_version: int
+    hints: Any  # read as true or false
+    choice: Any
 
 
 def pick(logits: Array, mask: Array, rng: np.random.Generator | None) -> Array:
@@ -87,18 +94,17 @@ def _session(model: bytes) -> Any:
 
 
 def _contract(path: Path, session: Any) -> dict[str, Any]:
-    incomplete = InputError(
-        f"{path} is an ONNX model, but not a rummy-env policy: its {METADATA_KEY!r} metadata "
-        "is missing or incomplete. Write it with rummy_agents.export."
-    )
     try:
-        contract = dict(json.loads(session.get_modelmeta().custom_metadata_map[METADATA_KEY]))
-    except (KeyError, TypeError, ValueError):
-        raise incomplete from None
-    check_version(path, contract, FORMAT_VERSION)
-    check_version(path, contract, layout.VERSION, key="observation_version")
-    if not contract.keys() >= {"version", "observation_version", "hints", "choice"}:
-        raise incomplete
+        stored = json.loads(session.get_modelmeta().custom_metadata_map[METADATA_KEY])
+    except (KeyError, ValueError):
+        raise InputError(
+            f"{path} is an ONNX model, but not a rummy-env policy: its {METADATA_KEY!r} metadata "
+            "is missing or damaged. Write it with rummy_agents.export."
+        ) from None
+    check_version(path, stored, FORMAT_VERSION)
+    check_version(path, stored, layout.VERSION, key="observation_version")
+    with errors_from(f"The {METADATA_KEY!r} metadata of {path}"):
+        contract = typed_fields(stored, _Contract)
     inputs = [(port.name, port.type, port.shape[1:]) for port in session.get_inputs()]
     outputs = {port.name: port.shape[1:] for port in session.get_outputs()}
     width = layout.size(bool(contract["hints"]))

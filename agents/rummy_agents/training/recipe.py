@@ -1,81 +1,72 @@
 """Every setting of a training run, in one place. A TOML recipe sets them by name."""
 
-import math
 import warnings
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from rummy_env import InputError, Rules
-from rummy_env.checks import check_version, flag, known_keys, one_of, whole_number
+from rummy_env.checks import between, check_version, known_keys, one_of, typed, typed_fields
 from rummy_env.errors import InputWarning
-from rummy_env.files import printable, read_toml
+from rummy_env.files import errors_from, printable, read_toml
 from rummy_env.tables import REWARDS
 from rummy_env.text import as_rules
 
 FORMAT_VERSION = 1
 SELF, SNAPSHOTS = "self", "snapshots"
 DEFAULT_STEPS = 2_000_000
-
-
-def _setting(default: Any, low: float, high: float) -> Any:
-    return field(default=default, metadata={"bounds": (low, high)})
+_Share = Annotated[float, between(1e-6, 10**6)]
 
 
 @dataclass(frozen=True)
 class Recipe:
     """docs/training.md explains each setting."""
 
-    seed: int = _setting(0, 0, 2**63 - 1)
-    steps: int | None = _setting(None, 1, 10**12)  # of the learner
-    minutes: float | None = _setting(None, 0.001, 10**6)
+    seed: Annotated[int, between(0, 2**63 - 1)] = 0
+    steps: Annotated[int, between(1, 10**12)] | None = None  # of the learner
+    minutes: Annotated[float, between(0.001, 10**6)] | None = None
 
     # Each of these is a `Rules` field by field, with an optional `preset`, `share` and `opponents`.
     games: tuple[dict[str, Any], ...] = ({},)
     # Agents' names, "self" or "snapshots". A name given twice is met twice as often.
     opponents: tuple[str, ...] = ("minscore", "mindist")
-    snapshots: int = _setting(2, 1, 32)  # past policies kept
-    snapshot_every: int = _setting(1_000_000, 1, 10**12)
+    snapshots: Annotated[int, between(1, 32)] = 2  # past policies kept
+    snapshot_every: Annotated[int, between(1, 10**12)] = 1_000_000
     reward: str = "settlement"
     hints: bool = True
     # A beginner does best to drop every hand, and would then never learn to play.
-    drop_from: float = _setting(0.3, 0, 1)  # the share of the run in which dropping is masked
+    drop_from: Annotated[float, between(0, 1)] = 0.3  # the share of the run without drops
 
     imitate: str | None = None  # an agent to copy before PPO starts
-    imitation_steps: int = _setting(500_000, 1, 10**10)
+    imitation_steps: Annotated[int, between(1, 10**10)] = 500_000
 
-    card_width: int = _setting(48, 8, 1024)
-    table_width: int = _setting(96, 8, 4096)
+    card_width: Annotated[int, between(8, 1024)] = 48
+    table_width: Annotated[int, between(8, 4096)] = 96
     hidden_critic: bool = True  # the critic sees the opponents' hands; the policy never does
 
-    tables: int = _setting(1024, 1, 100_000)
-    rollout: int = _setting(12, 2, 4096)  # steps at each table between updates
-    batch: int = _setting(512, 2, 10**6)
-    epochs: int = _setting(1, 1, 100)
-    learning_rate: float = _setting(2e-3, 1e-8, 1)  # falls to 0 over the run, as does `entropy`
-    entropy: float = _setting(0.01, 0, 10)
-    gae_lambda: float = _setting(0.8, 0, 1)
-    clip: float = _setting(0.2, 0.001, 10)
+    tables: Annotated[int, between(1, 100_000)] = 1024
+    rollout: Annotated[int, between(2, 4096)] = 12  # steps at each table between updates
+    batch: Annotated[int, between(2, 10**6)] = 512
+    epochs: Annotated[int, between(1, 100)] = 1
+    # These two fall to 0 over the run.
+    learning_rate: Annotated[float, between(1e-8, 1)] = 2e-3
+    entropy: Annotated[float, between(0, 10)] = 0.01
+    gae_lambda: Annotated[float, between(0, 1)] = 0.8
+    clip: Annotated[float, between(0.001, 10)] = 0.2
 
     evaluate_against: tuple[str, ...] = ("minscore", "mindist")
-    evaluations: int = _setting(5, 0, 10_000)
-    evaluation_deals: int = _setting(500, 2, 10**6)
-    checkpoint_seconds: float = _setting(30.0, 0, 10**6)
+    evaluations: Annotated[int, between(0, 10_000)] = 5
+    evaluation_deals: Annotated[int, between(2, 10**6)] = 500
+    checkpoint_seconds: Annotated[float, between(0, 10**6)] = 30.0
 
     def __post_init__(self) -> None:
         values = vars(self)
-        for setting in fields(self):
-            name, value = setting.name, values[setting.name]
-            if "bounds" in setting.metadata and (value, setting.default) != (None, None):
-                check = whole_number if "int" in str(setting.type) else _number
-                values[name] = check(name, value, *setting.metadata["bounds"])
-        for name, kind in (("games", dict), ("opponents", str), ("evaluate_against", str)):
-            values[name] = _listed(name, values[name], kind)
-        for name in ("hints", "hidden_critic"):
-            flag(name, values[name])
+        for name in ("games", "opponents", "evaluate_against"):
+            values[name] = _listed(values[name])
+        values |= typed_fields(values, Recipe)
         values["reward"] = one_of("reward", self.reward, REWARDS)
         self._check_together()
 
@@ -84,8 +75,6 @@ class Recipe:
             raise InputError("Give steps or minutes, not both.")
         if not self.games or not all(map(self._opponents, self.games)):
             raise InputError("A recipe needs at least one opponent and one game.")
-        if not isinstance(self.imitate, str | None):
-            raise InputError(f"imitate must be an agent's name, not {self.imitate!r:.60}.")
         if self.tables < len(self.games):
             raise InputError(f"{len(self.games)} games need at least as many tables.")
         if self.tables * self.rollout % self.batch == 1:
@@ -105,11 +94,11 @@ class Recipe:
         return self._by_table([self._opponents(game) for game in self.games])
 
     def _opponents(self, game: Mapping[str, Any]) -> tuple[str, ...]:
-        return _listed("opponents", game.get("opponents", self.opponents), str)
+        return tuple(typed("opponents", _listed(game.get("opponents", self.opponents)), list[str]))
 
     def _by_table(self, by_game: list[Any]) -> list[Any]:
         """Each game at one table, and at the rest by its share."""
-        shares = [_number("share", game.get("share", 1), 1e-6, 1e6) for game in self.games]
+        shares = [typed("share", game.get("share", 1), _Share) for game in self.games]
         ends = np.round(np.cumsum(shares) / sum(shares) * (self.tables - len(shares)))
         counts = np.diff(ends, prepend=0).astype(int) + 1
         return [each for each, count in zip(by_game, counts, strict=True) for _ in range(count)]
@@ -137,26 +126,14 @@ def read_recipe(path: Path) -> Recipe:
         warnings.warn(
             f"{printable(path)} is empty: the defaults apply.", InputWarning, stacklevel=2
         )
-    try:
+    with errors_from(path):
         return Recipe.from_dict(values)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def _rules(game: Mapping[str, Any]) -> Rules:
     return as_rules({k: v for k, v in game.items() if k not in ("share", "opponents")})
 
 
-def _listed(name: str, value: Any, kind: type) -> tuple[Any, ...]:
-    listed = [value] if isinstance(value, kind) else value
-    if not isinstance(listed, list | tuple) or not all(isinstance(item, kind) for item in listed):
-        wanted = "tables of rules" if kind is dict else "agents' names"
-        raise InputError(f"{name} must be a list of {wanted}, not {listed!r:.60}.")
-    return tuple(listed)
-
-
-def _number(name: str, value: Any, low: float, high: float) -> float:
-    is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    if not is_number or math.isnan(value) or not low <= value <= high:
-        raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {value!r:.60}.")
-    return float(value)
+def _listed(value: Any) -> Any:
+    """One name or one game needs no brackets."""
+    return [value] if isinstance(value, str | dict) else value

@@ -3,21 +3,22 @@
 import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from msgspec import Meta
 
 from rummy_agents import Agent, load
 from rummy_agents.rollouts.api import batches
 from rummy_agents.rollouts.playing import GROUP, Outcomes
 from rummy_agents.stats import Ratios
 from rummy_env import DROP, InputError
-from rummy_env.checks import one_of, whole_number
+from rummy_env.checks import one_of, typed, whole_number
 from rummy_env.lowlevel import Array
 from rummy_env.positions import FullPosition, Position
 
 OBJECTIVES = ("settlement", "penalty")
-MOST_PLAYOUTS = 200_000
+MOST_ROLLOUTS = 200_000
 _GROUPS = 32  # in a batch. One batch is the least, so that its width can be trusted.
 
 
@@ -76,18 +77,13 @@ class Adviser:
         objective: str = "settlement",
         hidden: str = "inferred",
         precision: float = 1.0,
-        max_playouts: int = MOST_PLAYOUTS,
+        max_playouts: int = MOST_ROLLOUTS,
         seed: int = 0,
     ) -> None:
-        if (
-            isinstance(precision, bool)
-            or not isinstance(precision, int | float)
-            or not precision > 0
-        ):
-            raise InputError(f"The precision must be a number above 0, not {precision!r:.60}.")
         self.objective = one_of("objective", objective, OBJECTIVES)
         self.hidden = one_of("hidden", hidden, ("inferred", "uniform"))
-        self.precision, self.seed = precision, whole_number("The seed", seed, 0)
+        self.precision = typed("The precision", precision, Annotated[float, Meta(gt=0)])
+        self.seed = whole_number("The seed", seed, 0)
         self.max_playouts = whole_number("max_playouts", max_playouts, _GROUPS * GROUP)
         self.agents: list[Agent] = [load(agent)]
         self.agents += [] if opponents == agent else [load(opponents)]

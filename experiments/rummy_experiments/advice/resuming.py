@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypedDict
 
 from rummy_env import InputError
+from rummy_env.checks import between, typed_fields
 from rummy_env.files import atomic_path, printable, read_json, write_atomic
 from rummy_experiments.advice.audit import ADDED, Audited, Totals, cells_of
 from rummy_experiments.advice.logs import Entry, Log
@@ -43,6 +44,12 @@ def write_audit(log: Log, auditor: Auditor, out: Path, settings: Mapping[str, An
         if path.is_dir() and not any(file.name != ".lock" for file in path.iterdir()):
             shutil.rmtree(path, ignore_errors=True)
     return totals
+
+
+class _Progress(TypedDict):
+    bytes: Annotated[int, between(0)]  # of the rows on disk
+    log: str
+    totals: Totals
 
 
 class _Draft:
@@ -87,11 +94,11 @@ class _Draft:
         path = self._folder.path
         if not (path / PROGRESS).is_file():
             return Totals(), 0
-        state = read_json(path / PROGRESS)
         try:
-            totals, size, digest = Totals(**state["totals"]), state["bytes"], state["log"]
-            whole = 0 <= size <= (path / ROWS).stat().st_size and totals.rows >= 0
-        except (KeyError, TypeError, OSError):
+            state = typed_fields(read_json(path / PROGRESS), _Progress)
+            totals, size, digest = state["totals"], state["bytes"], state["log"]
+            whole = size <= (path / ROWS).stat().st_size and totals.rows >= 0
+        except (InputError, OSError):
             whole = False
         if not whole:
             raise InputError(f"{printable(path)} is damaged. Remove it to start again.")

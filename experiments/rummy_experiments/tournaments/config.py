@@ -5,28 +5,40 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypedDict
+
+from msgspec import Meta
 
 from rummy_env import InputError, Rules
-from rummy_env.checks import known_keys, whole_number
-from rummy_env.files import quote, read_toml, user_path
+from rummy_env.checks import typed_fields, whole_number
+from rummy_env.files import errors_from, quote, read_toml, user_path
 from rummy_env.text import make_rules, rule_fields
 from rummy_experiments.runner.entrants import NameIn
 from rummy_experiments.runner.folder import MANIFEST, read_manifest
-from rummy_experiments.tournaments.plan import FORMAT, Plan, make_plan
+from rummy_experiments.tournaments.plan import FORMAT, Names, Plan, make_plan
 
-_PLAN_KEYS = (
-    "deals",
-    "seed",
-    "challenger",
-    "lineups",
-    "precision",
-    "on_failure",
-    "move_timeout",
-    "block_size",
-    "files",
-)
-_KEYS = ("agents", "players", "rules", *_PLAN_KEYS, "workers", "cluster", "out")
+
+class _PlanSettings(TypedDict, total=False):
+    """`make_plan` checks the values that Python callers give too."""
+
+    deals: Any
+    seed: Any
+    challenger: Any
+    lineups: Annotated[list[Names], Meta(description="a list of line-ups, each a list of names")]
+    precision: Any
+    on_failure: Any
+    move_timeout: Any
+    block_size: Any
+    files: list[str]
+
+
+class _File(_PlanSettings, total=False):
+    agents: list[str]
+    players: Any
+    rules: Any
+    workers: Any
+    cluster: Any
+    out: str
 
 
 @dataclass(frozen=True)
@@ -60,7 +72,7 @@ def configure(
     plan = make_plan(
         settings["agents"],
         _rules(settings, changes),
-        **{name: settings[name] for name in _PLAN_KEYS if name in settings},
+        **{name: settings[name] for name in _PlanSettings.__annotations__ if name in settings},
     )
     if "block_size" not in settings and out is not None and (out / MANIFEST).is_file():
         # A run goes on with the blocks that it began with, whatever the default has become.
@@ -103,29 +115,24 @@ def _read_settings(path: Path) -> dict[str, Any]:
     table = read_toml(path)
     if isinstance(table.get("tournament"), dict):
         table |= table.pop("tournament")
-    try:
+    with errors_from(path):
         return _settings_from(table, path.parent)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def _settings_from(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Paths in the file are relative to the file."""
     for rule in dataclasses.fields(Rules):
-        if rule.name in table and rule.name not in _KEYS:
+        if rule.name in table and rule.name != "players":
             raise InputError(f"'{rule.name}' is a rule, so it goes under [rules].")
-    known_keys("setting", table, _KEYS)
-    settings = dict(table)
-    names = _texts(table, "agents")
-    if not names and isinstance(table.get("lineups"), list):
-        seats = [name for row in table["lineups"] if isinstance(row, list) for name in row]
-        names = list(dict.fromkeys(name for name in seats if isinstance(name, str)))
+    settings = typed_fields(table, _File, "setting")
+    seated = dict.fromkeys(name for lineup in settings.get("lineups", ()) for name in lineup)
+    names = settings.get("agents") or seated
     if "agents" not in table and "lineups" not in table:
         raise InputError('it names no agents. Add a line like agents = ["mindist", "minscore"].')
     settings["agents"] = [NameIn(name, folder) for name in names]
     if "challenger" in table:
         settings["challenger"] = NameIn(table["challenger"], folder)
-    settings["files"] = [folder / _path("files", name) for name in _texts(table, "files")]
+    settings["files"] = [folder / _path("files", name) for name in table.get("files", ())]
     settings["rules"] = rule_fields(table.get("rules"), folder)
     inline = table["rules"] if isinstance(table.get("rules"), dict) else {}
     if "players" in table and inline.get("players", table["players"]) != table["players"]:
@@ -133,10 +140,3 @@ def _settings_from(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     if "out" in table:
         settings["out"] = folder / _path("out", table["out"])
     return settings
-
-
-def _texts(table: Mapping[str, Any], key: str) -> list[str]:
-    values = table.get(key, [])
-    if not isinstance(values, list) or not all(isinstance(value, str) for value in values):
-        raise InputError(f'{key} must be a list of texts, like ["a", "b"], not {quote(values)}.')
-    return values

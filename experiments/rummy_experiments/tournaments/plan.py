@@ -1,12 +1,13 @@
 """A tournament's plan: all that decides its results, checked once."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta
 
 from rummy_env import InputError, Rules
-from rummy_env.checks import one_of, whole_number
+from rummy_env.checks import Positive, one_of, typed, whole_number
 from rummy_env.files import quote, suggest
 from rummy_experiments.runner import Entrant, Format, enter
 from rummy_experiments.runner.entrants import NameIn
@@ -14,6 +15,8 @@ from rummy_experiments.tournaments.lineups import MAX_LINEUPS, Lineup, challenge
 
 FORMAT = Format("rummy-tournament", 1)
 TABLES = ("rows", "moves", "failures", "timings")
+
+Names = Annotated[list[str], Meta(description='a list of names, as in ["mindist", "random"]')]
 
 DEFAULT_DEALS = 1000
 DEFAULT_MOVE_TIMEOUT = 30.0
@@ -115,7 +118,7 @@ def make_plan(
     schedule = Schedule(rules, whole_number("seed", seed, 0, 2**63 - 1), labels, kind, (*tables,))
 
     if precision is not None:
-        precision = _positive("precision", precision)
+        precision = typed("precision", precision, Positive)
     if deals is None:
         deals = DEFAULT_DEALS if precision is None else MAX_DEALS
     deals = whole_number("deals", deals, 1, MAX_DEALS)
@@ -129,7 +132,7 @@ def make_plan(
         precision,
         whole_number("block_size", block_size, 1, max(1, 2**17 // schedule.games_per_shuffle)),
         one_of("on_failure", on_failure, ("stop", "forfeit")),
-        None if no_limit else _positive("move_timeout", move_timeout),
+        None if no_limit else typed("move_timeout", move_timeout, Positive),
     )
 
 
@@ -144,21 +147,11 @@ def _block_size(schedule: Schedule, deals: int) -> int:
     return max(1, min(largest, max(_SMALLEST_BLOCK, share)) // schedule.games_per_shuffle)
 
 
-def _positive(name: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < math.inf:
-        raise InputError(f"{name} must be a number above 0, not {quote(value)}.")
-    return float(value)
-
-
 def _check_shape(lineups: Any, seats: int) -> None:
     if not isinstance(lineups, list | tuple) or not 1 <= len(lineups) <= MAX_LINEUPS:
         raise InputError(f"lineups must be a list of 1 to {MAX_LINEUPS:,} line-ups.")
     for lineup in lineups:
-        if not isinstance(lineup, list | tuple) or not all(isinstance(n, str) for n in lineup):
-            raise InputError(
-                f'A line-up is a list of names, as in [["mindist", "random"]], not {quote(lineup)}.'
-            )
-        if len(lineup) != seats:
+        if len(typed("A line-up", lineup, Names)) != seats:
             raise InputError(
                 f"The line-up {quote(lineup)} has {len(lineup)} seats, and the table {seats}."
             )

@@ -4,18 +4,27 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypedDict
 
 import polars as pl
 
 from rummy_env import InputError, Record, Rules
-from rummy_env.checks import one_of, whole_number
-from rummy_env.files import user_path
+from rummy_env.checks import between, one_of, typed_fields, whole_number
+from rummy_env.files import errors_from, user_path
 from rummy_experiments.runner import read_manifest
 from rummy_experiments.runner.folder import MANIFEST
 from rummy_experiments.tournaments.plan import FORMAT, TABLES, Schedule
 
 _SEATS_AT_ONCE = 65_536
+
+
+class _Manifest(TypedDict):
+    rules: dict[str, Any]
+    seed: Annotated[int, between(0)]
+    agents: list[dict[str, Any]]
+    schedule: str
+    lineups: tuple[tuple[int, ...], ...]
+    precision: float | None
 
 
 class StoredRun:
@@ -29,16 +38,17 @@ class StoredRun:
                 f"The run in {self.folder} is unfinished. The command that began it resumes it."
             )
         with self.reading():
+            with errors_from(f"{self.folder / MANIFEST} is damaged"):
+                plan = typed_fields(manifest, _Manifest)
             self.schedule = Schedule(
-                Rules.from_dict(manifest["rules"]),
-                whole_number("seed", manifest["seed"], 0),
-                tuple(str(agent["label"]) for agent in manifest["agents"]),
-                one_of("schedule", manifest["schedule"], ("round_robin", "challenger", "lineups")),
-                tuple(tuple(lineup) for lineup in manifest["lineups"]),
+                Rules.from_dict(plan["rules"]),
+                plan["seed"],
+                tuple(str(agent["label"]) for agent in plan["agents"]),
+                one_of("schedule", plan["schedule"], ("round_robin", "challenger", "lineups")),
+                plan["lineups"],
             )
             whole_number(f"The number of line-ups in {self.folder}", len(self.schedule.lineups), 1)
-            precision = manifest["precision"]
-            self.precision = None if precision is None else float(precision)
+            self.precision: float | None = plan["precision"]
             span = self.table("moves").select(first=pl.col("game").first(), count=pl.len())
             first, count = span.collect().row(0)
             self.games = range(first, first + count)
