@@ -12,6 +12,7 @@ MOVED = {
     "rummy_env.card_text": "rummy_env.text.parsing",
     "rummy_env.hints": "rummy_env.observation.blocks",
     "rummy_env.files.CsvRow": "rummy_experiments.sheets.by_name:CsvRow",
+    "rummy_env.files.csv_rows": "rummy_experiments.sheets.by_name",
     "rummy_env.files.read_csv": "rummy_experiments.sheets.by_name:read_csv",
     "rummy_env.memory": "rummy_env.batch.buffers",
     "rummy_env.moves": "rummy_env.engine.events",
@@ -23,6 +24,7 @@ MOVED = {
     "rummy_agents.drop_models": "rummy_agents.drop.study_rules",
     "rummy_agents.drop_rules": "rummy_agents.drop.named_rules",
     "rummy_agents.expert": "rummy_agents.players.expert.heuristic",
+    "rummy_agents.names": "rummy_agents.loading.names",
     "rummy_agents.onnx_policy": "rummy_agents.players.onnx_policy",
     "rummy_agents.search": "rummy_agents.players.search",
 }

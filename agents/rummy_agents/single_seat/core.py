@@ -258,7 +258,7 @@ class LearnerTables:
             ready: Array = (turn.seat == LEARNER) & ~finished
             self.observation[rows[ready]] = turn.observation[ready]
             self.mask[rows[ready]] = turn.action_mask[ready]
-            return ready | finished
+            return np.asarray(ready | finished)
 
         self.seating.notice(turn, rows)
         self.seating.play_until(stop, turn, rows)

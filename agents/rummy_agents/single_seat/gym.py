@@ -22,28 +22,24 @@ Info = dict[str, Any]
 _SET_BY_HAND = -1  # Gymnasium's `np_random_seed` once `np_random` has been assigned
 
 
-class _Seeder:
-    """Makes the cards follow an environment's `np_random`, however it was seeded."""
+def _seed_for(env: Any, seed: Any) -> Any:
+    """The seed of a reset, or None to go on to the next deal of the last seed.
 
-    def __init__(self) -> None:
-        self._followed: np.random.Generator | None = None
-
-    def seed_for(self, env: Any, seed: Any) -> Any:
-        """The seed of a reset, or None to go on to the next deal of the last seed."""
-        generator = env.np_random
-        if seed is None and env.np_random_seed == _SET_BY_HAND:
-            entropy = getattr(generator.bit_generator.seed_seq, "entropy", None)
-            state = repr(generator.bit_generator.state)
-            drawn = int(generator.integers(2**63))
-            # An unused default_rng(5) deals as reset(seed=5) does.
-            fresh = type(entropy) is int and state == repr(
-                np.random.default_rng(entropy).bit_generator.state
-            )
-            seed = entropy if fresh else drawn
-        elif seed is None and generator is not self._followed:
-            seed = env.np_random_seed
-        self._followed = generator
-        return seed
+    It makes the cards follow the environment's `np_random`, however that was seeded.
+    """
+    generator = env.np_random
+    followed = getattr(env, "_followed", generator)  # the first release's pickles lack it
+    if seed is None and env.np_random_seed == _SET_BY_HAND:
+        entropy = getattr(generator.bit_generator.seed_seq, "entropy", None)
+        state = repr(generator.bit_generator.state)
+        drawn = int(generator.integers(2**63))
+        # An unused default_rng(5) deals as reset(seed=5) does.
+        unused = np.random.default_rng(entropy) if type(entropy) is int else None
+        seed = entropy if unused and state == repr(unused.bit_generator.state) else drawn
+    elif seed is None and generator is not followed:
+        seed = env.np_random_seed
+    env._followed = generator
+    return seed
 
 
 class SingleSeatEnv(gymnasium.Env[Array, Any]):
@@ -72,7 +68,7 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
     ) -> None:
         self._core = LearnerTables(1, opponents, as_rules(rules, fields), hints, reward, on_illegal)
         self._core.keeps_sheets = render_mode is not None
-        self._running, self._seeder = False, _Seeder()
+        self._running, self._followed = False, None
         self.render_mode = render_mode and one_of("render_mode", render_mode, RENDER_MODES)
         self.observation_space = self._core.observation_space()
         self.action_space = spaces.Discrete(ACTION_COUNT)
@@ -80,7 +76,7 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
         super().reset(seed=seed)
         core = self._core
-        core.reset(self._seeder.seed_for(self, seed), options)
+        core.reset(_seed_for(self, seed), options)
         self._running = True
         skipped = {
             "walkovers": int(core.walkovers[0]),
@@ -146,7 +142,7 @@ class SingleSeatVectorEnv(VectorEnv[Array, Array, Array]):
             raise InputError("The vector environment does not render; the single one does.")
         rules = as_rules(rules, fields)
         self._core = LearnerTables(num_envs, opponents, rules, hints, reward, on_illegal, threads)
-        self._over, self._seeder = np.zeros(num_envs, bool), _Seeder()
+        self._over, self._followed = np.zeros(num_envs, bool), None
         self.metadata = {"autoreset_mode": AutoresetMode(mode), "render_modes": []}
         self.num_envs = num_envs
         self.single_observation_space = self._core.observation_space()
@@ -166,7 +162,7 @@ class SingleSeatVectorEnv(VectorEnv[Array, Array, Array]):
             rows = rows[mask]
         if not isinstance(seed, list | tuple | None):
             super().reset(seed=whole_number("The seed", seed, 0))
-        self._core.reset(self._seeder.seed_for(self, seed), options, rows)
+        self._core.reset(_seed_for(self, seed), options, rows)
         self._over[rows] = False
         return self._core.scaled(), self._info(rows)
 
@@ -187,13 +183,7 @@ class SingleSeatVectorEnv(VectorEnv[Array, Array, Array]):
         core.restart(fresh)
         self._over = terminated & (not self._same_step)
         truncated = np.zeros_like(terminated)
-        return (
-            core.scaled(),
-            rewards,
-            terminated,
-            truncated,
-            self._info(fresh) | endings,
-        )
+        return core.scaled(), rewards, terminated, truncated, self._info(fresh) | endings
 
     def action_masks(self) -> Array:
         """The legal actions, one row for each environment."""

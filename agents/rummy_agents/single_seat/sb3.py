@@ -26,6 +26,8 @@ class RummyVecEnv(VecEnv):
     `rules` may also be a list with one entry for each environment.
     """
 
+    render_mode: str | None = None
+
     def __init__(
         self,
         num_envs: int,
@@ -53,6 +55,10 @@ class RummyVecEnv(VecEnv):
         self._lengths, self._began = np.zeros(num_envs, np.int64), time.monotonic()
         if seed is not None:
             self.seed(seed)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # The first release's pickles have neither.
+        vars(self).update({"_lengths": state["core"].rows * 0, "_began": time.monotonic()} | state)
 
     def reset(self) -> Array:
         # One seed for the whole batch: SB3's `seed + i` would share deals between runs.
