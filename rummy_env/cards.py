@@ -27,7 +27,11 @@ class Rank(int):
 
 def format_cards(cards: Iterable[int]) -> str:
     """Write card ids as text, such as `AS 10H JK`."""
-    return " ".join(map(card_name, cards))
+    return " ".join(card_names(cards))
+
+
+def card_names(cards: Iterable[int]) -> list[str]:
+    return [card_name(card) for card in cards]
 
 
 def card_name(card: int) -> str:

@@ -198,7 +198,8 @@ class ObservationSpec:
         return values.view(self.dtype)[..., 0]
 
     def scaled(self, observation: Array) -> Array:
-        return np.multiply(self._fitting(observation), self.scales, dtype=np.float32)
+        values: Array = np.multiply(self._fitting(observation), self.scales, dtype=np.float32)
+        return values
 
     def split(self, observation: Any) -> tuple[Any, Any]:
         planes, scalars = self._split_indexes
@@ -245,7 +246,7 @@ def spec_of(observation: Any, expected: ObservationSpec | None = None) -> Observ
         if each and shape[-1:] == (each.size,):
             return each
     raise InputError(
-        f"An observation has {BASE.size} items, or {HINTED.size} with hints; this has shape {shape}."
+        f"An observation has {BASE.size} items, or {HINTED.size} with hints, not the shape {shape}."
     )
 
 

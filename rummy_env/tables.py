@@ -375,7 +375,7 @@ class Tables:
 
     def _next_ids(self, rows: Array, deal_ids: ArrayLike | None) -> Array:
         if deal_ids is None:
-            return (self.deal_ids[rows] + self._stride) & MAX_DEAL_ID
+            return np.asarray((self.deal_ids[rows] + self._stride) & MAX_DEAL_ID)
         return self._deal_ids(deal_ids, len(rows))
 
     def _deal_ids(self, deal_ids: ArrayLike, size: int) -> Array:

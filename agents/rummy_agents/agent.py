@@ -126,7 +126,7 @@ class Agent:
 
 
 def _blocks(rows: Array, given: ObservationSpec, reads: ObservationSpec | None) -> Array:
-    """A reader that asks for nothing gets the hints if they are there, and never a further block."""
+    """A reader that asks for nothing gets any hints, and never a further block."""
     reads = reads or layout.spec(given.hints)
     return rows if reads == given else checked_observations(rows, reads, given=given)
 

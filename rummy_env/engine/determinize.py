@@ -1,4 +1,4 @@
-"""Determinization: deals anew, uniformly, all that a seat cannot see. No true card leaves a trace."""
+"""Determinization: deals anew, uniformly, all that a seat cannot see. No true card is left."""
 
 import numpy as np
 

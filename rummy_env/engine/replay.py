@@ -85,7 +85,7 @@ def note_move(public: Public, code: int) -> None:
 
 @compiled
 def rewind(table: Table) -> None:
-    """Take the public state back to the deal. The hands stay, and so does the log, for replaying."""
+    """Take the public state back to the deal. The hands and the log stay, for replaying."""
     public = table.public
     take_seats(public)
     open_deal(public, public.cut_card, public.first_open, public.first_seat)

@@ -1,5 +1,6 @@
 """A seat's position as users give it: whole, without its history, or as a typed hand."""
 
+from rummy_env.engine.standing import StandingLike
 from rummy_env.positions.missing_history import PartialPosition
 from rummy_env.positions.reading import FullPosition, Position, read_position, typed_position
 from rummy_env.positions.typical import typical_observations
@@ -8,6 +9,7 @@ __all__ = [
     "FullPosition",
     "PartialPosition",
     "Position",
+    "StandingLike",
     "read_position",
     "typed_position",
     "typical_observations",

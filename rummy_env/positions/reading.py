@@ -16,12 +16,7 @@ from rummy_env.positions.missing_history import PartialPosition, TurnOrder, turn
 from rummy_env.rules import Rules
 from rummy_env.text.parsing import as_card, as_cards, parse_wild
 from rummy_env.text.reading_rules import stored_rules
-from rummy_env.view import (
-    View,
-    check_derived_keys,
-    position_fields,
-    table_from,
-)
+from rummy_env.view import View, cards_of, check_derived_keys, position_fields, table_from
 
 _STATUSES = {status.name.lower(): status for status in Status}
 
@@ -32,6 +27,14 @@ class FullPosition(NamedTuple):
     record: Array
     rules: Rules
     seat: int
+
+    @property
+    def hand(self) -> list[int]:
+        return list(cards_of(self.record["hands"][0, self.seat]))
+
+    @property
+    def cut_card(self) -> int:
+        return int(self.record["public"]["cut_card"][0])
 
     @property
     def turns(self) -> int:

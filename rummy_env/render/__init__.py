@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 
 from rummy_env.engine.terms import DealResult
 from rummy_env.observation.snapshot import Snapshot
+from rummy_env.render.geometry import table_geometry
 from rummy_env.render.hands import HeldHand, fans_of
 from rummy_env.render.scene import Scene, SeatScene, build_scene, caption, deal_number, score_sheet
 from rummy_env.render.text import cards_text, pile_lines, scene_text, seat_lines, sheet_lines
-from rummy_env.render.words import counted, number, seat_names
+from rummy_env.render.words import counted, listed, number, seat_names
 
 __all__ = [
     "HeldHand",
@@ -23,6 +24,7 @@ __all__ = [
     "counted",
     "deal_number",
     "fans_of",
+    "listed",
     "number",
     "pile_lines",
     "render_image",
@@ -31,6 +33,7 @@ __all__ = [
     "seat_lines",
     "seat_names",
     "sheet_lines",
+    "table_geometry",
 ]
 
 

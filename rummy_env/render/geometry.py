@@ -13,3 +13,15 @@ SEAT_CENTRES = {
 }
 # Fewer players leave room for larger cards.
 SEAT_ZOOM = {2: 1.4, 3: 1.2, 4: 1.0, 5: 1.0, 6: 1.0}
+
+
+def table_geometry(players: int) -> dict[str, object]:
+    """The same, as the replay page's script takes it."""
+    return {
+        "width": WIDTH,
+        "height": HEIGHT,
+        "seatWidth": SEAT_WIDTH,
+        "seatHeight": SEAT_HEIGHT,
+        "centres": SEAT_CENTRES[players],
+        "zoom": SEAT_ZOOM[players],
+    }

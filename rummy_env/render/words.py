@@ -1,6 +1,6 @@
 """What happens at a table, in words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from rummy_env.cards import CARD_NAMES
 from rummy_env.engine.events import Event
@@ -51,12 +51,14 @@ def number(value: float, signed: bool = False) -> str:
 
 
 def counted(count: float, noun: str) -> str:
-    """`1 card`, `2 cards`."""
-    return f"{number(count)} {noun}{'' if count == 1 else 's'}"
+    """`1 card`, `2,000 matches`."""
+    ending = "" if count == 1 else "es" if noun == "match" else "s"
+    return f"{round(count, 2):z,.12g} {noun}{ending}"
 
 
-def listed(names: Sequence[str]) -> str:
+def listed(items: Iterable[object]) -> str:
     """`a`, `a and b`, `a, b and c`."""
+    names = list(map(str, items))
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 

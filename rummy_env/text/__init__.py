@@ -1,7 +1,8 @@
 """Cards, melds, rules and illegal moves, as people write and read them."""
 
 from rummy_env.text.illegal_moves import refusal
-from rummy_env.text.melds import PURE_SEQUENCE, SEQUENCE, group_fault, name_group
+from rummy_env.text.melds import PURE_SEQUENCE, SEQUENCES, name_group
+from rummy_env.text.own_groups import OwnLayout, judge_groups
 from rummy_env.text.parsing import as_card, as_cards, check_copies, parse_groups, parse_wild
 from rummy_env.text.reading_rules import (
     RulesLike,
@@ -14,13 +15,14 @@ from rummy_env.text.reading_rules import (
 
 __all__ = [
     "PURE_SEQUENCE",
-    "SEQUENCE",
+    "SEQUENCES",
+    "OwnLayout",
     "RulesLike",
     "as_card",
     "as_cards",
     "as_rules",
     "check_copies",
-    "group_fault",
+    "judge_groups",
     "make_rules",
     "name_group",
     "parse_groups",

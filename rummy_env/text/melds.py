@@ -21,7 +21,8 @@ from rummy_env.cards import (
 PURE_SEQUENCE = "pure sequence"
 SEQUENCE = "sequence"
 SET = "set"
-MELD_KINDS = (PURE_SEQUENCE, SEQUENCE, SET)
+SEQUENCES = (PURE_SEQUENCE, SEQUENCE)
+MELD_KINDS = (*SEQUENCES, SET)
 
 _HIGH_ACE = 13
 

@@ -101,14 +101,13 @@ def _stack_closed_deck(table: Table, cards: Array, pool: Array) -> None:
 
 
 @compiled
-def _deal_hand(seen: Observation, place: int, size: int, table: Table, belief: Belief) -> Array:
-    hand: Array = table.hands[(table.public.to_move + place) % seen.players]
+def _deal_hand(seen: Observation, place: int, size: int, table: Table, belief: Belief) -> None:
+    hand = table.hands[(table.public.to_move + place) % seen.players]
     for card in range(CARD_KINDS):
         hand[card] = seen.known[place, card]
         size -= seen.known[place, card]
     for _ in range(size):
         _draw(table, hand, belief.odds[place], belief.pool)
-    return hand
 
 
 @compiled
@@ -121,7 +120,8 @@ def deal_hidden(seen: Observation, table: Table, belief: Belief, solver: Solver)
         _stack_closed_deck(table, belief.counts, pool)
     for place in range(1, seen.players):
         if seen.status[place] == Status.PLAYING:
-            hand = _deal_hand(seen, place, HAND_SIZE, table, belief)
+            _deal_hand(seen, place, HAND_SIZE, table, belief)
+            hand = table.hands[(table.public.to_move + place) % seen.players]
             replayed = min(round(REPLAYED_SHARE * belief.draws[place]), MOST_REPLAYED)
             for _ in range(0 if seen.reshuffles or not seen.closed_size else replayed):
                 _draw(table, hand, belief.odds[place], pool)

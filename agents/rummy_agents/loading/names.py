@@ -28,17 +28,21 @@ class AgentName:
         paths += filter(None, [drop_file(self.options.get("drop", ""))])
         return tuple(Path(path) for path in paths)
 
+    def moved(self, places: Mapping[Path, Path]) -> "AgentName":
+        """The same name, with its files elsewhere."""
+        target, options = self.target, dict(self.options)
+        if self.kind in ("policy", "python"):
+            target = str(places.get(Path(target), target))
+        if old := drop_file(options.get("drop", "")):
+            options["drop"] = str(places.get(Path(old), old)) + options["drop"][len(old) :]
+        return replace(self, target=target, options=options)
+
     def with_files(self, moved: Mapping[Path, Path]) -> str:
         """The name of the same agent, with the same label, once its files have moved."""
-        name = self
-        if self.kind in ("policy", "python"):
-            name = replace(name, target=str(moved.get(Path(self.target), self.target)))
-        options = dict(self.options)
-        if old := drop_file(options.get("drop", "")):
-            options["drop"] = str(moved.get(Path(old), old)) + options["drop"][len(old) :]
+        name = self.moved(moved)
         head = COMMAND_PREFIX + name.target if self.kind == "command" else name.target
         head += f":{self.attribute}" if self.attribute else ""
-        listed = "".join(f":{key}={value}" for key, value in options.items())
+        listed = "".join(f":{key}={value}" for key, value in name.options.items())
         return f"{head}{listed}:label={self.label}"
 
 

@@ -7,13 +7,11 @@ from typing import Any
 
 from rummy_env import InputError, Rules, View, analyze
 from rummy_env.analysis import Hand
-from rummy_env.cards import CARD_NAMES
+from rummy_env.cards import CARD_NAMES, card_names
 from rummy_env.checks import flag
-from rummy_env.engine.standing import StandingLike
-from rummy_env.positions import PartialPosition, Position, read_position, typed_position
+from rummy_env.positions import Position, StandingLike, read_position, typed_position
 from rummy_env.text import RulesLike, as_rules
-from rummy_env.view import cards_of
-from rummy_experiments.advice.adviser import MOST_PLAYOUTS, Advice, Adviser
+from rummy_experiments.advice.adviser import MOST_ROLLOUTS, Advice, Adviser
 from rummy_experiments.advice.fast import FastAdviser
 
 
@@ -32,7 +30,7 @@ def advise(
     objective: str = "settlement",
     hidden: str = "inferred",
     precision: float = 1.0,
-    max_playouts: int = MOST_PLAYOUTS,
+    max_playouts: int = MOST_ROLLOUTS,
     seed: int = 0,
     fast: bool = False,
     model: str | os.PathLike[str] | None = None,
@@ -137,20 +135,12 @@ def advice_on(position: Position, adviser: Adviser | FastAdviser) -> Advice:
         advice,
         points=hand.points,
         distance=hand.distance,
-        groups=[_names(group) for group in hand.groups],
-        ungrouped=_names(hand.ungrouped),
-        outs=_names(hand.outs),
+        groups=[card_names(group) for group in hand.groups],
+        ungrouped=card_names(hand.ungrouped),
+        outs=card_names(hand.outs),
     )
 
 
 def hand_of(position: Position) -> Hand:
-    if isinstance(position, PartialPosition):
-        cards, cut = position.hand, position.cut_card
-    else:
-        record = position.record[0]
-        cards, cut = list(cards_of(record["hands"][position.seat])), record["public"]["cut_card"]
-    return analyze(cards, CARD_NAMES[cut], position.rules.scoring, position.rules.max_points)
-
-
-def _names(cards: list[int]) -> list[str]:
-    return [CARD_NAMES[card] for card in cards]
+    rules = position.rules
+    return analyze(position.hand, CARD_NAMES[position.cut_card], rules.scoring, rules.max_points)

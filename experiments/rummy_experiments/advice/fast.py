@@ -16,6 +16,7 @@ from rummy_agents.players.expert.value_network import (
 )
 from rummy_env import layout
 from rummy_env.checks import one_of
+from rummy_env.lowlevel import Array
 from rummy_env.positions import Position, typical_observations
 from rummy_experiments.advice.adviser import OBJECTIVES, Advice, drop_price
 
@@ -34,7 +35,7 @@ class FastAdviser:
             by_history.append(estimates(observations, self.model)["values"])
             if seen["match_deals"].any():
                 votes.append(expert_drops(observations, self.model))
-        values = np.mean(by_history, axis=0, dtype=np.float64)
+        values: Array = np.array(by_history).mean(axis=0, dtype=np.float64)
         evs = values[:, PAYOFF] if self.objective == "settlement" else -values[:, PENALTY]
         in_match = seen["match_deals"] > 0
         drops = np.where(in_match, 2 * sum(votes) > len(votes), evs < -seen["drop_price"])

@@ -44,6 +44,9 @@ def run_training(recipe: "Recipe", out: Path, device: str, threads: int | None) 
     torch.set_num_threads(threads or min(torch.get_num_threads(), 4))
     torch.set_flush_denormal(True)  # masked logits underflow, which is slow otherwise
     _keep_freed_memory()
-    with progress("Starting") as update:
-        update(0, 1, "Starting")
-        return train(recipe, out, device, lambda doing, done: update(done, 1, doing))
+    try:
+        with progress("Starting") as update:
+            update(0, 1, "Starting")
+            return train(recipe, out, device, lambda doing, done: update(done, 1, doing))
+    finally:
+        torch.set_flush_denormal(False)  # it changes all of this thread's arithmetic

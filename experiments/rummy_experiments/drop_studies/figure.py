@@ -8,11 +8,11 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from rummy_env.files import printable
+from rummy_env.render import counted
 from rummy_experiments.drop_studies.estimates import FEWEST_IN_CELL, Finding, among
 from rummy_experiments.drop_studies.plan import AGENT, OPPONENTS
 from rummy_experiments.drop_studies.report import DISTANCE_NAMES, FULL_COLOUR, gain, side
 from rummy_experiments.drop_studies.wording import end_sizes, label, rule_list
-from rummy_experiments.reporting.wording import counted
 
 _COLOURS = LinearSegmentedColormap.from_list("drop", ["#e08a4c", "#f6f4ee", "#5ba3d4"])
 

@@ -2,10 +2,11 @@
 
 from itertools import groupby
 
+from rummy_env.render import counted, listed
 from rummy_experiments.drop_studies.estimates import FARTHEST, FEWEST_IN_CELL, Finding, among
 from rummy_experiments.drop_studies.plan import AGENT, OPPONENTS, price_text
 from rummy_experiments.reporting.plots import side_of
-from rummy_experiments.reporting.wording import UNKNOWN, counted, listed, measured
+from rummy_experiments.reporting.wording import UNKNOWN, measured
 
 NO_JOKER = "no pure sequence, no joker"
 READINGS = {False: "in the 13 cards held", True: "counting the open card"}

@@ -6,7 +6,8 @@ from rummy_env import is_joker
 from rummy_env.analysis import Hand
 from rummy_env.cards import RANKS
 from rummy_env.render import cards_text, counted, fans_of
-from rummy_experiments.hand.verdict import OwnLayout, Verdict, why_invalid
+from rummy_env.text import OwnLayout
+from rummy_experiments.hand.verdict import Verdict, why_invalid
 
 
 def outs_text(hand: Hand) -> str:

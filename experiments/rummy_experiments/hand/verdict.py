@@ -1,45 +1,26 @@
 """The verdict on a typed hand, and on the groups that its player made."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
-from rummy_env import InputError, Rules, analyze, card_points, format_cards
+from rummy_env import InputError, Rules, analyze, format_cards
 from rummy_env.analysis import Hand, rank_discards
-from rummy_env.cards import CARD_NAMES, HAND_SIZE, RANKS
+from rummy_env.cards import CARD_NAMES, HAND_SIZE, RANKS, card_names
 from rummy_env.render import fans_of
 from rummy_env.text import (
     PURE_SEQUENCE,
-    SEQUENCE,
+    SEQUENCES,
+    OwnLayout,
     as_card,
     check_copies,
-    group_fault,
+    judge_groups,
     name_group,
     parse_groups,
     parse_wild,
 )
-
-_SEQUENCES = (PURE_SEQUENCE, SEQUENCE)
-
-
-@dataclass(frozen=True)
-class OwnGroup:
-    """One of the player's groups: the meld that it is, or its fault."""
-
-    cards: tuple[int, ...]
-    kind: str | None
-    fault: str | None
-
-
-@dataclass(frozen=True)
-class OwnLayout:
-    """The player's groups, judged as they lie."""
-
-    groups: tuple[OwnGroup, ...]
-    fault: str | None
-    points: int
 
 
 @dataclass(frozen=True)
@@ -58,7 +39,7 @@ def _has_two_sequences(hand: Hand) -> bool:
         places: name_group([hand.cards[place] for place in places], hand.wild_rank).kind
         for places in combinations(range(HAND_SIZE), 3)
     }
-    sequences = [set(places) for places, kind in kinds.items() if kind in _SEQUENCES]
+    sequences = [set(places) for places, kind in kinds.items() if kind in SEQUENCES]
     pure = (places for places, kind in kinds.items() if kind == PURE_SEQUENCE)
     return any(other.isdisjoint(places) for places in pure for other in sequences)
 
@@ -75,50 +56,6 @@ def why_invalid(hand: Hand) -> str | None:
     if not loose:
         return "its cards fall into melds only if it gives up the second sequence"
     return f"its best arrangement leaves {format_cards(loose)} outside the melds"
-
-
-def _own_points(groups: Sequence[OwnGroup], wild_rank: int, rules: Rules) -> int:
-    def value(some: Iterable[OwnGroup]) -> int:
-        return sum(card_points(card, wild_rank) for group in some for card in group.cards)
-
-    free = [group for group in groups if group.kind == PURE_SEQUENCE]
-    if free and (rules.scoring == "one_pure" or _count_sequences(groups) >= 2):
-        free = [group for group in groups if group.kind]
-    return min(value(groups) - value(free), rules.max_points)
-
-
-def _count_sequences(groups: Sequence[OwnGroup]) -> int:
-    # A run of six is two sequences.
-    return sum(len(group.cards) // 3 for group in groups if group.kind in _SEQUENCES)
-
-
-def _own_fault(groups: Sequence[OwnGroup]) -> str | None:
-    faults = [
-        f"group {place} ({format_cards(group.cards)}) is no meld: {group.fault}"
-        for place, group in enumerate(groups, 1)
-        if group.fault
-    ]
-    if faults:
-        return "; ".join(faults)
-    if not any(group.kind == PURE_SEQUENCE for group in groups):
-        return "none of the groups is a pure sequence"
-    if _count_sequences(groups) < 2:
-        return "only one of the groups is a sequence"
-    if sum(len(group.cards) for group in groups if group.kind) > HAND_SIZE:
-        return "no card is set apart as the finish card"
-    return None
-
-
-def _judge_groups(typed: list[list[int]], wild_rank: int, rules: Rules) -> OwnLayout:
-    groups = [
-        OwnGroup(tuple(cards), name_group(cards, wild_rank).kind, group_fault(cards, wild_rank))
-        for cards in typed
-    ]
-    singles = [place for place, cards in enumerate(typed) if len(cards) == 1]
-    held = list(groups)
-    if singles and sum(map(len, typed)) > HAND_SIZE:
-        groups[singles[-1]] = OwnGroup(held.pop(singles[-1]).cards, None, None)
-    return OwnLayout(tuple(groups), _own_fault(groups), _own_points(held, wild_rank, rules))
 
 
 def _check_cards(cards: Sequence[int], wild: str, rules: Rules) -> None:
@@ -145,7 +82,7 @@ def judge(text: str, wild: str, rules: Rules, taken: str | None = None) -> Verdi
         raise InputError(f"The card taken, {CARD_NAMES[kept]}, must be one of 14 cards.")
     # Bars between all the cards only separate them.
     grouped = len(typed) > 1 and any(len(group) > 1 for group in typed)
-    own = _judge_groups(typed, wild_rank, rules) if grouped else None
+    own = judge_groups(typed, wild_rank, rules) if grouped else None
     setting = (RANKS[wild_rank], rules.scoring, rules.max_points)
     if len(cards) == HAND_SIZE:
         return Verdict(cards, analyze(cards, *setting), (), own)
@@ -153,16 +90,12 @@ def judge(text: str, wild: str, rules: Rules, taken: str | None = None) -> Verdi
     return Verdict(cards, discards[0][1], discards, own)
 
 
-def _names(cards: Iterable[int]) -> list[str]:
-    return [CARD_NAMES[card] for card in cards]
-
-
 def _figures(hand: Hand) -> dict[str, Any]:
     return {
         "valid": hand.valid,
         "points": hand.points,
         "distance": hand.distance,
-        "outs": _names(hand.outs),
+        "outs": card_names(hand.outs),
     }
 
 
@@ -171,12 +104,12 @@ def verdict_fields(verdict: Verdict) -> dict[str, Any]:
     best = verdict.best
     melds = [fan for fan in fans_of(best) if fan.free]
     fields = {
-        "cards": _names(verdict.cards),
+        "cards": card_names(verdict.cards),
         "wild_rank": RANKS[best.wild_rank],
         **_figures(best),
-        "groups": [_names(fan.cards) for fan in melds],
+        "groups": [card_names(fan.cards) for fan in melds],
         "kinds": [fan.kind for fan in melds],
-        "ungrouped": _names(best.ungrouped),
+        "ungrouped": card_names(best.ungrouped),
         "reason": why_invalid(best),
     }
     if verdict.discards:
@@ -189,7 +122,7 @@ def verdict_fields(verdict: Verdict) -> dict[str, Any]:
             "points": own.points,
             "reason": own.fault,
             "groups": [
-                {"cards": _names(group.cards), "kind": group.kind, "fault": group.fault}
+                {"cards": card_names(group.cards), "kind": group.kind, "fault": group.fault}
                 for group in own.groups
             ],
         }

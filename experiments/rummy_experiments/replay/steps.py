@@ -14,8 +14,8 @@ from rummy_env.render import (
     build_scene,
     caption,
     deal_number,
-    geometry,
     score_sheet,
+    table_geometry,
 )
 
 MAX_STEPS = 50_000
@@ -112,7 +112,7 @@ def page_data(record: Record, names: Sequence[str], only: range | None) -> dict[
     return {
         "names": list(names),
         "ranks": RANKS,
-        "geometry": _geometry(record.rules.players),
+        "geometry": table_geometry(record.rules.players),
         "maxPoints": max(2, min(record.rules.max_points, 130)),
         "largestDistance": max(6, *(hand["distance"] for hand in hands.values)),
         "hands": hands.values,
@@ -120,15 +120,4 @@ def page_data(record: Record, names: Sequence[str], only: range | None) -> dict[
         "deals": deals,
         "steps": steps,
         "sheet": full and {"title": full.title, "rows": full.rows[:-1], "totals": totals},
-    }
-
-
-def _geometry(players: int) -> dict[str, Any]:
-    return {
-        "width": geometry.WIDTH,
-        "height": geometry.HEIGHT,
-        "seatWidth": geometry.SEAT_WIDTH,
-        "seatHeight": geometry.SEAT_HEIGHT,
-        "centres": geometry.SEAT_CENTRES[players],
-        "zoom": geometry.SEAT_ZOOM[players],
     }

@@ -1,7 +1,6 @@
 """Numbers, intervals, lists and rules as text."""
 
 import math
-from collections.abc import Iterable
 
 from rummy_env import Rules
 
@@ -51,17 +50,6 @@ def duration(seconds: float | None) -> str:
     if seconds < 1e-3:
         return f"{seconds * 1e6:.1f} µs"
     return f"{seconds * 1e3:.1f} ms" if seconds < 1 else f"{seconds:.1f} s"
-
-
-def counted(number: int, noun: str) -> str:
-    """`1 deal`, `2,000 deals`."""
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun == 'match' else 's'}"
-
-
-def listed(items: Iterable[object]) -> str:
-    """`a`, `a and b`, `a, b and c`."""
-    *others, last = map(str, items)
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def house_rules(rules: Rules) -> str:

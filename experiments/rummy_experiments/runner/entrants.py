@@ -83,7 +83,7 @@ def _entrant(given: Any, extra: Mapping[Path, str]) -> Entrant:
         agent = load(given)
         return Entrant(agent.label, agent.label, None, agent, _object_version(given), extra)
     typed = parse_name(given.name)
-    source = _moved(typed, {f: (given.folder / user_path(f)).resolve() for f in typed.files})
+    source = typed.moved({f: (given.folder / user_path(f)).resolve() for f in typed.files})
     paths, words = list(source.files), []
     if source.kind == "command":
         words = split_command(source.target)
@@ -126,17 +126,6 @@ def _object_version(given: Any) -> str:
     return f"object {uuid.uuid4().hex}"
 
 
-def _moved(name: AgentName, places: Mapping[Path, Path]) -> AgentName:
-    """The same name, with its files elsewhere."""
-    target, options = name.target, dict(name.options)
-    if name.kind in ("policy", "python"):
-        target = str(places.get(Path(target), target))
-    if "drop" in options:
-        rule = AgentName("builtin", "rule", None, {"drop": options["drop"]}, "rule")
-        options["drop"] = parse_name(rule.with_files(places)).options["drop"]
-    return dataclasses.replace(name, target=target, options=options)
-
-
 def load_agents(entrants: Sequence[Entrant], block: Block) -> list[Agent]:
     """Fresh agents for one block, so that nothing an agent keeps can carry over to the next."""
     if block.own_process and any(entrant.runs_python for entrant in entrants):
@@ -154,7 +143,7 @@ def load_agents(entrants: Sequence[Entrant], block: Block) -> list[Agent]:
 def _load(entrant: Entrant, block: Block) -> Agent:
     if entrant.source is None:
         return load(entrant.agent)
-    source = _moved(entrant.source, block.copies)
+    source = entrant.source.moved(block.copies)
     if entrant.words:
         words = [str(block.copies.get(Path(word), word)) for word in entrant.words]
         source = dataclasses.replace(source, target=join_command(words))

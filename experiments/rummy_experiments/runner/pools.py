@@ -1,11 +1,10 @@
 """Where blocks are played on this machine. Every pool hands out `concurrent.futures` futures."""
 
-import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol
 
 from rummy_experiments.runner.job import Assignment, Part
-from rummy_experiments.runner.process import WorkerProcess
+from rummy_experiments.runner.process import WorkerProcesses
 from rummy_experiments.runner.watch import Watch
 
 
@@ -43,30 +42,16 @@ class LocalProcesses:
     """A worker process for each of a few threads."""
 
     def __init__(self, assignment: Assignment, workers: int) -> None:
-        self._assignment = assignment
-        self._workers = workers
-        self._threads = ThreadPoolExecutor(workers)
-        self._processes = [WorkerProcess(assignment) for _ in range(workers)]
-        self._idle = list(self._processes)
+        self._workers, self._threads = workers, ThreadPoolExecutor(workers)
+        self._processes = WorkerProcesses(assignment)
 
     def capacity(self) -> int:
         return 2 * self._workers
 
     def submit(self, number: int) -> Future[Part]:
-        return self._threads.submit(self._play, number)
-
-    def _play(self, number: int) -> Part:
-        process = self._idle.pop()
-        try:
-            return process.play(number)
-        finally:
-            self._idle.append(process)
+        return self._threads.submit(self._processes.play, number)
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
-        closers = [threading.Thread(target=process.close) for process in self._processes]
-        for closer in closers:
-            closer.start()
-        for closer in closers:
-            closer.join()
+        self._processes.close()
         self._threads.shutdown()

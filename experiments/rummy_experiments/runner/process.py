@@ -101,6 +101,36 @@ class WorkerProcess:
             return self._child
 
 
+class WorkerProcesses:
+    """As many worker processes as there are threads that play at once."""
+
+    def __init__(self, assignment: Assignment, folder: Path | None = None) -> None:
+        self._assignment, self._folder, self._closed = assignment, folder, False
+        self._all: list[WorkerProcess] = []
+        self._idle: list[WorkerProcess] = []
+
+    def play(self, number: int) -> Part:
+        try:
+            process = self._idle.pop()
+        except IndexError:
+            self._all.append(process := WorkerProcess(self._assignment, self._folder))
+        if self._closed:  # `close` may have missed a new one
+            process.close()
+        try:
+            return process.play(number)
+        finally:
+            self._idle.append(process)
+
+    def close(self) -> None:
+        """End them all at once, since each may take seconds."""
+        self._closed = True
+        closers = [threading.Thread(target=process.close) for process in self._all]
+        for closer in closers:
+            closer.start()
+        for closer in closers:
+            closer.join()
+
+
 class _Worker:
     def __init__(self, assignment: Assignment, folder: Path | None) -> None:
         self._timeout = assignment.timeout

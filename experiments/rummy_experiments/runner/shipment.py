@@ -17,7 +17,7 @@ from typing import Any
 from rummy_env import InputError
 from rummy_env.checks import require_extra
 from rummy_experiments.runner.job import Assignment, Part
-from rummy_experiments.runner.process import WorkerProcess
+from rummy_experiments.runner.process import WorkerProcesses
 
 _SECONDS_BETWEEN_CHECKS = 1.0
 
@@ -67,26 +67,12 @@ class Site:
             copy.parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(content)
             copy.chmod(mode | 0o600)
-        self._working_folder = self._root.joinpath(*working_folder)
-        self._working_folder.mkdir(parents=True, exist_ok=True)
-        self._assignment = dataclasses.replace(assignment, copies=copies)
-        self._processes: list[WorkerProcess] = []
-        self._idle: list[WorkerProcess] = []
-
-    def play(self, number: int) -> Part:
-        try:
-            process = self._idle.pop()
-        except IndexError:
-            process = WorkerProcess(self._assignment, self._working_folder)
-            self._processes.append(process)
-        try:
-            return process.play(number)
-        finally:
-            self._idle.append(process)
+        folder = self._root.joinpath(*working_folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        self.processes = WorkerProcesses(dataclasses.replace(assignment, copies=copies), folder)
 
     def close(self) -> None:
-        for process in self._processes:
-            process.close()
+        self.processes.close()
         shutil.rmtree(self._root, ignore_errors=True)
 
 
@@ -104,7 +90,7 @@ def play_shipped(shipment: bytes, name: str, number: int) -> Part | Exception:
                 _sites[name] = Site(shipment, worker.local_directory)
                 threading.Thread(target=_clear_away, args=(name, is_wanted), daemon=True).start()
             site = _sites[name]
-        return site.play(number)
+        return site.processes.play(number)
     except Exception as error:
         return error
 

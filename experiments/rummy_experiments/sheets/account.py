@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rummy_env.files import printable, quote
+from rummy_env.render import counted
 
 _MOST_LISTED = 100
 
@@ -32,7 +33,7 @@ class Account:
 
     def sentences(self) -> list[str]:
         used = (c if h == c else f"{quote(h)} as {c}" for h, c in self.used.items())
-        assumed = (f"{what} ({_counted(rows, 'row')})" for what, rows in self.assumed.items())
+        assumed = (f"{what} ({counted(rows, 'row')})" for what, rows in self.assumed.items())
         lines = [
             f"Columns used: {_listed(used)}.",
             f"Passed through, not read: {_listed(map(quote, self.passed))}."
@@ -40,13 +41,9 @@ class Account:
             f"Assumed: {_listed(assumed, '; ')}.",
         ]
         if self.skipped_lines:
-            lines.append(f"Left out: {_counted(self.skipped_lines, 'line')} of titles or comments.")
+            lines.append(f"Left out: {counted(self.skipped_lines, 'line')} of titles or comments.")
         return [printable(line) for line in lines]
 
 
 def _listed(items: Iterable[str], separator: str = ", ") -> str:
     return separator.join(items) or "none"
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import polars as pl
 
 from rummy_env import Record, Rules
-from rummy_env.render import number
+from rummy_env.render import counted, number
 from rummy_experiments.replay import opening_page
 from rummy_experiments.reporting.tables import Table
-from rummy_experiments.reporting.wording import counted
 from rummy_experiments.tournaments.stored import StoredRun
 from rummy_experiments.tournaments.summary import Row, Summary
 

@@ -123,7 +123,7 @@ def summarize(run: StoredRun) -> Summary:
 
 
 def _estimates(quantities: dict[str, Ratios]) -> dict[str, Floats]:
-    columns = {}
+    columns: dict[str, Floats] = {}
     for name, ratios in quantities.items():
         estimate = ratios.estimate(ALPHA)
         columns |= {name: estimate.value, interval_key(name): estimate.half_width}

@@ -2,7 +2,8 @@
 
 from itertools import pairwise
 
-from rummy_experiments.reporting.wording import counted, house_rules, measured
+from rummy_env.render import counted
+from rummy_experiments.reporting.wording import house_rules, measured
 from rummy_experiments.tournaments.summary import Row, Summary
 
 

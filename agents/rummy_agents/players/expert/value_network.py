@@ -4,7 +4,6 @@ It estimates what playing on is worth (with the right to drop later), the chance
 deal, and the penalty points to expect. A model is a JSON file, which docs/formats.md describes.
 """
 
-from rummy_env.checks import check_version
 import functools
 import json
 from pathlib import Path
@@ -15,6 +14,7 @@ import numpy as np
 from rummy_agents import weights
 from rummy_env import InputError, Status
 from rummy_env.cards import CARD_KINDS
+from rummy_env.checks import check_version
 from rummy_env.files import read_json, write_atomic
 from rummy_env.layout import HINTED
 from rummy_env.lowlevel import (
@@ -47,7 +47,7 @@ class ValueNetwork(Struct):
 
 
 class Estimate(Struct):
-    """Working memory for one evaluate."""
+    """Working memory for one evaluation."""
 
     features: Array = slot(np.float32, FEATURES)
     hidden: Array = slot(np.float32, HIDDEN)
@@ -117,7 +117,7 @@ def _table_features(seen: Observation, x: Array) -> None:
 
 @compiled
 def evaluate(seen: Observation, model: ValueNetwork, estimate: Estimate) -> None:
-    """Set `outlook.values` for an observation with hints: two in points, and one a chance."""
+    """Set `estimate.values` for an observation with hints: two in points, and one a chance."""
     _hand_features(seen, estimate.features)
     _table_features(seen, estimate.features)
     for unit in range(HIDDEN):

@@ -158,8 +158,8 @@ def _audit(
     from rummy_experiments.advice import audit
     from rummy_experiments.advice.logs import Entry
     from rummy_experiments.advice.resuming import write_audit
-    from rummy_experiments.sheets.writing import RowWriter
     from rummy_experiments.reporting.wording import house_rules
+    from rummy_experiments.sheets.writing import RowWriter
 
     totals, listed = audit.Totals(), None
 
