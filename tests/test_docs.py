@@ -1,13 +1,17 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import pkgutil
 import re
 import runpy
+from pathlib import Path
 
 import gymnasium
 import pytest
 
+import rummy_agents
 import rummy_env
-from rummy_env import Tables
+import rummy_experiments
+from rummy_env import Tables, lowlevel
 from rummy_experiments import load_record, tournament
 from support import ROOT
 
@@ -57,8 +61,26 @@ def test_the_baselines_are_told_apart_from_their_namesakes():
 
 
 def test_the_files_that_the_architecture_names_exist():
-    named = re.findall(r"`([\w/]+\.py)`", (ROOT / "docs/architecture.md").read_text())
+    named = re.findall(r"[\w/]+\.py\b", (ROOT / "docs/architecture.md").read_text())
     folders = ("rummy_env", "agents", "experiments", "tests")
     files = [path.as_posix() for folder in folders for path in (ROOT / folder).rglob("*.py")]
     assert "render/scene.py" in named
     assert [name for name in named if not any(file.endswith(f"/{name}") for file in files)] == []
+
+
+@pytest.mark.parametrize("package", [rummy_env, rummy_agents, rummy_experiments])
+def test_the_tree_shows_every_room(package):
+    tree = re.search(r"```text\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.DOTALL)
+    rooms = pkgutil.iter_modules(package.__path__)
+    names = {room.name + ("/" if room.ispkg else ".py") for room in rooms}
+    assert names - {"__main__.py"} <= set(tree[1].split())
+
+
+@pytest.mark.parametrize(("package", "most"), [(rummy_env, 12), (rummy_agents, 6)])
+def test_a_public_face_is_small(package, most):
+    assert len(list(Path(package.__file__).parent.glob("*.py"))) <= most
+
+
+def test_every_low_level_name_is_documented():
+    code = " ".join(re.findall(r"`([^`\n]+)`", (ROOT / "docs/lowlevel.md").read_text()))
+    assert set(lowlevel.__all__) <= set(re.findall(r"\w+", code))

@@ -140,7 +140,7 @@ def test_threads_change_no_result():
 def test_threads_work_in_a_worker_whose_parent_has_used_them(method):
     expected = play_digest(3)
     # By its importable name, which a spawned worker needs.
-    call = "__import__('game.test_tables').test_tables.play_digest(3)"
+    call = "__import__('env.test_tables').test_tables.play_digest(3)"
     with multiprocessing.get_context(method).Pool(1) as pool:
         assert pool.apply_async(eval, (call, {})).get(timeout=600) == expected
 
@@ -270,3 +270,14 @@ def test_deal_ids_stay_in_range_however_large_they_start():
         assert np.array_equal(
             again.reset(tables.deal_ids).observation, tables.observe().observation
         )
+
+
+def test_resetting_some_rows_leaves_the_others_alone():
+    tables = Tables(3)
+    tables.reset()
+    before = tables.step([DRAW_CLOSED] * 3).observation
+    turn = tables.reset([7], seed=5, rows=[1])
+    assert np.array_equal(turn.observation, Tables(1, seed=5).reset([7]).observation)
+    assert np.array_equal(tables.observe([0, 2]).observation, before[[0, 2]])
+    tables.reset(rows=[2])
+    assert tables.deal_ids.tolist() == [0, 7, 5]

@@ -48,7 +48,7 @@ def positions(rng):
 def edit(observation, mask, rng):
     """As in an ablation or a slip: mostly within bounds, so that the gate's first test passes."""
     seen = layout.fields(observation)
-    fields = layout.FIELDS + layout.HINT_FIELDS * layout.has_hints(observation)
+    fields = layout.spec_of(observation).all_fields
     for _ in range(rng.integers(1, 4)):
         field = fields[rng.integers(len(fields))]
         values = seen[field.name].reshape(-1)

@@ -43,7 +43,7 @@ def test_with_the_true_cards_a_rollout_is_what_then_happens(players):
     assert [each.points[0] for each in foreseen] == turn.points[:, 0].tolist()
 
 
-@pytest.mark.parametrize("hidden", ["uniform", "inferred"])
+@pytest.mark.parametrize("hidden", ["uniform", "inferred", "weighted"])
 @pytest.mark.parametrize("players", [2, 4])
 def test_the_true_cards_cannot_leak_into_a_guess(hidden, players):
     tables = decisions(Rules(players=players), turn=3, deals=10)
@@ -57,7 +57,7 @@ def test_the_true_cards_cannot_leak_into_a_guess(hidden, players):
     assert not same(first, rollout((tables, 0), "play", n=40, hidden=hidden, seed=1))
 
 
-@pytest.mark.parametrize("hidden", ["uniform", "inferred", "true_hands"])
+@pytest.mark.parametrize("hidden", ["uniform", "inferred", "weighted", "true_hands"])
 def test_each_action_meets_the_same_cards(hidden):
     tables, met = decisions(Rules(), turn=2, deals=6), {}
     for action in (DRAW_CLOSED, TAKE_OPEN):
@@ -88,10 +88,11 @@ def test_playing_on_keeps_the_right_to_drop_later():
 @pytest.mark.parametrize(
     ("players", "turn"), [(2, 1), (2, 4), (3, 2), (6, 3), (6, 7), (6, 9), (2, 22)]
 )
-def test_inferred_cards_fit_all_that_the_seat_knows(players, turn):
+@pytest.mark.parametrize("belief", ["inferred", "weighted"])
+def test_believed_cards_fit_all_that_the_seat_knows(players, turn, belief):
     agent = "random" if turn > 6 else "expert"  # those deals use up the closed deck
     tables = decisions(Rules(players=players), turn, deals=16, agent=agent)
-    inferred = worlds(tables, "inferred", each=1)
+    inferred = worlds(tables, belief, each=1)
     assert len(tables) > 2
     for row in range(len(tables)):
         real, guess = tables.snapshot(row), inferred.snapshot(row)

@@ -65,7 +65,7 @@ def test_what_is_no_policy_is_not_exported(tmp_path, model, message):
     ("changes", "message"),
     [
         (None, "not a rummy-env policy"),
-        ({"version": 2}, "policy format 2"),
+        ({"version": 2}, "version 2.*upgrade"),
         ({"observation_version": 7}, "observation version 7"),
         ({"hints": False}, "must map"),
     ],
@@ -104,7 +104,9 @@ def single_seat():
 
 def on_plain_counts(space=None):
     space = space or gymnasium.spaces.Box(*layout.bounds(), dtype=np.float32)
-    return TransformObservation(single_seat(), lambda seen: (seen / layout.SCALES).round(), space)
+    return TransformObservation(
+        single_seat(), lambda seen: (seen / layout.HINTED.scales).round(), space
+    )
 
 
 @pytest.mark.parametrize(

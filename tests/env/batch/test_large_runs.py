@@ -16,7 +16,7 @@ from rummy_env.batch import buffers
 from rummy_env.engine.state import Table
 from rummy_experiments.bench.ours import random_actions
 
-LARGE = buffers.LARGE_BYTES // (2 * layout.BASE_SIZE) + 1  # tables
+LARGE = buffers.LARGE_BYTES // (2 * layout.BASE.size) + 1  # tables
 
 
 def test_a_table_takes_under_four_kilobytes():
@@ -82,7 +82,7 @@ def test_a_read_only_install_works_and_caches_at_home_if_it_can(tmp_path, has_ho
     variables |= dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(home))
     program = (
         "from rummy_env import layout\nfrom rummy_env.observation import validate\n"
-        "print(validate.__file__, len(validate.checked_rows(layout.bounds()[0])))"
+        "print(validate.__file__, len(validate.checked_rows(layout.bounds()[0], layout.HINTED)))"
     )
     command = [sys.executable, "-c", program]
     run = subprocess.run(command, cwd=install, env=variables, capture_output=True, text=True)

@@ -81,9 +81,9 @@ def test_a_challenger_is_first_shown_against_each_opponent(challenger, other, tm
         assert f"{abs(gap):.2f} ±" not in text
 
 
-def test_the_telling_deals_are_the_challengers(tmp_path):
+def test_the_replayed_deals_are_the_challengers(tmp_path):
     tournament("mindist", "minscore", challenger="random", players=3, deals=10, out=tmp_path)
-    telling = summarize(StoredRun(tmp_path)).telling_shuffles
+    telling = summarize(StoredRun(tmp_path)).extreme_shuffles
     assert telling and all("random" in (row["agent"], row["opponent"]) for row in telling)
 
 
