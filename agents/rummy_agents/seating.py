@@ -109,7 +109,7 @@ class Seating:
         It returns, for each of those rows or for all, whether to stop there.
         """
         rows, actions, spec = self._rows(rows), None, self._spec_of(turn.observation)
-        while (live := (turn.seat >= 0) > stop(rows, turn, actions)).any():
+        while np.count_nonzero(live := (turn.seat >= 0) > stop(rows, turn, actions)):
             seats = np.where(live, turn.seat, NOBODY)
             actions = self._decide(rows, seats, turn.observation, turn.action_mask, spec)[live]
             rows, spec = rows[live], self._tables.observation_spec
@@ -150,9 +150,10 @@ class Seating:
         movers = np.where(seats >= 0, self.lineup[rows, seats], NOBODY)
         actions = np.zeros(len(rows), np.int64)
         for index in range(len(self.agents)):
-            for at in self._batches(index, rows, np.flatnonzero(movers == index)):
+            for at in self._batches(index, rows, (movers == index).nonzero()[0]):
                 started = time.perf_counter()
-                actions[at] = self._ask(index, rows[at], observations[at], masks[at], spec)
+                seen = observations if len(at) == len(rows) else observations.take(at, 0)
+                actions[at] = self._ask(index, rows[at], seen, masks.take(at, 0), spec)
                 self.seconds[index] += time.perf_counter() - started
                 self.decisions[index] += len(at)
         return actions
@@ -265,8 +266,8 @@ class Seating:
             # Ask row by row, so that the failure is pinned on the position that caused it.
             parts = zip(rows[:, None], observations[:, None], masks[:, None], strict=True)
             return np.concatenate([self._ask_policy(index, *part, spec) for part in parts])
-        named = actions.clip(0, ACTION_COUNT - 1)
-        for at in np.flatnonzero((named != actions) | (masks[np.arange(len(rows)), named] == 0)):
+        named = actions % ACTION_COUNT
+        for at in ((named != actions) | (masks[np.arange(len(rows)), named] == 0)).nonzero()[0]:
             row, action = int(rows[at]), int(actions[at])
             view, masked = self._tables.view(row), f"its mask forbids the action {action}."
             cause = masked if action in view.legal_actions else refusal(view, action)

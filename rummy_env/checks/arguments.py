@@ -74,7 +74,9 @@ def whole_numbers(
         raise InputError(f"{name} must {wanted}, but its shape is {array.shape}.")
     if len(array) and array.dtype.kind not in "iu":
         raise InputError(f"{name} must be integers, but their dtype is {array.dtype}.")
-    if high is not None and len(array) and (array.min() < 0 or array.max() > high):
+    numbers = array.astype(np.int64)
+    # Read as unsigned, a negative number is too large as well.
+    if high is not None and np.count_nonzero(numbers.view(np.uint64) > high):
         wrong = array.min() if array.min() < 0 else array.max()
         raise InputError(f"{name} must lie from 0 to {high}, not {wrong}.")
-    return array.astype(np.int64)
+    return numbers

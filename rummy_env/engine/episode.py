@@ -22,11 +22,13 @@ def _settle_deal(table: Table, outcome: Outcome) -> None:
     for seat in range(MAX_SEATS):
         outcome.status[seat] = public.status[seat]
         outcome.turns[seat] = public.turns[seat]
-        outcome.points[seat] = table.points[seat] if over else public.penalties[seat]
-        outcome.payoff[seat] = payoff(table, seat)
+        outcome.points[seat] = points = table.points[seat] if over else public.penalties[seat]
+        outcome.payoff[seat] = -points
         outcome.won[seat] = table.won[seat]
         outcome.eliminated[seat] = outcome.match_won[seat] = outcome.finished[seat] = False
         outcome.reward[seat] = outcome.score[seat] = 0.0
+    for seat in range(MAX_SEATS if over else 0):  # apart, to keep the usual case quick
+        outcome.payoff[seat] = payoff(table, seat)
 
 
 @compiled

@@ -4,7 +4,7 @@ from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
 from rummy_env.cards import CARD_KINDS, NO_CARD
 from rummy_env.engine.rule_set import FORBIDDEN, drop_price, is_joker
 from rummy_env.engine.state import DISCARD, DRAW, Public
-from rummy_env.jit import Array, compiled
+from rummy_env.jit import Array, compiled, inlined
 from rummy_env.solver.bitboards import by_card_id
 from rummy_env.solver.card_ids import bitboard_of
 from rummy_env.solver.melds import Solver, load_hand
@@ -28,7 +28,7 @@ def can_take_open(public: Public) -> bool:
     return public.open_size == 1 and public.first_open_remains != 0
 
 
-@compiled
+@inlined
 def allowed_actions(public: Public) -> int:
     """One bit for each action that the rules allow the seat to move, if its hand does."""
     if public.phase == DRAW:
@@ -38,7 +38,7 @@ def allowed_actions(public: Public) -> int:
     return ANY_DISCARD & ~just_taken | 1 << DECLARE if public.phase == DISCARD else 0
 
 
-@compiled
+@inlined
 def load_discards(public: Public, hand: Array, solver: Solver) -> int:
     """Load the 14 cards. Returns the bitboard of those that may leave."""
     load_hand(solver, hand, NO_CARD, public.wild_rank)

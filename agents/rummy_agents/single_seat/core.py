@@ -249,15 +249,16 @@ class LearnerTables:
         ended_rows, outcomes = [rows[:0]], [turn.outcome[:0]]
 
         def stop(rows: Array, turn: Turn, _: Array | None) -> Array:
-            if turn.deal_done.any():
+            if np.count_nonzero(turn.deal_done):
                 self._note_deals(rows, turn)
             finished = turn.outcome["finished"][:, LEARNER]
-            if finished.any():
+            if np.count_nonzero(finished):
                 ended_rows.append(rows[finished])
                 outcomes.append(turn.outcome[finished])
             ready: Array = (turn.seat == LEARNER) & ~finished
-            self.observation[rows[ready]] = turn.observation[ready]
-            self.mask[rows[ready]] = turn.action_mask[ready]
+            if len(at := ready.nonzero()[0]):
+                self.observation[rows[at]] = turn.observation.take(at, 0)
+                self.mask[rows[at]] = turn.action_mask.take(at, 0)
             return np.asarray(ready | finished)
 
         self.seating.notice(turn, rows)
