@@ -1,4 +1,7 @@
-"""A pool of output buffers, which spares a large batch the page faults of fresh memory."""
+"""A pool of output buffers, which spares a large batch the page faults of fresh memory.
+
+Earns 1.15 at 16,384 tables without hints, and 1.03 with (method: docs/performance.md).
+"""
 
 import math
 from collections import deque

@@ -1,4 +1,8 @@
-"""The decorators with which this project compiles, and the notice that explains the wait."""
+"""The decorators with which this project compiles, and the notice that explains the wait.
+
+`lean_kernel` earns 1.09 without hints. `inlined` and `unsigned` together earn 1.04 without, and
+1.08 with (method: docs/performance.md).
+"""
 
 import sys
 from collections.abc import Callable

@@ -3,6 +3,8 @@
 Numba unrolls a loop over 53 cards instead of vectorising it, so these are written in LLVM's own
 vector terms, which it translates for any processor. A plane is handled as two halves that overlap,
 and nothing beyond it is touched. Planes must be contiguous, and a target may not be a source.
+
+Earns 2.02 without hints, and 1.09 with (method: docs/performance.md).
 """
 
 from collections.abc import Callable

@@ -2,6 +2,8 @@
 
 Numba unrolls loops this short instead of vectorising them, so they are written in LLVM's own
 vector terms. Arrays must be long enough.
+
+Earns 2.20 with hints, and nothing without (method: docs/performance.md).
 """
 
 from typing import Any

@@ -1,7 +1,5 @@
 """What `rummy train` and `rummy exploit` share."""
 
-import ctypes
-import platform
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -19,20 +17,8 @@ Threads = Annotated[
 ]
 
 
-_M_TOP_PAD, _M_MMAP_THRESHOLD = -2, -3  # from glibc's malloc.h
-
-
-def _keep_freed_memory() -> None:
-    """Or glibc hands each batch's tensors back to the system, and the next faults them in again."""
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_TOP_PAD, 256 << 20)
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # the most that it allows
-
-
 def run_training(recipe: "Recipe", out: Path, device: str, threads: int | None) -> dict[str, Any]:
     """Train, and show the progress."""
-
     from rummy_env.checks import require_extra
     from rummy_experiments.cli.output import progress
 
@@ -42,8 +28,8 @@ def run_training(recipe: "Recipe", out: Path, device: str, threads: int | None) 
     from rummy_agents.training.trainer import train
 
     torch.set_num_threads(threads or min(torch.get_num_threads(), 4))
-    torch.set_flush_denormal(True)  # masked logits underflow, which is slow otherwise
-    _keep_freed_memory()
+    # Far-apart logits give subnormal chances: a backward pass is 1.05 times as slow with them.
+    torch.set_flush_denormal(True)
     try:
         with progress("Starting") as update:
             update(0, 1, "Starting")
