@@ -10,7 +10,7 @@ from rummy_env.aec import env
 from rummy_env.analysis import analyze
 from rummy_env.cards import card_points, format_cards, is_joker
 from rummy_env.engine.standing import Standing
-from rummy_env.engine.terms import DealResult, Ending, Phase, Status
+from rummy_env.engine.status import DealResult, Ending, Phase, Status
 from rummy_env.errors import InputError
 from rummy_env.observation.blocks import add_hints
 from rummy_env.old_paths import serve_old_paths

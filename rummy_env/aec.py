@@ -14,7 +14,7 @@ from rummy_env.actions import ACTION_COUNT, FORFEIT, as_action
 from rummy_env.batch import stepping
 from rummy_env.checks import one_of, warn_of_unknown, whole_number
 from rummy_env.engine.state import MAX_DEAL_ID, Outcome
-from rummy_env.engine.terms import DealResult
+from rummy_env.engine.status import DealResult
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_env.observation import global_state

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from rummy_env.engine.chance import random_below, reseed, shuffle_cards
 from rummy_env.engine.determinize import determinize
+from rummy_env.engine.end_of_deal import payoff
+from rummy_env.engine.hidden_moves import play
 from rummy_env.engine.replay import next_action, replay_move, rewind, suppose_hand
-from rummy_env.engine.scoring import payoff
 from rummy_env.engine.state import Table
-from rummy_env.engine.turn import play
 from rummy_env.jit import Array, Struct, compiled, kernel, local_record, slot
 from rummy_env.observation.blocks import checked_observations
 from rummy_env.observation.decode import decode

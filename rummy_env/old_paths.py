@@ -18,7 +18,7 @@ MOVED = {
     "rummy_env.moves": "rummy_env.engine.events",
     "rummy_env.snapshot": "rummy_env.observation.snapshot",
     "rummy_env.standing": "rummy_env.engine.standing",
-    "rummy_env.terms": "rummy_env.engine.terms",
+    "rummy_env.terms": "rummy_env.engine.status",
     "rummy_agents.baselines": "rummy_agents.players.baselines",
     "rummy_agents.commands": "rummy_agents.players.subprocess_bots",
     "rummy_agents.drop_models": "rummy_agents.drop.study_rules",

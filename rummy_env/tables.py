@@ -23,7 +23,7 @@ from rummy_env.engine.rule_set import rule_set
 from rummy_env.engine.scripted_deals import NO_SCRIPT, read_script
 from rummy_env.engine.standing import StandingLike, checked_standing, write_sheet
 from rummy_env.engine.state import MAX_DEAL_ID, Outcome, Table
-from rummy_env.engine.terms import DealResult, Phase
+from rummy_env.engine.status import DealResult, Phase
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_env.observation import global_state

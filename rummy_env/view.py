@@ -14,7 +14,7 @@ from rummy_env.engine.events import CODES, KINDS, Event
 from rummy_env.engine.replay import rebuild
 from rummy_env.engine.standing import Standing, checked_standing, read_sheet
 from rummy_env.engine.state import MAX_MOVES
-from rummy_env.engine.terms import Phase, Status
+from rummy_env.engine.status import Phase, Status
 from rummy_env.errors import InputError
 from rummy_env.files import errors_from, parse_json
 from rummy_env.jit import Array

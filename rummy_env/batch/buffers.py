@@ -1,6 +1,6 @@
 """A pool of output buffers, which spares a large batch the page faults of fresh memory.
 
-Earns 1.15 at 16,384 tables without hints, and 1.03 with (method: docs/performance.md).
+At 16,384 tables, a step is 1.15 times as fast without hints, and 1.03 with (docs/performance.md).
 """
 
 import math

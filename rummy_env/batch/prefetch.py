@@ -1,6 +1,6 @@
 """Loads the next table into the processor's cache while this one is stepped.
 
-Earns 1.07 at 1,024 tables, and 1.68 at 16,384 without hints (method: docs/performance.md).
+A step without hints is 1.07 times as fast for it, and 1.68 at 16,384 tables (docs/performance.md).
 """
 
 from typing import Any

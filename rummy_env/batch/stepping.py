@@ -8,8 +8,8 @@ from rummy_env.batch.prefetch import prefetch_table
 from rummy_env.batch.threads import all_finished, claim_rows
 from rummy_env.engine.dealing import deal
 from rummy_env.engine.episode import continue_match, next_episode, reset_sheet, settle
+from rummy_env.engine.hidden_moves import play
 from rummy_env.engine.state import OVER, PLAYING, UNFINISHED, Outcome, Table
-from rummy_env.engine.turn import play
 from rummy_env.jit import Array, atomic_kernel, compiled, lean_kernel
 from rummy_env.observation.hidden_cards import observe
 from rummy_env.solver.melds import Solver, new_solver

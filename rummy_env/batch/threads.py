@@ -18,8 +18,8 @@ from rummy_env.jit import Array, compiled
 
 CLAIMED, FINISHED = 0, 1  # the counts of rows in a batch's `progress`
 FEWEST_ROWS = 8  # to a claim; the first claims are larger
-# Looks at `progress` before sleeping: about as long as being woken takes. This spin wait earns
-# 1.11 on two threads without hints, and nothing with (method: docs/performance.md).
+# Looks at `progress` before sleeping: about as long as being woken takes. This spin wait makes
+# two threads 1.11 times as fast without hints, and no faster with (docs/performance.md).
 PATIENCE = 30_000
 
 Method = TypeVar("Method", bound=Callable[..., Any])

@@ -5,7 +5,7 @@ from rummy_env.engine.chance import random_below, seed_deal, shuffle_cards
 from rummy_env.engine.legality import allowed_actions
 from rummy_env.engine.public_moves import count_cards, next_seat, open_deal, players_in, take_seats
 from rummy_env.engine.state import PLAYING, Table
-from rummy_env.engine.terms import NO_SEAT
+from rummy_env.engine.status import NO_SEAT
 from rummy_env.jit import Array, compiled
 from rummy_env.rules import MAX_SEATS
 

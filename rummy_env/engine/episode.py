@@ -1,9 +1,9 @@
 """An episode is one deal or one match: its outcome, its rewards and its next deal."""
 
 from rummy_env.engine.dealing import deal
-from rummy_env.engine.scoring import payoff
+from rummy_env.engine.end_of_deal import payoff
 from rummy_env.engine.state import CHIP, MAX_DEAL_ID, OVER, PLAYING, Outcome, Table
-from rummy_env.engine.terms import NO_SEAT
+from rummy_env.engine.status import NO_SEAT
 from rummy_env.jit import compiled
 from rummy_env.rules import MAX_SEATS, TIE_BREAKS
 

@@ -25,7 +25,7 @@ from rummy_env.engine.state import (
     UNFINISHED,
     Public,
 )
-from rummy_env.engine.terms import NO_SEAT
+from rummy_env.engine.status import NO_SEAT
 from rummy_env.jit import Array, compiled
 from rummy_env.rules import MAX_SEATS
 

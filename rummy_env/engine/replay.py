@@ -9,6 +9,7 @@ from rummy_env.actions import FORFEIT, TAKE_OPEN
 from rummy_env.cards import CARD_KINDS, CARD_NAMES, HAND_SIZE, NO_CARD
 from rummy_env.engine import state
 from rummy_env.engine.events import CODES, Event, action_of
+from rummy_env.engine.hidden_moves import log_move
 from rummy_env.engine.legality import allowed_actions, legal_actions, open_card
 from rummy_env.engine.public_moves import (
     needs_reshuffle,
@@ -26,7 +27,6 @@ from rummy_env.engine.public_moves import (
 from rummy_env.engine.rule_set import rule_set
 from rummy_env.engine.standing import Standing, write_sheet
 from rummy_env.engine.state import DREW, OVER, TOOK, Public, Table
-from rummy_env.engine.turn import log_move
 from rummy_env.errors import InputError
 from rummy_env.jit import Array, compiled, kernel
 from rummy_env.rules import Rules

@@ -8,7 +8,7 @@ import numpy as np
 from rummy_env.cards import HAND_SIZE, NO_CARD
 from rummy_env.checks import known_keys, whole_number
 from rummy_env.engine.standing import Standing
-from rummy_env.engine.terms import NO_SEAT
+from rummy_env.engine.status import NO_SEAT
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_env.rules import Rules

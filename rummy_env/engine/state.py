@@ -4,7 +4,7 @@ import numpy as np
 
 from rummy_env.cards import CARD_KINDS, HAND_SIZE
 from rummy_env.engine.rule_set import RULE_SET, RuleSet
-from rummy_env.engine.terms import Ending, Phase, Status
+from rummy_env.engine.status import Ending, Phase, Status
 from rummy_env.jit import Array, Struct, slot
 from rummy_env.rules import MAX_SEATS, MAX_TURNS
 

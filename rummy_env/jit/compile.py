@@ -1,7 +1,7 @@
 """The decorators with which this project compiles, and the notice that explains the wait.
 
-`lean_kernel` earns 1.09 without hints. `inlined` and `unsigned` together earn 1.04 without, and
-1.08 with (method: docs/performance.md).
+`lean_kernel` makes a step 1.09 times as fast without hints. `inlined` and `unsigned` together give
+1.04 without hints, and 1.08 with (docs/performance.md).
 """
 
 import sys

@@ -4,7 +4,7 @@ Numba unrolls a loop over 53 cards instead of vectorising it, so these are writt
 vector terms, which it translates for any processor. A plane is handled as two halves that overlap,
 and nothing beyond it is touched. Planes must be contiguous, and a target may not be a source.
 
-Earns 2.02 without hints, and 1.09 with (method: docs/performance.md).
+`Tables.step` is 2.02 times as fast for it without hints, and 1.09 with (docs/performance.md).
 """
 
 from collections.abc import Callable

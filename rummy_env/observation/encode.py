@@ -6,7 +6,7 @@ from rummy_env.cards import PRINTED_JOKER
 from rummy_env.engine.legality import can_take_open, open_card
 from rummy_env.engine.rule_set import drop_price
 from rummy_env.engine.state import CHIP, DRAW, Public
-from rummy_env.engine.terms import NO_SEAT
+from rummy_env.engine.status import NO_SEAT
 from rummy_env.jit import Array, compiled, field_copier, inlined, record_caster, unsigned
 from rummy_env.jit.simd import write_capped_difference, write_cards, write_copy, write_sum_less
 from rummy_env.layout import HINTED, MAX_SCORE, shown_rules

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from rummy_env.cards import NO_CARD
 from rummy_env.engine.events import Event, read_events
 from rummy_env.engine.state import Table
-from rummy_env.engine.terms import Ending, Status
+from rummy_env.engine.status import Ending, Status
 from rummy_env.jit import Array, compiled
 from rummy_env.jit.simd import write_actions
 from rummy_env.observation.encode import as_observation, encode

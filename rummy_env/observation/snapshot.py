@@ -5,7 +5,7 @@ from typing import Any
 
 from rummy_env.engine.events import Event, read_events
 from rummy_env.engine.standing import Standing
-from rummy_env.engine.terms import DealResult, Ending, Phase, Status
+from rummy_env.engine.status import DealResult, Ending, Phase, Status
 from rummy_env.rules import Rules
 from rummy_env.view import cards_of, optional, public_fields
 

@@ -10,7 +10,7 @@ from rummy_env.cards import CARD_KINDS, HAND_SIZE, card_points, wild_rank_of
 from rummy_env.engine.events import Event
 from rummy_env.engine.replay import rebuild
 from rummy_env.engine.standing import Standing
-from rummy_env.engine.terms import Status
+from rummy_env.engine.status import Status
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_env.rules import Rules

@@ -9,7 +9,7 @@ import numpy as np
 from rummy_env.cards import ACE, CARD_NAMES, PRINTED_JOKER, RANKS, wild_rank_of
 from rummy_env.checks import one_of, whole_number
 from rummy_env.engine.standing import Standing, StandingLike, checked_standing
-from rummy_env.engine.terms import Phase, Status
+from rummy_env.engine.status import Phase, Status
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_env.positions.missing_history import PartialPosition, TurnOrder, turn_order

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from rummy_env.engine.terms import DealResult
+from rummy_env.engine.status import DealResult
 from rummy_env.observation.snapshot import Snapshot
 from rummy_env.render.geometry import table_geometry
 from rummy_env.render.hands import HeldHand, fans_of

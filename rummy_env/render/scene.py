@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rummy_env.cards import HAND_SIZE, NO_CARD
 from rummy_env.checks import whole_number
-from rummy_env.engine.terms import DealResult, Ending, Phase, Status
+from rummy_env.engine.status import DealResult, Ending, Phase, Status
 from rummy_env.observation.hidden_cards import is_laid_down, seen_by
 from rummy_env.observation.snapshot import Snapshot
 from rummy_env.render import words

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from rummy_env.cards import CARD_NAMES
 from rummy_env.engine.events import Event
-from rummy_env.engine.terms import DealResult, Ending, Status
+from rummy_env.engine.status import DealResult, Ending, Status
 from rummy_env.errors import InputError
 from rummy_env.files import printable
 from rummy_env.rules import Rules

@@ -1,7 +1,7 @@
 """The distance after every discard, in one branch-and-bound search over combinations.
 
-The distance of 13 cards is the least that lookup.py gives for any of their combinations. A
-combination from 14 cards is also one from the 13 that remain when a card that it leaves over is
+The distance of 13 cards is the least that distance_table.py gives for any of their combinations.
+A combination from 14 cards is also one from the 13 that remain when a card that it leaves over is
 discarded, so each node gives an upper bound for all such discards.
 
     2S 3S 4S | 9H 10H JH | 5D 5C 5H | KS KH KD | 2C 8D
@@ -17,7 +17,13 @@ seldom wait for each other.
 from rummy_env.cards import HAND_SIZE
 from rummy_env.jit import compiled, inlined, unsigned
 from rummy_env.solver.bitboards import lowest
-from rummy_env.solver.lookup import DISTANCE_OF, FREE_PLACES, INFEASIBLE, NEXT_SUMMARY, ROW_SIZE
+from rummy_env.solver.distance_table import (
+    DISTANCE_OF,
+    FREE_PLACES,
+    INFEASIBLE,
+    NEXT_SUMMARY,
+    ROW_SIZE,
+)
 from rummy_env.solver.melds import (
     BATCH,
     DISTANCES,
@@ -125,9 +131,14 @@ def _list_branches(solver: Solver, depth: int, size: int, wanted: int, ties: int
     """List the melds that each node of a batch may add, and prune the rest.
 
     A meld stays if its lower bound beats some discard's upper bound. With `ties` at 1, equalling
-    it is enough: the outs come from every optimal combination.
+    it is enough: the outs come from every optimal combination. That is, for
+    some discard among the cards that the node leaves over,
+
+        deadwood - is_natural - max_placed  <  distance + is_not_best + ties
+
+    So `max_placed` must reach `needed`. `allow_two` holds the discards with both flags, and
+    `allow_one` those with either.
     """
-    # `needed` naturals must be placed: one fewer for a natural discard, one for a non-best one.
     naturals, others = wanted & ~solver.jokers, wanted & ~solver.best_discards
     allow_two, allow_one, base = naturals & others, naturals | others, solver.distance + ties - 1
     level, end, meld_count = solver.levels[unsigned(depth)], 0, solver.meld_count

@@ -28,7 +28,7 @@ class Node(Struct):
     once: int = slot(np.int64)  # the cards left over
     twice: int = slot(np.int64)
     melds: int = slot(np.uint32)  # their indexes, a byte each, the newest lowest; then NO_MELD
-    summary: int = slot(np.uint16)  # see lookup.py
+    summary: int = slot(np.uint16)  # see distance_table.py
     deadwood: int = slot(np.uint8)  # how many, before the discard
 
 
@@ -139,7 +139,8 @@ def list_melds(solver: Solver) -> None:
     found = unsigned(0)
     for number in range(len(SHAPES)):
         shape = SHAPES[number]
-        # A wide pair, with two gaps or more, is no better than a single if one card is wild.
+        # A wide pair has two gaps or more. With sevens wild, 4H _ _ 7H is no better than 4H alone,
+        # which also has two gaps and leaves the joker free. No three cards are as far apart.
         cards = in_sets if shape.is_set else in_runs if shape.length < 2 * shape.cards else in_wide
         starts = cards & shape.starts  # shift and AND finds the shape everywhere at once
         for offset in range(4):

@@ -1,4 +1,4 @@
-"""A discard's outs: the union, over its optimal combinations, of the outs that lookup.py gives.
+"""A discard's outs: the union of what distance_table.py gives for its optimal combinations.
 
     2S 3S JK | 9H 10H 7C | 5D 5C 5H | KS KH KD KC
 
@@ -10,12 +10,12 @@ singles, whose neighbours are outs too, and are worked out once, at the end.
 
 from rummy_env.jit import compiled, unsigned
 from rummy_env.solver.bitboards import JOKER, count, lowest, rank_neighbours, suit_neighbours
-from rummy_env.solver.lookup import ENTRIES, SINGLE_GAPS
+from rummy_env.solver.distance_table import ENTRIES, SINGLE_GAPS
 from rummy_env.solver.melds import MAX_DEPTH, NO_MELD, Level, Solver
 from rummy_env.solver.simd import CARD_LANES, masked_keep, masked_or
 
 # Rows 0 to 2: singles whose sequence may grow by so many places. 3 to 5: the same, or a set.
-OR_SET, FITS = 3, 6
+GROWTHS, SET_ROWS, FITS = 3, 3, 6
 
 
 @compiled
@@ -48,7 +48,7 @@ def add_outs(solver: Solver, level: Level, improved: int, has_singles: bool) -> 
         masked_or(solver.lane_outs[FITS], solver.lane_discards, discards, outs, 0)
         if has_singles:
             singles = node.once & (~jokers & -entry.natural_singles | ~JOKER & -entry.wild_singles)
-            row = solver.lane_outs[unsigned(entry.single_growth + OR_SET * entry.single_sets)]
+            row = solver.lane_outs[unsigned(entry.single_growth + SET_ROWS * entry.single_sets)]
             # The discard itself is no single, unless its twin stays.
             masked_or(row, solver.lane_discards, discards, singles, ~node.twice)
 
@@ -59,8 +59,8 @@ def finish_outs(solver: Solver, wanted: int) -> None:
     lane_outs = solver.lane_outs
     for lane in range(count(wanted)):
         outs, in_sets = lane_outs[FITS, lane], 0
-        for growth in range(OR_SET):
-            singles = lane_outs[growth, lane] | lane_outs[OR_SET + growth, lane]
+        for growth in range(GROWTHS):
+            singles = lane_outs[growth, lane] | lane_outs[SET_ROWS + growth, lane]
             outs |= suit_neighbours(singles, SINGLE_GAPS + growth)
-            in_sets |= lane_outs[OR_SET + growth, lane]
+            in_sets |= lane_outs[SET_ROWS + growth, lane]
         solver.outs[unsigned(lowest(solver.lane_discards[lane]))] = outs | rank_neighbours(in_sets)

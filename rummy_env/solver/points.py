@@ -134,6 +134,7 @@ def _search_with_pure(
             wanted &= ~_score(solver, depth, discards & ~solver.jokers, 0, two_sequences)
             wanted &= ~_score(solver, depth, discards & solver.jokers, 1, two_sequences)
             # The last window is pushed first, so that the fullest melds are popped first.
+            # `& -WINDOW` rounds down to a whole number of windows.
             first = start + (solver.meld_count - start - 1 & -WINDOW)
             while first >= start:
                 untried = meld_mask(solver, first, node.once, solver.minus_gaps, -node.jokers)

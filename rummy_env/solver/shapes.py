@@ -7,7 +7,7 @@ import numpy as np
 from rummy_env.cards import RANK_POINTS
 from rummy_env.jit import Array, Struct, slot
 from rummy_env.solver.bitboards import ACES, HIGH_ACE, SUIT_BITS, SUITED, fold, rank_neighbours
-from rummy_env.solver.lookup import MELD_TYPES, NOT_A_SEQUENCE, MeldType
+from rummy_env.solver.distance_table import MELD_TYPES, NOT_A_SEQUENCE, MeldType
 
 
 class Shape(Struct):

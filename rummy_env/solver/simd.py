@@ -3,7 +3,7 @@
 Numba unrolls loops this short instead of vectorising them, so they are written in LLVM's own
 vector terms. Arrays must be long enough.
 
-Earns 2.20 with hints, and nothing without (method: docs/performance.md).
+`Tables.step` is 2.20 times as fast for it with hints, and no faster without (docs/performance.md).
 """
 
 from typing import Any

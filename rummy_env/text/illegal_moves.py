@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from rummy_env.actions import ACTION_COUNT, ACTION_NAMES, DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
 from rummy_env.cards import CARD_NAMES
-from rummy_env.engine.terms import Phase
+from rummy_env.engine.status import Phase
 
 if TYPE_CHECKING:
     from rummy_env.view import View

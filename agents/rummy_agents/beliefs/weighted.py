@@ -7,7 +7,7 @@ passed over. Some of its draws from the closed deck are then played again, keepi
 
 import numpy as np
 
-from rummy_agents.players.expert.self_play import look, new_workspace
+from rummy_agents.players.expert.compiled_move import look, new_workspace
 from rummy_agents.players.neighbours import FACE_VALUES, NEIGHBOURS
 from rummy_env import Status
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD

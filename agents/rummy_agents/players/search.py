@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from rummy_agents.beliefs.weighted import Belief, deal_hidden, new_belief, weigh_cards
+from rummy_agents.players.expert.compiled_move import Workspace, look, new_workspace
 from rummy_agents.players.expert.heuristic import Expert, Weights, play_on
-from rummy_agents.players.expert.self_play import Workspace, look, new_workspace
 from rummy_agents.players.expert.value_network import PAYOFF, ValueNetwork, evaluate
 from rummy_agents.processes.threads import stop_if_asked
 from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, Phase, Status

@@ -23,7 +23,7 @@ from rummy_env.positions import Position, read_position, typed_position
 from rummy_env.rules import MAX_SEATS
 from rummy_env.text import make_rules
 from rummy_experiments.advice.action_words import ActionWords
-from rummy_experiments.sheets.account import Account
+from rummy_experiments.sheets.column_report import ColumnReport
 from rummy_experiments.sheets.columns import Columns
 from rummy_experiments.sheets.reading import MAX_ROWS, cell_number, read_rows
 
@@ -45,7 +45,7 @@ class Entry(NamedTuple):
 
 
 class Log:
-    """A file of decisions. `account` says what was made of the rows read so far.
+    """A file of decisions. `report` says what was made of the rows read so far.
 
     `fields` are the rules as typed, and `defaults` texts for the columns that a row of a hand
     leaves empty. `columns` and `words` are the texts of `--column` and `--word`.
@@ -59,7 +59,7 @@ class Log:
         columns: Iterable[str] = (),
         words: Iterable[str] = (),
     ) -> None:
-        self.path, self.rules, self.account = path, make_rules(fields), Account()
+        self.path, self.rules, self.report = path, make_rules(fields), ColumnReport()
         self._at_size = functools.cache(lambda players: make_rules(fields, players=players))
         usual = {"players": self.rules.players, "seat": 0, "turn": 1, "opponents_dropped": 0}
         self._defaults = {column: str(value) for column, value in usual.items()} | dict(defaults)
@@ -94,7 +94,7 @@ class Log:
         found = [
             f"No row has the key {quote(heading)}, which --column names."
             for column, heading in self._columns.chosen.items()
-            if heading and column not in self.account.used.values()
+            if heading and column not in self.report.used.values()
         ]
         if len(self._seats) > 1 and 0 not in self._seats:
             found.append("No row has seat 0. Seats count from 0, in the order of play.")
@@ -113,7 +113,7 @@ class Log:
         return True
 
     def _csv_entries(self) -> Iterator[Entry]:
-        for row in read_rows(self.path, self._columns, self.account):
+        for row in read_rows(self.path, self._columns, self.report):
             entry, cells = Entry(row.line, row.headings, row.texts), row.cells
             try:
                 if row.fault:
@@ -143,8 +143,8 @@ class Log:
                 assumed = f"The row gives no players, so {players} is assumed."
                 raise InputError(f"{error} {assumed}") from None
             raise
-        self.account.assumed.update(f"{column} {text}" for column, text in filled.items())
-        self.account.assumed.update(position.guesses)
+        self.report.assumed.update(f"{column} {text}" for column, text in filled.items())
+        self.report.assumed.update(position.guesses)
         return entry
 
     def _json_entries(self) -> Iterator[Entry]:
@@ -157,7 +157,7 @@ class Log:
             if number > MAX_ROWS:
                 raise InputError(f"{printable(self.path)} is over {MAX_ROWS:,} lines long.")
             if not (text := _content(line)):
-                self.account.skipped_lines += bool(line.strip())
+                self.report.skipped_lines += bool(line.strip())
                 continue
             try:
                 yield self._json_entry(number, parse_json(text.rstrip(","), "The line"))
@@ -175,7 +175,7 @@ class Log:
             if "position" in named:
                 position = self._json_position(named["position"])
                 action = self._words.read(named.get("action"), position)
-                self.account.assumed.update(position.guesses)
+                self.report.assumed.update(position.guesses)
                 return entry._replace(position=position, action=action)
             if "hand" not in named or not {"events", "turns", "rules"}.isdisjoint(
                 map(field_name, given)
@@ -197,7 +197,7 @@ class Log:
             for k in keys
         ]
         places = self._columns.places(read, "The line")
-        self.account.header(keys, places)
+        self.report.header(keys, places)
         return {column: keys[at] for column, at in places.items()}
 
     def _json_position(self, given: Any) -> Position:

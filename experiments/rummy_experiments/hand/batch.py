@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from rummy_env import InputError, Rules
 from rummy_env.files import errors_from, printable
 from rummy_experiments.hand.verdict import judge, verdict_fields
-from rummy_experiments.sheets.account import Account
+from rummy_experiments.sheets.column_report import ColumnReport
 from rummy_experiments.sheets.columns import Columns
 from rummy_experiments.sheets.reading import read_rows
 from rummy_experiments.sheets.writing import RowWriter, as_object, beside
@@ -26,15 +26,15 @@ class Judged(NamedTuple):
 
 
 def judge_file(
-    path: Path, wild: str | None, rules: Rules, choices: Iterable[str], account: Account
+    path: Path, wild: str | None, rules: Rules, choices: Iterable[str], report: ColumnReport
 ) -> Iterator[Judged]:
     """A verdict for each row. `wild` fills in for blanks."""
     required, optional = (["hand"], ["wild"]) if wild else (["hand", "wild"], [])
     row = None
-    for row in read_rows(path, Columns(required, optional, choices), account):
+    for row in read_rows(path, Columns(required, optional, choices), report):
         cells = row.cells
         if wild and not cells.get("wild"):
-            account.assumed[f"wild {wild}"] += 1
+            report.assumed[f"wild {wild}"] += 1
         with errors_from(f"{path}, line {row.line}"):
             if row.fault:
                 raise InputError(row.fault)

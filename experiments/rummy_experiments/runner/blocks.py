@@ -7,9 +7,9 @@ from contextlib import closing
 from rummy_env import InputError
 from rummy_env.checks import whole_number
 from rummy_experiments.runner.entrants import Entrant
+from rummy_experiments.runner.executors import LocalProcesses, Pool, ThisProcess
 from rummy_experiments.runner.folder import RunFolder
 from rummy_experiments.runner.job import Assignment, Job, Part
-from rummy_experiments.runner.pools import LocalProcesses, Pool, ThisProcess
 
 MAX_WORKERS = 1024
 

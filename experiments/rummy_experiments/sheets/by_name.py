@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rummy_env import InputError
 from rummy_env.files import field_name, printable
-from rummy_experiments.sheets.account import Account
+from rummy_experiments.sheets.column_report import ColumnReport
 from rummy_experiments.sheets.columns import Columns
 from rummy_experiments.sheets.reading import MAX_ROWS, cell_number, read_rows
 
@@ -37,7 +37,9 @@ def read_csv(
     are passed on, unless one looks like a misspelling of an `optional` column that is missing.
     """
     aliases, names = aliases or {}, None
-    for row in read_rows(path, Columns(required, optional, aliases=aliases), Account(), max_rows):
+    for row in read_rows(
+        path, Columns(required, optional, aliases=aliases), ColumnReport(), max_rows
+    ):
         if row.fault:
             raise InputError(f"{printable(path)}, line {row.line}: {row.fault}")
         names = names or [aliases.get(name, name) for name in map(field_name, row.headings)]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rummy_env import InputError
 from rummy_env.files import printable, quote, read_lines
-from rummy_experiments.sheets.account import Account
+from rummy_experiments.sheets.column_report import ColumnReport
 from rummy_experiments.sheets.columns import Columns
 
 MAX_ROWS = 20_000_000
@@ -47,7 +47,7 @@ def cell_number(column: str, text: str) -> int:
 
 
 def read_rows(
-    path: str | os.PathLike[str], columns: Columns, account: Account, max_rows: int = MAX_ROWS
+    path: str | os.PathLike[str], columns: Columns, report: ColumnReport, max_rows: int = MAX_ROWS
 ) -> Iterator[Row]:
     """Yield the rows of a CSV file, one at a time, and skip the empty ones.
 
@@ -55,7 +55,7 @@ def read_rows(
     skipped, and it also shows the delimiter.
     """
     source = printable(path)
-    rows = _rows(read_lines(path, MAX_LINE_CHARACTERS), source, columns, account)
+    rows = _rows(read_lines(path, MAX_LINE_CHARACTERS), source, columns, report)
     try:
         yield from islice(rows, max_rows)
         if next(rows, None) is not None:
@@ -82,15 +82,17 @@ def _find_header(head: list[str], columns: Columns) -> tuple[int, str, list[str]
     return index, delimiter if len(cells) > 1 else "\x1f", cells
 
 
-def _rows(lines: Iterator[str], source: str, columns: Columns, account: Account) -> Iterator[Row]:
+def _rows(
+    lines: Iterator[str], source: str, columns: Columns, report: ColumnReport
+) -> Iterator[Row]:
     head = list(islice(lines, MAX_LINES_ABOVE_HEADER + 1))
     if not any(line.strip() for line in head):
         raise InputError(f"{source} is empty.")
     index, delimiter, headings = _find_header(head, columns)
     columns.check(headings, [_split(line, delimiter) for line in head[index + 1 :]], source)
     places, width = columns.places(headings, source), len(headings)
-    account.header(headings, places)
-    account.skipped_lines += sum(any(_split(line, delimiter)) for line in head[:index])
+    report.header(headings, places)
+    report.skipped_lines += sum(any(_split(line, delimiter)) for line in head[:index])
     key = columns.required[0]
 
     # The reader asks for a line past the last in mid-row only inside an open quotation.
@@ -109,7 +111,7 @@ def _rows(lines: Iterator[str], source: str, columns: Columns, account: Account)
             raise InputError(f"{source}, line {line}: a quotation mark is never closed.")
         cells = [cell.strip() for cell in raw]
         if not any(cells) or (cells[0].startswith(("#", "```")) and not any(cells[1:])):
-            account.skipped_lines += any(cells)
+            report.skipped_lines += any(cells)
             continue
         cells += [""] * (width - len(cells))
         # Files joined end to end repeat their header. The length test keeps real rows fast.

@@ -10,7 +10,7 @@ from rummy_env.files import (
     read_toml,
     write_atomic,
 )
-from rummy_experiments.sheets.account import Account
+from rummy_experiments.sheets.column_report import ColumnReport
 from rummy_experiments.sheets.columns import Columns
 from rummy_experiments.sheets.reading import cell_number, read_rows
 
@@ -31,7 +31,9 @@ def saved(tmp_path):
 
 
 def rows_of(path, **options):
-    return list(read_rows(path, Columns(["hand", "wild"], ["seat", "note"]), Account(), **options))
+    return list(
+        read_rows(path, Columns(["hand", "wild"], ["seat", "note"]), ColumnReport(), **options)
+    )
 
 
 @pytest.mark.parametrize(
@@ -98,7 +100,7 @@ def test_one_stray_byte_leaves_the_suits_alone_and_is_remarked(saved):
 
 
 def test_commas_under_a_single_heading_belong_to_the_cell(saved):
-    [row] = read_rows(saved("hand\n4S, 5S\n"), Columns(["hand"]), Account())
+    [row] = read_rows(saved("hand\n4S, 5S\n"), Columns(["hand"]), ColumnReport())
     assert row.cells == {"hand": "4S, 5S"}
 
 
@@ -127,7 +129,9 @@ def test_a_bad_csv_is_refused_with_its_cause(saved, content, cause):
 
 
 def test_rows_come_before_the_whole_file_is_read(saved):
-    rows = read_rows(saved("hand\n" + "AS\n" * 500 + "A" * 200_000), Columns(["hand"]), Account())
+    rows = read_rows(
+        saved("hand\n" + "AS\n" * 500 + "A" * 200_000), Columns(["hand"]), ColumnReport()
+    )
     assert next(rows).cells == {"hand": "AS"}
 
 

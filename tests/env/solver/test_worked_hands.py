@@ -4,7 +4,7 @@ import re
 
 from rummy_env import analyze, format_cards, parse_cards
 from rummy_env.analysis import rank_discards
-from rummy_env.solver import distance, lookup, outs, points
+from rummy_env.solver import distance, distance_table, outs, points
 
 WILD = "7"
 
@@ -16,7 +16,7 @@ def worked_hand(module):
 
 
 def test_a_single_spares_one_deadwood_card_its_swap():
-    assert analyze(worked_hand(lookup), WILD).distance == 4
+    assert analyze(worked_hand(distance_table), WILD).distance == 4
 
 
 def test_the_cards_left_over_are_the_best_discards_and_the_rest_are_one_worse():

@@ -186,7 +186,7 @@ def _audit(
 
     rules = ", ".join(filter(None, (log.rules.match, house_rules(log.rules))))
     own = "A position's own rules count. Otherwise" if log.is_json else "Rules"
-    note("\n".join([*log.account.sentences(), f"{own}: {rules}.", *log.doubts()]))
+    note("\n".join([*log.report.sentences(), f"{own}: {rules}.", *log.doubts()]))
     if totals.errors == totals.rows:
         fail(f"No row of {printable(log.path)} can be used; {totals.first_errors[0]}")
     for error in totals.first_errors:
@@ -202,4 +202,4 @@ def _audit(
     note(summary)
     if as_json:
         decisions = {} if listed is None else {"decisions": listed}
-        print_json(asdict(totals) | log.account.to_dict() | decisions)
+        print_json(asdict(totals) | log.report.to_dict() | decisions)

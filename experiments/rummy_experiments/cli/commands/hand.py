@@ -41,11 +41,11 @@ def _judge_file(
 ) -> None:
     from rummy_env.files import atomic_path, printable
     from rummy_experiments.hand.batch import judge_file, write_verdicts
-    from rummy_experiments.sheets.account import Account
+    from rummy_experiments.sheets.column_report import ColumnReport
     from rummy_experiments.sheets.writing import RowWriter
 
-    account = Account()
-    rows = judge_file(path, wild, rules, columns, account)
+    report = ColumnReport()
+    rows = judge_file(path, wild, rules, columns, report)
     if out is not None:
         with atomic_path(out) as new, new.open("w", encoding="utf-8", newline="") as file:
             count = write_verdicts(rows, RowWriter(file, out))
@@ -56,7 +56,7 @@ def _judge_file(
         print_json({"hands": [row.to_dict() for row in rows]})
     else:
         write_verdicts(rows, RowWriter(stdout_for_data()))
-    note("\n".join(account.sentences()))
+    note("\n".join(report.sentences()))
 
 
 def command(

@@ -12,7 +12,7 @@ _MOST_LISTED = 100
 
 
 @dataclass
-class Account:
+class ColumnReport:
     used: dict[str, str] = field(default_factory=dict)  # by the user's heading: our column
     passed: dict[str, None] = field(default_factory=dict)
     assumed: Counter[str] = field(default_factory=Counter)  # and in how many rows

@@ -1,4 +1,4 @@
-"""Who wins a deal, and what the others score."""
+"""Who wins a deal, and what the others score. A drop has its price from `Rules.drop_price`."""
 
 from rummy_env.cards import PRINTED_JOKER
 from rummy_env.engine.state import LAST_PLAYER, OVER, PLAYING, SHOWDOWN, Public, Table

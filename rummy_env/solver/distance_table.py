@@ -63,7 +63,8 @@ class Entry(Struct):
     wild_singles: int = slot(np.int8)  # and those of a wild card left over, played as itself
     single_growth: int = slot(np.uint8)  # how far a single's sequence may grow
     single_sets: int = slot(np.uint8)  # a single may start a set instead
-    growth: Array = slot(np.uint8, 10)  # how far a meld may grow, by its `sequence_gaps`
+    # How far a meld may grow, by its `sequence_gaps`. The last five only pad an entry to 16 bytes.
+    growth: Array = slot(np.uint8, 10)
 
 
 def _entry(summary: Summary, deadwood: int) -> tuple[int, ...]:

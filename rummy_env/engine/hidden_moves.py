@@ -3,6 +3,7 @@
 from rummy_env.actions import DRAW_CLOSED, DROP, FORFEIT, TAKE_OPEN
 from rummy_env.cards import PRINTED_JOKER
 from rummy_env.engine.chance import shuffle_cards
+from rummy_env.engine.end_of_deal import score_deal
 from rummy_env.engine.legality import legal_actions, load_discards
 from rummy_env.engine.public_moves import (
     needs_reshuffle,
@@ -15,7 +16,6 @@ from rummy_env.engine.public_moves import (
     note_reshuffle,
     note_take,
 )
-from rummy_env.engine.scoring import score_deal
 from rummy_env.engine.state import (
     DECLARED,
     DECLARED_RIGHT,
@@ -30,7 +30,7 @@ from rummy_env.engine.state import (
     WRONG_DECLARATION,
     Table,
 )
-from rummy_env.engine.terms import NO_SEAT
+from rummy_env.engine.status import NO_SEAT
 from rummy_env.jit import compiled
 from rummy_env.rules import MAX_SEATS
 from rummy_env.solver.bitboards import CARD_OF, lowest
