@@ -20,5 +20,5 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/mypy scripts
 
-wheel-check: install
-	PATH="$(CURDIR)/$(BIN):$$PATH" bash .ci/check-wheel
+wheel-check:
+	PYTHON=$(PYTHON) bash .ci/check-wheel

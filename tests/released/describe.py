@@ -331,13 +331,13 @@ def key_paths(value, path=""):
             yield from key_paths(item, f"{path}[]")
 
 
-def json_keys():
+def json_keys(runs=RUNS):
     """By run: its keys, or the text of its failure. Commands change the process's settings."""
     main, found = resolve("rummy_experiments.cli.main"), {}
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for name, text in FILES.items():
             Path(name).write_text(text)
-        for name, words in RUNS.items():
+        for name, words in runs.items():
             out, err = io.StringIO(), io.StringIO()
             try:
                 with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
@@ -373,10 +373,10 @@ def main():
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("out", type=Path)
-    parser.add_argument("--json-keys", action="store_true", help="only run the commands")
+    parser.add_argument("--json-keys", action="store_true", help="only run the commands, but bench")
     given = parser.parse_args()
     if given.json_keys:
-        given.out.write_text(as_text(json_keys()))
+        given.out.write_text(as_text(json_keys({k: RUNS[k] for k in RUNS if k != "bench"})))
         return
     interface = {
         "names": names(),

@@ -167,7 +167,8 @@ def test_a_command_keeps_its_arguments_and_flags(name, commands):
     assert list(command_breaks(RELEASED["commands"][name], commands[name])) == []
 
 
-@pytest.mark.parametrize("run", RELEASED["json_keys"])
+# test_bench.py checks the keys of `bench`, on the slow run that it makes anyway.
+@pytest.mark.parametrize("run", [run for run in RELEASED["json_keys"] if run != "bench"])
 def test_a_command_keeps_its_json_keys(run, json_keys):
     assert isinstance(json_keys[run], list), json_keys[run]
     assert [key for key in RELEASED["json_keys"][run] if key not in json_keys[run]] == []
