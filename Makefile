@@ -10,8 +10,9 @@ install:
 demo:
 	@$(PYTHON) scripts/demo.py --seed $(SEED)
 
+# In file order: xdist's own order leaves the slowest files, which have few tests, to the end.
 test: install
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .
