@@ -45,9 +45,11 @@ def _footprint(name: str, games: int) -> dict[str, float]:
         from rummy_experiments.bench.ours import AecLoop
 
         AecLoop(Rules(), True, 0)()
+        (one := Tables(1, hints=False)).reset()
         before = resident_bytes()
-        kept = Tables(games, hints=False)
-        kept.reset()
+        kept = one.fork([0] * games)
+        for row in range(games):  # one by one: a large batch would keep its observations' memory
+            kept.redeal([row], [row])
     else:
         peer = next(peer for peer in PEERS if peer.name == name)(0)
         peer()

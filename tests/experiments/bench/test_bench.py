@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 from released.describe import key_paths
 from rummy_env import DROP, Rules, layout, parse_cards
+from rummy_env.engine.state import Table
 from rummy_experiments.bench import memory, ours, peers, report, timing
 from rummy_experiments.bench.parts import PARTS
 from rummy_experiments.cli import build_app
@@ -130,3 +131,8 @@ def test_a_leak_shows_as_growth():
     decisions, grown = memory.growth(leaky, 3)
     assert decisions == 3
     assert grown > 100e6
+
+
+def test_a_games_memory_is_its_table_without_the_observation():
+    measured = memory.footprint(memory.OURS, 10_000)["bytes_per_game"]
+    assert measured == pytest.approx(Table.dtype.itemsize, rel=0.1)
