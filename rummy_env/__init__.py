@@ -51,6 +51,7 @@ __all__ = [
 # Or onnxruntime reports to Microsoft. It is set here so as to come before any import of that.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-pettingzoo.register("aec", "rummy_env/indian_rummy-v0", env, kwargs={"version": 0})
+if hasattr(pettingzoo, "register"):  # older releases have no registry
+    pettingzoo.register("aec", "rummy_env/indian_rummy-v0", env, kwargs={"version": 0})
 
 serve_old_paths(__name__)

@@ -12,12 +12,13 @@ from pettingzoo import AECEnv
 from rummy_env import layout
 from rummy_env.actions import ACTION_COUNT, FORFEIT, as_action
 from rummy_env.batch import stepping
-from rummy_env.checks import one_of, warn_of_unknown, whole_number
+from rummy_env.checks import flag, one_of, warn_of_unknown, whole_number
 from rummy_env.engine.state import MAX_DEAL_ID, Outcome
 from rummy_env.engine.status import DealResult
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_env.observation import global_state
+from rummy_env.observation.history import write_histories
 from rummy_env.observation.snapshot import Snapshot, read_result
 from rummy_env.rules import Rules
 from rummy_env.tables import Tables
@@ -41,10 +42,26 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         "is_parallelizable": False,
     }
 
+    _scaled = _end_together = False  # for the first release's pickles
+
     def __init__(
-        self, rules: Rules, hints: bool, reward: str, on_illegal: str, render_mode: str | None
+        self,
+        rules: Rules,
+        hints: bool,
+        reward: str,
+        on_illegal: str,
+        render_mode: str | None,
+        *,
+        end_together: bool = False,
+        scaled: bool = False,
+        history: int = 0,
     ) -> None:
-        self._tables = Tables(1, rules, 0, hints, reward, on_illegal=on_illegal, auto_deal=False)
+        self._tables = Tables(
+            1, rules, 0, hints, reward, on_illegal=on_illegal, auto_deal=False, history=history
+        )
+        self._end_together = flag("end_together", end_together)
+        self._scaled = flag("scaled", scaled)
+        self._unpaid: dict[str, tuple[float, dict[str, Any]]] = {}  # the reward and the last info
         self._reward = self._tables._reward
         self._forfeits = self._tables._forfeits
         self.observation_spec = self._tables.observation_spec
@@ -60,7 +77,7 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         self.agents: list[str] = []
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {
-            agent: observation_space(self.observation_spec) for agent in self._seats
+            agent: observation_space(self.observation_spec, self._scaled) for agent in self._seats
         }
         self.action_spaces: dict[str, spaces.Discrete[Any]] = {
             agent: spaces.Discrete(ACTION_COUNT) for agent in self._seats
@@ -68,7 +85,7 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         self.state_space = spaces.Box(*global_state.bounds(), dtype=np.int16)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__ = state | {"_outcomes": np.zeros(1, Outcome.dtype)}
+        self.__dict__ = {"_unpaid": {}} | state | {"_outcomes": np.zeros(1, Outcome.dtype)}
         self.observation_spec = self._tables.observation_spec
 
     def observation_space(self, agent: str) -> spaces.Dict:
@@ -94,7 +111,7 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         self._tables._start([deal_id], seed, **opening)
         self._seed = self._seed if seed is None else int(seed)
         self._deal_id, self._opening = deal_id, copy.deepcopy(opening)
-        self._moves, self.sheet = [], []
+        self._moves, self.sheet, self._unpaid = [], [], {}
         public = self._tables._tables[0]["public"]
         out = public["sheet"]["eliminated"]
         self.agents = [agent for agent, seat in self._seats.items() if not out[seat]]
@@ -112,6 +129,11 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         seat, spec = self._seat(agent), self.observation_spec
         observation, mask = np.empty(spec.size, np.int16), np.empty(ACTION_COUNT, np.int8)
         stepping.observe_one(self._tables._tables, seat, spec.hints, observation, mask)
+        if spec.history:
+            tables, viewer = self._tables, np.array([seat], np.int64)
+            write_histories(tables._tables, tables._all, viewer, spec.history, observation[None])
+        if self._scaled:
+            observation = spec.scaled(observation)
         return {"observation": observation, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -161,10 +183,14 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
             self.sheet.append(read_result(outcome, self.rules))
         for agent in self.agents:
             seat = self._seats[agent]
-            if outcome["finished"][seat]:
-                self.terminations[agent] = True
-                self.rewards[agent] = float(outcome["reward"][seat])
-                self.infos[agent] = final_info(outcome, seat, self.rules)
+            if outcome["finished"][seat] and agent not in self._unpaid:
+                reward = float(outcome["reward"][seat])
+                self._unpaid[agent] = reward, final_info(outcome, seat, self.rules)
+        if self._end_together and not outcome["done"]:
+            return
+        while self._unpaid:
+            agent, (reward, info) = self._unpaid.popitem()
+            self.terminations[agent], self.rewards[agent], self.infos[agent] = True, reward, info
         self._accumulate_rewards()
         self._deads_step_first()
 
@@ -238,9 +264,16 @@ def rendered(mode: str | None, snapshot: Snapshot, sheet: list[DealResult]) -> s
     return None
 
 
-def observation_space(spec: layout.ObservationSpec) -> spaces.Dict:
+def observation_box(spec: layout.ObservationSpec, scaled: bool) -> spaces.Box:
+    if not scaled:
+        return spaces.Box(*spec.bounds(), dtype=np.int16)
+    low, high = map(spec.scaled, spec.bounds())
+    return spaces.Box(low, high, dtype=np.float32)
+
+
+def observation_space(spec: layout.ObservationSpec, scaled: bool = False) -> spaces.Dict:
     return spaces.Dict(
-        observation=spaces.Box(*spec.bounds(), dtype=np.int16),
+        observation=observation_box(spec, scaled),
         action_mask=spaces.Box(0, 1, (ACTION_COUNT,), np.int8),
     )
 
@@ -252,6 +285,10 @@ def env(
     on_illegal: str = "raise",
     render_mode: str | None = None,
     version: int = 0,
+    *,
+    end_together: bool = False,
+    scaled: bool = False,
+    history: int = 0,
     **fields: Any,
 ) -> RummyEnv:
     """The PettingZoo environment.
@@ -263,7 +300,19 @@ def env(
         on_illegal: "raise" refuses the action; "forfeit" puts the seat out of the deal.
         render_mode: "ansi", "human", "rgb_array" or None.
         version: Of the observations, actions and rewards.
+        end_together: Whether a player who leaves early is paid and terminated with the rest.
+        scaled: Whether observations are float32 of about 0 to 1, rather than int16 counts.
+        history: How many of the deal's last moves observations carry, in order.
     """
     if whole_number("version", version, 0) != layout.VERSION:
         raise InputError(f"There is no environment version {version}; the only one is 0.")
-    return RummyEnv(as_rules(rules, fields), hints, reward, on_illegal, render_mode)
+    return RummyEnv(
+        as_rules(rules, fields),
+        hints,
+        reward,
+        on_illegal,
+        render_mode,
+        end_together=end_together,
+        scaled=scaled,
+        history=history,
+    )

@@ -1,8 +1,8 @@
 """The observation's layout: named fields over one flat int16 array.
 
-Card planes come first, each as 53 counts by card id, then the scalars. Optional blocks, such as
-the hints, follow in the same order, and an `ObservationSpec` says which. Seats are counted from the
-observer: 0 is the observer and 1 plays next.
+Card planes come first, each as 53 counts by card id, then the scalars. Optional blocks follow: the
+hints, then the history. An `ObservationSpec` says which. Seats are counted from the observer: 0 is
+the observer and 1 plays next.
 """
 
 import math
@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 
 from rummy_env.cards import CARD_KINDS, PRINTED_JOKER
+from rummy_env.checks import whole_number
 from rummy_env.engine.rule_set import rule_numbers
-from rummy_env.engine.state import MAX_CARDS
+from rummy_env.engine.state import MAX_CARDS, MAX_MOVES
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_env.rules import MAX_DEALS, MAX_PENALTY, MAX_SEATS, MAX_TURNS, TIE_BREAKS, Rules
@@ -138,13 +139,29 @@ HINT_FIELDS = tuple(Field(*row) for row in (
 
 @dataclass(frozen=True)
 class Block:
-    """Optional fields that follow the base ones. Its name alone tells it from other blocks."""
+    """Optional fields that follow the base ones. Its name and length tell it from other blocks."""
 
     name: str
     fields: tuple[Field, ...] = field(compare=False, repr=False)
+    length: int = 0  # of a history, in moves
 
 
 HINTS = Block("hints", HINT_FIELDS)
+HISTORY = "history"
+
+
+def history_block(length: int) -> Block:
+    """The last moves, oldest first. Its scales are powers of two, so the ids come back exactly."""
+    # fmt: off
+    rows = (
+        ("history_kind", (length,), 0, 8, 8, "0 padding, 1 discard, 2 draw, 3 take, 4 drop, "
+                                "5 declare, 6 wrong declaration, 7 forfeit, 8 reshuffle."),
+        ("history_seat", (length,), -1, 5, 4, "Who moved, or -1 in the padding."),
+        ("history_card", (length,), -1, 52, 64, "Its id; -1 if none, or another seat's draw."),
+        ("history_length", (), 0, length, length, "Always the length, so that the array says it."),
+    )
+    # fmt: on
+    return Block(HISTORY, tuple(Field(*row) for row in rows), length)
 
 
 @dataclass(frozen=True)
@@ -166,6 +183,11 @@ class ObservationSpec:
     @cached_property
     def hints(self) -> bool:
         return HINTS in self.blocks
+
+    @cached_property
+    def history(self) -> int:
+        """How many moves it holds."""
+        return sum(block.length for block in self.blocks if block.name == HISTORY)
 
     @cached_property
     def all_fields(self) -> tuple[Field, ...]:
@@ -207,7 +229,8 @@ class ObservationSpec:
 
     @cached_property
     def _split_indexes(self) -> tuple[Array, Array]:
-        planes = [self.places[f.name] for f in self.all_fields if f.shape in (_CARDS, _BOTH)]
+        by_card = FIELDS + HINT_FIELDS * self.hints  # a history may happen to be 53 long
+        planes = [self.places[f.name] for f in by_card if f.shape in (_CARDS, _BOTH)]
         cards = np.vstack(planes).astype(np.intp)
         scalars = np.setdiff1d(np.arange(self.size), cards)
         suited = cards[:, :PRINTED_JOKER].reshape(-1, 4, 13)
@@ -231,22 +254,42 @@ def _shared_spec(blocks: tuple[Block, ...]) -> ObservationSpec:
 BASE, HINTED = _shared_spec(()), _shared_spec((HINTS,))
 
 
-def spec(hints: bool = True) -> ObservationSpec:
-    """The description of an observation with no other block."""
-    return HINTED if hints else BASE
+def spec(hints: bool = True, history: int = 0) -> ObservationSpec:
+    """The description of an observation with these options."""
+    if type(history) is int and not history:
+        return HINTED if hints else BASE
+    return _with_history(bool(hints), whole_number("history", history, 0, MAX_MOVES))
+
+
+@cache
+def _with_history(hints: bool, length: int) -> ObservationSpec:
+    return _shared_spec(spec(hints).blocks + ((history_block(length),) if length else ()))
+
+
+def spec_with_size(size: int) -> ObservationSpec | None:
+    """The one `spec` that has so many items, if any."""
+    for short in (BASE, HINTED):
+        length, rest = divmod(size - short.size - 1, 3)
+        if size == short.size or (not rest and 0 < length <= MAX_MOVES):
+            return spec(short.hints, max(length, 0))
+    return None
 
 
 def spec_of(observation: Any, expected: ObservationSpec | None = None) -> ObservationSpec:
     """For an array that comes with no description: `expected`, or else `BASE` or `HINTED`.
 
-    Nothing else goes by an array's width, and no other block is ever recognised by it.
+    Nothing else goes by an array's width. A history is recognised only by its `history_length`.
     """
     shape = tuple(np.shape(observation))
     for each in (expected, HINTED, BASE):
         if each and shape[-1:] == (each.size,):
             return each
+    longer = spec_with_size(shape[-1]) if shape and isinstance(observation, np.ndarray) else None
+    if longer and np.all(observation[..., -1] == longer.history):
+        return longer
     raise InputError(
         f"An observation has {BASE.size} items, or {HINTED.size} with hints, not the shape {shape}."
+        " If it is scaled and has a history, use the methods of its `observation_spec`."
     )
 
 
@@ -255,14 +298,14 @@ def shown_rules(rules: Rules) -> dict[str, int]:
     return {name: n for name, n in rule_numbers(rules).items() if name in (BASE.dtype.names or ())}
 
 
-def size(hints: bool = True) -> int:
+def size(hints: bool = True, history: int = 0) -> int:
     """The length of an observation."""
-    return spec(hints).size
+    return spec(hints, history).size
 
 
-def bounds(hints: bool = True) -> tuple[Array, Array]:
+def bounds(hints: bool = True, history: int = 0) -> tuple[Array, Array]:
     """The lowest and highest value of each item."""
-    return spec(hints).bounds()
+    return spec(hints, history).bounds()
 
 
 def fields(observation: Array) -> Array:

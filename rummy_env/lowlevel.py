@@ -40,7 +40,7 @@ __all__ = [  # noqa: RUF022
     # Compiling
     "Array", "kernel", "compiled", "Struct", "slot", "local_record",
     # Observations
-    "checked_observations", "checked_masks", "Observation", "as_observation",
+    "checked_observations", "checked_masks", "with_history", "Observation", "as_observation",
     # The solver
     "Solver", "new_solver", "load_hand", "joker_cards", "lowest_card", "solve_distance",
     "solve_outs", "outs_after", "solve_points", "points_after", "finish_cards",
@@ -51,6 +51,11 @@ __all__ = [  # noqa: RUF022
     "rewind", "next_action", "replay_move", "suppose_hand",
 ]
 # fmt: on
+
+
+def with_history(tables: Tables, rows: ArrayLike, observations: Array, length: int) -> Array:
+    """The observations of the seats to move at these tables, with a history of this length."""
+    return tables._with_history(rows, observations, length)
 
 
 def records_of(tables: Tables, rows: ArrayLike) -> Array:

@@ -28,6 +28,7 @@ from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_env.observation import global_state
 from rummy_env.observation.hidden_cards import known_to
+from rummy_env.observation.history import write_histories
 from rummy_env.observation.snapshot import Snapshot, make_snapshot, read_result
 from rummy_env.rules import Rules
 from rummy_env.text.illegal_moves import refusal
@@ -84,6 +85,7 @@ class Tables:
         on_illegal: "raise" refuses the whole step; "forfeit" puts the seat out of the deal.
         auto_deal: Whether a finished table starts its next episode in the same step.
         threads: How many threads share a step. Results do not depend on it.
+        history: How many of the deal's last moves observations carry, in order.
     """
 
     def __init__(
@@ -97,9 +99,10 @@ class Tables:
         on_illegal: str = "raise",
         auto_deal: bool = True,
         threads: int = 1,
+        history: int = 0,
     ) -> None:
         n = whole_number("The number of tables", n, 1, MAX_TABLES)
-        self._spec = layout.spec(flag("hints", hints))
+        self._spec = layout.spec(flag("hints", hints), history)
         self._reward = REWARDS.index(one_of("reward", reward, REWARDS))
         self._forfeits = one_of("on_illegal", on_illegal, ("raise", "forfeit")) == "forfeit"
         self._auto_deal = flag("auto_deal", auto_deal)
@@ -275,6 +278,16 @@ class Tables:
         rows = np.zeros(whole_number("The number of tables", n, 1, MAX_TABLES), np.int64)
         return cls._of(known, rules, **options).fork(rows, hidden_from=rows + seat, seed=seed)
 
+    @exclusive
+    def _with_history(self, rows: ArrayLike, observations: Array, length: int) -> Array:
+        chosen, short = self._rows(rows), layout.spec(layout.spec_of(observations).hints)
+        longer = np.empty((len(chosen), layout.size(short.hints, length)), np.int16)
+        longer[:, : short.size] = observations[:, : short.size]
+        movers = self._tables["public"]["to_move"][chosen].astype(np.int64)
+        if length:
+            write_histories(self._tables, chosen, movers, int(length), longer)
+        return longer
+
     @classmethod
     def _of(
         cls, records: Array, rules: RulesLike | Sequence[RulesLike], **options: Any
@@ -325,17 +338,12 @@ class Tables:
         outcomes, seats = np.empty(n, Outcome.dtype), np.empty(n, np.int64)
         done, deal_done, out = np.empty(n, bool), np.empty(n, bool), np.empty(by_seat, bool)
         rewards, points = np.empty(by_seat), np.empty(by_seat, np.int64)
-        given = (
-            self._tables,
-            rows,
-            moves,
-            seats if viewers is None else viewers,
-            self._reward,
-            stride,
-            self._spec.hints,
-        )
+        viewers = seats if viewers is None else viewers
+        given = self._tables, rows, moves, viewers, self._reward, stride, self._spec.hints
         filled = seats, observations, masks, done, deal_done, rewards, points, out
         run_shared(stepping.step_rows, (*given, *filled, outcomes), n, self._threads)
+        if self._spec.history:
+            write_histories(self._tables, rows, viewers, self._spec.history, observations)
         rules = self._rules if rows is self._all else self._rules[rows]
         return Turn(*filled, outcomes.view(Outcome.readable), rules)
 

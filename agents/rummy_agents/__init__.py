@@ -1,6 +1,7 @@
 """Players for rummy-env, and single-seat environments to train more of them."""
 
 import os
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -20,8 +21,10 @@ __all__ = [
     "Strategy",
     "export",
     "load",
+    "load_network",
     "make_vec_env",
     "rollout",
+    "train",
 ]
 
 serve_old_paths(__name__)
@@ -33,6 +36,49 @@ gymnasium.register(
 )
 
 
+def train(
+    out: str | os.PathLike[str],
+    recipe: str | os.PathLike[str] | None = None,
+    *,
+    workers: int = 1,
+    device: str = "cpu",
+    threads: int | None = None,
+    report: Callable[[str, float], None] | None = None,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Train a PPO agent, write `out`/policy.onnx, and return the run's summary.
+
+    The same call resumes a run that was stopped, and with more `steps` goes on from a finished one.
+
+    Args:
+        out: The run's folder.
+        recipe: A TOML file of settings. The keywords override it.
+        workers: How many processes share the tables. Under `torchrun`, its processes do.
+        device: Any torch device, or "auto".
+        threads: For each worker. By default, its share of the cores, and at most 4.
+        report: Called now and then with what is going on, and the share of it that is done.
+        settings: Any of a recipe's, such as `steps`, `network` and `init`; docs/training.md lists
+            them. `network` may be a class. `rules`, or any of their fields, sets the one game.
+    """
+    for module in ("torch", "tensorboard", "onnx", "onnxscript"):
+        require_extra(module, "train")
+    from rummy_agents.training import api
+
+    return api.train(out, recipe, settings, workers, device, threads, report)
+
+
+def load_network(name: str | os.PathLike[str] = "ppo") -> Any:
+    """The built-in network as a torch module, with the weights of "ppo", a policy file or a run.
+
+    It takes observations as float32 counts (n, size), and gives the logits (n, 57).
+    """
+    for module in ("torch", "onnx"):
+        require_extra(module, "train")
+    from rummy_agents.training import pretrained
+
+    return pretrained.load_network(os.fspath(name))
+
+
 def export(
     model: Any,
     path: str | os.PathLike[str],
@@ -40,6 +86,7 @@ def export(
     hints: bool | None = None,
     scaled: bool = False,
     choice: str = "argmax",
+    history: int = 0,
 ) -> None:
     """Write a policy file that `load` plays without torch, once it gives the same logits.
 
@@ -50,12 +97,13 @@ def export(
         hints: Whether a module takes observations with hints; by default, whichever it runs on.
         scaled: Whether a module takes the single-seat scaling, rather than the plain counts.
         choice: Whether the policy plays its best legal action ("argmax") or draws one ("sample").
+        history: How many of the last moves a module's observations hold.
     """
     for module in ("torch", "onnx", "onnxscript"):
         require_extra(module, "train")
     from rummy_agents.training.export import write_policy
 
-    write_policy(model, path, hints, scaled, choice)
+    write_policy(model, path, hints, scaled, choice, history)
 
 
 def make_vec_env(num_envs: int, *arguments: Any, **options: Any) -> Any:

@@ -67,6 +67,11 @@ class Agent:
         declared = getattr(self.policy, "observation_spec", None)
         return declared if isinstance(declared, ObservationSpec) else None
 
+    @property
+    def history(self) -> int:
+        """How many of the last moves the policy reads."""
+        return reads.history if (reads := self.reads) else 0
+
     def act(self, observation: Array, action_mask: Array, rng: np.random.Generator) -> Array:
         """One action for each row of a batch, or one action for a single position."""
         if self.needs_views:

@@ -15,7 +15,7 @@ from rummy_env import DRAW_CLOSED, DROP, InputError, Status, Tables, Turn
 from rummy_env.actions import ACTION_COUNT, FORFEIT
 from rummy_env.checks import as_array, one_of, whole_numbers
 from rummy_env.layout import ObservationSpec, spec_of
-from rummy_env.lowlevel import Array, checked_masks, checked_observations
+from rummy_env.lowlevel import Array, checked_masks, checked_observations, with_history
 from rummy_env.text import refusal
 
 NOBODY = -1  # in a line-up: the caller plays this seat
@@ -238,6 +238,9 @@ class Seating:
         self, index: int, rows: Array, observations: Array, masks: Array, spec: ObservationSpec
     ) -> Array:
         agent = self.agents[index]
+        if agent.history > spec.history:  # so that it can sit at any table
+            observations = with_history(self._tables, rows, observations, agent.history)
+            spec = spec_of(observations)
         if not agent.needs_views:
             return self._ask_policy(index, rows, observations, masks, spec)
         actions = np.where(agent.drops(observations, masks, spec), DROP, NOBODY)

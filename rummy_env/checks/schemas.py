@@ -1,7 +1,7 @@
 """Checks what a file holds against annotations. msgspec decides, and this finds the words."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Required, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, NotRequired, Required, get_args, get_origin, get_type_hints
 
 import msgspec
 import numpy as np
@@ -38,7 +38,7 @@ def typed_fields(
     if not isinstance(values, Mapping):
         raise InputError(f"{owner} must hold keys with values, not {quote(values)}.")
     kinds = {
-        key: get_args(kind)[0] if get_origin(kind) is Required else kind
+        key: get_args(kind)[0] if get_origin(kind) in (Required, NotRequired) else kind
         for key, kind in get_type_hints(schema, include_extras=True).items()
     }
     if what is not None:

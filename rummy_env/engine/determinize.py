@@ -5,6 +5,7 @@ import numpy as np
 from rummy_env.cards import CARD_KINDS, HAND_SIZE
 from rummy_env.engine import state
 from rummy_env.engine.chance import random_below, seed_deal, shuffle, shuffle_cards
+from rummy_env.engine.events import seat_after
 from rummy_env.engine.legality import legal_actions
 from rummy_env.engine.state import DREW, ELIMINATED, MAX_CARDS, TOOK, Table
 from rummy_env.jit import Array, Struct, compiled, kernel, local_record, slot
@@ -34,7 +35,7 @@ def _forget_draws(table: Table, viewer: int, unplaced: Unplaced) -> None:
         gone |= int(public.status[seat] == ELIMINATED) << seat
         unplaced.missing[seat] = 0 if gone >> seat & 1 else HAND_SIZE
     unplaced.draws[:] = 0
-    seat = public.first_seat
+    seat = int(public.first_seat)
     for index in range(table.move_count):
         move = table.moves[index]
         if move == state.RESHUFFLED:
@@ -46,10 +47,7 @@ def _forget_draws(table: Table, viewer: int, unplaced: Unplaced) -> None:
                 table.moves[index] = DREW + state.UNKNOWN_CARD
         else:
             unplaced.missing[seat] -= move < DREW
-            gone |= int(move >= state.DROPPED) << seat
-            seat = (seat + 1) % public.rules.players
-            while gone >> seat & 1:
-                seat = (seat + 1) % public.rules.players
+        seat, gone = seat_after(int(move), seat, gone, public.rules.players)
 
 
 @compiled

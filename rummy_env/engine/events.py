@@ -45,6 +45,18 @@ def action_of(code: int) -> int:
     return DROP if code == state.DROPPED else FORFEIT if code == state.WAS_FORFEITED else DECLARE
 
 
+@compiled
+def seat_after(code: int, seat: int, gone: int, players: int) -> tuple[int, int]:
+    """The log names no seats. Who moves after this move, and a bit for each seat that has left."""
+    if state.DREW <= code < state.DROPPED or code in (state.RESHUFFLED, state.DECLARED_RIGHT):
+        return seat, gone
+    gone |= int(code >= state.DROPPED) << seat
+    seat = (seat + 1) % players
+    while gone >> seat & 1:
+        seat = (seat + 1) % players
+    return seat, gone
+
+
 def read_events(table: Any) -> tuple[Event, ...]:
     """Decode a table's log, with every drawn card shown."""
     public, codes = table["public"], table["moves"][: table["move_count"]]

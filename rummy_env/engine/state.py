@@ -21,8 +21,14 @@ CHIP = 60  # scores count in sixtieths, so that up to six winners share a pot ex
 DISCARDED, DREW, TOOK = 0, 64, 128
 UNKNOWN_CARD = CARD_KINDS
 DROPPED, DECLARED_RIGHT, DECLARED_WRONG, WAS_FORFEITED, RESHUFFLED = range(192, 197)
-# Two moves a turn, an exit for each seat, and a reshuffle at most once in 15 turns.
-MAX_MOVES = MAX_SEATS * (2 * MAX_TURNS + 1) + MAX_SEATS * MAX_TURNS // 15
+
+
+def most_moves(players: int, turns: int) -> int:
+    """Two moves a turn, an exit for each seat, and a reshuffle at most once in 15 turns."""
+    return players * (2 * turns + 1) + players * turns // 15
+
+
+MAX_MOVES = most_moves(MAX_SEATS, MAX_TURNS)
 
 
 class Sheet(Struct):

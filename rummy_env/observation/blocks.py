@@ -5,7 +5,7 @@ import numpy as np
 from rummy_env.checks import as_array, one_of
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
-from rummy_env.layout import BASE, HINTED, HINTS, ObservationSpec, spec_of
+from rummy_env.layout import BASE, HINTS, HISTORY, ObservationSpec, spec, spec_of
 from rummy_env.observation.hints import fill_hints
 from rummy_env.observation.validate import checked_rows, require_rivals, require_whole
 
@@ -35,21 +35,41 @@ def checked_observations(
     return rows if reads in (None, given) else _converted(rows, given, reads or given)
 
 
-def _converted(rows: Array, given: ObservationSpec, wanted: ObservationSpec) -> Array:
+def _converted(
+    rows: Array, given: ObservationSpec, wanted: ObservationSpec, keep: bool = True
+) -> Array:
+    """Without `keep`, hints are computed even if they are given."""
     converted = np.zeros((len(rows), wanted.size), np.int16)
     converted[:, : BASE.size] = rows[:, : BASE.size]
     for block in wanted.blocks:
-        if block in given.blocks:
+        if keep and block in given.blocks:
             names = [field.name for field in block.fields]
             wanted.fields(converted)[names] = given.fields(rows)[names]
         elif block == HINTS:
             fill_hints(converted)
+        elif block.name == HISTORY:
+            _shorten_history(
+                given.fields(rows), given.history, wanted.fields(converted), block.length
+            )
         else:
             raise InputError(f"The observation lacks the block {block.name!r}.")
     return converted
 
 
+def _shorten_history(source: Array, has: int, target: Array, length: int) -> None:
+    if has < length:
+        raise InputError(
+            f"This needs observations with the last {length} moves, and these have {has}. "
+            f"Make the environment with history={length}."
+        )
+    for name in ("history_kind", "history_seat", "history_card"):
+        target[name] = source[name][:, -length:]
+    target["history_length"] = length
+
+
 def add_hints(observation: Array) -> Array:
-    """A new array: the observation, or batch of them, with hints appended or made afresh."""
-    hinted = _converted(checked_observations(observation), BASE, HINTED)
-    return hinted.reshape(*np.shape(observation)[:-1], HINTED.size)
+    """A new array: the observation, or batch of them, with hints added or made afresh."""
+    rows = checked_observations(observation)
+    history = spec_of(rows).history
+    hinted = _converted(rows, spec_of(rows), spec(True, history), keep=False)
+    return hinted.reshape(*np.shape(observation)[:-1], hinted.shape[1])

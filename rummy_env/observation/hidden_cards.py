@@ -1,7 +1,7 @@
 """The one place that hides cards.
 
 A seat knows the public state, its own hand and its own draws. Its observation, its view and its
-picture are each made from those alone, by code that is never handed the rest.
+picture are each made from those alone, and its history takes every card through `card_seen_in`.
 """
 
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rummy_env.cards import NO_CARD
 from rummy_env.engine.events import Event, read_events
-from rummy_env.engine.state import Table
+from rummy_env.engine.state import DREW, DROPPED, TOOK, UNKNOWN_CARD, Table
 from rummy_env.engine.status import Ending, Status
 from rummy_env.jit import Array, compiled
 from rummy_env.jit.simd import write_actions
@@ -29,6 +29,13 @@ def observe(table: Table, seat: int, hints: bool, solver: Solver, row: Array, ma
     if hints:
         write_hints(as_observation(row, 0), solver, table.hint_cache)
     write_actions(mask, table.legal if seat == table.public.to_move else 0)
+
+
+@compiled
+def card_seen_in(code: int, mover: int, viewer: int) -> int:
+    """The card of a logged move, or NO_CARD if it has none or is another seat's draw."""
+    is_hidden = DREW <= code < TOOK and mover != viewer
+    return NO_CARD if is_hidden or code >= DROPPED or code % DREW == UNKNOWN_CARD else code % DREW
 
 
 def hide_draws(events: Iterable[Event], seat: int) -> tuple[Event, ...]:

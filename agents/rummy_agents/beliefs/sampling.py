@@ -36,7 +36,8 @@ def deal_worlds(
     if hidden == "weighted":
         weigh_hands(worlds)
     elif hidden == "inferred":
-        # A strategy may remember, so it cannot be asked about made-up pasts.
-        models = [load("expert") if agent.needs_views else agent for agent in agents]
+        # A strategy may remember, and a history would lack the draws: neither can be asked about
+        # made-up pasts.
+        models = [load("expert") if each.needs_views or each.history else each for each in agents]
         infer_hands(dealt(1), worlds, models, lineup, rng)
     return worlds

@@ -41,6 +41,10 @@ BUILT_IN: dict[str, Callable[..., Any]] = {
 NEWEST = {name.rpartition("-")[0]: name for name in BUILT_IN}
 
 
+def is_built_in(name: str) -> bool:
+    return name in NEWEST or name in BUILT_IN
+
+
 def load(name: AgentLike, move_timeout: float | None = None) -> Agent:
     """An agent, by name. docs/agents.md lists the names and their options.
 

@@ -3,20 +3,20 @@
 import json
 import os
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 import onnxruntime
 
 from rummy_agents import weights
-from rummy_env import InputError, add_hints, layout
+from rummy_env import InputError, layout
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.checks import check_version, one_of, typed_fields
 from rummy_env.files import errors_from
-from rummy_env.lowlevel import Array
+from rummy_env.lowlevel import Array, checked_observations
 
 METADATA_KEY = "rummy_policy"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # adds `history`; a policy without one is still written as version 1
 INPUT, OUTPUT = "observation", "logits"
 CHOICES = ("argmax", "sample")
 MAX_BYTES = 1 << 30
@@ -28,6 +28,7 @@ class _Contract(TypedDict):
     observation_version: int
     hints: Any  # read as true or false
     choice: Any
+    history: NotRequired[int]
 
 
 def pick(logits: Array, mask: Array, rng: np.random.Generator | None) -> Array:
@@ -43,6 +44,7 @@ class OnnxPolicy:
     """`choice` overrides the file's own "argmax" or "sample"."""
 
     shipped = False
+    observation_spec: layout.ObservationSpec | None = None  # set if it reads a history
 
     def __init__(self, path: Path, choice: str | None = None) -> None:
         try:
@@ -61,7 +63,14 @@ class OnnxPolicy:
         contract = _contract(path, self._session)
         self.shipped = path.parent == weights.FOLDER  # so its rows do not mix
         self.uses_hints = bool(contract["hints"])
+        if contract.get("history"):
+            self.observation_spec = layout.spec(self.uses_hints, contract["history"])
         self._samples = one_of("choice", choice or contract["choice"], CHOICES) == "sample"
+
+    @property
+    def model(self) -> bytes:
+        """The file's contents."""
+        return self._model
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_session": None}  # sessions do not pickle
@@ -70,10 +79,13 @@ class OnnxPolicy:
         vars(self).update(state, _session=_session(state["_model"]))
 
     def logits(self, observation: Array) -> Array:
-        reads = layout.spec(self.uses_hints)
-        # No compiled code reads the rows unless hints are missing, so they may be edited freely.
-        lacks_hints = reads.hints > layout.spec_of(observation).hints
-        rows = add_hints(observation) if lacks_hints else observation[:, : reads.size]
+        reads = self.observation_spec or layout.spec(self.uses_hints)
+        given = layout.spec_of(observation, reads)
+        # No compiled code reads a leading part of the rows, so that may be edited freely.
+        if given.blocks[: len(reads.blocks)] == reads.blocks:
+            rows = observation[:, : reads.size]
+        else:
+            rows = checked_observations(observation, reads, given=given)
         parts = [
             self._session.run([OUTPUT], {INPUT: rows[at : at + BATCH_ROWS].astype(np.float32)})[0]
             for at in range(0, len(rows), BATCH_ROWS)
@@ -105,9 +117,9 @@ def _contract(path: Path, session: Any) -> dict[str, Any]:
     check_version(path, stored, layout.VERSION, key="observation_version")
     with errors_from(f"The {METADATA_KEY!r} metadata of {path}"):
         contract = typed_fields(stored, _Contract)
+        width = layout.size(bool(contract["hints"]), contract.get("history", 0))
     inputs = [(port.name, port.type, port.shape[1:]) for port in session.get_inputs()]
     outputs = {port.name: port.shape[1:] for port in session.get_outputs()}
-    width = layout.size(bool(contract["hints"]))
     if inputs != [(INPUT, "tensor(float)", [width])] or outputs.get(OUTPUT) != [ACTION_COUNT]:
         raise InputError(f"{path} must map float32 {INPUT} (n, {width}) to {OUTPUT} (n, 57).")
     return contract

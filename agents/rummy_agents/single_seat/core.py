@@ -12,7 +12,7 @@ from rummy_agents.loading import AgentLike
 from rummy_agents.seating import NOBODY, Seating
 from rummy_env import DealResult, InputError, Rules, Status, Tables, Turn
 from rummy_env.actions import ACTION_COUNT
-from rummy_env.aec import final_info
+from rummy_env.aec import final_info, observation_box
 from rummy_env.checks import warn_of_unknown, whole_number
 from rummy_env.errors import InputWarning
 from rummy_env.lowlevel import Array
@@ -75,9 +75,18 @@ class LearnerTables:
         reward: str,
         on_illegal: str,
         threads: int = 1,
+        history: int = 0,
     ) -> None:
         self.tables = Tables(
-            n, rules, 0, hints, reward, on_illegal=on_illegal, auto_deal=False, threads=threads
+            n,
+            rules,
+            0,
+            hints,
+            reward,
+            on_illegal=on_illegal,
+            auto_deal=False,
+            threads=threads,
+            history=history,
         )
         pool = list(opponents) if isinstance(opponents, list | tuple) else [opponents]
         if not pool:
@@ -142,9 +151,7 @@ class LearnerTables:
         self.started = True
 
     def observation_space(self) -> spaces.Box:
-        spec = self.tables.observation_spec
-        low, high = map(spec.scaled, spec.bounds())
-        return spaces.Box(low, high, dtype=np.float32)
+        return observation_box(self.tables.observation_spec, scaled=True)
 
     def scaled(self, rows: Any = slice(None)) -> Array:
         """The learner's observations, as the environments give them."""

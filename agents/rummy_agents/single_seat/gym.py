@@ -52,6 +52,7 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
         reward: "settlement", "penalty" or "win".
         on_illegal: "forfeit" or "raise".
         render_mode: "ansi", "human", "rgb_array" or None.
+        history: How many of the deal's last moves observations carry, in order.
     """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 1}  # noqa: RUF012
@@ -64,9 +65,12 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
         reward: str = "settlement",
         on_illegal: str = "forfeit",
         render_mode: str | None = None,
+        *,
+        history: int = 0,
         **fields: Any,
     ) -> None:
-        self._core = LearnerTables(1, opponents, as_rules(rules, fields), hints, reward, on_illegal)
+        rules = as_rules(rules, fields)
+        self._core = LearnerTables(1, opponents, rules, hints, reward, on_illegal, 1, history)
         self._core.keeps_sheets = render_mode is not None
         self._running, self._followed = False, None
         self.render_mode = render_mode and one_of("render_mode", render_mode, RENDER_MODES)
@@ -134,6 +138,8 @@ class SingleSeatVectorEnv(VectorEnv[Array, Array, Array]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int = 1,
         render_mode: None = None,
+        *,
+        history: int = 0,
         **fields: Any,
     ) -> None:
         mode = getattr(autoreset_mode, "value", autoreset_mode)
@@ -141,7 +147,9 @@ class SingleSeatVectorEnv(VectorEnv[Array, Array, Array]):
         if render_mode is not None:
             raise InputError("The vector environment does not render; the single one does.")
         rules = as_rules(rules, fields)
-        self._core = LearnerTables(num_envs, opponents, rules, hints, reward, on_illegal, threads)
+        self._core = LearnerTables(
+            num_envs, opponents, rules, hints, reward, on_illegal, threads, history
+        )
         self._over, self._followed = np.zeros(num_envs, bool), None
         self.metadata = {"autoreset_mode": AutoresetMode(mode), "render_modes": []}
         self.num_envs = num_envs

@@ -39,6 +39,8 @@ class RummyVecEnv(VecEnv):
         seed: int | None = None,
         threads: int = 1,
         render_mode: str | None = None,
+        *,
+        history: int = 0,
         **fields: Any,
     ) -> None:
         chosen: Rules | list[Rules]
@@ -46,7 +48,9 @@ class RummyVecEnv(VecEnv):
             chosen = [as_rules(each, fields) for each in rules]
         else:
             chosen = as_rules(rules, fields)
-        self.core = LearnerTables(num_envs, opponents, chosen, hints, reward, on_illegal, threads)
+        self.core = LearnerTables(
+            num_envs, opponents, chosen, hints, reward, on_illegal, threads, history
+        )
         self.render_mode = render_mode and one_of("render_mode", render_mode, RENDER_MODES)
         self.core.keeps_sheets = render_mode is not None
         super().__init__(num_envs, self.core.observation_space(), spaces.Discrete(ACTION_COUNT))

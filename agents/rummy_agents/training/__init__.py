@@ -1,1 +1,1 @@
-"""PPO training. Everything here but `recipe` needs the `train` extra."""
+"""PPO training. Everything here but `recipe` and `evaluation` needs the `train` extra."""

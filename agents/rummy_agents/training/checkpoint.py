@@ -1,21 +1,24 @@
 """Checkpoints: NumPy arrays and one JSON header in a single file, written atomically. No pickle."""
 
+import io
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
-from rummy_agents.training.ppo.network import CardNetwork
 from rummy_agents.training.recipe import Recipe
 from rummy_env import InputError, layout
 from rummy_env.checks import check_version
-from rummy_env.files import atomic_path
+from rummy_env.files import atomic_path, errors_from
 
+NAME = "checkpoint.npz"
 FORMAT = "rummy-checkpoint"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass
@@ -28,10 +31,12 @@ class Progress:
     opponent_seconds: float = 0.0
     evaluations: int = 0
     curve: list[dict[str, Any]] = field(default_factory=list)
+    may_drop: bool = False  # kept, so that a run that is lengthened does not unlearn the drop
+    start: str = "scratch"  # or "weights", or "imitation"
 
 
 def save(
-    path: Path, recipe: Recipe, progress: Progress, networks: list[CardNetwork], optimizer: Any
+    path: Path, recipe: Recipe, progress: Progress, networks: Sequence[nn.Module], optimizer: Any
 ) -> None:
     """`networks` are the learner's and then its snapshots."""
     header = {
@@ -52,34 +57,71 @@ def save(
         np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
 
 
-def restore(path: Path, recipe: Recipe, networks: list[CardNetwork], optimizer: Any) -> Progress:
-    """Load a checkpoint of the same recipe into the networks and the optimiser."""
-    damaged = InputError(f"{path} is not a checkpoint of rummy-env, or it is damaged.")
-    try:
-        with np.load(path, allow_pickle=False) as stored:
-            arrays = dict(stored)
-        header = json.loads(arrays.pop("header").tobytes())
-        settings = dict(header["recipe"])
-    except Exception:
-        raise damaged from None
-    check_version(path, header, FORMAT_VERSION, FORMAT)
-    check_version(path, header, layout.VERSION, FORMAT, "observation_version")
-    before, now = Recipe.from_dict(settings).to_dict(), recipe.to_dict()
-    if changed := [name for name in now if now[name] != before[name]]:
-        name = changed[0]
-        raise InputError(
-            f"{path.parent} holds a different run: its {name} is {before[name]!r:.200}, not "
-            f"{now[name]!r:.200}. Repeat its settings to resume it, or choose another folder."
-        )
-    groups: dict[str, dict[str, torch.Tensor]] = {}
-    try:
-        for key, values in arrays.items():
-            group, name = key.split("/")
-            groups.setdefault(group, {})[name] = torch.tensor(values)
-        for index, network in enumerate(networks):
-            network.load_state_dict(groups[f"network{index}"])
-        moments = {int(g[4:]): each for g, each in groups.items() if g.startswith("adam")}
-        optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
-        return Progress(**header["progress"])
-    except (KeyError, RuntimeError, TypeError, ValueError):
-        raise damaged from None
+class Checkpoint:
+    """One that has been read. Only the leader has the file, so the others are given its `data`."""
+
+    def __init__(self, path: Path, data: bytes | None = None) -> None:
+        self.path = path
+        self._damaged = InputError(f"{path} is not a checkpoint of rummy-env, or it is damaged.")
+        self._groups: dict[str, dict[str, Tensor]] = {}
+        try:
+            with np.load(path if data is None else io.BytesIO(data), allow_pickle=False) as stored:
+                arrays = dict(stored)
+            header = json.loads(arrays.pop("header").tobytes())
+            settings = dict(header["recipe"])
+        except Exception:
+            raise self._damaged from None
+        check_version(path, header, FORMAT_VERSION, FORMAT)
+        check_version(path, header, layout.VERSION, FORMAT, "observation_version")
+        with errors_from(path):
+            self.recipe = Recipe.from_dict(settings)
+        try:
+            for key, values in arrays.items():
+                group, name = key.split("/", 1)
+                self._groups.setdefault(group, {})[name] = torch.tensor(values)
+            self.weights = self._groups["network0"]
+            self.progress = progress = Progress(**header["progress"])
+            if header["version"] == 1:
+                done = self.recipe.progress(progress.steps, progress.seconds)
+                progress.may_drop = done >= self.recipe.drop_from
+                progress.start = "imitation" if self.recipe.imitate else "scratch"
+        except (KeyError, TypeError, ValueError):
+            raise self._damaged from None
+
+    def check_same_run(self, recipe: Recipe) -> None:
+        """Refuse a recipe that differs in anything but being longer."""
+        before, now = self.recipe.to_dict(), recipe.to_dict()
+        free = ("steps", "minutes") if recipe.outlasts(self.recipe) else ()
+        if changed := [name for name in now if now[name] != before[name] and name not in free]:
+            name = changed[0]
+            raise InputError(
+                f"{self.path.parent} holds a different run: its {name} is {before[name]!r:.200}, "
+                f"not {now[name]!r:.200}. Repeat its settings to resume it, raise its steps to go "
+                "on from it, or choose another folder."
+            )
+
+    def restore(self, networks: Sequence[nn.Module], optimizer: Any) -> None:
+        if self.recipe.network and (fault := misfit(self.weights, networks[0])):
+            raise InputError(
+                f"{self.recipe.network} has changed since {self.path} was written: {fault}. "
+                "Undo that, or choose another folder."
+            )
+        try:
+            for index, network in enumerate(networks):
+                network.load_state_dict(self._groups[f"network{index}"])
+            moments = {int(g[4:]): each for g, each in self._groups.items() if g.startswith("adam")}
+            optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
+        except (KeyError, RuntimeError, TypeError, ValueError):
+            raise self._damaged from None
+
+
+def misfit(weights: dict[str, Tensor], network: nn.Module) -> str | None:
+    """Why these weights do not fit the network, if they do not."""
+    had, has = (
+        {name: tuple(tensor.shape) for name, tensor in each.items()}
+        for each in (weights, network.state_dict())
+    )
+    for name in had | has:
+        if had.get(name) != has.get(name):
+            return f"{name} was {had.get(name, 'absent')} and is {has.get(name, 'absent')}"
+    return None

@@ -22,6 +22,7 @@ from rummy_env.actions import ACTION_COUNT
 from rummy_env.checks import MissingExtraError, one_of
 from rummy_env.errors import InputWarning
 from rummy_env.files import atomic_path, check_results
+from rummy_env.layout import ObservationSpec
 from rummy_env.lowlevel import Array, checked_observations
 
 _UNCHECKED = (
@@ -33,10 +34,10 @@ _UNCHECKED = (
 class _Scaled(nn.Module):
     """Feeds a network the observation as the single-seat environments scale it."""
 
-    def __init__(self, network: nn.Module, hints: bool) -> None:
+    def __init__(self, network: nn.Module, spec: ObservationSpec) -> None:
         super().__init__()
         self.network = network
-        self.scales = nn.Buffer(torch.tensor(layout.spec(hints).scales))
+        self.scales = nn.Buffer(torch.tensor(spec.scales))
 
     def forward(self, observation: Tensor) -> Any:
         return self.network(observation * self.scales)
@@ -67,34 +68,41 @@ class _Logits(nn.Module):
 
 
 def write_policy(
-    model: Any, path: str | os.PathLike[str], hints: bool | None, scaled: bool, choice: str
+    model: Any,
+    path: str | os.PathLike[str],
+    hints: bool | None,
+    scaled: bool,
+    choice: str,
+    history: int = 0,
 ) -> None:
     """See `rummy_agents.export`."""
-    choice = one_of("choice", choice, CHOICES)
+    choice, history = one_of("choice", choice, CHOICES), layout.spec(True, history).history
     policy: Any = model if isinstance(model, nn.Module) else getattr(model, "policy", model)
     if hasattr(policy, "mlp_extractor") and hasattr(policy, "action_net"):
-        hints, scaled = _trained_on(model, policy.observation_space)
-        policy = _Actor(policy)
+        spec, scaled = _trained_on(model, policy.observation_space)
+        policy, hints, history = _Actor(policy), spec.hints, spec.history
     if not isinstance(policy, nn.Module):
         raise InputError(f"export takes a MaskablePPO model or a torch module, not {model!r:.60}.")
     check_results([(path, "ONNX")])
     network: nn.Module = _Logits(copy.deepcopy(policy)).cpu().eval()
-    network, hints, sample = _fitted(network, hints, scaled)
+    network, hints, sample = _fitted(network, hints, history, scaled)
     graph = _trace(network, sample)
     contract = {
-        "version": onnx_policy.FORMAT_VERSION,
+        "version": 1,
         "observation_version": layout.VERSION,
         "hints": hints,
         "choice": choice,
     }
+    if history:
+        contract |= {"version": onnx_policy.FORMAT_VERSION, "history": history}
     graph.metadata_props.add(key=onnx_policy.METADATA_KEY, value=json.dumps(contract))
     with atomic_path(Path(path)) as temporary:
         temporary.write_bytes(graph.SerializeToString())
         _compare(network, OnnxPolicy(temporary), sample)
 
 
-def _trained_on(model: Any, space: Any) -> tuple[bool, bool]:
-    """Whether an SB3 model's observations had hints, and were scaled. Any others are refused.
+def _trained_on(model: Any, space: Any) -> tuple[ObservationSpec, bool]:
+    """What an SB3 model's observations were, and whether they were scaled. Any others are refused.
 
     A saved model keeps no wrappers, but it does keep the last observations that it was given.
     """
@@ -102,7 +110,8 @@ def _trained_on(model: Any, space: Any) -> tuple[bool, bool]:
         raise InputError(
             f"export needs a model that reads one flat observation, not {space!r:.60}."
         )
-    spec, last = layout.spec_of(space.low), getattr(model, "_last_obs", None)
+    spec = layout.spec_of(space.low, layout.spec_with_size(len(space.low)))
+    last = getattr(model, "_last_obs", None)
     normalizer = getattr(model, "get_vec_normalize_env", lambda: None)()
     normalized = getattr(normalizer, "norm_obs", False)
     is_trained = getattr(model, "num_timesteps", True)
@@ -114,11 +123,11 @@ def _trained_on(model: Any, space: Any) -> tuple[bool, bool]:
         scales = spec.scales if scaled else 1
         if last is not None:
             if _are_observations(last / scales, spec):
-                return spec.hints, scaled
+                return spec, scaled
         elif np.allclose(space.high / scales, spec.bounds()[1]):
             if is_trained:
                 warnings.warn(_UNCHECKED, InputWarning, stacklevel=4)
-            return spec.hints, scaled
+            return spec, scaled
     raise InputError(
         "The model's observations were neither the scaled ones nor the plain counts, as under "
         "VecNormalize or NormalizeObservation, and a policy file would leave that step out. Put it "
@@ -127,7 +136,7 @@ def _trained_on(model: Any, space: Any) -> tuple[bool, bool]:
     )
 
 
-def _are_observations(values: Array, spec: layout.ObservationSpec) -> bool:
+def _are_observations(values: Array, spec: ObservationSpec) -> bool:
     if not np.isfinite(values).all() or not np.allclose(values, values.round(), atol=0.01):
         return False
     try:
@@ -138,9 +147,10 @@ def _are_observations(values: Array, spec: layout.ObservationSpec) -> bool:
     return not spec.hints or np.array_equal(add_hints(rows), rows)
 
 
-def _positions(hints: bool) -> Tensor:
+def sample_positions(spec: ObservationSpec) -> Tensor:
     """Observations from a few turns of random play."""
-    tables, rng = Tables(8, Rules(players=3), hints=hints), np.random.default_rng(0)
+    tables = Tables(8, Rules(players=3), hints=spec.hints, history=spec.history)
+    rng = np.random.default_rng(0)
     turn, seen = tables.reset(), []
     for _ in range(12):
         seen.append(turn.observation)
@@ -149,11 +159,14 @@ def _positions(hints: bool) -> Tensor:
     return torch.tensor(np.concatenate(seen), dtype=torch.float32)
 
 
-def _fitted(network: nn.Module, hints: bool | None, scaled: bool) -> tuple[nn.Module, bool, Tensor]:
+def _fitted(
+    network: nn.Module, hints: bool | None, history: int, scaled: bool
+) -> tuple[nn.Module, bool, Tensor]:
     """The network on raw observations, with the hints setting at which it gives 57 logits."""
     faults = []
     for with_hints in (False, True) if hints is None else (hints,):
-        sample, whole = _positions(with_hints), _Scaled(network, with_hints) if scaled else network
+        spec = layout.spec(with_hints, history)
+        sample, whole = sample_positions(spec), _Scaled(network, spec) if scaled else network
         try:
             with torch.no_grad():
                 logits = whole(sample)
@@ -164,15 +177,15 @@ def _fitted(network: nn.Module, hints: bool | None, scaled: bool) -> tuple[nn.Mo
             raise InputError(f"The network must return logits, not a {type(logits).__name__}.")
         if (shape := tuple(logits.shape)) != (len(sample), ACTION_COUNT):
             raise InputError(f"The network gave shape {shape}, not ({len(sample)}, 57) logits.")
-        if hints is None and not with_hints and _also_takes_hints(network):
+        if hints is None and not with_hints and _also_takes_hints(network, history):
             raise InputError("The network runs with and without hints: pass hints=True or False.")
         return whole.eval(), with_hints, sample
     raise InputError("The network failed on a batch of observations. " + " ".join(faults))
 
 
-def _also_takes_hints(network: nn.Module) -> bool:
+def _also_takes_hints(network: nn.Module, history: int) -> bool:
     with contextlib.suppress(Exception), torch.no_grad():
-        network(_positions(True))
+        network(sample_positions(layout.spec(True, history)))
         return True
     return False
 

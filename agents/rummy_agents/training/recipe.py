@@ -1,15 +1,16 @@
 """Every setting of a training run, in one place. A TOML recipe sets them by name."""
 
+import math
 import warnings
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 
-from rummy_env import InputError, Rules
-from rummy_env.checks import between, check_version, known_keys, one_of, typed, typed_fields
+from rummy_env import InputError, Rules, layout
+from rummy_env.checks import between, check_version, one_of, typed, typed_fields
 from rummy_env.errors import InputWarning
 from rummy_env.files import errors_from, printable, read_toml
 from rummy_env.tables import REWARDS
@@ -18,6 +19,7 @@ from rummy_env.text import as_rules
 FORMAT_VERSION = 1
 SELF, SNAPSHOTS = "self", "snapshots"
 DEFAULT_STEPS = 2_000_000
+_LISTS = ("games", "opponents", "evaluate_against")
 _Share = Annotated[float, between(1e-6, 10**6)]
 
 
@@ -40,9 +42,12 @@ class Recipe:
     # A beginner does best to drop every hand, and would then never learn to play.
     drop_from: Annotated[float, between(0, 1)] = 0.3  # the share of the run without drops
 
-    imitate: str | None = None  # an agent to copy before PPO starts
+    init: str | None = None  # a run or an agent to start from: its weights, or else its moves
+    imitate: str | None = None  # an agent whose moves to copy, even where its weights would fit
     imitation_steps: Annotated[int, between(1, 10**10)] = 500_000
 
+    network: str | None = None  # FILE.py:CLASS, in place of the built-in one
+    history: Annotated[int, between(0)] = 0  # moves that such a network reads
     card_width: Annotated[int, between(8, 1024)] = 48
     table_width: Annotated[int, between(8, 4096)] = 96
     hidden_critic: bool = True  # the critic sees the opponents' hands; the policy never does
@@ -64,7 +69,7 @@ class Recipe:
 
     def __post_init__(self) -> None:
         values = vars(self)
-        for name in ("games", "opponents", "evaluate_against"):
+        for name in _LISTS:
             values[name] = _listed(values[name])
         values |= typed_fields(values, Recipe)
         values["reward"] = one_of("reward", self.reward, REWARDS)
@@ -73,6 +78,10 @@ class Recipe:
     def _check_together(self) -> None:
         if self.steps is not None and self.minutes is not None:
             raise InputError("Give steps or minutes, not both.")
+        if self.init is not None and self.imitate is not None:
+            raise InputError("Give init or imitate, not both.")
+        if self.spec.history and self.network is None:
+            raise InputError("The built-in network reads no history: name a network that does.")
         if not self.games or not all(map(self._opponents, self.games)):
             raise InputError("A recipe needs at least one opponent and one game.")
         if self.tables < len(self.games):
@@ -87,11 +96,21 @@ class Recipe:
                 "stall. Train on it only against opponents who declare."
             )
 
+    @property
+    def spec(self) -> layout.ObservationSpec:
+        """The observations that the network reads."""
+        return layout.spec(self.hints, self.history)
+
     def rules_by_table(self) -> list[Rules]:
         return self._by_table([_rules(game) for game in self.games])
 
     def opponents_by_table(self) -> list[tuple[str, ...]]:
         return self._by_table([self._opponents(game) for game in self.games])
+
+    @property
+    def opponent_names(self) -> list[str]:
+        """Of all the games, each once."""
+        return list(dict.fromkeys(name for game in self.games for name in self._opponents(game)))
 
     def _opponents(self, game: Mapping[str, Any]) -> tuple[str, ...]:
         return tuple(typed("opponents", _listed(game.get("opponents", self.opponents)), list[str]))
@@ -109,25 +128,43 @@ class Recipe:
             return min(seconds / 60 / self.minutes, 1.0)
         return min(steps / (self.steps or DEFAULT_STEPS), 1.0)
 
+    def outlasts(self, other: "Recipe") -> bool:
+        """Whether it asks for more steps, or more minutes, than the other."""
+        if self.steps is not None and other.minutes is None:
+            return self.steps > (other.steps or DEFAULT_STEPS)
+        return self.minutes is not None and self.minutes > (other.minutes or math.inf)
+
     def to_dict(self) -> dict[str, Any]:
         return {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "Recipe":
-        check_version("The recipe", values, FORMAT_VERSION)
-        values = {name: value for name, value in values.items() if name != "version"}
-        known_keys("setting", values, [setting.name for setting in fields(cls)])
-        return cls(**values)
+        return cls(**checked_settings(values))
 
 
-def read_recipe(path: Path) -> Recipe:
+def read_settings(path: Path) -> dict[str, Any]:
+    """Only what a recipe's file sets. The defaults of the rest depend on `init`."""
     values = read_toml(path)
     if not values:
         warnings.warn(
             f"{printable(path)} is empty: the defaults apply.", InputWarning, stacklevel=2
         )
     with errors_from(path):
-        return Recipe.from_dict(values)
+        return checked_settings(values)
+
+
+def checked_settings(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Each setting by itself. Whether they go together shows once all are known."""
+    check_version("The recipe", values, FORMAT_VERSION)
+    given = {name: value for name, value in values.items() if name != "version"}
+    given |= {name: _listed(given[name]) for name in _LISTS if name in given}
+    return typed_fields(given, Recipe, "setting")
+
+
+def read_recipe(path: Path) -> Recipe:
+    values = read_settings(path)
+    with errors_from(path):
+        return Recipe(**values)
 
 
 def _rules(game: Mapping[str, Any]) -> Rules:

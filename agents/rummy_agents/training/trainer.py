@@ -1,172 +1,246 @@
-"""`train`: MaskablePPO from a recipe to a policy file, resuming where a run was stopped."""
+"""One worker's part in a run: from a recipe to a policy file, resuming where it was stopped."""
 
+import copy
 import json
+import tempfile
 import time
+import warnings
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import filelock
 import numpy as np
 import torch
-from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
 from rummy_agents.agent import Agent
 from rummy_agents.loading import load
 from rummy_agents.training import checkpoint
+from rummy_agents.training.distributed.team import Team
 from rummy_agents.training.evaluation import evaluate, plot_curve
 from rummy_agents.training.export import write_policy
-from rummy_agents.training.ppo.imitation import imitate
+from rummy_agents.training.ppo.actor_critic import ActorCritic, NetworkPlayer
+from rummy_agents.training.ppo.experience import collect
+from rummy_agents.training.ppo.imitation import fit_critic, imitate
 from rummy_agents.training.ppo.league import League
-from rummy_agents.training.ppo.loss import fit_drop_values, make_ppo
-from rummy_agents.training.ppo.network import CardNetwork, NetworkPlayer
-from rummy_agents.training.recipe import Recipe
+from rummy_agents.training.ppo.network import CardNetwork
+from rummy_agents.training.ppo.update import fit_drop_values, improve_policy
+from rummy_agents.training.ppo.user_network import user_network
+from rummy_agents.training.pretrained import find_pretrained
+from rummy_agents.training.recipe import SNAPSHOTS, Recipe
 from rummy_env import InputError
+from rummy_env.errors import InputWarning
 from rummy_env.files import check_writable, write_atomic
 
-POLICY, CHECKPOINT, SUMMARY, CURVE = "policy.onnx", "checkpoint.npz", "summary.json", "curve.png"
+POLICY, CHECKPOINT, SUMMARY, CURVE = "policy.onnx", checkpoint.NAME, "summary.json", "curve.png"
 SUMMARY_VERSION = 1
 Reporter = Callable[[str, float], None]  # what is going on, and the share of it that is done
 
 
-def train(
-    recipe: Recipe, out: Path, device: str = "cpu", report: Reporter = lambda *_: None
-) -> dict[str, Any]:
-    """Train, write the policy and the summary to `out`, and return the summary."""
-    run = Run(recipe, out, _device(device), report)
-    check_writable(out / CHECKPOINT)
-    try:
-        with filelock.FileLock(out / ".lock", timeout=0):
-            return run.complete()
-    except filelock.Timeout:
-        raise InputError(f"{out} is in use by a run in progress.") from None
-
-
-def _device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    try:
-        torch.zeros(1, device=name).cpu()
-    except Exception as error:
-        reason = str(error).splitlines()[0]
-        raise InputError(f"Cannot train on the device {name!r}: {reason:.200}") from None
-    return torch.device(name)
+def make_network(recipe: Recipe, kind: type | None = None) -> ActorCritic:
+    """Untrained. `kind` is a user's class that was given as such, and not by its name."""
+    torch.manual_seed(recipe.seed)
+    if recipe.network is None:
+        return CardNetwork(recipe.hints, recipe.card_width, recipe.table_width).eval()
+    return user_network(recipe.network, recipe.spec, kind).eval()
 
 
 class Run:
-    def __init__(self, recipe: Recipe, out: Path, device: torch.device, report: Reporter) -> None:
-        self.recipe, self.out, self.report = recipe, out, report
+    def __init__(
+        self,
+        recipe: Recipe,
+        out: Path,
+        device: torch.device,
+        report: Reporter,
+        team: Team | None = None,
+        kind: type | None = None,
+    ) -> None:
+        self.recipe, self.out, self.report, self.team = recipe, out, report, team or Team()
         self.progress = checkpoint.Progress()
         self.rivals = [load(name) for name in recipe.evaluate_against]
-        self.teacher = None if recipe.imitate is None else load(recipe.imitate)
-        if self.teacher and self.teacher.needs_views:
-            raise InputError(f"{recipe.imitate} reads views; only a batch agent can be imitated.")
-        torch.manual_seed(recipe.seed)
-        self.network = CardNetwork(recipe.hints, recipe.card_width, recipe.table_width).to(device)
-        self.league = League(recipe, self.network)
-        self.networks = [self.network, *self.league.snapshots]
-        self.model = make_ppo(recipe, self.league, self.network, lambda: 1 - self._done())
+        self.network = make_network(recipe, kind).to(device)
+        kept = recipe.snapshots if SNAPSHOTS in recipe.opponent_names else 0
+        self.snapshots = [copy.deepcopy(self.network) for _ in range(kept)]
+        self.league = League(recipe, self.network, self.snapshots, self.team)
+        self.optimizer = torch.optim.Adam(self.network.parameters(), eps=1e-5, fused=True)
 
     def complete(self) -> dict[str, Any]:
-        recipe, model = self.recipe, self.model
-        self._start()
-        model.set_logger(Logger(None, [TensorBoardOutputFormat(str(self.out / "tensorboard"))]))
-        saved = time.monotonic()
-        try:
-            while self._done() < 1:
-                self._update()
-                if int(self._done() * recipe.evaluations) > self.progress.evaluations:
-                    self._evaluate()
-                model.logger.dump(self.progress.steps)
-                if self._done() == 1 or time.monotonic() - saved > recipe.checkpoint_seconds:
-                    self._save()
-                    saved = time.monotonic()
-        finally:
-            model.logger.close()
-        return self._finish()
+        """Train to the end, and return the summary."""
+        with ExitStack() as stack:
+            self._start(stack)
+            self._train(stack)
+            summary = self._finish() if self.team.leads else {}
+        return dict(json.loads(self.team.share_bytes(json.dumps(summary).encode())))
 
     def _done(self) -> float:
         return self.recipe.progress(self.progress.steps, self.progress.seconds)
 
     def _seed(self, purpose: int) -> int:
         """Also depends on the steps so far, so that a resumed run meets new deals."""
-        entropy = [self.recipe.seed, self.progress.steps, purpose]
+        entropy = [self.recipe.seed, self.progress.steps, purpose, self.team.rank]
         return int(np.random.SeedSequence(entropy).generate_state(1)[0])
 
-    def _start(self) -> None:
-        path, recipe = self.out / CHECKPOINT, self.recipe
-        if path.exists():
-            optimizer = self.model.policy.optimizer
-            self.progress = checkpoint.restore(path, recipe, self.networks, optimizer)
-        elif (self.out / POLICY).exists():
-            raise InputError(f"{self.out / POLICY} exists already: choose another folder.")
+    def _start(self, stack: ExitStack) -> None:
+        path, team = self.out / CHECKPOINT, self.team
+        if team.leads:
+            check_writable(path)
+            try:
+                stack.enter_context(filelock.FileLock(self.out / ".lock", timeout=0))
+            except filelock.Timeout:
+                raise InputError(f"{self.out} is in use by a run in progress.") from None
+            if not path.exists() and (self.out / POLICY).exists():
+                raise InputError(f"{self.out / POLICY} exists already: choose another folder.")
+        if team.gather(path.exists())[0]:
+            data = team.share_bytes(path.read_bytes() if team.leads else b"")
+            self._resume(checkpoint.Checkpoint(path, data))
         else:
-            if self.teacher:
-                steps, label = recipe.imitation_steps, f"Imitating {self.teacher.label}"
-                seed = self._seed(0)
-                imitate(
-                    self.league, self.teacher, steps, seed, lambda n: self.report(label, n / steps)
-                )
-            for _ in self.league.snapshots:
-                self.league.take_snapshot()
-            self._save()
-        self.league.reset()  # compiles, which must not count as time spent training
-        self.model.num_timesteps = self.progress.steps
-        self.model.set_random_seed(self._seed(1))
+            self._begin()
+        self.league.reset(self._seed(1))
+        self.league.positions()  # compiles, which must not count as time spent training
+        torch.manual_seed(self._seed(1))
 
-    def _update(self) -> None:
-        """One roll-out at every table, and the epochs of PPO on it."""
-        recipe, league, progress = self.recipe, self.league, self.progress
-        core, before = league.core, progress.steps
-        league.allow_drops(self._done() >= recipe.drop_from)
-        self.model.ent_coef = recipe.entropy * (1 - self._done())
+    def _resume(self, stored: checkpoint.Checkpoint) -> None:
+        stored.check_same_run(self.recipe)
+        stored.restore([self.network, *self.snapshots], self.optimizer)
+        progress = self.progress = stored.progress
+        if self.recipe.outlasts(stored.recipe):
+            progress.evaluations = int(self._done() * self.recipe.evaluations)
+            if self.team.leads and stored.recipe.progress(progress.steps, progress.seconds) == 1:
+                self._export(self.out / f"policy-{progress.steps}.onnx")  # policy.onnx will change
+
+    def _begin(self) -> None:
+        """Take the weights that `init` names if they fit, and otherwise imitate."""
+        recipe, team = self.recipe, self.team
+        teacher, lacks_critic = recipe.imitate, False
+        if team.leads and recipe.init is not None:
+            teacher, lacks_critic = self._take_weights(recipe.init)
+        if team.leads and recipe.network is not None:
+            self.report("Checking that the network exports", 0.0)
+            with tempfile.TemporaryDirectory() as scratch:
+                self._export(Path(scratch) / POLICY)
+        decided = json.dumps([teacher, lacks_critic, self.progress.start]).encode()
+        teacher, lacks_critic, self.progress.start = json.loads(team.share_bytes(decided))
+        team.share_weights(self.network)
+        self._take_snapshot(len(self.snapshots))
+        if teacher is not None:
+            agent, self.progress.start = load(teacher), "imitation"
+            league = League(recipe, self.network, self.snapshots, team, agent)
+            doing = f"Imitating {agent.label}"
+            imitate(league, recipe, team, self._seed(0), lambda done: self.report(doing, done))
+            self._take_snapshot(len(self.snapshots))
+        if lacks_critic:
+            doing = "Fitting a critic to the policy"
+            fit_critic(self.league, recipe, team, self._seed(0), lambda d: self.report(doing, d))
+        self._save()
+
+    def _take_weights(self, name: str) -> tuple[str | None, bool]:
+        """Returns the agent to imitate instead, if any, and whether the critic is untrained."""
+        found = find_pretrained(name)
+        if found.weights is None:
+            return found.agent, False
+        fault = found.misfit(self.recipe, self.network)
+        if not fault:
+            self.network.load_state_dict(found.weights)
+            self.progress.start = "weights"
+            return None, not found.has_critic
+        problem = f"The weights of {name} do not fit this network: {fault}."
+        if found.agent is None:
+            raise InputError(f"{problem} Finish that run, and its policy can be imitated.")
+        warnings.warn(f"{problem} Its moves are imitated instead.", InputWarning, stacklevel=2)
+        return found.agent, False
+
+    def _train(self, stack: ExitStack) -> None:
+        recipe, progress, log = self.recipe, self.progress, None
+        if self.team.leads:
+            from torch.utils.tensorboard import SummaryWriter
+
+            log = stack.enter_context(SummaryWriter(self.out / "tensorboard"))
+        saved = time.monotonic()
+        while self._done() < 1:
+            scalars = self._update()
+            if log is None:
+                continue
+            if int(self._done() * recipe.evaluations) > progress.evaluations:
+                scalars |= self._evaluate()
+            for name, value in scalars.items():
+                log.add_scalar(name, value, progress.steps)
+            if self._done() == 1 or time.monotonic() - saved > recipe.checkpoint_seconds:
+                self._save()
+                saved = time.monotonic()
+
+    def _update(self) -> dict[str, float]:
+        """One roll-out at every table, and the epochs of PPO on it. Returns what to log."""
+        recipe, league, progress, team = self.recipe, self.league, self.progress, self.team
+        core, before, rng = league.core, progress.steps, np.random.default_rng(self._seed(2))
+        progress.may_drop |= self._done() >= recipe.drop_from
+        league.allow_drops(progress.may_drop)
         core.clock.seconds, core.seating.seconds[:] = 0.0, 0.0
         started = time.perf_counter()
-        # SB3 would log at every `log_interval`th update of a call, and this call makes one.
-        self.model.learn(recipe.tables * recipe.rollout, reset_num_timesteps=False, log_interval=2)
-        fit_drop_values(self.model, self.network, self._seed(2))
-        progress.seconds += time.perf_counter() - started
+        steps, before_draw = collect(league, recipe.rollout, recipe.gae_lambda)
+        left = 1 - self._done()
+        terms = improve_policy(self.network, self.optimizer, steps, recipe, left, team, rng)
+        if isinstance(self.network, CardNetwork):
+            fit_drop_values(self.network, self.optimizer, steps, before_draw, team, rng)
+        tally = [league.tally.pop(name, 0) for name in ("episodes", "reward", "drops")]
+        by_worker = team.gather([time.perf_counter() - started, *tally])
+        progress.seconds += float(by_worker[0, 0])  # one clock, so that all stop together
         progress.opponent_seconds += core.seating.seconds.sum()
         progress.engine_seconds += core.clock.seconds - core.seating.seconds.sum()
-        progress.steps = self.model.num_timesteps
+        progress.steps += recipe.tables * recipe.rollout
         if progress.steps // recipe.snapshot_every > before // recipe.snapshot_every:
-            league.take_snapshot()
-        episodes = max(league.tally["episodes"], 1)
-        reward, drops = league.tally["reward"] / episodes, league.tally["drops"] / episodes
-        league.tally.clear()
-        self.model.logger.record("rollout/reward", reward)
-        self.model.logger.record("rollout/drop_rate", drops)
-        self.model.logger.record("time/steps_per_second", progress.steps / progress.seconds)
+            self._take_snapshot()
+        _, episodes, reward, drops = by_worker.sum(axis=0)
+        reward, drops = reward / max(episodes, 1), drops / max(episodes, 1)
         self.report(
             f"{progress.steps:,} steps, reward {reward:+.3f}, drops {drops:.0%}", self._done()
         )
+        return {f"train/{name}": value for name, value in terms.items()} | {
+            "rollout/reward": reward,
+            "rollout/drop_rate": drops,
+            "time/steps_per_second": progress.steps / progress.seconds,
+        }
 
-    def _evaluate(self) -> None:
-        recipe, progress = self.recipe, self.progress
+    def _take_snapshot(self, times: int = 1) -> None:
+        """The oldest snapshot becomes the current policy, and the newest."""
+        newer = [*self.snapshots[times:], *[self.network] * times]
+        for snapshot, source in zip(self.snapshots, newer, strict=False):
+            snapshot.load_state_dict(source.state_dict())
+
+    def _evaluate(self) -> dict[str, float]:
+        recipe, progress, scores = self.recipe, self.progress, {}
         learner = Agent("learner", NetworkPlayer(self.network, False), uses_hints=recipe.hints)
         rules = self.league.core.tables.rules()
         for rival in self.rivals:
             point = evaluate(learner, rival, rules, recipe.evaluation_deals, recipe.seed)
             progress.curve.append({"steps": progress.steps, **point})
-            self.model.logger.record(f"evaluation/{rival.label}", point["score"])
+            scores[f"evaluation/{rival.label}"] = point["score"]
         progress.evaluations = int(self._done() * recipe.evaluations)
         if progress.curve:
             plot_curve(progress.curve, rules, self.out / CURVE)
+        return scores
 
     def _save(self) -> None:
+        if not self.team.leads:
+            return
         if not all(weights.isfinite().all() for weights in self.network.parameters()):
             raise InputError("Training diverged: try a lower learning_rate, in a new folder.")
-        optimizer = self.model.policy.optimizer
-        checkpoint.save(self.out / CHECKPOINT, self.recipe, self.progress, self.networks, optimizer)
+        networks = [self.network, *self.snapshots]
+        checkpoint.save(self.out / CHECKPOINT, self.recipe, self.progress, networks, self.optimizer)
+
+    def _export(self, path: Path) -> None:
+        write_policy(self.network, path, self.recipe.hints, False, "argmax", self.recipe.history)
 
     def _finish(self) -> dict[str, Any]:
         progress = self.progress
         self.report("Exporting", 1.0)
-        write_policy(self.network, self.out / POLICY, self.recipe.hints, False, "argmax")
+        self._export(self.out / POLICY)
         engine, opponents = progress.engine_seconds, progress.opponent_seconds
         summary = {
             "version": SUMMARY_VERSION,
             "policy": str(self.out / POLICY),
+            "start": progress.start,
+            "workers": self.team.size,
             "steps": progress.steps,
             "seconds": progress.seconds,
             "steps_per_second": progress.steps / progress.seconds,

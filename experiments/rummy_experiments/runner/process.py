@@ -11,10 +11,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from rummy_agents.processes.messages import framed, receive
 from rummy_agents.processes.supervisor import Child, ending
 from rummy_experiments.runner.job import Assignment, Part, RunError
 from rummy_experiments.runner.watch import BEACON, too_slow
-from rummy_experiments.runner.worker import framed, receive
 
 # A fresh interpreter, not `multiprocessing`: it needs no `__main__` guard in the caller's script,
 # and Dask's daemonic workers may start one.

@@ -8,14 +8,14 @@ import os
 import pickle
 import queue
 import signal
-import sys
 import threading
 import time
 import traceback
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
+from rummy_agents.processes.messages import framed, private_pipes, receive
 from rummy_env import InputError
 from rummy_env.checks import MissingExtraError
 from rummy_experiments.runner.job import Assignment, RunError
@@ -26,11 +26,7 @@ _SECONDS_TO_TIDY_UP = 2.0
 
 def serve(beacon_path: str) -> None:
     """Play blocks until the supervisor closes the pipe, or dies."""
-    # The pipes move to private descriptors, where a bot's `print` and `input` cannot reach them.
-    pipe_in, pipe_out = os.fdopen(os.dup(0), "rb", 0), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    sys.stdout = sys.stderr
+    pipe_in, pipe_out = private_pipes()
     with Path(beacon_path).open("r+b") as file:
         beacon = mmap.mmap(file.fileno(), 0)
     with suppress(OSError):  # where a mapped file can go at once, not even a kill leaves it behind
@@ -44,28 +40,6 @@ def serve(beacon_path: str) -> None:
             number, fatal_calls = pickle.loads(requests.get())
             pipe_out.write(framed(_answer(assignment, number, fatal_calls, beacon)))
             pipe_out.flush()
-
-
-def framed(message: object) -> bytes:
-    """One message, after its length."""
-    data = pickle.dumps(message)
-    return len(data).to_bytes(8) + data
-
-
-def receive(pipe: Any) -> bytes | None:
-    """Read one message, or None once the other end is gone."""
-    length = _read(pipe, 8)
-    return None if length is None else _read(pipe, int.from_bytes(length))
-
-
-def _read(pipe: BinaryIO, size: int) -> bytes | None:
-    data = bytearray()
-    while len(data) < size:
-        chunk = pipe.read(size - len(data))
-        if not chunk:
-            return None
-        data += chunk
-    return bytes(data)
 
 
 def _listen(pipe: BinaryIO, requests: "queue.SimpleQueue[bytes]") -> None:

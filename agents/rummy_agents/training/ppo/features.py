@@ -166,7 +166,7 @@ class Features(nn.Module):
         The table's last two are the price of a drop in the league's units of reward, and a verdict
         on declaring: 1 where it is sure to win, and -1 where it is sure to fail.
         """
-        by_card, ids, by_table = row[:, : self.size].split_with_sizes(
+        by_card, ids, by_table = row.split_with_sizes(
             [SLOTS * self.card_size, SLOTS, self.table_size], dim=1
         )
         return by_card.reshape(-1, SLOTS, self.card_size), ids.long(), by_table

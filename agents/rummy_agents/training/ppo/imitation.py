@@ -1,49 +1,66 @@
-"""A warm start: the network learns to predict another agent's moves."""
+"""Warm starts: the network learns an agent's moves, or its critic learns the policy's worth."""
 
 from collections.abc import Callable
 
 import numpy as np
 import torch
 
-from rummy_agents.agent import Agent
+from rummy_agents.training.distributed.team import Team
+from rummy_agents.training.ppo.experience import collect, log_chances
 from rummy_agents.training.ppo.league import League
-from rummy_agents.training.ppo.loss import log_chances
+from rummy_agents.training.ppo.loss import critic_loss
+from rummy_agents.training.ppo.network import CardNetwork
+from rummy_agents.training.ppo.update import batches, descend
+from rummy_agents.training.recipe import Recipe
 
 LEARNING_RATE = 4e-3
 BATCH = 256
 STEPS_BETWEEN_LESSONS = 8
 # A little of each target goes to the other legal moves, which leaves PPO something to try.
 SMOOTHING = 0.01
+CRITIC_ROLLOUTS = 4
+
+Tell = Callable[[float], None]  # the share that is done
 
 
-def imitate(
-    league: League, teacher: Agent, steps: int, seed: int, tell: Callable[[int], None]
-) -> None:
-    """Let the teacher play `steps` moves in the learner's seat, and learn from each once."""
-    network, rng = league.network, np.random.default_rng(seed)
-    optimizer = torch.optim.Adam(network.parameters(), LEARNING_RATE)
-    league.seed(seed)
+def imitate(league: League, recipe: Recipe, team: Team, seed: int, tell: Tell) -> None:
+    """Let the league's teacher play in the learner's seat, and learn from each move once."""
+    network, rng, done = league.network, np.random.default_rng(seed), 0
+    parameters = network.policy_parameters()
+    optimizer = torch.optim.Adam(parameters, LEARNING_RATE)
     league.allow_drops(False)
-    row, done = league.reset(), 0
-    while done < steps:
-        lesson = []
+    league.reset(seed)
+    while done < recipe.imitation_steps:
+        lesson, answers = [], []
         for _ in range(STEPS_BETWEEN_LESSONS):
-            mask = league.action_masks()
-            actions = teacher.act(league.core.observation, mask, rng)
-            lesson.append((row, mask, actions))
-            row = league.step(actions)[0]  # type: ignore[assignment]
-        rows, masks, moves = (
-            torch.from_numpy(np.concatenate(part)).to(network.device)
-            for part in zip(*lesson, strict=True)
-        )
-        optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - done / steps)
-        for batch in torch.randperm(len(rows)).split(BATCH):  # type: ignore[no-untyped-call]
-            chances = log_chances(network.think(rows[batch])[0], masks[batch])
-            spread = (chances.clamp(min=-12) * masks[batch]).sum(1) / masks[batch].sum(1)
+            lesson.append(league.positions())
+            answers.append(league.teachers_moves())
+            league.step(answers[-1])
+        rows, privileged, legal = map(torch.cat, zip(*lesson, strict=True))
+        moves = torch.from_numpy(np.concatenate(answers)).to(network.device)
+        optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - done / recipe.imitation_steps)
+        network.train()
+        for batch in batches(rng.permutation(len(rows)), BATCH, team, network.device):
+            chances = log_chances(network.judge(rows[batch], privileged[batch])[0], legal[batch])
+            spread = (chances.clamp(min=-12) * legal[batch]).sum(1) / legal[batch].sum(1)
             loss = torch.nn.functional.nll_loss(chances, moves[batch]) - SMOOTHING * spread.mean()
-            optimizer.zero_grad()
-            loss.backward()  # type: ignore[no-untyped-call]
-            optimizer.step()
-        done += len(rows)
-        tell(min(done, steps))
+            descend(loss, optimizer, parameters, team)
+        network.eval()
+        team.share_buffers(network)
+        done += STEPS_BETWEEN_LESSONS * recipe.tables
+        tell(min(done / recipe.imitation_steps, 1))
+
+
+def fit_critic(league: League, recipe: Recipe, team: Team, seed: int, tell: Tell) -> None:
+    """A policy file holds no critic, and a random one would lead a good policy astray."""
+    network, rng = league.network, np.random.default_rng(seed)
+    assert isinstance(network, CardNetwork)
+    parameters = list(network.critic.parameters())
+    optimizer = torch.optim.Adam(parameters, LEARNING_RATE)
+    league.reset(seed)
+    for done in range(CRITIC_ROLLOUTS):
+        steps = collect(league, recipe.rollout, gae_lambda=1.0)[0]
+        for batch in batches(rng.permutation(len(steps.rows)), BATCH, team, network.device):
+            descend(critic_loss(network, steps.take(batch)), optimizer, parameters, team)
+        tell((done + 1) / CRITIC_ROLLOUTS)
     league.tally.clear()

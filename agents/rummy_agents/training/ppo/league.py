@@ -1,50 +1,70 @@
-"""The environment that `rummy train` steps: mixed games against a league of opponents."""
+"""The tables that one worker trains at: mixed games against a league of opponents."""
 
-import copy
 from collections import Counter
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from gymnasium import spaces
+from torch import Tensor
 
-from rummy_agents.agent import Agent
+from rummy_agents.agent import Agent, never
 from rummy_agents.loading import load
-from rummy_agents.single_seat.core import LEARNER, Ended
-from rummy_agents.single_seat.sb3 import RummyVecEnv
-from rummy_agents.training.ppo.network import CardNetwork, NetworkPlayer
+from rummy_agents.single_seat.core import LEARNER, LearnerTables
+from rummy_agents.training.distributed.team import Team
+from rummy_agents.training.ppo.actor_critic import ActorCritic, NetworkPlayer
 from rummy_agents.training.ppo.privileged_critic import PRIVILEGED, privileged_features
 from rummy_agents.training.recipe import SELF, SNAPSHOTS, Recipe
 from rummy_env import DROP, Status
+from rummy_env.actions import ACTION_COUNT
 from rummy_env.lowlevel import Array
 
 
-class League(RummyVecEnv):
-    """Its observations are the network's features, followed by the critic's privileged ones."""
+class Positions(NamedTuple):
+    """The learner's, on the network's device."""
 
-    def __init__(self, recipe: Recipe, network: CardNetwork) -> None:
+    rows: Tensor  # as `ActorCritic.rows` makes them
+    privileged: Tensor
+    legal: Tensor
+
+
+class League:
+    """`snapshots` are the network's past selves. A `teacher` is asked for the learner's moves."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        network: ActorCritic,
+        snapshots: Sequence[ActorCritic],
+        team: Team,
+        teacher: Agent | None = None,
+    ) -> None:
         self.network, self._hidden_critic = network, recipe.hidden_critic
-        opponents = recipe.opponents_by_table()
-        names = dict.fromkeys(name for listed in opponents for name in listed)
-        kept = recipe.snapshots if SNAPSHOTS in names else 0
-        self.snapshots = [copy.deepcopy(network) for _ in range(kept)]
+        # Tables are dealt round like cards, so that every worker has the same mix of games.
+        own = slice(team.rank, None, team.size)
+        rules, opponents = recipe.rules_by_table()[own], recipe.opponents_by_table()[own]
         agents, shares = [], []
         self._players: list[NetworkPlayer] = []
-        for name in names:
-            networks = {SELF: [network], SNAPSHOTS: self.snapshots}.get(name, [])
+        for name in recipe.opponent_names:
+            networks = {SELF: [network], SNAPSHOTS: snapshots}.get(name, [])
             players = [NetworkPlayer(each, samples=True) for each in networks]
             self._players += players
             named = [Agent(name, player) for player in players] or [load(name)]
             agents += named
             shares += [[listed.count(name) / len(named) for listed in opponents]] * len(named)
-        rules = recipe.rules_by_table()
+        if teacher:
+            agents.append(replace(teacher, drop_rule=never, drop_function=None))
+            shares.append([0.0] * len(rules))
         threads = torch.get_num_threads()  # the engine and the network take turns on the same cores
-        super().__init__(
-            recipe.tables, agents, rules, recipe.hints, recipe.reward, "raise", threads=threads
+        self.core = LearnerTables(
+            len(rules), agents, rules, recipe.hints, recipe.reward, "raise", threads, recipe.history
         )
         self.core.weights = np.transpose(shares)
-        self.observation_space = spaces.Box(-np.inf, np.inf, (network.features.size + PRIVILEGED,))
+        if teacher:
+            self.core.seating.lineup[:, LEARNER] = len(agents) - 1
         self._may_drop = True
+        self._seen: Positions | None = None
         self.tally: Counter[str] = Counter()
         # A large table's pot would otherwise drown the small tables' rewards.
         is_pot = np.array([recipe.reward == "settlement" and not each.match for each in rules])
@@ -56,34 +76,46 @@ class League(RummyVecEnv):
         for player in self._players:
             player.may_drop = allowed
 
-    def take_snapshot(self) -> None:
-        """The oldest snapshot becomes the current policy, and the newest."""
-        for older, newer in zip(self.snapshots, [*self.snapshots[1:], self.network], strict=False):
-            older.load_state_dict(newer.state_dict())
+    def reset(self, seed: int) -> None:
+        self.core.reset(seed)
+        self._seen = None
 
-    def action_masks(self) -> Array:
-        masks = super().action_masks()
-        masks[:, DROP] &= self._may_drop
-        return masks
+    def positions(self) -> Positions:
+        seen = self._seen = self._seen or self._upload()
+        legal = seen.legal.clone()
+        legal[:, DROP] &= self._may_drop
+        return seen._replace(legal=legal)
 
-    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        observation, rewards, dones, infos = super().step_wait()
-        return observation, rewards * self._reward_scale, dones, infos
-
-    def _observe(self) -> Array:
+    def _upload(self) -> Positions:
+        """All that the learner needs crosses to its device in one array, and stays there."""
         core = self.core
-        privileged = np.zeros((self.num_envs, PRIVILEGED), np.float32)
+        privileged = np.zeros((len(core.rows), PRIVILEGED), np.float32)
         if self._hidden_critic:
             with core.clock:
                 privileged = privileged_features(
                     core.tables.state(), core.observation, core.tables.hints
                 )
-        return np.hstack([self.network.run(self.network.features, core.observation), privileged])
+        packed = np.hstack([core.observation, privileged.view(np.int16), core.mask])
+        sizes = [core.observation.shape[1], 2 * PRIVILEGED, ACTION_COUNT]
+        seen, hidden, mask = (
+            torch.from_numpy(packed).to(self.network.device).split_with_sizes(sizes, 1)
+        )
+        hidden = hidden.clone(memory_format=torch.contiguous_format).flatten().view(torch.float32)
+        return Positions(self.network.rows(seen), hidden.view(-1, PRIVILEGED), mask != 0)
 
-    def _restart(self, ended: Ended) -> list[dict[str, Any]]:
-        core, status = self.core, ended.outcomes["status"][:, LEARNER]
+    def teachers_moves(self) -> Array:
+        core = self.core
+        return core.seating.decide(None, core.rows * 0 + LEARNER, core.observation, core.mask)
+
+    def step(self, actions: Array) -> tuple[Array, Array]:
+        """Play, and deal again where an episode ends. Returns the rewards, and where it did."""
+        core, self._seen = self.core, None
+        ended = core.step(actions)
         core.restart(ended.rows)
+        status = ended.outcomes["status"][:, LEARNER]
         self.tally["episodes"] += len(ended.rows) + int(core.walkovers[ended.rows].sum())
         self.tally["reward"] += ended.rewards.sum() + core.walkover_reward[ended.rows].sum()
         self.tally["drops"] += int(np.isin(status, (Status.FIRST_DROP, Status.MIDDLE_DROP)).sum())
-        return [{}] * self.num_envs  # no episode is ever truncated, so PPO needs nothing here
+        rewards, dones = np.zeros(len(actions), np.float32), np.zeros(len(actions), bool)
+        rewards[ended.rows], dones[ended.rows] = ended.rewards, True
+        return (rewards * self._reward_scale).astype(np.float32), dones

@@ -1,15 +1,14 @@
-"""The network: one small MLP shared by all cards, pooled into a summary of the position."""
+"""The built-in network: one small MLP shared by all cards, pooled into a summary."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rummy_agents.players.onnx_policy import BATCH_ROWS, pick
+from rummy_agents.players.onnx_policy import BATCH_ROWS
+from rummy_agents.training.ppo.actor_critic import ActorCritic
 from rummy_agents.training.ppo.features import Features
 from rummy_agents.training.ppo.privileged_critic import PRIVILEGED
-from rummy_env import DROP, add_hints, layout
+from rummy_env import layout
 from rummy_env.cards import CARD_KINDS
-from rummy_env.lowlevel import Array
 
 # The drop's logit is the estimated gain from dropping, times this. Its bounds keep both choices
 # in the data.
@@ -20,11 +19,14 @@ DROP_LOGITS = (-7.0, 2.0)
 CERTAIN = 1e6
 
 
-class CardNetwork(nn.Module):
-    """Called on raw observations, it gives the 57 logits. That part alone is exported."""
+class CardNetwork(ActorCritic):
+    """Called on observations as float32 counts, it gives the 57 logits."""
+
+    shipped = True
 
     def __init__(self, hints: bool, card_width: int, table_width: int) -> None:
         super().__init__()
+        self.spec = layout.spec(hints)
         self.features = features = Features(hints)
         self.read_table = nn.Linear(features.table_size, table_width)
         self.read_card = nn.Linear(features.card_size, card_width)
@@ -90,35 +92,16 @@ class CardNetwork(nn.Module):
         estimates: Tensor = self.stakes(seen) - nn.functional.pad(by_table[:, -2:-1], (1, 0))
         return estimates
 
-    @property
-    def device(self) -> torch.device:
-        return self.discard.weight.device
-
     def forward(self, observation: Tensor) -> Tensor:
         return self._think(*self.features.parts(observation))[0]
 
-    def value(self, row: Tensor, summary: Tensor) -> Tensor:
-        """`row` carries the critic's privileged features after the policy's."""
-        value: Tensor = self.critic(torch.cat([summary, row[:, self.features.size :]], dim=1))
-        return value
+    def rows(self, observation: Tensor) -> Tensor:
+        size = BATCH_ROWS if observation.is_cpu else len(observation)
+        return torch.cat([self.features(part.float()) for part in observation.split(size)])  # type: ignore[no-untyped-call]
 
-    def run(self, part: nn.Module, observation: Array) -> Array:
-        """The network or its front end on the engine's observations, without gradients."""
-        lacks_hints = self.features.hints > layout.spec_of(observation).hints
-        rows = add_hints(observation) if lacks_hints else observation
-        with torch.no_grad():
-            batches = torch.from_numpy(rows).to(self.device).split(BATCH_ROWS)  # type: ignore[no-untyped-call]
-            return torch.cat([part(batch.float()) for batch in batches]).cpu().numpy()
+    def judge(self, rows: Tensor, privileged: Tensor) -> tuple[Tensor, Tensor]:
+        logits, summary = self.think(rows)
+        return logits, self.critic(torch.cat([summary, privileged], dim=1))[:, 0]
 
-
-class NetworkPlayer:
-    """A `CardNetwork` as a batch agent."""
-
-    def __init__(self, network: CardNetwork, samples: bool) -> None:
-        self.network, self.samples, self.may_drop = network, samples, True
-
-    def act(self, observation: Array, action_mask: Array, rng: np.random.Generator) -> Array:
-        logits = self.network.run(self.network, observation)
-        if not self.may_drop:
-            logits[:, DROP] = -np.inf
-        return pick(logits, action_mask, rng if self.samples else None)
+    def policy_parameters(self) -> list[nn.Parameter]:
+        return [each for name, each in self.named_parameters() if not name.startswith("stakes.")]

@@ -1,7 +1,7 @@
 """`rummy train`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -15,8 +15,15 @@ from rummy_experiments.cli.common import (
     console,
     print_json,
 )
-from rummy_experiments.cli.errors import fail
-from rummy_experiments.cli.training import Device, Minutes, Out, Steps, Threads, run_training
+from rummy_experiments.cli.training import (
+    Device,
+    Minutes,
+    Out,
+    Steps,
+    Threads,
+    Workers,
+    run_training,
+)
 
 
 def command(
@@ -30,41 +37,53 @@ def command(
         list[str] | None, typer.Option(help="An agent, 'self' or 'snapshots'. Repeatable.")
     ] = None,
     reward: Annotated[str | None, typer.Option(help="settlement, penalty or win.")] = None,
-    imitate: Annotated[str | None, typer.Option(help="Start by copying this agent.")] = None,
+    network: Annotated[
+        str | None, typer.Option(metavar="FILE:CLASS", help="Train this torch module.")
+    ] = None,
+    init: Annotated[
+        str | None,
+        typer.Option(metavar="AGENT_OR_RUN", help="Start from its weights, or else its moves."),
+    ] = None,
+    imitate: Annotated[str | None, typer.Option(help="Start by copying its moves.")] = None,
     hints: Annotated[bool | None, typer.Option(help="Give the network the hints.")] = None,
+    history: Annotated[int | None, typer.Option(help="Give --network the last moves.")] = None,
     players: Players = None,
     rules: RulesName = None,
     settings: Settings = None,
     seed: Annotated[int | None, SEED_OPTION] = None,
     device: Device = "cpu",
+    workers: Workers = 1,
     threads: Threads = None,
     as_json: Json = False,
 ) -> None:
-    """Train a PPO agent and write OUT/policy.onnx. The same command resumes a stopped run."""
-    from rummy_agents.training.recipe import Recipe, read_recipe
+    """Train a PPO agent and write OUT/policy.onnx.
 
-    values = (read_recipe(recipe) if recipe else Recipe()).to_dict()
-    if steps is not None or minutes is not None:
-        values |= {"steps": steps, "minutes": minutes}
+    The same command resumes a stopped run. With more --steps, it goes on from a finished one.
+    """
     flags = {
+        "steps": steps,
+        "minutes": minutes,
         "opponents": opponent,
         "reward": reward,
+        "network": network,
+        "init": init,
         "imitate": imitate,
         "hints": hints,
+        "history": history,
         "seed": seed,
     }
-    values |= {name: value for name, value in flags.items() if value is not None}
+    given: dict[str, Any] = {name: value for name, value in flags.items() if value is not None}
     if players is not None or rules is not None or settings:
-        if values["games"] != [{}]:
-            fail(f"{recipe} lists its own games: leave out --players, --rules, --set.")
-        values["games"] = [build_rules(players, rules, settings).to_dict()]
-    summary = run_training(Recipe.from_dict(values), out, device, threads)
+        given["rules"] = build_rules(players, rules, settings)
+    summary = run_training(out, recipe, workers=workers, device=device, threads=threads, **given)
+    if summary is None:
+        return
     if as_json:
         print_json(summary)
         return
     split = ", ".join(f"{part} {share:.0%}" for part, share in summary["time_split"].items())
     say = console().print
-    unit = "of matches won" if values["games"][0].get("match") else "points per deal"
+    unit = "of matches won" if summary["recipe"]["games"][0].get("match") else "points per deal"
     say(f"{summary['steps']:,} steps at {summary['steps_per_second']:,.0f} a second ({split}).")
     for point in summary["curve"]:
         if point["steps"] == summary["steps"]:

@@ -1,0 +1,191 @@
+"""`train`: from the settings that a user gave to a recipe, a device and a team of workers."""
+
+import functools
+import json
+import os
+import threading
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from rummy_agents.training import checkpoint
+from rummy_agents.training.distributed import is_launched
+from rummy_agents.training.distributed.launch import launched_team, local_team
+from rummy_agents.training.distributed.team import Team
+from rummy_agents.training.pretrained import SHAPE, find_pretrained
+from rummy_agents.training.recipe import Recipe, checked_settings, read_settings
+from rummy_agents.training.trainer import Reporter, Run, make_network
+from rummy_env import InputError, Rules
+from rummy_env.checks import whole_number
+from rummy_env.errors import InputWarning
+from rummy_env.files import user_path
+from rummy_env.text import as_rules
+
+MOST_WORKERS, MOST_THREADS, USUAL_THREADS = 256, 256, 4
+# A network that can play already needs smaller steps, and no protection from the drop.
+FROM_WEIGHTS: dict[str, Any] = {"learning_rate": 3e-4, "entropy": 0.003, "drop_from": 0.0}
+FROM_IMITATION: dict[str, Any] = {"learning_rate": 1e-3, "drop_from": 0.15}
+
+_training = threading.local()
+
+
+def train(
+    out: str | os.PathLike[str],
+    recipe: str | os.PathLike[str] | None,
+    settings: Mapping[str, Any],
+    workers: int,
+    device: str,
+    threads: int | None,
+    report: Reporter | None,
+) -> dict[str, Any]:
+    """See `rummy_agents.train`."""
+    if not isinstance(out, str | os.PathLike) or not isinstance(recipe, str | os.PathLike | None):
+        raise InputError("train takes the run's folder, and then perhaps a recipe's file.")
+    workers = whole_number("workers", workers, 1, MOST_WORKERS)
+    threads = threads if threads is None else whole_number("threads", threads, 1, MOST_THREADS)
+    folder, chosen = user_path(out), _device(device)
+    given, kind = _given(recipe, dict(settings))
+    with _not_within_itself(), torch.random.fork_rng(devices=[]):
+        if is_launched(workers):
+            own = _own_device(chosen, int(os.environ.get("LOCAL_RANK", 0)))
+            with launched_team(own) as team:
+                plan = _leaders_recipe(given, folder, kind, workers, team)
+                return _work(plan, folder, own, threads or _threads(1), kind, team, report)
+        plan = _shared_out(make_recipe(given, folder, kind), workers)
+        if workers > 1:
+            make_network(plan, kind)  # a network that will be refused starts no process
+        work = functools.partial(_work, plan, folder, chosen, threads or _threads(workers), kind)
+        with local_team(workers, work) as team:
+            return work(team, report)
+
+
+def make_recipe(given: dict[str, Any], out: Path, kind: type | None = None) -> Recipe:
+    """The settings given, over the defaults that go with their `init`."""
+    if given.get("init") is None or given.get("imitate") is not None:
+        return Recipe(**given)
+    if (out / checkpoint.NAME).is_file():  # what it started from may have changed or gone since
+        before = checkpoint.Checkpoint(out / checkpoint.NAME).recipe
+        return Recipe(**{name: getattr(before, name) for name in (*SHAPE, *FROM_WEIGHTS)} | given)
+    found = find_pretrained(given["init"])
+    if found.weights and bool(found.users_network) == bool(given.get("network")):
+        recipe = Recipe(**found.shape | FROM_WEIGHTS | given)
+        if not found.misfit(recipe, make_network(recipe, kind)):
+            return recipe
+    return Recipe(**FROM_IMITATION | given)
+
+
+def _given(
+    recipe: str | os.PathLike[str] | None, settings: dict[str, Any]
+) -> tuple[dict[str, Any], type | None]:
+    """The keywords over the file's settings, and the network's class if it came as one."""
+    stored = {} if recipe is None else read_settings(user_path(recipe))
+    if "steps" in settings or "minutes" in settings:
+        stored |= {"steps": None, "minutes": None}
+    kind = settings.get("network") if isinstance(settings.get("network"), type) else None
+    if kind is not None:
+        settings["network"] = f"{kind.__module__}:{kind.__qualname__}"
+    elif isinstance(settings.get("network"), torch.nn.Module):
+        raise InputError("Give the network's class, not an instance: each worker makes its own.")
+    rules = settings.pop("rules", None)
+    changes = {
+        each.name: settings.pop(each.name) for each in fields(Rules) if each.name in settings
+    }
+    if rules is not None or changes:
+        if (stored | settings).get("games", ({},)) != ({},):
+            raise InputError("The games are listed already: leave out the players and other rules.")
+        settings["games"] = [as_rules(rules, changes)]
+    return stored | checked_settings(_plain(settings)), kind
+
+
+def _plain(value: Any) -> Any:
+    """Paths and rules as a recipe's file would have them."""
+    if isinstance(value, Mapping):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    if isinstance(value, Rules):
+        return value.to_dict()
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _leaders_recipe(
+    given: dict[str, Any], out: Path, kind: type | None, workers: int, team: Team
+) -> Recipe:
+    own = json.dumps(given, sort_keys=True).encode()
+    if team.gather(team.share_bytes(own) != own).any():
+        raise InputError("The workers were given different settings. Run one command on them all.")
+    if team.leads and workers not in (1, team.size):
+        note = f"The launcher started {team.size} workers, so the run has those and not {workers}."
+        warnings.warn(note, InputWarning, stacklevel=4)
+    settled = make_recipe(given, out, kind).to_dict() if team.leads else {}
+    recipe = Recipe(**json.loads(team.share_bytes(json.dumps(settled).encode())))
+    return _shared_out(recipe, team.size)
+
+
+def _shared_out(recipe: Recipe, workers: int) -> Recipe:
+    if workers > min(recipe.tables, recipe.batch // 2):
+        raise InputError(
+            f"Each of {workers} workers needs a table and two steps of a batch, and the recipe has "
+            f"{recipe.tables} tables and a batch of {recipe.batch}."
+        )
+    return recipe
+
+
+def _work(
+    recipe: Recipe,
+    out: Path,
+    device: torch.device,
+    threads: int,
+    kind: type | None,
+    team: Team,
+    report: Reporter | None = None,
+) -> dict[str, Any]:
+    told = report if report and team.leads else lambda *_: None
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    # Far-apart logits give subnormal chances: a backward pass is 1.05 times as slow with them.
+    torch.set_flush_denormal(True)
+    try:
+        return Run(recipe, out, _own_device(device, team.rank), told, team, kind).complete()
+    finally:
+        torch.set_flush_denormal(False)  # it changes all of this thread's arithmetic
+        torch.set_num_threads(before)
+
+
+def _threads(workers: int) -> int:
+    return min(max(torch.get_num_threads() // workers, 1), USUAL_THREADS)
+
+
+def _device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        torch.zeros(1, device=name).cpu()
+    except Exception as error:
+        reason = str(error).splitlines()[0]
+        raise InputError(f"Cannot train on the device {name!r}: {reason:.200}") from None
+    return torch.device(name)
+
+
+def _own_device(device: torch.device, place: int) -> torch.device:
+    """Plain "cuda" spreads a machine's workers over its GPUs."""
+    if device.type == "cuda" and device.index is None:
+        return torch.device("cuda", place % torch.cuda.device_count())
+    return device
+
+
+@contextmanager
+def _not_within_itself() -> Iterator[None]:
+    """A network's file is run to load it, and it may be the very script that calls `train`."""
+    if getattr(_training, "now", False):
+        raise InputError("It calls train itself. Put that call under `if __name__ == '__main__':`.")
+    _training.now = True
+    try:
+        yield
+    finally:
+        _training.now = False

@@ -1,0 +1,115 @@
+"""The weights of a run or of a policy file, back in torch."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor, nn
+
+from rummy_agents.agent import Agent
+from rummy_agents.loading import load
+from rummy_agents.loading.agents import is_built_in
+from rummy_agents.players.onnx_policy import OnnxPolicy
+from rummy_agents.training import checkpoint
+from rummy_agents.training.export import sample_positions
+from rummy_agents.training.ppo.network import CardNetwork
+from rummy_agents.training.recipe import Recipe
+from rummy_env import InputError
+from rummy_env.files import user_path
+
+SHAPE = ("hints", "history", "card_width", "table_width")  # the settings that weights depend on
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    """What `init` names: weights, or an agent to imitate, or both."""
+
+    weights: dict[str, Tensor] | None
+    shape: dict[str, Any]
+    agent: str | None
+    has_critic: bool = False
+    users_network: str | None = None  # its name in the run's recipe
+
+    def misfit(self, recipe: Recipe, network: nn.Module) -> str | None:
+        """Why the weights do not fit that recipe's network, if they do not."""
+        if bool(self.users_network) != bool(recipe.network):
+            return f"they are those of {self.users_network or 'the built-in network'}"
+        for setting in ("hints", "history"):
+            if self.shape.get(setting) != getattr(recipe, setting):
+                return f"they were trained with {setting} = {self.shape.get(setting)}".lower()
+        return checkpoint.misfit(self.weights or {}, network)
+
+
+def find_pretrained(name: str) -> Pretrained:
+    """From a run's folder or checkpoint, or from any agent's name."""
+    path = user_path(name)
+    is_folder = os.path.isdir(path)  # noqa: PTH112, since a name may be too long for a path
+    # A built-in agent comes before a folder that happens to have its name: write ./ppo for that.
+    if path.suffix.lower() == ".npz" or (is_folder and not is_built_in(name)):
+        file = path / checkpoint.NAME if is_folder else path
+        if not file.is_file():
+            raise InputError(f"There is no run to start from: {file} does not exist.")
+        stored, policy = checkpoint.Checkpoint(file), file.with_name("policy.onnx")
+        shape = {setting: getattr(stored.recipe, setting) for setting in SHAPE}
+        agent = str(policy) if policy.is_file() else None
+        return Pretrained(stored.weights, shape, agent, True, stored.recipe.network)
+    network = _network_of(load(name))
+    if network is None:
+        return Pretrained(None, {}, name)
+    widths = network.read_card.out_features, network.read_table.out_features
+    shape = dict(zip(SHAPE, (network.spec.hints, 0, *widths), strict=True))
+    return Pretrained(network.state_dict(), shape, name)
+
+
+def load_network(name: str) -> CardNetwork:
+    """See `rummy_agents.load_network`."""
+    found = find_pretrained(name)
+    if found.weights is None or found.users_network:
+        raise InputError(f"{name} does not hold the weights of the trainer's built-in network.")
+    network = _card_network(*(found.shape[key] for key in ("hints", "card_width", "table_width")))
+    if checkpoint.misfit(found.weights, network):
+        raise InputError(f"The checkpoint of {name} is damaged.")
+    network.load_state_dict(found.weights)
+    return network
+
+
+def _card_network(hints: bool, card_width: int, table_width: int) -> CardNetwork:
+    with torch.random.fork_rng(devices=[]):  # a policy file has no critic, so it is made anew
+        torch.default_generator.manual_seed(0)
+        return CardNetwork(hints, card_width, table_width).eval()
+
+
+def _network_of(agent: Agent) -> CardNetwork | None:
+    """The built-in network that gives the same logits as this agent's policy file, if any."""
+    policy = agent.policy
+    if not isinstance(policy, OnnxPolicy):
+        return None
+    try:
+        weights = _named_weights(onnx.load_model_from_string(policy.model).graph)
+        widths = len(weights["read_card.bias"]), len(weights["read_table.bias"])
+        network = _card_network(policy.uses_hints, *widths)
+        wanted = network.state_dict()
+        network.load_state_dict({name: weights.get(name, wanted[name]) for name in wanted})
+        sample = sample_positions(network.spec).numpy().astype(np.int16)
+        same = np.allclose(network.logits(sample), policy.logits(sample), rtol=1e-3, atol=1e-3)
+    except (KeyError, RuntimeError, TypeError, InputError):
+        return None
+    return network if same else None
+
+
+def _named_weights(graph: Any) -> dict[str, Tensor]:
+    """The exporter transposes some weights and drops their names. Their biases still have them."""
+    inside = (each for each in graph.initializer if each.data_location != each.EXTERNAL)
+    weights = {
+        each.name.removeprefix("network."): torch.tensor(onnx.numpy_helper.to_array(each))
+        for each in inside
+    }
+    products = {node.output[0]: node.input[1] for node in graph.node if node.op_type == "MatMul"}
+    for node in graph.node:
+        if node.op_type == "Add" and node.input[0] in products and node.input[1].endswith(".bias"):
+            layer = node.input[1].removeprefix("network.").removesuffix(".bias")
+            weights[f"{layer}.weight"] = weights[products[node.input[0]]].T
+    return weights
