@@ -242,3 +242,47 @@ def test_an_unknown_agent_is_refused_by_name():
     game.reset(seed=0)
     with pytest.raises(ValueError, match="player_2"):
         game.observe("player_2")
+
+
+@pytest.mark.filterwarnings("ignore:Observation is not a NumPy array")
+@pytest.mark.filterwarnings("ignore:Observation space for each agent probably")
+@pytest.mark.parametrize("match", [None, "pool101"])
+@pytest.mark.parametrize(("together", "scaled", "history"), [(1, 0, 0), (0, 1, 5), (1, 1, 64)])
+def test_the_options_conform_too(together, scaled, history, match):
+    options = {"end_together": bool(together), "scaled": bool(scaled), "history": history}
+    api_test(env(players=4, match=match, max_turns=4, **options), num_cycles=60)
+    seed_test(lambda: env(players=4, match=match, max_turns=4, **options), num_cycles=60)
+
+
+@pytest.mark.parametrize("players", SIZES)
+def test_seats_that_end_together_get_the_same_pay_later_and_never_move_again(players):
+    rng, waited = random.Random(players), 0
+    for seed in range(12):
+        rules = any_match(rng, players) if seed % 2 else any_rules(rng, players)
+        reward = rng.choice(["settlement", "penalty", "win"])
+        usual = env(rules, reward=reward)
+        together = env(rules, reward=reward, end_together=True, scaled=True)
+        usual.reset(seed=seed), together.reset(seed=seed)
+        paid = {}
+        for agent in usual.agent_iter():
+            seen, earned, terminated, _, info = usual.last()
+            move = next_action(rng, usual, drops=0.2)
+            usual.step(move)
+            if terminated:
+                paid[agent] = earned, info
+                continue
+            waited += bool(paid)
+            together = pickle.loads(pickle.dumps(together)) if waited == 1 else together
+            assert together.agent_selection == agent and together.agents == usual.possible_agents
+            assert not any(together.terminations.values()) and not any(together.rewards.values())
+            scaled = together.last()[0]["observation"]
+            assert scaled.dtype == np.float32
+            assert np.array_equal(scaled, usual.observation_spec.scaled(seen["observation"]))
+            together.step(move)
+        assert all(together.terminations.values())
+        assert together.rewards == {agent: earned for agent, (earned, _) in paid.items()}
+        for agent in together.agent_iter():
+            assert together.last()[1::3] == paid.pop(agent)
+            together.step(None)
+        assert not paid
+    assert waited or players == 2

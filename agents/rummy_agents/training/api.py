@@ -16,7 +16,7 @@ import torch
 from rummy_agents.training import checkpoint
 from rummy_agents.training.distributed import is_launched
 from rummy_agents.training.distributed.launch import launched_team, local_team
-from rummy_agents.training.distributed.team import Team
+from rummy_agents.training.distributed.team import Team, WorkerError
 from rummy_agents.training.pretrained import SHAPE, find_pretrained
 from rummy_agents.training.recipe import Recipe, checked_settings, read_settings
 from rummy_agents.training.trainer import Reporter, Run, make_network
@@ -50,7 +50,7 @@ def train(
     threads = threads if threads is None else whole_number("threads", threads, 1, MOST_THREADS)
     folder, chosen = user_path(out), _device(device)
     given, kind = _given(recipe, dict(settings))
-    with _not_within_itself(), torch.random.fork_rng(devices=[]):
+    with _not_within_itself(), _resumable(folder), torch.random.fork_rng(devices=[]):
         if is_launched(workers):
             own = _own_device(chosen, int(os.environ.get("LOCAL_RANK", 0)))
             with launched_team(own) as team:
@@ -177,6 +177,16 @@ def _own_device(device: torch.device, place: int) -> torch.device:
     if device.type == "cuda" and device.index is None:
         return torch.device("cuda", place % torch.cuda.device_count())
     return device
+
+
+@contextmanager
+def _resumable(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except WorkerError as error:
+        if (out / checkpoint.NAME).is_file():
+            error.add_note(f"The same command resumes from {out}, with any number of workers.")
+        raise
 
 
 @contextmanager

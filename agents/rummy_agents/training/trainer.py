@@ -25,7 +25,7 @@ from rummy_agents.training.ppo.experience import collect
 from rummy_agents.training.ppo.imitation import fit_critic, imitate
 from rummy_agents.training.ppo.league import League
 from rummy_agents.training.ppo.network import CardNetwork
-from rummy_agents.training.ppo.update import fit_drop_values, improve_policy
+from rummy_agents.training.ppo.update import improve_policy
 from rummy_agents.training.ppo.user_network import user_network
 from rummy_agents.training.pretrained import find_pretrained
 from rummy_agents.training.recipe import SNAPSHOTS, Recipe
@@ -177,11 +177,9 @@ class Run:
         league.allow_drops(progress.may_drop)
         core.clock.seconds, core.seating.seconds[:] = 0.0, 0.0
         started = time.perf_counter()
-        steps, before_draw = collect(league, recipe.rollout, recipe.gae_lambda)
+        steps = collect(league, recipe.rollout, recipe.gae_lambda)
         left = 1 - self._done()
         terms = improve_policy(self.network, self.optimizer, steps, recipe, left, team, rng)
-        if isinstance(self.network, CardNetwork):
-            fit_drop_values(self.network, self.optimizer, steps, before_draw, team, rng)
         tally = [league.tally.pop(name, 0) for name in ("episodes", "reward", "drops")]
         by_worker = team.gather([time.perf_counter() - started, *tally])
         progress.seconds += float(by_worker[0, 0])  # one clock, so that all stop together

@@ -65,7 +65,7 @@ def test_what_is_no_policy_is_not_exported(tmp_path, model, message):
     ("changes", "message"),
     [
         (None, "not a rummy-env policy"),
-        ({"version": 2}, "version 2.*upgrade"),
+        ({"version": 3}, "version 3.*upgrade"),
         ({"observation_version": 7}, "observation version 7"),
         ({"hints": False}, "must map"),
     ],

@@ -7,77 +7,60 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from typer.testing import CliRunner
 
 import rummy_agents
+from rummy_agents import train
+from rummy_agents.training.checkpoint import Checkpoint
 from rummy_agents.training.evaluation import evaluate
+from rummy_agents.training.ppo.actor_critic import NetworkPlayer
 from rummy_agents.training.ppo.features import Features
-from rummy_agents.training.ppo.network import CardNetwork, NetworkPlayer
+from rummy_agents.training.ppo.network import CardNetwork
 from rummy_agents.training.recipe import Recipe, read_recipe
-from rummy_agents.training.trainer import Run, train
 from rummy_env import DECLARE, Rules, Tables
-from rummy_experiments.cli import build_app
 from support import ROOT, SAMPLES
 from support.positions import choice, dealt, turns
+from support.training import NETWORKS, TINY, Killed, killed_at, rummy, start, weights_in
 
 STORED = SAMPLES / "training-v1"
-TINY = {"tables": 16, "rollout": 4, "batch": 32, "card_width": 8, "table_width": 8}
-
-
-class Killed(Exception):
-    pass
-
-
-def start(recipe, out):
-    return Run(recipe, out, torch.device("cpu"), lambda *_: None)
-
-
-def rummy(*arguments):
-    return CliRunner().invoke(build_app(), [str(argument) for argument in arguments])
 
 
 def test_a_league_run_is_killed_resumes_and_exports_what_it_learned(tmp_path):
-    recipe = Recipe(
-        **TINY,
-        steps=640,
-        games=[{}, {"players": 4, "preset": "online"}, {"match": "pool101"}],
-        opponents=["self", "snapshots", "expert"],
-        snapshot_every=128,
-        imitate="mindist",
-        imitation_steps=100,
-        evaluations=2,
-        evaluation_deals=4,
-        checkpoint_seconds=0,
-    )
+    settings = TINY | {
+        "steps": 640,
+        "games": [{}, {"players": 4, "preset": "online"}, {"match": "pool101"}],
+        "opponents": ["self", "snapshots", "expert"],
+        "snapshot_every": 128,
+        "imitate": "mindist",
+        "imitation_steps": 100,
+        "evaluations": 2,
+        "evaluation_deals": 4,
+        "checkpoint_seconds": 0,
+    }
     shares = []
-
-    def die_midway(doing, done):
-        if "steps" in doing and done > 0.65:
-            raise Killed
-
     with pytest.raises(Killed):
-        train(recipe, tmp_path, report=die_midway)
+        train(tmp_path, report=killed_at(0.65), **settings)
     before = (tmp_path / "checkpoint.npz").read_bytes()
     with pytest.raises(ValueError, match="different run: its seed is 0, not 1"):
-        train(Recipe.from_dict(recipe.to_dict() | {"seed": 1}), tmp_path)
+        train(tmp_path, seed=1, **settings)
     assert (tmp_path / "checkpoint.npz").read_bytes() == before
 
-    run = Run(recipe, tmp_path, torch.device("cpu"), lambda _, done: shares.append(done))
-    summary = run.complete()
+    summary = train(tmp_path, report=lambda _, done: shares.append(done), **settings)
     assert shares[0] == 0.7 and summary["steps"] == 640
     assert [point["steps"] for point in summary["curve"]] == [320, 320, 640, 640]
     assert (tmp_path / "curve.png").exists() and any((tmp_path / "tensorboard").iterdir())
 
     exported = rummy_agents.load(tmp_path / "policy.onnx").policy
+    networks = [rummy_agents.load_network(each) for each in (tmp_path, tmp_path / "policy.onnx")]
     for _, turn in turns(Rules(players=5), tables=7, steps=6):
-        expected = run.network.run(run.network, turn.observation)
-        assert np.allclose(exported.logits(turn.observation), expected, atol=1e-4)
+        for network in networks:
+            assert np.allclose(
+                exported.logits(turn.observation), network.logits(turn.observation), atol=1e-4
+            )
 
 
-def test_a_short_run_learns_to_play_and_not_to_drop_everything(tmp_path, monkeypatch):
+def test_a_short_run_learns_to_play_and_not_to_drop_everything(tmp_path, no_export):
     sizes = {"tables": 256, "batch": 256, "card_width": 24, "table_width": 32}
-    run = start(Recipe(steps=80_000, drop_from=0.7, evaluations=0, **sizes), tmp_path)
-    monkeypatch.setattr(run, "_finish", dict)  # exporting is slow, and tested above
+    run = start(tmp_path, steps=80_000, drop_from=0.7, evaluations=0, **sizes)
     player = rummy_agents.Agent("learner", NetworkPlayer(run.network, False), uses_hints=True)
     before = evaluate(player, rummy_agents.load("mindist"), Rules(), 200, 0)
     run.complete()
@@ -87,8 +70,7 @@ def test_a_short_run_learns_to_play_and_not_to_drop_everything(tmp_path, monkeyp
 
 def test_a_game_meets_its_own_opponents_in_their_shares(tmp_path):
     games = [{"players": 6}, {"players": 6, "opponents": ["random", "self", "self", "self"]}]
-    recipe = Recipe(**TINY | {"tables": 400}, games=games, opponents=["mindist"])
-    core = start(recipe, tmp_path).league.core
+    core = start(tmp_path, **TINY | {"tables": 400}, games=games, opponents=["mindist"]).league.core
     core.reset(0)
     labels = np.array([agent.label for agent in core.seating.agents])[core.seating.lineup[:, 1:]]
     assert set(labels[:200].ravel()) == {"mindist"}
@@ -101,13 +83,13 @@ def test_a_game_meets_its_own_opponents_in_their_shares(tmp_path):
 
 
 def test_privileged_features_never_reach_the_logits(tmp_path):
-    run = start(Recipe(**TINY), tmp_path)
-    row = torch.tensor(run.league.reset())
-    other = row.clone()
-    other[:, run.network.features.size :] += 1
-    (logits, summary), (other_logits, _) = run.network.think(row), run.network.think(other)
-    assert torch.equal(logits, other_logits)
-    assert not torch.equal(run.network.value(row, summary), run.network.value(other, summary))
+    for network in (None, f"{NETWORKS}:Net"):
+        run = start(tmp_path, **TINY, network=network)
+        torch.nn.init.ones_(run.network.critic[-1].weight)
+        run.league.reset(0)
+        rows, privileged, _ = run.league.positions()
+        one, other = (run.network.judge(rows, each) for each in (privileged, privileged + 1))
+        assert torch.equal(one.logits, other.logits) and not torch.equal(one.values, other.values)
 
 
 def test_the_network_sees_the_ace_beside_both_the_two_and_the_king():
@@ -133,21 +115,62 @@ def test_a_network_declares_exactly_the_valid_hands_however_its_logits_drift(dri
     assert choice(player, dealt(hand, rules, drawn="5D")[1]) != DECLARE
 
 
-def test_a_stored_checkpoint_resumes_and_a_stored_policy_plays(tmp_path):
+def test_a_stored_checkpoint_resumes_and_a_stored_policy_plays(tmp_path, no_export):
     shutil.copy(STORED / "checkpoint.npz", tmp_path)
-    run = start(read_recipe(STORED / "recipe.toml"), tmp_path)
-    run._start()
+    assert train(tmp_path, STORED / "recipe.toml")["steps"] == 128
     turn = Tables(5).reset()
     stored = rummy_agents.load(STORED / "policy.onnx").policy.logits(turn.observation)
-    assert run.progress.steps == 128
-    assert np.allclose(run.network.run(run.network, turn.observation), stored, atol=1e-4)
+    assert np.allclose(
+        rummy_agents.load_network(tmp_path).logits(turn.observation), stored, atol=1e-4
+    )
+    before = weights_in(tmp_path)
+    assert train(tmp_path, STORED / "recipe.toml", steps=256)["steps"] == 256
+    change = max(abs(after - before[key]).max() for key, after in weights_in(tmp_path).items())
+    assert 0 < change < 0.05
+
+
+def test_more_steps_go_on_from_a_finished_run_and_keep_its_policy(tmp_path, no_export):
+    settings = TINY | {"evaluations": 2, "evaluation_deals": 2, "evaluate_against": "random"}
+    settings["checkpoint_seconds"] = 0
+    train(tmp_path, steps=128, **settings)
+    first, reports = (tmp_path / "policy.onnx").read_text(), []
+    with pytest.raises(Killed):
+        train(tmp_path, steps=1280, report=killed_at(0.17), **settings)
+    assert Checkpoint(tmp_path / "checkpoint.npz").progress.may_drop  # though under `drop_from`
+    summary = train(tmp_path, steps=1280, report=lambda *told: reports.append(told), **settings)
+    assert [point["steps"] for point in summary["curve"]] == [64, 128, 640, 1280]
+    assert reports[0][1] == 0.2
+    assert (tmp_path / "policy-128.onnx").read_text() == first
+    assert (tmp_path / "policy.onnx").read_text() != first
+    for other in ({"steps": 640}, {"minutes": 9}, {}, {"steps": 2560, "seed": 1}):
+        with pytest.raises(ValueError, match="different run"):
+            train(tmp_path, **settings | other)
+
+
+def test_train_takes_rules_and_a_file_and_leaves_torch_as_it_was(tmp_path, no_export):
+    (tmp_path / "small.toml").write_text("minutes = 5\ntables = 4\nrollout = 2\nevaluations = 0")
+    before = torch.get_num_threads(), torch.get_rng_state().tolist()
+    given = {"steps": 8, "rules": "online", "players": 3, "threads": 3}
+    recipe = train(tmp_path / "run", tmp_path / "small.toml", **given)["recipe"]
+    assert (torch.get_num_threads(), torch.get_rng_state().tolist()) == before
+    assert recipe["games"] == [Rules.preset("online", players=3).to_dict()]
+    assert (recipe["tables"], recipe["minutes"]) == (4, None)
+    for wrong, message in [
+        ({"learning_rat": 1}, "Did you mean 'learning_rate'"),
+        ({"games": [{"players": 4}], "players": 3}, "listed already"),
+        ({"workers": 0}, "workers must be"),
+        ({"workers": 5, "tables": 4}, "needs a table"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            train(tmp_path / "other", **wrong)
+    assert not (tmp_path / "other").exists()
 
 
 def test_a_damaged_checkpoint_and_a_folder_with_a_policy_are_left_alone(tmp_path):
     for name, message in (("policy.onnx", "exists already"), ("checkpoint.npz", "damaged")):
         (tmp_path / name).write_bytes(b"mine")
         with pytest.raises(ValueError, match=message):
-            train(Recipe(**TINY), tmp_path)
+            train(tmp_path, **TINY)
         assert (tmp_path / name).read_bytes() == b"mine"
 
 
@@ -159,6 +182,11 @@ def test_a_damaged_checkpoint_and_a_folder_with_a_policy_are_left_alone(tmp_path
         (["--opponent", "mindst"], "Did you mean 'mindist'"),
         (["--opponent", "self", "--reward", "penalty"], "stall"),
         (["--device", "abacus"], "abacus"),
+        (["--history", 8], "reads no history"),
+        (["--init", "ppo", "--imitate", "ppo"], "not both"),
+        (["--init", "pp"], "Did you mean 'ppo'"),
+        (["--init", ROOT / "docs"], "no run to start from"),
+        (["--network", "Net"], "FILE.py:CLASS"),
         (["--players", 9], "players"),
         (["--recipe", "missing.toml"], "missing.toml"),
     ],

@@ -10,6 +10,7 @@ from scipy import stats
 
 from reference.deal import full_pack
 from rummy_env import DRAW_CLOSED, DROP, Status, Tables, env, layout, parse_cards
+from rummy_env.lowlevel import with_history
 from support.play import any_rules, choose, positions
 from support.table import NEEDS_KC, Table
 
@@ -26,7 +27,7 @@ def test_two_deals_that_differ_only_in_what_a_seat_never_sees_look_the_same_to_i
     """The second deal is scripted from the first, so this trusts none of the engine's sampling."""
     rng = random.Random(players)
     rules = any_rules(rng, players, match=match, max_turns=50, first_drop=20, middle_drop=40)
-    real, twin = env(rules), env(rules)
+    real, twin = env(rules, history=40), env(rules, history=40)
     real.reset(seed=players)
     start, seat, agent = real.snapshot(), players - 1, f"player_{players - 1}"
     given, moves = [], []
@@ -81,6 +82,12 @@ def test_dealing_the_hidden_cards_anew_changes_nothing_for_the_seat():
             assert np.array_equal(imagined.observation, real.observation)
             assert np.array_equal(imagined.action_mask, real.action_mask)
             assert other.view(0, seat) == view
+            if seat == view.to_move:
+                histories = (
+                    with_history(t, [at], real.observation, 300)
+                    for t, at in ((tables, row), (other, 0))
+                )
+                assert np.array_equal(*histories)
     assert reshuffled > 10
 
 

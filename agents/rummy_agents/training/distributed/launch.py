@@ -1,12 +1,13 @@
 """Forms the team: from processes that we start on this machine, or from those of `torchrun`."""
 
+import os
 import pickle
 import sys
 import tempfile
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -39,7 +40,8 @@ def launched_team(device: torch.device) -> Iterator[Team]:
             if not dist.is_initialized():
                 dist.init_process_group(backend)
                 stack.callback(dist.destroy_process_group)
-            group = dist.new_group(timeout=PATIENCE, backend=backend)
+            with _new_threads_wait_their_turn():
+                group = dist.new_group(timeout=PATIENCE, backend=backend)
         except (RuntimeError, ValueError) as error:
             raise WorkerError(f"The workers could not meet: {error!s:.300}") from error
         yield Team(group)
@@ -73,6 +75,21 @@ def local_team(size: int, work: Callable[[Team], object]) -> Iterator[Team]:
             child.end(_SECONDS_TO_END)
 
 
+@contextmanager
+def _new_threads_wait_their_turn() -> Iterator[None]:
+    """Gloo's network thread can displace the thread that holds its lock, and then spin on it.
+
+    A batch thread displaces nobody. With every core busy, an exchange then takes 1 ms and not 4.
+    """
+    with ExitStack() as stack:
+        if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
+            with suppress(OSError):
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+                stack.callback(os.sched_setscheduler, 0, os.SCHED_OTHER, os.sched_param(0))
+        yield
+
+
+@_new_threads_wait_their_turn()
 def _meet(store: Path, rank: int, size: int) -> Team:
     """Through a file, and on the loopback address: torch's own way listens on every address."""
     gloo: Any = dist.ProcessGroupGloo

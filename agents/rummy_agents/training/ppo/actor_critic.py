@@ -1,13 +1,24 @@
 """What PPO needs of a network, the built-in one or a user's, and such a network as a player."""
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rummy_agents.players.onnx_policy import BATCH_ROWS, pick
+from rummy_agents.players.onnx_policy import pick
+from rummy_agents.training.ppo.privileged_critic import PRIVILEGED
 from rummy_env import DROP
 from rummy_env.layout import ObservationSpec
 from rummy_env.lowlevel import Array
+
+BATCH_ROWS = 512  # larger batches fall out of a processor's cache
+
+
+class Judgement(NamedTuple):
+    logits: Tensor  # (n, 57)
+    values: Tensor  # (n,)
+    drop_values: Tensor | None = None  # (n, 2): of playing on and of dropping, if it weighs them
 
 
 class ActorCritic(nn.Module):
@@ -15,27 +26,29 @@ class ActorCritic(nn.Module):
 
     spec: ObservationSpec
 
-    def rows(self, observation: Tensor) -> Tensor:
-        """From int16 observations to what a roll-out stores of them. It has no weights to learn."""
+    def rows(self, observation: Array) -> Array:
+        """From the engine's observations to what training keeps of them. No weights go into it."""
         raise NotImplementedError
 
-    def judge(self, rows: Tensor, privileged: Tensor) -> tuple[Tensor, Tensor]:
-        """The logits (n, 57) and the values (n,). Only the values may read `privileged`."""
+    def judge(self, rows: Tensor, privileged: Tensor) -> Judgement:
+        """Only the values may read `privileged`."""
         raise NotImplementedError
-
-    def policy_parameters(self) -> list[nn.Parameter]:
-        """Those that PPO's loss trains."""
-        return [each for each in self.parameters() if each.requires_grad]
 
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
+    @torch.no_grad()
     def logits(self, observation: Array) -> Array:
-        """On the engine's observations, without gradients."""
-        with torch.no_grad():
-            batches = torch.from_numpy(observation).to(self.device).split(BATCH_ROWS)  # type: ignore[no-untyped-call]
-            return torch.cat([self(batch.float()) for batch in batches]).cpu().numpy()
+        """On the engine's observations."""
+        rows = torch.from_numpy(self.rows(observation)).to(self.device)
+        return self.judge_many(rows, rows.new_zeros(len(rows), PRIVILEGED).float())[0].cpu().numpy()
+
+    def judge_many(self, rows: Tensor, privileged: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits and values, in batches that suit the device."""
+        count = -(-len(rows) // BATCH_ROWS) if rows.is_cpu else 1
+        parts = list(map(self.judge, rows.tensor_split(count), privileged.tensor_split(count)))
+        return torch.cat([p.logits for p in parts]), torch.cat([p.values for p in parts])
 
 
 class NetworkPlayer:

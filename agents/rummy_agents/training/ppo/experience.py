@@ -7,8 +7,6 @@ import torch
 from torch import Tensor
 
 from rummy_agents.training.ppo.league import League
-from rummy_env import DRAW_CLOSED
-from rummy_env.lowlevel import Array
 
 
 class Experience(NamedTuple):
@@ -31,38 +29,37 @@ def log_chances(logits: Tensor, legal: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def collect(league: League, steps: int, gae_lambda: float) -> tuple[Experience, Array]:
-    """Play so many steps at every table. Also returns which of them came before a draw."""
-    network, played, results, before_draw = league.network, [], [], []
+def collect(league: League, steps: int, gae_lambda: float) -> Experience:
+    """Play so many steps at every table."""
+    network, played, results = league.network, [], []
     for _ in range(steps):
         seen = league.positions()
-        logits, values = network.judge(seen.rows, seen.privileged)
+        logits, values = network.judge_many(seen.rows, seen.privileged)
         chances = log_chances(logits, seen.legal)
         gumbel = -(-torch.rand_like(chances).clamp(min=1e-20).log()).log()
         actions = (chances + gumbel).argmax(dim=1)
         played.append((*seen, actions, chances.gather(1, actions[:, None])[:, 0], values))
-        before_draw.append(league.core.mask[:, DRAW_CLOSED] != 0)
         results.append(league.step(actions.cpu().numpy()))
     seen = league.positions()
-    last_values = network.judge(seen.rows, seen.privileged)[1]
-    rewards, dones = torch.from_numpy(np.array(results, np.float32)).to(network.device).unbind(1)
-    *columns, values = (torch.stack(column, dim=1) for column in zip(*played, strict=True))
-    gains = advantages(rewards.T, dones.T, values, last_values, gae_lambda)
-    by_step = (column.flatten(0, 1) for column in (*columns, gains, gains + values))
-    return Experience(*by_step), np.transpose(before_draw).ravel()
+    last_values = network.judge_many(seen.rows, seen.privileged)[1]
+    outcomes = torch.from_numpy(np.array(results, np.float32)).to(network.device)
+    *columns, values = (torch.cat(column) for column in zip(*played, strict=True))
+    by_step = values.view(steps, -1)
+    gains = advantages(outcomes[:, 0], outcomes[:, 1], by_step, last_values, gae_lambda).flatten()
+    return Experience._make([*columns, gains, gains + values])
 
 
 def advantages(
     rewards: Tensor, dones: Tensor, values: Tensor, last_values: Tensor, gae_lambda: float
 ) -> Tensor:
-    """Generalised advantage estimates (Schulman et al., 2016), by table and step.
+    """Generalised advantage estimates (Schulman et al., 2016), by step and table.
 
     Nothing is discounted, since that makes a late loss look cheaper than a drop now.
     """
     gains, next_value, gain = torch.empty_like(values), last_values, torch.zeros_like(last_values)
-    for step in reversed(range(values.shape[1])):
-        goes_on = 1 - dones[:, step]
-        surprise = rewards[:, step] + next_value * goes_on - values[:, step]
-        gains[:, step] = gain = surprise + gae_lambda * goes_on * gain
-        next_value = values[:, step]
+    for step in reversed(range(len(values))):
+        goes_on = 1 - dones[step]
+        surprise = rewards[step] + next_value * goes_on - values[step]
+        gains[step] = gain = surprise + gae_lambda * goes_on * gain
+        next_value = values[step]
     return gains

@@ -10,7 +10,7 @@ from rummy_agents.training.ppo.experience import collect, log_chances
 from rummy_agents.training.ppo.league import League
 from rummy_agents.training.ppo.loss import critic_loss
 from rummy_agents.training.ppo.network import CardNetwork
-from rummy_agents.training.ppo.update import batches, descend
+from rummy_agents.training.ppo.update import batches, descend, trainable
 from rummy_agents.training.recipe import Recipe
 
 LEARNING_RATE = 4e-3
@@ -26,7 +26,7 @@ Tell = Callable[[float], None]  # the share that is done
 def imitate(league: League, recipe: Recipe, team: Team, seed: int, tell: Tell) -> None:
     """Let the league's teacher play in the learner's seat, and learn from each move once."""
     network, rng, done = league.network, np.random.default_rng(seed), 0
-    parameters = network.policy_parameters()
+    parameters = trainable(network)
     optimizer = torch.optim.Adam(parameters, LEARNING_RATE)
     league.allow_drops(False)
     league.reset(seed)
@@ -59,7 +59,7 @@ def fit_critic(league: League, recipe: Recipe, team: Team, seed: int, tell: Tell
     optimizer = torch.optim.Adam(parameters, LEARNING_RATE)
     league.reset(seed)
     for done in range(CRITIC_ROLLOUTS):
-        steps = collect(league, recipe.rollout, gae_lambda=1.0)[0]
+        steps = collect(league, recipe.rollout, gae_lambda=1.0)
         for batch in batches(rng.permutation(len(steps.rows)), BATCH, team, network.device):
             descend(critic_loss(network, steps.take(batch)), optimizer, parameters, team)
         tell((done + 1) / CRITIC_ROLLOUTS)

@@ -17,7 +17,6 @@ from rummy_agents.training.ppo.actor_critic import ActorCritic, NetworkPlayer
 from rummy_agents.training.ppo.privileged_critic import PRIVILEGED, privileged_features
 from rummy_agents.training.recipe import SELF, SNAPSHOTS, Recipe
 from rummy_env import DROP, Status
-from rummy_env.actions import ACTION_COUNT
 from rummy_env.lowlevel import Array
 
 
@@ -87,21 +86,14 @@ class League:
         return seen._replace(legal=legal)
 
     def _upload(self) -> Positions:
-        """All that the learner needs crosses to its device in one array, and stays there."""
         core = self.core
         privileged = np.zeros((len(core.rows), PRIVILEGED), np.float32)
         if self._hidden_critic:
             with core.clock:
-                privileged = privileged_features(
-                    core.tables.state(), core.observation, core.tables.hints
-                )
-        packed = np.hstack([core.observation, privileged.view(np.int16), core.mask])
-        sizes = [core.observation.shape[1], 2 * PRIVILEGED, ACTION_COUNT]
-        seen, hidden, mask = (
-            torch.from_numpy(packed).to(self.network.device).split_with_sizes(sizes, 1)
-        )
-        hidden = hidden.clone(memory_format=torch.contiguous_format).flatten().view(torch.float32)
-        return Positions(self.network.rows(seen), hidden.view(-1, PRIVILEGED), mask != 0)
+                privileged = privileged_features(core.tables, core.observation)
+        parts = privileged, self.network.rows(core.observation), core.mask != 0
+        hidden, rows, legal = _to_device(parts, self.network.device)
+        return Positions(rows, hidden, legal)
 
     def teachers_moves(self) -> Array:
         core = self.core
@@ -119,3 +111,14 @@ class League:
         rewards, dones = np.zeros(len(actions), np.float32), np.zeros(len(actions), bool)
         rewards[ended.rows], dones[ended.rows] = ended.rewards, True
         return (rewards * self._reward_scale).astype(np.float32), dones
+
+
+def _to_device(parts: Sequence[Array], device: torch.device) -> list[Tensor]:
+    """In one transfer. The parts with the largest items must come first, to be aligned."""
+    packed = np.concatenate([part.ravel().view(np.uint8) for part in parts])
+    pieces = torch.from_numpy(packed).to(device).split_with_sizes([part.nbytes for part in parts])
+    kinds = (getattr(torch, part.dtype.name) for part in parts)
+    return [
+        piece.view(kind).view(part.shape)
+        for piece, kind, part in zip(pieces, kinds, parts, strict=True)
+    ]

@@ -11,8 +11,7 @@ from torch.nn.functional import mse_loss
 
 from rummy_agents.training.ppo.actor_critic import ActorCritic
 from rummy_agents.training.ppo.experience import Experience, log_chances
-from rummy_agents.training.ppo.network import CardNetwork
-from rummy_env import DROP
+from rummy_env import DRAW_CLOSED, DROP
 
 VALUE_WEIGHT = 0.5
 TERMS = ("loss", "policy_gradient_loss", "value_loss", "entropy_loss", "approx_kl", "clip_fraction")
@@ -22,7 +21,7 @@ def ppo_loss(
     network: ActorCritic, steps: Experience, clip: float, entropy: float
 ) -> tuple[Tensor, Tensor]:
     """The loss, and the `TERMS` for the log."""
-    logits, values = network.judge(steps.rows, steps.privileged)
+    logits, values, drop_values = network.judge(steps.rows, steps.privileged)
     chances = log_chances(logits, steps.legal)
     entropy_loss = (chances.exp() * chances).sum(dim=1).mean()
     log_ratio = chances.gather(1, steps.actions[:, None])[:, 0] - steps.log_chances
@@ -32,19 +31,19 @@ def ppo_loss(
     policy_loss = -torch.min(gains * ratio, gains * ratio.clamp(1 - clip, 1 + clip)).mean()
     value_loss = mse_loss(steps.returns, values)
     loss = policy_loss + entropy * entropy_loss + VALUE_WEIGHT * value_loss
+    if drop_values is not None:
+        loss = loss + _drop_loss(drop_values, steps)
     with torch.no_grad():
         moved = (ratio - 1 - log_ratio).mean(), ((ratio - 1).abs() > clip).float().mean()
         return loss, torch.stack([loss, policy_loss, value_loss, entropy_loss, *moved])
 
 
+def _drop_loss(drop_values: Tensor, steps: Experience) -> Tensor:
+    """The squared error of the value of what was chosen, in the decisions before a draw."""
+    chosen = drop_values.gather(1, (steps.actions[:, None] == DROP).long())[:, 0]
+    before_draw = steps.legal[:, DRAW_CLOSED]
+    return ((chosen - steps.returns).square() * before_draw).mean()
+
+
 def critic_loss(network: ActorCritic, steps: Experience) -> Tensor:
-    return mse_loss(network.judge(steps.rows, steps.privileged)[1], steps.returns)
-
-
-def drop_loss(network: CardNetwork, steps: Experience) -> Tensor:
-    """Regresses `weigh_drop` on the returns of decisions before the draw."""
-    with torch.no_grad():
-        summary = network.think(steps.rows)[1]
-    estimates = network.weigh_drop(network.features.unpack(steps.rows)[2], summary)
-    chosen = estimates.gather(1, (steps.actions[:, None] == DROP).long())
-    return mse_loss(chosen[:, 0], steps.returns)
+    return mse_loss(network.judge(steps.rows, steps.privileged).values, steps.returns)

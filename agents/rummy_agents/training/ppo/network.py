@@ -3,12 +3,13 @@
 import torch
 from torch import Tensor, nn
 
-from rummy_agents.players.onnx_policy import BATCH_ROWS
-from rummy_agents.training.ppo.actor_critic import ActorCritic
+from rummy_agents.training.ppo.actor_critic import ActorCritic, Judgement
+from rummy_agents.training.ppo.compiled_features import CompiledFeatures
 from rummy_agents.training.ppo.features import Features
 from rummy_agents.training.ppo.privileged_critic import PRIVILEGED
 from rummy_env import layout
 from rummy_env.cards import CARD_KINDS
+from rummy_env.lowlevel import Array
 
 # The drop's logit is the estimated gain from dropping, times this. Its bounds keep both choices
 # in the data.
@@ -28,6 +29,7 @@ class CardNetwork(ActorCritic):
         super().__init__()
         self.spec = layout.spec(hints)
         self.features = features = Features(hints)
+        self._compiled = CompiledFeatures(features)
         self.read_table = nn.Linear(features.table_size, table_width)
         self.read_card = nn.Linear(features.card_size, card_width)
         self.table_to_card = nn.Linear(table_width, card_width, bias=False)
@@ -58,11 +60,10 @@ class CardNetwork(ActorCritic):
             for parameter in self.stakes[-1].parameters():
                 parameter.zero_()
 
-    def think(self, row: Tensor) -> tuple[Tensor, Tensor]:
-        """From a row of `Features` to the logits, and the summary that the critic reads."""
-        return self._think(*self.features.unpack(row))
-
-    def _think(self, by_card: Tensor, ids: Tensor, by_table: Tensor) -> tuple[Tensor, Tensor]:
+    def _think(
+        self, by_card: Tensor, ids: Tensor, by_table: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The logits, the summary that the critic reads, and the estimates of `weigh_drop`."""
         table = self.read_table(by_table).relu()
         cards = (self.read_card(by_card) + self.table_to_card(table)[:, None]).relu()
         in_use, is_open = by_card[..., 0], by_card[..., 1]
@@ -73,14 +74,13 @@ class CardNetwork(ActorCritic):
         discards = in_use.new_zeros(ids.shape[0], CARD_KINDS)
         discards = discards.scatter(1, ids, 3 * self.discard(judged)[..., 0] * in_use)
         draws, declare = self.others(summary).split_with_sizes([2, 1], dim=1)
-        playing_on, dropping = (
-            self.weigh_drop(by_table, summary).detach().split_with_sizes([1, 1], dim=1)
-        )
+        drop_values = self.weigh_drop(by_table, summary)
+        playing_on, dropping = drop_values.detach().split_with_sizes([1, 1], dim=1)
         drop = draws.amax(1, keepdim=True) + (DROP_SHARPNESS * (dropping - playing_on)).clamp(
             *DROP_LOGITS
         )
         declare = declare + CERTAIN * by_table[:, -1:]
-        return torch.cat([discards, draws, drop, declare], dim=1), summary
+        return torch.cat([discards, draws, drop, declare], dim=1), summary, drop_values
 
     def weigh_drop(self, by_table: Tensor, summary: Tensor) -> Tensor:
         """The returns to expect from playing on and from dropping.
@@ -95,13 +95,10 @@ class CardNetwork(ActorCritic):
     def forward(self, observation: Tensor) -> Tensor:
         return self._think(*self.features.parts(observation))[0]
 
-    def rows(self, observation: Tensor) -> Tensor:
-        size = BATCH_ROWS if observation.is_cpu else len(observation)
-        return torch.cat([self.features(part.float()) for part in observation.split(size)])  # type: ignore[no-untyped-call]
+    def rows(self, observation: Array) -> Array:
+        return self._compiled(observation)
 
-    def judge(self, rows: Tensor, privileged: Tensor) -> tuple[Tensor, Tensor]:
-        logits, summary = self.think(rows)
-        return logits, self.critic(torch.cat([summary, privileged], dim=1))[:, 0]
-
-    def policy_parameters(self) -> list[nn.Parameter]:
-        return [each for name, each in self.named_parameters() if not name.startswith("stakes.")]
+    def judge(self, rows: Tensor, privileged: Tensor) -> Judgement:
+        logits, summary, drop_values = self._think(*self.features.unpack(rows))
+        values = self.critic(torch.cat([summary, privileged], dim=1))[:, 0]
+        return Judgement(logits, values, drop_values)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rummy_env import Status, layout
-from rummy_env.cards import CARD_KINDS, NO_CARD, PRINTED_JOKER
+from rummy_env import Status, Tables
+from rummy_env.cards import PRINTED_JOKER
 from rummy_env.lowlevel import (
     Array,
     as_observation,
@@ -11,27 +11,25 @@ from rummy_env.lowlevel import (
     load_hand,
     new_solver,
     points_after,
+    records_of,
     solve_distance,
     solve_points,
 )
-from rummy_env.rules import MAX_SEATS
 
-HANDS = layout.BASE.size  # where the parts of `state()` begin
-CLOSED_DECK = HANDS + MAX_SEATS * CARD_KINDS
 NEAREST, RUNNER_UP, ALL_POINTS, ALL_JOKERS, THREAT, ABOUT_TO_WIN, NEXT_HELPS, NEXT_JOKER = range(8)
 PRIVILEGED = 8
 
 
 @kernel
-def _read(states: Array, observations: Array, hints: bool, privileged: Array) -> None:
+def _read(tables: Array, observations: Array, hints: bool, privileged: Array) -> None:
     solver = new_solver()
-    for index in range(len(states)):
-        state, row = states[index], privileged[index]
+    for index in range(len(tables)):
+        table, row = tables[index], privileged[index]
         seen = as_observation(observations[index], 0)
         nearest = runner_up = 7
         for seat in range(1, seen.players):
             if seen.status[seat] == Status.PLAYING:
-                hand = state[HANDS + seat * CARD_KINDS :][:CARD_KINDS]
+                hand = table.hands[seat]
                 load_hand(solver, hand, PRINTED_JOKER, seen.wild_rank)
                 distance = solve_distance(solver, 1 << PRINTED_JOKER)[0]
                 solve_points(solver, 1 << PRINTED_JOKER, seen.two_sequences)
@@ -42,14 +40,14 @@ def _read(states: Array, observations: Array, hints: bool, privileged: Array) ->
                 nearest = min(nearest, distance)
         row[NEAREST], row[RUNNER_UP] = nearest / 2 - 1.5, runner_up / 4 - 1
         row[ABOUT_TO_WIN] = nearest <= 1
-        card = state[CLOSED_DECK]
-        if card != NO_CARD:
+        if table.public.closed_size:
+            card = table.closed_deck[table.public.closed_size - 1]
             row[NEXT_JOKER] = seen.jokers[card]
             row[NEXT_HELPS] = hints and seen.outs[card]
 
 
-def privileged_features(states: Array, observations: Array, hints: bool) -> Array:
-    """From the tables' `state()` and the observations of the learner in seat 0."""
-    privileged = np.zeros((len(states), PRIVILEGED), np.float32)
-    _read(states, observations, hints, privileged)
+def privileged_features(tables: Tables, observations: Array) -> Array:
+    """`observations` are those of the learner, in seat 0."""
+    privileged = np.zeros((len(tables), PRIVILEGED), np.float32)
+    _read(records_of(tables, np.arange(len(tables))), observations, tables.hints, privileged)
     return privileged

@@ -10,13 +10,15 @@ from torch import Tensor, nn
 from rummy_agents.training.distributed.team import Team
 from rummy_agents.training.ppo.actor_critic import ActorCritic
 from rummy_agents.training.ppo.experience import Experience
-from rummy_agents.training.ppo.loss import TERMS, drop_loss, ppo_loss
-from rummy_agents.training.ppo.network import CardNetwork
+from rummy_agents.training.ppo.loss import TERMS, ppo_loss
 from rummy_agents.training.recipe import Recipe
 from rummy_env.lowlevel import Array
 
 LARGEST_GRADIENT = 0.5
-DROP_BATCH = 512
+
+
+def trainable(network: nn.Module) -> list[nn.Parameter]:
+    return [each for each in network.parameters() if each.requires_grad]
 
 
 def descend(
@@ -52,7 +54,7 @@ def improve_policy(
     rng: np.random.Generator,
 ) -> dict[str, float]:
     """The epochs of PPO, with the share `left` of the run to come. Returns terms for the log."""
-    parameters, logged = network.policy_parameters(), []
+    parameters, logged = trainable(network), []
     rate = optimizer.param_groups[0]["lr"] = recipe.learning_rate * left
     network.train()
     for _ in range(recipe.epochs):
@@ -65,16 +67,3 @@ def improve_policy(
     explained = 1 - steps.advantages.var() / steps.returns.var()
     means = torch.cat([torch.stack(logged).mean(dim=0), explained[None]]).tolist()
     return dict(zip((*TERMS, "explained_variance"), means, strict=True)) | {"learning_rate": rate}
-
-
-def fit_drop_values(
-    network: CardNetwork,
-    optimizer: torch.optim.Optimizer,
-    steps: Experience,
-    before_draw: Array,
-    team: Team,
-    rng: np.random.Generator,
-) -> None:
-    order, parameters = rng.permutation(np.flatnonzero(before_draw)), [*network.stakes.parameters()]
-    for batch in batches(order, DROP_BATCH, team, network.device):
-        descend(drop_loss(network, steps.take(batch)), optimizer, parameters, team)

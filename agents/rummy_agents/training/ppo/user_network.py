@@ -12,11 +12,12 @@ from torch import Tensor, nn
 from rummy_agents.loading.names import parse_name
 from rummy_agents.loading.user_files import UserFile, option_value
 from rummy_agents.training.export import sample_positions
-from rummy_agents.training.ppo.actor_critic import ActorCritic
+from rummy_agents.training.ppo.actor_critic import ActorCritic, Judgement
 from rummy_agents.training.ppo.privileged_critic import PRIVILEGED
 from rummy_env import InputError
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.layout import ObservationSpec
+from rummy_env.lowlevel import Array
 
 CRITIC_WIDTH = 32
 
@@ -37,12 +38,13 @@ class UserNetwork(ActorCritic):
         logits: Tensor = self.module(observation * self.scales)[0]
         return logits
 
-    def rows(self, observation: Tensor) -> Tensor:
+    def rows(self, observation: Array) -> Array:
         return observation
 
-    def judge(self, rows: Tensor, privileged: Tensor) -> tuple[Tensor, Tensor]:
+    def judge(self, rows: Tensor, privileged: Tensor) -> Judgement:
         logits, values = self.module(rows * self.scales)
-        return logits, values + self.critic(torch.cat([values[:, None], privileged], dim=1))[:, 0]
+        correction = self.critic(torch.cat([values[:, None], privileged], dim=1))[:, 0]
+        return Judgement(logits, values + correction)
 
 
 def user_network(name: str, spec: ObservationSpec, kind: type | None = None) -> UserNetwork:

@@ -1,0 +1,113 @@
+"""The rows of `Features`, from a compiled loop. Training uses this, and a policy file the other.
+
+Both read the same tables, and a test holds one to the other.
+"""
+
+import numpy as np
+
+from rummy_agents.training.ppo.features import LIMIT, SLOTS, Features
+from rummy_env import Status
+from rummy_env.cards import CARD_KINDS
+from rummy_env.lowlevel import Array, Observation, as_observation, compiled, kernel
+from rummy_env.rules import MAX_SEATS
+
+_LIMIT = np.float32(LIMIT)
+PLANES = 4 * MAX_SEATS  # took, threw, passed and known
+
+
+class CompiledFeatures:
+    def __init__(self, features: Features) -> None:
+        index, mix = features.index.numpy(), features.mix.numpy()
+        # The mix is sparse: list its terms, feature by feature.
+        columns, readings = np.nonzero(mix.T)
+        ends = np.cumsum(np.bincount(columns)).astype(np.uint64)
+        places = np.ascontiguousarray(index[:, readings], np.uint64)
+        self._cards = places, mix[readings, columns], ends, features.traits.numpy()
+        scalars = features.picks[: len(features.centre)], features.centre, features.scale
+        values = (features.summaries[:, 1] * 10).round().numpy().astype(np.int16)
+        self._table = (*(each.numpy() for each in scalars), values, features.histories.start)
+        self._size, self._hints = features.size, features.hints
+
+    def __call__(self, observations: Array) -> Array:
+        """For rows that come straight from the engine."""
+        rows = np.empty((len(observations), self._size), np.float32)
+        _write_rows(observations, self._hints, *self._cards, *self._table, rows)
+        return rows
+
+
+@compiled
+def _clamped(value: float) -> np.float32:
+    return min(max(np.float32(value), -_LIMIT), _LIMIT)
+
+
+@compiled
+def _write_card(observation: Array, places: Array, weights: Array, ends: Array, out: Array) -> None:
+    term = np.uint64(0)
+    for feature in range(len(ends)):
+        total = np.float32(0)
+        while term < ends[feature]:
+            total += weights[term] * np.float32(observation[places[term]])
+            term += np.uint64(1)
+        out[feature] = _clamped(total)
+
+
+@compiled
+def _write_summaries(planes: Array, values: Array, out: Array) -> None:
+    for plane in range(PLANES):
+        counts, cards, worth = planes[plane * CARD_KINDS :], np.int16(0), np.int16(0)
+        for card in range(CARD_KINDS):
+            cards = np.int16(cards + counts[card])
+            worth = np.int16(worth + counts[card] * values[card])
+        out[2 * plane], out[2 * plane + 1] = _clamped(cards / 4), _clamped(worth / 10)
+
+
+@compiled
+def _write_stakes(seen: Observation, hints: bool, out: Array) -> None:
+    for seat in range(MAX_SEATS):
+        out[seat] = seen.status[seat] == Status.PLAYING
+    unseen = jokers = 0
+    for card in range(CARD_KINDS):
+        unseen += seen.unseen[card]
+        jokers += seen.unseen[card] * seen.jokers[card]
+    out[-4], out[-3] = _clamped(unseen / 50), _clamped(jokers / 4)
+    out[-2] = _clamped(seen.drop_price / seen.max_points / np.sqrt(seen.players - 1))
+    out[-1] = 1 - 2 * min(seen.distance, 1) if hints else seen.mask_wrong_declarations
+
+
+@kernel
+def _write_rows(
+    observations: Array,
+    hints: bool,
+    places: Array,
+    weights: Array,
+    ends: Array,
+    traits: Array,
+    scalars: Array,
+    centre: Array,
+    scale: Array,
+    values: Array,
+    planes_start: int,
+    rows: Array,
+) -> None:
+    width = 2 + len(ends) + traits.shape[1]
+    for index in range(len(rows)):
+        observation, row = observations[index], rows[index]
+        seen, slot, absent = as_observation(observation, 0), 0, 0
+        for card in range(CARD_KINDS):
+            offered = seen.can_take != 0 and card == seen.open_card
+            if not seen.hand[card] and not offered:
+                absent = card
+                continue
+            start = slot * width
+            row[start], row[start + 1], row[SLOTS * width + slot] = 1, offered, card
+            _write_card(observation, places[card], weights, ends, row[start + 2 :])
+            for trait in range(traits.shape[1]):
+                row[start + 2 + len(ends) + trait] = traits[card, trait]
+            slot += 1
+        row[slot * width : SLOTS * width] = 0
+        row[SLOTS * width + slot : SLOTS * (width + 1)] = absent
+        by_table = row[SLOTS * (width + 1) :]
+        for at in range(len(scalars)):
+            by_table[at] = _clamped((observation[scalars[at]] - centre[at]) * scale[at])
+        _write_summaries(observation[planes_start:], values, by_table[len(scalars) :])
+        _write_stakes(seen, hints, by_table[len(scalars) + 2 * PLANES :])

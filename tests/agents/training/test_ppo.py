@@ -1,0 +1,92 @@
+"""The parts of PPO, against slower forms of the same."""
+
+import random
+from collections import Counter
+
+import numpy as np
+import pytest
+import torch
+from gymnasium import spaces
+from stable_baselines3.common.buffers import RolloutBuffer
+from torch.overrides import TorchFunctionMode
+
+from rummy_agents.training.distributed.team import Team
+from rummy_agents.training.ppo.experience import Experience, advantages, collect, log_chances
+from rummy_agents.training.ppo.loss import ppo_loss
+from rummy_agents.training.ppo.network import CardNetwork
+from rummy_agents.training.ppo.update import batches
+from rummy_env import layout
+from support.play import positions
+from support.training import NETWORKS, TINY, start
+
+
+def test_advantages_are_those_of_stable_baselines():
+    rng, space = np.random.default_rng(0), spaces.Discrete(2)
+    rewards, values = rng.normal(size=(2, 9, 5)).astype(np.float32)
+    dones, last = rng.random((9, 5)) < 0.3, torch.randn(5)
+    buffer = RolloutBuffer(9, space, space, gae_lambda=0.8, gamma=1, n_envs=5)
+    buffer.rewards, buffer.values, buffer.episode_starts[1:] = rewards, values, dones[:-1]
+    buffer.compute_returns_and_advantage(last, dones[-1])
+    ours = advantages(*(torch.tensor(x).float() for x in (rewards, dones, values)), last, 0.8)
+    assert np.allclose(ours, buffer.advantages, atol=1e-6)
+
+
+def test_the_loss_is_the_formula(tmp_path):
+    run = start(tmp_path, **TINY, network=f"{NETWORKS}:Net")
+    run.league.reset(0)
+    steps = collect(run.league, 3, 0.8)
+    logits, values, _ = run.network.judge(steps.rows, steps.privileged)
+    chances = torch.distributions.Categorical(logits=logits.where(steps.legal, -torch.inf))
+    assert torch.allclose(chances.log_prob(steps.actions), steps.log_chances, atol=1e-5)
+    ratios = torch.linspace(0.5, 1.5, len(values))
+    gains = (steps.advantages - steps.advantages.mean()) / steps.advantages.std()
+    clipped = [min(r * a, min(max(r, 0.8), 1.2) * a) for r, a in zip(ratios, gains, strict=True)]
+    expected = -sum(clipped) / len(clipped) + 0.5 * ((values - steps.returns) ** 2).mean()
+    moved = steps._replace(log_chances=steps.log_chances - ratios.log())
+    loss = ppo_loss(run.network, moved, 0.2, 0.3)[0]
+    assert torch.allclose(loss, expected - 0.3 * chances.entropy().mean(), atol=1e-5)
+
+
+@pytest.mark.parametrize("hints", [False, True])
+def test_the_compiled_features_are_the_exported_ones(hints):
+    network = CardNetwork(hints, 8, 8)
+    for _, turn in positions(random.Random(0), 200, 9):
+        seen = np.ascontiguousarray(turn.observation[:, : layout.size(hints)])
+        parts = []
+        for rows in (
+            torch.tensor(network.rows(seen)),
+            network.features(torch.tensor(seen).float()),
+        ):
+            by_card, ids, by_table = network.features.unpack(rows)
+            by_id = torch.zeros(len(rows), 53, by_card.shape[2])
+            by_id.scatter_add_(1, ids[..., None].expand_as(by_card), by_card * by_card[..., :1])
+            parts.append(torch.cat([by_id.flatten(1), by_table], dim=1))
+        assert torch.allclose(*parts, atol=1e-5)
+
+
+class Crossings(TorchFunctionMode):
+    """Counts the calls that would copy to a GPU, or wait for it."""
+
+    def __init__(self):
+        super().__init__()
+        self.counts = Counter()
+
+    def __torch_function__(self, function, types, arguments=(), options=None):
+        name = function.__name__
+        if name in ("to", "cpu", "item", "tolist", "nonzero", "__bool__", "__float__", "tensor"):
+            self.counts[name] += 1
+        return function(*arguments, **options or {})
+
+
+@pytest.mark.parametrize("network", [None, f"{NETWORKS}:Net"], ids=["built-in", "user's"])
+def test_data_crosses_to_the_device_once_a_step_and_the_loss_stays_there(tmp_path, network):
+    run = start(tmp_path, **TINY, network=network)
+    run.league.reset(0), run.league.positions()
+    with Crossings() as crossings:
+        steps = collect(run.league, 5, 0.8)
+    assert crossings.counts == {"to": 5 + 1, "cpu": 5}  # positions and the rewards; the actions
+    # Meta tensors hold no data, and do not mix with the CPU's.
+    steps, meta = Experience(*(part.to("meta") for part in steps)), run.network.to("meta")
+    for batch in batches(np.arange(80), 32, Team(), meta.device):
+        ppo_loss(meta, steps.take(batch), 0.2, 0.01)[0].backward()
+    assert log_chances(meta.judge(steps.rows, steps.privileged).logits, steps.legal).is_meta
