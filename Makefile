@@ -2,7 +2,7 @@ PYTHON ?= python3
 SEED ?= 0
 BIN := .venv/bin
 
-.PHONY: install demo test lint wheel-check
+.PHONY: install demo test test-floors test-libraries lint wheel-check
 
 install:
 	@$(PYTHON) scripts/install.py train cluster bench dev $(PIP_FLAGS)
@@ -13,6 +13,16 @@ demo:
 # In file order: xdist's own order leaves the slowest files, which have few tests, to the end.
 test: install
 	$(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder
+
+# On the oldest Gymnasium and PettingZoo that pyproject.toml allows, laid over the usual ones.
+test-floors: install
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --upgrade --target .venv/floors \
+		$$(sed -nE 's/.*"(gymnasium|pettingzoo)>=([0-9.]+)".*/\1==\2/p' pyproject.toml)
+	PYTHONPATH=.venv/floors $(BIN)/pytest -q tests/env/test_aec.py tests/agents/single_seat
+
+test-libraries:
+	@$(PYTHON) scripts/install.py train examples dev $(PIP_FLAGS)
+	$(BIN)/pytest -q tests/libraries
 
 lint: install
 	$(BIN)/ruff check .

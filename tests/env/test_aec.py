@@ -143,6 +143,7 @@ def test_a_copy_keeps_its_rules_and_plays_on_identically_through_a_reset(players
         assert copied.snapshot().rules == rules
 
 
+@pytest.mark.skipif(not hasattr(pettingzoo, "make"), reason="this PettingZoo has no registry")
 def test_it_is_registered_and_takes_rules_as_keywords():
     game = pettingzoo.make("aec", "rummy_env/indian_rummy-v0", players=4, first_drop=8)
     assert game.unwrapped.rules == Rules(players=4, first_drop=8)

@@ -86,8 +86,6 @@ class Recipe:
             raise InputError("A recipe needs at least one opponent and one game.")
         if self.tables < len(self.games):
             raise InputError(f"{len(self.games)} games need at least as many tables.")
-        if self.tables * self.rollout % self.batch == 1:
-            raise InputError("This batch leaves one step over, which PPO cannot use: change it.")
         tables = zip(self.rules_by_table(), self.opponents_by_table(), strict=True)
         met_in_deals = {name for rules, names in tables if not rules.match for name in names}
         if self.reward == "penalty" and {SELF, SNAPSHOTS} & met_in_deals:

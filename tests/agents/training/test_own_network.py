@@ -159,7 +159,7 @@ def test_a_checkpoint_never_runs_the_file_that_it_names(tmp_path, no_export):
     with pytest.raises(Killed):
         train(tmp_path / "a", network=f"{file}:Net", report=killed_at(0), **SMALL)
     file.write_text("raise SystemExit('it ran')")
-    with pytest.raises(InputError, match="those of .*net.py:Net. Finish that run"):
+    with pytest.raises(InputError, match=r"those of .*net.py:Net. Finish that run"):
         train(tmp_path / "b", init=tmp_path / "a", **SMALL)
 
 

@@ -18,6 +18,7 @@ from rummy_agents.training.checkpoint import Checkpoint
 from rummy_agents.training.distributed import is_launched
 from rummy_agents.training.distributed.launch import _meet
 from rummy_agents.training.distributed.team import WorkerError
+from rummy_agents.training.ppo.update import descend
 from support.training import NETWORKS, SMALL, TINY, start
 
 
@@ -32,8 +33,8 @@ def test_the_gradient_is_that_of_the_whole_batch(tmp_path):
 
     def gradients(team):
         weights = [torch.nn.Parameter(torch.ones(2)), torch.nn.Parameter(torch.ones(()))]
-        ((rows[team.rank :: 3] @ weights[0]).mean() + (weights[1] if team.leads else 0)).backward()
-        team.average_gradients(weights)
+        loss = (rows[team.rank :: 3] @ weights[0]).mean() + (weights[1] if team.leads else 0)
+        descend(loss, torch.optim.SGD(weights, lr=0), weights, team)
         return torch.cat([each.grad.flatten() for each in weights]).tolist()
 
     assert on_threads(3, tmp_path, gradients) == [pytest.approx([5, 6, 1 / 3])] * 3

@@ -1,6 +1,5 @@
 """The workers of one run, and what they exchange. Each holds the same weights throughout."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -60,16 +59,10 @@ class Team:
             if name not in learned:
                 self._from_leader(tensor)
 
-    def average_gradients(self, parameters: Sequence[nn.Parameter]) -> None:
-        """In one message. A parameter that a worker's batch did not reach counts as 0 there."""
-        if self.size == 1:
-            return
-        own = [torch.zeros_like(each) if each.grad is None else each.grad for each in parameters]
-        joined = torch.cat([gradient.flatten() for gradient in own])
-        self._add_up(joined)
-        means = joined.div_(self.size).split_with_sizes([each.numel() for each in parameters])
-        for each, mean in zip(parameters, means, strict=True):
-            each.grad = mean.view_as(each)
+    def mean(self, tensor: Tensor) -> Tensor:
+        """Over the workers, in place."""
+        self._add_up(tensor)
+        return tensor.div_(self.size) if self.size > 1 else tensor
 
     def _add_up(self, tensor: Tensor) -> None:
         if self.size > 1:

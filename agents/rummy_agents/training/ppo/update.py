@@ -28,12 +28,17 @@ def descend(
     team: Team,
     largest: float | None = None,
 ) -> None:
-    """One step down the workers' mean gradient, its norm cut to `largest`."""
-    optimizer.zero_grad()
-    loss.backward(inputs=parameters)  # type: ignore[no-untyped-call]
-    team.average_gradients(parameters)
+    """One step down the workers' mean gradient, its norm cut to `largest`.
+
+    The gradients are joined, so that they cross in one message and are cut in one operation.
+    """
+    gradients = torch.autograd.grad(loss, parameters, materialize_grads=True)
+    joined = team.mean(torch.cat([gradient.reshape(-1) for gradient in gradients]))
     if largest:
-        nn.utils.clip_grad_norm_(parameters, largest, foreach=True)
+        joined *= (largest / (joined.norm() + 1e-6)).clamp(max=1)
+    parts = joined.split_with_sizes([each.numel() for each in parameters])
+    for each, part in zip(parameters, parts, strict=True):
+        each.grad = part.view_as(each).type_as(each)
     optimizer.step()
 
 
