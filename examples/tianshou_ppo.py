@@ -4,6 +4,7 @@ pip install tianshou
 python examples/tianshou_ppo.py [UPDATES] [POLICY.onnx]
 """
 
+import logging
 import sys
 
 import numpy as np
@@ -21,6 +22,7 @@ import rummy_env
 import rummy_experiments
 
 DEALS = 48  # between updates, one at each table
+logging.getLogger("tianshou.data.stats").setLevel(logging.ERROR)  # it remarks on rewards by seat
 
 
 def make_env():

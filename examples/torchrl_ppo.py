@@ -42,7 +42,7 @@ def play_deal(env, actor):
         decisions.append(decision)
         return table.set(("player", "action"), decision["action"].expand(3))
 
-    rewards = env.rollout(1000, move)["next", "player", "reward"][-1]
+    rewards = env.rollout(1000, move, trust_policy=True)["next", "player", "reward"][-1]
     decisions = torch.stack(decisions)
     return decisions.set("value_target", rewards[decisions["seat"]])
 

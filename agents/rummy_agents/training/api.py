@@ -18,7 +18,7 @@ from rummy_agents.training.distributed import is_launched
 from rummy_agents.training.distributed.launch import launched_team, local_team
 from rummy_agents.training.distributed.team import Team, WorkerError
 from rummy_agents.training.pretrained import SHAPE, find_pretrained
-from rummy_agents.training.recipe import Recipe, checked_settings, read_settings
+from rummy_agents.training.recipe import FORMER_DEFAULTS, Recipe, checked_settings, read_settings
 from rummy_agents.training.trainer import Reporter, Run, make_network
 from rummy_env import InputError, Rules
 from rummy_env.checks import whole_number
@@ -65,12 +65,15 @@ def train(
 
 
 def make_recipe(given: dict[str, Any], out: Path, kind: type | None = None) -> Recipe:
-    """The settings given, over the defaults that go with their `init`."""
-    if given.get("init") is None or given.get("imitate") is not None:
+    """The settings given, over the defaults that go with their `init` or with the run so far."""
+    has_init = given.get("init") is not None and given.get("imitate") is None
+    if (out / checkpoint.NAME).is_file():
+        before = checkpoint.Checkpoint(out / checkpoint.NAME).recipe.to_dict()
+        kept = [name for name, value in FORMER_DEFAULTS.items() if before[name] == value]
+        kept += [*SHAPE, *FROM_WEIGHTS] * has_init  # its source may have changed or gone since
+        return Recipe(**{name: before[name] for name in kept} | given)
+    if not has_init:
         return Recipe(**given)
-    if (out / checkpoint.NAME).is_file():  # what it started from may have changed or gone since
-        before = checkpoint.Checkpoint(out / checkpoint.NAME).recipe
-        return Recipe(**{name: getattr(before, name) for name in (*SHAPE, *FROM_WEIGHTS)} | given)
     found = find_pretrained(given["init"])
     if found.weights and bool(found.users_network) == bool(given.get("network")):
         recipe = Recipe(**found.shape | FROM_WEIGHTS | given)

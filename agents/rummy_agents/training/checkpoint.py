@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rummy_agents.training.recipe import Recipe
+from rummy_agents.training.recipe import FORMER_DEFAULTS, Recipe
 from rummy_env import InputError, layout
 from rummy_env.checks import check_version
 from rummy_env.files import atomic_path, errors_from
@@ -74,7 +74,7 @@ class Checkpoint:
         check_version(path, header, FORMAT_VERSION, FORMAT)
         check_version(path, header, layout.VERSION, FORMAT, "observation_version")
         with errors_from(path):
-            self.recipe = Recipe.from_dict(settings)
+            self.recipe = Recipe.from_dict(FORMER_DEFAULTS | settings)
         try:
             for key, values in arrays.items():
                 group, name = key.split("/", 1)

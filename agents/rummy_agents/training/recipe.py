@@ -19,6 +19,13 @@ from rummy_env.text import as_rules
 FORMAT_VERSION = 1
 SELF, SNAPSHOTS = "self", "snapshots"
 DEFAULT_STEPS = 2_000_000
+# Defaults of earlier releases. A run that has one of these keeps it, unless it is given another.
+FORMER_DEFAULTS: dict[str, Any] = {
+    "batch": 512,
+    "learning_rate": 2e-3,
+    "adam_beta1": 0.9,
+    "adam_beta2": 0.999,
+}
 _LISTS = ("games", "opponents", "evaluate_against")
 _Share = Annotated[float, between(1e-6, 10**6)]
 
@@ -54,11 +61,14 @@ class Recipe:
 
     tables: Annotated[int, between(1, 100_000)] = 1024
     rollout: Annotated[int, between(2, 4096)] = 12  # steps at each table between updates
-    batch: Annotated[int, between(2, 10**6)] = 512
+    batch: Annotated[int, between(2, 10**6)] = 1024
     epochs: Annotated[int, between(1, 100)] = 1
     # These two fall to 0 over the run.
-    learning_rate: Annotated[float, between(1e-8, 1)] = 2e-3
+    learning_rate: Annotated[float, between(1e-8, 1)] = 3e-3
     entropy: Annotated[float, between(0, 10)] = 0.01
+    # Adam's memory is short, since a run of a few minutes takes only some hundred steps.
+    adam_beta1: Annotated[float, between(0, 0.9999)] = 0.75
+    adam_beta2: Annotated[float, between(0, 0.9999)] = 0.99
     gae_lambda: Annotated[float, between(0, 1)] = 0.8
     clip: Annotated[float, between(0.001, 10)] = 0.2
 

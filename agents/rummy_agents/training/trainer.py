@@ -63,7 +63,10 @@ class Run:
         kept = recipe.snapshots if SNAPSHOTS in recipe.opponent_names else 0
         self.snapshots = [copy.deepcopy(self.network) for _ in range(kept)]
         self.league = League(recipe, self.network, self.snapshots, self.team)
-        self.optimizer = torch.optim.Adam(self.network.parameters(), eps=1e-5, fused=True)
+        betas = recipe.adam_beta1, recipe.adam_beta2
+        self.optimizer = torch.optim.Adam(
+            self.network.parameters(), betas=betas, eps=1e-5, fused=True
+        )
 
     def complete(self) -> dict[str, Any]:
         """Train to the end, and return the summary."""

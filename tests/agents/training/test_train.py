@@ -124,7 +124,9 @@ def test_a_stored_checkpoint_resumes_and_a_stored_policy_plays(tmp_path, no_expo
         rummy_agents.load_network(tmp_path).logits(turn.observation), stored, atol=1e-4
     )
     before = weights_in(tmp_path)
-    assert train(tmp_path, STORED / "recipe.toml", steps=256)["steps"] == 256
+    for steps in (192, 256):
+        summary = train(tmp_path, STORED / "recipe.toml", steps=steps)
+        assert (summary["steps"], summary["recipe"]["learning_rate"]) == (steps, 2e-3)
     change = max(abs(after - before[key]).max() for key, after in weights_in(tmp_path).items())
     assert 0 < change < 0.05
 
