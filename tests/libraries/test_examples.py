@@ -60,7 +60,7 @@ def test_tianshou_plays_whole_deals_and_credits_each_seat(example):
     collector.reset()
     for game in games:  # the collector resets a table as soon as it ends
         game.env.reset = lambda game=game, reset=game.env.reset, **options: (
-            results.append((games.index(game), game.env.sheet[0])),
+            results.extend((games.index(game), result) for result in game.env.sheet),
             reset(**options),
         )
     collector.collect(n_episode=6)
