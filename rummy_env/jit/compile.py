@@ -4,6 +4,7 @@
 1.04 without hints, and 1.08 with (docs/performance.md).
 """
 
+import gc
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,10 +17,21 @@ from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from rummy_env.errors import InputError
+from rummy_env.jit import subroutines
 from rummy_env.jit.cache import KernelCache
 
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# What a user is waiting for, by the first of these that starts the name of a kernel's module.
+_PARTS = {
+    "rummy_env.analysis": "the solver",
+    "rummy_env.": "the engine",
+    "rummy_agents.players.": "the built-in players",
+    "rummy_agents.training.": "the trainer",
+    "rummy_agents.": "the roll-outs",
+    "rummy_experiments.": "this command",
+}
 
 # An index that cannot be negative. Numba tests every other for counting from the end.
 unsigned = cast(Callable[[int], int], np.uint64)
@@ -38,6 +50,10 @@ def inlined(function: Function) -> Function:
 def _jitable(function: Function, **options: Any) -> Function:
     options |= {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
     vars(function)["jit_options"] = options  # where the compile cache sees them
+    # A user's function may print or raise, which only Numba's own way supports.
+    if subroutines.IS_SUPPORTED and function.__module__.startswith("rummy_"):
+        subroutines.register(function, options)
+        return function
     return cast(Function, cast(Any, register_jitable)(**options)(function))
 
 
@@ -73,19 +89,36 @@ def _refuse_to_interpret(*_: Any) -> NoReturn:
     raise InputError("rummy-env runs only as compiled code: unset NUMBA_DISABLE_JIT.")
 
 
-class _CompileNotice(event.Listener):
-    """Explains the wait, once in each process that has to compile."""
+class _CompileWatcher(event.Listener):
+    """Says what each wait is for, and keeps the garbage collector from lengthening it by a tenth."""
 
-    said = False
+    def __init__(self) -> None:
+        self._said: set[str] = set()
+        self._depth, self._was_collecting = 0, False
 
     def on_start(self, event: Any) -> None:
-        module = event.data["dispatcher"].py_func.__module__ or ""  # users' functions come here too
-        if not self.said and module.startswith("rummy_"):
-            self.said = True
-            print("rummy-env: compiling for this machine; later runs skip this.", file=sys.stderr)
+        if (module := _our_module(event)) is None:
+            return
+        part = next(name for start, name in _PARTS.items() if module.startswith(start))
+        if part not in self._said:
+            self._said.add(part)
+            note = f"rummy-env: compiling {part} for this machine; later runs skip this."
+            print(note, file=sys.stderr, flush=True)
+        if not self._depth:
+            self._was_collecting = gc.isenabled()
+            gc.disable()
+        self._depth += 1
 
     def on_end(self, event: Any) -> None:
-        pass
+        if _our_module(event):
+            self._depth -= 1
+            if not self._depth and self._was_collecting:
+                gc.enable()
 
 
-cast(Any, event).register("numba:compile", _CompileNotice())
+def _our_module(event: Any) -> str | None:
+    module = event.data["dispatcher"].py_func.__module__ or ""  # users' functions come here too
+    return module if module.startswith(tuple(_PARTS)) else None
+
+
+cast(Any, event).register("numba:compile", _CompileWatcher())

@@ -19,7 +19,7 @@ Workers = Annotated[
 ]
 
 
-def run_training(out: Path, recipe: Path | None = None, **options: Any) -> dict[str, Any] | None:
+def run_training(out: Path, recipe: Path | None = None, /, **options: Any) -> dict[str, Any] | None:
     """Train, and show the progress. Under `torchrun`, all but the first worker get None."""
     from rummy_agents import train
     from rummy_agents.training.distributed import is_launched

@@ -3,6 +3,8 @@
 Both read the same tables, and a test holds one to the other.
 """
 
+from typing import Any
+
 import numpy as np
 
 from rummy_agents.training.ppo.features import LIMIT, SLOTS, Features
@@ -22,10 +24,19 @@ class CompiledFeatures:
         columns, readings = np.nonzero(mix.T)
         ends = np.cumsum(np.bincount(columns)).astype(np.uint64)
         places = np.ascontiguousarray(index[:, readings], np.uint64)
-        self._cards = places, mix[readings, columns], ends, features.traits.numpy()
+        self._cards: tuple[Array, ...] = (
+            places,
+            mix[readings, columns],
+            ends,
+            features.traits.numpy(),
+        )
         scalars = features.picks[: len(features.centre)], features.centre, features.scale
         values = (features.summaries[:, 1] * 10).round().numpy().astype(np.int16)
-        self._table = (*(each.numpy() for each in scalars), values, features.histories.start)
+        self._table: tuple[Any, ...] = (
+            *(each.numpy() for each in scalars),
+            values,
+            features.histories.start,
+        )
         self._size, self._hints = features.size, features.hints
 
     def __call__(self, observations: Array) -> Array:
@@ -36,7 +47,7 @@ class CompiledFeatures:
 
 
 @compiled
-def _clamped(value: float) -> np.float32:
+def _clamped(value: float | np.float32) -> np.float32:
     return min(max(np.float32(value), -_LIMIT), _LIMIT)
 
 
