@@ -95,7 +95,8 @@ def register(function: Callable[..., Any], options: dict[str, Any]) -> None:
     @functools.cache
     def compiled_for(arguments: tuple[Any, ...]) -> Any:
         # Said outright, so that they are not taken over from whoever calls it first.
-        own = {"forceinline": False, "fastmath": False, "no_cpython_wrapper": True} | options
+        own = {"forceinline": False, "fastmath": False} | options
+        own |= {"nopython": True, "no_cpython_wrapper": True}
         flags = target.options.parse_as_flags(compiler.Flags(), own)
         flags.no_compile = True
         contexts = target.typing_context, target.target_context

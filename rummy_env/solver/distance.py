@@ -18,30 +18,35 @@ from rummy_env.cards import HAND_SIZE
 from rummy_env.jit import compiled, inlined, unsigned
 from rummy_env.solver.bitboards import lowest
 from rummy_env.solver.distance_table import (
-    DISTANCE_OF,
     FREE_PLACES,
-    INFEASIBLE,
-    NEXT_SUMMARY,
+    GRADE_OF,
+    GRADES,
+    NEXT_ROW,
+    ROW_BITS,
     ROW_SIZE,
 )
 from rummy_env.solver.melds import (
     BATCH,
-    DISTANCES,
+    CANDIDATES,
+    ENTRY,
+    FIRST,
+    LANES,
     MAX_DEPTH,
+    TWICE,
     Level,
-    Node,
     Solver,
-    add_branch,
     list_melds,
     meld_mask,
 )
 from rummy_env.solver.outs import add_outs, finish_outs, start_outs
-from rummy_env.solver.simd import WINDOW, choose
+from rummy_env.solver.simd import CARD_LANES, WINDOW, board_in, choose, lanes_of, max_by_byte
 
+LAST = MAX_DEPTH - 1  # the deepest level with branches
 FIRST_BATCH = 3  # the first descent is narrow, to find an upper bound early
-PLACE_COUNTS = (13, 10, 9, 8, 7, 6, 5, 4, 3)  # the free places that can take another meld
-IMPOSSIBLE = 64  # subtracted, it fails every bound
-MARGIN = 8  # `knapsack` starts at -MARGIN places, so that a meld too long needs no test
+BYTES = 0x0101_0101_0101_0101
+FEWEST_PLACES = 3  # `_fill_max_placed` keeps a byte for each count of places from here to 10
+SINGLES = sum((FEWEST_PLACES + byte) // 3 << 8 * byte for byte in range(8))
+IMPOSSIBLE = 0x80  # as a signed byte, it fails every bound
 
 
 @compiled
@@ -51,152 +56,204 @@ def _fill_max_placed(solver: Solver) -> None:
     It is a knapsack, with lengths as weights and naturals as values. It ignores that melds may
     share cards, so `deadwood - max_placed` is a lower bound on the cards to swap.
     """
-    best = solver.knapsack
-    for places in range(-MARGIN, HAND_SIZE + 1):
-        best[MARGIN + places] = places // 3 if places >= 0 else -IMPOSSIBLE
+    best = SINGLES
     for back in range(solver.meld_count):
         index = unsigned(solver.meld_count - 1 - back)
         meld = solver.melds[index]
-        naturals, rest = meld.naturals, best[unsigned(MARGIN - meld.length) :]
-        solver.max_placed[0, index] = -IMPOSSIBLE
+        shift = 8 * (meld.length & 7)
+        too_long = IMPOSSIBLE * (BYTES & (1 << shift - 8 * FEWEST_PLACES) - 1)
         for _ in range(1 if meld.board & ~solver.twice else 2):  # twins can form it twice
-            for places in PLACE_COUNTS:
-                placed = naturals + rest[places]
-                solver.max_placed[places, index] = placed
-                best[MARGIN + places] = max(best[MARGIN + places], placed)
+            at_root = meld.naturals + (best >> 8 * (HAND_SIZE - FEWEST_PLACES) - shift & 0xFF)
+            placed = (best << shift) + BYTES * meld.naturals | too_long
+            best = max_by_byte(best, placed)
+        solver.max_placed[0, index], solver.max_placed[HAND_SIZE, index] = IMPOSSIBLE, at_root
+        for byte in range(8):
+            solver.max_placed[FEWEST_PLACES + byte, index] = placed >> 8 * byte
+
+
+@compiled
+def _set_bounds(solver: Solver, distance: int, best: int) -> None:
+    """The `best` discards leave `distance`, and the others one more."""
+    solver.distance, solver.best_lanes = distance, best
+    naturals, others = solver.wanted & ~solver.joker_lanes, solver.wanted & ~best
+    solver.tying[GRADES + 1] = naturals | others
+    solver.tying[GRADES + 2] = others
+    solver.tying[GRADES + 3] = naturals & others
+
+
+@compiled
+def _update_bounds(solver: Solver) -> bool:
+    """Lower the upper bounds to those of the nodes so far. Returns whether any fell."""
+    left_over, jokers, below = solver.left_over, solver.joker_lanes, 0
+    for distance in range(solver.distance + 1):
+        even, odd = left_over[unsigned(2 * distance)], left_over[unsigned(2 * distance + 1)]
+        best = solver.wanted & (even | odd & ~jokers | below & jokers)
+        if best:
+            fall, were_best = solver.distance - distance, solver.best_lanes
+            solver.stale |= LANES if fall > 1 else best | ~were_best if fall else best & ~were_best
+            _set_bounds(solver, distance, best)
+            return fall > 0 or best != were_best
+        below = odd & LANES
+    return False
 
 
 @inlined
-def _add_candidates(solver: Solver, end: int, index: int, node: Node, jokers: int) -> int:
-    """Note the discards whose upper bound a node ties or beats. Returns the new count."""
-    once, entry = node.once, unsigned(node.summary * ROW_SIZE + node.deadwood)
-    for kind in (~jokers, jokers):  # discarding a joker keeps one more deadwood: the next entry
-        candidate = solver.candidates[unsigned(end)]
-        discards = once & kind & solver.bound_at_least[DISTANCE_OF[entry]]
-        candidate.discards, candidate.node, candidate.entry = discards, index, entry
-        end += discards != 0
-        entry += unsigned(1)
-    return end
-
-
-@compiled
-def _update_bounds(solver: Solver, wanted: int) -> int:
-    """Lower the upper bounds to the candidates'. Returns the discards whose bound fell."""
-    best, chosen = solver.distance, solver.best_discards
-    for index in range(solver.candidate_count):
-        candidate = solver.candidates[unsigned(index)]
-        distance = DISTANCE_OF[candidate.entry]
-        chosen = choose(distance < best, 0, chosen)
-        chosen |= choose(distance <= best, candidate.discards, 0)
-        best = min(best, distance)
-    improved = solver.bound_at_least[unsigned(best + 1)] & chosen
-    improved |= solver.bound_at_least[unsigned(best + 2)]
-    if improved:
-        solver.distance, solver.best_discards = best, chosen
-        for distance in range(DISTANCES):
-            solver.bound_at_least[distance] = wanted if distance <= best else 0
-        solver.bound_at_least[unsigned(best + 1)] = wanted & ~chosen
-    return int(improved)
-
-
-@compiled
-def _expand(solver: Solver, level: Level, below: Level, size: int) -> int:
-    """Make up to `size` children in `below`, from the branches of `level`. Returns how many."""
-    cursor, end, jokers, made = int(level.cursor), level.end, solver.jokers, 0
-    untried, candidates = level.branches[unsigned(cursor)].untried, 0
-    while (cursor < end) & (made < size):
-        branch = level.branches[unsigned(cursor)]
-        index = unsigned(branch.first + lowest(untried))
-        untried &= untried - 1
-        is_spent = untried == 0
-        untried = choose(is_spent, level.branches[unsigned(cursor + 1)].untried, untried)
-        cursor += is_spent
-
-        node, meld = level.nodes[branch.node], solver.melds[index]
-        child = below.nodes[unsigned(made)]
-        once, twice, board = node.once, node.twice, meld.board
-        child.once, child.twice = once & ~board | twice & board, twice & ~board
-        child.melds = node.melds << 8 | index
-        child.summary = NEXT_SUMMARY[node.summary, meld.meld_type]
-        child.deadwood = node.deadwood - meld.naturals
-        candidates = _add_candidates(solver, candidates, made, child, jokers)
-        made += 1
-    level.cursor, level.branches[unsigned(cursor)].untried = cursor, untried
-    solver.candidate_count = candidates
-    return made
-
-
-@compiled
-def _list_branches(solver: Solver, depth: int, size: int, wanted: int, ties: int) -> None:
-    """List the melds that each node of a batch may add, and prune the rest.
+def _promising(solver: Solver, base: int, both: int, state: int, first: int) -> int:
+    """Which of the melds from `first` on a node may add. The rest are pruned.
 
     A meld stays if its lower bound beats some discard's upper bound. With `ties` at 1, equalling
-    it is enough: the outs come from every optimal combination. That is, for
-    some discard among the cards that the node leaves over,
+    it is enough: the outs come from every optimal combination. That is, for some discard among the
+    cards that the node leaves over,
 
         deadwood - is_natural - max_placed  <  distance + is_not_best + ties
 
-    So `max_placed` must reach `needed`. `allow_two` holds the discards with both flags, and
-    `allow_one` those with either.
+    `both` holds the discards with both flags, and `base` is the rest of that: see `_base`.
     """
-    naturals, others = wanted & ~solver.jokers, wanted & ~solver.best_discards
-    allow_two, allow_one, base = naturals & others, naturals | others, solver.distance + ties - 1
-    level, end, meld_count = solver.levels[unsigned(depth)], 0, solver.meld_count
-    last_meld = 0xFF if depth else 0  # melds are added in listed order, so no node is repeated
-    for index in range(size if depth < MAX_DEPTH else 0):
-        node = level.nodes[unsigned(index)]
-        once, max_placed = node.once, solver.max_placed[FREE_PLACES[node.summary]]
-        needed = node.deadwood - base - int(once & allow_two != 0) - int(once & allow_one != 0)
-        first = int(node.melds & last_meld)
-        while True:
-            untried = meld_mask(solver, first, once, max_placed, needed)
-            end = add_branch(level.branches, end, index, first, untried)
-            first += WINDOW
-            if first >= meld_count:
+    entry = state >> ENTRY & LANES
+    needed = (entry & ROW_SIZE - 1) - base - int(state & both != 0)
+    max_placed = solver.max_placed[FREE_PLACES[unsigned(entry >> ROW_BITS)]]
+    return meld_mask(solver.meld_lanes, first, state, max_placed, needed)
+
+
+@inlined
+def _base(solver: Solver, ties: int) -> tuple[int, int]:
+    either, both = solver.tying[GRADES + 1], solver.tying[GRADES + 3]
+    return solver.distance + ties - int(either == 0), both & LANES
+
+
+@inlined
+def _expand(solver: Solver, level: Level, below: Level, size: int, ties: int, deep: bool) -> None:
+    """Make up to `size` children from a level's branches and, if not `deep`, list their own."""
+    cursor, end, branches, candidates = level.cursor, level.end, 0, solver.candidate_count
+    untried, (base, both) = level.branches[unsigned(cursor)].untried & -1, _base(solver, ties)
+    tying, meld_count = solver.tying[unsigned(GRADES - 2 * solver.distance) :], solver.meld_count
+    for _ in range(size):
+        node = level.branches[unsigned(cursor)]
+        state = node.state
+        index = (state >> FIRST) + lowest(untried)
+        untried &= untried - 1
+        cursor += untried == 0
+        untried = choose(untried == 0, level.branches[unsigned(cursor)].untried, untried)
+
+        meld, cards = solver.melds[unsigned(index)], solver.meld_lanes[unsigned(index)] & LANES
+        twins = state >> TWICE & cards
+        row = NEXT_ROW[unsigned(state >> ENTRY + ROW_BITS & 0xFFF), meld.meld_type]
+        entry = row + (state >> ENTRY & ROW_SIZE - 1) - meld.naturals
+        left = (state ^ cards ^ twins ^ twins << TWICE) & (1 << ENTRY) - 1
+        state, melds = left | entry << ENTRY | index << FIRST, node.melds << 8 | index
+        grade = GRADE_OF[unsigned(entry)]
+        solver.left_over[grade] |= left
+        # Records are written either way, since the processor could not predict a jump.
+        candidate = solver.candidates[unsigned(candidates)]
+        candidate.state, candidate.melds = state, melds
+        candidates += left & tying[grade] != 0
+        while not deep:  # melds are added in listed order, so no node is repeated
+            branch = below.branches[unsigned(branches)]
+            branch.state, branch.melds = state, melds
+            branch.untried = found = _promising(solver, base, both, state, index)
+            branches += found != 0
+            index, state = index + WINDOW, state + (WINDOW << FIRST)
+            if index >= meld_count:
                 break
-    level.cursor, level.end = 0, end
+        if cursor == end:
+            break
+    level.cursor, level.branches[unsigned(cursor)].untried = cursor, untried
+    solver.candidate_count = candidates * ties
+    if not deep:
+        below.cursor, below.end = 0, branches
 
 
 @compiled
-def _search(solver: Solver, wanted: int, with_outs: bool) -> None:
+def _prune(solver: Solver, level: Level, ties: int) -> None:
+    """Test the branches that are left against tighter bounds."""
+    (base, both), end = _base(solver, ties), level.cursor
+    for index in range(level.cursor, level.end):
+        branch, kept = level.branches[unsigned(index)], level.branches[unsigned(end)]
+        state = branch.state
+        untried = branch.untried & _promising(solver, base, both, state, state >> FIRST)
+        kept.state, kept.melds, kept.untried = state, branch.melds, untried
+        end += untried != 0
+    level.end = end
+
+
+@compiled
+def _give_lanes(solver: Solver, wanted: int) -> None:
+    cards, held = solver.lane_cards, solver.once
+    for lane in range(CARD_LANES):
+        cards[lane] = held & -held
+        held &= held - 1
+    solver.wanted, solver.joker_lanes = lanes_of(cards, wanted), lanes_of(cards, solver.jokers)
+    for index in range(solver.meld_count):
+        solver.meld_lanes[index] = lanes_of(cards, solver.boards[index])
+    for beyond in range(WINDOW):
+        solver.meld_lanes[unsigned(solver.meld_count + beyond)] = -1  # the last lane is empty
+
+
+@compiled
+def _start(solver: Solver) -> None:
+    """Make the root: the combination with no melds."""
+    wanted, cards = solver.wanted, solver.lane_cards
+    for grade in range(GRADES):
+        solver.left_over[grade], solver.tying[grade], solver.tying[GRADES + grade] = 0, wanted, 0
+    solver.tying[GRADES], solver.stale, solver.candidate_count = wanted, LANES, 1
+    _set_bounds(solver, HAND_SIZE, 0)
+    level, entry = solver.levels[0], HAND_SIZE + 1 - solver.joker_count
+    state = lanes_of(cards, solver.once) | lanes_of(cards, solver.twice) << TWICE | entry << ENTRY
+    solver.candidates[0].state, solver.candidates[0].melds = state, -1
+    solver.left_over[GRADE_OF[entry]] = state
+    level.cursor = level.end = 0
+    for first in range(0, solver.meld_count, WINDOW):
+        branch = level.branches[level.end]
+        branch.state, branch.melds = state | first << FIRST, -1
+        branch.untried = (1 << min(solver.meld_count - first, WINDOW)) - 1
+        level.end += 1
+
+
+@compiled
+def _search(solver: Solver, wanted: int, ties: int) -> None:
     """Go depth first, a batch at a time, and tighten the upper bounds after each."""
     list_melds(solver)
     _fill_max_placed(solver)
-    solver.distance, solver.best_discards = HAND_SIZE, 0
-    for distance in range(DISTANCES):
-        solver.bound_at_least[distance] = wanted if distance < INFEASIBLE else 0
-    root = solver.levels[0].nodes[0]
-    root.once, root.twice, root.melds, root.summary = solver.once, solver.twice, -1, 0
-    root.deadwood = HAND_SIZE + 1 - solver.joker_count
-    solver.candidate_count = _add_candidates(solver, 0, 0, root, solver.jokers)
-    depth, size, width = 0, 1, FIRST_BATCH
+    _give_lanes(solver, wanted)
+    _start(solver)
+    depth, width, loose = 0, FIRST_BATCH, 0  # a bit for each level listed under looser bounds
     while True:
-        level = solver.levels[unsigned(depth)]
-        improved = _update_bounds(solver, wanted)
-        if with_outs:
-            add_outs(solver, level, improved, depth < MAX_DEPTH)
-        _list_branches(solver, depth, size, wanted, int(with_outs))
-        while level.cursor == level.end:
+        loose |= -int(_update_bounds(solver))
+        if solver.candidate_count > CANDIDATES - BATCH:
+            add_outs(solver)
+        while True:
+            level = solver.levels[unsigned(depth)]
+            if loose >> depth & 1:
+                _prune(solver, level, ties)
+                loose ^= 1 << depth
+            if level.cursor < level.end:
+                break
             if depth == 0:
+                solver.best_discards = board_in(solver.lane_cards, solver.best_lanes)
                 return
             depth, width = depth - 1, BATCH
-            level = solver.levels[unsigned(depth)]
-        depth += 1
-        size = _expand(solver, level, solver.levels[unsigned(depth)], width)
+        if depth < LAST:
+            depth += 1
+            _expand(solver, level, solver.levels[unsigned(depth)], width, ties, False)
+            loose &= ~(1 << depth)
+        else:
+            _expand(solver, level, level, width, ties, True)
+            width = BATCH
 
 
 @compiled
 def solve_distance(solver: Solver, wanted: int) -> None:
     """Set `distance` and `best_discards`, among the `wanted` discards."""
-    _search(solver, wanted, False)
+    _search(solver, wanted, 0)
 
 
 @compiled
 def solve_outs(solver: Solver, wanted: int) -> None:
     """Do what `solve_distance` does, and set `outs` for the same discards."""
-    start_outs(solver, wanted)
-    _search(solver, wanted, True)
-    finish_outs(solver, wanted)
+    start_outs(solver)
+    _search(solver, wanted, 1)
+    add_outs(solver)
+    finish_outs(solver)
 
 
 @compiled

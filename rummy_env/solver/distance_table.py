@@ -23,7 +23,8 @@ SINGLE_GAPS = 2  # a single card is two short of a sequence
 INFEASIBLE = 15  # the distance of a combination with no room for two sequences
 NOT_A_SEQUENCE = 4  # a set's `sequence_gaps`; a sequence has at most 3
 NO_FIT = 3  # in place of a growth: no card that fits this meld is an out
-ROW_SIZE = 16  # entries for each summary: one for each count of deadwood, from -1
+ROW_BITS = 4
+ROW_SIZE = 1 << ROW_BITS  # entries for each summary: one for each count of deadwood, from -1
 
 
 class MeldType(NamedTuple):
@@ -106,11 +107,14 @@ def _tabulate() -> tuple[Array, Array, Array]:
     free = [s.places if len(s.sequences) > 1 and s.places >= 3 else 0 for s in summaries]
     entries = [_entry(s, column - 1) for s in summaries for column in range(ROW_SIZE)]
     as_records = np.array(entries, np.uint8).view(Entry.dtype).ravel()
-    return np.array(transitions, np.uint16), np.array(free, np.uint8), as_records
+    return np.array(transitions, np.uint16) * ROW_SIZE, np.array(free, np.uint8), as_records
 
 
-# Summaries are numbered, from 0 for no melds. NEXT_SUMMARY[summary, meld type] adds a meld.
-# FREE_PLACES[summary] is 0 where no further meld can help.
-# ENTRIES is indexed by `summary * ROW_SIZE + deadwood + 1`, with the deadwood after the discard.
-NEXT_SUMMARY, FREE_PLACES, ENTRIES = _tabulate()
-DISTANCE_OF = ENTRIES["distance"].copy()
+# Summaries are numbered, from 0 for no melds. ENTRIES is indexed by
+# `summary * ROW_SIZE + deadwood + 1`, with the deadwood after the discard.
+# NEXT_ROW[summary, meld type] adds a meld. FREE_PLACES[summary] is 0 where no more can help.
+NEXT_ROW, FREE_PLACES, ENTRIES = _tabulate()
+# A node's grade is its distance after a natural's discard, plus that after a joker's. A joker's
+# discard keeps one more deadwood, so it has the next entry, and the same distance or one more.
+GRADE_OF = ENTRIES["distance"][:-1] + ENTRIES["distance"][1:]
+GRADES = 2 * INFEASIBLE + 2

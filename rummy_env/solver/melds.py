@@ -10,51 +10,47 @@ from rummy_env.cards import HAND_SIZE, PRINTED_JOKER
 from rummy_env.jit import Array, Struct, compiled, inlined, local_record, slot, unsigned
 from rummy_env.jit.simd import more_than
 from rummy_env.solver.bitboards import BIT_OF, JOKER, board_of, count, jokers_of, lowest, spread
+from rummy_env.solver.distance_table import GRADES
 from rummy_env.solver.shapes import MELDS, SHAPES, Meld
-from rummy_env.solver.simd import CARD_LANES, WINDOW, at_least, disjoint
+from rummy_env.solver.simd import CARD_LANES, WINDOW, at_least, choose, disjoint
 
 # Fourteen cards start at most 15 sequences each and form at most 11 sets to a rank.
 MAX_MELDS = 256
 NO_MELD = 255  # pads a combination's list of melds
 MAX_DEPTH = 4  # melds in 13 cards
 BATCH = 128  # nodes of one depth that are expanded together
-DISTANCES = 16  # more than any distance
+CANDIDATES = 4 * BATCH
+LANES = (1 << CARD_LANES) - 1
+TWICE, ENTRY, FIRST = 16, 32, 48  # where these lie in a node's `state`
 MAX_WINDOWS = MAX_MELDS // WINDOW
 
 
 class Node(Struct):
     """A combination, in the search for distance."""
 
-    once: int = slot(np.int64)  # the cards left over
-    twice: int = slot(np.int64)
+    # From the lowest, 16 bits each: the lanes of the cards left over at least once, of those left
+    # twice, and the entry of distance_table.py for the discard of a natural.
+    state: int = slot(np.int64)
     melds: int = slot(np.uint32)  # their indexes, a byte each, the newest lowest; then NO_MELD
-    summary: int = slot(np.uint16)  # see distance_table.py
-    deadwood: int = slot(np.uint8)  # how many, before the discard
-
-
-class Branch(Struct):
-    """Children of a node that are yet to be visited: up to WINDOW melds that it may add."""
-
-    node: int = slot(np.uint16)
-    first: int = slot(np.uint16)
-    untried: int = slot(np.uint32)  # bit i stands for meld `first + i`; never empty
-
-
-class Candidate(Struct):
-    """A node that ties or beats the upper bound of some discards."""
-
-    discards: int = slot(np.int64)
-    node: int = slot(np.uint32)
-    entry: int = slot(np.uint32)  # index into ENTRIES
+    # As a branch, it has children yet to be visited: up to WINDOW melds that it may add. Bit i
+    # stands for the i-th meld from the one in the top 16 bits of `state`. It is never empty.
+    untried: int = slot(np.uint32)
 
 
 class Level(Struct):
-    """The current batch of nodes at one depth, and their branches."""
+    """The branches of the current batch of nodes at one depth."""
 
-    cursor: int = slot(np.uint32)  # the next branch to follow
-    end: int = slot(np.uint32)
-    nodes: Array = slot(Node, BATCH)
-    branches: Array = slot(Branch, BATCH * MAX_WINDOWS + 1)
+    cursor: int = slot(np.int64)  # the next to follow
+    end: int = slot(np.int64)
+    branches: Array = slot(Node, BATCH * MAX_WINDOWS + 1)
+
+
+class Branch(Struct):
+    """Up to WINDOW melds that a node of the search for points may yet add."""
+
+    node: int = slot(np.uint16)
+    first: int = slot(np.uint16)
+    untried: int = slot(np.uint32)
 
 
 class PointsNode(Struct):
@@ -72,8 +68,9 @@ class PointsNode(Struct):
 class Solver(Struct):
     """Working memory for one hand of 14 cards. Results are indexed by the discard's bit."""
 
-    # For outs.py. They come first so that they start on cache lines.
-    lane_discards: Array = slot(np.int64, CARD_LANES)
+    # The search for distance gives each card held a SIMD lane, so a set of them takes 16 bits.
+    # These come first so that they start on cache lines.
+    lane_cards: Array = slot(np.int64, CARD_LANES)  # each a bitboard of one card, or empty
     lane_outs: Array = slot(np.int64, 7, CARD_LANES)
 
     once: int = slot(np.int64)
@@ -91,13 +88,22 @@ class Solver(Struct):
     melds: Array = slot(Meld, MAX_MELDS)
     boards: Array = slot(np.int64, MAX_MELDS + WINDOW)  # their bitboards, contiguous for SIMD
 
-    # For distance.py
+    starts: Array = slot(np.int64, len(SHAPES) + 1)  # where the first cards of a shape lie
+    shapes: Array = slot(np.uint8, len(SHAPES) + 1)
+
+    # For distance.py. Their sets of cards are lanes.
+    meld_lanes: Array = slot(np.int16, MAX_MELDS + WINDOW)
     max_placed: Array = slot(np.int8, HAND_SIZE + 1, MAX_MELDS + WINDOW)
-    knapsack: Array = slot(np.int8, 32)
-    bound_at_least: Array = slot(np.int64, DISTANCES)  # [d]: discards whose upper bound is >= d
+    wanted: int = slot(np.int64)
+    joker_lanes: int = slot(np.int64)
+    best_lanes: int = slot(np.int64)
+    left_over: Array = slot(np.uint16, GRADES)  # [grade]: by any node of that grade
+    tying: Array = slot(np.uint16, 2 * GRADES)  # see `tied_discards`
+    stale: int = slot(np.int64)  # discards whose upper bound fell since outs were last added
     candidate_count: int = slot(np.int64)
-    candidates: Array = slot(Candidate, 2 * BATCH)  # of the newest batch
-    levels: Array = slot(Level, MAX_DEPTH + 1)
+    candidates: Array = slot(Node, CANDIDATES + 1)  # nodes that tied an upper bound when made
+    optimal: Array = slot(Node, 2 * CANDIDATES + 1)  # with their discards in `untried`
+    levels: Array = slot(Level, MAX_DEPTH)
     # For points.py
     minus_gaps: Array = slot(np.int8, MAX_MELDS + WINDOW)  # negated to suit `meld_mask`
     path: Array = slot(PointsNode, MAX_DEPTH + 1)
@@ -136,7 +142,7 @@ def list_melds(solver: Solver) -> None:
     in_runs = spread(solver.once)  # a wild card may stand in its own place
     in_sets = solver.once & ~solver.jokers
     in_wide = spread(in_sets)
-    found = unsigned(0)
+    kinds = found = 0
     for number in range(len(SHAPES)):
         shape = SHAPES[number]
         # A wide pair has two gaps or more. With sevens wild, 4H _ _ 7H is no better than 4H alone,
@@ -145,22 +151,34 @@ def list_melds(solver: Solver) -> None:
         starts = cards & shape.starts  # shift and AND finds the shape everywhere at once
         for offset in range(4):
             starts &= cards >> shape.offsets[offset]
-        while starts:
-            listed = MELDS[number, unsigned(lowest(starts))]
-            solver.melds[found] = listed
-            solver.melds[found].naturals = count(listed.board & ~solver.jokers)
-            solver.boards[found] = listed.board
-            found += unsigned(1)
-            starts &= starts - 1
+        solver.starts[unsigned(kinds)], solver.shapes[unsigned(kinds)] = starts, number
+        kinds += starts != 0
+        found += count(starts)
+    # One flat loop, since the processor could not predict how many each shape has.
+    kind, starts, naturals = 0, solver.starts[0], ~solver.jokers
+    for index in range(found):
+        listed = MELDS[solver.shapes[unsigned(kind)], unsigned(lowest(starts))]
+        solver.melds[index] = listed
+        solver.melds[index].naturals = count(listed.board & naturals)
+        solver.boards[index] = listed.board
+        starts &= starts - 1
+        kind += starts == 0
+        starts = choose(starts == 0, solver.starts[unsigned(kind)], starts)
     solver.meld_count = found
     for beyond in range(WINDOW):
-        solver.boards[found + unsigned(beyond)] = -1  # fits no hand
+        solver.boards[unsigned(found + beyond)] = -1  # fits no hand
 
 
 @inlined
-def meld_mask(solver: Solver, first: int, once: int, values: Array, least: int) -> int:
+def meld_mask(cards: Array, first: int, once: int, values: Array, least: int) -> int:
     """Bit i says that meld `first + i` lies within `once` and has `values[first + i] >= least`."""
-    return int(disjoint(solver.boards, first, ~once) & at_least(values, first, least))
+    return int(disjoint(cards, first, ~once) & at_least(values, first, least))
+
+
+@inlined
+def tied_discards(solver: Solver, grade: int) -> int:
+    """The discards whose upper bound a node of this grade ties or beats, if it leaves them over."""
+    return int(solver.tying[unsigned(GRADES + grade - 2 * solver.distance)])
 
 
 @inlined

@@ -137,7 +137,9 @@ def _search_with_pure(
             # `& -WINDOW` rounds down to a whole number of windows.
             first = start + (solver.meld_count - start - 1 & -WINDOW)
             while first >= start:
-                untried = meld_mask(solver, first, node.once, solver.minus_gaps, -node.jokers)
+                untried = meld_mask(
+                    solver.boards, first, node.once, solver.minus_gaps, -node.jokers
+                )
                 top = add_branch(solver.stack, top, depth, first, untried)
                 first -= WINDOW
         if not top:

@@ -10,13 +10,14 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
-from rummy_env.jit.simd import load_vector, splat, store_vector
+from rummy_env.jit.simd import INT64, load_vector, splat, store_vector
 
 WINDOW = 32  # melds tested at once
-CARD_LANES = 16  # one for each discard
-FIRST = ir.IntType(64)(0)
+CARD_LANES = 16  # one for each card of the hand, and its twin
+FIRST = INT64(0)
 
 
 def _window_test(test: Any) -> Any:
@@ -26,7 +27,7 @@ def _window_test(test: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             items = load_vector(context, builder, array, args[0], args[1], WINDOW)
             passed = test(builder, items, splat(builder, args[2], items))
-            return builder.zext(builder.bitcast(passed, ir.IntType(WINDOW)), ir.IntType(64))
+            return builder.zext(builder.bitcast(passed, ir.IntType(WINDOW)), INT64)
 
         return types.int64(array, types.int64, array.dtype), emit
 
@@ -41,40 +42,78 @@ disjoint = _window_test(
 )
 
 
-def _card_lanes(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any, ...]:
-    """For `(boards, cards, discards, ...)`: the boards, the cards, and which are chosen."""
-    boards, cards = (
-        load_vector(context, builder, signature.args[at], args[at], FIRST, CARD_LANES)
-        for at in (0, 1)
-    )
-    shared = builder.and_(cards, splat(builder, args[2], cards))
-    return boards, cards, builder.icmp_signed("!=", shared, cards.type(None))
+def _load_lanes(context: Any, builder: Any, signature: Any, args: Any, at: int = 0) -> Any:
+    return load_vector(context, builder, signature.args[at], args[at], FIRST, CARD_LANES)
+
+
+def _flags(builder: Any, lanes: Any) -> Any:
+    bits = builder.trunc(lanes, ir.IntType(CARD_LANES))
+    return builder.bitcast(bits, ir.VectorType(ir.IntType(1), CARD_LANES))
 
 
 @intrinsic
-def _masked_or(context: Any, boards: Any, cards: Any, discards: Any, board: Any, sole: Any) -> Any:
-    """In each lane whose card is among `discards`: `boards[lane] |= board & ~(card & sole)`."""
+def _lanes_of(context: Any, cards: Any, board: Any) -> Any:
+    """A bit for each lane whose card is on the board."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        old, card, chosen = _card_lanes(context, builder, signature, args)
-        board, sole = (splat(builder, value, card) for value in args[3:])
+        card = _load_lanes(context, builder, signature, args)
+        found = builder.icmp_signed(
+            "!=", builder.and_(card, splat(builder, args[1], card)), card.type(None)
+        )
+        return builder.zext(builder.bitcast(found, ir.IntType(CARD_LANES)), INT64)
+
+    return types.int64(cards, types.int64), emit
+
+
+@intrinsic
+def _board_in(context: Any, cards: Any, lanes: Any) -> Any:
+    """The bitboard of the cards in these lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        card = _load_lanes(context, builder, signature, args)
+        chosen = builder.select(_flags(builder, args[1]), card, card.type(None))
+        kind, name = ir.FunctionType(INT64, [card.type]), f"llvm.vector.reduce.or.v{CARD_LANES}i64"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [chosen])
+
+    return types.int64(cards, types.int64), emit
+
+
+@intrinsic
+def _masked_or(context: Any, boards: Any, lanes: Any, board: Any, cards: Any, sole: Any) -> Any:
+    """In each of these lanes: `boards[lane] |= board & ~(cards[lane] & sole)`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        old, card = (_load_lanes(context, builder, signature, args, at) for at in (0, 3))
+        board, sole = (splat(builder, args[at], card) for at in (2, 4))
         kept = builder.and_(board, builder.not_(builder.and_(card, sole)))
-        new = builder.select(chosen, builder.or_(old, kept), old)
+        new = builder.select(_flags(builder, args[1]), builder.or_(old, kept), old)
         store_vector(context, builder, boards, args[0], FIRST, new)
 
-    return types.void(boards, cards, types.int64, types.int64, types.int64), emit
+    return types.void(boards, types.int64, types.int64, cards, types.int64), emit
 
 
 @intrinsic
-def _masked_keep(context: Any, boards: Any, cards: Any, discards: Any) -> Any:
-    """In each lane whose card is not among `discards`: `boards[lane] = 0`."""
+def _masked_clear(context: Any, boards: Any, lanes: Any) -> Any:
+    """In each of these lanes: `boards[lane] = 0`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        old, _, chosen = _card_lanes(context, builder, signature, args)
-        new = builder.select(chosen, old, old.type(None))
+        old = _load_lanes(context, builder, signature, args)
+        new = builder.select(_flags(builder, args[1]), old.type(None), old)
         store_vector(context, builder, boards, args[0], FIRST, new)
 
-    return types.void(boards, cards, types.int64), emit
+    return types.void(boards, types.int64), emit
+
+
+@intrinsic
+def _max_by_byte(context: Any, first: Any, second: Any) -> Any:
+    """Of two ints that each hold eight signed bytes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        one, other = (builder.bitcast(each, ir.VectorType(ir.IntType(8), 8)) for each in args)
+        larger = builder.select(builder.icmp_signed(">", one, other), one, other)
+        return builder.bitcast(larger, INT64)
+
+    return types.int64(types.int64, types.int64), emit
 
 
 @intrinsic
@@ -91,4 +130,7 @@ def _choose(context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
 
 choose: Any = _choose
 masked_or: Any = _masked_or
-masked_keep: Any = _masked_keep
+masked_clear: Any = _masked_clear
+lanes_of: Any = _lanes_of
+board_in: Any = _board_in
+max_by_byte: Any = _max_by_byte
