@@ -3,20 +3,20 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import numpy as np
-
-from rummy_env.cards import CARD_KINDS, HAND_SIZE, PRINTED_JOKER, Rank, card_points
+from rummy_env.cards import CARD_KINDS, HAND_SIZE, PRINTED_JOKER, RANK_OBJECTS, card_points
 from rummy_env.checks import one_of, whole_number
 from rummy_env.errors import InputError
-from rummy_env.jit import Array, kernel
+from rummy_env.jit import lean_kernel
+from rummy_env.jit.lists import END, put, put_bits, put_counted, put_list, read_lists
 from rummy_env.rules import MAX_PENALTY, SCORINGS
-from rummy_env.solver.arrangement import arrange
+from rummy_env.solver.arrangement import arrange, new_arrangement
 from rummy_env.solver.bitboards import JOKER, JOKER_BIT, by_card_id
 from rummy_env.solver.distance import solve_outs
-from rummy_env.solver.melds import Solver, load_hand
+from rummy_env.solver.melds import load_hand, new_solver
 from rummy_env.solver.points import solve_points
 from rummy_env.text.parsing import as_cards, check_copies, parse_wild
 
+_ROOM = bytes(CARD_KINDS + 16)  # after the cards, for all that `_solve` writes
 Cards = str | Iterable[int | str]
 
 
@@ -35,14 +35,30 @@ class Hand:
     ungrouped: list[int]
 
 
-@kernel
-def _solve(solvers: Array, hand: Array, wild_rank: int, two_sequences: int) -> tuple[int, int, int]:
-    solver = solvers[0]
-    load_hand(solver, hand, PRINTED_JOKER, wild_rank)
+@lean_kernel
+def _solve(buffer: bytearray, wild_rank: int, two_sequences: bool) -> int:
+    """Replace 13 cards with the answers, as lists. Returns their size, or 0 for too many copies."""
+    solver, laid = new_solver(), new_arrangement()
+    laid.wild_rank, laid.left[:] = wild_rank, 0
+    for index in range(HAND_SIZE):
+        card = buffer[index]
+        laid.left[card] += 1
+        if laid.left[card] > (4 if card == PRINTED_JOKER else 2):
+            return 0
+    load_hand(solver, laid.left, PRINTED_JOKER, wild_rank)
     solve_outs(solver, JOKER)
     # A valid hand must be shown with its two sequences, though fewer might score 0 as well.
     solve_points(solver, JOKER, int(two_sequences or solver.distance == 0))
-    return solver.distance, solver.points[JOKER_BIT], by_card_id(solver.outs[JOKER_BIT])
+    arrange(solver, laid)
+    buffer[0], buffer[1] = solver.distance, solver.points[JOKER_BIT]
+    at = put_bits(buffer, put(buffer, 2, END), by_card_id(solver.outs[JOKER_BIT]))
+    at = put_counted(buffer, at, laid.left)
+    for is_set in range(2):
+        for index in range(laid.group_count):
+            group = laid.groups[index]
+            if group.is_set == is_set:
+                at = put_list(buffer, at, group.cards, group.size)
+    return at
 
 
 def analyze(cards: Cards, wild: str | int, scoring: str = "one_pure", max_points: int = 80) -> Hand:
@@ -54,25 +70,28 @@ def analyze(cards: Cards, wild: str | int, scoring: str = "one_pure", max_points
         scoring: "one_pure" or "two_sequences".
         max_points: The cap on `points`.
     """
-    hand = _checked(cards, HAND_SIZE)
+    hand = _counted(cards, HAND_SIZE)
     wild_rank = parse_wild(wild)
-    two_sequences = SCORINGS.index(one_of("scoring", scoring, SCORINGS))
+    two_sequences = one_of("scoring", scoring, SCORINGS) == "two_sequences"
     max_points = whole_number("max_points", max_points, 1, MAX_PENALTY)
-    solvers = np.empty(1, Solver.dtype)
-    counts = np.bincount(hand, minlength=CARD_KINDS).astype(np.int8)
-    distance, points, outs = _solve(solvers, counts, wild_rank, two_sequences)
-    groups, ungrouped = arrange(solvers[0], hand, wild_rank)
-    return Hand(
+    buffer = bytearray(hand) + _ROOM
+    size = _solve(buffer, int(wild_rank), two_sequences)
+    if not size:
+        check_copies(hand)
+    (distance, points), outs, ungrouped, *groups = map(list, read_lists(buffer, size))
+    solved = object.__new__(Hand)  # a frozen class's own __init__ takes longer than the solver
+    vars(solved).update(
         cards=hand,
-        wild_rank=Rank(wild_rank),
+        wild_rank=RANK_OBJECTS[wild_rank],
         valid=distance == 0,
-        points=min(points, max_points),
+        points=points if points < max_points else max_points,
         distance=distance,
         pure=bool(groups),
-        outs=[card for card in range(CARD_KINDS) if outs >> card & 1],
+        outs=outs,
         groups=groups,
         ungrouped=ungrouped,
     )
+    return solved
 
 
 def rank_discards(
@@ -82,7 +101,8 @@ def rank_discards(
 
     The order is by distance, then keeping jokers, then most outs, then points.
     """
-    held = _checked(cards, HAND_SIZE + 1)
+    held = _counted(cards, HAND_SIZE + 1)
+    check_copies(held)
     ranked = []
     for card in dict.fromkeys(held):
         rest = held.copy()
@@ -97,9 +117,8 @@ def rank_discards(
     return sorted(ranked, key=order)
 
 
-def _checked(cards: Cards, size: int) -> list[int]:
+def _counted(cards: Cards, size: int) -> list[int]:
     hand = as_cards(cards)
     if len(hand) != size:
         raise InputError(f"Expected {size} cards, but got {len(hand)}.")
-    check_copies(hand)
     return hand

@@ -25,9 +25,12 @@ class Rank(int):
     __slots__ = ()
 
 
+RANK_OBJECTS = tuple(map(Rank, range(len(RANKS))))
+
+
 def format_cards(cards: Iterable[int]) -> str:
     """Write card ids as text, such as `AS 10H JK`."""
-    return " ".join(card_names(cards))
+    return " ".join(map(card_name, cards))
 
 
 def card_names(cards: Iterable[int]) -> list[str]:

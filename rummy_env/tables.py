@@ -27,7 +27,6 @@ from rummy_env.engine.status import DealResult, Phase
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_env.observation import global_state
-from rummy_env.observation.hidden_cards import known_to
 from rummy_env.observation.history import write_histories
 from rummy_env.observation.snapshot import Snapshot, make_snapshot, read_result
 from rummy_env.rules import Rules
@@ -213,13 +212,13 @@ class Tables:
     @exclusive
     def view(self, row: int, seat: int | None = None) -> View:
         """All that a seat knows at one table; by default the seat to move."""
-        table, rules = self._table(row), self.rules(row)
+        row = self._row(row)
+        rules = self._rules[row]
         if seat is None:
-            seat = int(table["public"]["to_move"])
+            seat = int(self._tables[row]["public"]["to_move"])
             if seat < 0:
                 raise InputError(f"Table {row} is finished and has no seat to move: name one.")
-        seat = whole_number("seat", seat, 0, rules.players - 1)
-        return make_view(known_to(table, seat), seat, rules)
+        return make_view(self._tables, row, whole_number("seat", seat, 0, rules.players - 1), rules)
 
     @exclusive
     def snapshot(self, row: int, after: int | None = None) -> Snapshot:
@@ -228,14 +227,13 @@ class Tables:
         With `after`, an action or FORFEIT, it shows the table as that move would leave it and
         before any next deal. The move is not played.
         """
-        self._table(row)
-        copied = self.fork([row])
+        copied = self.fork([self._row(row)])
         moves = np.full(1, stepping.NO_MOVE)
         if after is not None:
             moves = copied._moves(copied._all, [after], [after == FORFEIT])
         copied._spec = layout.BASE
         outcome = copied._advance(copied._all, moves, None, stepping.HOLD).outcome[0]
-        return make_snapshot(copied._tables[0], outcome, self.rules(row))
+        return make_snapshot(copied._tables, outcome, self.rules(row))
 
     @exclusive
     def state(self) -> Array:
@@ -372,8 +370,8 @@ class Tables:
             raise InputError("rows must not name a table twice.")
         return chosen
 
-    def _table(self, row: int) -> Any:
-        return self._tables[whole_number("row", row, 0, len(self._rows(None)) - 1)]
+    def _row(self, row: int) -> int:
+        return whole_number("row", row, 0, len(self._rows(None)) - 1)
 
     def _seats(self, rows: Array, seats: ArrayLike) -> Array:
         chosen = whole_numbers("seats", seats, len(rows), high=self._players - 1)

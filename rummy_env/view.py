@@ -8,17 +8,19 @@ from typing import Any
 import numpy as np
 
 from rummy_env.actions import ACTION_COUNT
-from rummy_env.cards import CARD_KINDS, RANKS, Rank, card_name, format_cards
+from rummy_env.analysis import Hand, analyze
+from rummy_env.cards import CARD_KINDS, HAND_SIZE, RANK_OBJECTS, RANKS, card_name, format_cards
 from rummy_env.checks import check_version, known_keys, one_of, whole_number
-from rummy_env.engine.events import CODES, KINDS, Event
+from rummy_env.engine.events import CODES, EVENTS, KINDS, Event
 from rummy_env.engine.replay import rebuild
 from rummy_env.engine.standing import Standing, checked_standing, read_sheet
-from rummy_env.engine.state import MAX_MOVES
+from rummy_env.engine.state import MAX_CARDS, MAX_MOVES
 from rummy_env.engine.status import Phase, Status
 from rummy_env.errors import InputError
 from rummy_env.files import errors_from, parse_json
 from rummy_env.jit import Array
-from rummy_env.observation.hidden_cards import Known, hide_draws, known_to
+from rummy_env.jit.lists import read_lists
+from rummy_env.observation.hidden_cards import hide_draws, write_known
 from rummy_env.rules import Rules
 from rummy_env.text.parsing import as_card, as_cards, check_copies, parse_wild
 from rummy_env.text.reading_rules import stored_rules
@@ -27,6 +29,8 @@ FORMAT_VERSION = 1
 _REQUIRED = ("seat", "hand", "cut_card", "first_open", "first_seat")
 _GIVEN = (*_REQUIRED, "version", "rules", "events", "standing")
 _CARD_IDS = np.arange(CARD_KINDS)
+_PHASES, _STATUSES = tuple(Phase), tuple(Status)
+_MOST_BYTES = 2 * MAX_MOVES + MAX_CARDS + ACTION_COUNT + 64  # that `write_known` writes
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,25 @@ class View:
     turns: tuple[int, ...]  # each counted at its draw
     drop_price: int | None  # of this seat's next drop; None if forbidden
     legal_actions: tuple[int, ...]  # empty unless this seat is to move
+
+    def analyze(self) -> Hand:
+        """This seat's 13 cards, solved under the table's rules."""
+        if len(self.hand) != HAND_SIZE:
+            advice = " After the draw, use view.discards()." * (len(self.hand) > HAND_SIZE)
+            raise InputError(f"Seat {self.seat} holds {len(self.hand)} cards, not 13.{advice}")
+        return self._solved(self.hand)
+
+    def discards(self) -> dict[int, Hand]:
+        """After this seat's draw: each legal discard, and the hand that it leaves."""
+        if self.phase != Phase.DISCARD or self.to_move != self.seat:
+            raise InputError(f"Seat {self.seat} is not to discard. Use view.analyze().")
+        hand, legal = self.hand, self.legal_actions
+        places = {card: at for at, card in enumerate(hand) if card in legal}
+        return {card: self._solved(hand[:at] + hand[at + 1 :]) for card, at in places.items()}
+
+    def _solved(self, cards: tuple[int, ...]) -> Hand:
+        rules = self.rules
+        return analyze(cards, RANK_OBJECTS[self.wild_rank], rules.scoring, rules.max_points)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, with cards as text. docs/environment.md describes them."""
@@ -90,7 +113,7 @@ class View:
         """A view from plain values, if its position can arise. Derived keys are optional."""
         tables, seat, rules = table_from(values)
         check_derived_keys(values, tables, seat, rules)
-        return make_view(known_to(tables[0], seat), seat, rules)
+        return make_view(tables, 0, seat, rules)
 
     @classmethod
     def from_json(cls, text: str) -> "View":
@@ -118,45 +141,38 @@ def _same(key: str, given: Any, expected: Any) -> bool:
     return bool(given == expected)
 
 
-def optional(value: Any) -> int | None:
-    """A card, seat or price of the engine's, with None for its -1."""
-    return None if value < 0 else int(value)
-
-
 def cards_of(counts: Array) -> tuple[int, ...]:
     return tuple(_CARD_IDS.repeat(counts).tolist())
 
 
-def public_fields(public: Any, rules: Rules) -> dict[str, Any]:
-    """What a view and a snapshot both say of the public state."""
-    return {
-        "rules": rules,
-        "standing": read_sheet(public["sheet"], rules),
-        "cut_card": int(public["cut_card"]),
-        "wild_rank": Rank(public["wild_rank"]),
-        "first_seat": int(public["first_seat"]),
-        "open_deck": tuple(public["open_deck"][: public["open_size"]].tolist()),
-        "to_move": optional(public["to_move"]),
-        "phase": Phase(int(public["phase"])),
-        "taken_card": optional(public["taken_card"]),
-        "status": tuple(map(Status, public["status"][: rules.players].tolist())),
-        "turns": tuple(public["turns"][: rules.players].tolist()),
-    }
-
-
-def make_view(known: Known, seat: int, rules: Rules) -> View:
-    shown = public_fields(known.public, rules)
-    return View(
+def make_view(tables: Array, row: int, seat: int, rules: Rules) -> View:
+    buffer = bytearray(_MOST_BYTES)
+    lists = read_lists(buffer, write_known(tables, row, seat, buffer))
+    numbers, hand, open_deck, status, turns, legal, events = lists
+    cut_card, wild_rank, first_open, first_seat, closed_size, phase, to_move, taken_card = numbers
+    view = object.__new__(View)  # a frozen class's own __init__ takes as long as all the rest
+    vars(view).update(
         seat=seat,
-        hand=cards_of(known.hand),
-        first_open=int(known.public["first_open"]),
-        events=known.events,
-        open_card=shown["open_deck"][-1] if shown["open_deck"] else None,
-        closed_size=int(known.public["closed_size"]),
-        drop_price=rules.drop_price(shown["turns"][seat]),
-        legal_actions=tuple(a for a in range(ACTION_COUNT) if known.legal >> a & 1),
-        **shown,
+        rules=rules,
+        standing=read_sheet(tables[row]["public"]["sheet"], rules) if rules.match else None,
+        hand=tuple(hand),
+        cut_card=cut_card,
+        wild_rank=RANK_OBJECTS[wild_rank],
+        first_open=first_open,
+        first_seat=first_seat,
+        events=tuple(map(EVENTS.__getitem__, memoryview(events).cast("H"))),
+        open_card=open_deck[-1] if open_deck else None,
+        open_deck=tuple(open_deck),
+        closed_size=closed_size,
+        to_move=to_move - 1 if to_move else None,
+        phase=_PHASES[phase],
+        taken_card=taken_card - 1 if taken_card else None,
+        status=tuple(map(_STATUSES.__getitem__, status)),
+        turns=tuple(turns),
+        drop_price=rules.drop_price(turns[seat]),
+        legal_actions=tuple(legal),
     )
+    return view
 
 
 def position_fields(given: Mapping[str, Any], required: tuple[str, ...]) -> dict[str, Any]:
@@ -174,7 +190,7 @@ def position_fields(given: Mapping[str, Any], required: tuple[str, ...]) -> dict
 def check_derived_keys(values: Mapping[str, Any], tables: Array, seat: int, rules: Rules) -> None:
     """Refuse a value that does not follow from the rest, which `table_from` has replayed."""
     derived = [key for key in values if key not in _GIVEN]
-    expected = make_view(known_to(tables[0], seat), seat, rules).to_dict() if derived else {}
+    expected = make_view(tables, 0, seat, rules).to_dict() if derived else {}
     for key in derived:
         if not _same(key, values[key], expected[key]):
             raise InputError(

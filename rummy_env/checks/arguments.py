@@ -13,6 +13,8 @@ from rummy_env.files import field_name, quote, suggest
 
 def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
     """`value` as an int, if it is a whole number within the bounds."""
+    if type(value) is int and low <= value and (high is None or value <= high):
+        return value  # the usual case, quickly
     whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
     number = int(value) if whole else None  # type: ignore[call-overload]
     if number is None or number < low or (high is not None and number > high):

@@ -1,11 +1,13 @@
 """The moves of a deal: as the engine logs them, and as people read them."""
 
+import sys
 from typing import Any, NamedTuple
 
 from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, FORFEIT, TAKE_OPEN
 from rummy_env.cards import CARD_KINDS
 from rummy_env.engine import state
 from rummy_env.jit import compiled
+from rummy_env.rules import MAX_SEATS
 
 
 class Event(NamedTuple):
@@ -34,6 +36,12 @@ CODES: dict[tuple[str, int | None], int] = {
 }
 KINDS = tuple(dict.fromkeys(kind for kind, _ in CODES))
 _MOVES = {code: move for move, code in CODES.items()}
+# By a move's code and its seat, as two bytes that are read as one number.
+EVENTS = {
+    int.from_bytes([code, seat], sys.byteorder): Event(seat, *move)
+    for code, move in _MOVES.items()
+    for seat in range(MAX_SEATS)
+}
 _EXITS = ("drop", "wrong_declaration", "forfeit")
 
 
@@ -43,6 +51,15 @@ def action_of(code: int) -> int:
     if code < state.DROPPED:
         return int(code) if code < state.DREW else DRAW_CLOSED if code < state.TOOK else TAKE_OPEN
     return DROP if code == state.DROPPED else FORFEIT if code == state.WAS_FORFEITED else DECLARE
+
+
+@compiled
+def eliminated_seats(public: state.Public) -> int:
+    """A bit for each seat that was not dealt in, for `seat_after` to start from."""
+    gone = 0
+    for seat in range(public.rules.players):
+        gone |= int(public.status[seat] == state.ELIMINATED) << seat
+    return gone
 
 
 @compiled

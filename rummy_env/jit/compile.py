@@ -90,7 +90,7 @@ def _refuse_to_interpret(*_: Any) -> NoReturn:
 
 
 class _CompileWatcher(event.Listener):
-    """Says what each wait is for, and keeps the garbage collector from lengthening it by a tenth."""
+    """Says what each wait is for, and stops the garbage collector, which would add a tenth."""
 
     def __init__(self) -> None:
         self._said: set[str] = set()

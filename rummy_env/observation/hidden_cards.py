@@ -6,13 +6,14 @@ picture are each made from those alone, and its history takes every card through
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING
 
 from rummy_env.cards import NO_CARD
-from rummy_env.engine.events import Event, read_events
+from rummy_env.engine.events import Event, eliminated_seats, seat_after
 from rummy_env.engine.state import DREW, DROPPED, TOOK, UNKNOWN_CARD, Table
 from rummy_env.engine.status import Ending, Status
-from rummy_env.jit import Array, compiled
+from rummy_env.jit import Array, atomic_kernel, compiled
+from rummy_env.jit.lists import END, put, put_bits, put_counted, put_list
 from rummy_env.jit.simd import write_actions
 from rummy_env.observation.encode import as_observation, encode
 from rummy_env.observation.hints import write_hints
@@ -45,18 +46,26 @@ def hide_draws(events: Iterable[Event], seat: int) -> tuple[Event, ...]:
     )
 
 
-class Known(NamedTuple):
-    public: Any
-    hand: Array
-    events: tuple[Event, ...]
-    legal: int
-
-
-def known_to(table: Any, seat: int) -> Known:
-    """What a view of `seat` is made from."""
-    public = table["public"]
-    legal = int(table["legal"]) if seat == public["to_move"] else 0
-    return Known(public, table["hands"][seat], hide_draws(read_events(table), seat), legal)
+@atomic_kernel
+def write_known(tables: Array, row: int, seat: int, buffer: bytearray) -> int:
+    """Write the lists that `make_view` reads, and return their size."""
+    table = tables[row]
+    public, players = table.public, table.public.rules.players
+    buffer[0], buffer[1], buffer[2] = public.cut_card, public.wild_rank, public.first_open
+    buffer[3], buffer[4], buffer[5] = public.first_seat, public.closed_size, public.phase
+    buffer[6], buffer[7] = public.to_move + 1, public.taken_card + 1  # either may be -1
+    at = put_counted(buffer, put(buffer, 8, END), table.hands[seat])
+    at = put_list(buffer, at, public.open_deck, public.open_size)
+    at = put_list(buffer, at, public.status, players)
+    at = put_list(buffer, at, public.turns, players)
+    at = put_bits(buffer, at, table.legal if seat == public.to_move else 0)
+    mover, gone = int(public.first_seat), eliminated_seats(public)
+    for index in range(table.move_count):  # two bytes each: see `EVENTS`
+        code = int(table.moves[index])
+        is_hidden = code < DROPPED and card_seen_in(code, mover, seat) == NO_CARD
+        at = put(buffer, put(buffer, at, DREW + UNKNOWN_CARD if is_hidden else code), mover)
+        mover, gone = seat_after(code, mover, gone, players)
+    return put(buffer, at, END)
 
 
 def is_laid_down(snapshot: "Snapshot", seat: int) -> bool:

@@ -1,8 +1,8 @@
 """The history block: the last moves of the deal, in order, as one seat saw them."""
 
 from rummy_env.cards import NO_CARD
-from rummy_env.engine.events import seat_after
-from rummy_env.engine.state import DREW, DROPPED, ELIMINATED, Table
+from rummy_env.engine.events import eliminated_seats, seat_after
+from rummy_env.engine.state import DREW, DROPPED, Table
 from rummy_env.engine.status import NO_SEAT
 from rummy_env.jit import Array, compiled, lean_kernel
 from rummy_env.observation.hidden_cards import card_seen_in
@@ -10,9 +10,7 @@ from rummy_env.observation.hidden_cards import card_seen_in
 
 @compiled
 def _write(table: Table, viewer: int, kinds: Array, seats: Array, cards: Array) -> None:
-    players, gone = table.public.rules.players, 0
-    for seat in range(players):
-        gone |= int(table.public.status[seat] == ELIMINATED) << seat
+    players, gone = table.public.rules.players, eliminated_seats(table.public)
     start = len(kinds) - table.move_count  # below 0 once the oldest moves no longer fit
     for place in range(start):
         kinds[place], seats[place], cards[place] = 0, NO_SEAT, NO_CARD

@@ -20,7 +20,6 @@ from rummy_env.engine.state import Outcome, Table
 from rummy_env.engine.status import NO_SEAT
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
-from rummy_env.observation.hidden_cards import known_to
 from rummy_env.observation.history import write_histories
 from rummy_env.openspiel.resampling import sample_history
 from rummy_env.text.illegal_moves import refusal
@@ -70,7 +69,7 @@ class RummyState(pyspiel.State):  # type: ignore[misc]
         if not self._record:
             raise InputError("The cards are still being dealt.")
         seat = self._seat(player)
-        return make_view(known_to(self._tables()[0], seat), seat, self.get_game().rules)
+        return make_view(self._tables(), 0, seat, self.get_game().rules)
 
     def current_player(self) -> int:
         return self._mover

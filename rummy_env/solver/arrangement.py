@@ -1,60 +1,135 @@
-"""Lays out the melds that `solve_points` found as lists of card ids. Plain Python."""
+"""Lays out the melds that `solve_points` found as groups of card ids.
+
+Jokers fill gaps, then meld singles, then lengthen melds.
+"""
 
 import numpy as np
 
-from rummy_env.cards import card_points, is_joker
-from rummy_env.solver.bitboards import CARD_OF, fold
+from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD, PRINTED_JOKER
+from rummy_env.jit import Array, Struct, compiled, local_record, slot
+from rummy_env.solver.bitboards import BIT_OF, CARD_OF, HIGH_ACE, POINTS_OF, SUIT_BITS, fold, lowest
+from rummy_env.solver.melds import MAX_DEPTH, Solver
+from rummy_env.solver.shapes import Meld
 
 
-def arrange(solver: np.void, hand: list[int], wild_rank: int) -> tuple[list[list[int]], list[int]]:
-    """The melds and the other cards. Jokers fill gaps, then meld singles, then lengthen melds."""
-    melds = [solver["melds"][index] for index in solver["arrangement"][: solver["arranged"]]]
-    left = sorted(hand)
-    if not melds:
-        return [], left
-    layouts = [_places(meld) for meld in melds]
-    for card in (card for places in layouts for card in places if card is not None):
-        left.remove(card)
-    jokers = [card for card in left if is_joker(card, wild_rank)]
-    deadwood = [card for card in left if not is_joker(card, wild_rank)]
-    groups = [[jokers.pop() if card is None else card for card in places] for places in layouts]
-    sequences = [group for group, meld in zip(groups, melds, strict=True) if not meld["is_set"]]
-    sets = [group for group, meld in zip(groups, melds, strict=True) if meld["is_set"]]
-
-    deadwood.sort(key=lambda card: card_points(card, wild_rank))
-    while deadwood and len(jokers) >= 2:
-        sequences.append(_lengthened([deadwood.pop()], [jokers.pop(), jokers.pop()], wild_rank))
-    if len(jokers) >= 3:
-        sequences.append(jokers)
-        jokers = []
-    if len(sequences) > 1:
-        sequences[-1] = _lengthened(sequences[-1], jokers, wild_rank)
-        jokers = []
-    for group in sets:
-        if jokers and len(group) == 3:
-            group.append(jokers.pop())
-    return sequences + sets, sorted(deadwood + jokers)
+class Group(Struct):
+    is_set: int = slot(np.int64)
+    size: int = slot(np.int64)
+    cards: Array = slot(np.int64, HAND_SIZE)  # NO_CARD in a gap
 
 
-def _places(meld: np.void) -> list[int | None]:
-    """A meld's cards in order, with None for each gap."""
-    first, board = int(meld["first"]), int(meld["board"])
-    if meld["is_set"]:
-        cards: list[int | None] = [int(CARD_OF[bit]) for bit in range(64) if board >> bit & 1]
-        return cards + [None] * int(meld["gaps"])
-    start = min(first, first // 16 * 16 + 14 - int(meld["length"]))
-    boards = [fold(1 << bit) for bit in range(start, start + int(meld["length"]))]
-    return [int(CARD_OF[one.bit_length() - 1]) if one & board else None for one in boards]
+class Arrangement(Struct):
+    wild_rank: int = slot(np.int64)
+    group_count: int = slot(np.int64)
+    groups: Array = slot(Group, MAX_DEPTH)
+    left: Array = slot(np.int8, CARD_KINDS)  # counts of the cards that are in no group
 
 
-def _lengthened(sequence: list[int], jokers: list[int], wild_rank: int) -> list[int]:
-    """The sequence with spare jokers added, at the low end where the high ace is in the way."""
-    naturals = [
-        (at, card % 13) for at, card in enumerate(sequence) if not is_joker(card, wild_rank)
-    ]
-    if not naturals:
-        return sequence + jokers
-    at, rank = naturals[-1]
-    top = (13 if rank == 0 and at else rank) + len(sequence) - 1 - at
-    above = max(0, min(len(jokers), 13 - top))
-    return jokers[above:] + sequence + jokers[:above]
+new_arrangement = local_record(Arrangement.dtype)
+
+
+@compiled
+def _new_group(laid: Arrangement, is_set: int) -> Group:
+    group: Group = laid.groups[laid.group_count]
+    group.is_set, group.size = is_set, 0
+    laid.group_count += 1
+    return group
+
+
+@compiled
+def _insert(group: Group, at: int, card: int) -> None:
+    for place in range(group.size, at, -1):
+        group.cards[place] = group.cards[place - 1]
+    group.cards[at] = card
+    group.size += 1
+
+
+@compiled
+def _take_joker(laid: Arrangement) -> int:
+    """The highest by id, or NO_CARD if none is left."""
+    card = PRINTED_JOKER
+    while card >= 0 and not laid.left[card]:
+        card = (PRINTED_JOKER + laid.wild_rank if card == PRINTED_JOKER else card) - 13
+    if card < 0:
+        return NO_CARD
+    laid.left[card] -= 1
+    return card
+
+
+@compiled
+def _dearest(laid: Arrangement) -> int:
+    """The deadwood card with the most points, or NO_CARD."""
+    found, most = NO_CARD, 0
+    for card in range(PRINTED_JOKER):
+        if laid.left[card] and card % 13 != laid.wild_rank and POINTS_OF[BIT_OF[card]] >= most:
+            found, most = card, POINTS_OF[BIT_OF[card]]
+    return found
+
+
+@compiled
+def _lay_meld(laid: Arrangement, meld: Meld) -> None:
+    group, board = _new_group(laid, meld.is_set), meld.board
+    start = min(meld.first, meld.first // SUIT_BITS * SUIT_BITS + HIGH_ACE + 1 - meld.length)
+    for place in range(meld.length):
+        held = board & (-board if meld.is_set else fold(1 << start + place))
+        board ^= held
+        _insert(group, place, CARD_OF[lowest(held)] if held else NO_CARD)
+        if held:
+            laid.left[group.cards[place]] -= 1
+
+
+@compiled
+def _lengthen(sequence: Group, first: int, second: int, wild_rank: int) -> None:
+    """Add up to two jokers, at the low end where the high ace is in the way."""
+    room, below = HIGH_ACE, 0
+    for at in range(sequence.size):
+        rank = sequence.cards[at] % 13
+        if rank != wild_rank and sequence.cards[at] != PRINTED_JOKER:
+            room = HIGH_ACE - (HIGH_ACE if rank == 0 and at else rank) - (sequence.size - 1 - at)
+    for joker in (first, second):
+        if joker != NO_CARD:
+            _insert(sequence, sequence.size if room > 0 else below, joker)
+            room, below = room - 1, below + (room <= 0)
+
+
+@compiled
+def _use_spare_jokers(laid: Arrangement, spare: int) -> None:
+    while spare >= 2 and _dearest(laid) != NO_CARD:
+        sequence = _new_group(laid, 0)
+        _insert(sequence, 0, _dearest(laid))
+        laid.left[sequence.cards[0]] -= 1
+        _lengthen(sequence, _take_joker(laid), _take_joker(laid), laid.wild_rank)
+        spare -= 2
+    if spare >= 3:
+        sequence = _new_group(laid, 0)
+        for _ in range(spare):
+            _insert(sequence, 0, _take_joker(laid))
+        return
+    last = laid.group_count - 1
+    while laid.groups[last].is_set:
+        last -= 1
+    if last:  # the first is the pure sequence, and must stay so
+        high = _take_joker(laid)
+        _lengthen(laid.groups[last], _take_joker(laid), high, laid.wild_rank)
+        return
+    for index in range(1, laid.group_count):
+        if spare and laid.groups[index].size == 3:
+            _insert(laid.groups[index], 3, _take_joker(laid))
+            spare -= 1
+
+
+@compiled
+def arrange(solver: Solver, laid: Arrangement) -> None:
+    """Move cards from `left` into `groups`, for the 13 cards that the solver has just scored."""
+    laid.group_count, spare = 0, solver.joker_count - 1  # less the joker that was discarded
+    for step in range(solver.arranged):
+        meld = solver.melds[solver.arrangement[step]]
+        _lay_meld(laid, meld)
+        spare -= meld.length - meld.naturals
+    for index in range(laid.group_count):
+        group = laid.groups[index]
+        for place in range(group.size):
+            if group.cards[place] == NO_CARD:
+                group.cards[place] = _take_joker(laid)
+    if laid.group_count and spare:
+        _use_spare_jokers(laid, spare)

@@ -246,6 +246,9 @@ def parse_groups(text: str) -> list[list[int]]:
     return [cards] if cards else []
 
 
+_INTS, _IDS = frozenset([int]), frozenset(range(CARD_KINDS))
+
+
 def as_card(card: object) -> int:
     """One card's id, from its text or its id."""
     if isinstance(card, str):
@@ -266,6 +269,9 @@ def as_cards(cards: str | Iterable[Any]) -> list[int]:
     """Card ids, from text or from a list of ids or names."""
     if isinstance(cards, str):
         return parse_cards(cards)
+    is_short = type(cards) in (list, tuple) and len(cards) <= MAX_CARDS  # type: ignore[arg-type]
+    if is_short and _INTS.issuperset(map(type, cards)) and _IDS.issuperset(cards):
+        return list(cards)  # the usual case, quickly
     try:
         if isinstance(cards, bytes | bytearray | Mapping):
             raise TypeError
@@ -287,6 +293,11 @@ def parse_wild(text: str | int) -> int:
             f"Give the wild rank as text, such as '7' or '7D', or as view.wild_rank. "
             f"A bare {quote(text)} is ambiguous."
         )
+    return _wild_in(text)
+
+
+@functools.lru_cache(256)
+def _wild_in(text: str) -> int:
     # A spreadsheet may write a column of ranks as 7.0.
     words = _words(re.sub(r"(?<=\d)[.,]0+\s*$", "", _checked_text(text)))
     if len(words) == 1:

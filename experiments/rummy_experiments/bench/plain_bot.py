@@ -6,7 +6,8 @@ This is the first release's example, and must not change: other releases are tim
 from typing import Any
 
 from rummy_agents import Strategy
-from rummy_env import DECLARE, DRAW_CLOSED, TAKE_OPEN, Hand, View, analyze, format_cards
+from rummy_env import DECLARE, DRAW_CLOSED, TAKE_OPEN, View, analyze, format_cards
+from rummy_env.analysis import Hand
 
 
 def solve(cards: tuple[int, ...], view: View) -> Hand:
