@@ -14,6 +14,7 @@ from rummy_env.engine.end_of_deal import payoff
 from rummy_env.engine.hidden_moves import play
 from rummy_env.engine.replay import next_action, replay_move, rewind, suppose_hand
 from rummy_env.engine.state import Table
+from rummy_env.errors import InputError
 from rummy_env.jit import Array, Struct, compiled, kernel, local_record, slot
 from rummy_env.observation.blocks import checked_observations
 from rummy_env.observation.decode import decode
@@ -33,7 +34,7 @@ from rummy_env.solver.card_ids import (
     solve_points,
 )
 from rummy_env.solver.melds import Solver, new_solver
-from rummy_env.tables import Tables
+from rummy_env.tables import Tables, Turn
 
 # fmt: off
 __all__ = [  # noqa: RUF022
@@ -45,7 +46,7 @@ __all__ = [  # noqa: RUF022
     "Solver", "new_solver", "load_hand", "joker_cards", "lowest_card", "solve_distance",
     "solve_outs", "outs_after", "solve_points", "points_after", "finish_cards",
     # Tables of your own
-    "Table", "records_of", "tables_of", "decode", "observe", "play", "payoff",
+    "Table", "records_of", "tables_of", "step_unhinted", "decode", "observe", "play", "payoff",
     # Their hidden cards, and their past
     "determinize", "reseed", "random_below", "shuffle_cards",
     "rewind", "next_action", "replay_move", "suppose_hand",
@@ -58,9 +59,22 @@ def with_history(tables: Tables, rows: ArrayLike, observations: Array, length: i
     return tables._with_history(rows, observations, length)
 
 
-def records_of(tables: Tables, rows: ArrayLike) -> Array:
-    """Copies of these tables, as `Table` records."""
-    return tables.fork(rows)._tables
+def step_unhinted(
+    tables: Tables,
+    actions: ArrayLike,
+    rows: ArrayLike | None,
+    forfeit: ArrayLike | None,
+    unhinted: Array,
+) -> Turn:
+    """`tables.step`, with zeros for hints where `unhinted[table, seat]` is true for the mover."""
+    if unhinted.dtype != bool or unhinted.shape != (len(tables), tables.players):
+        raise InputError("unhinted must have a boolean for each table and seat.")
+    return tables._step(actions, rows, forfeit, unhinted)
+
+
+def records_of(tables: Tables, rows: ArrayLike | None = None) -> Array:
+    """Copies of these tables, as `Table` records. Without `rows`, the tables' own, only to read."""
+    return tables._tables if rows is None else tables.fork(rows)._tables
 
 
 def tables_of(records: Array, rules: Rules | Sequence[Rules], hints: bool = True) -> Tables:

@@ -37,6 +37,7 @@ from rummy_env.view import View, make_view, table_from
 __all__ = ["REWARDS", "Tables", "Turn"]
 
 MAX_TABLES = 10_000_000
+_NO_SEATS = np.zeros((0, 0), bool)
 
 
 @dataclass(frozen=True)
@@ -189,7 +190,6 @@ class Tables:
         stepping.deal_rows(self._tables, chosen, *NO_SCRIPT)
         return self.observe(chosen)
 
-    @exclusive
     def step(
         self, actions: ArrayLike, rows: ArrayLike | None = None, forfeit: ArrayLike | None = None
     ) -> Turn:
@@ -198,9 +198,7 @@ class Tables:
         Where `forfeit` is true the seat is put out of the deal instead. The action is ignored
         there, and at a finished table.
         """
-        chosen = self._rows(rows)
-        moves = self._moves(chosen, actions, forfeit)
-        return self._advance(chosen, moves, None, self._stride if self._auto_deal else 0)
+        return self._step(actions, rows, forfeit, _NO_SEATS)
 
     @exclusive
     def observe(self, rows: ArrayLike | None = None, seats: ArrayLike | None = None) -> Turn:
@@ -277,6 +275,14 @@ class Tables:
         return cls._of(known, rules, **options).fork(rows, hidden_from=rows + seat, seed=seed)
 
     @exclusive
+    def _step(
+        self, actions: ArrayLike, rows: ArrayLike | None, forfeit: ArrayLike | None, unhinted: Array
+    ) -> Turn:
+        chosen = self._rows(rows)
+        moves = self._moves(chosen, actions, forfeit)
+        return self._advance(chosen, moves, None, self._stride if self._auto_deal else 0, unhinted)
+
+    @exclusive
     def _with_history(self, rows: ArrayLike, observations: Array, length: int) -> Array:
         chosen, short = self._rows(rows), layout.spec(layout.spec_of(observations).hints)
         longer = np.empty((len(chosen), layout.size(short.hints, length)), np.int16)
@@ -329,7 +335,14 @@ class Tables:
             self._tables["seed"][rows] = key
         stepping.deal_rows(self._tables, rows, *script)
 
-    def _advance(self, rows: Array, moves: Array, viewers: Array | None, stride: int) -> Turn:
+    def _advance(
+        self,
+        rows: Array,
+        moves: Array,
+        viewers: Array | None,
+        stride: int,
+        unhinted: Array = _NO_SEATS,
+    ) -> Turn:
         n, by_seat = len(rows), (len(rows), self._players)
         observations = self._recycler.empty((n, self._spec.size), np.int16)
         masks = np.empty((n, ACTION_COUNT), np.int8)
@@ -339,7 +352,7 @@ class Tables:
         viewers = seats if viewers is None else viewers
         given = self._tables, rows, moves, viewers, self._reward, stride, self._spec.hints
         filled = seats, observations, masks, done, deal_done, rewards, points, out
-        run_shared(stepping.step_rows, (*given, *filled, outcomes), n, self._threads)
+        run_shared(stepping.step_rows, (*given, unhinted, *filled, outcomes), n, self._threads)
         if self._spec.history:
             write_histories(self._tables, rows, viewers, self._spec.history, observations)
         rules = self._rules if rows is self._all else self._rules[rows]

@@ -60,6 +60,8 @@ def train(
         settings: Any of a recipe's, such as `steps`, `network` and `init`; docs/training.md lists
             them. `network` may be a class. `rules`, or any of their fields, sets the one game.
     """
+    # torch reads this as it loads. Threads that spin on stall each other beside a busy process.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     for module in ("torch", "tensorboard", "onnx", "onnxscript"):
         require_extra(module, "train")
     from rummy_agents.training import api

@@ -141,6 +141,14 @@ def runs_users_code(policy: Policy | None) -> bool:
     return not type(policy).__module__.startswith("rummy_agents.")
 
 
+def ignores_hints(agent: Agent) -> bool:
+    """Whether it is sure to read no hint, even from an observation that has them."""
+    if agent.drop_rule not in (None, never):
+        return False
+    policy = agent.policy
+    return policy is None or (not runs_users_code(policy) and hasattr(policy, "ignores_hints"))
+
+
 def untraceable(rng: np.random.Generator) -> np.random.Generator:
     """A generator that follows from `rng`, one way, and leaves it as it is.
 

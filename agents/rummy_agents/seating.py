@@ -9,13 +9,19 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rummy_agents.agent import Agent, Strategy, runs_users_code, untraceable
+from rummy_agents.agent import Agent, Strategy, ignores_hints, runs_users_code, untraceable
 from rummy_agents.loading import AgentLike, load
 from rummy_env import DRAW_CLOSED, DROP, InputError, Status, Tables, Turn
 from rummy_env.actions import ACTION_COUNT, FORFEIT
 from rummy_env.checks import as_array, one_of, whole_numbers
 from rummy_env.layout import ObservationSpec, spec_of
-from rummy_env.lowlevel import Array, checked_masks, checked_observations, with_history
+from rummy_env.lowlevel import (
+    Array,
+    checked_masks,
+    checked_observations,
+    step_unhinted,
+    with_history,
+)
 from rummy_env.text import refusal
 
 NOBODY = -1  # in a line-up: the caller plays this seat
@@ -53,6 +59,7 @@ class Seating:
     """
 
     duplicate = True  # tables with one deal id may be seatings of one shuffle
+    _unhinted: Array | None = None  # by agent, and then for NOBODY
 
     def __init__(
         self,
@@ -88,7 +95,7 @@ class Seating:
 
     def step(self, turn: Turn, rows: ArrayLike | None = None) -> Turn:
         """Let the agents make one move at each of the turn's tables."""
-        return self._play(self.choose(turn, rows), rows)
+        return self.play(self.choose(turn, rows), rows)
 
     def play_out(self, turn: Turn) -> Array:
         """From a turn of all tables, play each to its episode's end. Returns their `outcome`."""
@@ -113,7 +120,7 @@ class Seating:
             seats = np.where(live, turn.seat, NOBODY)
             actions = self._decide(rows, seats, turn.observation, turn.action_mask, spec)[live]
             rows, spec = rows[live], self._tables.observation_spec
-            turn = self._play(actions, rows)
+            turn = self.play(actions, rows)
 
     def choose(self, turn: Turn, rows: ArrayLike | None = None) -> Array:
         """An action for each row of a turn, which covers all tables or those in `rows`."""
@@ -134,8 +141,18 @@ class Seating:
             raise InputError(f"The turn does not fit these {len(rows)} rows of the tables.")
         return self._decide(rows, seats, observations, masks, spec)
 
-    def _play(self, actions: Array, rows: ArrayLike | None) -> Turn:
-        turn = self._tables.step(actions, rows, actions == FORFEIT if self._forfeits else None)
+    def spare_hints(self, spare: bool = True) -> None:
+        """From now on, leave the hints as zeros in the turns of agents that never read them."""
+        spared = np.array([*map(ignores_hints, self.agents), False])
+        self._unhinted = spared if spare and self._tables.hints and spared.any() else None
+
+    def play(self, actions: Array, rows: ArrayLike | None = None) -> Turn:
+        """Step the tables, and `notice` what happened."""
+        forfeit = actions == FORFEIT if self._forfeits else None
+        if self._unhinted is None:
+            turn = self._tables.step(actions, rows, forfeit)
+        else:
+            turn = step_unhinted(self._tables, actions, rows, forfeit, self._unhinted[self.lineup])
         self.notice(turn, rows)
         return turn
 

@@ -67,6 +67,7 @@ def step_rows(
     reward: int,
     stride: int,
     hints: bool,
+    unhinted: Array,
     seats: Array,
     observations: Array,
     masks: Array,
@@ -80,6 +81,7 @@ def step_rows(
     """Play the moves and fill in a `Turn`, as one of the threads of `run_shared`.
 
     Each row is observed by its seat in `viewers`, which may be the array `seats` itself.
+    `unhinted` is empty, or says by table and seat whose hints to leave as zeros.
     """
     solver = new_solver()
     start, end = claim_rows(progress, 0, len(rows), threads)
@@ -96,7 +98,9 @@ def step_rows(
                 points[index, seat] = outcome.points[seat]
                 out[index, seat] = outcome.status[seat] != PLAYING
             # A finished table has no seat to move, and shows the view of seat 0.
-            observe(table, max(viewers[index], 0), hints, solver, observations[index], masks[index])
+            viewer = max(viewers[index], 0)
+            solves = hints and not (len(unhinted) and unhinted[rows[index], viewer])
+            observe(table, viewer, solves, solver, observations[index], masks[index])
         start, end = claim_rows(progress, end - start, len(rows), threads)
     return all_finished(progress, len(rows), patience)
 

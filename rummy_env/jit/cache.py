@@ -18,8 +18,10 @@ import llvmlite
 import numba
 import numpy as np
 from numba.core import caching, config, serialize
+from numba.core.runtime import rtsys
 
 from rummy_env.files import write_atomic
+from rummy_env.jit import subroutines
 
 # Their versions stand for their code.
 _LIBRARIES = sys.stdlib_module_names | {"llvmlite", "numba", "numpy"}
@@ -39,7 +41,10 @@ class KernelCache(caching.NullCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """The compiled kernel, or None. An entry that cannot be loaded is a miss."""
-        context.refresh()
+        if subroutines.IS_SUPPORTED and self._function.__module__.startswith("rummy_"):
+            rtsys.initialize(context)  # all that our kernels need of `refresh`, which imports SciPy
+        else:
+            context.refresh()
         with suppress(Exception):
             stored = self._path(signature, context.codegen()).read_bytes()
             seal, content = stored[:_SEAL_BYTES], stored[_SEAL_BYTES:]
@@ -70,6 +75,7 @@ class KernelCache(caching.NullCache):
     def _ingredients(self) -> bytes:
         versions = [library.__version__ for library in (llvmlite, numba, np)]
         digest = hashlib.sha256(repr([versions, self._options]).encode())
+        digest.update(_source_digest(subroutines.__file__))
         for part in _reached(self._function, (), set()):
             digest.update(part.encode() if isinstance(part, str) else part)
         return digest.digest()

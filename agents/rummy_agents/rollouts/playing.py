@@ -78,6 +78,7 @@ def play_positions(
     tables = tables_of(worlds, rules, any(agent.uses_hints for agent in agents))
     seating = Seating(tables, agents, lineup.repeat(each, axis=0), rng)
     seating.duplicate = False  # copies of one table are not the seatings of a shuffle
+    seating.spare_hints()
     results = _play_out(tables, seating, action, whole_match)
     pot = 0 if action == DROP else rules.players * rules.largest_penalty  # a drop's cost is sure
     return Outcomes(*results, np.arange(len(worlds)) // each, pot)

@@ -93,6 +93,7 @@ class LearnerTables:
             raise InputError("opponents must name at least one agent.")
         self._rng = np.random.default_rng()
         self.seating = Seating(self.tables, pool, np.full(self.tables.players, NOBODY), self._rng)
+        self.seating.spare_hints()
         self.weights = np.ones((n, len(pool)))
         self.rows = np.arange(n)
         self.observation = np.zeros((n, self.tables.observation_spec.size), np.int16)
@@ -170,7 +171,7 @@ class LearnerTables:
         rows = self.rows if rows is None else rows
         with self.clock:
             self.seating.begin(rows)
-            turn = self.tables.step(actions, rows)
+            turn = self.seating.play(actions, rows)
             self.illegal = rows[turn.outcome["status"][:, LEARNER] == Status.FORFEIT]
             ended = self._play_opponents(rows, turn)
         if not self._has_warned and len(self.illegal):
@@ -268,7 +269,6 @@ class LearnerTables:
                 self.mask[rows[at]] = turn.action_mask.take(at, 0)
             return np.asarray(ready | finished)
 
-        self.seating.notice(turn, rows)
         self.seating.play_until(stop, turn, rows)
         if len(outcomes) <= 2:  # NumPy is slow to join records
             return Ended(ended_rows[-1], outcomes[-1])

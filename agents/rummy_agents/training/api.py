@@ -15,6 +15,7 @@ import torch
 
 from rummy_agents.training import checkpoint
 from rummy_agents.training.distributed import is_launched
+from rummy_agents.training.distributed.lanes import lane_count
 from rummy_agents.training.distributed.launch import launched_team, local_team
 from rummy_agents.training.distributed.team import Team, WorkerError
 from rummy_agents.training.pretrained import SHAPE, find_pretrained
@@ -150,11 +151,12 @@ def _work(
 ) -> dict[str, Any]:
     told = report if report and team.leads else lambda *_: None
     before = torch.get_num_threads()
-    torch.set_num_threads(threads)
+    lanes = lane_count(recipe, device, threads, team.size)
+    torch.set_num_threads(threads // lanes)
     # Far-apart logits give subnormal chances: a backward pass is 1.05 times as slow with them.
     torch.set_flush_denormal(True)
     try:
-        return Run(recipe, out, _own_device(device, team.rank), told, team, kind).complete()
+        return Run(recipe, out, _own_device(device, team.rank), told, team, kind, lanes).complete()
     finally:
         torch.set_flush_denormal(False)  # it changes all of this thread's arithmetic
         torch.set_num_threads(before)

@@ -24,6 +24,7 @@ def evaluate(learner: Agent, field: Agent, rules: Rules, deals: int, seed: int) 
         turn, rows = tables.reset(ids), np.arange(len(ids))
         lineup = (np.arange(seats) != rows[:, None] % seats).astype(int)
         seating = Seating(tables, [learner, field], lineup, np.random.default_rng([seed, start]))
+        seating.spare_hints()
         final = seating.play_out(turn)
         own = rows, rows % seats
         share = final["match_won"][own] / final["match_won"].sum(axis=1).clip(1)

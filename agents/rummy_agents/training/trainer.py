@@ -16,12 +16,13 @@ import torch
 
 from rummy_agents.agent import Agent
 from rummy_agents.loading import load
+from rummy_agents.processes.threads import map_on_threads
 from rummy_agents.training import checkpoint
 from rummy_agents.training.distributed.team import Team
 from rummy_agents.training.evaluation import evaluate, plot_curve
 from rummy_agents.training.export import write_policy
 from rummy_agents.training.ppo.actor_critic import ActorCritic, NetworkPlayer
-from rummy_agents.training.ppo.experience import collect
+from rummy_agents.training.ppo.experience import Experience, collect
 from rummy_agents.training.ppo.imitation import fit_critic, imitate
 from rummy_agents.training.ppo.league import League
 from rummy_agents.training.ppo.network import CardNetwork
@@ -55,6 +56,7 @@ class Run:
         report: Reporter,
         team: Team | None = None,
         kind: type | None = None,
+        lanes: int = 1,
     ) -> None:
         self.recipe, self.out, self.report, self.team = recipe, out, report, team or Team()
         self.progress = checkpoint.Progress()
@@ -62,7 +64,8 @@ class Run:
         self.network = make_network(recipe, kind).to(device)
         kept = recipe.snapshots if SNAPSHOTS in recipe.opponent_names else 0
         self.snapshots = [copy.deepcopy(self.network) for _ in range(kept)]
-        self.league = League(recipe, self.network, self.snapshots, self.team)
+        shared = recipe, self.network, self.snapshots, self.team
+        self.leagues = [League(*shared, lane=slice(at, None, lanes)) for at in range(lanes)]
         betas = recipe.adam_beta1, recipe.adam_beta2
         self.optimizer = torch.optim.Adam(
             self.network.parameters(), betas=betas, eps=1e-5, fused=True
@@ -79,9 +82,9 @@ class Run:
     def _done(self) -> float:
         return self.recipe.progress(self.progress.steps, self.progress.seconds)
 
-    def _seed(self, purpose: int) -> int:
+    def _seed(self, purpose: int, lane: int = 0) -> int:
         """Also depends on the steps so far, so that a resumed run meets new deals."""
-        entropy = [self.recipe.seed, self.progress.steps, purpose, self.team.rank]
+        entropy = [self.recipe.seed, self.progress.steps, purpose, self.team.rank, lane]
         return int(np.random.SeedSequence(entropy).generate_state(1)[0])
 
     def _start(self, stack: ExitStack) -> None:
@@ -99,8 +102,9 @@ class Run:
             self._resume(checkpoint.Checkpoint(path, data))
         else:
             self._begin()
-        self.league.reset(self._seed(1))
-        self.league.positions()  # compiles, which must not count as time spent training
+        for lane, league in enumerate(self.leagues):
+            league.reset(self._seed(1, lane))
+            league.positions()  # compiles, which must not count as time spent training
         torch.manual_seed(self._seed(1))
 
     def _resume(self, stored: checkpoint.Checkpoint) -> None:
@@ -134,7 +138,8 @@ class Run:
             self._take_snapshot(len(self.snapshots))
         if lacks_critic:
             doing = "Fitting a critic to the policy"
-            fit_critic(self.league, recipe, team, self._seed(0), lambda d: self.report(doing, d))
+            league = League(recipe, self.network, self.snapshots, team)
+            fit_critic(league, recipe, team, self._seed(0), lambda d: self.report(doing, d))
         self._save()
 
     def _take_weights(self, name: str) -> tuple[str | None, bool]:
@@ -174,16 +179,17 @@ class Run:
 
     def _update(self) -> dict[str, float]:
         """One roll-out at every table, and the epochs of PPO on it. Returns what to log."""
-        recipe, league, progress, team = self.recipe, self.league, self.progress, self.team
-        core, before, rng = league.core, progress.steps, np.random.default_rng(self._seed(2))
+        recipe, leagues, progress, team = self.recipe, self.leagues, self.progress, self.team
+        before, rng = progress.steps, np.random.default_rng(self._seed(2))
         progress.may_drop |= self._done() >= recipe.drop_from
-        league.allow_drops(progress.may_drop)
-        core.clock.seconds, core.seating.seconds[:] = 0.0, 0.0
         started = time.perf_counter()
-        steps = collect(league, recipe.rollout, recipe.gae_lambda)
+        lanes = range(len(leagues))
+        steps = map_on_threads(self._collect, lanes) if len(lanes) > 1 else [self._collect(0)]
         left = 1 - self._done()
         terms = improve_policy(self.network, self.optimizer, steps, recipe, left, team, rng)
-        tally = [league.tally.pop(name, 0) for name in ("episodes", "reward", "drops")]
+        names = "episodes", "reward", "drops"
+        tally = [sum(league.tally.pop(name, 0) for league in leagues) for name in names]
+        core = leagues[0].core  # the lanes run side by side, so one stands for all
         by_worker = team.gather([time.perf_counter() - started, *tally])
         progress.seconds += float(by_worker[0, 0])  # one clock, so that all stop together
         progress.opponent_seconds += core.seating.seconds.sum()
@@ -202,6 +208,12 @@ class Run:
             "time/steps_per_second": progress.steps / progress.seconds,
         }
 
+    def _collect(self, lane: int) -> Experience:
+        league = self.leagues[lane]
+        league.allow_drops(self.progress.may_drop)
+        league.core.clock.seconds, league.core.seating.seconds[:] = 0.0, 0.0
+        return collect(league, self.recipe.rollout, self.recipe.gae_lambda)
+
     def _take_snapshot(self, times: int = 1) -> None:
         """The oldest snapshot becomes the current policy, and the newest."""
         newer = [*self.snapshots[times:], *[self.network] * times]
@@ -211,7 +223,7 @@ class Run:
     def _evaluate(self) -> dict[str, float]:
         recipe, progress, scores = self.recipe, self.progress, {}
         learner = Agent("learner", NetworkPlayer(self.network, False), uses_hints=recipe.hints)
-        rules = self.league.core.tables.rules()
+        rules = self.leagues[0].core.tables.rules()
         for rival in self.rivals:
             point = evaluate(learner, rival, rules, recipe.evaluation_deals, recipe.seed)
             progress.curve.append({"steps": progress.steps, **point})

@@ -67,6 +67,7 @@ class TournamentJob:
             on_error="forfeit" if plan.on_failure == "forfeit" else "raise",
             guard=guard(plan.entrants, agents, block),
         )
+        seating.spare_hints()
         try:
             log = _play_out(tables, seating, games // per_shuffle)
         except AgentError as error:

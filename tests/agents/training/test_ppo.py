@@ -33,8 +33,8 @@ def test_advantages_are_those_of_stable_baselines():
 
 def test_the_loss_is_the_formula(tmp_path):
     run = start(tmp_path, **TINY, network=f"{NETWORKS}:Net")
-    run.league.reset(0)
-    steps = collect(run.league, 3, 0.8)
+    run.leagues[0].reset(0)
+    steps = collect(run.leagues[0], 3, 0.8)
     logits, values, _ = run.network.judge(steps.rows, steps.privileged)
     chances = torch.distributions.Categorical(logits=logits.where(steps.legal, -torch.inf))
     assert torch.allclose(chances.log_prob(steps.actions), steps.log_chances, atol=1e-5)
@@ -81,9 +81,9 @@ class Crossings(TorchFunctionMode):
 @pytest.mark.parametrize("network", [None, f"{NETWORKS}:Net"], ids=["built-in", "user's"])
 def test_data_crosses_to_the_device_once_a_step_and_the_loss_stays_there(tmp_path, network):
     run = start(tmp_path, **TINY, network=network)
-    run.league.reset(0), run.league.positions()
+    run.leagues[0].reset(0), run.leagues[0].positions()
     with Crossings() as crossings:
-        steps = collect(run.league, 5, 0.8)
+        steps = collect(run.leagues[0], 5, 0.8)
     assert crossings.counts == {"to": 5 + 1, "cpu": 5}  # positions and the rewards; the actions
     # Meta tensors hold no data, and do not mix with the CPU's.
     steps, meta = Experience(*(part.to("meta") for part in steps)), run.network.to("meta")

@@ -70,7 +70,11 @@ def test_a_short_run_learns_to_play_and_not_to_drop_everything(tmp_path, no_expo
 
 def test_a_game_meets_its_own_opponents_in_their_shares(tmp_path):
     games = [{"players": 6}, {"players": 6, "opponents": ["random", "self", "self", "self"]}]
-    core = start(tmp_path, **TINY | {"tables": 400}, games=games, opponents=["mindist"]).league.core
+    core = (
+        start(tmp_path, **TINY | {"tables": 400}, games=games, opponents=["mindist"])
+        .leagues[0]
+        .core
+    )
     core.reset(0)
     labels = np.array([agent.label for agent in core.seating.agents])[core.seating.lineup[:, 1:]]
     assert set(labels[:200].ravel()) == {"mindist"}
@@ -86,8 +90,8 @@ def test_privileged_features_never_reach_the_logits(tmp_path):
     for network in (None, f"{NETWORKS}:Net"):
         run = start(tmp_path, **TINY, network=network)
         torch.nn.init.ones_(run.network.critic[-1].weight)
-        run.league.reset(0)
-        rows, privileged, _ = run.league.positions()
+        run.leagues[0].reset(0)
+        rows, privileged, _ = run.leagues[0].positions()
         one, other = (run.network.judge(rows, each) for each in (privileged, privileged + 1))
         assert torch.equal(one.logits, other.logits) and not torch.equal(one.values, other.values)
 

@@ -18,7 +18,7 @@ from rummy_agents.training.checkpoint import Checkpoint
 from rummy_agents.training.distributed import is_launched
 from rummy_agents.training.distributed.launch import _meet
 from rummy_agents.training.distributed.team import WorkerError
-from rummy_agents.training.ppo.update import descend
+from rummy_agents.training.ppo.update import descend, gradient
 from support.training import NETWORKS, SMALL, TINY, start
 
 
@@ -34,7 +34,7 @@ def test_the_gradient_is_that_of_the_whole_batch(tmp_path):
     def gradients(team):
         weights = [torch.nn.Parameter(torch.ones(2)), torch.nn.Parameter(torch.ones(()))]
         loss = (rows[team.rank :: 3] @ weights[0]).mean() + (weights[1] if team.leads else 0)
-        descend(loss, torch.optim.SGD(weights, lr=0), weights, team)
+        descend(gradient(loss, weights), torch.optim.SGD(weights, lr=0), weights, team)
         return torch.cat([each.grad.flatten() for each in weights]).tolist()
 
     assert on_threads(3, tmp_path, gradients) == [pytest.approx([5, 6, 1 / 3])] * 3
@@ -58,10 +58,10 @@ def test_workers_play_their_own_deals_and_end_with_the_same_weights(tmp_path, se
 
     runs, summaries = zip(*on_threads(3, tmp_path, work), strict=True)
     assert summaries[0] == summaries[1] == summaries[2] and summaries[0]["workers"] == 3
-    assert sum(len(run.league.core.tables) for run in runs) == 17
-    assert len({run.league.core.tables.view(0, 0).hand for run in runs}) == 3
+    assert sum(len(run.leagues[0].core.tables) for run in runs) == 17
+    assert len({run.leagues[0].core.tables.view(0, 0).hand for run in runs}) == 3
     for run in runs[1:]:
-        assert not run.out.exists() and run.league.core.tables.players == 4
+        assert not run.out.exists() and run.leagues[0].core.tables.players == 4
         for ours, leaders in (
             (run.network, runs[0].network),
             (run.snapshots[1], runs[0].snapshots[1]),

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rummy_agents.processes.threads import stop_if_asked
 from rummy_agents.training.ppo.league import League
 
 
@@ -31,19 +32,23 @@ def log_chances(logits: Tensor, legal: Tensor) -> Tensor:
 @torch.no_grad()
 def collect(league: League, steps: int, gae_lambda: float) -> Experience:
     """Play so many steps at every table."""
-    network, played, results = league.network, [], []
-    for _ in range(steps):
+    network, played, results = league.network, list[Tensor](), []
+    for step in range(steps):
+        stop_if_asked()
         seen = league.positions()
         logits, values = network.judge_many(seen.rows, seen.privileged)
         chances = log_chances(logits, seen.legal)
-        gumbel = -(-torch.rand_like(chances).clamp(min=1e-20).log()).log()
-        actions = (chances + gumbel).argmax(dim=1)
-        played.append((*seen, actions, chances.gather(1, actions[:, None])[:, 0], values))
+        luck = torch.empty_like(chances).uniform_(1e-20, 1, generator=league.generator)
+        actions = (chances - luck.log_().neg_().log_()).argmax(dim=1)  # with Gumbel noise
+        parts = *seen, actions, chances.gather(1, actions[:, None])[:, 0], values
+        played = played or [part.new_empty(steps, *part.shape) for part in parts]
+        for column, part in zip(played, parts, strict=True):
+            column[step] = part
         results.append(league.step(actions.cpu().numpy()))
     seen = league.positions()
     last_values = network.judge_many(seen.rows, seen.privileged)[1]
     outcomes = torch.from_numpy(np.array(results, np.float32)).to(network.device)
-    *columns, values = (torch.cat(column) for column in zip(*played, strict=True))
+    *columns, values = (column.flatten(0, 1) for column in played)
     by_step = values.view(steps, -1)
     gains = advantages(outcomes[:, 0], outcomes[:, 1], by_step, last_values, gae_lambda).flatten()
     return Experience._make([*columns, gains, gains + values])

@@ -10,7 +10,7 @@ from rummy_agents.training.ppo.experience import collect, log_chances
 from rummy_agents.training.ppo.league import League
 from rummy_agents.training.ppo.loss import critic_loss
 from rummy_agents.training.ppo.network import CardNetwork
-from rummy_agents.training.ppo.update import batches, descend, trainable
+from rummy_agents.training.ppo.update import batches, descend, gradient, trainable
 from rummy_agents.training.recipe import Recipe
 
 LEARNING_RATE = 4e-3
@@ -44,7 +44,7 @@ def imitate(league: League, recipe: Recipe, team: Team, seed: int, tell: Tell) -
             chances = log_chances(network.judge(rows[batch], privileged[batch])[0], legal[batch])
             spread = (chances.clamp(min=-12) * legal[batch]).sum(1) / legal[batch].sum(1)
             loss = torch.nn.functional.nll_loss(chances, moves[batch]) - SMOOTHING * spread.mean()
-            descend(loss, optimizer, parameters, team)
+            descend(gradient(loss, parameters), optimizer, parameters, team)
         network.eval()
         team.share_buffers(network)
         done += STEPS_BETWEEN_LESSONS * recipe.tables
@@ -61,6 +61,6 @@ def fit_critic(league: League, recipe: Recipe, team: Team, seed: int, tell: Tell
     for done in range(CRITIC_ROLLOUTS):
         steps = collect(league, recipe.rollout, gae_lambda=1.0)
         for batch in batches(rng.permutation(len(steps.rows)), BATCH, team, network.device):
-            descend(critic_loss(network, steps.take(batch)), optimizer, parameters, team)
+            loss = critic_loss(network, steps.take(batch))
+            descend(gradient(loss, parameters), optimizer, parameters, team)
         tell((done + 1) / CRITIC_ROLLOUTS)
-    league.tally.clear()

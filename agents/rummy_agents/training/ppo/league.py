@@ -29,7 +29,10 @@ class Positions(NamedTuple):
 
 
 class League:
-    """`snapshots` are the network's past selves. A `teacher` is asked for the learner's moves."""
+    """`snapshots` are the network's past selves. A `teacher` is asked for the learner's moves.
+
+    Of the worker's tables, it has those in `lane`.
+    """
 
     def __init__(
         self,
@@ -38,11 +41,15 @@ class League:
         snapshots: Sequence[ActorCritic],
         team: Team,
         teacher: Agent | None = None,
+        lane: slice = slice(None),
     ) -> None:
         self.network, self._hidden_critic = network, recipe.hidden_critic
         # Tables are dealt round like cards, so that every worker has the same mix of games.
         own = slice(team.rank, None, team.size)
-        rules, opponents = recipe.rules_by_table()[own], recipe.opponents_by_table()[own]
+        rules, opponents = (
+            recipe.rules_by_table()[own][lane],
+            recipe.opponents_by_table()[own][lane],
+        )
         agents, shares = [], []
         self._players: list[NetworkPlayer] = []
         for name in recipe.opponent_names:
@@ -62,8 +69,11 @@ class League:
         self.core.weights = np.transpose(shares)
         if teacher:
             self.core.seating.lineup[:, LEARNER] = len(agents) - 1
+            self.core.seating.spare_hints(False)  # the network reads what its teacher is shown
         self._may_drop = True
+        self.generator = torch.Generator(network.device)  # for the learner's choices
         self._seen: Positions | None = None
+        self._privileged: Array | None = None  # of this decision or, after a step, the last
         self.tally: Counter[str] = Counter()
         # A large table's pot would otherwise drown the small tables' rewards.
         is_pot = np.array([recipe.reward == "settlement" and not each.match for each in rules])
@@ -77,7 +87,8 @@ class League:
 
     def reset(self, seed: int) -> None:
         self.core.reset(seed)
-        self._seen = None
+        self.generator.manual_seed(seed)
+        self._seen = self._privileged = None
 
     def positions(self) -> Positions:
         seen = self._seen = self._seen or self._upload()
@@ -90,7 +101,8 @@ class League:
         privileged = np.zeros((len(core.rows), PRIVILEGED), np.float32)
         if self._hidden_critic:
             with core.clock:
-                privileged = privileged_features(core.tables, core.observation)
+                privileged = privileged_features(core.tables, core.observation, self._privileged)
+                self._privileged = privileged
         parts = privileged, self.network.rows(core.observation), core.mask != 0
         hidden, rows, legal = _to_device(parts, self.network.device)
         return Positions(rows, hidden, legal)
@@ -101,6 +113,8 @@ class League:
 
     def step(self, actions: Array) -> tuple[Array, Array]:
         """Play, and deal again where an episode ends. Returns the rewards, and where it did."""
+        if self._seen is None:
+            self._privileged = None
         core, self._seen = self.core, None
         ended = core.step(actions)
         core.restart(ended.rows)

@@ -23,7 +23,8 @@ def ppo_loss(
     """The loss, and the `TERMS` for the log."""
     logits, values, drop_values = network.judge(steps.rows, steps.privileged)
     chances = log_chances(logits, steps.legal)
-    entropy_loss = (chances.exp() * chances).sum(dim=1).mean()
+    # softmax is exp here, which is slow on the huge negatives of illegal actions.
+    entropy_loss = (chances.softmax(dim=1) * chances).sum(dim=1).mean()
     log_ratio = chances.gather(1, steps.actions[:, None])[:, 0] - steps.log_chances
     ratio, gains = log_ratio.exp(), steps.advantages
     if len(gains) > 1:

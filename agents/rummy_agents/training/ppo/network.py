@@ -64,13 +64,13 @@ class CardNetwork(ActorCritic):
         self, by_card: Tensor, ids: Tensor, by_table: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The logits, the summary that the critic reads, and the estimates of `weigh_drop`."""
-        table = self.read_table(by_table).relu()
-        cards = (self.read_card(by_card) + self.table_to_card(table)[:, None]).relu()
+        table = self.read_table(by_table).relu_()
+        cards = _card_layer(self.read_card, by_card, self.table_to_card(table))
         in_use, is_open = by_card[..., 0], by_card[..., 1]
         # Three weighted sums: of all cards, of the open card, and of the cards by their value.
         weights = torch.stack([in_use / 6, is_open, in_use * by_card[..., -3] / 4], dim=1)
         summary = self.summarise(torch.cat([table, (weights @ cards).flatten(1)], dim=1))
-        judged = (self.judge_card(cards) + self.summary_to_card(summary)[:, None]).relu()
+        judged = _card_layer(self.judge_card, cards, self.summary_to_card(summary))
         discards = in_use.new_zeros(ids.shape[0], CARD_KINDS)
         discards = discards.scatter(1, ids, 3 * self.discard(judged)[..., 0] * in_use)
         draws, declare = self.others(summary).split_with_sizes([2, 1], dim=1)
@@ -102,3 +102,8 @@ class CardNetwork(ActorCritic):
         logits, summary, drop_values = self._think(*self.features.unpack(rows))
         values = self.critic(torch.cat([summary, privileged], dim=1))[:, 0]
         return Judgement(logits, values, drop_values)
+
+
+def _card_layer(layer: nn.Linear, cards: Tensor, shared: Tensor) -> Tensor:
+    """`relu(layer(cards) + shared)` for each card, in the fewest passes over the large array."""
+    return (cards @ layer.weight.T).add_((shared + layer.bias)[:, None]).relu_()
