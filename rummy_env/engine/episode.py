@@ -84,8 +84,13 @@ def _pay(table: Table, reward: int, outcome: Outcome) -> None:
 def settle(table: Table, reward: int, outcome: Outcome) -> None:
     """Write how the deal and the episode stand. This changes nothing at the table."""
     _settle_deal(table, outcome)
-    if table.public.rules.match_deals:
+    public, left = table.public, False
+    for seat in range(MAX_SEATS):
+        left |= public.status[seat] > PLAYING
+    if public.rules.match_deals:
         _settle_match(table, outcome)
+    elif not left and public.phase != OVER:  # the usual case: there is nothing to pay
+        return
     _pay(table, reward, outcome)
 
 

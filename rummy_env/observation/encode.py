@@ -16,6 +16,8 @@ Observation = Any  # a record with the fields of `layout`; hints only if its row
 as_observation = record_caster(HINTED.dtype)
 # The rules that an observation shows. Either side may be the observation.
 copy_rules = field_copier(list(shown_rules(Rules())))
+OPEN_DEPTH = int(HINTED.places["open_depth"][0])
+TWIN_SHIFT = int(HINTED.places["twin_depth"][0]) - OPEN_DEPTH
 ACE_IDS = sum(1 << card for card in range(0, PRINTED_JOKER, 13))
 
 
@@ -30,20 +32,19 @@ def _write_cards(public: Public, seat: int, hand: Array, drawn: Array, seen: Obs
 
 
 @inlined
-def _write_open_deck(public: Public, seen: Observation) -> None:
-    met = 0  # one bit for each card id
+def _write_open_deck(public: Public, seen: Observation, row: Array) -> None:
+    """Whether a card is a twin is as good as random, so that picks a place and not a branch."""
+    met = jokers = 0  # one bit for each card id; printed jokers
     for depth in range(1, public.open_size + 1):
         card = public.open_deck[unsigned(public.open_size - depth)] & 63  # so not negative
-        if not met >> card & 1:
-            met |= 1 << card
-            seen.open_deck[card], seen.open_depth[card] = 1, depth
+        above = met >> card & 1
+        met |= 1 << card
+        jokers += card == PRINTED_JOKER
+        if jokers > 2 and card == PRINTED_JOKER:
+            seen.open_deck[card], seen.joker_depths[jokers - 3] = jokers, depth
             continue
-        copies_above = seen.open_deck[card]
-        seen.open_deck[card] = copies_above + 1
-        if copies_above == 1:
-            seen.twin_depth[card] = depth
-        else:
-            seen.joker_depths[copies_above - 2] = depth
+        seen.open_deck[card] = above + 1
+        row[unsigned(OPEN_DEPTH + card + above * TWIN_SHIFT)] = depth
 
 
 @inlined
@@ -73,7 +74,7 @@ def encode(public: Public, seat: int, hand: Array, drawn: Array, row: Array) -> 
         row[index] = 0
     seen = as_observation(row, 0)
     _write_cards(public, seat, hand, drawn, seen)
-    _write_open_deck(public, seen)
+    _write_open_deck(public, seen, row)
     seen.to_move = NO_SEAT
     players = public.rules.players
     for place in range(players):
