@@ -1,6 +1,6 @@
-"""Loads the next table into the processor's cache while this one is stepped.
+"""Loads the next table, and its observation's memory, into the cache while this one is stepped.
 
-A step without hints is 1.07 times as fast for it, and 1.68 at 16,384 tables (docs/performance.md).
+docs/performance.md has the gains.
 """
 
 from typing import Any
@@ -12,7 +12,8 @@ from numba.extending import intrinsic
 
 from rummy_env.cards import CARD_KINDS
 from rummy_env.engine.state import Public, Table
-from rummy_env.jit import CACHE_LINE, inlined
+from rummy_env.jit import CACHE_LINE, Array, inlined
+from rummy_env.observation.encode import as_observation
 
 
 @intrinsic
@@ -40,11 +41,11 @@ HEAD_END, TAIL, TAIL_END = map(_offset, ("took", "closed_deck", "moves"))
 
 
 @inlined
-def _prefetch_range(table: Table, start: int, end: int) -> None:
+def _prefetch_range(record: Any, start: int, end: int) -> None:
     while start < end:
-        prefetch(table, start)
+        prefetch(record, start)
         start += CACHE_LINE
-    prefetch(table, end - 1)
+    prefetch(record, end - 1)
 
 
 @inlined
@@ -54,3 +55,10 @@ def prefetch_table(table: Table, players: int) -> None:
     for start in BY_SEAT:
         _prefetch_range(table, start, start + players * CARD_KINDS)
     _prefetch_range(table, TAIL, TAIL_END)
+
+
+@inlined
+def prefetch_observation(row: Array, part: int) -> None:
+    """One of three parts: a processor has few loads under way at once, and would wait for more."""
+    size = 2 * len(row) // 3
+    _prefetch_range(as_observation(row, 0), part * size, (part + 1) * size)

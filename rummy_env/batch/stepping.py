@@ -4,7 +4,7 @@ Those that touch the table of an AEC environment are atomic, since its steps tak
 """
 
 from rummy_env.actions import ACTION_COUNT, DROP, FORFEIT
-from rummy_env.batch.prefetch import prefetch_table
+from rummy_env.batch.prefetch import prefetch_observation, prefetch_table
 from rummy_env.batch.threads import all_finished, claim_rows
 from rummy_env.engine.dealing import deal
 from rummy_env.engine.episode import continue_match, next_episode, reset_sheet, settle
@@ -88,8 +88,10 @@ def step_rows(
     while start < end:
         for index in range(start, end):
             table, outcome, moved = tables[rows[index]], outcomes[index], moves[index] != NO_MOVE
-            prefetch_table(tables[rows[min(index + 1, end - 1)]], table.public.rules.players)
+            following = min(index + 1, end - 1)
+            prefetch_table(tables[rows[following]], table.public.rules.players)
             advance(table, moves[index], reward, stride, solver, outcome)
+            prefetch_observation(observations[following], 0)
             seats[index] = table.public.to_move
             done[index] = moved and outcome.done
             deal_done[index] = moved and outcome.ending != UNFINISHED
@@ -98,9 +100,11 @@ def step_rows(
                 points[index, seat] = outcome.points[seat]
                 out[index, seat] = outcome.status[seat] != PLAYING
             # A finished table has no seat to move, and shows the view of seat 0.
+            prefetch_observation(observations[following], 1)
             viewer = max(viewers[index], 0)
             solves = hints and not (len(unhinted) and unhinted[rows[index], viewer])
             observe(table, viewer, solves, solver, observations[index], masks[index])
+            prefetch_observation(observations[following], 2)
         start, end = claim_rows(progress, end - start, len(rows), threads)
     return all_finished(progress, len(rows), patience)
 
