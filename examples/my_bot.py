@@ -5,30 +5,23 @@ rummy tournament expert:drop=examples/my_bot.py:my_drop expert
 """
 
 from rummy_agents import Strategy
-from rummy_env import DECLARE, DRAW_CLOSED, TAKE_OPEN, analyze, format_cards
-
-
-def solve(cards, view):
-    return analyze(cards, wild=format_cards([view.cut_card]), scoring=view.rules.scoring)
+from rummy_env import DECLARE, DRAW_CLOSED, TAKE_OPEN
 
 
 class MyBot(Strategy):
     def start_deal(self, view, rng):
-        self.outs = solve(view.hand, view).outs
+        self.outs = view.analyze().outs
 
     def choose(self, view):
         legal = view.legal_actions
         if DRAW_CLOSED in legal:
             return TAKE_OPEN if TAKE_OPEN in legal and view.open_card in self.outs else DRAW_CLOSED
-        left = {}
-        for card in set(legal) - {DECLARE}:
-            at = view.hand.index(card)
-            left[card] = solve(view.hand[:at] + view.hand[at + 1 :], view)
+        left = view.discards()
         card = min(left, key=lambda card: (left[card].distance, left[card].points))
         self.outs = left[card].outs
         return DECLARE if left[card].valid else card
 
 
 def my_drop(view):
-    hand = solve(view.hand, view)
+    hand = view.analyze()
     return view.turns[view.seat] == 0 and not hand.pure and hand.distance >= 5

@@ -155,3 +155,24 @@ def test_a_views_hand_and_wild_rank_go_straight_to_the_solver():
         )
     with pytest.raises(ValueError, match="ambiguous"):  # a seven, or the rank of an eight?
         analyze(view.hand, 7)
+
+
+def test_a_view_solves_its_hand_and_each_legal_discard_under_its_own_rules():
+    taken = 0
+    for tables, turn in positions(random.Random(3), 40, 12):
+        for view in map(tables.view, np.flatnonzero(turn.seat >= 0)):
+            given = view.wild_rank, view.rules.scoring, view.rules.max_points
+            if view.phase == Phase.DRAW:
+                assert view.analyze() == analyze(view.hand, *given)
+                with pytest.raises(ValueError, match="not to discard"):
+                    view.discards()
+                continue
+            left = view.discards()
+            assert sorted(left) == [action for action in view.legal_actions if action < 53]
+            for card, hand in left.items():
+                assert sorted([*hand.cards, card]) == sorted(view.hand)
+                assert hand == analyze(hand.cards, *given)
+            taken += view.taken_card is not None
+            with pytest.raises(ValueError, match=r"use view\.discards"):
+                view.analyze()
+    assert taken

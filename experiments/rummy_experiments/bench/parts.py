@@ -11,7 +11,7 @@ from rummy_agents.processes.threads import usable_cores
 from rummy_env import Rules, format_cards
 from rummy_env.cards import RANKS
 from rummy_env.rules import SCORINGS
-from rummy_experiments.bench import memory, startup, worst_hand
+from rummy_experiments.bench import memory, startup, waits, worst_hand
 from rummy_experiments.bench.ours import TABLES, AecLoop, TablesLoop
 from rummy_experiments.bench.peers import OpenSpiel, RLCard, installed_peers
 from rummy_experiments.bench.timing import Key, Workload, race
@@ -25,6 +25,7 @@ class Plan:
     rules: Rules
     seed: int
     quick: bool
+    against: waits.Release | None = None
 
     def size(self, full: int, quick: int) -> int:
         return quick if self.quick else full
@@ -174,4 +175,5 @@ PARTS: dict[str, Callable[[Plan], Rows]] = {
     "growth": growth,
     "solver": solver,
     "startup": start_up,
+    "waits": lambda plan: waits.measure(plan.against, plan.quick),
 }

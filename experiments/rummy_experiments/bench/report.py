@@ -31,6 +31,7 @@ _PARTS = {
     "growth": ("Memory over a long run", "workload decisions growth_bytes"),
     "solver": ("The solver on one hand", "case hands seconds cards wild scoring"),
     "startup": ("Start-up", "case seconds"),
+    "waits": ("Waits", "work unit figure figure_range other speed_up speed_up_range"),
 }
 _COUNTS = ("players", "tables", "threads", "decisions", "hands")
 # By key. Any other key is a column of text. Three digits are more than two runs agree on.
@@ -47,6 +48,10 @@ _COLUMNS = {key: Column(key, "{:,}".format) for key in _COUNTS} | {
     "growth_bytes": Column("growth, MB", lambda grown: f"{grown / 1e6:z.1f}"),
     "solver.seconds": Column("µs", lambda seconds: significant(seconds / 1e-6)),
     "startup.seconds": Column("seconds", "{:.2f}".format),
+    "figure": Column("median", significant),
+    "figure_range": Column("range", lambda ends: " to ".join(map(significant, ends))),
+    "other": Column("other release", significant),
+    "speed_up_range": Column("its range", lambda ends: "{:.2f} to {:.2f}".format(*ends)),
 }
 
 

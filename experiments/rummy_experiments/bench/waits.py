@@ -42,7 +42,7 @@ class Release:
 
     def run(self, *arguments: str, **variables: str) -> tuple[str, float]:
         """What Python prints for these arguments, in an empty folder, and how long it takes."""
-        if self.folder:
+        if self.folder:  # ahead of the installed packages
             roots = (str((self.folder / each).parent.absolute()) for each in _PACKAGES)
             variables["PYTHONPATH"] = os.pathsep.join(roots)
         with tempfile.TemporaryDirectory() as empty:
@@ -71,6 +71,7 @@ class Work:
     size: int
     small: int | None
     repeats: int = 3
+    is_slow: bool = False  # even at its smallest, so a quick run leaves it out
 
 
 def _loop(kind: str, hints: bool, release: Release, laps: int) -> float:
@@ -110,25 +111,29 @@ def _works() -> Iterator[Work]:
         for hints in (False, True):
             title = f"{name}, {'with' if hints else 'without'} hints"
             yield Work(title, "decisions/s", partial(_loop, kind, hints), 5, 1, repeats=7)
-    yield Work("first tournament, ppo and expert", "seconds", _first_tournament, 10, None)
+    yield Work(
+        "first tournament, ppo and expert", "seconds", _first_tournament, 10, None, is_slow=True
+    )
     for name, agents, shuffles in (
         ("a Python bot and expert", f"{_BOT.name}:PlainBot expert-v0", 1_000),
-        ("expert and mindist", "expert-v0 mindist-v0", 50_000),
+        ("expert and mindist", "expert-v0 mindist-v0", 20_000),
     ):
         yield Work(
             f"{name}, {shuffles:,} shuffles", "seconds", partial(_tournament, agents), shuffles, 2
         )
     if find_spec("torch"):
-        yield Work("training", "steps/s", _training, 200_000, 1)
-        yield Work("training beside a busy process", "steps/s", _crowded_training, 60_000, 1)
+        yield Work("training", "steps/s", _training, 100_000, 1, is_slow=True)
+        yield Work(
+            "training beside a busy process", "steps/s", _crowded_training, 100_000, 1, is_slow=True
+        )
 
 
-def measure(against: Release | None, quick: bool, only: str = "") -> list[dict[str, Any]]:
-    """A row for each workload. A quick run has the smallest sizes, and compiles nothing anew."""
+def measure(against: Release | None, quick: bool) -> list[dict[str, Any]]:
+    """A row for each workload. A quick run has the smallest sizes."""
     releases = [Release(), *([against] if against else [])]
     rows = []
     for work in _works():
-        if only not in work.name or (quick and work.small is None):
+        if quick and work.is_slow:
             continue
         for release in releases if work.small and not quick else ():
             work.measure(release, work.small or 0)  # fills the compile cache

@@ -10,12 +10,15 @@ from gymnasium import spaces
 from stable_baselines3.common.buffers import RolloutBuffer
 from torch.overrides import TorchFunctionMode
 
+from rummy_agents import load
 from rummy_agents.training.distributed.team import Team
 from rummy_agents.training.ppo.experience import Experience, advantages, collect, log_chances
+from rummy_agents.training.ppo.league import League
 from rummy_agents.training.ppo.loss import ppo_loss
 from rummy_agents.training.ppo.network import CardNetwork
+from rummy_agents.training.ppo.privileged_critic import privileged_features
 from rummy_agents.training.ppo.update import batches
-from rummy_env import layout
+from rummy_env import add_hints, layout
 from support.play import positions
 from support.training import NETWORKS, TINY, start
 
@@ -62,6 +65,20 @@ def test_the_compiled_features_are_the_exported_ones(hints):
             by_id.scatter_add_(1, ids[..., None].expand_as(by_card), by_card * by_card[..., :1])
             parts.append(torch.cat([by_id.flatten(1), by_table], dim=1))
         assert torch.allclose(*parts, atol=1e-5)
+
+
+def test_the_learner_always_has_its_hints_and_the_critic_fresh_features(tmp_path):
+    run = start(tmp_path, **TINY, games=[{}, {"players": 4, "match": "deals2"}])
+    league = League(run.recipe, run.network, [], Team(), teacher=load("mindist"))
+    league.reset(0)
+    for step in range(80):
+        core = league.core
+        assert np.array_equal(core.observation, add_hints(core.observation))
+        if step % 7:  # it must also do without the last decision's
+            fresh = privileged_features(core.tables, core.observation)
+            assert np.array_equal(league.positions().privileged, fresh)
+        league.step(league.teachers_moves())
+    assert league.tally["episodes"] > 10
 
 
 class Crossings(TorchFunctionMode):

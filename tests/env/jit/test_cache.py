@@ -91,3 +91,14 @@ def test_without_the_jit_one_sentence_says_what_to_do():
     variables = os.environ | {"NUMBA_DISABLE_JIT": "1"}
     run = subprocess.run(command, env=variables, capture_output=True, text=True)
     assert run.stderr == "Error: rummy-env runs only as compiled code: unset NUMBA_DISABLE_JIT.\n"
+
+
+def test_an_untested_numba_compiles_by_its_own_route_with_the_same_results(tmp_path):
+    program = (
+        "import rummy_env; print(rummy_env.analyze('AS 2S 3S 5H 6H 9D 9C KS KH 2C 4D JK 8C', '4'))"
+    )
+    other = "import numba; numba.__version__ = '9.0.0'; "
+    check = "; assert not rummy_env.jit.subroutines.IS_SUPPORTED"
+    variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    theirs = subprocess.check_output([sys.executable, "-c", other + program + check], env=variables)
+    assert theirs == subprocess.check_output([sys.executable, "-c", program])

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from released.describe import key_paths
 from rummy_env import DROP, Rules, layout, parse_cards
 from rummy_env.engine.state import Table
-from rummy_experiments.bench import memory, ours, peers, report, timing
+from rummy_experiments.bench import memory, ours, peers, report, timing, waits
 from rummy_experiments.bench.parts import PARTS
 from rummy_experiments.cli import build_app
 from support import ROOT
@@ -87,6 +87,8 @@ def test_without_the_peers_it_says_how_to_get_them_and_measures_us(monkeypatch):
         (["sped"], "Did you mean 'speed'"),
         (["--json", "--markdown"], "not both"),
         (["--players", "9"], "players"),
+        (["--against", "docs"], "not a clone"),
+        (["speed", "--against", "."], "Only the part waits"),
     ],
 )
 def test_bad_input_is_refused_before_measuring(arguments, cause):
@@ -136,3 +138,26 @@ def test_a_leak_shows_as_growth():
 def test_a_games_memory_is_its_table_without_the_observation():
     measured = memory.footprint(memory.OURS, 10_000)["bytes_per_game"]
     assert measured == pytest.approx(Table.dtype.itemsize, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("unit", "gains"), [("seconds", [2, 4, 3]), ("steps/s", [1 / 2, 1 / 4, 1 / 3])]
+)
+def test_a_speed_up_is_between_the_two_runs_of_a_turn(unit, gains):
+    row = waits.summarise(waits.Work("it", unit, None, 1, 1), [[1, 2], [10, 40], [2, 6]])
+    assert (row["figure"], row["figure_range"], row["other"]) == (2, [1, 10], 6)
+    assert (row["speed_up"], row["speed_up_range"]) == (gains[2], [min(gains), max(gains)])
+
+
+def test_another_release_runs_its_own_code(tmp_path):
+    for package in ("rummy_env", "agents/rummy_agents", "experiments/rummy_experiments"):
+        (tmp_path / package).mkdir(parents=True)
+        (tmp_path / package / "__init__.py").write_text("")
+    main = tmp_path / "experiments/rummy_experiments/__main__.py"
+    main.write_text("import rummy_agents, rummy_env; print(rummy_agents, rummy_env)")
+    assert waits.Release(tmp_path).rummy("train")[0].count(str(tmp_path)) == 2
+    main.write_text("""print('{"steps_per_second": 7}')""")
+    assert waits._crowded_training(waits.Release(tmp_path), 1) == 7
+    main.write_text("raise SystemExit('no such command')")
+    with pytest.raises(ValueError, match=r"failed in .*no such command"):
+        waits.Release(tmp_path).rummy("train")

@@ -1,5 +1,6 @@
 """`rummy bench`."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -23,8 +24,8 @@ def command(
         list[str] | None,
         typer.Argument(
             metavar="[PART]...",
-            help="Any of speed, threads, scaling, match, memory, growth, solver and startup. "
-            "By default all, which takes about three minutes.",
+            help="Any of speed, threads, scaling, match, memory, growth, solver, startup and "
+            "waits. By default all, which takes about ten minutes.",
         ),
     ] = None,
     quick: Annotated[bool, typer.Option("--quick", help="Short runs, for rough figures.")] = False,
@@ -34,18 +35,26 @@ def command(
     settings: Settings = None,
     seed: Seed = 0,
     as_json: Json = False,
+    against: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="A clone of another release, to time its waits too."),
+    ] = None,
 ) -> None:
     """Measure speed and memory, beside OpenSpiel's and RLCard's gin rummy."""
     from rummy_env.checks import known_keys
     from rummy_experiments.bench import report
     from rummy_experiments.bench.parts import PARTS, Plan, machine
     from rummy_experiments.bench.peers import PEERS, installed_peers
+    from rummy_experiments.bench.waits import Release
 
     if as_json and as_markdown:
         fail("Give either --json or --markdown, not both.")
     known_keys("part", parts or (), PARTS)
     chosen = [name for name in PARTS if not parts or name in parts]
-    plan = Plan(build_rules(players, rules, settings), seed, quick)
+    if against and "waits" not in chosen:
+        fail("Only the part waits is measured --against another release.")
+    other = Release(against.expanduser()) if against else None
+    plan = Plan(build_rules(players, rules, settings), seed, quick, other)
     missing = [peer.name for peer in PEERS if peer not in installed_peers()]
     if missing and {"speed", "memory"} & set(chosen):
         note(
