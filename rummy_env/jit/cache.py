@@ -18,7 +18,7 @@ import llvmlite
 import numba
 import numpy as np
 from numba.core import caching, config, serialize
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 
 from rummy_env.files import write_atomic
 from rummy_env.jit import subroutines
@@ -33,7 +33,7 @@ class KernelCache(caching.NullCache):
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         self._function, self._options = function, options
-        self._format: Any = caching.CompileResultCacheImpl(function)  # type: ignore[no-untyped-call]
+        self._format: Any = caching.CompileResultCacheImpl(function)
 
     @property
     def cache_path(self) -> Any:
@@ -56,7 +56,7 @@ class KernelCache(caching.NullCache):
         """A full disk costs only the time to compile again."""
         with suppress(Exception):
             if self._format.check_cachable(compiled):
-                content = serialize.dumps(self._format.reduce(compiled))  # type: ignore[no-untyped-call]
+                content = serialize.dumps(self._format.reduce(compiled))
                 write_atomic(self._path(signature, compiled.codegen), self._seal(content) + content)
 
     def _path(self, signature: Any, codegen: Any) -> Path:

@@ -15,8 +15,9 @@ from typing import Any
 
 import numba
 from numba import types
-from numba.core import cgutils, codegen, compiler, typing
+from numba.core import cgutils, codegen, compiler
 from numba.core.registry import cpu_target
+from numba.core.typing import templates
 from numba.cpython import builtins
 from numba.extending import intrinsic, lower_builtin, type_callable
 
@@ -85,7 +86,7 @@ def _builtins() -> dict[str, Any]:
 def _widened(kind: Any) -> Any:
     """Compiled arithmetic is in 64 bits anyway, so one version serves all signed integers."""
     kind = types.unliteral(kind)
-    return types.int64 if isinstance(kind, types.Integer) and kind.signed else kind
+    return types.int64 if kind in types.signed_domain else kind
 
 
 def register(function: Callable[..., Any], options: dict[str, Any]) -> None:
@@ -108,7 +109,7 @@ def register(function: Callable[..., Any], options: dict[str, Any]) -> None:
     @functools.wraps(function)
     def signature(*given: Any, **named: Any) -> Any:
         arguments = tuple(map(_widened, inspect.signature(function).bind(*given, **named).args))
-        return typing.signature(compiled_for(arguments).signature.return_type, *arguments)
+        return templates.signature(compiled_for(arguments).signature.return_type, *arguments)
 
     def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         result = compiled_for(signature.args)

@@ -271,7 +271,7 @@ def as_cards(cards: str | Iterable[Any]) -> list[int]:
         return parse_cards(cards)
     is_short = type(cards) in (list, tuple) and len(cards) <= MAX_CARDS  # type: ignore[arg-type]
     if is_short and _INTS.issuperset(map(type, cards)) and _IDS.issuperset(cards):
-        return list(cards)  # the usual case, quickly
+        return [*cards]  # the usual case, quickly
     try:
         if isinstance(cards, bytes | bytearray | Mapping):
             raise TypeError

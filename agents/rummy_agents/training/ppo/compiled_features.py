@@ -24,16 +24,17 @@ class CompiledFeatures:
         columns, readings = np.nonzero(mix.T)
         ends = np.cumsum(np.bincount(columns)).astype(np.uint64)
         places = np.ascontiguousarray(index[:, readings], np.uint64)
-        self._cards: tuple[Array, ...] = (
+        self._cards = (
             places,
             mix[readings, columns],
             ends,
             features.traits.numpy(),
         )
-        scalars = features.picks[: len(features.centre)], features.centre, features.scale
         values = (features.summaries[:, 1] * 10).round().numpy().astype(np.int16)
-        self._table: tuple[Any, ...] = (
-            *(each.numpy() for each in scalars),
+        self._table = (
+            features.picks[: len(features.centre)].numpy(),
+            features.centre.numpy(),
+            features.scale.numpy(),
             values,
             features.histories.start,
         )
@@ -42,7 +43,8 @@ class CompiledFeatures:
     def __call__(self, observations: Array) -> Array:
         """For rows that come straight from the engine."""
         rows = np.empty((len(observations), self._size), np.float32)
-        _write_rows(observations, self._hints, *self._cards, *self._table, rows)
+        tables: tuple[Any, ...] = (*self._cards, *self._table, rows)
+        _write_rows(observations, self._hints, *tables)
         return rows
 
 

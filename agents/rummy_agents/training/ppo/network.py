@@ -106,4 +106,6 @@ class CardNetwork(ActorCritic):
 
 def _card_layer(layer: nn.Linear, cards: Tensor, shared: Tensor) -> Tensor:
     """`relu(layer(cards) + shared)` for each card, in the fewest passes over the large array."""
+    if torch.compiler.is_exporting():  # `pretrained` finds a weight in the file by its bias
+        return nn.functional.relu(layer(cards) + shared[:, None])
     return (cards @ layer.weight.T).add_((shared + layer.bias)[:, None]).relu_()
