@@ -12,6 +12,8 @@ from typing import Any, NoReturn, ParamSpec
 
 import typer
 
+from rummy_experiments.imports import lasting_imports
+
 BAD_INPUT = 2
 RUN_FAILED = 1
 ENDED_BY_SIGNAL = 128  # plus its number, as in a shell
@@ -77,7 +79,8 @@ def _signals_interrupt() -> Iterator[None]:
 
 @contextmanager
 def _warnings_as_notes() -> Iterator[None]:
-    from rummy_env.errors import InputWarning
+    with lasting_imports():
+        from rummy_env.errors import InputWarning
 
     usual, said = warnings.showwarning, set()
 

@@ -18,10 +18,10 @@ from rummy_experiments.runner.watch import BEACON, too_slow
 
 # A fresh interpreter, not `multiprocessing`: it needs no `__main__` guard in the caller's script,
 # and Dask's daemonic workers may start one.
-_PROGRAM = (
-    "import sys; sys.path[:] = sys.argv[2:]; "
-    "from rummy_experiments.runner.worker import serve; serve(sys.argv[1])"
-)
+_PROGRAM = """import sys; sys.path[:] = sys.argv[2:]
+from rummy_experiments.imports import lasting_imports
+with lasting_imports(): from rummy_experiments.runner.worker import serve
+serve(sys.argv[1])"""
 _ONE_THREAD = dict.fromkeys(
     (
         "OMP_NUM_THREADS",

@@ -19,6 +19,7 @@ from rummy_experiments.cli.common import (
     progress,
 )
 from rummy_experiments.cli.errors import fail
+from rummy_experiments.imports import lasting_imports
 
 
 def command(
@@ -86,15 +87,16 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Rank agents on duplicate deals, with 95% intervals."""
-    from rummy_env.files import printable, write_atomic
-    from rummy_env.text import parse_settings
-    from rummy_experiments.reporting.terminal import show_results
-    from rummy_experiments.sheets.writing import separator_for
-    from rummy_experiments.tournaments import exports, tables, wording
-    from rummy_experiments.tournaments.api import results
-    from rummy_experiments.tournaments.drop_log import write_drop_log
-    from rummy_experiments.tournaments.play import AgentFailedError
-    from rummy_experiments.tournaments.run import REPORT
+    with lasting_imports():
+        from rummy_env.files import printable, write_atomic
+        from rummy_env.text import parse_settings
+        from rummy_experiments.reporting.terminal import show_results
+        from rummy_experiments.sheets.writing import separator_for
+        from rummy_experiments.tournaments import exports, tables, wording
+        from rummy_experiments.tournaments.api import results
+        from rummy_experiments.tournaments.drop_log import write_drop_log
+        from rummy_experiments.tournaments.play import AgentFailedError
+        from rummy_experiments.tournaments.run import REPORT
 
     given: dict[str, Any] = {
         "deals": deals,
