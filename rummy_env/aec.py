@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 
 RENDER_MODES = ("ansi", "human", "rgb_array")
 
+_INT16, _INT8 = np.dtype(np.int16), np.dtype(np.int8)  # or NumPy looks them up at every step
+
 
 class RummyEnv(AECEnv):  # type: ignore[misc]
     """13-card Indian Rummy. Make one with `rummy_env.env`, which documents the arguments."""
@@ -127,7 +129,7 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
 
     def observe(self, agent: str) -> dict[str, Array]:
         seat, spec = self._seat(agent), self.observation_spec
-        observation, mask = np.empty(spec.size, np.int16), np.empty(ACTION_COUNT, np.int8)
+        observation, mask = np.empty(spec.size, _INT16), np.empty(ACTION_COUNT, _INT8)
         stepping.observe_one(self._tables._tables, seat, spec.hints, observation, mask)
         if spec.history:
             tables, viewer = self._tables, np.array([seat], np.int64)
@@ -164,11 +166,12 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         move = as_action(action)
         tables = self._tables._tables
         seat, eventful = stepping.play_one(tables, move, self._reward, self._outcomes)
-        if seat == stepping.REFUSED and self._forfeits:
-            move = FORFEIT
-            seat, eventful = stepping.play_one(tables, move, self._reward, self._outcomes)
         if seat == stepping.REFUSED:
-            raise InputError(refusal(self.view(self.agent_selection), move))
+            if self._forfeits:
+                seat, eventful = stepping.play_one(tables, FORFEIT, self._reward, self._outcomes)
+            if seat == stepping.REFUSED:
+                raise InputError(refusal(self.view(self.agent_selection), move))
+            move = FORFEIT
         self._moves.append(move)
         self.agent_selection = self.possible_agents[seat]
         if eventful:

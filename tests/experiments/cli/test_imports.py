@@ -18,6 +18,14 @@ class Logger(Strategy):
 
 def test_a_file_that_a_bot_leaves_open_is_written_when_its_worker_ends(tmp_path):
     (tmp_path / "logger.py").write_text(BOT)
-    command = "-m rummy_experiments tournament logger.py:Logger mindist --deals 2".split()
+    command = [
+        "-m",
+        "rummy_experiments",
+        "tournament",
+        "logger.py:Logger",
+        "mindist",
+        "--deals",
+        "2",
+    ]
     subprocess.run([sys.executable, *command], cwd=tmp_path, check=True, capture_output=True)
     assert "moved" in (tmp_path / "log.txt").read_text()
