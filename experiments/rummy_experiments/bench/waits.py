@@ -7,8 +7,8 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
@@ -21,10 +21,11 @@ from rummy_experiments.bench import timing
 
 _PACKAGES = ("rummy_env", "agents/rummy_agents", "experiments/rummy_experiments")
 _BOT = Path(__file__).with_name("plain_bot.py")
-_LOOP = (
-    "from rummy_env import Rules; from rummy_experiments.bench import ours, timing; "
-    "print(timing.race({{0: ours.{}(Rules(), {}, 0)}}, {}, 0.2)[0])"
-)
+_LAPS = """import sys
+from rummy_env import Rules
+from rummy_experiments.bench import ours, timing
+loop = ours.{}(Rules(), {}, 0)
+for _ in sys.stdin: print(timing.race({{0: loop}}, 1, 0.04)[0], flush=True)"""
 
 
 @dataclass(frozen=True)
@@ -40,42 +41,70 @@ class Release:
                 "release, make one with: git worktree add FOLDER f36b64b"
             )
 
-    def run(self, *arguments: str, **variables: str) -> tuple[str, float]:
-        """What Python prints for these arguments, in an empty folder, and how long it takes."""
+    @contextmanager
+    def started(self, *arguments: str, **variables: str) -> Iterator["subprocess.Popen[str]"]:
+        """Python with these arguments, in an empty folder."""
         if self.folder:  # ahead of the installed packages
             roots = (str((self.folder / each).parent.absolute()) for each in _PACKAGES)
             variables["PYTHONPATH"] = os.pathsep.join(roots)
+        pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         with tempfile.TemporaryDirectory() as empty:
             shutil.copy(_BOT, empty)
-            start, command = timing.clock(), [sys.executable, *arguments]
-            done = subprocess.run(
-                command, cwd=empty, env=os.environ | variables, capture_output=True, text=True
-            )
-            seconds = timing.clock() - start
-        if done.returncode:
+            command, environment = [sys.executable, *arguments], os.environ | variables
+            with subprocess.Popen(command, cwd=empty, env=environment, text=True, **pipes) as child:
+                try:
+                    yield child
+                finally:
+                    child.terminate()
+
+    def output(self, child: "subprocess.Popen[str]") -> str:
+        """What a process prints until it ends."""
+        printed, errors = child.communicate()
+        if child.returncode:
             place = printable(self.folder or "this release")
-            raise InputError(f"A workload failed in {place}: {printable(done.stderr[-500:])}")
-        return done.stdout, seconds
+            raise InputError(f"A workload failed in {place}: {printable(errors[-500:])}")
+        return printed
 
     def rummy(self, command: str, **variables: str) -> tuple[str, float]:
-        return self.run("-m", "rummy_experiments", *command.split(), **variables)
+        """What the command prints, and how long it takes."""
+        with self.started("-m", "rummy_experiments", *command.split(), **variables) as child:
+            start = timing.clock()
+            return self.output(child), timing.clock() - start
 
 
 @dataclass(frozen=True)
 class Work:
-    """`measure` takes a release and a size. The `small` size is for warming up and quick runs."""
+    """`measure` gives each release's figure at a size. `small` is for warm-ups and quick runs."""
 
     name: str
     unit: str
-    measure: Callable[[Release, int], float]
+    measure: Callable[[Sequence[Release], int], list[float]]
     size: int
     small: int | None
     repeats: int = 3
     is_slow: bool = False  # even at its smallest, so a quick run leaves it out
 
 
-def _loop(kind: str, hints: bool, release: Release, laps: int) -> float:
-    return float(release.run("-c", _LOOP.format(kind, hints, laps))[0])
+def _loop(kind: str, hints: bool, releases: Sequence[Release], laps: int) -> list[float]:
+    """The processes stay, and take turns in short laps: a loop's speed drifts within seconds."""
+    with ExitStack() as stack:
+        program = _LAPS.format(kind, hints)
+        children = [(each, stack.enter_context(each.started("-c", program))) for each in releases]
+        _warm_up, *rates = ([_lap(*each) for each in children] for _ in range(1 + laps))
+    return [statistics.median(column) for column in zip(*rates, strict=True)]
+
+
+def _lap(release: Release, child: "subprocess.Popen[str]") -> float:
+    assert child.stdin and child.stdout
+    with suppress(BrokenPipeError):  # it has failed, and `output` says why
+        os.write(child.stdin.fileno(), b"\n")
+    return float(child.stdout.readline() or release.output(child))
+
+
+def _in_turn(
+    measure: Callable[[Release, int], float], releases: Sequence[Release], size: int
+) -> list[float]:
+    return [measure(release, size) for release in releases]
 
 
 def _tournament(agents: str, release: Release, shuffles: int, **variables: str) -> float:
@@ -110,22 +139,21 @@ def _works() -> Iterator[Work]:
     for name, kind in (("Tables", "TablesLoop"), ("AEC loop", "AecLoop")):
         for hints in (False, True):
             title = f"{name}, {'with' if hints else 'without'} hints"
-            yield Work(title, "decisions/s", partial(_loop, kind, hints), 5, 1, repeats=7)
-    yield Work(
-        "first tournament, ppo and expert", "seconds", _first_tournament, 10, None, is_slow=True
-    )
+            yield Work(title, "decisions/s", partial(_loop, kind, hints), 50, 1, repeats=5)
+    first = partial(_in_turn, _first_tournament)
+    yield Work("first tournament, ppo and expert", "seconds", first, 10, None, is_slow=True)
     for name, agents, shuffles in (
         ("a Python bot and expert", f"{_BOT.name}:PlainBot expert-v0", 1_000),
         ("expert and mindist", "expert-v0 mindist-v0", 20_000),
     ):
-        yield Work(
-            f"{name}, {shuffles:,} shuffles", "seconds", partial(_tournament, agents), shuffles, 2
-        )
+        played = partial(_in_turn, partial(_tournament, agents))
+        yield Work(f"{name}, {shuffles:,} shuffles", "seconds", played, shuffles, 2)
     if find_spec("torch"):
-        yield Work("training", "steps/s", _training, 100_000, 1, is_slow=True)
-        yield Work(
-            "training beside a busy process", "steps/s", _crowded_training, 100_000, 1, is_slow=True
-        )
+        for name, run in (
+            ("training", _training),
+            ("training beside a busy process", _crowded_training),
+        ):
+            yield Work(name, "steps/s", partial(_in_turn, run), 100_000, 1, is_slow=True)
 
 
 def measure(against: Release | None, quick: bool) -> list[dict[str, Any]]:
@@ -135,11 +163,11 @@ def measure(against: Release | None, quick: bool) -> list[dict[str, Any]]:
     for work in _works():
         if quick and work.is_slow:
             continue
-        for release in releases if work.small and not quick else ():
-            work.measure(release, work.small or 0)  # fills the compile cache
+        if work.small and not quick:
+            work.measure(releases, work.small)  # fills the compile cache
         size, repeats = (work.small or 0, 1) if quick else (work.size, work.repeats)
         # They take turns, so that a change in the machine's speed falls on both alike.
-        runs = [[work.measure(release, size) for release in releases] for _ in range(repeats)]
+        runs = [work.measure(releases, size) for _ in range(repeats)]
         rows.append(summarise(work, runs))
     return rows
 

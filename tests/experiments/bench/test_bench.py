@@ -161,3 +161,5 @@ def test_another_release_runs_its_own_code(tmp_path):
     main.write_text("raise SystemExit('no such command')")
     with pytest.raises(ValueError, match=r"failed in .*no such command"):
         waits.Release(tmp_path).rummy("train")
+    with pytest.raises(ValueError, match=r"(?s)failed in .*cannot import name 'Rules'"):
+        waits._loop("AecLoop", False, [waits.Release(tmp_path)], 1)
