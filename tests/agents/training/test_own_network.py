@@ -183,3 +183,17 @@ def test_a_program_is_imitated_from_the_command_line(tmp_path, no_export):
     bot = f"cmd:{sys.executable} {ROOT}/examples/json_bot.py"
     flags = "--recipe", tmp_path / "small.toml", "--steps", 1, "--init", bot, "--json"
     assert json.loads(rummy("train", "--out", tmp_path, *flags).stdout)["start"] == "imitation"
+
+
+def test_a_stored_run_of_a_users_network_plays_and_goes_on(tmp_path, monkeypatch, no_export):
+    shutil.copytree(SAMPLES / "training-v2", tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    tables = Tables(4, history=6)
+    tables.reset()
+    seen = tables.step([53] * 4).observation
+    expected = trained(tmp_path).module(torch.tensor(layout.scaled(seen)))[0].detach()
+    assert np.allclose(load("policy.onnx").policy.logits(seen), expected, atol=1e-4)
+    before = weights_in(tmp_path)
+    assert train(tmp_path, "recipe.toml", steps=192)["steps"] == 192
+    change = max(abs(after - before[key]).max() for key, after in weights_in(tmp_path).items())
+    assert 0 < change < 0.05
