@@ -1,6 +1,7 @@
 """Loads the next table, and its observation's memory, into the cache while this one is stepped.
 
-docs/performance.md has the gains.
+Without hints, a step is 1.25 times as fast for the first, and 1.36 for the second
+(docs/performance.md).
 """
 
 from typing import Any

@@ -28,7 +28,7 @@ NOT_POSSIBLE = -1
 def _solve(solver: Solver, wanted: int, two_sequences: int, memo: HintCache) -> None:
     """Solve the `wanted` discards into the cache, unless it already holds this hand.
 
-    It does after taking the open card. That makes a step 1.28 times as fast (docs/performance.md).
+    It does after taking the open card. That makes a step 1.22 times as fast (docs/performance.md).
     """
     setting = lowest(solver.jokers) | solver.joker_count << 8 | two_sequences << 16
     setting |= int(wanted == JOKER) << 17

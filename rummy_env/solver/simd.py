@@ -2,8 +2,6 @@
 
 Numba unrolls loops this short instead of vectorising them, so they are written in LLVM's own
 vector terms. Arrays must be long enough.
-
-`Tables.step` is 2.20 times as fast for it with hints, and no faster without (docs/performance.md).
 """
 
 from typing import Any
