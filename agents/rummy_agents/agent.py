@@ -81,9 +81,14 @@ class Agent:
             )
         if not isinstance(rng, np.random.Generator):
             raise InputError(f"rng must be a numpy.random.Generator, not {rng!r:.60}.")
-        spec = layout.spec_of(as_array("An observation", observation), self.reads)
-        rows = checked_observations(observation, given=spec)
-        actions = self.act_unchecked(rows, checked_masks(action_mask, observation), rng, spec)
+        policy = self.policy
+        checks_input = hasattr(policy, "checks_input") and not runs_users_code(policy)
+        if policy and checks_input and self.drop_rule is None:
+            actions = policy.act(observation, action_mask, rng)  # a check costs more than its move
+        else:
+            spec = layout.spec_of(as_array("An observation", observation), self.reads)
+            rows = checked_observations(observation, given=spec)
+            actions = self.act_unchecked(rows, checked_masks(action_mask, observation), rng, spec)
         answer: Array = actions.reshape(np.shape(observation)[:-1])[()]
         return answer
 

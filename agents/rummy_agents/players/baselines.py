@@ -132,7 +132,7 @@ def _choose(kind: int, rows: Array, masks: Array, chances: Array, actions: Array
 @dataclass(frozen=True)
 class Baseline:
     kind: int
-    ignores_hints = True
+    ignores_hints = checks_input = True
 
     def act(self, observation: Array, action_mask: Array, rng: np.random.Generator) -> Array:
         rows = checked_observations(observation)

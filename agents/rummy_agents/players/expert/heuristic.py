@@ -282,7 +282,7 @@ def _choose(
 class Expert:
     """With `standing="blind"` it drops in a match as it would in a single deal."""
 
-    uses_hints = True
+    uses_hints = checks_input = True
 
     def __init__(self, standing: str = "heeded") -> None:
         self.heeds = one_of("standing", standing, ("heeded", "blind")) == "heeded"
