@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from rummy_env.engine.chance import random_below, reseed, shuffle_cards
 from rummy_env.engine.determinize import determinize
-from rummy_env.engine.end_of_deal import payoff
+from rummy_env.engine.end_of_deal import loser_score, payoff
 from rummy_env.engine.hidden_moves import play
 from rummy_env.engine.replay import next_action, replay_move, rewind, suppose_hand
 from rummy_env.engine.state import Table
@@ -22,8 +22,10 @@ from rummy_env.observation.encode import Observation, as_observation
 from rummy_env.observation.hidden_cards import observe
 from rummy_env.observation.validate import checked_masks
 from rummy_env.rules import Rules
+from rummy_env.solver.bitboards import count as card_count
 from rummy_env.solver.bitboards import lowest as lowest_card
 from rummy_env.solver.card_ids import (
+    distance_after,
     finish_cards,
     joker_cards,
     load_hand,
@@ -43,10 +45,12 @@ __all__ = [  # noqa: RUF022
     # Observations
     "checked_observations", "checked_masks", "with_history", "Observation", "as_observation",
     # The solver
-    "Solver", "new_solver", "load_hand", "joker_cards", "lowest_card", "solve_distance",
-    "solve_outs", "outs_after", "solve_points", "points_after", "finish_cards",
+    "Solver", "new_solver", "load_hand", "joker_cards", "lowest_card", "card_count",
+    "solve_distance", "solve_outs", "distance_after", "outs_after", "solve_points", "points_after",
+    "finish_cards",
     # Tables of your own
     "Table", "records_of", "tables_of", "step_unhinted", "decode", "observe", "play", "payoff",
+    "loser_score",
     # Their hidden cards, and their past
     "determinize", "reseed", "random_below", "shuffle_cards",
     "rewind", "next_action", "replay_move", "suppose_hand",

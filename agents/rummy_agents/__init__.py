@@ -10,6 +10,7 @@ from rummy_agents.agent import Agent, Strategy
 from rummy_agents.loading import load
 from rummy_agents.rollouts import Outcomes, rollout
 from rummy_agents.seating import AgentError, Seating
+from rummy_agents.values.api import card_beliefs, match_chances, move_values
 from rummy_env.checks import require_extra
 from rummy_env.old_paths import serve_old_paths
 
@@ -19,10 +20,13 @@ __all__ = [
     "Outcomes",
     "Seating",
     "Strategy",
+    "card_beliefs",
     "export",
     "load",
     "load_network",
     "make_vec_env",
+    "match_chances",
+    "move_values",
     "rollout",
     "train",
 ]
@@ -69,8 +73,8 @@ def train(
     return api.train(out, recipe, settings, workers, device, threads, report)
 
 
-def load_network(name: str | os.PathLike[str] = "ppo") -> Any:
-    """The built-in network as a torch module, with the weights of "ppo", a policy file or a run.
+def load_network(name: str | os.PathLike[str] = "ppo-v0") -> Any:
+    """The built-in network as a torch module, with the weights of "ppo-v0", a policy file or a run.
 
     It takes observations as float32 counts (n, size), and gives the logits (n, 57).
     """

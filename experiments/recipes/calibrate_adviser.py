@@ -66,7 +66,7 @@ def measure(records: Array, rules: Rules, agent: Agent, seed: np.random.SeedSequ
     def value(positions: Array, hidden: str, each: int = ROLLOUTS) -> Array:
         lineup = np.zeros(rules.players, int)
         chance = seed.spawn(1)[0]
-        played = play_positions(positions, rules, None, [agent], lineup, hidden, chance, each)
+        played = play_positions(positions, rules, [None], [agent], lineup, hidden, chance, each)[0]
         return played.payoff.reshape(-1, each).mean(axis=1)
 
     values = {

@@ -1,6 +1,6 @@
 """Prints the tables of docs/drop-study.md from the committed results. To remake it all:
 
-rummy drop-study --out study --score fitted
+rummy drop-study --out study --score fitted --stronger ppo-v0
 cp study/findings.json experiments/results/drop-study.json
 cp study/cells.csv experiments/results/drop-study-cells.csv
 cp study/first-drop.png docs/images/
@@ -23,7 +23,7 @@ SETTINGS = {
     "round 1": "opponents drop by the best answer to that",
     "round 2": "opponents drop by the next answer",
     "weaker": "the player is `mindist`",
-    "stronger": "the player is `ppo`",
+    "stronger": "the player is `ppo-v0`",
 }
 
 

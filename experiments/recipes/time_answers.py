@@ -7,12 +7,13 @@ import time
 
 import numpy as np
 
-from rummy_agents import load
+from rummy_agents import load, move_values
 from rummy_env import DROP, Tables, format_cards
 from rummy_experiments import advise
 
 SEED = 7003
-MOVES = {"minscore": 5000, "mindist": 5000, "expert": 5000, "ppo": 5000, "search": 500}
+MOVES = {"minscore": 5000, "mindist": 5000, "expert": 5000, "ppo": 5000, "search": 2000}
+MOVES |= {"ppo-v0": 5000, "search-v0": 300}
 DEALS = 30
 
 
@@ -25,6 +26,21 @@ def move_seconds(name: str, moves: int) -> list[float]:
         seconds.append(time.perf_counter() - started)
         turn = tables.step(action)
     return seconds[100:]  # the first moves load compiled code
+
+
+def value_times(players: int) -> dict[str, float]:
+    """For a batch of positions some turns into the deal."""
+    tables, rng = Tables(1000, {"players": players}, SEED), np.random.default_rng(SEED)
+    turn, expert, found = tables.reset(), load("expert"), {}
+    for _ in range(15):
+        turn = tables.step(expert.act(turn.observation, turn.action_mask, rng))
+    views = [tables.view(row) for row in range(len(tables))]
+    for name, given in {"observations": turn.observation, "views": views}.items():
+        move_values(given[:9])
+        started = time.perf_counter()
+        move_values(given)
+        found[name] = round(time.perf_counter() - started, 3)
+    return found
 
 
 def advice_seconds(place: int) -> list[float]:
@@ -47,6 +63,8 @@ if __name__ == "__main__":
     for name, moves in MOVES.items():
         taken = 1000 * np.array(move_seconds(name, moves))
         print(f"{name}: median {np.median(taken):.3f} ms a move, mean {taken.mean():.3f}")
+    for players in (2, 6):
+        print(f"move_values at {players} players, in ms a position: {value_times(players)}")
     for place in (0, 1):
         taken = np.array(advice_seconds(place))
         print(

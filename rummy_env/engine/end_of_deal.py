@@ -12,7 +12,7 @@ MORE_THAN_ANY_HAND = 131
 
 
 @compiled
-def _loser_score(public: Public, seat: int, points: int) -> int:
+def loser_score(public: Public, seat: int, points: int) -> int:
     points = min(points, public.rules.max_points)
     if public.rules.deal_show and public.turns[seat] == 0:
         points //= 2
@@ -37,7 +37,7 @@ def score_deal(table: Table, declarer: int, solver: Solver) -> None:
     for seat in range(public.rules.players):
         if public.status[seat] == PLAYING:
             table.won[seat] |= public.ending == SHOWDOWN and table.points[seat] == lowest
-            points = _loser_score(public, seat, table.points[seat])
+            points = loser_score(public, seat, table.points[seat])
             table.points[seat] = 0 if table.won[seat] else points
 
 

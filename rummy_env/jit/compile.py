@@ -28,6 +28,7 @@ _PARTS = {
     "rummy_env.analysis": "the solver",
     "rummy_env.": "the engine",
     "rummy_agents.players.": "the built-in players",
+    "rummy_agents.values.": "the values of moves",
     "rummy_agents.training.": "the trainer",
     "rummy_agents.": "the roll-outs",
     "rummy_experiments.": "this command",

@@ -1,4 +1,4 @@
-"""A position before the draw whose history is missing, and likely histories for it."""
+"""A position whose history is missing, and likely histories for it."""
 
 import functools
 from dataclasses import dataclass
@@ -92,14 +92,24 @@ def turn_order(
 
 
 class PartialPosition(NamedTuple):
-    """A hand and the open cards, at a point in the turn order."""
+    """A hand and the open cards as a turn begins, and perhaps the draw that followed."""
 
     order: TurnOrder
-    hand: list[int]
+    before_draw: list[int]
     cut_card: int
     open_deck: list[int]  # bottom first; only the top card, unless `whole_open_deck`
     whole_open_deck: bool = False
     notes: tuple[str, ...] = ()
+    drawn: tuple[int, ...] = ()  # the card, if it has drawn from the closed deck
+    has_taken: bool = False
+
+    @property
+    def has_drawn(self) -> bool:
+        return self.has_taken or bool(self.drawn)
+
+    @property
+    def hand(self) -> list[int]:
+        return [*self.before_draw, *self.drawn, *self.open_deck[-1:] * self.has_taken]
 
     @property
     def rules(self) -> Rules:
@@ -114,25 +124,37 @@ class PartialPosition(NamedTuple):
         return self.order.turns[self.seat]
 
     def checked(self) -> "PartialPosition":
-        if len(self.hand) != HAND_SIZE:
-            raise InputError(f"A hand before the draw has 13 cards, not {len(self.hand)}.")
-        cards, rules = [*self.hand, self.cut_card, *self.open_deck], self.rules
+        if len(self.before_draw) != HAND_SIZE:
+            raise InputError(
+                f"A hand has 14 cards after the draw, or else 13 cards, not {len(self.hand)}."
+            )
+        if not self.open_deck and (self.whole_open_deck or not self.drawn):
+            raise InputError("The position has no open_card.")
+        cards, rules = self._shown, self.rules
         try:
             if len(set(cards)) < len(cards) or not rules.jokers_per_deck:
                 check_copies(cards, rules.decks, rules.jokers_per_deck)
         except InputError as error:
             raise InputError(f"Among the hand, the cut card and the open cards, {error}") from None
-        if self.whole_open_deck:
-            turns = sum(self.order.turns)
-            if not 1 <= len(self.open_deck) <= turns + 1 - self.order.fewest_takes:
-                raise InputError(f"{turns} turns cannot leave {len(self.open_deck)} open cards.")
+        turns = sum(self.order.turns)
+        if len(self.open_deck) > turns + 1 - self.order.fewest_takes:
+            lying = len(self.open_deck) - self.has_taken
+            raise InputError(f"{turns + self.has_taken} turns cannot leave {lying} open cards.")
+        is_barred = self.has_taken and turns and not rules.take_open_joker
+        if is_barred and not card_points(self.open_deck[-1], wild_rank_of(self.cut_card)):
+            raise InputError("Under these rules a discarded joker cannot be taken.")
         return self
+
+    @property
+    def _shown(self) -> list[int]:
+        return [*self.before_draw, *self.drawn, self.cut_card, *self.open_deck]
 
     @property
     def assumptions(self) -> list[str]:
         order, said = self.order, list(self.notes)
         if turns := sum(order.turns):
             known = "the open deck" if self.whole_open_deck else "the open card"
+            known = known if self.open_deck else "the number"
             said.append(
                 f"Only {known} is known of {turns} earlier turn{'s' * (turns > 1)}. "
                 "The other moves are filled in at random."
@@ -154,12 +176,16 @@ class PartialPosition(NamedTuple):
         """Tables with all that the seat knows, each after a history of its own."""
         order = self.order
         left = self.rules.copies(np.arange(CARD_KINDS))
-        left -= np.bincount([*self.hand, self.cut_card, *self.open_deck], minlength=CARD_KINDS)
+        left -= np.bincount(self._shown, minlength=CARD_KINDS)
         unseen = np.arange(CARD_KINDS).repeat(left)
-        distinct = count if sum(order.turns) else 1
+        distinct = count if sum(order.turns) or not self.open_deck else 1
         tables = []
         for _ in range(distinct):
             first_open, events = self._history(unseen, rng)
+            events += [Event(self.seat, "draw", card) for card in self.drawn]
+            events += [
+                Event(self.seat, "take", card) for card in self.open_deck[-1:] * self.has_taken
+            ]
             opening = self.cut_card, first_open, order.first_seat
             tables.append(
                 rebuild(self.rules, order.standing, self.seat, self.hand, opening, events)
@@ -179,14 +205,14 @@ class PartialPosition(NamedTuple):
             tops[k] = card
         if tops[0] < 0 and not self.whole_open_deck:  # chance turned it up, so it may be a joker
             at = rng.integers(len(unseen))
-            if thrown[unseen[at]] or movers[0] != self.seat:
+            if thrown[unseen[at]] or movers[:1] != [self.seat]:
                 tops[0], unseen = int(unseen[at]), np.delete(unseen, at)
-                takes |= set() if thrown[tops[0]] else {0}
+                takes |= set() if thrown[tops[0]] or not movers else {0}
         # Weighted sampling without replacement, by exponential races.
         races = rng.exponential(size=len(unseen)) / (thrown[unseen] + 1e-9)
         spare = unseen[np.argsort(races)].tolist()
-        held = sorted(self.hand, key=lambda card: not thrown[card]) if takes else []
-        for k in reversed(range(len(movers))):
+        held = sorted(self.before_draw, key=lambda card: not thrown[card]) if takes else []
+        for k in reversed(range(len(tops))):
             if tops[k] < 0:
                 own = k in takes and movers[k] == self.seat
                 cards = held if own else spare
@@ -206,6 +232,7 @@ class PartialPosition(NamedTuple):
         count = max(rng.binomial(theirs, TAKE_SHARE), self.order.fewest_takes)
         if self.whole_open_deck:
             count = len(movers) + 1 - len(self.open_deck)
+        count = min(count, len(movers) + 1 - len(self.open_deck))
         shuffled = rng.permutation(len(movers)).tolist()
         return set(sorted(shuffled, key=lambda k: movers[k] == self.seat)[:count])
 

@@ -2,22 +2,24 @@
 
 import functools
 from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rummy_env.cards import ACE, CARD_NAMES, PRINTED_JOKER, RANKS, wild_rank_of
+from rummy_env.cards import ACE, CARD_NAMES, HAND_SIZE, PRINTED_JOKER, RANKS, wild_rank_of
 from rummy_env.checks import one_of, whole_number
 from rummy_env.engine.standing import Standing, StandingLike, checked_standing
 from rummy_env.engine.status import Phase, Status
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_env.positions.missing_history import PartialPosition, TurnOrder, turn_order
-from rummy_env.rules import Rules
+from rummy_env.rules import MAX_SEATS, Rules
 from rummy_env.text.parsing import as_card, as_cards, parse_wild
 from rummy_env.text.reading_rules import stored_rules
 from rummy_env.view import View, cards_of, check_derived_keys, position_fields, table_from
 
+_NO_TURNS = [[0] * seats for seats in range(2, MAX_SEATS + 1)]
 _STATUSES = {status.name.lower(): status for status in Status}
 
 
@@ -64,42 +66,73 @@ class FullPosition(NamedTuple):
 Position = FullPosition | PartialPosition
 
 
-def read_position(given: View | Mapping[str, Any], rules: Rules | None = None) -> Position:
-    """The position of a seat that is to move. `rules` serve where it has none of its own."""
+def read_position(
+    given: View | Mapping[str, Any], rules: Rules | None = None, to_move: bool = True
+) -> Position:
+    """The position of a seat, which must be `to_move`. `rules` serve where it has none."""
     values = given.to_dict() if isinstance(given, View) else given
     if not isinstance(values, Mapping):
         raise InputError(f"A position must be a JSON object, not {values!r:.60}.")
     if rules is not None and values.get("rules") is None:
         values = {**values, "rules": rules.to_dict()}
-    if not values.get("events"):
+    if not values.get("events") and not _is_fresh_view(values):
         return _without_events(values)
     record, seat, own_rules = table_from(values)
     check_derived_keys(values, record, seat, own_rules)
-    if record["public"]["to_move"][0] != seat:
+    if to_move and record["public"]["to_move"][0] != seat:
         raise InputError(f"It is not seat {seat}'s turn in this position.")
     return FullPosition(record, own_rules, seat)
+
+
+def _is_fresh_view(values: Mapping[str, Any]) -> bool:
+    """Whether it is all of a view from before the first move, whose history is rightly empty."""
+    has_all = all(field.name in values for field in fields(View))
+    return has_all and values["to_move"] == values["first_seat"] and values["turns"] in _NO_TURNS
 
 
 def typed_position(
     cards: Any,
     wild: str | int,
-    open_card: int | str,
+    open_card: int | str | None,
     rules: Rules,
     seat: int = 0,
     turn: int = 1,
     dropped: int = 0,
     standing: StandingLike | None = None,
+    taken: int | str | None = None,
 ) -> PartialPosition:
-    """A hand at a place in the turn order, where `dropped` opponents left at their first turn."""
-    hand, top = as_cards(cards), as_card(open_card)
+    """A hand at a place in the turn order, where `dropped` opponents left at their first turn.
+
+    Of 14 cards, one was `taken` from the open deck, or else the last was drawn.
+    """
+    hand, drawn, tops = _split_draw(
+        as_cards(cards), taken, [] if open_card is None else [as_card(open_card)]
+    )
     notes: tuple[str, ...] = ()
     cut = _named_card(wild) if isinstance(wild, str) else None
     if cut is None:
-        cut = _spare_cut_card(parse_wild(wild), [*hand, top], rules)
+        cut = _spare_cut_card(parse_wild(wild), [*hand, *tops, *drawn], rules)
         notes = (f"The cut card is {CARD_NAMES[cut]}.",)
     sheet, more = _standing(standing, rules)
     order = _typed_order(rules, sheet, seat, turn, dropped)
-    return PartialPosition(order, hand, cut, [top], False, (*notes, *more)).checked()
+    position = PartialPosition(order, hand, cut, tops, False, (*notes, *more))
+    return position._replace(drawn=tuple(drawn), has_taken=taken is not None).checked()
+
+
+def _split_draw(
+    hand: list[int], taken: int | str | None, open_deck: list[int]
+) -> tuple[list[int], list[int], list[int]]:
+    """The hand as the turn began, any card drawn from the closed deck, and the open cards then."""
+    if len(hand) != HAND_SIZE + 1:
+        if taken is not None:
+            raise InputError(f"After taking the open card a hand has 14 cards, not {len(hand)}.")
+        return hand, [], open_deck
+    if taken is None:
+        return hand[:-1], hand[-1:], open_deck
+    if (card := as_card(taken)) not in hand:
+        raise InputError(f"The card taken, {CARD_NAMES[card]}, is not among the 14.")
+    at = hand.index(card)
+    return hand[:at] + hand[at + 1 :], [], [*open_deck, card]
 
 
 @functools.lru_cache(maxsize=4096, typed=True)
@@ -158,8 +191,13 @@ def _without_events(given: Mapping[str, Any]) -> PartialPosition:
     values = position_fields(given, ("seat", "hand", "cut_card"))
     rules = stored_rules(values.get("rules"))
     seat = whole_number("seat", values["seat"], 0, rules.players - 1)
-    if values.get("to_move", seat) != seat or str(values.get("phase", "draw")).lower() != "draw":
-        raise InputError(f"Without its events, a position must have seat {seat} about to draw.")
+    hand = as_cards(values["hand"])
+    phase = "discard" if len(hand) > HAND_SIZE else "draw"
+    if values.get("to_move", seat) != seat or str(values.get("phase", phase)).lower() != phase:
+        raise InputError(
+            f"Without its events, a position must have seat {seat} about to draw, with 13 cards, "
+            "or about to discard, with 14."
+        )
     sheet, notes = _standing(values.get("standing"), rules)
     notes += () if "rules" in values else ("The rules are the default ones, for two players.",)
     status = _seated(sheet, rules)
@@ -176,7 +214,11 @@ def _without_events(given: Mapping[str, Any]) -> PartialPosition:
     turns = None
     if "turns" in values:
         listed = _by_seat("turns", values["turns"], rules)
-        turns = tuple(whole_number("turns", n, 0, rules.max_turns) for n in listed)
+        begun = [phase == "discard" and other == seat for other in range(rules.players)]
+        turns = tuple(
+            whole_number("turns", n, int(now), rules.max_turns) - now
+            for n, now in zip(listed, begun, strict=True)
+        )
     else:
         notes += ("This is the seat's first turn.",)
     order = turn_order(rules, sheet, seat, first, turns[seat] if turns else 0, tuple(status), turns)
@@ -184,18 +226,20 @@ def _without_events(given: Mapping[str, Any]) -> PartialPosition:
     cut = as_card(values["cut_card"])
     if "wild_rank" in values and parse_wild(str(values["wild_rank"])) != wild_rank_of(cut):
         raise InputError(f"The wild_rank is not that of the cut card, {CARD_NAMES[cut]}.")
-    price = rules.drop_price(order.turns[seat])
+    price = rules.drop_price(order.turns[seat] + (phase == "discard"))
     if values.get("drop_price", price) != price:
         raise InputError(f"By the position's rules and turns, its drop_price is {price}.")
-    open_deck = _open_cards(values, untouched=not any(order.turns))
-    hand = as_cards(values["hand"])
-    return PartialPosition(order, hand, cut, open_deck, "open_deck" in values, notes).checked()
+    taken = values.get("taken_card")
+    shown = _open_cards(values, untouched=not any(order.turns) and taken is None)
+    hand, drawn, open_deck = _split_draw(hand, taken, shown)
+    position = PartialPosition(order, hand, cut, open_deck, "open_deck" in values, notes)
+    return position._replace(drawn=tuple(drawn), has_taken=taken is not None).checked()
 
 
 def _open_cards(values: Mapping[str, Any], untouched: bool) -> list[int]:
     deck = as_cards(values.get("open_deck", []))
     keys = ["open_card", *["first_open"] * untouched]
     tops = {*deck[-1:], *(as_card(values[key]) for key in keys if key in values)}
-    if len(tops) != 1:
-        raise InputError(f"The position has {'two different' if tops else 'no'} open_card.")
+    if len(tops) > 1:
+        raise InputError("The position has two different open_card.")
     return deck or list(tops)

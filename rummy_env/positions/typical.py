@@ -5,19 +5,35 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from rummy_env.cards import HAND_SIZE
-from rummy_env.engine.public_moves import open_deal
+from rummy_env.actions import ACTION_COUNT, TAKE_OPEN
+from rummy_env.cards import HAND_SIZE, NO_CARD
+from rummy_env.engine.public_moves import note_draw, note_take, open_deal
 from rummy_env.engine.rule_set import rule_set
 from rummy_env.engine.standing import write_sheet
 from rummy_env.engine.state import PLAYING, Table
 from rummy_env.jit import Array, kernel
-from rummy_env.layout import HINTED
+from rummy_env.layout import BASE, HINTED
+from rummy_env.observation.hidden_cards import observe
 from rummy_env.positions.missing_history import TAKE_SHARE, PartialPosition, TurnOrder
 from rummy_env.positions.reading import Position
-from rummy_env.rules import MAX_SEATS, MAX_TURNS, Rules
-from rummy_env.tables import Tables
+from rummy_env.rules import MAX_SEATS, MAX_TURNS
+from rummy_env.solver.melds import new_solver
 
 QUANTILES = 8
+
+
+def observations_of(positions: Sequence[Position], hints: bool = False) -> Array:
+    """Each seat's own. Where the history is missing, they show no earlier move."""
+    rows = np.empty((len(positions), (HINTED if hints else BASE).size), np.int16)
+    _observe(_records(positions), np.array([p.seat for p in positions], np.int64), hints, rows)
+    return rows
+
+
+@kernel
+def _observe(tables: Array, seats: Array, hints: bool, rows: Array) -> None:
+    solver, mask = new_solver(), np.empty(ACTION_COUNT, np.int8)
+    for index in range(len(rows)):
+        observe(tables[index], seats[index], hints, solver, rows[index], mask)
 
 
 def typical_observations(positions: Sequence[Position]) -> Iterator[Array]:
@@ -26,7 +42,7 @@ def typical_observations(positions: Sequence[Position]) -> Iterator[Array]:
     Without a history, nobody knows how many open cards each opponent took. So that number goes
     through the quantiles of its binomial distribution. Which cards they were is not modelled.
     """
-    observations = Tables._of(_records(positions), Rules(MAX_SEATS)).observe().observation
+    observations = observations_of(positions, hints=True)
     seen = HINTED.fields(observations)
     partial = np.array([isinstance(position, PartialPosition) for position in positions])
     turns = seen["turns"][partial, 1:] * (seen["status"][partial, 1:] == PLAYING)
@@ -63,13 +79,28 @@ def _seated(order: TurnOrder) -> bytes:
 
 @kernel
 def _deal_cards(tables: Array, rows: Array, cards: Array) -> None:
-    """Each row of `cards` is the cut card, the open card and the hand."""
+    """Each row of `cards` is the cut card, the open card, the draw or -1, and the hand."""
     for index, row in enumerate(rows):
         table, public, seat = tables[row], tables[row].public, tables[row].public.to_move
-        open_deal(public, cards[index, 0], cards[index, 1], public.first_seat)
+        top, draw = cards[index, 1], cards[index, 2]
+        open_deal(public, cards[index, 0], max(top, 0), public.first_seat)
+        if top == NO_CARD:  # after a closed draw it may be unknown
+            public.open_size, public.unplaced[0] = 0, public.unplaced[0] + 1
         public.to_move, public.first_open_remains = seat, public.turns.sum() == 0
-        for card in cards[index, 2:]:
+        for card in cards[index, 3:]:
             table.hands[seat, card] += 1
+        if draw == TAKE_OPEN:
+            note_take(public)
+            table.hands[seat, top] += 1
+        elif draw != NO_CARD:
+            note_draw(public)
+            table.hands[seat, draw] += 1
+
+
+def _cards(position: PartialPosition) -> tuple[int, ...]:
+    top = position.open_deck[-1] if position.open_deck else NO_CARD
+    draw = TAKE_OPEN if position.has_taken else position.drawn[0] if position.drawn else NO_CARD
+    return position.cut_card, top, draw, *position.before_draw
 
 
 def _records(positions: Sequence[Position]) -> Array:
@@ -80,6 +111,5 @@ def _records(positions: Sequence[Position]) -> Array:
     )
     records = np.frombuffer(bytearray().join(parts), Table.dtype)
     if partial := {at: p for at, p in enumerate(positions) if isinstance(p, PartialPosition)}:
-        cards = [(p.cut_card, p.open_deck[-1], *p.hand) for p in partial.values()]
-        _deal_cards(records, np.array(list(partial)), np.array(cards))
+        _deal_cards(records, np.array(list(partial)), np.array([*map(_cards, partial.values())]))
     return records

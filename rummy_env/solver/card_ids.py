@@ -33,9 +33,14 @@ def solve_distance(solver: Solver, discards: int) -> tuple[int, int]:
 
 @compiled
 def solve_outs(solver: Solver, discards: int) -> tuple[int, int]:
-    """As `solve_distance`, and it prepares `outs_after` for these discards."""
+    """As `solve_distance`, and it prepares `distance_after` and `outs_after` for these discards."""
     distance.solve_outs(solver, bitboard_of(discards))
     return solver.distance, by_card_id(solver.best_discards)
+
+
+@compiled
+def distance_after(solver: Solver, card: int) -> int:
+    return int(distance.distance_after(solver, BIT_OF[card]))
 
 
 @compiled

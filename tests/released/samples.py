@@ -27,7 +27,7 @@ from rummy_env.render import render_text
 
 GYM_ID = "rummy_agents:IndianRummy-v0"
 DROPPERS = ["expert:drop=short", "expert:drop=fitted", "mindist:drop=thumb"]
-SEARCH = "search:rollouts=16"
+SEARCH = "search:rollouts=16"  # in the release, and so in its pickles, that is search-v0
 AGENTS = [
     *("random", "minscore", "mindist", "expert", SEARCH, *DROPPERS),
     *("expert:drop=never", "minscore:drop=distance", "mindist:drop=expert"),

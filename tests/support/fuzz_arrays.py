@@ -12,7 +12,7 @@ from functools import partial
 
 import numpy as np
 
-from rummy_agents import Seating, load, rollout
+from rummy_agents import Seating, card_beliefs, load, move_values, rollout
 from rummy_env import DROP, InputError, Rules, Tables, add_hints, layout
 from rummy_env.jit import kernel
 
@@ -22,7 +22,7 @@ GAMES = [
     Rules.preset("online", players=6, match="pool101"),
     Rules(players=4, match="deals3", jokers_per_deck=0),
 ]
-NAMES = ["random", "minscore", "mindist", "expert", "search:rollouts=8", "ppo"]
+NAMES = ["random", "minscore", "mindist", "expert", "search-v0:rollouts=8", "search", "ppo"]
 NAMES += [f"mindist:drop={rule}" for rule in ("thumb", "expert", "distance", "short", "fitted")]
 
 
@@ -82,6 +82,8 @@ def with_edited_rows(tables, agents, rng):
     observation, mask = turn.observation, turn.action_mask
     edit(observation, mask, rng)
     yield "add_hints", partial(add_hints, observation)
+    yield "move_values", partial(move_values, observation, mask)
+    yield "card_beliefs", partial(card_beliefs, observation)
     for agent in agents:
         yield agent.label, partial(agent.act, observation, mask, rng)
     agent = agents[rng.integers(len(agents))]

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from rummy_agents.agent import Agent
+from rummy_agents.beliefs.learned import believe_hands
 from rummy_agents.beliefs.particle_filter import infer_hands
 from rummy_agents.beliefs.weighted import weigh_hands
 from rummy_agents.loading import load
 from rummy_env.lowlevel import Array, determinize
 
-HIDDEN = ("inferred", "weighted", "uniform", "true", "true_hands")
+HIDDEN = ("inferred", "believed", "weighted", "uniform", "true", "true_hands")
 
 
 def deal_worlds(
@@ -35,6 +36,8 @@ def deal_worlds(
     worlds = records.repeat(each) if hidden == "true" else dealt(each)
     if hidden == "weighted":
         weigh_hands(worlds)
+    elif hidden == "believed":
+        believe_hands(dealt(1), worlds)
     elif hidden == "inferred":
         # A strategy may remember, and a history would lack the draws: neither can be asked about
         # made-up pasts.

@@ -8,7 +8,7 @@ passed over. Some of its draws from the closed deck are then played again, keepi
 import numpy as np
 
 from rummy_agents.players.expert.compiled_move import look, new_workspace
-from rummy_agents.players.neighbours import FACE_VALUES, NEIGHBOURS
+from rummy_agents.values.neighbours import FACE_VALUES, NEIGHBOURS
 from rummy_env import Status
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD
 from rummy_env.lowlevel import (
@@ -63,7 +63,7 @@ def weigh_cards(seen: Observation, belief: Belief) -> None:
 
 
 @compiled
-def _draw(table: Table, hand: Array, odds: Array, pool: Array) -> None:
+def draw_weighted(table: Table, hand: Array, odds: Array, pool: Array) -> None:
     weight = 0.0
     for card in range(CARD_KINDS):
         weight += pool[card] * odds[card]
@@ -94,20 +94,20 @@ def _put_back_worst(hand: Array, known: Array, wild_rank: int, pool: Array, solv
 
 
 @compiled
-def _stack_closed_deck(table: Table, cards: Array, pool: Array) -> None:
+def stack_closed_deck(table: Table, cards: Array, pool: Array) -> None:
     shuffle_cards(table, cards, table.closed_deck)
     for position in range(table.public.closed_size):
         pool[table.closed_deck[position]] -= 1
 
 
 @compiled
-def _deal_hand(seen: Observation, place: int, size: int, table: Table, belief: Belief) -> None:
+def deal_hand(seen: Observation, place: int, size: int, table: Table, belief: Belief) -> None:
     hand = table.hands[(table.public.to_move + place) % seen.players]
     for card in range(CARD_KINDS):
         hand[card] = seen.known[place, card]
         size -= seen.known[place, card]
     for _ in range(size):
-        _draw(table, hand, belief.odds[place], belief.pool)
+        draw_weighted(table, hand, belief.odds[place], belief.pool)
 
 
 @compiled
@@ -117,17 +117,17 @@ def deal_hidden(seen: Observation, table: Table, belief: Belief, solver: Solver)
     for card in range(CARD_KINDS):
         pool[card], belief.counts[card] = seen.unseen[card], seen.reshuffled[card]
     if seen.reshuffles:
-        _stack_closed_deck(table, belief.counts, pool)
+        stack_closed_deck(table, belief.counts, pool)
     for place in range(1, seen.players):
         if seen.status[place] == Status.PLAYING:
-            _deal_hand(seen, place, HAND_SIZE, table, belief)
+            deal_hand(seen, place, HAND_SIZE, table, belief)
             hand = table.hands[(table.public.to_move + place) % seen.players]
             replayed = min(round(REPLAYED_SHARE * belief.draws[place]), MOST_REPLAYED)
             for _ in range(0 if seen.reshuffles or not seen.closed_size else replayed):
-                _draw(table, hand, belief.odds[place], pool)
+                draw_weighted(table, hand, belief.odds[place], pool)
                 _put_back_worst(hand, seen.known[place], seen.wild_rank, pool, solver)
     if not seen.reshuffles:
-        _stack_closed_deck(table, pool, pool)
+        stack_closed_deck(table, pool, pool)
 
 
 @kernel
@@ -141,4 +141,4 @@ def weigh_hands(tables: Array) -> None:
         for place in range(1, seen.players):
             if seen.status[place] != Status.PLAYING:
                 size = table.hands[(table.public.to_move + place) % seen.players].sum()
-                _deal_hand(seen, place, size, table, belief)
+                deal_hand(seen, place, size, table, belief)

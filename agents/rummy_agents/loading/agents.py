@@ -15,18 +15,14 @@ from rummy_agents.loading.names import AgentName, parse_name, split_python
 from rummy_agents.loading.user_files import UserFile, option_value
 from rummy_agents.players.baselines import MINDIST, MINSCORE, RANDOM, Baseline
 from rummy_agents.players.expert.heuristic import Expert
+from rummy_agents.players.onnx_policy import OnnxPolicy
 from rummy_agents.players.search import Search
+from rummy_agents.players.value_player import LookaheadPlayer, ValuePlayer
 from rummy_env import InputError
 from rummy_env.checks import known_keys
 from rummy_env.files import suggest
 
 AgentLike = Any  # a name, a path, an Agent, a Strategy subclass, or an object with `act`
-
-
-def _onnx_policy(path: Path, choice: str | None = None) -> Any:
-    from rummy_agents.players.onnx_policy import OnnxPolicy  # onnxruntime is slow to import
-
-    return OnnxPolicy(path, choice)
 
 
 # A frozen name always plays the same way. Better play gets a new version beside it.
@@ -36,7 +32,9 @@ BUILT_IN: dict[str, Callable[..., Any]] = {
     "mindist-v0": functools.partial(Baseline, MINDIST),
     "expert-v0": Expert,
     "search-v0": Search,
-    "ppo-v0": functools.partial(_onnx_policy, weights.FOLDER / "ppo-v0.onnx"),
+    "ppo-v0": functools.partial(OnnxPolicy, weights.FOLDER / "ppo-v0.onnx"),
+    "search-v1": LookaheadPlayer,
+    "ppo-v1": ValuePlayer,
 }
 NEWEST = {name.rpartition("-")[0]: name for name in BUILT_IN}
 
@@ -74,7 +72,7 @@ def _player(name: AgentName, options: dict[str, str], move_timeout: float | None
         file = UserFile(Path(name.target))
         return replace(_from_object(file.player(name.attribute), name.label, values), _source=file)
     if name.kind == "policy":
-        make: Callable[..., Any] = functools.partial(_onnx_policy, Path(name.target))
+        make: Callable[..., Any] = functools.partial(OnnxPolicy, Path(name.target))
     elif (frozen := NEWEST.get(name.target, name.target)) in BUILT_IN:
         make = BUILT_IN[frozen]
     else:

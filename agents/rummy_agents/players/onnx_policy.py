@@ -1,14 +1,15 @@
 """Plays a policy from its ONNX file, with neither torch nor pickle. See docs/formats.md."""
 
 import json
-import os
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
 import numpy as np
-import onnxruntime
 
 from rummy_agents import weights
+from rummy_agents.players.choosing import CHOICES, pick
+from rummy_agents.players.value_player import ValuePlayer
+from rummy_agents.values.sessions import open_session
 from rummy_env import InputError, layout
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.checks import check_version, one_of, typed_fields
@@ -16,9 +17,9 @@ from rummy_env.files import errors_from
 from rummy_env.lowlevel import Array, checked_observations
 
 METADATA_KEY = "rummy_policy"
-FORMAT_VERSION = 2  # adds `history`; a policy without one is still written as version 1
+FORMAT_VERSION = 3  # 2 adds `history` and 3 `base`; a policy has the lowest that holds it
 INPUT, OUTPUT = "observation", "logits"
-CHOICES = ("argmax", "sample")
+BASE = "ppo-v1"
 MAX_BYTES = 1 << 30
 BATCH_ROWS = 256  # larger batches fall out of the processor's cache
 
@@ -29,15 +30,7 @@ class _Contract(TypedDict):
     hints: Any  # read as true or false
     choice: Any
     history: NotRequired[int]
-
-
-def pick(logits: Array, mask: Array, rng: np.random.Generator | None) -> Array:
-    """The best legal action of each row or, given `rng`, one drawn from the softmax."""
-    if np.isnan(logits[mask != 0]).any():
-        raise InputError("The policy's logits are not numbers.")
-    scores = logits if rng is None else logits + rng.gumbel(size=logits.shape)
-    actions: Array = np.where(mask, np.maximum(scores, -1e30), -np.inf).argmax(axis=1)
-    return actions
+    base: NotRequired[str]
 
 
 class OnnxPolicy:
@@ -45,6 +38,7 @@ class OnnxPolicy:
 
     shipped = False
     observation_spec: layout.ObservationSpec | None = None  # set if it reads a history
+    base: ValuePlayer | None = None  # whose logits the model's are added to
 
     def __init__(self, path: Path, choice: str | None = None) -> None:
         try:
@@ -54,7 +48,7 @@ class OnnxPolicy:
         except OSError as error:
             raise InputError(f"Cannot read the policy {path}: {error.strerror}.") from None
         try:
-            self._session = _session(self._model)
+            self._session = open_session(self._model)
         except Exception:
             raise InputError(
                 f"{path} is not an ONNX model, or it is damaged. "
@@ -65,6 +59,9 @@ class OnnxPolicy:
         self.uses_hints = bool(contract["hints"])
         if contract.get("history"):
             self.observation_spec = layout.spec(self.uses_hints, contract["history"])
+        if "base" in contract:
+            one_of(f"The base of {path}", contract["base"], (BASE,))
+            self.base = ValuePlayer()
         self._samples = one_of("choice", choice or contract["choice"], CHOICES) == "sample"
 
     @property
@@ -76,7 +73,7 @@ class OnnxPolicy:
         return vars(self) | {"_session": None}  # sessions do not pickle
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _session=_session(state["_model"]))
+        vars(self).update(state, _session=open_session(state["_model"]))
 
     def logits(self, observation: Array) -> Array:
         reads = self.observation_spec or layout.spec(self.uses_hints)
@@ -90,19 +87,11 @@ class OnnxPolicy:
             self._session.run([OUTPUT], {INPUT: rows[at : at + BATCH_ROWS].astype(np.float32)})[0]
             for at in range(0, len(rows), BATCH_ROWS)
         ]
-        return np.concatenate(parts)
+        logits: Array = np.concatenate(parts)
+        return logits if self.base is None else logits + self.base.logits(observation)
 
     def act(self, observation: Array, action_mask: Array, rng: np.random.Generator) -> Array:
         return pick(self.logits(observation), action_mask, rng if self._samples else None)
-
-
-def _session(model: bytes) -> Any:
-    if os.environ.get("ORT_DISABLE_TELEMETRY") == "1":
-        onnxruntime.disable_telemetry_events()  # it may have started before the variable was set
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1  # workers supply the cores
-    options.log_severity_level = 4
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
 def _contract(path: Path, session: Any) -> dict[str, Any]:

@@ -10,7 +10,13 @@ from rummy_agents.agent import Agent, runs_users_code
 from rummy_agents.beliefs.sampling import HIDDEN
 from rummy_agents.loading import AgentLike, load
 from rummy_agents.processes.threads import map_on_threads, usable_cores
-from rummy_agents.rollouts.playing import GROUP, GROUPS_AT_ONCE, Outcomes, play_positions
+from rummy_agents.rollouts.playing import (
+    GROUP,
+    GROUPS_AT_ONCE,
+    TO_THE_END,
+    Outcomes,
+    play_positions,
+)
 from rummy_env import DROP, InputError, Tables, View
 from rummy_env.actions import ACTION_COUNT, ACTION_NAMES
 from rummy_env.aec import RummyEnv
@@ -45,8 +51,9 @@ def rollout(
         agents: One for all seats, or a list by seat.
         n: How many roll-outs.
         hidden: "inferred" from the others' moves, supposing that they play as their agents do;
-            "weighted" by the quicker odds of `search`; "uniform" among the unseen cards; "true", as
-            they lie on the real table; or "true_hands", with the closed deck shuffled.
+            "believed", by the network of `card_beliefs`; "weighted" by the rough odds of
+            `search-v0`; "uniform" among the unseen cards; "true", as they lie on the real table;
+            or "true_hands", with the closed deck shuffled.
         seed: Decides the hidden cards and the agents' random choices.
         whole_match: Play on to the end of the match, and fill in `match_won`.
     """
@@ -59,32 +66,35 @@ def rollout(
     groups = math.ceil(n / GROUP)
     size = min(groups, GROUPS_AT_ONCE)
     seated = seat_agents(agents, source.rules.players)
-    parts = batches(
-        source, move, *seated, hidden, seed, math.ceil(groups / size), size, whole_match
-    )
-    return Outcomes.joined(list(parts), n)
+    match = TO_THE_END if whole_match else None
+    parts = batches(source, [move], *seated, hidden, seed, math.ceil(groups / size), size, match)
+    return Outcomes.joined([part[move] for part in parts], n)
 
 
 def batches(
     position: Position,
-    action: int | None,
+    actions: list[int | None],
     agents: Sequence[Agent],
     lineup: Array,
     hidden: str,
     seed: int,
     count: int,
     groups: int,
-    whole_match: bool,
-) -> Iterator[Outcomes]:
-    """Independent batches of roll-outs, on demand. Threads change none of them."""
+    match: str | None,
+) -> Iterator[dict[int | None, Outcomes]]:
+    """Independent batches of roll-outs by action, on demand. Threads change none of them.
+
+    The caller may strike out `actions` on the way, to spare the work.
+    """
     seed = whole_number("The seed", seed, 0)
 
-    def play(number: int) -> Outcomes:
+    def play(number: int) -> dict[int | None, Outcomes]:
         history, chance = np.random.SeedSequence(seed, spawn_key=(number,)).spawn(2)
         records = position.records(groups, np.random.default_rng(history))
-        return play_positions(
-            records, position.rules, action, agents, lineup, hidden, chance, GROUP, whole_match
+        found = play_positions(
+            records, position.rules, actions, agents, lineup, hidden, chance, GROUP, match
         )
+        return dict(zip(actions, found, strict=True))
 
     threads = min(usable_cores(), MOST_THREADS, count) if all(map(_thread_safe, agents)) else 1
     for first in range(0, count, threads):

@@ -1,5 +1,6 @@
 """Deals the hidden cards of many positions, and plays them to the end."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
@@ -11,12 +12,14 @@ from rummy_agents.beliefs.sampling import deal_worlds
 from rummy_agents.processes.threads import stop_if_asked
 from rummy_agents.seating import Seating
 from rummy_agents.stats import mean_interval
-from rummy_env import DROP, Rules, Status, Tables, Turn
+from rummy_agents.values.standings import Match, chances
+from rummy_env import DROP, Rules, Status, Tables, Turn, layout
 from rummy_env.checks import one_of
 from rummy_env.lowlevel import Array, tables_of
 
 GROUP = 24  # roll-outs that share one run of the inference
 GROUPS_AT_ONCE = 48
+TO_THE_END, BY_STANDING = "to the end", "by standing"
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class Outcomes:
     points: Array  # its penalty points
     won: Array
     dropped: Array  # now or later
-    match_won: Array  # this seat's share of the win; NaN unless the whole match was played
+    match_won: Array  # this seat's share of the win; NaN if the match was not followed
     group: Array  # roll-outs of one group may share hidden hands; groups are independent
     _pot: float = field(default=0.0, repr=False)  # how far a payoff can lie from the others
 
@@ -59,33 +62,37 @@ _NAMES = tuple(each.name for each in fields(Outcomes) if each.repr)
 def play_positions(
     records: Array,
     rules: Rules,
-    action: int | None,
+    actions: Sequence[int | None],
     agents: Sequence[Agent],
     lineup: Array,
     hidden: str,
     seed: np.random.SeedSequence,
     each: int = GROUP,
-    whole_match: bool = False,
-) -> Outcomes:
-    """Play each record on `each` times, as one group. The action None is any but a drop.
+    match: str | None = None,
+) -> list[Outcomes]:
+    """Play each record on `each` times, as one group, after each action. None is any but a drop.
 
-    `lineup` holds an index into `agents` for each seat, or for each record and seat.
+    `lineup` holds an index into `agents` for each seat, or for each record and seat. A match is
+    followed TO_THE_END, or BY_STANDING with `match_chances` after this deal, or not at all.
     """
     # The cards take all their chance first, so they cannot depend on the action.
     rng = np.random.default_rng(seed)
     lineup = np.broadcast_to(lineup, (len(records), rules.players))
-    worlds = deal_worlds(records, agents, lineup, hidden, each, rng)
-    tables = tables_of(worlds, rules, any(agent.uses_hints for agent in agents))
-    seating = Seating(tables, agents, lineup.repeat(each, axis=0), rng)
-    seating.duplicate = False  # copies of one table are not the seatings of a shuffle
-    seating.spare_hints()
-    results = _play_out(tables, seating, action, whole_match)
-    pot = 0 if action == DROP else rules.players * rules.largest_penalty  # a drop's cost is sure
-    return Outcomes(*results, np.arange(len(worlds)) // each, pot)
+    worlds, found = deal_worlds(records, agents, lineup, hidden, each, rng), []
+    for action in actions:
+        copies = worlds.view(np.uint8).copy().view(worlds.dtype)  # NumPy is slow on nested records
+        tables = tables_of(copies, rules, any(agent.uses_hints for agent in agents))
+        seating = Seating(tables, agents, lineup.repeat(each, axis=0), copy.deepcopy(rng))
+        seating.duplicate = False  # copies of one table are not the seatings of a shuffle
+        seating.spare_hints()
+        results = _play_out(tables, seating, action, match)
+        pot = 0 if action == DROP else rules.players * rules.largest_penalty  # a drop's is sure
+        found.append(Outcomes(*results, np.arange(len(worlds)) // each, pot))
+    return found
 
 
 def _play_out(
-    tables: Tables, seating: Seating, action: int | None, whole_match: bool
+    tables: Tables, seating: Seating, action: int | None, match: str | None
 ) -> tuple[Array, Array, Array, Array, Array]:
     rows, turn = np.arange(len(tables)), tables.observe()
     seats, agents = turn.seat, seating.agents
@@ -98,18 +105,24 @@ def _play_out(
         actions = np.full(len(rows), action)
 
     deals, settled = turn.outcome.copy(), np.zeros(len(rows), bool)
-    match_won = np.full(len(rows), np.nan)
+    match_won, rules = np.full(len(rows), np.nan), tables.rules()
+    played = layout.fields(turn.observation)["deals_played"] + 1
 
     def stop(rows: Array, turn: Turn, _: Array | None) -> Array:
         stop_if_asked()
         own = np.arange(len(rows)), seats[rows]
         ended = (turn.deal_done | turn.out[own]) & ~settled[rows]
         deals[rows[ended]], settled[rows[ended]] = turn.outcome[ended], True
-        over: Array = turn.outcome["finished"][own] if whole_match else ended
-        if whole_match:
-            winners = turn.outcome["match_won"]
+        over: Array = ended
+        if match == TO_THE_END:
+            over, winners = turn.outcome["finished"][own], turn.outcome["match_won"]
             shares = winners[own] / np.maximum(winners.sum(axis=1), 1)
             match_won[rows[over]] = shares[over]
+        elif match == BY_STANDING:
+            over, by_seat = turn.deal_done, slice(rules.players)
+            scores, out = (turn.outcome[name][over, by_seat] for name in ("score", "eliminated"))
+            shares = chances(Match.of(rules), scores, ~out, played[rows[over]])
+            match_won[rows[over]] = shares[np.arange(len(shares)), seats[rows[over]]]
         seating.abandon(rows[over])
         return over
 

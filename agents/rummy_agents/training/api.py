@@ -30,6 +30,7 @@ from rummy_env.text import as_rules
 MOST_WORKERS, MOST_THREADS, USUAL_THREADS = 256, 256, 4
 # A network that can play already needs smaller steps, and no protection from the drop.
 FROM_WEIGHTS: dict[str, Any] = {"learning_rate": 3e-4, "entropy": 0.003, "drop_from": 0.0}
+FROM_BASE: dict[str, Any] = FROM_WEIGHTS | {"entropy": 0.0}  # which would only blur its values
 FROM_IMITATION: dict[str, Any] = {"learning_rate": 1e-3, "drop_from": 0.15}
 
 _training = threading.local()
@@ -76,6 +77,8 @@ def make_recipe(given: dict[str, Any], out: Path, kind: type | None = None) -> R
     if not has_init:
         return Recipe(**given)
     found = find_pretrained(given["init"])
+    if found.weights is None and found.shape and not given.get("network"):
+        return Recipe(**found.shape | FROM_BASE | given)
     if found.weights and bool(found.users_network) == bool(given.get("network")):
         recipe = Recipe(**found.shape | FROM_WEIGHTS | given)
         if not found.misfit(recipe, make_network(recipe, kind)):

@@ -16,7 +16,8 @@ from gymnasium import spaces
 from torch import Tensor, nn
 
 from rummy_agents.players import onnx_policy
-from rummy_agents.players.onnx_policy import CHOICES, INPUT, OUTPUT, OnnxPolicy
+from rummy_agents.players.choosing import CHOICES
+from rummy_agents.players.onnx_policy import INPUT, OUTPUT, OnnxPolicy
 from rummy_env import DROP, InputError, Rules, Tables, add_hints, layout
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.checks import MissingExtraError, one_of
@@ -74,6 +75,7 @@ def write_policy(
     scaled: bool,
     choice: str,
     history: int = 0,
+    base: str | None = None,
 ) -> None:
     """See `rummy_agents.export`."""
     choice, history = one_of("choice", choice, CHOICES), layout.spec(True, history).history
@@ -86,7 +88,7 @@ def write_policy(
     check_results([(path, "ONNX")])
     network: nn.Module = _Logits(copy.deepcopy(policy)).cpu().eval()
     network, hints, sample = _fitted(network, hints, history, scaled)
-    graph = _trace(network, sample)
+    graph = traced(network, {INPUT: sample[:5]}, [OUTPUT])
     contract = {
         "version": 1,
         "observation_version": layout.VERSION,
@@ -94,7 +96,9 @@ def write_policy(
         "choice": choice,
     }
     if history:
-        contract |= {"version": onnx_policy.FORMAT_VERSION, "history": history}
+        contract |= {"version": 2, "history": history}
+    if base:
+        contract |= {"version": 3, "base": base}
     graph.metadata_props.add(key=onnx_policy.METADATA_KEY, value=json.dumps(contract))
     with atomic_path(Path(path)) as temporary:
         temporary.write_bytes(graph.SerializeToString())
@@ -190,17 +194,18 @@ def _also_takes_hints(network: nn.Module, history: int) -> bool:
     return False
 
 
-def _trace(network: nn.Module, sample: Tensor) -> Any:
+def traced(network: nn.Module, samples: dict[str, Tensor], outputs: list[str]) -> Any:
+    """The ONNX model, for batches of any size."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
         warnings.simplefilter("ignore")
         try:
             program = torch.onnx.export(
                 network,
-                (sample[:5],),
-                input_names=[INPUT],
-                output_names=[OUTPUT],
-                dynamic_shapes=({0: torch.export.Dim.DYNAMIC},),
+                tuple(samples.values()),
+                input_names=list(samples),
+                output_names=outputs,
+                dynamic_shapes=({0: torch.export.Dim.DYNAMIC},) * len(samples),
                 verbose=False,
             )
         except Exception as error:
@@ -230,6 +235,7 @@ def _export_failure(error: BaseException) -> Exception:
 def _compare(network: nn.Module, exported: OnnxPolicy, sample: Tensor) -> None:
     with torch.no_grad():
         expected = network(sample).numpy()
+    exported.base = None  # the network's own logits
     try:
         logits = exported.logits(sample.numpy().astype(np.int16))
     except Exception as error:

@@ -12,7 +12,8 @@ from torch import Tensor, nn
 from rummy_agents.agent import Agent
 from rummy_agents.loading import load
 from rummy_agents.loading.agents import is_built_in
-from rummy_agents.players.onnx_policy import OnnxPolicy
+from rummy_agents.players.onnx_policy import BASE, OnnxPolicy
+from rummy_agents.players.value_player import ValuePlayer
 from rummy_agents.training import checkpoint
 from rummy_agents.training.export import sample_positions
 from rummy_agents.training.ppo.network import CardNetwork
@@ -20,7 +21,8 @@ from rummy_agents.training.recipe import Recipe
 from rummy_env import InputError
 from rummy_env.files import user_path
 
-SHAPE = ("hints", "history", "card_width", "table_width")  # the settings that weights depend on
+# The settings that weights depend on.
+SHAPE = ("hints", "history", "card_width", "table_width", "base")
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Pretrained:
         """Why the weights do not fit that recipe's network, if they do not."""
         if bool(self.users_network) != bool(recipe.network):
             return f"they are those of {self.users_network or 'the built-in network'}"
-        for setting in ("hints", "history"):
+        for setting in ("hints", "history", "base"):
             if self.shape.get(setting) != getattr(recipe, setting):
                 return f"they were trained with {setting} = {self.shape.get(setting)}".lower()
         return checkpoint.misfit(self.weights or {}, network)
@@ -56,19 +58,26 @@ def find_pretrained(name: str) -> Pretrained:
         shape = {setting: getattr(stored.recipe, setting) for setting in SHAPE}
         agent = str(policy) if policy.is_file() else None
         return Pretrained(stored.weights, shape, agent, True, stored.recipe.network)
-    network = _network_of(load(name))
+    player = load(name)
+    network = _network_of(player)
     if network is None:
-        return Pretrained(None, {}, name)
+        is_base = type(player.policy) is ValuePlayer and not (
+            player.drop_rule or player.needs_views
+        )
+        return Pretrained(None, {"base": BASE} if is_base else {}, name)
     widths = network.read_card.out_features, network.read_table.out_features
-    shape = dict(zip(SHAPE, (network.spec.hints, 0, *widths), strict=True))
+    shape = dict(zip(SHAPE, (network.spec.hints, 0, *widths, None), strict=True))
     return Pretrained(network.state_dict(), shape, name)
 
 
 def load_network(name: str) -> CardNetwork:
     """See `rummy_agents.load_network`."""
     found = find_pretrained(name)
-    if found.weights is None or found.users_network:
-        raise InputError(f"{name} does not hold the weights of the trainer's built-in network.")
+    if found.weights is None or found.users_network or found.shape["base"]:
+        raise InputError(
+            f"{name} does not hold the weights of the trainer's built-in network alone, "
+            "as ppo-v0 does."
+        )
     network = _card_network(*(found.shape[key] for key in ("hints", "card_width", "table_width")))
     if checkpoint.misfit(found.weights, network):
         raise InputError(f"The checkpoint of {name} is damaged.")

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from rummy_agents.players.onnx_policy import BASE
 from rummy_env import InputError, Rules, layout
 from rummy_env.checks import between, check_version, one_of, typed, typed_fields
 from rummy_env.errors import InputWarning
@@ -54,6 +55,7 @@ class Recipe:
     imitation_steps: Annotated[int, between(1, 10**10)] = 500_000
 
     network: str | None = None  # FILE.py:CLASS, in place of the built-in one
+    base: str | None = None  # "ppo-v1": the built-in network then learns a correction to it
     history: Annotated[int, between(0)] = 0  # moves that such a network reads
     card_width: Annotated[int, between(8, 1024)] = 48
     table_width: Annotated[int, between(8, 4096)] = 96
@@ -90,6 +92,8 @@ class Recipe:
             raise InputError("Give steps or minutes, not both.")
         if self.init is not None and self.imitate is not None:
             raise InputError("Give init or imitate, not both.")
+        if self.base is not None and (one_of("base", self.base, (BASE,)) and self.network):
+            raise InputError("Only the built-in network can correct a base.")
         if self.spec.history and self.network is None:
             raise InputError("The built-in network reads no history: name a network that does.")
         if not self.games or not all(map(self._opponents, self.games)):

@@ -22,6 +22,7 @@ from rummy_agents.training.distributed.team import Team
 from rummy_agents.training.evaluation import evaluate, plot_curve
 from rummy_agents.training.export import write_policy
 from rummy_agents.training.ppo.actor_critic import ActorCritic, NetworkPlayer
+from rummy_agents.training.ppo.correction import CorrectionNetwork
 from rummy_agents.training.ppo.experience import Experience, collect
 from rummy_agents.training.ppo.imitation import fit_critic, imitate
 from rummy_agents.training.ppo.league import League
@@ -43,7 +44,8 @@ def make_network(recipe: Recipe, kind: type | None = None) -> ActorCritic:
     """Untrained. `kind` is a user's class that was given as such, and not by its name."""
     torch.manual_seed(recipe.seed)
     if recipe.network is None:
-        return CardNetwork(recipe.hints, recipe.card_width, recipe.table_width).eval()
+        built_in = CorrectionNetwork if recipe.base else CardNetwork
+        return built_in(recipe.hints, recipe.card_width, recipe.table_width).eval()
     return user_network(recipe.network, recipe.spec, kind).eval()
 
 
@@ -145,6 +147,9 @@ class Run:
     def _take_weights(self, name: str) -> tuple[str | None, bool]:
         """Returns the agent to imitate instead, if any, and whether the critic is untrained."""
         found = find_pretrained(name)
+        if found.weights is None and self.recipe.base and found.shape.get("base"):
+            self.progress.start = "weights"
+            return None, True
         if found.weights is None:
             return found.agent, False
         fault = found.misfit(self.recipe, self.network)
@@ -242,7 +247,8 @@ class Run:
         checkpoint.save(self.out / CHECKPOINT, self.recipe, self.progress, networks, self.optimizer)
 
     def _export(self, path: Path) -> None:
-        write_policy(self.network, path, self.recipe.hints, False, "argmax", self.recipe.history)
+        recipe = self.recipe
+        write_policy(self.network, path, recipe.hints, False, "argmax", recipe.history, recipe.base)
 
     def _finish(self) -> dict[str, Any]:
         progress = self.progress

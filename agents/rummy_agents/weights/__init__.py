@@ -1,4 +1,4 @@
-"""The shipped networks. A file named `-v0` never changes."""
+"""The shipped networks. Those of a released version never change."""
 
 from pathlib import Path
 

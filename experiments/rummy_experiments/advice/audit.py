@@ -7,7 +7,8 @@ from typing import Any
 
 from rummy_agents import AgentError
 from rummy_env import InputError
-from rummy_experiments.advice.adviser import Advice, Adviser
+from rummy_experiments.advice.adviser import Adviser
+from rummy_experiments.advice.answer import Advice
 from rummy_experiments.advice.fast import FastAdviser
 from rummy_experiments.advice.logs import Entry
 from rummy_experiments.sheets.writing import as_object, beside

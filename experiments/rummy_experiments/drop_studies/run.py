@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from rummy_env.text import RulesLike
 from rummy_experiments.drop_studies.plan import DEALS, FORMAT, make_plan
 from rummy_experiments.drop_studies.stages import WORK, Progress, Stages
 from rummy_experiments.runner import RunFolder, read_manifest
+from rummy_experiments.runner.entrants import as_begun
 
 FINDINGS, CELLS, REPORT, FIGURE = "findings.json", "cells.csv", "report.html", "first-drop.png"
 
@@ -60,6 +62,7 @@ def drop_study(
 
     agents = (agent, opponents, weaker, stronger)
     plan = make_plan(rules, players, agents, score, deals, rounds, seed)
+    plan = replace(plan, entrants=as_begun(plan.entrants, Path(out)))
     with RunFolder(Path(out), FORMAT, plan.identity(), tables=()) as folder:
         if not folder.complete:
             stages = Stages(plan, folder, workers, cluster, progress or (lambda *_: None))

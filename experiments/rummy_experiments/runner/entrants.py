@@ -14,14 +14,15 @@ from typing import Any
 import numpy as np
 
 from rummy_agents import Agent, load
-from rummy_agents.loading.agents import NEWEST
+from rummy_agents.loading.agents import BUILT_IN, NEWEST
 from rummy_agents.loading.names import AgentName, parse_name
 from rummy_agents.loading.user_helpers import with_helpers
 from rummy_agents.loading.user_imports import forget
 from rummy_agents.players.subprocess_bots import Bot, join_command, split_command
 from rummy_env import InputError
-from rummy_env.files import user_path
+from rummy_env.files import read_json, user_path
 from rummy_experiments.runner.agent_files import is_file, listed_files, program_files
+from rummy_experiments.runner.folder import MANIFEST
 from rummy_experiments.runner.job import Block, file_hash
 from rummy_experiments.runner.watch import CallFailedError
 
@@ -100,6 +101,24 @@ def _entrant(given: Any, extra: Mapping[Path, str]) -> Entrant:
     # Bytes that are not UTF-8 reach us as surrogates, which Parquet cannot hold.
     label = typed.label.encode(errors="backslashreplace").decode()
     return Entrant(given.name, label, source, None, version, hashes, tuple(words))
+
+
+def as_begun(entrants: Sequence[Entrant], out: str | Path | None) -> tuple[Entrant, ...]:
+    """A bare name keeps the version that it meant when the run in `out` began."""
+    try:
+        stored = read_json(user_path(out) / MANIFEST)["agents"] if out is not None else []
+        versions = {each["name"]: each["version"] for each in stored}
+    except (InputError, OSError, KeyError, TypeError):  # opening the folder says what is wrong
+        versions = {}
+
+    def kept(entrant: Entrant) -> Entrant:
+        source, version = entrant.source, str(versions.get(entrant.name))
+        if source and version in BUILT_IN and version.rpartition("-")[0] == source.target:
+            frozen = dataclasses.replace(source, target=version)
+            return dataclasses.replace(entrant, source=frozen, version=version)
+        return entrant
+
+    return tuple(map(kept, entrants))
 
 
 def _found_in(folder: Path, word: str, index: int) -> str:

@@ -10,6 +10,7 @@ import polars as pl
 from rummy_env.checks import whole_number
 from rummy_env.files import write_atomic
 from rummy_experiments.runner import RunFolder, run_blocks
+from rummy_experiments.runner.entrants import as_begun
 from rummy_experiments.runner.folder import FAILURE
 from rummy_experiments.tournaments import exports
 from rummy_experiments.tournaments.config import Venue
@@ -32,6 +33,7 @@ def played(
 
     With `block`, only that block is played, and nothing is kept: this repeats a failure.
     """
+    plan = dataclasses.replace(plan, entrants=as_begun(plan.entrants, venue.out))
     numbers = range(plan.blocks)
     if block is not None:
         block = whole_number("block", block, 0, plan.blocks - 1)

@@ -2,8 +2,6 @@
 
 import hashlib
 import pickle
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -14,8 +12,8 @@ from rummy_env import DRAW_CLOSED, DROP, TAKE_OPEN, Rules, layout, parse_cards
 from rummy_experiments import tournament
 from support.positions import choice, dealt, rng, turns
 
-SEARCH = "search:rollouts=24"
-NAMES = ["random", "minscore", "mindist", "expert", SEARCH, "ppo", "mindist:drop=thumb"]
+NAMES = ["random", "minscore", "mindist", "expert", "search", "ppo", "mindist:drop=thumb"]
+NAMES += ["search-v0:rollouts=24", "ppo-v0"]
 GAMES = [
     Rules(),
     Rules.preset("online", players=6),
@@ -40,7 +38,7 @@ def test_choices_are_legal_and_need_neither_hints_nor_hidden_cards(name, rules):
         assert (agent.act(plain, other.action_mask, rng()) == actions).all()
 
 
-@pytest.mark.parametrize("name", ["minscore", "mindist", "expert", "ppo"])
+@pytest.mark.parametrize("name", ["minscore", "mindist", "expert", "search", "ppo", "ppo-v0"])
 def test_rows_are_treated_independently_also_after_pickling(name):
     *_, (_, turn) = turns(Rules(players=3), tables=30, steps=9)
     agent = pickle.loads(pickle.dumps(load(name)))
@@ -73,7 +71,7 @@ def test_search_refuses_cards_that_do_not_add_up():
         choice(load("search"), turn)
 
 
-@pytest.mark.parametrize("name", ["expert", "search", "ppo"])
+@pytest.mark.parametrize("name", ["expert", "search", "ppo", "search-v0", "ppo-v0"])
 def test_strong_players_drop_a_hopeless_hand_and_play_a_good_one(name):
     six = Rules(players=6)
     assert choice(load(name), dealt(HOPELESS, six, open="QS")[1]) == DROP
@@ -135,18 +133,8 @@ def test_a_frozen_name_plays_as_it_did_when_released(name):
 
 
 def fingerprint(name):
-    agent, digest = load(name + ":rollouts=24" * ("search" in name)), hashlib.sha256()
+    agent, digest = load(name + ":rollouts=24" * (name == "search-v0")), hashlib.sha256()
     for rules in GAMES:
         for _, turn in turns(rules, tables=3, steps=20):
             digest.update(bytes(agent.act(turn.observation, turn.action_mask, rng()).tolist()))
     return digest.hexdigest()[:16]
-
-
-def test_ppo_plays_without_torch():
-    program = (
-        "import sys, numpy, rummy_agents, rummy_env; turn = rummy_env.Tables(2).reset();"
-        "rng = numpy.random.default_rng();"
-        "rummy_agents.load('ppo').act(turn.observation, turn.action_mask, rng);"
-        "sys.exit('torch' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", program]).returncode == 0

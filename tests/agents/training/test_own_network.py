@@ -135,6 +135,18 @@ def test_a_short_run_from_ppo_keeps_its_strength(tmp_path, no_export):
     assert after["score"] > 8 and 0 < after["drop_rate"] < 0.2
 
 
+def test_a_run_from_the_newest_ppo_begins_as_that_player(tmp_path):
+    summary = train(tmp_path, **SMALL | {"init": "ppo", "steps": 1, "learning_rate": 1e-8})
+    assert (summary["start"], summary["recipe"]["base"]) == ("weights", "ppo-v1")
+    for _, turn in turns(Rules(players=3), tables=9, steps=12):
+        ours, base = (
+            load(name).policy.logits(turn.observation) for name in (summary["policy"], "ppo")
+        )
+        assert np.allclose(ours[:, :56], base[:, :56], atol=1e-2)
+    with pytest.raises(InputError, match="as ppo-v0 does"):
+        load_network(tmp_path)
+
+
 def test_a_run_starts_from_another_and_resumes_without_it(tmp_path, no_export):
     shutil.copytree(SAMPLES / "training-v1", tmp_path / "old")
     settings = SMALL | {"init": tmp_path / "old", "steps": 64}
@@ -147,7 +159,7 @@ def test_a_run_starts_from_another_and_resumes_without_it(tmp_path, no_export):
 
 
 def test_weights_that_do_not_fit_are_imitated_and_it_says_so(tmp_path, no_export):
-    settings = SMALL | {"init": "ppo", "steps": 1, "imitation_steps": 1}
+    settings = SMALL | {"init": "ppo-v0", "steps": 1, "imitation_steps": 1}
     for name, other in enumerate([{"network": Net}, {"card_width": 8}, {"hints": False}]):
         with pytest.warns(InputWarning, match="do not fit.*imitated instead"):
             assert train(tmp_path / str(name), **settings | other)["start"] == "imitation"

@@ -222,6 +222,8 @@ def test_exploit_finds_the_hole_in_a_flawed_agent():
     )
     report = json.loads(result.stdout)
     assert report["lower_bound"] > 10 and report["agent"] == flawed
+    assert report["gain"] - report["ci95"] > 10 and len(report["tried"]) == 6
+    assert report["best"]["opponent"] == report["tried"][0]["opponent"]
 
 
 def test_the_self_play_example_credits_each_seat():

@@ -33,7 +33,7 @@ def test_the_fuzz_of_edited_arrays_with_bounds_checks_on():
     run = subprocess.run(command, env=checked, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     outcomes = json.loads(run.stdout)
-    for name in ("add_hints", "expert", "search:rollouts=8", "ppo", "Seating.choose"):
+    for name in ("add_hints", "expert", "search", "ppo", "move_values", "Seating.choose"):
         assert min(outcomes[f"{name} answered"], outcomes[f"{name} refused"]) > 100
 
 

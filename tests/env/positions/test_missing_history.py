@@ -61,7 +61,7 @@ def test_a_position_says_what_it_had_to_assume():
     [
         ({"open_card": "2S"}, "2S appears twice"),
         ({"open_card": None}, "no open_card"),
-        ({"hand": HOPELESS + " 3C"}, "13 cards, not 14"),
+        ({"hand": HOPELESS + " 3C 4C"}, "13 cards, not 15"),
         ({"turns": [1, 3]}, "do not fit the order"),
         ({"turns": [40, 39]}, "closed deck has run out"),
         ({"turns": 2}, "list all 2 seats"),

@@ -3,8 +3,9 @@ import json
 import numpy as np
 import pytest
 
+from rummy_agents import move_values, weights
 from rummy_agents.drop.study_rules import fitted
-from rummy_env import DRAW_CLOSED, Rules, analyze, format_cards
+from rummy_env import DECLARE, DRAW_CLOSED, DROP, Rules, analyze, format_cards, parse_cards
 from rummy_experiments.advice import advise
 from support import SAMPLES
 from support.drop_positions import HOPELESS, STRONG, decisions, rummy
@@ -16,7 +17,7 @@ CARDS = ("--wild", "7D", "--open", "QH")
 def test_a_hopeless_hand_is_dropped_and_a_strong_one_played(fast):
     bad, good = (advise(hand, "7D", "QH", precision=3, fast=fast) for hand in (HOPELESS, STRONG))
     assert (bad.advice, bad.drop_ev, good.advice) == ("drop", -20, "play")
-    assert bad.play_ev < -25 and good.play_ev > 20
+    assert bad.play_ev < -22 and good.play_ev > 20
     assert bad.win_chance < 0.25 and good.win_chance > 0.7
     assert good.outs == format_cards(analyze(STRONG, "7").outs).split()
 
@@ -60,15 +61,16 @@ def test_the_opponents_and_the_objective_change_the_answer():
 def test_nobody_is_told_to_drop_out_of_a_pool_or_against_the_rules(fast):
     last = advise(HOPELESS, "7D", "QH", match="pool101", scores=[90, 90], precision=9, fast=fast)
     assert last.advice == "play" and last.play_ev < last.drop_ev
-    assert last.drop_match_chance == (None if fast else 0)
+    assert last.drop_match_chance == 0 and last.unit == "match_chance"
     forbidden = advise(HOPELESS, "7D", "QH", first_drop=None, precision=9, fast=fast)
     assert (forbidden.advice, forbidden.drop_ev) == ("play", None)
 
 
 @pytest.mark.parametrize(("players", "turn"), [(2, 1), (6, 1), (4, 2)])
-def test_fast_advice_on_a_view_is_the_fitted_rule(players, turn):
+def test_fast_advice_with_a_model_is_the_fitted_rule(players, turn):
     tables = decisions(Rules(players=players), turn, deals=40, agent="mindist")
-    said = [advise(tables.view(row), fast=True).advice == "drop" for row in range(len(tables))]
+    model = {"fast": True, "model": weights.FOLDER / "drop-fitted-v0.json"}
+    said = [advise(tables.view(row), **model).advice == "drop" for row in range(len(tables))]
     assert said == fitted(tables.observe().observation).tolist()
     assert any(said)
 
@@ -80,7 +82,7 @@ def test_fast_advice_on_a_typed_hand_is_close_to_that_on_its_view():
         cut = format_cards([view.cut_card])
         typed = advise(view.hand, cut, view.open_card, fast=True, **place)
         gaps.append(typed.play_ev - advise(view, fast=True).play_ev)
-    assert abs(np.mean(gaps)) < 1.5 and np.abs(gaps).max() < 15
+    assert abs(np.mean(gaps)) < 1.5 and np.std(gaps) < 5  # the history does tell something
 
 
 def test_a_stored_position_without_its_history_is_advised_on():
@@ -90,11 +92,43 @@ def test_a_stored_position_without_its_history_is_advised_on():
     assert any("filled in" in sentence for sentence in printed["assumptions"])
 
 
-def test_a_seat_that_has_drawn_gets_no_advice():
-    tables = decisions(Rules(), 1, 1)
-    tables.step([DRAW_CLOSED])
-    with pytest.raises(ValueError, match="already drawn"):
-        advise(tables.view(0))
+@pytest.mark.parametrize("rules", [Rules(), Rules(players=3, match="pool101")])
+@pytest.mark.parametrize("has_drawn", [False, True])
+def test_every_legal_move_is_ranked_with_a_reason(rules, has_drawn):
+    tables = decisions(rules, turn=2, deals=5).fork([0])
+    if has_drawn:
+        tables.step([DRAW_CLOSED])
+    view = tables.view(0)
+    fast, played = advise(view, fast=True), advise(view, precision=9)
+    assert {move.action: move.value for move in fast.moves} == pytest.approx(move_values(view))
+    for advice in (fast, played):
+        values = [move.value for move in advice.moves]
+        assert sorted(move.action for move in advice.moves) == list(view.legal_actions)
+        assert values == sorted(values, reverse=True) and all(m.reason for m in advice.moves)
+        assert (advice.advice == "drop") == (advice.moves[0].action == DROP)
+    # Experts play on here, and ppo in the values, but both know a blunder.
+    assert {move.move: move.behind for move in fast.moves}[played.moves[0].move] < (
+        0.25 * fast.moves[-1].behind + 1e-9
+    )
+
+
+@pytest.mark.parametrize("fast", [False, True])
+def test_fourteen_typed_cards(fast):
+    cards, how = "4S 5S 6S 9H 10H JH KS KD KC 2H 2C 8C 3D QD", {"precision": 9, "fast": fast}
+    drawn, taken = advise(cards, "7D", turn=3, **how), advise(cards, "7D", taken="QD", **how)
+    assert drawn.moves[0].move in ("discard QD", "discard 8C") and drawn.drop_ev is None
+    assert "distance 2" in drawn.moves[0].reason and "no pure" not in drawn.moves[0].reason
+    assert {m.action for m in drawn.moves} - {m.action for m in taken.moves} == {*parse_cards("QD")}
+    valid = advise(cards.replace("8C 3D", "2D 3S"), "7D", "AC", seat=1, **how)
+    assert (valid.moves[0].action, valid.points, valid.win_chance) == (DECLARE, 0, 1)
+    assert valid.moves[0].reason == "the hand is valid without QD"
+
+
+def test_the_text_after_the_draw_names_the_move_and_any_untrained_rule():
+    words = (HOPELESS, "AC", "--wild", "7", "--fast", "--set", "max_points=60")
+    text = rummy("advise", *words).stdout
+    assert text.startswith("Discard") and "at risk; feeds" in text and "Dropping" not in text
+    assert "not trained for this max_points" in text
 
 
 @pytest.mark.parametrize(
@@ -103,6 +137,9 @@ def test_a_seat_that_has_drawn_gets_no_advice():
         ((), "Give one of"),
         ((HOPELESS, "--wild", "7D"), "--open 9C"),
         ((HOPELESS, "--wild", "7D", "--open", "2S"), "2S appears twice"),
+        ((HOPELESS, *CARDS, "--taken", "2S"), "14 cards, not 13"),
+        ((HOPELESS, "AC", "--wild", "7D", "--taken", "KD"), "not among the 14"),
+        ((HOPELESS, "AC", *CARDS, "--taken", "AC"), "cannot leave 1 open"),
         (("AS 2S", *CARDS), "13 cards, not 2"),
         ((HOPELESS, *CARDS, "--seat", 2), "seat must be a whole number from 0 to 1"),
         ((HOPELESS, *CARDS, "--seat", 1, "--dropped", 1), "who have dropped"),

@@ -305,3 +305,13 @@ def test_a_mistyped_agent_leaves_the_folder_free(tmp_path):
     with pytest.raises(ValueError, match="Did you mean 'mindist'"):
         tournament("mindst", "random", out=tmp_path)
     assert len(tournament("mindist", "random", deals=2, out=tmp_path)) == 2
+
+
+def test_a_run_begun_when_a_bare_name_meant_an_older_agent_goes_on_with_that_one(tmp_path):
+    how = {"deals": 4, "block_size": 2, "workers": 1, "table": "rows"}
+    old = tournament("ppo-v0:label=ppo", "mindist", out=tmp_path, **how)
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    manifest["agents"][0]["name"], manifest["complete"] = "ppo", False
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    assert tournament("ppo", "mindist", out=tmp_path, **how).equals(old)
+    assert not tournament("ppo", "mindist", **how).equals(old)

@@ -23,7 +23,7 @@ from rummy_agents.players.expert.value_network import (
     shipped_model,
     total,
 )
-from rummy_agents.players.neighbours import FACE_VALUES, NEIGHBOURS
+from rummy_agents.values.neighbours import FACE_VALUES, NEIGHBOURS
 from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, Status
 from rummy_env.cards import CARD_KINDS
 from rummy_env.checks import one_of

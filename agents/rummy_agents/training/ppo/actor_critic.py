@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rummy_agents.players.onnx_policy import pick
+from rummy_agents.players.choosing import pick
 from rummy_agents.training.ppo.privileged_critic import PRIVILEGED
 from rummy_env import DROP
 from rummy_env.layout import ObservationSpec

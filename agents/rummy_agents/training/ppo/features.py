@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rummy_agents.players.neighbours import FACE_VALUES, SAME_RANK, neighbour
+from rummy_agents.values.neighbours import FACE_VALUES, SAME_RANK, neighbour
 from rummy_env import Rules, layout
 from rummy_env.cards import CARD_KINDS, HAND_SIZE
 from rummy_env.lowlevel import Array

@@ -32,13 +32,17 @@ MOST_ROWS_IN_JSON = 100_000
 
 def command(
     cards: Annotated[
-        list[str] | None, typer.Argument(metavar="[CARDS]", help="Your 13 cards.")
+        list[str] | None,
+        typer.Argument(metavar="[CARDS]", help="Your 13 cards, or 14 after the draw."),
     ] = None,
     wild: Annotated[
         str | None, typer.Option(metavar="CARD", help="The cut card, or only its rank.")
     ] = None,
     open_card: Annotated[
         str | None, typer.Option("--open", metavar="CARD", help="The top of the open deck.")
+    ] = None,
+    taken: Annotated[
+        str | None, typer.Option(metavar="CARD", help="Of 14 cards, the open card that you took.")
     ] = None,
     seat: Annotated[int | None, typer.Option(help="Your place in the turn order, 0 first.")] = None,
     turn: Annotated[
@@ -67,7 +71,7 @@ def command(
         ),
     ] = None,
     fast: Annotated[
-        bool, typer.Option("--fast", help="Ask the fitted model instead of playing on.")
+        bool, typer.Option("--fast", help="Ask the values of moves instead of playing on.")
     ] = False,
     model: Annotated[
         Path | None, typer.Option(metavar="FILE", help="With --fast: a study's fitted.json.")
@@ -78,7 +82,7 @@ def command(
         str, typer.Option(metavar="settlement|penalty", help="Whether winnings count.")
     ] = "settlement",
     hidden: Annotated[
-        str, typer.Option(metavar="inferred|uniform", help="How hidden cards are dealt.")
+        str, typer.Option(metavar="inferred|believed|uniform", help="How hidden cards are dealt.")
     ] = "inferred",
     precision: Annotated[float, typer.Option(help="Play until the interval is ± this.")] = 1.0,
     max_playouts: Annotated[int, typer.Option(help="Stop here at the latest.")] = 200_000,
@@ -88,16 +92,19 @@ def command(
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """Say whether to drop a hand, and what playing on is worth."""
+    """Rank the moves of a position, and say whether to drop."""
+    from rummy_env.cards import HAND_SIZE
     from rummy_env.files import check_results, plain_values, read_json
-    from rummy_env.text import make_rules
+    from rummy_env.text import as_cards, make_rules
     from rummy_experiments.advice import api
     from rummy_experiments.advice.logs import Log, parse_scores
 
     if sum(map(bool, (cards, position, file))) != 1:
-        fail("Give one of: 13 cards with --wild and --open, --position, or --file.")
+        fail("Give one of: your cards with --wild and --open, --position, or --file.")
     if file is None and (out or columns or words):
         fail("--out, --column and --word are for the audit of a --file.")
+    if file is not None and taken is not None:
+        fail("An audit is of drops, which come before the draw: leave out --taken.")
     fields = typed_rules(players, rules, settings)
     game = make_rules(fields)
     playing = agent, opponents, objective, hidden, precision, max_playouts, seed
@@ -123,15 +130,15 @@ def command(
         return
 
     if position is None:
-        if wild is None or open_card is None:
-            fail("Give the cut card and the open card, as in --wild 7D --open 9C.")
         asked = " ".join(cards or ())
+        if wild is None or (open_card is None and len(as_cards(asked)) == HAND_SIZE):
+            fail("Give the cut card and the open card, as in --wild 7D --open 9C.")
     elif not isinstance(asked := plain_values(read_json(position)), dict):
         fail("A position is one JSON object. For many, use --file.")
     elif "position" in asked:  # a line of a log
         asked = asked["position"]
     own_rules = game if players or rules or settings else None
-    place = seat, turn, dropped, parse_scores(scores)
+    place = seat, turn, dropped, parse_scores(scores), taken
     source = api.position_of(asked, wild, open_card, own_rules, *place)
     advice = api.advice_on(source, api.adviser_for(*playing, fast, model))
     if as_json:
@@ -139,7 +146,7 @@ def command(
     else:
         from rummy_experiments.advice.text import advice_text
 
-        print(advice_text(advice, api.hand_of(source)))
+        print(advice_text(advice, api.hand_of(source, advice)))
     if advice.ci95 is not None and advice.ci95 > precision:
         note(f"The interval is still wider than ±{precision:g}: raise --max-playouts.")
 
@@ -186,7 +193,8 @@ def _audit(
 
     rules = ", ".join(filter(None, (log.rules.match, house_rules(log.rules))))
     own = "A position's own rules count. Otherwise" if log.is_json else "Rules"
-    note("\n".join([*log.report.sentences(), f"{own}: {rules}.", *log.doubts()]))
+    doubts = [*log.doubts(), *sorted(getattr(adviser, "doubts", ()))]
+    note("\n".join([*log.report.sentences(), f"{own}: {rules}.", *doubts]))
     if totals.errors == totals.rows:
         fail(f"No row of {printable(log.path)} can be used; {totals.first_errors[0]}")
     for error in totals.first_errors:

@@ -1,0 +1,92 @@
+"""Runs and sets among sets of cards: ints with a bit for each card id."""
+
+import numpy as np
+
+from rummy_agents.values.neighbours import FACE_VALUES, NEIGHBOURS
+from rummy_env.cards import CARD_KINDS, PRINTED_JOKER
+from rummy_env.lowlevel import Array, compiled, lowest_card
+
+ANY_CARD = (1 << CARD_KINDS) - 1
+SUITED = (1 << PRINTED_JOKER) - 1
+ACES = sum(1 << 13 * suit for suit in range(4))
+KINGS = ACES << 12
+PADDED = CARD_KINDS + 1  # a plane of this length ends in a zero, for a neighbour that is no card
+# By card: two below, one below, one above, two above, and the other three of its rank.
+AROUND = (NEIGHBOURS % PADDED).astype(np.uint8)
+FACE = (FACE_VALUES / 10).astype(np.float32)
+
+
+@compiled
+def _up(cards: int) -> int:
+    return (cards & ~KINGS) << 1 | (cards & KINGS) >> 12
+
+
+@compiled
+def _down(cards: int) -> int:
+    return (cards & ~ACES) >> 1 | (cards & ACES) << 12
+
+
+@compiled
+def in_runs(cards: int) -> int:
+    """Those of the suited `cards` that are among three in a row. No run starts at a king."""
+    starts = cards & _down(cards) & _down(_down(cards)) & ~KINGS
+    return starts | _up(starts) | _up(_up(starts))
+
+
+@compiled
+def run_outs(cards: int) -> int:
+    """The other cards that would make three in a row with two of these."""
+    first, second = cards & ~KINGS, _down(cards) & ~KINGS
+    third = _down(_down(cards))
+    return (second & third | _up(first & third) | _up(_up(first & second))) & ~cards
+
+
+@compiled
+def in_pairs(cards: int) -> int:
+    """Those of the suited `cards` that have another of their rank, or one near in their suit."""
+    near = _up(cards) | _down(cards) | _up(_up(cards & ~KINGS)) | _down(_down(cards)) & ~KINGS
+    return cards & (near | ranks_held(cards)[0])
+
+
+@compiled
+def ranks_held(cards: int) -> tuple[int, int]:
+    """All cards of the ranks that these hold in two suits or more, and in three or more."""
+    a, b, c, d = cards, cards >> 13, cards >> 26, cards >> 39
+    two = a & b | c & d | (a | b) & (c | d)
+    three = a & b & (c | d) | (a | b) & c & d
+    return (two & 0x1FFF) * ACES, (three & 0x1FFF) * ACES
+
+
+@compiled
+def weight_of(cards: int, weights: Array) -> np.float32:
+    total = np.float32(0)
+    while cards:
+        total += weights[np.uint64(lowest_card(cards))]
+        cards &= cards - 1
+    return total
+
+
+@compiled
+def cards_in(counts: Array, copies: int) -> int:
+    """The set of the cards of which there are more than `copies`."""
+    cards = 0
+    for card in range(CARD_KINDS):
+        cards |= int(counts[card] > copies) << card
+    return cards
+
+
+@compiled
+def run_ways(card: int, chances: Array) -> float:
+    """The sum, over the runs of three through `card`, of the product for its other two cards."""
+    around = AROUND[card]
+    below, above = chances[around[1]], chances[around[2]]
+    between = 0.0 if card % 13 == 0 else below * above
+    return float(chances[around[0]] * below + between + above * chances[around[3]])
+
+
+@compiled
+def set_ways(card: int, chances: Array) -> float:
+    """The same over its sets of three."""
+    around = AROUND[card]
+    a, b, c = chances[around[4]], chances[around[5]], chances[around[6]]
+    return float(a * b + (a + b) * c)

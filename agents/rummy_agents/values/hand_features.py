@@ -1,0 +1,163 @@
+"""Thirteen cards as a row of numbers, given the odds of the cards that may come."""
+
+import math
+
+import numpy as np
+
+from rummy_agents.values.card_sets import (
+    ANY_CARD,
+    AROUND,
+    FACE,
+    PADDED,
+    SUITED,
+    in_pairs,
+    in_runs,
+    ranks_held,
+    run_outs,
+    run_ways,
+    set_ways,
+    weight_of,
+)
+from rummy_env.lowlevel import (
+    Array,
+    Solver,
+    Struct,
+    card_count,
+    compiled,
+    distance_after,
+    lowest_card,
+    outs_after,
+    points_after,
+    slot,
+)
+
+HAND_FEATURES = 60
+DISTANCE, POINTS = 0, 1  # their columns
+NEARBY = np.array([sum(1 << int(other) for other in set(row)) & SUITED for row in AROUND])
+
+
+class Holding(Struct):
+    """A solved hand of 13 cards."""
+
+    once: int = slot(np.int64)
+    twice: int = slot(np.int64)
+    outs: int = slot(np.int64)
+    known: int = slot(np.int64)  # taken in sight of the others
+    jokers: int = slot(np.int16)
+    distance: int = slot(np.int16)
+    points: int = slot(np.int16)  # before the cap
+
+
+class Odds(Struct):
+    """By card, for one seat. A player estimates them, and the critic knows them."""
+
+    wild: int = slot(np.int64)  # the set of jokers
+    draw: Array = slot(np.float32, PADDED)  # that it is the next closed card
+    offer: Array = slot(np.float32, PADDED)  # the seat before holds it, times its `spareness`
+    danger: Array = slot(np.float32, PADDED)  # that it is an out of the seat after
+
+
+@compiled
+def hold(solver: Solver, card: int, of_14: Holding, wild: int, held: Holding) -> None:
+    """What discarding `card` leaves, once the solver has its outs and points."""
+    held.once = of_14.once & ~(1 << card & ~of_14.twice)
+    held.twice = of_14.twice & ~(1 << card)
+    held.known = of_14.known & ~(1 << card)
+    held.jokers = of_14.jokers - (wild >> card & 1)
+    held.distance, held.points = distance_after(solver, card), points_after(solver, card)
+    held.outs = outs_after(solver, card) if held.distance else ANY_CARD
+
+
+@compiled
+def write_spareness(held: Holding, wild: int, spareness: Array) -> None:
+    """How readily each card would be thrown: a rough rule, which the networks learn to read."""
+    spareness[:] = 0
+    cards = held.once & ~wild
+    loose = cards & ~in_runs(held.once & SUITED) & ~ranks_held(cards)[1]
+    paired, spare = in_pairs(loose) & ~held.twice, loose | held.twice & ~wild
+    while spare:
+        card = lowest_card(spare)
+        spare &= spare - 1
+        spareness[card] = FACE[card] * (0.4 if paired >> card & 1 else 1.0)
+
+
+@compiled
+def _write_loose(loose: int, unmelded: int, odds: Odds, out: Array) -> None:
+    """The cards in no whole meld: how near each is to one, and what they cost meanwhile."""
+    out[:24] = 0
+    new_runs, set_pairs = run_outs(unmelded), ranks_held(loose)[0]
+    first = second = third = 0.0
+    cards = loose
+    while cards:
+        card = lowest_card(cards)
+        cards &= cards - 1
+        around, face = AROUND[card], FACE[card]
+        run_cards = new_runs & ~run_outs(unmelded & ~(1 << card))
+        by_run, by_set = 8.0 * weight_of(run_cards, odds.draw), 0.0
+        in_set_pair = set_pairs >> card & 1
+        for column in range(4, 4 + 3 * in_set_pair):
+            by_set += 8.0 * odds.draw[around[column]] * (1 - (loose >> around[column] & 1))
+        chance, hope = by_run + by_set, 150 * run_ways(card, odds.draw)
+        kind = 0 if run_cards else 2 if in_set_pair else 4
+        out[kind] += 0.3
+        out[kind + 1] += 0.4 * face
+        out[6] += 0.5 * by_run
+        out[7] += 0.5 * by_set
+        out[8] += 0.6 * by_run * face
+        out[9] += 0.6 * by_set * face
+        out[10] += 0.4 * math.sqrt(chance)
+        out[11] = max(out[11], chance)
+        out[12] += 0.5 * (run_cards != 0 and in_set_pair != 0)
+        out[13] += 0.5 * face * (kind < 4 and chance < 0.05)  # a pair with no live out
+        out[14 + (kind == 4)] += 0.5 * hope
+        out[16] += 75 * set_ways(card, odds.draw) * (kind == 4)
+        out[17] += odds.danger[card] * (1.0 if kind == 4 else 0.4)
+        out[18] += odds.danger[card] * face
+        out[19] = max(out[19], face * (kind == 4))
+        out[20] = max(out[20], face * (kind < 4))
+        first, second, third = (
+            max(first, face),
+            max(second, min(first, face)),
+            max(third, min(second, face)),
+        )
+    out[21], out[22], out[23] = first, second, third
+
+
+@compiled
+def write_hand(held: Holding, odds: Odds, out: Array) -> None:
+    cards, naturals, outs = held.once & SUITED, held.once & ~odds.wild, held.outs & ~odds.wild
+    runs, sets = in_runs(cards), naturals & ranks_held(naturals)[1]
+    twins = held.twice & naturals
+    loose = naturals & ~runs & ~sets | twins & (runs ^ sets)
+    unmelded = cards & ~runs & ~sets | loose
+    any_runs, new_runs = run_outs(cards), run_outs(unmelded)
+    new_sets = ranks_held(loose)[0] & ~loose
+    extensions = run_outs(runs) | ranks_held(sets)[1] & ~sets
+    out[DISTANCE], out[POINTS] = held.distance / 2 - 1.5, min(held.points, 80) / 25 - 1.5
+    for level in range(4):
+        out[2 + level] = held.distance <= level
+    out[6], out[7] = max(held.points - 70, 0) / 20, math.sqrt(min(held.points, 25)) / 2.5 - 1.5
+    out[8], out[9], out[10] = held.jokers - 1, held.jokers > 0, held.jokers > 1
+    out[11], out[12] = runs != 0, card_count(runs) / 3 - 1
+    out[13], out[14] = card_count(sets & ~runs) / 3, card_count(sets & runs)
+    out[15], out[16] = card_count(runs & odds.wild), card_count(runs) >= 6
+    out[17], out[18] = card_count(twins) / 2, weight_of(twins & ~runs & ~sets, FACE)
+    out[19] = weight_of(sets & ~runs, FACE) / 2
+    by_natural, by_joker = weight_of(outs, odds.draw), weight_of(held.outs & odds.wild, odds.draw)
+    out[20], out[21] = 4 * by_natural - 1, 10 * by_joker
+    out[22] = 4 * math.sqrt(by_natural + by_joker) - 2
+    by_run = weight_of(any_runs, odds.draw)
+    out[23], out[24] = 8 * by_run - 1, 4 * math.sqrt(by_run) * (runs == 0)
+    out[25], out[26] = 8 * weight_of(new_runs, odds.draw), 8 * weight_of(new_sets, odds.draw)
+    out[27] = 8 * weight_of(extensions & ~odds.wild, odds.draw)
+    out[28] = 8 * weight_of(outs & new_runs, odds.draw)
+    out[29] = 8 * weight_of(outs & new_sets, odds.draw)
+    out[30] = 8 * weight_of(outs & extensions, odds.draw)
+    out[31], out[32] = weight_of(outs, odds.offer), 2 * weight_of(any_runs, odds.offer)
+    out[33] = 2 * weight_of(new_runs | new_sets, odds.offer)
+    shown, given_away = held.known & ~odds.wild, 0
+    while shown:
+        given_away |= NEARBY[lowest_card(shown)]
+        shown &= shown - 1
+    out[34], out[35] = card_count(held.known) / 2, 2 * weight_of(outs & given_away, odds.offer)
+    _write_loose(loose, unmelded, odds, out[36:])
