@@ -105,6 +105,8 @@ def typed_position(
 
     Of 14 cards, one was `taken` from the open deck, or else the last was drawn.
     """
+    if taken is not None and open_card is not None and as_card(taken) == as_card(open_card):
+        open_card = None
     hand, drawn, tops = _split_draw(
         as_cards(cards), taken, [] if open_card is None else [as_card(open_card)]
     )

@@ -112,4 +112,7 @@ def _records(positions: Sequence[Position]) -> Array:
     records = np.frombuffer(bytearray().join(parts), Table.dtype)
     if partial := {at: p for at, p in enumerate(positions) if isinstance(p, PartialPosition)}:
         _deal_cards(records, np.array(list(partial)), np.array([*map(_cards, partial.values())]))
+    for at, position in partial.items():
+        for card in position.open_deck[:-1]:
+            records["public"]["unplaced"][at, card] -= 1
     return records

@@ -73,7 +73,10 @@ def make_recipe(given: dict[str, Any], out: Path, kind: type | None = None) -> R
         before = checkpoint.Checkpoint(out / checkpoint.NAME).recipe.to_dict()
         kept = [name for name, value in FORMER_DEFAULTS.items() if before[name] == value]
         kept += [*SHAPE, *FROM_WEIGHTS] * has_init  # its source may have changed or gone since
-        return Recipe(**{name: before[name] for name in kept} | given)
+        # A bare name goes on meaning the agent that the run began with.
+        frozen = {name: checkpoint.first_versions(given.get(name)) for name in checkpoint.NAMING}
+        same = {name: before[name] for name, value in frozen.items() if value == before[name]}
+        return Recipe(**{name: before[name] for name in kept} | given | same)
     if not has_init:
         return Recipe(**given)
     found = find_pretrained(given["init"])

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -19,6 +20,18 @@ from rummy_env.files import atomic_path, errors_from
 NAME = "checkpoint.npz"
 FORMAT = "rummy-checkpoint"
 FORMAT_VERSION = 2
+NAMING = ("games", "opponents", "evaluate_against", "imitate")  # the settings that name agents
+
+
+def first_versions(setting: Any) -> Any:
+    """With `ppo` and `search` as the first release meant them."""
+    if isinstance(setting, dict):
+        return {key: first_versions(each) for key, each in setting.items()}
+    if isinstance(setting, list | tuple):
+        return [first_versions(each) for each in setting]
+    return (
+        re.sub(r"^(ppo|search)(?=:|$)", r"\1-v0", setting) if isinstance(setting, str) else setting
+    )
 
 
 @dataclass
@@ -73,6 +86,10 @@ class Checkpoint:
             raise self._damaged from None
         check_version(path, header, FORMAT_VERSION, FORMAT)
         check_version(path, header, layout.VERSION, FORMAT, "observation_version")
+        if header["version"] == 1:
+            settings |= {
+                name: first_versions(settings[name]) for name in NAMING if name in settings
+            }
         with errors_from(path):
             self.recipe = Recipe.from_dict(FORMER_DEFAULTS | settings)
         try:

@@ -106,12 +106,13 @@ def move_values(view: Any, action_mask: Any = None, *, unit: str | None = None) 
         if action_mask is not None:
             values[checked_masks(action_mask, view) == 0] = np.nan
         return values.reshape(*view.shape[:-1], ACTION_COUNT)
-    found = [_by_action(*each) for each in zip(values, is_match & (unit != POINTS), strict=True)]
+    by_row = zip(values, parts[..., PAYOFF], is_match & (unit != POINTS), strict=True)
+    found = [_by_action(*each) for each in by_row]
     return found if isinstance(view, list | tuple) else found[0]
 
 
-def _by_action(values: Array, as_chances: bool) -> MoveValues:
-    order = np.argsort(-values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
+def _by_action(values: Array, payoffs: Array, as_chances: bool) -> MoveValues:
+    order = np.lexsort((-payoffs, -values))[: np.count_nonzero(~np.isnan(values))]
     found = MoveValues(zip(order.tolist(), values[order].tolist(), strict=True))
     found.unit = MATCH_CHANCE if as_chances else POINTS
     return found
@@ -123,6 +124,8 @@ def held_chances(rows: Array) -> Array:
     for start in range(0, len(rows), ROWS_AT_ONCE):
         some = slice(start, start + ROWS_AT_ONCE)
         beliefs = load_judge().beliefs(rows[some])
+        if not len(beliefs.by_card):  # an edited observation may have no opponent
+            continue
         is_last_copy = seen["unseen"][some, None] == 1
         by_seat = beliefs.by_card[beliefs.pairs] * (beliefs.pairs >= 0)[..., None, None]
         shares, any_copy = by_seat[..., SHARE], by_seat[..., ANY_COPY]

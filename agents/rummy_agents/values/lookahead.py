@@ -12,6 +12,7 @@ from rummy_agents.values.moves import Valuation, value_moves
 from rummy_agents.values.options import DRAWING, PARTS, PAYOFF
 from rummy_env import DRAW_CLOSED, DROP, TAKE_OPEN
 from rummy_env.cards import CARD_KINDS, NO_CARD
+from rummy_env.layout import BASE
 from rummy_env.lowlevel import Array
 
 CLOSE_DISCARD, CLOSE_DRAW = 2.0, 4.0  # in points: how far behind a move may be, and be looked into
@@ -26,7 +27,9 @@ def _after_draw(judge: Judge, readings: Array, feeds: Array) -> Array:
     queries = queries_of(which, cards, is_unseen=True)
     values = np.zeros((*chances.shape, PARTS))
     values[which, cards] = judge.best(readings, feeds.repeat(len(readings), axis=0), queries)[2]
-    means: Array = (values * chances[..., None]).sum(axis=1) / chances.sum(axis=1, keepdims=True)
+    means: Array = (values * chances[..., None]).sum(axis=1) / chances.sum(
+        axis=1, keepdims=True
+    ).clip(1e-9)
     return means
 
 
@@ -47,7 +50,8 @@ def look_ahead(judge: Judge, observation: Array, hands: int) -> Array:
     options, parts = found.options, found.parts[0]
     affords = hands // max(int(np.count_nonzero(found.readings["odds"]["draw"])), 1)
     best = int(options.best[0])
-    if affords < 2 or options.holdings["distance"][best] == 0:
+    is_empty = not observation[0, BASE.places["closed_size"]]  # the next card is anyone's guess
+    if affords < 2 or is_empty or options.holdings["distance"][best] == 0:
         return found.parts
     if np.isnan(parts[DRAW_CLOSED, PAYOFF]):
         behind = options.values[0, PAYOFF] - parts[options.cards, PAYOFF]

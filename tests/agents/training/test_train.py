@@ -10,6 +10,7 @@ import torch
 
 import rummy_agents
 from rummy_agents import train
+from rummy_agents.training.api import make_recipe
 from rummy_agents.training.checkpoint import Checkpoint
 from rummy_agents.training.evaluation import evaluate
 from rummy_agents.training.ppo.actor_critic import NetworkPlayer
@@ -213,6 +214,18 @@ def test_a_misspelt_setting_names_the_nearest(tmp_path):
 def test_each_committed_recipe_fills_its_tables(path):
     recipe = read_recipe(path)
     assert len(recipe.rules_by_table()) == recipe.tables
+
+
+def test_a_released_run_goes_on_against_the_agent_that_its_bare_name_meant(tmp_path):
+    with np.load(STORED / "checkpoint.npz") as stored:
+        arrays = dict(stored)
+    header = json.loads(arrays["header"].tobytes())
+    header["recipe"]["opponents"] = given = ["ppo:drop=never", "search", "ppo.onnx"]
+    arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    np.savez(tmp_path / "checkpoint.npz", **arrays)
+    recipe = make_recipe(header["recipe"] | {"opponents": given}, tmp_path)
+    assert recipe.opponents == ("ppo-v0:drop=never", "search-v0", "ppo.onnx")
+    Checkpoint(tmp_path / "checkpoint.npz").check_same_run(recipe)
 
 
 def test_exploit_finds_the_hole_in_a_flawed_agent():

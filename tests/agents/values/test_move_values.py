@@ -155,3 +155,21 @@ def test_values_and_players_need_no_torch():
         "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_the_cards_of_a_known_open_deck_are_dead():
+    top = {"seat": 0, "hand": NEARLY_VALID, "cut_card": "10D", "turns": [2, 2], "open_card": "QS"}
+    dead = move_values(top | {"open_deck": "2S 2D 8S 8H QS"})
+    assert dead[DRAW_CLOSED] < move_values(top)[DRAW_CLOSED] - 3
+
+
+def test_search_values_its_moves_while_the_closed_deck_is_empty():
+    tables, search, empty = Tables(1, auto_deal=False), load("search").policy, 0
+    turn = tables.reset()
+    while empty < 2:
+        if not layout.fields(turn.observation)["closed_size"][0]:
+            empty += 1
+            assert np.array_equal(
+                search.logits(turn.observation), load("ppo").policy.logits(turn.observation)
+            )
+        turn = tables.step(turn.action_mask.argmax(axis=1))

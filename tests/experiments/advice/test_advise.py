@@ -115,7 +115,7 @@ def test_every_legal_move_is_ranked_with_a_reason(rules, has_drawn):
 @pytest.mark.parametrize("fast", [False, True])
 def test_fourteen_typed_cards(fast):
     cards, how = "4S 5S 6S 9H 10H JH KS KD KC 2H 2C 8C 3D QD", {"precision": 9, "fast": fast}
-    drawn, taken = advise(cards, "7D", turn=3, **how), advise(cards, "7D", taken="QD", **how)
+    drawn, taken = advise(cards, "7D", turn=3, **how), advise(cards, "7D", "QD", taken="QD", **how)
     assert drawn.moves[0].move in ("discard QD", "discard 8C") and drawn.drop_ev is None
     assert "distance 2" in drawn.moves[0].reason and "no pure" not in drawn.moves[0].reason
     assert {m.action for m in drawn.moves} - {m.action for m in taken.moves} == {*parse_cards("QD")}
