@@ -7,7 +7,7 @@ recipes=$(dirname "$0")
 mkdir -p "$out"
 
 play() {
-    rummy tournament "$recipes/ablations.py:$2:label=$1" ppo-v0 --deals 15000 --seed 2026 --json \
+    rummy tournament "$recipes/ablations.py:$2:label=$1" ppo-v0 --deals 10000 --seed 2026 --json \
         > "$out/$1.json"
 }
 

@@ -31,10 +31,10 @@ GAMES = {
     "6, online": Rules.preset("online", players=6),
 }
 MATCHES = {
-    "pool101, 2": (Rules(match="pool101"), 2000),
-    "pool201, 2": (Rules(match="pool201"), 600),
-    "pool101, 6": (Rules(players=6, match="pool101"), 300),
-    "deals2, 2": (Rules(match="deals2"), 2000),
+    "pool101, 2": (Rules(match="pool101"), 1200),
+    "pool201, 2": (Rules(match="pool201"), 300),
+    "pool101, 6": (Rules(players=6, match="pool101"), 150),
+    "deals2, 2": (Rules(match="deals2"), 1500),
     "deals3, 4": (Rules(players=4, match="deals3"), 600),
 }
 BELIEF_EDGES = (0, 0.1, 0.3, 0.5, 0.7, 1.01)
@@ -207,14 +207,14 @@ def _play_on(worth):
     return np.nanmax(worth[:, :DROP], axis=1)
 
 
-def hands(players, count, groups):
+def hands(players, count, groups, hidden):
     """Hand by hand: the mean square of the value less its roll-outs' mean, less their variance."""
     rules, found = Rules(players=players), {"hands": count, "rollouts": groups * GROUP}
     for kind in ("first", "middle"):
         records, rows = _positions(rules, count, kind == "first")
         means = np.array(
             [
-                _played(records[[at] * groups], rules, "inferred", GROUP, at)
+                _played(records[[at] * groups], rules, hidden, GROUP, at)
                 .reshape(groups, -1)
                 .mean(1)
                 for at in range(count)
@@ -258,8 +258,10 @@ PARTS = {
     "matches": matches,
     "seats": seats,
     "guesses": guesses,
-    "hands-2": lambda: hands(2, 40, 24),
-    "hands-6": lambda: hands(6, 16, 20),
+    "hands-2-replayed": lambda: hands(2, 40, 24, "replayed"),
+    "hands-6-replayed": lambda: hands(6, 16, 20, "replayed"),
+    "hands-2-believed": lambda: hands(2, 40, 24, "believed"),
+    "hands-6-believed": lambda: hands(6, 16, 30, "believed"),
 }
 
 if __name__ == "__main__":

@@ -11,12 +11,12 @@ play v1-ppo ppo-v1 ppo-v0 --deals 50000
 play v1-search-ppo search-v1 ppo-v0 --deals 5000
 play v1-six-players ppo-v0 --challenger ppo-v1 --players 6 --deals 10000
 play v1-six-online ppo-v0 --challenger ppo-v1 --players 6 --rules online --deals 10000
-play v1-pool101 ppo-v1 expert-v0 --set match=pool101 --deals 3000
+play v1-pool101 ppo-v1 expert-v0 --set match=pool101 --deals 2000
 play v1-online ppo-v1 ppo-v0 --rules online --deals 15000
 play v1-expert ppo-v1 expert-v0 --deals 20000
 play v1-minscore ppo-v1 minscore-v0 --deals 20000
 play v1-mindist ppo-v1 mindist-v0 --deals 20000
-play v1-search-v1 search-v1 ppo-v1 --deals 10000
+play v1-search-v1 search-v1 ppo-v1 --deals 6000
 
 play ppo-expert ppo-v0 expert-v0 --deals 50000
 play ppo-minscore ppo-v0 minscore-v0 --deals 20000

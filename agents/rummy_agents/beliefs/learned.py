@@ -15,7 +15,7 @@ from rummy_agents.beliefs.weighted import (
 )
 from rummy_agents.players.expert.compiled_move import look, new_workspace
 from rummy_agents.values.belief_features import FAR, NEARLY_READY, PURE, READY, SHARE
-from rummy_agents.values.card_sets import FACE, SUITED, cards_in, in_runs
+from rummy_agents.values.card_sets import SUITED, cards_in, in_runs
 from rummy_agents.values.moves import load_judge
 from rummy_env import Status
 from rummy_env.cards import CARD_KINDS, NO_CARD, PRINTED_JOKER
@@ -39,9 +39,8 @@ from rummy_env.lowlevel import (
     solve_outs,
 )
 
-TRIES, MOST_SWAPS = 6, 40
+TRIES, MOST_SWAPS = 14, 40
 SHARED_ROLL = 0.9
-OUT_WORTH = 0.2  # in tens of points, when choosing what to put back
 
 
 @compiled
@@ -65,8 +64,10 @@ def _drawn_distance(roll: float, rounding: float, expected: Array) -> int:
 
 
 @compiled
-def _put_back(hand: Array, known: Array, wild_rank: int, pool: Array, solver: Solver) -> int:
-    """Discard for the distance, then for outs and points. Returns the distance."""
+def _put_back(
+    table: Table, hand: Array, known: Array, wild_rank: int, pool: Array, solver: Solver
+) -> int:
+    """Discard for the distance, then mostly for outs. The odds already allow for points."""
     load_hand(solver, hand, NO_CARD, wild_rank)
     unknown = 0
     for card in range(CARD_KINDS):
@@ -76,7 +77,7 @@ def _put_back(hand: Array, known: Array, wild_rank: int, pool: Array, solver: So
     while cards:
         card = lowest_card(cards)
         cards &= cards - 1
-        merit = OUT_WORTH * card_count(outs_after(solver, card)) + FACE[card]
+        merit = card_count(outs_after(solver, card)) + 4 * _chance(table)
         worst, most = (card, merit) if merit > most else (worst, most)
     hand[worst] -= 1
     pool[worst] += 1
@@ -94,7 +95,7 @@ def _improve(
         if distance <= wanted:
             break
         draw_weighted(table, hand, belief.odds[place], belief.pool)
-        distance = _put_back(hand, seen.known[place], seen.wild_rank, belief.pool, solver)
+        distance = _put_back(table, hand, seen.known[place], seen.wild_rank, belief.pool, solver)
     return distance
 
 

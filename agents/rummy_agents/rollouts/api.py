@@ -50,8 +50,9 @@ def rollout(
             now. After any action the agent keeps the right to drop later.
         agents: One for all seats, or a list by seat.
         n: How many roll-outs.
-        hidden: "inferred" from the others' moves, supposing that they play as their agents do;
-            "believed", by the network of `card_beliefs`; "weighted" by the rough odds of
+        hidden: "inferred" from the others' moves, supposing that they play as their agents do.
+            That is "believed", by the network of `card_beliefs`, where all play by the values,
+            and otherwise "replayed" with a particle filter. Or "weighted" by the rough odds of
             `search-v0`; "uniform" among the unseen cards; "true", as they lie on the real table;
             or "true_hands", with the closed deck shuffled.
         seed: Decides the hidden cards and the agents' random choices.

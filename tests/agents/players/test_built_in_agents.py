@@ -124,6 +124,8 @@ FROZEN = {
     "expert-v0": "9e8249d3494ffe41",
     "search-v0": "771860ebe56d0d49",
     "ppo-v0": "0f9d3d26ddd0ae19",
+    "search-v1": "c7372424d4020130",
+    "ppo-v1": "3f9159698c0467ff",
 }
 
 

@@ -200,3 +200,27 @@ def test_the_interval_of_a_rare_outcome_covers():
     assert 0 < truth < 0.03 and sum(mean == 0 for mean, _ in found) > 5
     assert all(abs(mean - truth) <= width for mean, width in found)
     assert rollout(position, "drop", n=96).mean() == (-20, 0)
+
+
+@pytest.mark.parametrize("rules", [Rules(), Rules.preset("online", players=4)])
+def test_believed_hands_fit_the_view_and_are_as_strong_as_real_ones(rules):
+    tables = decisions(rules, turn=3, deals=500, agent="ppo")
+    real, rows = records_of(tables, range(len(tables))), range(len(tables))
+    other = records_of(tables.fork(rows, hidden_from=np.zeros(len(rows), int), seed=1))
+    worlds, again = (
+        deal_worlds(each, [], None, "believed", 1, np.random.default_rng(0))
+        for each in (real, other)
+    )
+    assert np.array_equal(worlds["hands"], again["hands"])
+    assert np.array_equal(worlds["hands"].sum(axis=2), real["hands"].sum(axis=2))
+    assert (worlds["hands"] >= real["public"]["known"]).all()
+    assert np.array_equal(
+        tables_of(worlds, rules).observe().observation, tables.observe().observation
+    )
+    ours, true = (
+        layout.fields(tables_of(each, rules).observe(None, np.ones(len(rows), int)).observation)
+        for each in (worlds, real)
+    )
+    playing = true["status"][:, 0] == 1
+    for name, slack in {"distance": 0.25, "pure": 0.12, "points": 8}.items():
+        assert abs(ours[name][playing].mean() - true[name][playing].mean()) < slack

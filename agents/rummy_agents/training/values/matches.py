@@ -1,7 +1,7 @@
 """Fits match equity to matches that are put together from a bank of real deals.
 
-In a pool, a player who cannot afford the first drop has to play every hand. So the bank has deals
-in which some seats never drop, and a standing draws one with as many such seats as it has.
+A player whom a drop would put out of a pool, or out of reach of the lead, has to play every hand.
+So the bank has deals in which some seats never drop, and a standing draws one with as many.
 """
 
 from typing import NamedTuple
@@ -29,6 +29,7 @@ MATCHES = {
     "deals6": 0.3,
     "deals20": 0.05,
 }
+CATCH_UP = 50  # chips that a player can hope to gain on the leader in a deal
 STATES_KEPT = 3  # of each match, on average at most
 
 
@@ -75,9 +76,16 @@ def make_bank(parts: list[list[Array]]) -> Bank:
     return Bank(starts, sizes.reshape(shape), *(each[order] for each in outcomes))
 
 
-def _deal(bank: Bank, match: Match, scores: Array, alive: Array, rng: np.random.Generator) -> Array:
-    """The scores after one more deal."""
-    cannot_afford = match.pool_limit > 0 and scores + match.first_drop >= match.pool_limit
+def _deal(
+    bank: Bank, match: Match, left: int, scores: Array, alive: Array, rng: np.random.Generator
+) -> Array:
+    """The scores after the first of the deals that are `left`."""
+    if match.pool_limit:
+        cannot_afford = scores + match.first_drop >= match.pool_limit
+    else:
+        ranked = np.sort(np.where(alive, scores, -np.inf), axis=1)
+        best_other = np.where(scores == ranked[:, -1:], ranked[:, -2:-1], ranked[:, -1:])
+        cannot_afford = best_other - (scores - match.first_drop) > CATCH_UP * (left - 1)
     stuck = alive & (cannot_afford | (match.first_drop < 0))
     kind = alive.sum(axis=1), stuck.sum(axis=1)
     deal = bank.starts[kind] + rng.integers(bank.sizes[kind])
@@ -107,7 +115,7 @@ def match_lessons(bank: Bank, rules: Rules, count: int, rng: np.random.Generator
         seen.append(
             (standing_features(match, scores[kept], alive[kept], played), alive[kept], kept)
         )
-        scores[live] = _deal(bank, match, scores[live], alive[live], rng)
+        scores[live] = _deal(bank, match, match.deals - played, scores[live], alive[live], rng)
         alive[live], is_settled = contenders(match, scores[live], alive[live], played + 1)
         live = live[~is_settled]
     features, was_alive, which = (np.concatenate(column) for column in zip(*seen, strict=True))
