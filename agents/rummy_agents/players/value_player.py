@@ -18,6 +18,7 @@ from rummy_env.lowlevel import Array, as_observation, checked_masks, checked_obs
 SHARPNESS = 3.0  # logits for each point
 MATCH_POINTS = 150.0  # what a match counts as, in logits and beside a tie-break
 TIE_BREAK = 1e-3  # so that it still plays for points where the match is as good as decided
+BY_ID = 2e-5  # in points: so that rounding does not choose between cards that are alike
 LEAST, CERTAIN = -1e4, 1e4
 
 
@@ -39,6 +40,7 @@ def _write_logits(parts: Array, values: Array, is_match: Array, logits: Array) -
             points = payoff = parts[row, action, PAYOFF]
             if is_match[row]:
                 points = MATCH_POINTS * values[row, action] + TIE_BREAK * payoff
+            points -= BY_ID * action
             wins = action in (TAKE_OPEN, DECLARE) and parts[row, action, WIN] == 1
             logits[row, action] = (
                 LEAST if np.isnan(payoff) else CERTAIN if wins else SHARPNESS * points

@@ -53,8 +53,9 @@ def test_every_form_values_just_the_legal_actions_and_no_hidden_card_matters(rul
 
 def test_the_player_makes_the_best_valued_move():
     for _, turn in turns(Rules(players=3), tables=20, steps=20):
-        best = np.nanargmax(move_values(turn.observation), axis=1)
-        assert np.array_equal(best, load("ppo").act(turn.observation, turn.action_mask, rng()))
+        values = move_values(turn.observation)
+        made = values[np.arange(20), load("ppo").act(turn.observation, turn.action_mask, rng())]
+        assert np.allclose(made, np.nanmax(values, axis=1), atol=1e-3)
 
 
 def test_sure_outcomes_are_exact_and_a_winning_card_is_worth_the_declaration():

@@ -191,7 +191,8 @@ class SelfPlay:
         strays = (choice == 2) & (self.rng.random(len(rows)) < STRAY_STAY)
         self.strayed[rows, turn.seat] |= strays
         self.cut[rows] = strays
-        return np.choose(np.where(strays, taking > drawing, choice), [DRAW_CLOSED, TAKE_OPEN, DROP])
+        actions: Array = np.array([DRAW_CLOSED, TAKE_OPEN, DROP])
+        return actions[np.where(strays, taking > drawing, choice)]
 
     def _look_ahead(self, worlds: Array, readings: Array, feeds: Array) -> tuple[Array, Array]:
         """A closed draw's value to all seats; and to the mover, with the feed as it judges it."""
