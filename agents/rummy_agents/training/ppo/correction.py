@@ -11,6 +11,9 @@ from rummy_env import DROP
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.lowlevel import Array
 
+# In training the base's logits are divided by this, or no move that it dislikes would be tried.
+SOFTENING = 4.0
+
 
 class CorrectionNetwork(CardNetwork):
     """Its logits are added to those of the base. They start at 0, so it starts as the base."""
@@ -29,10 +32,13 @@ class CorrectionNetwork(CardNetwork):
         parts = logits[:, :DROP], self.drop(summary), logits[:, DROP + 1 :]
         return torch.cat(parts, dim=1), summary, drop_values
 
+    def forward(self, observation: Tensor) -> Tensor:
+        return SOFTENING * super().forward(observation)
+
     def rows(self, observation: Array) -> Array:
         base = ValuePlayer().logits(observation)
         return np.hstack([super().rows(observation), base], dtype=np.float32)
 
     def judge(self, rows: Tensor, privileged: Tensor) -> Judgement:
         own = super().judge(rows[:, :-ACTION_COUNT], privileged)
-        return Judgement(own.logits + rows[:, -ACTION_COUNT:], own.values)
+        return Judgement(own.logits + rows[:, -ACTION_COUNT:] / SOFTENING, own.values)

@@ -191,8 +191,9 @@ class SelfPlay:
         strays = (choice == 2) & (self.rng.random(len(rows)) < STRAY_STAY)
         self.strayed[rows, turn.seat] |= strays
         self.cut[rows] = strays
-        actions: Array = np.array([DRAW_CLOSED, TAKE_OPEN, DROP])
-        return actions[np.where(strays, taking > drawing, choice)]
+        made = np.where(strays, taking > drawing, choice)
+        actions: Array = np.array([DRAW_CLOSED, TAKE_OPEN, DROP])[made]
+        return actions
 
     def _look_ahead(self, worlds: Array, readings: Array, feeds: Array) -> tuple[Array, Array]:
         """A closed draw's value to all seats; and to the mover, with the feed as it judges it."""
