@@ -127,7 +127,9 @@ def test_fourteen_typed_cards(fast):
 def test_the_text_after_the_draw_names_the_move_and_any_untrained_rule():
     words = (HOPELESS, "AC", "--wild", "7", "--fast", "--set", "max_points=60")
     text = rummy("advise", *words).stdout
-    assert text.startswith("Discard") and "at risk; feeds" in text and "Dropping" not in text
+    assert (
+        text.startswith("Discard") and "no pure sequence; feeds" in text and "Dropping" not in text
+    )
     assert "not trained for this max_points" in text
 
 
