@@ -56,6 +56,7 @@ class ValuePlayer:
 
     def __init__(self, choice: str = "argmax") -> None:
         self._samples = one_of("choice", choice, CHOICES) == "sample"
+        load_judge()  # now, so that no move is charged with it
 
     def _parts(self, rows: Array) -> Array:
         return all_parts(load_judge(self.folder), rows)
