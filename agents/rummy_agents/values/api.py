@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rummy_agents.values.belief_features import ANY_COPY, SHARE
-from rummy_agents.values.match_values import own_units
+from rummy_agents.values.match_values import in_match, own_units
 from rummy_agents.values.moves import AT_RISK, ROWS_AT_ONCE, all_parts, load_judge
 from rummy_agents.values.options import PAYOFF
 from rummy_agents.values.standings import Match, chances
@@ -96,7 +96,7 @@ def move_values(view: Any, action_mask: Any = None, *, unit: str | None = None) 
         rows, parts = position_parts(_positions(view))
         to_move = np.ones(len(rows), bool)
     _warn_if_untrained(rows)
-    is_match = BASE.fields(rows)["match_deals"] != 0
+    is_match = in_match(rows)
     if unit == MATCH_CHANCE and not is_match.all():
         raise InputError("The unit 'match_chance' needs a position in a match.")
     values = parts[..., PAYOFF].astype(np.float64)

@@ -28,8 +28,12 @@ class Valuation(NamedTuple):
     options: Options
 
 
-@functools.cache
 def load_judge(folder: Path = FOLDER) -> Judge:
+    return _judge_in(folder)  # a cache here would tell the default from the same folder, given
+
+
+@functools.cache
+def _judge_in(folder: Path) -> Judge:
     return Judge(*(Model(folder / f"{name}.onnx") for name in Judge._fields))
 
 
