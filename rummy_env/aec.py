@@ -2,7 +2,7 @@
 
 import copy
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -79,12 +79,13 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         self.agents: list[str] = []
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {
-            agent: observation_space(self.observation_spec, self._scaled) for agent in self._seats
+            agent: observation_space(self.observation_spec, self._scaled, [self.rules])
+            for agent in self._seats
         }
         self.action_spaces: dict[str, spaces.Discrete[Any]] = {
             agent: spaces.Discrete(ACTION_COUNT) for agent in self._seats
         }
-        self.state_space = spaces.Box(*global_state.bounds(), dtype=np.int16)
+        self.state_space = spaces.Box(*global_state.bounds([self.rules]), dtype=np.int16)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__ = {"_unpaid": {}} | state | {"_outcomes": np.zeros(1, Outcome.dtype)}
@@ -267,16 +268,20 @@ def rendered(mode: str | None, snapshot: Snapshot, sheet: list[DealResult]) -> s
     return None
 
 
-def observation_box(spec: layout.ObservationSpec, scaled: bool) -> spaces.Box:
+def observation_box(
+    spec: layout.ObservationSpec, scaled: bool, rules: Iterable[Rules] = ()
+) -> spaces.Box:
     if not scaled:
-        return spaces.Box(*spec.bounds(), dtype=np.int16)
-    low, high = map(spec.scaled, spec.bounds())
+        return spaces.Box(*spec.bounds(rules), dtype=np.int16)
+    low, high = map(spec.scaled, spec.bounds(rules))
     return spaces.Box(low, high, dtype=np.float32)
 
 
-def observation_space(spec: layout.ObservationSpec, scaled: bool = False) -> spaces.Dict:
+def observation_space(
+    spec: layout.ObservationSpec, scaled: bool = False, rules: Iterable[Rules] = ()
+) -> spaces.Dict:
     return spaces.Dict(
-        observation=observation_box(spec, scaled),
+        observation=observation_box(spec, scaled, rules),
         action_mask=spaces.Box(0, 1, (ACTION_COUNT,), np.int8),
     )
 

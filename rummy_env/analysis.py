@@ -10,7 +10,7 @@ from rummy_env.jit import lean_kernel
 from rummy_env.jit.lists import END, put, put_bits, put_counted, put_list, read_lists
 from rummy_env.rules import MAX_PENALTY, SCORINGS
 from rummy_env.solver.arrangement import arrange, new_arrangement
-from rummy_env.solver.bitboards import JOKER, JOKER_BIT, by_card_id
+from rummy_env.solver.bitboards import JOKER, JOKER_BIT, by_card_id, has_pure_sequence
 from rummy_env.solver.distance import solve_outs
 from rummy_env.solver.melds import load_hand, new_solver
 from rummy_env.solver.points import solve_points
@@ -36,7 +36,7 @@ class Hand:
 
 
 @lean_kernel
-def _solve(buffer: bytearray, wild_rank: int, two_sequences: bool) -> int:
+def _solve(buffer: bytearray, wild_rank: int, scoring: int) -> int:
     """Replace 13 cards with the answers, as lists. Returns their size, or 0 for too many copies."""
     solver, laid = new_solver(), new_arrangement()
     laid.wild_rank, laid.left[:] = wild_rank, 0
@@ -48,10 +48,11 @@ def _solve(buffer: bytearray, wild_rank: int, two_sequences: bool) -> int:
     load_hand(solver, laid.left, PRINTED_JOKER, wild_rank)
     solve_outs(solver, JOKER)
     # A valid hand must be shown with its two sequences, though fewer might score 0 as well.
-    solve_points(solver, JOKER, int(two_sequences or solver.distance == 0))
+    solve_points(solver, JOKER, max(scoring, int(solver.distance == 0)))
     arrange(solver, laid)
     buffer[0], buffer[1] = solver.distance, solver.points[JOKER_BIT]
-    at = put_bits(buffer, put(buffer, 2, END), by_card_id(solver.outs[JOKER_BIT]))
+    buffer[2] = has_pure_sequence(solver.once)
+    at = put_bits(buffer, put(buffer, 3, END), by_card_id(solver.outs[JOKER_BIT]))
     at = put_counted(buffer, at, laid.left)
     for is_set in range(2):
         for index in range(laid.group_count):
@@ -67,18 +68,18 @@ def analyze(cards: Cards, wild: str | int, scoring: str = "one_pure", max_points
     Args:
         cards: 13 cards, as text or ids.
         wild: The wild rank ("7") or the cut card ("7D"), as text, or a view's `wild_rank`.
-        scoring: "one_pure" or "two_sequences".
+        scoring: "one_pure", "two_sequences" or "two_or_nothing".
         max_points: The cap on `points`.
     """
     hand = _counted(cards, HAND_SIZE)
     wild_rank = parse_wild(wild)
-    two_sequences = one_of("scoring", scoring, SCORINGS) == "two_sequences"
+    place = SCORINGS.index(one_of("scoring", scoring, SCORINGS))
     max_points = whole_number("max_points", max_points, 1, MAX_PENALTY)
     buffer = bytearray(hand) + _ROOM
-    size = _solve(buffer, int(wild_rank), two_sequences)
+    size = _solve(buffer, int(wild_rank), place)
     if not size:
         check_copies(hand)
-    (distance, points), outs, ungrouped, *groups = map(list, read_lists(buffer, size))
+    (distance, points, pure), outs, ungrouped, *groups = map(list, read_lists(buffer, size))
     solved = object.__new__(Hand)  # a frozen class's own __init__ takes longer than the solver
     vars(solved).update(
         cards=hand,
@@ -86,7 +87,7 @@ def analyze(cards: Cards, wild: str | int, scoring: str = "one_pure", max_points
         valid=distance == 0,
         points=points if points < max_points else max_points,
         distance=distance,
-        pure=bool(groups),
+        pure=bool(pure),
         outs=outs,
         groups=groups,
         ungrouped=ungrouped,

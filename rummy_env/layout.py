@@ -6,6 +6,7 @@ the observer and 1 plays next.
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any
@@ -76,7 +77,7 @@ FIELDS = tuple(Field(*row) for row in (
     ("wild_rank", (), 0, 12, 12, "From 0 for aces to 12 for kings."),
     ("cut_card", (), 0, 52, 52, "Its id."),
     ("open_card", (), -1, 52, 52, "Id of the open deck's top card, or -1."),
-    ("taken_card", (), -1, 52, 52, "Id of the card taken in this turn, or -1."),
+    ("taken_card", (), -1, 52, 52, "Id of the card just taken, if it must be kept, or -1."),
     ("first_open_remains", (), 0, 1, 1, "1 while the card first turned up is in the open deck."),
     ("open_size", (), 0, MAX_CARDS, 26, "Cards in the open deck."),
     ("closed_size", (), 0, MAX_CARDS, 80, "Cards in the closed deck."),
@@ -101,13 +102,13 @@ FIELDS = tuple(Field(*row) for row in (
     ("middle_drop", (), -1, MAX_PENALTY, 80, "Rule; -1 if forbidden."),
     ("max_points", (), 1, MAX_PENALTY, 80, "Rule."),
     ("wrong_declaration", (), 0, MAX_PENALTY, 80, "Rule."),
-    ("two_sequences", (), 0, 1, 1, "1 if `scoring` is `two_sequences`."),
+    ("two_sequences", (), 0, 1, 1, "`scoring`: 0, 1 or 2, in the order of its values."),
     ("take_open_joker", (), 0, 1, 1, "Rule."),
     ("deal_show", (), 0, 1, 1, "Rule."),
     ("min_points", (), 0, MAX_PENALTY, 80, "Rule."),
     ("mask_wrong_declarations", (), 0, 1, 1, "Rule."),
     ("max_turns", (), 1, MAX_TURNS, 100, "Rule."),
-    ("pool_limit", (), 0, 201, 200, "101 or 201 in a pool, else 0."),
+    ("pool_limit", (), 0, 201, 200, "In a pool, else 0."),
     ("match_deals", (), 0, MAX_DEALS, 100, "Deals in a match (a pool's `max_deals`), else 0."),
 ))
 
@@ -210,8 +211,13 @@ class ObservationSpec:
     def scales(self) -> Array:
         return (1 / self._by_item("scale")).astype(np.float32)
 
-    def bounds(self) -> tuple[Array, Array]:
-        return self._by_item("low").astype(np.int16), self._by_item("high").astype(np.int16)
+    def bounds(self, rules: Iterable[Rules] = ()) -> tuple[Array, Array]:
+        """They rise only for `rules` that need it, since saved models are tied to their spaces."""
+        low, high = self._by_item("low").astype(np.int16), self._by_item("high").astype(np.int16)
+        for each in set(rules):
+            for name, number in shown_rules(each).items():
+                high[self.places[name]] = max(high[self.places[name]], number)
+        return low, high
 
     def fields(self, observation: Array) -> Array:
         values = np.ascontiguousarray(self._fitting(observation))

@@ -10,8 +10,8 @@ from rummy_env.cards import HAND_SIZE, PRINTED_JOKER
 from rummy_env.checks import flag, known_keys, one_of, whole_number
 from rummy_env.errors import InputError, InputWarning
 
-SCORINGS = ("one_pure", "two_sequences")
-POOL_LIMITS = {"pool101": 101, "pool201": 201}
+SCORINGS = ("one_pure", "two_sequences", "two_or_nothing")  # compiled code has their places
+MAX_POOL_LIMIT = 10_000
 MAX_SEATS = 6
 MAX_PENALTY = 1000
 MAX_TURNS = 100
@@ -66,6 +66,9 @@ class Rules:
     max_turns: int = _rule(50, 1, MAX_TURNS)
     match: str | None = None
     max_deals: int = _rule(100, 1, MAX_DEALS)
+    flat_loss: bool = False
+    flat_without_pure: bool = False
+    throw_back: bool = False
 
     def __post_init__(self) -> None:
         values = vars(self)  # written directly, since the instance is frozen
@@ -89,13 +92,13 @@ class Rules:
 
     def _check_match(self) -> None:
         match = vars(self)["match"] = self.match.lower() if type(self.match) is str else self.match
-        if match is None or (isinstance(match, str) and match in POOL_LIMITS):
+        if match is None:
             return
-        deals = isinstance(match, str) and re.fullmatch(r"deals([1-9][0-9]{0,4})", match)
-        if not deals or int(deals[1]) > MAX_DEALS:
+        named = isinstance(match, str) and re.fullmatch(r"(pool|deals)([1-9][0-9]{0,4})", match)
+        if not named or int(named[2]) > (MAX_POOL_LIMIT if named[1] == "pool" else MAX_DEALS):
             raise InputError(
-                "match must be None, 'pool101', 'pool201', or 'deals' and a number from 1 to "
-                f"{MAX_DEALS} (such as 'deals3'), not {match!r:.60}."
+                "match must be None, 'pool' and its limit (such as 'pool101'), or 'deals' and "
+                f"their number (such as 'deals3'), each from 1 to {MAX_DEALS}, not {match!r:.60}."
             )
 
     def _defaults(self) -> list[tuple[str, int | None]]:
@@ -117,7 +120,7 @@ class Rules:
             raise InputError(f"Rules must be a mapping of fields, not {values!r:.60}.")
         known_keys("rule", values, [rule.name for rule in fields(cls)])
         rules = cls(**values)
-        if len(values) == len(fields(cls)):  # as from `to_dict`, so they do not show a choice
+        if values.keys() >= _FIRST_FIELDS:  # as from `to_dict`, so they do not show a choice
             vars(rules)["_derived"] = tuple(values)
         return rules
 
@@ -143,11 +146,19 @@ class Rules:
                 )
         return rules
 
-    # The engine compiles the next four as they stand, so they keep to plain arithmetic.
+    # The engine compiles the next five as they stand, so they keep to plain arithmetic.
 
     def drop_price(self, turns: int) -> int | None:
         """What a drop costs a player who has had so many turns. None if it is forbidden."""
         return self.middle_drop if turns else self.first_drop
+
+    def loser_score(self, points: int, turns: int, has_pure: bool) -> int:
+        """What a loser pays for a hand of so many points, after so many turns."""
+        is_flat = self.flat_loss or (self.flat_without_pure and not has_pure)
+        points = self.max_points if is_flat else min(points, self.max_points)
+        if self.deal_show and turns == 0:
+            points //= 2
+        return max(points, self.min_points)
 
     def copies(self, card: Any) -> Any:
         """How many of a card the pack holds. It takes an id, or an array of them."""
@@ -166,7 +177,8 @@ class Rules:
     @property
     def pool_limit(self) -> int | None:
         """The total that puts a player out of a pool."""
-        return POOL_LIMITS.get(self.match or "")
+        match = self.match or ""
+        return int(match.removeprefix("pool")) if match.startswith("pool") else None
 
     @property
     def match_deals(self) -> int | None:
@@ -174,3 +186,13 @@ class Rules:
         if self.match is None or self.pool_limit:
             return None
         return int(self.match.removeprefix("deals"))
+
+
+_FIRST_FIELDS = {rule.name for rule in fields(Rules)[:15]}
+
+
+def with_later_rules(stored: Any) -> Any:
+    """What `to_dict` gave in any release, as it would be now. Anything else stays as it is."""
+    if not isinstance(stored, Mapping) or not stored.keys() >= _FIRST_FIELDS:
+        return stored
+    return {rule.name: rule.default for rule in fields(Rules)} | dict(stored)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from rummy_agents.training.values.shipping import write_judge, write_the_rest
+from rummy_agents.training.values.shipping import write_critic, write_judge, write_the_rest
 from rummy_agents.training.values.trainer import ValueRecipe, ValueTrainer
 
 if __name__ == "__main__":
@@ -25,5 +25,6 @@ if __name__ == "__main__":
     for figures in trainer.run(out):
         print(trainer.round, *(f"{name} {n:.5g}" for name, n in figures.items()), flush=True)
     write_judge(trainer, out)
+    write_critic(trainer, out)
     if later_deals:
         write_the_rest(trainer, out, later_deals)

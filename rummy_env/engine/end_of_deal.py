@@ -1,10 +1,11 @@
 """Who wins a deal, and what the others score. A drop has its price from `Rules.drop_price`."""
 
 from rummy_env.cards import PRINTED_JOKER
+from rummy_env.engine.rule_set import loser_pays
 from rummy_env.engine.state import LAST_PLAYER, OVER, PLAYING, SHOWDOWN, Public, Table
 from rummy_env.jit import compiled
 from rummy_env.rules import MAX_SEATS
-from rummy_env.solver.bitboards import JOKER, JOKER_BIT
+from rummy_env.solver.bitboards import JOKER, JOKER_BIT, has_pure_sequence
 from rummy_env.solver.melds import Solver, load_hand
 from rummy_env.solver.points import solve_points
 
@@ -13,17 +14,15 @@ MORE_THAN_ANY_HAND = 131
 
 @compiled
 def loser_score(public: Public, seat: int, points: int) -> int:
-    points = min(points, public.rules.max_points)
-    if public.rules.deal_show and public.turns[seat] == 0:
-        points //= 2
-    return max(points, public.rules.min_points)
+    """For a hand with a pure sequence."""
+    return loser_pays(public.rules, points, public.turns[seat], True)
 
 
 @compiled
 def score_deal(table: Table, declarer: int, solver: Solver) -> None:
     """Set `points` and `won` for a deal that has just ended."""
     public = table.public
-    lowest = MORE_THAN_ANY_HAND
+    lowest, with_pure = MORE_THAN_ANY_HAND, 0
     for seat in range(public.rules.players):
         if public.status[seat] != PLAYING:
             table.points[seat] = public.penalties[seat]
@@ -34,10 +33,12 @@ def score_deal(table: Table, declarer: int, solver: Solver) -> None:
             solve_points(solver, JOKER, public.rules.two_sequences)
             table.points[seat] = solver.points[JOKER_BIT]
             lowest = min(lowest, table.points[seat])
+            with_pure |= int(has_pure_sequence(solver.once)) << seat
     for seat in range(public.rules.players):
         if public.status[seat] == PLAYING:
             table.won[seat] |= public.ending == SHOWDOWN and table.points[seat] == lowest
-            points = loser_score(public, seat, table.points[seat])
+            has_pure = with_pure >> seat & 1 != 0
+            points = loser_pays(public.rules, table.points[seat], public.turns[seat], has_pure)
             table.points[seat] = 0 if table.won[seat] else points
 
 

@@ -29,12 +29,19 @@ def can_take_open(public: Public) -> bool:
 
 
 @inlined
+def kept_card(public: Public) -> int:
+    """The card just taken, if it may not be thrown back, and so neither may its twin."""
+    return NO_CARD if public.rules.throw_back else int(public.taken_card)
+
+
+@inlined
 def allowed_actions(public: Public) -> int:
     """One bit for each action that the rules allow the seat to move, if its hand does."""
     if public.phase == DRAW:
         may_drop = drop_price(public.rules, public.turns[public.to_move]) != FORBIDDEN
         return 1 << DRAW_CLOSED | int(can_take_open(public)) << TAKE_OPEN | int(may_drop) << DROP
-    just_taken = 0 if public.taken_card == NO_CARD else 1 << public.taken_card  # or its twin
+    kept = kept_card(public)
+    just_taken = 0 if kept == NO_CARD else 1 << kept
     return ANY_DISCARD & ~just_taken | 1 << DECLARE if public.phase == DISCARD else 0
 
 

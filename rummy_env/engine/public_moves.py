@@ -116,7 +116,7 @@ def note_discard(public: Public, card: int) -> None:
         public.known[seat, card] -= 1
     else:
         public.unplaced[card] -= 1
-    _end_turn(public)
+    end_turn(public)
 
 
 @compiled
@@ -134,7 +134,7 @@ def note_forfeit(public: Public) -> None:
 def note_exit(public: Public, status: int, penalty: int) -> None:
     public.status[public.to_move] = status
     public.penalties[public.to_move] = penalty
-    _end_turn(public)
+    end_turn(public)
 
 
 @compiled
@@ -146,7 +146,7 @@ def note_ending(public: Public, ending: int) -> None:
 
 
 @compiled
-def _end_turn(public: Public) -> None:
+def end_turn(public: Public) -> None:
     public.phase = DRAW
     public.taken_card = NO_CARD
     turns_remain = False

@@ -47,7 +47,7 @@ FINE, ILLEGAL, TOO_LATE, OUT_OF_TURN, NO_RESHUFFLE, NOT_OPEN, NOT_HELD, MASKED =
 
 
 @compiled
-def _fault(public: Public, seat: int, code: int) -> int:
+def move_fault(public: Public, seat: int, code: int) -> int:
     if public.phase == OVER:
         return TOO_LATE
     if seat != public.to_move:
@@ -129,7 +129,7 @@ def _replay(
         if code == state.RESHUFFLED and just_reshuffled:  # a user's log may leave these out
             just_reshuffled = False
             continue
-        fault = _fault(public, seats[index], code)
+        fault = move_fault(public, seats[index], code)
         if fault:
             return index, fault
         if DREW <= code < DREW + CARD_KINDS:
@@ -173,7 +173,7 @@ def rebuild(
     codes = np.array([CODES[event.kind, event.card] for event in events], np.int64)
     index, fault = _replay(tables, seat, opening, seats, codes)
     if fault:
-        cause = FAULTS[fault] or _why_illegal(tables[0]["public"], int(codes[index]))
+        cause = FAULTS[fault] or why_not(tables[0]["public"], int(codes[index]))
         raise InputError(f"{_describe(events, index)} is impossible: {cause}.")
     tables["hands"][0, seat] = np.bincount(np.array(hand, int), minlength=CARD_KINDS)
     _check_hand(tables[0], seat, events)
@@ -181,7 +181,7 @@ def rebuild(
     return tables
 
 
-def _why_illegal(public: Any, code: int) -> str:
+def why_not(public: Any, code: int) -> str:
     top = int(public["open_deck"][public["open_size"] - 1]) if public["open_size"] else None
     turns = public["turns"][public["to_move"]]
     return why_illegal(action_of(code), public["phase"], turns, top, public["taken_card"])

@@ -3,7 +3,7 @@
 from typing import Any
 
 from rummy_env.cards import PRINTED_JOKER
-from rummy_env.engine.legality import can_take_open, open_card
+from rummy_env.engine.legality import can_take_open, kept_card, open_card
 from rummy_env.engine.rule_set import drop_price
 from rummy_env.engine.state import CHIP, DRAW, Public
 from rummy_env.engine.status import NO_SEAT
@@ -83,7 +83,7 @@ def encode(public: Public, seat: int, hand: Array, drawn: Array, row: Array) -> 
     seen.wild_rank = public.wild_rank
     seen.cut_card = public.cut_card
     seen.open_card = open_card(public)
-    seen.taken_card = public.taken_card
+    seen.taken_card = kept_card(public)
     seen.first_open_remains = public.first_open_remains
     seen.open_size = public.open_size
     seen.closed_size = public.closed_size

@@ -4,6 +4,8 @@ A row is seat 0's observation without hints, then six hands of 53 counts by seat
 closed deck as card ids, next card first and padded with -1.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from rummy_env import layout
@@ -12,13 +14,13 @@ from rummy_env.batch import stepping
 from rummy_env.cards import CARD_KINDS, NO_CARD, PRINTED_JOKER
 from rummy_env.engine.state import MAX_CARDS
 from rummy_env.jit import Array
-from rummy_env.rules import MAX_SEATS
+from rummy_env.rules import MAX_SEATS, Rules
 
 HANDS_SIZE = MAX_SEATS * CARD_KINDS
 
 
-def bounds() -> tuple[Array, Array]:
-    low, high = layout.bounds(hints=False)
+def bounds(rules: Iterable[Rules] = ()) -> tuple[Array, Array]:
+    low, high = layout.BASE.bounds(rules)
     sizes = [HANDS_SIZE, MAX_CARDS]
     return (
         np.append(low, np.repeat([0, NO_CARD], sizes)).astype(np.int16),

@@ -17,9 +17,14 @@ from rummy_env.errors import InputError
 from rummy_env.jit import Array, compiled, lean_kernel
 from rummy_env.layout import ObservationSpec
 from rummy_env.observation.encode import Observation, as_observation
-from rummy_env.rules import Rules
+from rummy_env.rules import MAX_POOL_LIMIT, SCORINGS, Rules
 
-_bounds = functools.cache(ObservationSpec.bounds)
+_WIDEST = Rules(scoring=SCORINGS[-1], match=f"pool{MAX_POOL_LIMIT}")
+
+
+@functools.cache
+def _bounds(spec: ObservationSpec) -> tuple[Array, Array]:
+    return spec.bounds([_WIDEST])
 
 
 @compiled
@@ -147,8 +152,8 @@ def _whole_position(seen: Array) -> dict[str, Array]:
 
 
 def _fault(row: Array, spec: ObservationSpec) -> str:
-    seen = spec.fields(row)
+    seen, highs = spec.fields(row), spec.fields(_bounds(spec)[1])
     for field in spec.all_fields:
-        if np.any((seen[field.name] < field.low) | (seen[field.name] > field.high)):
-            return f"{field.name} lies outside {field.low} to {field.high}"
+        if np.any((seen[field.name] < field.low) | (seen[field.name] > highs[field.name])):
+            return f"{field.name} lies outside {field.low} to {highs[field.name].max()}"
     return "no deal gives its hand and open card"

@@ -6,7 +6,7 @@ no search: each two spare jokers meld the highest deadwood card.
     2S 3S 4S | 9H 10H JK | KD 7C 7D | 8C 5H 4C 2D
 
 One joker fills a gap, two meld the king, and 8 + 5 + 4 + 2 = 19 points remain.
-Under `two_sequences`, 13 cards score 0 exactly when they are valid.
+`two_sequences` is the scoring's place in `SCORINGS`. Above 0, only a valid hand scores 0.
 """
 
 from rummy_env.cards import HAND_SIZE
@@ -44,7 +44,7 @@ def _highest(once: int, twice: int, cards: int) -> tuple[int, int]:
 
 
 @inlined
-def _score(solver: Solver, depth: int, discards: int, are_jokers: int, two_sequences: bool) -> int:
+def _score(solver: Solver, depth: int, discards: int, are_jokers: int, two_sequences: int) -> int:
     """Lower the `points` of `discards` to the node's at `depth`. Returns those that reach 0.
 
     The discards are all jokers or all naturals, as `are_jokers` is 1 or 0.
@@ -53,7 +53,12 @@ def _score(solver: Solver, depth: int, discards: int, are_jokers: int, two_seque
     jokers = node.jokers - are_jokers
     deadwood = node.deadwood - 1 + are_jokers
     has_second = node.sequences > 1 or jokers > 2 or (jokers == 2 and deadwood > 0)
-    if not discards or jokers < 0 or (two_sequences and depth > 1 and not has_second):
+    # Without a second sequence, scoring 1 frees the pure one (depth 1), and scoring 2 nothing.
+    if (
+        not discards
+        or jokers < 0
+        or (two_sequences and depth + two_sequences > 2 and not has_second)
+    ):
         return 0
     once, twice = node.once & ~solver.jokers, node.twice & ~solver.jokers
     points, most_saved = node.points, 10
@@ -118,7 +123,7 @@ def _add_meld(solver: Solver, depth: int, index: int) -> None:
 
 @compiled
 def _search_with_pure(
-    solver: Solver, pure: int, wanted: int, two_sequences: bool, only_zero: bool
+    solver: Solver, pure: int, wanted: int, two_sequences: int, only_zero: bool
 ) -> int:
     """Score every combination with one pure sequence. Returns the discards not yet at 0."""
     # Melds are added in listed order from `start`. The pure sequence is outside that order.
@@ -152,7 +157,7 @@ def _search_with_pure(
 
 
 @compiled
-def _search(solver: Solver, wanted: int, two_sequences: bool, only_zero: bool) -> None:
+def _search(solver: Solver, wanted: int, two_sequences: int, only_zero: bool) -> None:
     """With `only_zero`, the points are right only where they are 0."""
     total = points_of(solver.once & ~solver.jokers) + points_of(solver.twice & ~solver.jokers)
     discards = wanted
@@ -186,7 +191,7 @@ def solve_points(solver: Solver, wanted: int, two_sequences: int) -> None:
 
     If one discard is wanted, `arrangement` lists the melds behind its score.
     """
-    _search(solver, wanted, two_sequences != 0, False)
+    _search(solver, wanted, two_sequences, False)
 
 
 @compiled
@@ -195,7 +200,7 @@ def finish_cards(solver: Solver, wanted: int) -> int:
     may_meld = _may_all_meld(solver.once & ~solver.jokers, solver.twice, solver.joker_count)
     if not (may_meld & has_pure_sequence(solver.once)):
         return 0
-    _search(solver, wanted, True, True)
+    _search(solver, wanted, 1, True)
     found = 0
     while wanted:
         bit = lowest(wanted)

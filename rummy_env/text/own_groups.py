@@ -36,6 +36,8 @@ def _points(groups: Sequence[OwnGroup], wild_rank: int, rules: Rules) -> int:
     free = [group for group in groups if group.kind == PURE_SEQUENCE]
     if free and (rules.scoring == "one_pure" or _count_sequences(groups) >= 2):
         free = [group for group in groups if group.kind]
+    elif rules.scoring == "two_or_nothing":
+        free = []
     return min(value(groups) - value(free), rules.max_points)
 
 

@@ -70,7 +70,8 @@ class Deal:
 
     def discards(self):
         """A twin has the same id as the card taken, so it is barred with it."""
-        return set(self.hands[self.to_move]) - {self.taken}
+        barred = set() if self.rules.throw_back else {self.taken}
+        return set(self.hands[self.to_move]) - barred
 
     def finish_cards(self):
         hand = self.hands[self.to_move]
@@ -164,6 +165,9 @@ class Deal:
         for seat in self.still_in():
             if seat not in winners:
                 score = min(self.hand_points(seat), self.rules.max_points)
+                has_pure = bool(solver.pure_sequences(self.hands[seat]))
+                if self.rules.flat_loss or (self.rules.flat_without_pure and not has_pure):
+                    score = self.rules.max_points
                 if self.rules.deal_show and self.turns[seat] == 0:
                     score //= 2
                 self.points[seat] = max(score, self.rules.min_points)

@@ -120,8 +120,9 @@ def points(cards, wild, scoring="one_pure"):
     options = [sum(value(card, wild) for card in cards)]
     for run in pure_sequences(cards):
         rest = plain(remove(cards, run), wild)
-        options.append(sum(value(card, wild) for card in rest))
-        options.append(least_left_out(rest, {"one_pure": False, "two_sequences": True}[scoring]))
+        if scoring != "two_or_nothing":
+            options.append(sum(value(card, wild) for card in rest))
+        options.append(least_left_out(rest, scoring != "one_pure"))
     return min(options)
 
 

@@ -11,8 +11,6 @@ from reference.observation import expected_observation
 from rummy_env import Phase, Tables, layout
 from support.play import choose
 
-LOW, HIGH = layout.bounds()
-
 
 def names(members):
     return [member.name.lower() for member in members]
@@ -82,7 +80,8 @@ class Referee:
 
     def check_observation(self, seat):
         turn = self.tables.observe([self.row], [seat])
-        assert np.all((turn.observation >= LOW) & (turn.observation <= HIGH))
+        low, high = layout.HINTED.bounds([self.rules])
+        assert np.all((turn.observation >= low) & (turn.observation <= high))
         assert turn.action_mask.any() == (seat == self.deal.to_move)
         seen = layout.fields(turn.observation[0])
         found = {field.name: seen[field.name].tolist() for field in layout.FIELDS}
@@ -97,6 +96,7 @@ class Referee:
         def table_after():
             return self.tables.snapshot(self.row, after=move)
 
+        self.met["thrown back"] += move == self.deal.taken
         self.deal.play(move, lambda cards: table_after().closed_deck)
         self.met["moves"] += 1
         self.met[self.deal.events[-1][1]] += 1
@@ -152,6 +152,8 @@ class Referee:
         deal = self.deal
         losers = set(deal.still_in()) - set(deal.winners)
         self.met["deals"] += 1
+        for seat in losers:
+            self.met["flat"] += deal.points[seat] == self.rules.max_points > deal.hand_points(seat)
         self.met[deal.ending] += 1
         self.met["tied showdown"] += len(deal.winners) > 1
         self.met["deal show"] += self.rules.deal_show and any(not deal.turns[s] for s in losers)

@@ -152,7 +152,8 @@ class LearnerTables:
         self.started = True
 
     def observation_space(self) -> spaces.Box:
-        return observation_box(self.tables.observation_spec, scaled=True)
+        rules = map(self.tables.rules, range(len(self.tables)))
+        return observation_box(self.tables.observation_spec, True, set(rules))
 
     def scaled(self, rows: Any = slice(None)) -> Array:
         """The learner's observations, as the environments give them."""

@@ -16,6 +16,7 @@ from rummy_agents.training.recipe import FORMER_DEFAULTS, Recipe
 from rummy_env import InputError, layout
 from rummy_env.checks import check_version
 from rummy_env.files import atomic_path, errors_from
+from rummy_env.rules import with_later_rules
 
 NAME = "checkpoint.npz"
 FORMAT = "rummy-checkpoint"
@@ -108,6 +109,8 @@ class Checkpoint:
     def check_same_run(self, recipe: Recipe) -> None:
         """Refuse a recipe that differs in anything but being longer."""
         before, now = self.recipe.to_dict(), recipe.to_dict()
+        for settings in (before, now):
+            settings["games"] = list(map(with_later_rules, settings["games"]))
         free = ("steps", "minutes") if recipe.outlasts(self.recipe) else ()
         if changed := [name for name in now if now[name] != before[name] and name not in free]:
             name = changed[0]

@@ -128,7 +128,8 @@ def _trained_on(model: Any, space: Any) -> tuple[ObservationSpec, bool]:
         if last is not None:
             if _are_observations(last / scales, spec):
                 return spec, scaled
-        elif np.allclose(space.high / scales, spec.bounds()[1]):
+        # A house rule may raise one or two of the bounds.
+        elif np.isclose(space.high / scales, spec.bounds()[1]).mean() > 0.99:
             if is_trained:
                 warnings.warn(_UNCHECKED, InputWarning, stacklevel=4)
             return spec, scaled

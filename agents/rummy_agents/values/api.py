@@ -67,8 +67,10 @@ def _decisions(observation: Array) -> tuple[Array, Array]:
     return rows, BASE.fields(rows)["to_move"] == 0
 
 
-def _warn_if_untrained(rows: Array) -> None:
-    if sentence := untrained(BASE.fields(rows)):
+def _warn_if_untrained(rows: Array, positions: Sequence[Position] = ()) -> None:
+    """A position also has the rules that an observation does not show."""
+    by_rules = map(untrained, dict.fromkeys(position.rules for position in positions))
+    if sentence := next(filter(None, by_rules), None) or untrained(BASE.fields(rows)):
         warnings.warn(sentence, InputWarning, stacklevel=3)
 
 
@@ -86,6 +88,7 @@ def move_values(view: Any, action_mask: Any = None, *, unit: str | None = None) 
             the match, from 0 to 1. By default, the second in a match and the first otherwise.
     """
     unit = unit if unit is None else one_of("unit", unit, (POINTS, MATCH_CHANCE))
+    positions: list[Position] = []
     if isinstance(view, np.ndarray):
         rows, to_move = _decisions(view)
         parts = np.full((len(rows), ACTION_COUNT, AT_RISK + 1), np.nan, np.float32)
@@ -93,9 +96,9 @@ def move_values(view: Any, action_mask: Any = None, *, unit: str | None = None) 
     elif action_mask is not None:
         raise InputError("A view has its own legal actions: a mask goes with observations.")
     else:
-        rows, parts = position_parts(_positions(view))
+        rows, parts = position_parts(positions := _positions(view))
         to_move = np.ones(len(rows), bool)
-    _warn_if_untrained(rows)
+    _warn_if_untrained(rows, positions)
     is_match = in_match(rows)
     if unit == MATCH_CHANCE and not is_match.all():
         raise InputError("The unit 'match_chance' needs a position in a match.")

@@ -53,7 +53,7 @@ def is_dealt_in(seen: Observation, seat: int) -> bool:
 def write_rules(rules: Observation, playing: int, out: Array) -> None:
     """Eight numbers, from an observation or a table's rules."""
     out[0], out[1], out[2] = playing == 2, playing == 3, (playing - 2) / 2
-    out[3], out[4] = rules.decks - 1, rules.two_sequences
+    out[3], out[4] = rules.decks - 1, rules.two_sequences != 0
     out[5] = 1 - rules.take_open_joker
     # Past the prices of training, a drop is much like a forbidden one.
     first = 40 if rules.first_drop < 0 else min(max(rules.first_drop, 15), 40)

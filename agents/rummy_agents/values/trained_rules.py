@@ -8,6 +8,8 @@ from rummy_env.lowlevel import Array
 PRESETS = ("default", "online")
 PRICES = ((20, 40), (25, 50), (None, None))
 LONG_ENOUGH = {"max_turns": 30, "max_deals": 50}  # from here on, these limits hardly ever bind
+POOL_LIMITS = (0, 101, 201)
+_NOT_OBSERVED = ("flat_loss", "flat_without_pure")
 _TOGETHER = {
     ("two_sequences", "take_open_joker", "deal_show", "min_points"): "this mix of scoring, "
     "take_open_joker, deal_show and min_points",
@@ -35,6 +37,10 @@ def untrained(rules: Rules | Array) -> str | None:
         faults.append("so low a max_turns")
     if np.any((seen["pool_limit"] > 0) & (seen["match_deals"] < LONG_ENOUGH["max_deals"])):
         faults.append("so low a max_deals")
+    if not np.isin(seen["pool_limit"], POOL_LIMITS).all():
+        faults.append("this pool limit")
+    if isinstance(rules, Rules):
+        faults += [name for name in _NOT_OBSERVED if getattr(rules, name)]
     if not faults:
         return None
     return f"The values were not trained for {', or '.join(faults)}: take them as a rough guide."

@@ -80,6 +80,7 @@ def judge(text: str, wild: str, rules: Rules, taken: str | None = None) -> Verdi
     kept = None if taken is None else as_card(taken)
     if kept is not None and (len(cards) == HAND_SIZE or kept not in cards):
         raise InputError(f"The card taken, {CARD_NAMES[kept]}, must be one of 14 cards.")
+    kept = None if rules.throw_back else kept
     # Bars between all the cards only separate them.
     grouped = len(typed) > 1 and any(len(group) > 1 for group in typed)
     own = judge_groups(typed, wild_rank, rules) if grouped else None

@@ -44,7 +44,7 @@ def _ranked_discards(
     view: View, cards: tuple[int, ...], kept: int | None
 ) -> list[tuple[int, Hand]]:
     ranked = rank_discards(cards, RANKS[view.wild_rank], view.rules.scoring, view.rules.max_points)
-    return [(card, hand) for card, hand in ranked if card != kept]
+    return [(card, hand) for card, hand in ranked if card != kept or view.rules.throw_back]
 
 
 def hint_lines(view: View) -> list[str]:

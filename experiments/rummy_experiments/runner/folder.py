@@ -17,6 +17,7 @@ import polars as pl
 from rummy_env import InputError
 from rummy_env.checks import check_version
 from rummy_env.files import atomic_path, quote, read_json, user_path, write_atomic
+from rummy_env.rules import with_later_rules
 from rummy_experiments.runner.job import Part, RunError
 
 MANIFEST = "manifest.json"
@@ -204,7 +205,8 @@ def _join(parts: list[Path], target: Path) -> None:
 
 
 def _first_difference(manifest: dict[str, Any], identity: dict[str, Any]) -> str:
-    differences = (_difference(name, manifest.get(name), identity[name]) for name in identity)
+    stored = {name: with_later_rules(manifest.get(name)) for name in identity}
+    differences = (_difference(name, stored[name], identity[name]) for name in identity)
     return next(filter(None, differences), "")
 
 

@@ -6,8 +6,8 @@ import torch
 
 from rummy_agents.training.values.self_play import _spread_draws, criticise
 from rummy_agents.training.values.trainer import CHECKPOINT, ValueRecipe, ValueTrainer, on_arrays
-from rummy_agents.training.values.worlds import World, write_worlds
 from rummy_agents.values.moves import all_parts, load_judge
+from rummy_agents.values.worlds import World, write_worlds
 from rummy_env import InputError, Rules
 from rummy_env.lowlevel import records_of
 from support import ROOT

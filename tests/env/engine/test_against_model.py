@@ -30,6 +30,19 @@ def test_single_deals_under_any_rules_and_every_reward(players):
         assert_met(met, "empty open deck")
 
 
+@pytest.mark.parametrize("players", [2, 5])
+def test_the_house_rules_of_real_servers(players):
+    rng = random.Random(players)
+    loose = {"throw_back": True, "scoring": "two_or_nothing", "max_points": 200}
+    rules = [any_rules(rng, players, **loose, flat_loss=True) for _ in range(8)]
+    rules += [any_rules(rng, players, max_turns=2, match=f"pool{n}") for n in (1, 61, 301)]
+    assert_met(referee_episodes(rng, rules), "flat", "matches")
+    rules = [any_rules(rng, players, **loose, flat_without_pure=True) for _ in range(30)]
+    assert_met(referee_episodes(rng, rules), "flat")
+    rules = [Rules(players=players, throw_back=True, first_drop=None, middle_drop=None)] * 4
+    assert_met(referee_episodes(rng, rules, skills=[0]), "thrown back")
+
+
 def test_long_deals_go_through_reshuffles():
     rng = random.Random(0)
     rules = [Rules(), Rules(jokers_per_deck=0), Rules.preset("online", players=6, max_turns=25)]

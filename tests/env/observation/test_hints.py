@@ -9,6 +9,7 @@ from reference import melds, solver
 from reference.deal import full_pack
 from rummy_env import DECLARE, DRAW_CLOSED, TAKE_OPEN, Rules, Tables, add_hints, analyze, layout
 from rummy_env.cards import RANKS
+from rummy_env.rules import SCORINGS
 from support.hands import awkward_hand
 from support.play import positions
 
@@ -17,7 +18,7 @@ RUNS_OF_THREE = [run for run in melds.RUNS if len(run) == 3]
 
 
 def measure(cards, seen):
-    scoring = "two_sequences" if seen["two_sequences"] else "one_pure"
+    scoring = SCORINGS[seen["two_sequences"]]
     hand = analyze(cards, RANKS[seen["wild_rank"]], scoring, max_points=1000)
     gaps = [run - set(cards) for run in RUNS_OF_THREE]
     completing = {card for gap in gaps if len(gap) == 1 for card in gap}
@@ -76,7 +77,7 @@ def test_hints_in_play_for_the_seat_to_move_and_for_others():
 def test_hints_and_the_offer_to_declare_for_awkward_hands():
     rng, offers = random.Random(0), 0
     for _ in range(200):
-        scoring, wild = rng.choice(["one_pure", "two_sequences"]), rng.randrange(13)
+        scoring, wild = rng.choice(SCORINGS), rng.randrange(13)
         rules = Rules(decks=2, jokers_per_deck=2, scoring=scoring)
         pack = full_pack(rules)
         pack[wild] -= 1

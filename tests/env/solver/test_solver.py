@@ -15,7 +15,7 @@ from support import SAMPLES
 from support.hands import hands
 
 CASES = SAMPLES / "hands.jsonl"
-SCORINGS = ("one_pure", "two_sequences")
+SCORINGS = ("one_pure", "two_sequences", "two_or_nothing")
 NO_CAP = 1000
 
 
@@ -32,6 +32,8 @@ def check_arrangement(hand, cards, wild, scoring):
     sequences = sum(melds.is_sequence(group, wild) for group in hand.groups)
     if hand.groups:
         assert any(melds.is_pure_sequence(group) for group in hand.groups)
+    if scoring == "two_or_nothing":
+        assert sequences >= 2 or not hand.groups
     if scoring == "two_sequences" and sequences < 2:
         assert len(hand.groups) <= 1
     if hand.valid:
@@ -43,7 +45,7 @@ def test_every_stored_case():
     cases = [json.loads(line) for line in CASES.read_text().splitlines()]
     assert len(cases) == 500
     for case in cases:
-        for scoring, key in zip(SCORINGS, ("points", "points_two_sequences"), strict=True):
+        for scoring, key in zip(SCORINGS[:2], ("points", "points_two_sequences"), strict=True):
             hand = analyze(case["hand"], case["wild"], scoring)
             found = (hand.valid, hand.points, hand.distance)
             assert found == (case["valid"], case[key], case["distance"]), case

@@ -109,7 +109,7 @@ def _table_features(seen: Observation, x: Array) -> None:
     x[21] = min(most_known, 6) / 3
     x[22] = min(all_known, 15) / 6
     x[23] = seen.decks - 1
-    x[24] = seen.two_sequences
+    x[24] = seen.two_sequences != 0
     x[25] = 1 if seen.first_drop < 0 else min(seen.first_drop / cap, 1)
     x[26] = 1 if seen.middle_drop < 0 else min(seen.middle_drop / cap, 1)
     x[27] = seen.take_open_joker

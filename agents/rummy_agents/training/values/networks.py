@@ -5,15 +5,12 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from rummy_agents.training.values.worlds import POT, SEAT_SIZE, WORLD_SIZE
 from rummy_agents.values.belief_features import CARD_FEATURES, PRIOR, SEAT_FEATURES
 from rummy_agents.values.hand_features import DISTANCE, HAND_FEATURES, POINTS
 from rummy_agents.values.options import OPTION_FEATURES, PARTS
 from rummy_agents.values.reading import FEED_FEATURES, STAKE, TAKEABLE
+from rummy_agents.values.worlds import POT, SEAT_SIZE, WORLD_SIZE
 from rummy_env.rules import MAX_SEATS
-
-# The critic values a world twice: with whatever open card may lie there, and with none to take.
-ANY_OPEN_CARD, NO_OPEN_CARD = range(2)
 
 
 def mlp(*widths: int) -> nn.Sequential:
@@ -95,7 +92,10 @@ class Critic(nn.Module):
         used = playing.flatten().nonzero()[:, 0]
         coded = self.seat(seats.flatten(0, 1).index_select(0, used))
         coded = coded.new_zeros(playing.numel(), self.WIDTH).index_copy_(0, used, coded)
-        raw = self.table(torch.cat([coded.view(len(seats), -1), table], dim=1))
+        return self.weigh(coded.view(len(seats), -1), playing, table)
+
+    def weigh(self, coded: Tensor, playing: Tensor, table: Tensor) -> Tensor:
+        raw = self.table(torch.cat([coded, table], dim=1))
         raw = raw.view(-1, 2, PARTS, MAX_SEATS)
         # The targets without an open card have the least noise, so the other builds on them.
         raw = torch.stack([raw[:, 1] + 0.3 * raw[:, 0], raw[:, 1]], dim=1)
@@ -107,3 +107,14 @@ class Critic(nn.Module):
         pot = 100 * table[:, POT, None, None] + penalty.sum(2, keepdim=True)
         payoff = rest + win * (pot - rest.sum(2, keepdim=True)) - penalty  # they sum to the pot
         return torch.stack([payoff, win, penalty], dim=3) * playing[..., None]
+
+
+class CriticTable(nn.Module):
+    """The critic after its seats are coded. Exported apart, empty seats need not be."""
+
+    def __init__(self, critic: Critic) -> None:
+        super().__init__()
+        self.critic = critic
+
+    def forward(self, coded: Tensor, playing: Tensor, table: Tensor) -> Tensor:
+        return self.critic.weigh(coded, playing, table)

@@ -11,36 +11,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rummy_agents.training.values.networks import ANY_OPEN_CARD, NO_OPEN_CARD
-from rummy_agents.training.values.worlds import (
-    SEAT_SIZE,
-    WORLD_SIZE,
-    World,
-    play_drops,
-    play_turns,
-    write_critic_rows,
-    write_truths,
-    write_worlds,
-)
 from rummy_agents.values.card_sets import FACE
+from rummy_agents.values.critic import (
+    ANY_OPEN_CARD,
+    NO_OPEN_CARD,
+    Verdict,
+    after_turns,
+    criticise,
+    world_values,
+)
 from rummy_agents.values.judge import Beliefs, Judge, Network, Options, queries_of
 from rummy_agents.values.options import DRAWING, KEPT, MOST_OPTIONS, PARTS, PAYOFF
 from rummy_agents.values.reading import TAKEABLE
+from rummy_agents.values.worlds import (
+    World,
+    play_drops,
+    write_truths,
+    write_worlds,
+)
 from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, Rules, Tables, Turn, layout
 from rummy_env.cards import CARD_KINDS, NO_CARD, PRINTED_JOKER
 from rummy_env.lowlevel import Array, records_of
 from rummy_env.rules import MAX_SEATS
 
 Lessons = dict[str, list[Array]]  # by kind: features, targets and weights, with a row for each case
-WORLDS_AT_ONCE = 512
 STRAY_DISCARD, STRAY_STAY = 0.02, 0.12  # so that the critic also knows what bad moves lead to
-
-
-class Verdict(NamedTuple):
-    values: Array  # (n, ANY_OPEN_CARD or NO_OPEN_CARD, seat, PARTS)
-    seats: Array  # the critic's features
-    tables: Array
-    order: Array
 
 
 class Thrown(NamedTuple):
@@ -52,33 +47,6 @@ class Thrown(NamedTuple):
     kept: Array  # the thrower's value, if the card is not taken
     seat: Array
     features: Array
-
-
-def criticise(critic: Network, worlds: Array) -> Verdict:
-    size = len(worlds)
-    seats = np.zeros((size, MAX_SEATS, SEAT_SIZE), np.float32)
-    tables, order = np.empty((size, WORLD_SIZE), np.float32), np.empty((size, MAX_SEATS), np.int64)
-    settled = np.empty((size, MAX_SEATS, PARTS), np.float32)
-    write_critic_rows(worlds, seats, tables, order, settled)
-    values = np.stack([settled, settled], axis=1)
-    rows, places = np.nonzero(order >= 0)
-    values[rows, :, order[rows, places]] = critic(seats, tables)[0][rows, :, places]
-    return Verdict(values, seats, tables, order)
-
-
-def _values(critic: Network, worlds: Array) -> Array:
-    parts = [np.empty((0, 2, MAX_SEATS, PARTS), np.float32)]
-    for start in range(0, len(worlds), WORLDS_AT_ONCE):
-        parts.append(criticise(critic, worlds[start : start + WORLDS_AT_ONCE]).values)
-    return np.concatenate(parts)
-
-
-def _after(
-    worlds: Array, which: Array, holdings: Array, drawn: Array | int, may_declare: bool = True
-) -> Array:
-    played = worlds.take(which)
-    play_turns(played, holdings, np.zeros(len(which), np.int64) + drawn, may_declare)
-    return played
 
 
 def _spread_draws(
@@ -171,10 +139,10 @@ class SelfPlay:
 
         by_draw, target = self._look_ahead(worlds, readings, feeds)
         kept = options.holdings.take(options.best)
-        by_take = _values(self.critic, _after(worlds, index, kept, NO_CARD))
+        by_take = world_values(self.critic, after_turns(worlds, index, kept, NO_CARD))
         dropped = worlds.copy()
         play_drops(dropped, seen["drop_price"].astype(np.int64))
-        by_drop = _values(self.critic, dropped)[:, ANY_OPEN_CARD]
+        by_drop = world_values(self.critic, dropped)[:, ANY_OPEN_CARD]
         chosen = np.stack([by_draw, by_take[:, ANY_OPEN_CARD], by_drop])[choice, index]
         untaken = np.where((dropping > drawing)[:, None, None], by_drop, by_draw)
         verdict = criticise(self.critic, worlds)
@@ -199,7 +167,7 @@ class SelfPlay:
         """A closed draw's value to all seats; and to the mover, with the feed as it judges it."""
         which, drawn, shares = _spread_draws(worlds, self.draws, self.rng)
         cards, holdings, _ = self.judge.best(readings, feeds, queries_of(which, drawn, False, True))
-        values = _values(self.critic, _after(worlds, which, holdings, drawn))
+        values = world_values(self.critic, after_turns(worlds, which, holdings, drawn))
         own = values[np.arange(len(which)), NO_OPEN_CARD, worlds["to_move"][which]]
         own += feeds[which, cards] * (holdings["distance"] > 0)[:, None]
         starts = np.searchsorted(which, np.arange(len(worlds)))
@@ -216,9 +184,9 @@ class SelfPlay:
         records = records_of(self.tables)
         drawn = records["closed_deck"][rows, records["public"]["closed_size"][rows]]
         drawn = np.where(readings["taken_card"] == NO_CARD, drawn, NO_CARD)
-        played = _after(worlds, which, options.holdings, drawn[which], may_declare=False)
+        played = after_turns(worlds, which, options.holdings, drawn[which], may_declare=False)
         seats = turn.seat[which]
-        kept = _values(self.critic, played)[np.arange(len(which)), NO_OPEN_CARD, seats]
+        kept = world_values(self.critic, played)[np.arange(len(which)), NO_OPEN_CARD, seats]
 
         # Close choices matter most. They are told by the judge's values, since targets have noise.
         values = options.judged[:, KEPT, PAYOFF] + feeds[which, options.cards, PAYOFF]
@@ -251,7 +219,9 @@ class SelfPlay:
         _, holdings, values = self.judge.best(readings, feeds, queries_of(which, cards, True, True))
         takes = np.flatnonzero(values[:, PAYOFF] > otherwise[which])
         taken = still_on[takes]
-        after = _values(self.critic, _after(thrown.worlds, taken, holdings.take(takes), NO_CARD))
+        after = world_values(
+            self.critic, after_turns(thrown.worlds, taken, holdings.take(takes), NO_CARD)
+        )
         targets = np.zeros_like(thrown.kept)
         targets[taken] = after[np.arange(len(taken)), ANY_OPEN_CARD, thrown.seat[taken]]
         targets[taken] -= thrown.kept[taken]

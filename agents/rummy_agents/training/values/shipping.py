@@ -10,6 +10,7 @@ from torch import nn
 from rummy_agents.processes.threads import map_on_threads
 from rummy_agents.training.export import traced
 from rummy_agents.training.values.matches import bank_deals, fit_standings, make_bank
+from rummy_agents.training.values.networks import Critic, CriticTable
 from rummy_agents.training.values.trainer import LANES, ValueTrainer
 from rummy_agents.training.values.typed_judge import fit_typed, typed_lessons
 from rummy_agents.values.belief_features import CARD_FEATURES, SEAT_FEATURES
@@ -18,9 +19,11 @@ from rummy_agents.values.moves import load_judge
 from rummy_agents.values.options import OPTION_FEATURES
 from rummy_agents.values.reading import FEED_FEATURES
 from rummy_agents.values.standings import STANDING_FEATURES
+from rummy_agents.values.worlds import SEAT_SIZE, WORLD_SIZE
 from rummy_env.cards import CARD_KINDS
 from rummy_env.files import write_atomic
 from rummy_env.lowlevel import Array
+from rummy_env.rules import MAX_SEATS
 
 # By network: the shape of a row of each input, and the names of its outputs.
 PORTS: dict[str, tuple[dict[str, tuple[int, ...]], list[str]]] = {
@@ -28,6 +31,11 @@ PORTS: dict[str, tuple[dict[str, tuple[int, ...]], list[str]]] = {
     "feed": ({"rows": (FEED_FEATURES,)}, ["parts"]),
     "hand": ({"rows": (OPTION_FEATURES,)}, ["parts"]),
     "standing": ({"rows": (STANDING_FEATURES,)}, ["strength"]),
+    "critic-seat": ({"rows": (SEAT_SIZE,)}, ["coded"]),
+    "critic-table": (
+        {"coded": (MAX_SEATS * Critic.WIDTH,), "playing": (MAX_SEATS,), "table": (WORLD_SIZE,)},
+        ["parts"],
+    ),
 }
 BANK_SHARES = ({2: 1.0, 3: 0.5, 5: 0.25}, {4: 0.35, 6: 0.3})  # of the deals, by lane and players
 
@@ -42,6 +50,12 @@ def _write(networks: Mapping[str, nn.Module], folder: Path) -> None:
 
 def write_judge(trainer: ValueTrainer, folder: Path) -> None:
     _write({name: trainer.networks[name] for name in Judge._fields}, folder)
+
+
+def write_critic(trainer: ValueTrainer, folder: Path) -> None:
+    critic = trainer.networks["critic"]
+    assert isinstance(critic, Critic)
+    _write({"critic-seat": critic.seat, "critic-table": CriticTable(critic)}, folder)
 
 
 def write_the_rest(trainer: ValueTrainer, folder: Path, deals: int) -> None:

@@ -1,0 +1,20 @@
+"""Real games as rows of events: checking them, the positions in them, and our own in that form."""
+
+from rummy_env.logs.deals import EVENTS, Entry, LoggedDeal, Move, Refusal, SeatResult
+from rummy_env.logs.games import check_game
+from rummy_env.logs.own_games import own_games
+from rummy_env.logs.positions import Decisions, decisions_of, snapshots_of
+
+__all__ = [
+    "EVENTS",
+    "Decisions",
+    "Entry",
+    "LoggedDeal",
+    "Move",
+    "Refusal",
+    "SeatResult",
+    "check_game",
+    "decisions_of",
+    "own_games",
+    "snapshots_of",
+]

@@ -1,0 +1,131 @@
+"""Splits a game's rows into deals, and carries the standing of a match from one to the next."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rummy_env.engine.standing import Standing, checked_standing
+from rummy_env.errors import InputError
+from rummy_env.files import quote
+from rummy_env.logs.deals import PLAYS, Entry, LoggedDeal, Refusal
+from rummy_env.logs.opening import SortedRows
+from rummy_env.logs.referee import Referee
+from rummy_env.rules import MAX_SEATS, Rules
+
+RulesFor = Callable[[int], Rules]  # by the number of players
+
+
+def check_game(
+    game: str, entries: Sequence[Entry], rules_for: RulesFor, start: Standing | None = None
+) -> tuple[list[LoggedDeal], list[Refusal]]:
+    """The deals that can have happened, and why each of the others cannot.
+
+    Without a match, each deal stands alone. A match stands or falls as a whole, unless all that
+    is wrong is that its last deal was cut off.
+    """
+    deals: list[LoggedDeal] = []
+    refusals: list[Refusal] = []
+    parts, is_match = _by_deal(entries), rules_for(2).match is not None
+    for number, part in enumerate(parts, 1):
+        try:
+            before = deals[-1] if is_match and deals else None
+            label = part[0].deal or str(number)
+            deals.append(_checked(game, label, part, rules_for, before, start))
+        except Refusal as refusal:
+            if is_match and not (refusal.is_unfinished and number == len(parts)):
+                return [], [refusal]
+            refusals.append(refusal)
+    return deals, refusals
+
+
+def _by_deal(entries: Sequence[Entry]) -> list[list[Entry]]:
+    """By the `deal` column or, where that is empty, by the next deal's opening rows."""
+    parts: dict[object, list[Entry]] = {}
+    key: object = None
+    has_moves = False
+    for entry in entries:
+        if entry.deal:
+            key = entry.deal
+        elif has_moves and entry.event in ("deal", "cut", "open"):
+            key = entry.row
+        has_moves = key in parts and (has_moves or entry.event in PLAYS)
+        parts.setdefault(key, []).append(entry)
+    return list(parts.values())
+
+
+@contextmanager
+def _at(row: int) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise Refusal(row, str(error)) from None
+
+
+def _checked(
+    game: str,
+    label: str,
+    entries: Sequence[Entry],
+    rules_for: RulesFor,
+    before: LoggedDeal | None,
+    start: Standing | None,
+) -> LoggedDeal:
+    names, row = _players(entries), entries[0].row
+    if before is not None:
+        rules, seated = before.rules, before.names
+    elif start is not None and start.eliminated:  # a record's: it has no names for those out
+        dealt_in = iter(names)
+        seated = tuple("" if out else next(dealt_in) for out in start.eliminated)
+        rules = rules_for(len(seated))
+    else:
+        with _at(row):
+            rules, seated = rules_for(len(names)), names
+    seats = {name.casefold(): seat for seat, name in enumerate(seated)}
+    rows = SortedRows(entries, seats)
+    order = list(rows.hands)
+    if sum(seat > after for seat, after in zip(order, order[1:] + order[:1], strict=True)) > 1:
+        raise Refusal(row, "the players sit in another order than in the match's first deal.")
+    with _at(row):
+        standing = _standing(rules, label, before, start, rows)
+    return Referee(rows, rules, standing, seated).check(game, label)
+
+
+def _players(entries: Sequence[Entry]) -> tuple[str, ...]:
+    names: dict[str, str] = {}
+    for entry in entries:
+        if entry.event == "deal":
+            if not entry.player:
+                raise Refusal(entry.row, "a 'deal' row needs a player.")
+            if entry.player.casefold() in names:
+                raise Refusal(entry.row, f"{quote(entry.player)} is dealt a second hand.")
+            names[entry.player.casefold()] = entry.player
+    if not 2 <= len(names) <= MAX_SEATS:
+        raise Refusal(
+            entries[0].row,
+            f"a deal needs a 'deal' row for each of 2 to 6 players, and this has {len(names)}.",
+        )
+    return tuple(names.values())
+
+
+def _standing(
+    rules: Rules, label: str, before: LoggedDeal | None, start: Standing | None, rows: SortedRows
+) -> Standing | None:
+    if rules.match is None:
+        return None
+    numbers = [
+        int(text)
+        for text in (before.label if before else "0", label)
+        if text.isdecimal() and len(text) < 9
+    ]
+    if len(numbers) == 2 and numbers[1] > numbers[0] + 1 and not start:
+        raise InputError(f"deal {numbers[1] - 1} is missing, so the standing is unknown.")
+    if before is None or before.standing is None:
+        return start or checked_standing([0] * rules.players, rules)
+    if (scores := before.scores_after) is None:
+        name = quote(before.names[[end.points for end in before.results].index(None)])
+        raise InputError(f"the standing is unknown: {name} has no score in the deal before.")
+    played = (before.standing.deals_played or 0) + 1
+    out = checked_standing(Standing(scores, played), rules).eliminated or ()
+    for seat in (seat for seat in rows.hands if out[seat]):
+        raise InputError(
+            f"{quote(before.names[seat])} is out of {rules.match}, on {scores[seat]:g}."
+        )
+    return Standing(scores, played, [seat not in rows.hands for seat in range(rules.players)])

@@ -1,0 +1,251 @@
+"""Plays one deal's rows on the engine, and refuses the first that cannot have happened."""
+
+from collections.abc import Sequence
+
+from rummy_env.analysis import analyze, rank_discards
+from rummy_env.cards import CARD_NAMES, HAND_SIZE, NO_CARD, RANK_OBJECTS, format_cards, wild_rank_of
+from rummy_env.engine import replay
+from rummy_env.engine.logged_moves import END, try_move
+from rummy_env.engine.standing import Standing
+from rummy_env.engine.status import Ending, Phase, Status
+from rummy_env.errors import InputError
+from rummy_env.files import quote
+from rummy_env.logs.deals import DECLARING, LEAVING, Entry, LoggedDeal, Move, Refusal, SeatResult
+from rummy_env.logs.hands import Hands
+from rummy_env.logs.opening import SortedRows, one_card
+from rummy_env.logs.positions import code_of, opened
+from rummy_env.rules import MAX_PENALTY, Rules
+from rummy_env.text.own_groups import judge_groups
+
+_MENDS = {
+    "just taken": "If that is allowed, as on a timeout, set throw_back=true.",
+    "discarded joker": "If it can, set take_open_joker=true.",
+    "first drop": "Set first_drop to its price.",
+    "middle drop": "Set middle_drop to its price.",
+}
+
+
+class Referee:
+    def __init__(
+        self, rows: SortedRows, rules: Rules, standing: Standing | None, names: Sequence[str]
+    ) -> None:
+        self.rows, self.rules, self.standing, self.names = rows, rules, standing, tuple(names)
+        self.cut_card, self.first_open = one_card(rows.cut), one_card(rows.open)
+        self.wild = RANK_OBJECTS[wild_rank_of(self.cut_card)]
+        self.first_seat = rows.first_seat
+        self.tables = opened([(rules, standing, self.cut_card, self.first_open, self.first_seat)])
+        self.hands, self.open_deck = Hands(rules), [self.first_open]
+        self.moves: list[Move] = []
+        self.turns, self.taken = [0] * rules.players, NO_CARD
+        self.reshuffles, self.just_reshuffled = 0, False
+        self.finish_cards: dict[int, int] = {}
+        self.row = 0
+        self._try(0, END)
+
+    def check(self, game: str, label: str) -> LoggedDeal:
+        try:
+            self._play_rows()
+        except Refusal:
+            raise
+        except InputError as error:
+            raise Refusal(self.row, str(error)) from None
+        rows, hands, seats = self.rows, self.hands, range(self.rules.players)
+        given = {s: bool(e.groups) and NO_CARD not in e.cards for s, e in rows.hands.items()}
+        ending = Ending(self.tables["public"]["ending"][0])
+        return LoggedDeal(
+            game=game,
+            label=label,
+            rules=self.rules,
+            standing=self.standing,
+            names=self.names,
+            hands=tuple(tuple(sorted(hand)) for hand in hands.dealt),
+            cut_card=self.cut_card,
+            first_open=self.first_open,
+            first_seat=self.first_seat,
+            moves=tuple(
+                move._replace(card=hands.drawn[at]) if at in hands.drawn else move
+                for at, move in enumerate(self.moves)
+            ),
+            ending=ending,
+            results=self._results(ending),
+            hand_given=tuple(given.get(seat, False) for seat in seats),
+            is_complete=all(given.values())
+            and all(move.card != NO_CARD for move in self.moves if move.kind == "draw"),
+        )
+
+    def _play_rows(self) -> None:
+        rows = self.rows
+        opening = [*rows.hands.items(), (None, rows.cut), (None, rows.open)]
+        for seat, entry in sorted(opening, key=lambda each: each[1].row):
+            self.row = entry.row
+            if seat is None:
+                self.hands.turn_up(one_card(entry))
+            else:
+                self.hands.deal(seat, entry.cards)
+        for number, (seat, entry) in enumerate(rows.moves):
+            self.row = entry.row
+            self._move(number, seat, entry)
+        if self.phase != Phase.OVER:
+            waiting = quote(self.names[self.mover])
+            raise Refusal(self.row, f"the deal stops here, with {waiting} to move.", True)
+        for seat in rows.shows.keys() - self.finish_cards.keys():
+            self._show(seat)
+
+    def _move(self, number: int, seat: int, entry: Entry) -> None:
+        kind, hands = entry.event, self.hands
+        if kind == "reshuffle":
+            if self.just_reshuffled or self.phase == Phase.OVER:
+                return
+            if self.closed_size:
+                raise InputError(
+                    f"the closed deck still holds {self.closed_size}. Are decks and "
+                    "jokers_per_deck those of this game?"
+                )
+        is_after_draw = seat == self.mover and self.phase == Phase.DISCARD
+        if kind == "skip" and is_after_draw:
+            return  # the clock ran out, and the server's discard follows
+        if kind == "drop" and (is_after_draw or seat != self.mover):
+            kind = "forfeit" if self.rules.drop_price(self.turns[seat]) is None else kind
+        card = NO_CARD if kind in (*LEAVING, "skip", "reshuffle") else one_card(entry)
+        if card == NO_CARD and kind == "take":
+            card = self.open_deck[-1] if self.open_deck else 0
+        if card == NO_CARD and kind == "discard":
+            card = self.rows.taken_next(number + 1)
+            if card == NO_CARD:
+                raise InputError("the discard is not given, though all saw it.")
+        if kind in DECLARING and is_after_draw:
+            kind, card = self._declaration(number, seat, kind, card)
+        if kind == "discard" and is_after_draw:
+            hands.give_up(seat, card)
+        move = Move(entry.row, seat, kind, card)
+        self._try(seat, code_of(move))
+        if kind in ("draw", "take"):
+            self._gain(move)
+        elif kind == "discard":
+            self.open_deck.append(card)
+        self.moves.append(move)
+        if self.reshuffled:
+            hands.reshuffle(self.open_deck[:-1])
+            del self.open_deck[:-1]
+            self.just_reshuffled = True
+
+    def _gain(self, move: Move) -> None:
+        self.turns[move.seat] += 1
+        if self.turns[move.seat] > self.rules.max_turns:
+            raise InputError(f"the player has had max_turns ({self.rules.max_turns}) turns.")
+        self.taken = move.card if move.kind == "take" else NO_CARD
+        if move.kind == "take":
+            self.hands.held[move.seat].append(self.open_deck.pop())
+        else:
+            self.hands.draw(move.seat, move.card, len(self.moves))
+            self.just_reshuffled = False
+
+    def _try(self, seat: int, code: int) -> None:
+        fault, self.mover, self.phase, top, self.closed_size, count = try_move(
+            self.tables, seat, code
+        )
+        self.reshuffled, self.reshuffles = count > self.reshuffles, count
+        if not fault:
+            return
+        public, name = self.tables[0]["public"], quote(self.names[seat])
+        cause = replay.FAULTS[fault] or replay.why_not(public, code)
+        if fault == replay.OUT_OF_TURN and public["status"][seat] != Status.PLAYING:
+            cause = "the player has left the deal"
+        elif fault == replay.OUT_OF_TURN:
+            task = "draw" if self.phase == Phase.DRAW else "discard"
+            cause = f"{quote(self.names[self.mover])} is to {task}"
+        elif fault == replay.NOT_OPEN:
+            cause = f"the open card is {CARD_NAMES[top]}"
+        elif public["ending"] == Ending.SHOWDOWN:
+            cause += f", since all have had max_turns ({self.rules.max_turns}) turns"
+        mends = [mend for words, mend in _MENDS.items() if words in cause]
+        raise InputError(" ".join([f"{name} cannot make this move: {cause}.", *mends]))
+
+    def _show(self, seat: int) -> list[int]:
+        """Returns the known cards that the seat holds and does not show."""
+        entry, row = self.rows.shows[seat], self.row
+        if not entry.groups:
+            return []
+        self.row, cards = entry.row, entry.cards
+        if not HAND_SIZE <= len(cards) <= self.hands.size(seat):
+            raise InputError(f"it shows {len(cards)} cards of {self.hands.size(seat)}.")
+        rest, self.row = self.hands.show(seat, cards), row
+        return rest
+
+    def _declaration(self, number: int, seat: int, kind: str, card: int) -> tuple[str, int]:
+        """Whether it was right, and its finish card."""
+        hands, kept = self.hands, NO_CARD if self.rules.throw_back else self.taken
+        if card != NO_CARD:
+            hands.show(seat, [card])
+        if seat in self.rows.shows:
+            rest = self._show(seat)
+            if card == NO_CARD and len(rest) == 1 and hands.is_known(seat):
+                card = rest[0]
+        if card == NO_CARD and hands.is_known(seat):
+            ranked = rank_discards(hands.held[seat], self.wild)
+            card = next(card for card, _ in ranked if card != kept)
+        if card == kept != NO_CARD:
+            raise InputError(f"{CARD_NAMES[card]} was just taken. {_MENDS['just taken']}")
+        if card != NO_CARD:
+            hands.give_up(seat, card)
+        self.finish_cards[seat] = card
+        is_wrong = kind == "wrong_declaration" or self._is_wrong(number, seat)
+        return DECLARING[is_wrong], card
+
+    def _is_wrong(self, number: int, seat: int) -> bool:
+        """By the hand, if it is known and invalid. A valid one may yet be laid down badly."""
+        later = self.rows.moves[number + 1 :]
+        goes_on = any(entry.event != "reshuffle" for _, entry in later)
+        status = self.tables[0]["public"]["status"]
+        scores = {
+            s: e.score or 0 for s, e in self.rows.scores.items() if status[s] == Status.PLAYING
+        }
+        own = scores.pop(seat, 0)
+        others_pay = any(score < 0 or 0 < score != -own for score in scores.values())
+        pays = own < 0 or (0 < own == self.rules.wrong_declaration and (goes_on or not others_pay))
+        held = self.hands.held[seat]
+        if not self.hands.is_known(seat):
+            return goes_on or pays
+        if analyze(held, self.wild).valid:
+            groups = [list(group) for group in self._groups(seat)]
+            is_muddled = bool(groups and judge_groups(groups, self.wild, self.rules).fault)
+            return pays or (goes_on and is_muddled)
+        ends_it = (status == Status.PLAYING).sum() == 2
+        if not (goes_on or pays) and (others_pay or not ends_it):
+            raise InputError(f"the log has this as a win, but {format_cards(held)} is not valid.")
+        return True
+
+    def _groups(self, seat: int) -> tuple[tuple[int, ...], ...]:
+        entry = self.rows.shows.get(seat)
+        if entry is None or NO_CARD in entry.cards or not 1 < len(entry.groups) < HAND_SIZE:
+            return ()
+        return tuple(map(tuple, entry.groups))
+
+    def _results(self, ending: Ending) -> tuple[SeatResult, ...]:
+        rules, public, scores = self.rules, self.tables[0]["public"], self.rows.scores
+        status = list(map(Status, public["status"][: rules.players].tolist()))
+        winners = playing = [seat for seat, each in enumerate(status) if each == Status.PLAYING]
+        if ending == Ending.DECLARED:
+            winners = [self.moves[-1].seat]
+        solved = {
+            seat: analyze(self.hands.held[seat], self.wild, rules.scoring, MAX_PENALTY)
+            for seat in playing
+            if self.hands.is_known(seat) and (ending == Ending.SHOWDOWN or seat not in winners)
+        }
+        if ending == Ending.SHOWDOWN and len(solved) == len(playing):
+            lowest = min(hand.points for hand in solved.values())
+            winners = [seat for seat, hand in solved.items() if hand.points == lowest]
+        elif ending == Ending.SHOWDOWN:
+            winners = [seat for seat in playing if seat in scores and not scores[seat].score]
+        results = []
+        for seat in range(rules.players):
+            ours = (
+                None if seat in playing and seat not in winners else int(public["penalties"][seat])
+            )
+            if seat in solved and seat not in winners:
+                ours = rules.loser_score(solved[seat].points, self.turns[seat], solved[seat].pure)
+            score = scores.get(seat, Entry(self.row, "", "", "score"))
+            known = tuple(sorted(self.hands.held[seat])), self._groups(seat)
+            played = status[seat], self.turns[seat], seat in winners
+            results.append(SeatResult(*played, *known, ours, score.score, score.row))
+        return tuple(results)
