@@ -50,6 +50,14 @@ class Ratios:
         for (total_power, count_power), sums in self._sums.items():
             sums += np.sum(x_powers[total_power] * n_powers[count_power], axis=0)
 
+    def add_to(self, quantities: ArrayLike, totals: ArrayLike, counts: ArrayLike) -> None:
+        """Take in observations that are each of one quantity, as when there are thousands."""
+        x, n = np.asarray(totals, np.float64), np.asarray(counts, np.float64)
+        at, size = np.asarray(quantities, np.int64), len(self.observations)
+        self.observations += np.bincount(at, n > 0, size)
+        for (total_power, count_power), sums in self._sums.items():
+            sums += np.bincount(at, x**total_power * n**count_power, size)
+
     @property
     def totals(self) -> Floats:
         return self._sums[1, 0]

@@ -11,8 +11,19 @@ _HOMES = {
     "advise": "advice",
     "Advice": "advice",
     "drop_study": "drop_studies",
+    "review": "reviews",
+    "write_log": "logs",
 }
-__all__ = ["Advice", "RunError", "advise", "drop_study", "load_record", "tournament"]
+__all__ = [
+    "Advice",
+    "RunError",
+    "advise",
+    "drop_study",
+    "load_record",
+    "review",
+    "tournament",
+    "write_log",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -15,6 +15,7 @@ FORMATS = {
     "CSV": (".csv", ".tsv"),
     "JSON": (".json",),
     "JSON lines": (".jsonl", ".ndjson", ".json"),
+    "an event log": (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet"),
     "Markdown": (".md",),
     "HTML": (".html", ".htm"),
     "ONNX": (".onnx",),

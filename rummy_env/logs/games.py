@@ -15,7 +15,11 @@ RulesFor = Callable[[int], Rules]  # by the number of players
 
 
 def check_game(
-    game: str, entries: Sequence[Entry], rules_for: RulesFor, start: Standing | None = None
+    game: str,
+    entries: Sequence[Entry],
+    rules_for: RulesFor,
+    is_match: bool = False,
+    start: Standing | None = None,
 ) -> tuple[list[LoggedDeal], list[Refusal]]:
     """The deals that can have happened, and why each of the others cannot.
 
@@ -24,7 +28,7 @@ def check_game(
     """
     deals: list[LoggedDeal] = []
     refusals: list[Refusal] = []
-    parts, is_match = _by_deal(entries), rules_for(2).match is not None
+    parts = _by_deal(entries)
     for number, part in enumerate(parts, 1):
         try:
             before = deals[-1] if is_match and deals else None

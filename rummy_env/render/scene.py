@@ -82,8 +82,8 @@ def _outcome(snapshot: Snapshot, seat: int) -> str:
     points = snapshot.points[seat] if result is None else result.points[seat]
     limit, scores = snapshot.rules.pool_limit, _scores(snapshot)
     if limit and scores:
-        return f"scores {points}{', out' if scores[seat] >= limit else ''}"
-    return f"pays {points}"
+        return f"scores {words.number(points)}{', out' if scores[seat] >= limit else ''}"
+    return f"pays {words.number(points)}"
 
 
 def _scores(snapshot: Snapshot) -> Sequence[float] | None:

@@ -1,5 +1,6 @@
 """What happens at a table, in words."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 from rummy_env.cards import CARD_NAMES
@@ -26,6 +27,7 @@ _EVENT_WORDS = {
     "declare": "declared",
     "wrong_declaration": "declared wrongly",
     "forfeit": "forfeited",
+    "skip": "missed a turn",
 }
 
 
@@ -45,7 +47,9 @@ def seat_names(names: Sequence[str] | None, players: int) -> tuple[str, ...]:
 
 
 def number(value: float, signed: bool = False) -> str:
-    """Points or chips, with decimals only after a shared win."""
+    """Points or chips, with decimals only after a shared win. NaN is a score that a log lacks."""
+    if math.isnan(value):
+        return "?"
     rounded = round(value, 2)
     return f"{rounded:{'+' if signed else ''}.10g}" if rounded else "0"
 
@@ -77,7 +81,10 @@ def result_text(result: DealResult, names: Sequence[str], rules: Rules) -> str:
         verb = "shared" if len(seats) > 1 else "won"
         return f"{listed([names[seat] for seat in seats])} {verb} {prize}"
 
-    prize = "the deal" if rules.pool_limit else counted(sum(result.points), "point")
+    pot = sum(result.points)
+    prize = "the deal" if rules.pool_limit or math.isnan(pot) else counted(pot, "point")
+    if not result.winners:
+        return "Showdown. The log does not say who won."
     if result.ending == Ending.DECLARED:
         text = f"{names[result.winners[0]]} declared and won {prize}."
     elif result.ending == Ending.LAST_PLAYER:

@@ -25,6 +25,7 @@ __all__ = [
     "Cluster",
     "ColumnChoices",
     "Json",
+    "LogColumns",
     "Players",
     "RulesName",
     "Seed",
@@ -74,7 +75,13 @@ ColumnChoices = Annotated[
     typer.Option(
         "--column",
         metavar="NAME=HEADING",
-        help="Read the --file's own heading as one of our columns. Repeatable.",
+        help="Read the file's own heading as one of our columns. Repeatable.",
+    ),
+]
+LogColumns = Annotated[
+    str | None,
+    typer.Option(
+        "--columns", metavar="FILE.toml", help="Maps a log's own headings and words onto ours."
     ),
 ]
 Seed = Annotated[int, SEED_OPTION]

@@ -1,16 +1,19 @@
-"""A record as one self-contained HTML page."""
+"""A record, or a logged game, as one self-contained HTML page."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from rummy_env import Record
+from rummy_env.files import printable
+from rummy_env.logs import LoggedDeal, snapshots_of
 from rummy_env.render import deal_number, seat_names
-from rummy_experiments.replay.steps import page_data
+from rummy_experiments.replay.steps import check_length, page_data
 from rummy_experiments.reporting.pages import render_page
 from rummy_experiments.reporting.wording import house_rules
 
-__all__ = ["opening_page", "replay_page"]
+__all__ = ["logged_page", "opening_page", "replay_page"]
 
 
 def _subtitle(record: Record) -> str:
@@ -46,9 +49,25 @@ def opening_page(record: Record, most_moves: int) -> tuple[str, str | None]:
 
 def _page(record: Record, names: Sequence[str] | None, only: range | None, remark: str = "") -> str:
     names = seat_names(record.names if names is None else names, record.rules.players)
-    return render_page(
-        Path(__file__).with_name("page.html"),
-        title=f"Indian Rummy: {' v '.join(names)}",
-        subtitle=_subtitle(record) + remark,
-        data=page_data(record, names, only),
-    )
+    check_length(len(record.moves) if only is None else 0)
+    return _rendered(page_data(record.iter_replay(), names, only), _subtitle(record) + remark)
+
+
+def logged_page(deals: Sequence[tuple[LoggedDeal, Sequence[Mapping[str, Any]]]]) -> str:
+    """A page of some deals at one table, each with the rows that a review has of its bad moves."""
+    first = deals[0][0]
+    check_length(sum(len(deal.moves) for deal, _ in deals))
+    snapshots = (snapshot for deal, _ in deals for snapshot in snapshots_of(deal))
+    data = page_data(snapshots, seat_names(first.names, len(first.names)), None)
+    for (_, moves), shown in zip(deals, data["deals"], strict=True):
+        for move in moves:
+            advice = {key: move[key] for key in ("seat", "move", "best", "points_lost")}
+            data["steps"][shown["first"] + move["step"]]["advice"] = advice
+    rules = house_rules(first.rules).lower()
+    return _rendered(data, f"Game {printable(first.game)} · {rules}")
+
+
+def _rendered(data: dict[str, Any], subtitle: str) -> str:
+    title = f"Indian Rummy: {' v '.join(data['names'])}"
+    page = Path(__file__).with_name("page.html")
+    return render_page(page, title=title, subtitle=subtitle, data=data)

@@ -68,12 +68,13 @@ function cardFace(card, wild) {
   return face;
 }
 
-function fansOf(place, hand, wild) {
+function fansOf(place, hand, wild, isOwn) {
   const faces = (cards) => cards.map((card) => cardFace(card, wild));
   if (hand === null) {
-    const hidden = place.cardCount - place.known.length;
+    const shown = isOwn || place.laidDown ? place.partly : place.known; // a log may lack some cards
+    const hidden = place.cardCount - shown.length;
     const backs = Array.from({ length: hidden }, () => element("div", "card back"));
-    return [element("div", "fan", element("div", "", ...backs, ...faces(place.known)))];
+    return [element("div", "fan", element("div", "", ...backs, ...faces(shown)))];
   }
   return hand.fans.map(([cards, label, free]) =>
     element("div", free ? "fan free" : "fan", element("div", "", ...faces(cards)), element("p", "", label)),
@@ -88,7 +89,7 @@ function seatBox(step, seat) {
     "div",
     `seat ${place.lit ? "lit" : ""} ${place.out ? "out" : ""}`,
     element("div", "line", element("span", "name", dot(seat), data.names[seat]), element("span", "state", place.state)),
-    element("div", "hand", ...fansOf(place, hand, data.deals[step.deal].wild)),
+    element("div", "hand", ...fansOf(place, hand, data.deals[step.deal].wild, sees(seat))),
     element("div", "line", element("span", "figures", figures), element("span", "score", place.score)),
   );
   if (seat === step.mover && step.gained !== null && sees(seat)) {
@@ -188,11 +189,33 @@ function drawLog(deal) {
     const index = deal.first + offset;
     const when = index === state.step ? "current" : index > state.step ? "later" : "";
     const item = element("li", when, step.mover === null ? "" : dot(step.mover), captionOf(step));
+    const advice = index > deal.first && adviceAt(data.steps[index - 1]);
+    if (advice) item.append(element("b", "lost", ` −${advice.points_lost.toFixed(1)}, better: ${advice.best}`));
     item.onclick = () => jump(index);
     return item;
   });
   list.replaceChildren(...items);
   list.scrollTop = items[state.step - deal.first].offsetTop - list.clientHeight / 2;
+}
+
+// A review's verdict on the move that comes next. It names cards, so other seats do not get it.
+const adviceAt = (step) => (step.advice && sees(step.advice.seat) ? step.advice : null);
+
+function markMove(seat, words, className) {
+  const [verb, name] = words.split(" ");
+  const card = name === "JK" ? PRINTED_JOKER : "SHDC".indexOf(name?.at(-1)) * 13 + data.ranks.indexOf(name?.slice(0, -1));
+  const place = { discard: `[data-seat="${seat}"] [data-card="${card}"]`, draw: ".pile.closed .card", take: ".pile.open .card" };
+  if (place[verb]) $(place[verb])?.classList.add(className);
+}
+
+function drawAdvice(advice) {
+  $("#advice").hidden = advice === null;
+  if (advice === null) return;
+  const played = element("span", "played", advice.move);
+  const better = element("span", "better", advice.best);
+  $("#advice").replaceChildren(`${data.names[advice.seat]} chose to `, played, ", and lost ", advice.points_lost.toFixed(1), " points. Better: ", better);
+  markMove(advice.seat, advice.move, "played");
+  markMove(advice.seat, advice.best, "better");
 }
 
 function draw() {
@@ -201,6 +224,7 @@ function draw() {
   $("#table").replaceChildren(piles(step), ...data.names.map((_, seat) => seatBox(step, seat)));
   $("#title").textContent = deal.title;
   $("#caption").textContent = captionOf(step);
+  drawAdvice(adviceAt(step));
   $("#slider").value = state.step;
   $("#position").textContent = `${state.step} / ${lastStep}`;
   $("#play").textContent = state.timer === null ? "Play" : "Pause";

@@ -1,11 +1,11 @@
 """What the page's script draws: a scene for each step, with repeated parts stored once."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from rummy_env import DealResult, InputError, Record
-from rummy_env.cards import RANKS
+from rummy_env import DealResult, InputError
+from rummy_env.cards import NO_CARD, RANKS
 from rummy_env.render import (
     HeldHand,
     Scene,
@@ -43,11 +43,12 @@ def _hand(hand: HeldHand) -> dict[str, Any]:
     return {"fans": fans, "distance": hand.distance, "points": hand.points}
 
 
-def _seat(seat: SeatScene, hands: _Pool) -> dict[str, Any]:
+def _seat(seat: SeatScene, cards: Sequence[int], hands: _Pool) -> dict[str, Any]:
     return {
         "hand": None if seat.hand is None else hands.place(_hand(seat.hand)),
         "cardCount": seat.card_count,
         "known": seat.known,
+        "partly": [] if seat.hand else [card for card in cards if card != NO_CARD],
         "laidDown": seat.laid_down,
         "state": seat.state,
         "lit": seat.to_move or seat.winner,
@@ -70,19 +71,24 @@ def _step(snapshot: Snapshot, scene: Scene, names: Sequence[str]) -> dict[str, A
     }
 
 
-def page_data(record: Record, names: Sequence[str], only: range | None) -> dict[str, Any]:
-    """Everything that the page shows, as plain values. `only` holds the numbers of its deals."""
-    if only is None and len(record.moves) > MAX_STEPS:
+def check_length(moves: int) -> None:
+    if moves > MAX_STEPS:
         raise InputError(
-            f"A page holds {MAX_STEPS:,} moves, and this match has {len(record.moves):,}. "
+            f"A page holds {MAX_STEPS:,} moves, and this match has {moves:,}. "
             "Pick one deal with --deal."
         )
+
+
+def page_data(
+    snapshots: Iterable[Snapshot], names: Sequence[str], only: range | None
+) -> dict[str, Any]:
+    """Everything that the page shows, as plain values. `only` holds the numbers of its deals."""
     hands, seats = _Pool(), _Pool()
     steps: list[dict[str, Any]] = []
     deals: list[dict[str, Any]] = []
     results: list[DealResult] = []
     numbers, totals, sheet = [], {}, None
-    for snapshot in record.iter_replay():
+    for snapshot in snapshots:
         numbers.append(deal_number(snapshot))
         if snapshot.result is not None:
             results.append(snapshot.result)
@@ -103,7 +109,10 @@ def page_data(record: Record, names: Sequence[str], only: range | None) -> dict[
             | {
                 "deal": len(deals) - 1,
                 "dealsScored": len(results),
-                "seats": [seats.place(_seat(seat, hands)) for seat in scene.seats],
+                "seats": [
+                    seats.place(_seat(*each, hands))
+                    for each in zip(scene.seats, snapshot.hands, strict=True)
+                ],
             }
         )
     if only is not None and not steps:
@@ -112,9 +121,9 @@ def page_data(record: Record, names: Sequence[str], only: range | None) -> dict[
     return {
         "names": list(names),
         "ranks": RANKS,
-        "geometry": table_geometry(record.rules.players),
-        "maxPoints": max(2, min(record.rules.max_points, 130)),
-        "largestDistance": max(6, *(hand["distance"] for hand in hands.values)),
+        "geometry": table_geometry(len(names)),
+        "maxPoints": max(2, min(snapshot.rules.max_points, 130)),
+        "largestDistance": max([6, *(hand["distance"] for hand in hands.values)]),
         "hands": hands.values,
         "seats": seats.values,
         "deals": deals,

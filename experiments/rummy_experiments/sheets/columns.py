@@ -20,6 +20,12 @@ _OTHER_NAMES = {
     ),
     "seat": ("", "seat_position seat_pos seat_no seat_num seat_number seat_index seat_idx"),
     "turn": ("", "turn_no turn_num turn_number current_turn"),
+    "game": ("game_id game_no game_number", "match_id table_id"),
+    "player": ("player_name", "player_id user user_id user_name"),
+    "event": ("event_type event_name", "action move"),
+    "cards": ("card", ""),
+    "deal": ("deal_no deal_num deal_number", "deal_id"),
+    "score": ("points", ""),
     "opponents_dropped": ("", "players_dropped dropped_players dropped_opponents num_dropped"),
 }
 _ALIASES = [

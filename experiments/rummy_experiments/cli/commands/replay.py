@@ -1,35 +1,46 @@
 """`rummy replay`."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rummy_experiments.cli.common import Json, print_json
+from rummy_experiments.cli.common import (
+    ColumnChoices,
+    Json,
+    LogColumns,
+    RulesName,
+    Settings,
+    print_json,
+)
 from rummy_experiments.cli.errors import fail
 
 if TYPE_CHECKING:
     from rummy_env import Record
 
 
-def _load(source: Path, game: int | None) -> "Record":
+def _load(source: Path, game: str | None) -> "Record":
     if source.is_dir():
         from rummy_experiments.tournaments import load_record
 
-        if game is None:
+        if game is None or not re.fullmatch(r"\d{1,18}", game):
             fail("Say which game of the tournament to replay, as in --game 0.")
-        return load_record(source, game)
+        return load_record(source, int(game))
     from rummy_env import Record
 
     if game is not None and source.exists():
-        fail("--game goes with a tournament's folder. For a match, use --deal.")
+        fail("--game goes with a tournament's folder or a log. For a match, use --deal.")
     return Record.load(source)
 
 
 def command(
-    source: Annotated[Path, typer.Argument(help="A record, or the folder of a tournament.")],
+    source: Annotated[
+        Path, typer.Argument(help="A record, an event log, or a tournament's or a review's folder.")
+    ],
     game: Annotated[
-        int | None, typer.Option(min=0, help="Which game of the tournament, from 0.")
+        str | None,
+        typer.Option(metavar="ID", help="Which game of the log, or of the tournament, from 0."),
     ] = None,
     deal: Annotated[
         int | None, typer.Option(min=1, help="Only this deal of a match, from 1.")
@@ -41,23 +52,45 @@ def command(
     save: Annotated[
         Path | None, typer.Option(metavar="FILE.json", help="Also save the game as a record.")
     ] = None,
+    rules: RulesName = None,
+    settings: Settings = None,
+    columns: LogColumns = None,
+    choices: ColumnChoices = None,
     as_json: Json = False,
 ) -> None:
-    """Turn a record, or a game of a tournament, into one HTML page to step through."""
+    """Turn a record, or a game of a log or a tournament, into one HTML page to step through."""
     from rummy_env.files import check_results, printable, write_atomic
+    from rummy_env.text import parse_settings
+    from rummy_experiments.logs.sources import is_record, open_source
     from rummy_experiments.replay import replay_page
+    from rummy_experiments.reviews import replays
 
-    record = _load(source, game)
-    stem = source.stem if game is None else f"game-{game}"
+    is_log = source.is_file() and not is_record(source)
+    is_log &= source.suffix.lower() != ".json" or game is not None  # or else a damaged record
+    if not is_log and (rules or settings or columns or choices) and source.exists():
+        fail(f"{printable(source)} has its own rules and columns: leave those out.")
+    record = None if is_log or replays.holds_a_review(source) else _load(source, game)
+    if record is None and save is not None:
+        fail("A logged game has no seed, so it cannot be saved as a record.")
+    stem = source.stem if game is None else "game-" + re.sub(r"[^\w.-]", "_", game)[:80]
     name = f"{stem}.html" if deal is None else f"{stem}-deal-{deal}.html"
-    page = out or (source.parent if game is None else source) / name
+    page = out or (source if source.is_dir() else source.parent) / name
     if page.is_dir():
         page /= name
-    check_results([(save, "JSON"), (page, "HTML")], [source, source / "manifest.json"])
-    write_atomic(page, replay_page(record, deal=deal))
-    if save is not None:
+    inputs = [source, source / "manifest.json", rules, columns]
+    check_results([(save, "JSON"), (page, "HTML")], inputs)
+    if record is not None:
+        text, moves = replay_page(record, deal=deal), len(record.moves)
+    elif is_log:
+        changes = parse_settings(settings or ())
+        with open_source(source, rules, changes, columns, choices or ()) as log:
+            text, moves = replays.game_page(replays.logged_game(log, game, deal), deal)
+    else:
+        text, moves = replays.game_page(replays.reviewed_game(source, game), deal)
+    write_atomic(page, text)
+    if record is not None and save is not None:
         record.save(save)
     if as_json:
-        print_json({"page": page, "record": save, "moves": len(record.moves)})
+        print_json({"page": page, "record": save, "moves": moves})
     else:
         print(f"Wrote {printable(page)}. Open it in a browser.")

@@ -1,7 +1,8 @@
 "use strict";
 // Fills the window with the replay that the address names, as in report.html#game=5&step=12.
 
-const pages = JSON.parse(document.getElementById("pages").textContent);
+// A page is its text, or pieces of it, where a number stands for a piece that pages share.
+const { shared = [], titles = {}, ...pages } = JSON.parse(document.getElementById("pages").textContent);
 const viewer = document.getElementById("viewer");
 const save = document.getElementById("save");
 let game = null;
@@ -14,12 +15,13 @@ function followAddress() {
   game = new URLSearchParams(location.hash.slice(1)).get("game");
   if (!Object.hasOwn(pages, game)) return viewer.close();
   frame = document.createElement("iframe");
-  frame.title = document.getElementById("viewer-title").textContent = `Game ${game}`;
+  frame.title = document.getElementById("viewer-title").textContent = titles[game] ?? `Game ${game}`;
   frame.sandbox = "allow-scripts";
   frame.name = location.hash.slice(1); // where the replay starts
-  frame.srcdoc = pages[game];
+  const page = [pages[game]].flat().map((piece) => (typeof piece === "number" ? shared[piece] : piece)).join("");
+  frame.srcdoc = page;
   frame.onload = giveKeys;
-  save.href = URL.createObjectURL(new Blob([pages[game]], { type: "text/html" }));
+  save.href = URL.createObjectURL(new Blob([page], { type: "text/html" }));
   save.download = `game-${game}.html`;
   viewer.append(frame);
   if (!viewer.open) viewer.showModal();

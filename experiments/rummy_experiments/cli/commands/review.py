@@ -1,0 +1,77 @@
+"""`rummy review`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rummy_experiments.cli.common import (
+    ColumnChoices,
+    Json,
+    LogColumns,
+    RulesName,
+    Settings,
+    console,
+    note,
+    print_json,
+    progress,
+)
+from rummy_experiments.imports import lasting_imports
+
+MOST_PLAYERS, MOST_ROWS = 20, 10
+
+
+def command(
+    source: Annotated[
+        Path, typer.Argument(help="An event log, a record, or the folder of a tournament.")
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Keep the tables and a page. The same command resumes."),
+    ] = None,
+    rules: RulesName = None,
+    settings: Settings = None,
+    columns: LogColumns = None,
+    choices: ColumnChoices = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="Local processes. By default, one for each core.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Find what each player got wrong in real games, and what it cost."""
+    with lasting_imports():
+        from rummy_env.files import printable
+        from rummy_env.text import parse_settings
+        from rummy_experiments.logs.sources import open_source
+        from rummy_experiments.reporting.terminal import show_results
+        from rummy_experiments.reviews import wording
+        from rummy_experiments.reviews.api import PAGE, require_games, reviewed
+
+    changes = parse_settings(settings or ())
+    with (
+        progress("Rows read") as update,
+        open_source(source, rules, changes, columns, choices or (), update) as games,
+        reviewed(games, out, workers, update) as (_, summary),
+    ):
+        report = games.report
+    if as_json:
+        print_json(summary.to_json() | (report.to_dict() if report else {}))
+    else:
+        worst = [move for row in summary.players for move in row["costliest"]]
+        worst.sort(key=lambda move: -move["points_lost"])
+        tables = [
+            wording.players(summary, MOST_PLAYERS),
+            wording.moves(summary, worst[:MOST_ROWS]),
+            wording.refused(summary, MOST_ROWS),
+            wording.mismatches(summary, MOST_ROWS),
+        ]
+        columns_read = (
+            [line for line in report.sentences() if "none." not in line] if report else []
+        )
+        opening = [wording.describe(summary), *columns_read]
+        show_results(console(), opening, [t for t in tables if t.rows], wording.remarks(summary))
+    require_games(summary)
+    if out is not None:
+        note(f"Page: {printable(out / PAGE)}")
+    elif not as_json:
+        note("Add --out DIR for a page that replays each bad move.")

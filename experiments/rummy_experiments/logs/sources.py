@@ -1,0 +1,248 @@
+"""An event log, a record or a tournament's folder, as blocks of games that any process can read."""
+
+import dataclasses
+import re
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rummy_env import InputError, Record, Rules, Standing
+from rummy_env.files import open_text, printable, quote, user_path
+from rummy_env.logs import Entry, LoggedDeal, Refusal, check_game, own_games
+from rummy_env.rules import MAX_SEATS
+from rummy_env.text import RulesLike, make_rules, rule_fields
+from rummy_experiments.logs.by_game import store_rows, stored_parts
+from rummy_experiments.logs.words import IGNORE, MappingLike, Vocabulary
+from rummy_experiments.runner.folder import MANIFEST
+from rummy_experiments.runner.job import file_hash
+from rummy_experiments.sheets.column_report import ColumnReport
+from rummy_experiments.sheets.formats import read_table
+from rummy_experiments.tournaments.stored import StoredRun
+
+DEALS_IN_A_BLOCK = 256
+
+
+class Game(NamedTuple):
+    name: str
+    entries: list[Entry]
+    reviewed_as: Mapping[str, str]  # by player, where one agent has several seats
+    unreadable: Refusal | None = None
+
+
+@dataclass
+class Source:
+    """`rules` has those of each table size, or why there are none."""
+
+    path: Path
+    rules: dict[int, Rules | str]
+    blocks: int = 1
+    start: Standing | None = None
+    report: ColumnReport | None = None
+    pools_seats: bool = False  # of our own games: an agent has several seats in one
+
+    def games(self, key: int | str) -> Iterator[Game]:
+        """Those of a block, or the parts of the game with a name."""
+        raise NotImplementedError
+
+    def identity(self) -> dict[str, Any]:
+        return {"source_sha256": file_hash(self.path)}
+
+    @property
+    def usual_rules(self) -> Rules:
+        return next(rules for rules in self.rules.values() if isinstance(rules, Rules))
+
+    def check(self, game: Game) -> tuple[list[LoggedDeal], list[Refusal]]:
+        if game.unreadable is not None:
+            return [], [game.unreadable]
+        is_match = self.usual_rules.match is not None
+        return check_game(game.name, game.entries, self._rules_for, is_match, self.start)
+
+    def _rules_for(self, players: int) -> Rules:
+        if isinstance(rules := self.rules[players], str):
+            raise InputError(rules)
+        return rules
+
+
+@dataclass
+class _Log(Source):
+    database: Path = Path()
+    words: Vocabulary = field(default_factory=Vocabulary)
+
+    def identity(self) -> dict[str, Any]:
+        by_size = [r.to_dict() if isinstance(r, Rules) else None for r in self.rules.values()]
+        settings = {"rules": self.usual_rules.to_dict(), "rules_by_size": by_size}
+        return super().identity() | settings | {"mapping": dataclasses.asdict(self.words)}
+
+    def games(self, key: int | str) -> Iterator[Game]:
+        for rows in stored_parts(self.database, key):
+            game = self._game(rows)
+            if game.entries or game.unreadable:
+                yield game
+
+    def _game(self, rows: Sequence[Any]) -> Game:
+        name, entries, reviewed_as = rows[0][1], [], {}
+        for _, _, fault, agent, row, *cells in rows:
+            try:
+                if fault:
+                    raise InputError(fault)
+                if (entry := self.words.entry(row, *cells)).event == IGNORE:
+                    continue
+                if not name:
+                    raise InputError("it names no game.")
+            except InputError as error:
+                return Game(name, [], {}, Refusal(row, str(error)))
+            entries.append(entry)
+            if agent:
+                reviewed_as[entry.player] = agent
+        return Game(name, entries, reviewed_as)
+
+
+@dataclass
+class _Record(Source):
+    record: Any = None
+
+    def identity(self) -> dict[str, Any]:
+        return {"checks": self.record.to_dict()["checks"], "names": self.record.names}
+
+    def games(self, key: int | str) -> Iterator[Game]:
+        record, name = self.record, self.path.stem
+        if key in (0, name):
+            agents = record.names or [f"player_{seat}" for seat in range(record.rules.players)]
+            played = record.rules, record.seed, [record.deal_id], [record.moves]
+            (entries,) = own_games(*played, [_seated(agents)], record.deal, record.standing)
+            yield Game(name, entries, _pooled(agents))
+
+
+@dataclass
+class _Tournament(Source):
+    run: Any = None
+    step: int = 1
+
+    def identity(self) -> dict[str, Any]:
+        files = (self.path / name for name in (MANIFEST, "moves.parquet"))
+        return {"source_sha256": " ".join(map(file_hash, files))}
+
+    def games(self, key: int | str) -> Iterator[Game]:
+        run, schedule = self.run, self.run.schedule
+        if isinstance(key, int):
+            wanted = run.games[key * self.step :][: self.step]
+        else:
+            wanted = range(int(key), int(key) + 1) if re.fullmatch(r"\d{1,18}", key) else range(0)
+        with run.reading():
+            stored = run.of_games("moves", wanted).to_dict(as_series=False)
+            if not stored["game"]:
+                return
+            names = list(map(_seated, stored["agents"]))
+            rows = own_games(
+                schedule.rules, schedule.seed, stored["shuffle"], stored["moves"], names
+            )
+        for game, entries, agents in zip(stored["game"], rows, stored["agents"], strict=True):
+            yield Game(str(game), entries, _pooled(agents))
+
+
+def _seated(agents: Sequence[str]) -> list[str]:
+    """A log tells its players apart by name."""
+    counts = Counter(name.casefold() for name in agents)
+    return [
+        name if name and counts[name.casefold()] == 1 else f"{name} ({seat})"
+        for seat, name in enumerate(agents)
+    ]
+
+
+def _pooled(agents: Sequence[str]) -> dict[str, str]:
+    return {
+        name: agent for name, agent in zip(_seated(agents), agents, strict=True) if name != agent
+    }
+
+
+def is_record(path: Path) -> bool:
+    """Whether a file says that it is one."""
+    try:
+        with open_text(path) as file:
+            head = file.read(20_000)
+    except InputError:  # not text, or not there: the reader of logs has the words
+        return False
+    return re.search(r'"rummy-env record"|"moves"\s*:\s*\[\s*["\]]', head, re.I) is not None
+
+
+def _by_size(rules: RulesLike, changes: Mapping[str, Any]) -> dict[int, Rules | str]:
+    found: dict[int, Rules | str] = {}
+    changes = rule_fields(changes)
+    fields = {} if isinstance(rules, Rules) else rule_fields(rules)
+    for players in range(2, MAX_SEATS + 1):
+        try:
+            found[players] = (
+                Rules.from_dict(rules.to_dict()).replace(**changes | {"players": players})
+                if isinstance(rules, Rules)
+                else make_rules(fields, changes, players=players)
+            )
+        except InputError as error:
+            if players == 2:  # every sound set of rules suits two
+                raise
+            found[players] = str(error)
+    return found
+
+
+@contextmanager
+def open_source(
+    source: Any,
+    rules: RulesLike = None,
+    changes: Mapping[str, Any] | None = None,
+    columns: MappingLike = None,
+    choices: Sequence[str] = (),
+    tell: Callable[[int], None] = lambda rows: None,
+) -> Iterator[Source]:
+    """The rules and the mapping are for a log. `tell` hears how many of its rows are read."""
+    own: Source | None = None
+    record = source if isinstance(source, Record) else None
+    if record is None and not isinstance(source, str) and not hasattr(source, "__fspath__"):
+        raise InputError(f"Give an event log, a record or a tournament, not {quote(source)}.")
+    path = Path("record") if record else user_path(source)
+    if record is None and path.is_fifo():
+        raise InputError(f"{printable(path)} is a pipe, which cannot be reread. Save it to a file.")
+    if record is None and path.is_dir():
+        run = StoredRun(path)
+        game = run.schedule.rules
+        step = max(1, DEALS_IN_A_BLOCK // (game.match_deals or (8 if game.match else 1)))
+        own = _Tournament(
+            path, {game.players: game}, -(-len(run.games) // step), run=run, step=step
+        )
+        own.pools_seats = any(len(set(each)) < game.players for each in run.schedule.lineups)
+    elif record or is_record(path):
+        record = record or Record.load(path)
+        start = record.standing if isinstance(record.standing, Standing) else None
+        own = _Record(path, {record.rules.players: record.rules}, start=start, record=record)
+        own.pools_seats = bool(_pooled(record.names or ()))
+    if own is not None:
+        if rules is not None or changes or columns is not None or choices:
+            raise InputError(f"{printable(path)} has its own rules and columns: leave those out.")
+        yield own
+        return
+    words, report = Vocabulary.read(columns, choices), ColumnReport()
+    with tempfile.TemporaryDirectory(prefix="rummy-log-") as scratch:
+        database = Path(scratch) / "rows.sqlite"
+        log = _Log(
+            path, _by_size(rules, changes or {}), report=report, database=database, words=words
+        )
+        rows = read_table(path, words.table_columns(), report, words.sheet)
+        log.blocks = store_rows(rows, database, log.usual_rules.match is not None, tell)
+        if not log.blocks:
+            raise InputError(f"{printable(path)} holds no events.")
+        yield log
+
+
+def checked_deals(
+    source: Any, rules: RulesLike, columns: MappingLike
+) -> Iterator[tuple[LoggedDeal, Mapping[str, str]] | Refusal]:
+    """Each deal with its game's `reviewed_as`, and each refusal. Training reads logs with this."""
+    with open_source(
+        source, rules if not is_record(user_path(source)) else None, None, columns
+    ) as log:
+        for game in (game for block in range(log.blocks) for game in log.games(block)):
+            deals, refusals = log.check(game)
+            yield from ((deal, game.reviewed_as) for deal in deals)
+            yield from refusals

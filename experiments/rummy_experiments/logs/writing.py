@@ -1,0 +1,60 @@
+"""Writes games as an event log."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from rummy_env import InputError, format_cards
+from rummy_env.files import atomic_path, check_results, user_path
+from rummy_experiments.logs.sources import Source, open_source
+from rummy_experiments.sheets.writing import RowWriter
+from rummy_experiments.tournaments.stored import stored_files
+
+LOG = "an event log"
+
+
+def write_log(source: Any, path: str | os.PathLike[str]) -> None:
+    """Write a record, or every game of a tournament's folder, as an event log.
+
+    Args:
+        source: A `Record`, its file, or the folder.
+        path: Ends in .csv, .tsv, .jsonl or .parquet, which chooses the format.
+    """
+    target = user_path(path)
+    with open_source(source) as games:
+        if games.report is not None:
+            raise InputError("That is an event log already.")
+        if games.start is not None and games.start.deals_played:
+            raise InputError("A log cannot hold a match that starts from a standing.")
+        check_results([(target, LOG)], [games.path, *stored_files(games.path)])
+        with atomic_path(target) as temporary, ExitStack() as stack:
+            suffix, text = target.suffix.lower(), temporary
+            if suffix == ".parquet":
+                text = temporary.with_suffix(".jsonl")
+                stack.callback(text.unlink, missing_ok=True)
+            _write_rows(games, text, target, suffix in (".jsonl", ".ndjson", ".parquet"))
+            if text != temporary:
+                pl.scan_ndjson(text.absolute()).sink_parquet(temporary)
+
+
+def _write_rows(games: Source, path: Path, target: Path, as_json: bool) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = RowWriter(file, target, as_json)
+        for row in _rows(games):
+            writer.write(list(row), row.values())
+
+
+def _rows(games: Source) -> Iterator[dict[str, str]]:
+    is_match = games.usual_rules.match is not None
+    for game in (game for block in range(games.blocks) for game in games.games(block)):
+        for entry in game.entries:
+            cards = format_cards(entry.cards) if entry.score is None else f"{entry.score:g}"
+            row = {"game": game.name} | ({"deal": entry.deal} if is_match else {})
+            row |= {"player": entry.player, "event": entry.event, "cards": cards}
+            if games.pools_seats:
+                row["reviewed_as"] = game.reviewed_as.get(entry.player, "")
+            yield row

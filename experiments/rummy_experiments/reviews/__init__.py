@@ -1,0 +1,5 @@
+"""Reviews of real games: what each player got wrong, and what it cost."""
+
+from rummy_experiments.reviews.api import review
+
+__all__ = ["review"]

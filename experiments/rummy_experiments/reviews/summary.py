@@ -1,0 +1,119 @@
+"""Reads a finished review's folder, and sums it up."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from rummy_agents.values.trained_rules import untrained
+from rummy_env import InputError, Rules
+from rummy_env.logs import LoggedDeal
+from rummy_experiments.reviews.players import Row, player_rows
+from rummy_experiments.reviews.scores import as_settings, candidates
+from rummy_experiments.runner import Format
+
+FORMAT = Format("rummy-review", 1)
+BAD_MOVE = 1.0  # points lost; less is within the judge's own error
+MOST_LISTED = 1000
+MOVES_IN_ALL, FEWEST_MOVES_EACH = 120, 3
+
+
+@dataclass(frozen=True)
+class StoredReview:
+    folder: Path
+
+    def table(self, name: str) -> pl.LazyFrame:
+        return pl.scan_parquet((self.folder / f"{name}.parquet").absolute(), glob=False)
+
+    @property
+    def mismatches(self) -> pl.LazyFrame:
+        return self.table("scores").filter(pl.col("logged") != pl.col("ours")).drop("agreeing")
+
+    def deals(self, keys: pl.DataFrame) -> list[tuple[LoggedDeal, list[Row]]]:
+        """The deals that match these rows of `game` and perhaps `deal`, each with its bad moves."""
+        options: Any = {"other": keys.lazy(), "on": keys.columns, "how": "semi"}
+        options["maintain_order"] = "left"
+        bad = self.table("decisions").filter(pl.col("points_lost") >= BAD_MOVE)
+        try:
+            moves = (
+                bad.join(**options)
+                .collect(engine="streaming")
+                .rows_by_key(["game", "deal"], named=True, include_key=True)
+            )
+            stored = self.table("replays").join(**options).collect(engine="streaming")
+            return [
+                (msgspec.json.decode(text, type=LoggedDeal), moves.get((game, deal), []))
+                for game, deal, text in stored.iter_rows()
+            ]
+        except (OSError, pl.exceptions.PolarsError, msgspec.MsgspecError) as error:
+            raise InputError(f"The review in {self.folder} is damaged ({error}).") from error
+
+
+@dataclass(frozen=True)
+class Summary:
+    rules: Rules
+    games: int
+    deals: int
+    decisions: int
+    players: list[Row]  # each with its `costliest` moves
+    refused: list[Row]  # the first few
+    refused_count: int
+    mismatches: list[Row]
+    mismatch_count: int
+    better_rules: (
+        Row | None
+    )  # `settings` that fit more scores, and the `mismatches` that they leave
+    caution: str | None
+
+    def to_json(self) -> Row:
+        return vars(self) | {"rules": self.rules.to_dict()}
+
+
+def summarize(review: StoredReview, rules: Rules) -> Summary:
+    def count(table: pl.LazyFrame, what: pl.Expr | None = None) -> int:
+        return int(table.select(pl.len() if what is None else what).collect().item())
+
+    def first(table: pl.LazyFrame) -> list[Row]:
+        return table.head(MOST_LISTED).collect().to_dicts()
+
+    players = player_rows(review.table("deals"), rules.largest_penalty)
+    judged = sum(row["deals_judged"] > 0 for row in players)
+    each = max(FEWEST_MOVES_EACH, MOVES_IN_ALL // max(judged, 1))
+    bad = review.table("decisions").filter(pl.col("points_lost") >= BAD_MOVE)
+    costliest = _costliest(bad.collect_batches(chunk_size=20_000), each)
+    mismatch_count = count(review.mismatches)
+    return Summary(
+        rules=rules,
+        games=count(review.table("replays"), pl.col("game").n_unique()),
+        deals=count(review.table("replays")),
+        decisions=count(review.table("decisions")),
+        players=[row | {"costliest": costliest.get(row["player"], [])} for row in players],
+        refused=first(review.table("refused")),
+        refused_count=count(review.table("refused")),
+        mismatches=first(review.mismatches),
+        mismatch_count=mismatch_count,
+        better_rules=_better_rules(review, rules, mismatch_count),
+        caution=untrained(rules),
+    )
+
+
+def _costliest(batches: Iterable[pl.DataFrame], each: int) -> dict[str, list[Row]]:
+    kept: list[pl.DataFrame] = []
+    for batch in batches:
+        worst = pl.concat([*kept, batch]).sort("points_lost", descending=True, maintain_order=True)
+        kept = [worst.filter(pl.int_range(pl.len()).over("player") < each)]
+    return dict(kept[0].rows_by_key("player", named=True, include_key=True)) if kept else {}
+
+
+def _better_rules(review: StoredReview, rules: Rules, mismatches: int) -> Row | None:
+    """One difference has several explanations, so the whole log chooses among them."""
+    counts = review.table("scores").group_by("agreeing").len().collect().rows()
+    ways = candidates(rules)
+    fits = [sum(n for bits, n in counts if bits >> at & 1) for at in range(len(ways))]
+    best = fits.index(max(fits))
+    if not best:
+        return None
+    return {"settings": as_settings(ways[best][0]), "mismatches": mismatches + fits[0] - fits[best]}

@@ -1,0 +1,111 @@
+"""A review as tables and sentences, for the terminal and the page alike."""
+
+import math
+from collections.abc import Sequence
+
+from rummy_agents.values.errors import KINDS
+from rummy_env.files import quote
+from rummy_env.render import counted, listed, number
+from rummy_experiments.reporting.tables import Table, tabulate
+from rummy_experiments.reporting.wording import UNKNOWN, house_rules, measured
+from rummy_experiments.reviews.players import Row
+from rummy_experiments.reviews.summary import Summary
+
+_GAPS = {
+    "error_per_deal": "No error rate for {}: the log lacks their hand or their draws.",
+    "points_per_deal": "No result for {}: the log lacks scores, and the hands to find them from.",
+    "luck_adjusted": "No luck-adjusted result for {}: it is unbiased only with every hand and draw.",
+}
+
+
+def describe(summary: Summary) -> str:
+    played = counted(summary.games, "game")
+    if summary.deals != summary.games:
+        played += f" ({counted(summary.deals, 'deal')})"
+    match = f"{summary.rules.match}, " if summary.rules.match else ""
+    judged = counted(summary.decisions, "decision")
+    return f"{played} reviewed, {judged} judged; {match}{house_rules(summary.rules)}."
+
+
+def players(summary: Summary, most: int) -> Table:
+    rows = (
+        {
+            "Player": row["player"],
+            "Deals": f"{row['deals']:,}",
+            "Errors a deal": measured(
+                row["error_per_deal"], row["error_ci95"], ".2f", (0, math.inf)
+            ),
+            **{kind.title(): measured(row["errors_by_kind"][kind], style=".2f") for kind in KINDS},
+            "Points a deal": measured(row["points_per_deal"], row["points_ci95"]),
+            "Without luck": measured(row["luck_adjusted"], row["luck_adjusted_ci95"]),
+        }
+        for row in summary.players[:most]
+    )
+    caption = "Errors are the points lost beside the best move, by what the player could see."
+    if summary.rules.match:
+        caption += " Here they are lost chances of the match, in the points that cost as much."
+    return tabulate(rows)._replace(caption=caption + _rest(len(summary.players), most, "player"))
+
+
+def where(summary: Summary, row: Row) -> str:
+    return str(row["game"]) + f", deal {row['deal']}" * (summary.deals != summary.games)
+
+
+def moves(summary: Summary, rows: Sequence[Row]) -> Table:
+    table = tabulate(
+        (
+            {"Player": row["player"], "Game": where(summary, row), "Turn": str(row["turn"])}
+            | {"Played": row["move"], "Better": row["best"], "Lost": f"{row['points_lost']:.1f}"}
+            for row in rows
+        ),
+        names=(0, 1, 3, 4),
+    )
+    return table._replace(title="The costliest moves")
+
+
+def refused(summary: Summary, most: int) -> Table:
+    rows = [[row["game"], str(row["row"]), row["reason"]] for row in summary.refused[:most]]
+    caption = _rest(summary.refused_count, most, "refusal").strip()
+    return Table(["Game", "Row", "Reason"], rows, (0, 2), "Refused", caption)
+
+
+def mismatches(summary: Summary, most: int) -> Table:
+    rows = (
+        {"Game": where(summary, row), "Row": str(row["row"]), "Player": row["player"]}
+        | {"Logged": number(row["logged"]), "Ours": number(row["ours"])}
+        | {"Explained by": row["explained_by"] or UNKNOWN}
+        for row in summary.mismatches[:most]
+    )
+    caption = "Results use the logged score." + _rest(summary.mismatch_count, most, "difference")
+    return tabulate(rows, (0, 2, 5))._replace(title="Scores that differ", caption=caption)
+
+
+def _rest(count: int, shown: int, noun: str) -> str:
+    return f" The first {shown} of {counted(count, noun)}." if count > shown else ""
+
+
+def doubts(summary: Summary) -> list[str]:
+    """What suggests that the log was played by other rules."""
+    said = []
+    if summary.refused_count:
+        said.append(
+            f"{counted(summary.refused_count, 'game')} refused and left out. If they have "
+            "something in common, such as a house rule, the figures are biased."
+        )
+    if summary.mismatch_count:
+        said.append(f"{counted(summary.mismatch_count, 'logged score')} not as the rules have it.")
+    if better := summary.better_rules:
+        flags = " ".join(f"--set {setting}" for setting in better["settings"].split())
+        said[-1] += f" With {flags}, {better['mismatches']:,} would be left."
+    return said
+
+
+def remarks(summary: Summary) -> list[str]:
+    """What must be known before a figure is quoted."""
+    said = doubts(summary)
+    for key, sentence in _GAPS.items():
+        names = [quote(row["player"]) for row in summary.players if row[key] is None]
+        if len(names) > 4:
+            names[3:] = [f"{len(names) - 3:,} others"]
+        said += [sentence.format(listed(names))] * bool(names)
+    return said + list(filter(None, [summary.caution]))
