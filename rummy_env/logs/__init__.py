@@ -2,7 +2,7 @@
 
 from rummy_env.logs.deals import EVENTS, Entry, LoggedDeal, Move, Refusal, SeatResult
 from rummy_env.logs.games import check_game
-from rummy_env.logs.own_games import own_games
+from rummy_env.logs.played_games import own_games
 from rummy_env.logs.positions import Decisions, decisions_of, snapshots_of
 
 __all__ = [

@@ -31,6 +31,9 @@ TEXTBOOK = {
     "max_turns": 50,
     "match": None,
     "max_deals": 100,
+    "flat_loss": False,
+    "flat_without_pure": False,
+    "throw_back": False,
 }
 
 
@@ -91,7 +94,20 @@ def test_rules_are_frozen_and_hashable():
         ("mask_wrong_declarations", [None]),
         ("min_points", [-1, 81]),
         ("max_turns", [0, 101]),
-        ("match", ["pool", "pool151", "deals", "deals0", "deals-1", "deals3\n", "deals10001", 3]),
+        (
+            "match",
+            [
+                "pool",
+                "pool0",
+                "pool10001",
+                "deals",
+                "deals0",
+                "deals-1",
+                "deals3\n",
+                "deals10001",
+                3,
+            ],
+        ),
         ("max_deals", [0, 10_001]),
     ],
 )

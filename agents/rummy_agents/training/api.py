@@ -19,7 +19,13 @@ from rummy_agents.training.distributed.lanes import lane_count
 from rummy_agents.training.distributed.launch import launched_team, local_team
 from rummy_agents.training.distributed.team import Team, WorkerError
 from rummy_agents.training.pretrained import SHAPE, find_pretrained
-from rummy_agents.training.recipe import FORMER_DEFAULTS, Recipe, checked_settings, read_settings
+from rummy_agents.training.recipe import (
+    FORMER_DEFAULTS,
+    Recipe,
+    checked_settings,
+    is_log,
+    read_settings,
+)
 from rummy_agents.training.trainer import Reporter, Run, make_network
 from rummy_env import InputError, Rules
 from rummy_env.checks import whole_number
@@ -79,6 +85,8 @@ def make_recipe(given: dict[str, Any], out: Path, kind: type | None = None) -> R
         return Recipe(**{name: before[name] for name in kept} | given | same)
     if not has_init:
         return Recipe(**given)
+    if is_log(given["init"]):
+        return Recipe(**FROM_IMITATION | given)
     found = find_pretrained(given["init"])
     if found.weights is None and found.shape and not given.get("network"):
         return Recipe(**found.shape | FROM_BASE | given)

@@ -46,7 +46,8 @@ class Progress:
     evaluations: int = 0
     curve: list[dict[str, Any]] = field(default_factory=list)
     may_drop: bool = False  # kept, so that a run that is lengthened does not unlearn the drop
-    start: str = "scratch"  # or "weights", or "imitation"
+    start: str = "scratch"  # or "weights", "imitation" or "log"
+    imitation: dict[str, Any] = field(default_factory=dict)  # how well a log was learned
 
 
 def save(

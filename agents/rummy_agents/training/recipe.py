@@ -27,7 +27,11 @@ FORMER_DEFAULTS: dict[str, Any] = {
     "adam_beta1": 0.9,
     "adam_beta2": 0.999,
 }
-_LISTS = ("games", "opponents", "evaluate_against")
+_LISTS = ("games", "opponents", "evaluate_against", "log_players")
+LOG_SUFFIXES = (
+    *(".csv", ".tsv", ".txt", ".log", ".jsonl", ".ndjson", ".json", ".parquet"),
+    *(".xlsx", ".xlsm", ".xls", ".ods"),
+)
 _Share = Annotated[float, between(1e-6, 10**6)]
 
 
@@ -50,9 +54,11 @@ class Recipe:
     # A beginner does best to drop every hand, and would then never learn to play.
     drop_from: Annotated[float, between(0, 1)] = 0.3  # the share of the run without drops
 
-    init: str | None = None  # a run or an agent to start from: its weights, or else its moves
+    init: str | None = None  # a run, an agent or an event log: its weights, or else its moves
     imitate: str | None = None  # an agent whose moves to copy, even where its weights would fit
     imitation_steps: Annotated[int, between(1, 10**10)] = 500_000
+    log_columns: str | None = None  # a TOML file that maps the log's headings and words
+    log_players: tuple[str, ...] = ()  # whose moves in the log to copy; by default, everyone's
 
     network: str | None = None  # FILE.py:CLASS, in place of the built-in one
     base: str | None = None  # "ppo-v1": the built-in network then learns a correction to it
@@ -92,6 +98,8 @@ class Recipe:
             raise InputError("Give steps or minutes, not both.")
         if self.init is not None and self.imitate is not None:
             raise InputError("Give init or imitate, not both.")
+        if (self.log_columns or self.log_players) and not is_log(self.init):
+            raise InputError("A mapping of columns, or a player to copy, needs a log as init.")
         if self.base is not None and (one_of("base", self.base, (BASE,)) and self.network):
             raise InputError("Only the built-in network can correct a base.")
         if self.spec.history and self.network is None:
@@ -112,6 +120,11 @@ class Recipe:
     def spec(self) -> layout.ObservationSpec:
         """The observations that the network reads."""
         return layout.spec(self.hints, self.history)
+
+    @property
+    def only_imitates(self) -> bool:
+        """PPO would soon lead away from the players of a log, so it follows only if asked for."""
+        return is_log(self.init) and self.steps is None and self.minutes is None
 
     def rules_by_table(self) -> list[Rules]:
         return self._by_table([_rules(game) for game in self.games])
@@ -136,12 +149,16 @@ class Recipe:
 
     def progress(self, steps: int, seconds: float) -> float:
         """From 0 at the start to 1 at the end."""
+        if self.only_imitates:
+            return 1.0
         if self.minutes is not None:
             return min(seconds / 60 / self.minutes, 1.0)
         return min(steps / (self.steps or DEFAULT_STEPS), 1.0)
 
     def outlasts(self, other: "Recipe") -> bool:
         """Whether it asks for more steps, or more minutes, than the other."""
+        if other.only_imitates:
+            return not self.only_imitates
         if self.steps is not None and other.minutes is None:
             return self.steps > (other.steps or DEFAULT_STEPS)
         return self.minutes is not None and self.minutes > (other.minutes or math.inf)
@@ -152,6 +169,12 @@ class Recipe:
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "Recipe":
         return cls(**checked_settings(values))
+
+
+def is_log(init: str | None) -> bool:
+    """By its suffix alone, so that a run resumes after the file has gone."""
+    name = (init or "").lower()
+    return name.endswith(LOG_SUFFIXES) and not name.startswith("cmd:") and "drop=" not in name
 
 
 def read_settings(path: Path) -> dict[str, Any]:

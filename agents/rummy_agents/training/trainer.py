@@ -1,6 +1,7 @@
 """One worker's part in a run: from a recipe to a policy file, resuming where it was stopped."""
 
 import copy
+import functools
 import json
 import tempfile
 import time
@@ -26,11 +27,12 @@ from rummy_agents.training.ppo.correction import CorrectionNetwork
 from rummy_agents.training.ppo.experience import Experience, collect
 from rummy_agents.training.ppo.imitation import fit_critic, imitate
 from rummy_agents.training.ppo.league import League
+from rummy_agents.training.ppo.log_imitation import imitate_log
 from rummy_agents.training.ppo.network import CardNetwork
 from rummy_agents.training.ppo.update import improve_policy
 from rummy_agents.training.ppo.user_network import user_network
 from rummy_agents.training.pretrained import find_pretrained
-from rummy_agents.training.recipe import SNAPSHOTS, Recipe
+from rummy_agents.training.recipe import SNAPSHOTS, Recipe, is_log
 from rummy_env import InputError
 from rummy_env.errors import InputWarning
 from rummy_env.files import check_writable, write_atomic
@@ -122,12 +124,16 @@ class Run:
         """Take the weights that `init` names if they fit, and otherwise imitate."""
         recipe, team = self.recipe, self.team
         teacher, lacks_critic = recipe.imitate, False
-        if team.leads and recipe.init is not None:
+        if team.leads and recipe.init is not None and not is_log(recipe.init):
             teacher, lacks_critic = self._take_weights(recipe.init)
         if team.leads and recipe.network is not None:
             self.report("Checking that the network exports", 0.0)
             with tempfile.TemporaryDirectory() as scratch:
                 self._export(Path(scratch) / POLICY)
+        if team.leads and is_log(recipe.init):
+            self.progress.start, doing = "log", "Imitating the log"
+            tell = functools.partial(self.report, doing)
+            self.progress.imitation = imitate_log(self.network, recipe, self._seed(0), tell)
         decided = json.dumps([teacher, lacks_critic, self.progress.start]).encode()
         teacher, lacks_critic, self.progress.start = json.loads(team.share_bytes(decided))
         team.share_weights(self.network)
@@ -254,7 +260,10 @@ class Run:
         progress = self.progress
         self.report("Exporting", 1.0)
         self._export(self.out / POLICY)
+        if self.recipe.only_imitates and self.recipe.evaluations and not progress.curve:
+            self._evaluate()
         engine, opponents = progress.engine_seconds, progress.opponent_seconds
+        seconds = progress.seconds or 1.0
         summary = {
             "version": SUMMARY_VERSION,
             "policy": str(self.out / POLICY),
@@ -262,14 +271,15 @@ class Run:
             "workers": self.team.size,
             "steps": progress.steps,
             "seconds": progress.seconds,
-            "steps_per_second": progress.steps / progress.seconds,
+            "steps_per_second": progress.steps / seconds,
             "time_split": {
-                "engine": engine / progress.seconds,
-                "opponents": opponents / progress.seconds,
-                "network": 1 - (engine + opponents) / progress.seconds,
+                "engine": engine / seconds,
+                "opponents": opponents / seconds,
+                "network": 1 - (engine + opponents) / seconds,
             },
             "curve": progress.curve,
             "recipe": self.recipe.to_dict(),
         }
+        summary |= {"imitation": progress.imitation} if progress.imitation else {}
         write_atomic(self.out / SUMMARY, json.dumps(summary, indent=1) + "\n")
         return summary

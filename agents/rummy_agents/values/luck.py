@@ -13,10 +13,10 @@ from rummy_agents.values.critic import (
     load_critic,
     world_values,
 )
-from rummy_agents.values.judge import queries_of
+from rummy_agents.values.judge import Options, queries_of
 from rummy_agents.values.moves import ROWS_AT_ONCE, load_judge
-from rummy_agents.values.options import DRAWING, PAYOFF
-from rummy_agents.values.worlds import World, write_worlds
+from rummy_agents.values.options import DRAWING, KEPT, PAYOFF
+from rummy_agents.values.worlds import NOBODY, World, write_worlds
 from rummy_env import DRAW_CLOSED
 from rummy_env.cards import CARD_KINDS, NO_CARD, PRINTED_JOKER
 from rummy_env.layout import BASE
@@ -24,7 +24,9 @@ from rummy_env.logs import Decisions
 from rummy_env.lowlevel import Array
 from rummy_env.rules import MAX_SEATS
 
-SOFT = 1.0
+# Shares, tuned for the least variance over pairs of built-in agents. They cannot cause a bias.
+BY_VALUE, BY_DISTANCE, BY_POINTS = 0.5, 0.2, 0.3  # of the players who discard in that way
+FEED_TRUSTED, LUCK_TRUSTED = 0.9, 0.97
 
 
 def luck(decisions: Decisions) -> Array:
@@ -75,40 +77,70 @@ def _read(observations: Array) -> tuple[Array, Array]:
 
 
 def _of_draws(decisions: Decisions, rows: Array) -> Array:
-    """Each card of the closed deck is followed by the judge's discard, not by the player's."""
+    """The discard that follows each card is a guess: the player's own is known for only one."""
     worlds = _worlds(decisions, rows)
     which, cards = np.nonzero(worlds["closed"])
-    queries = queries_of(which, cards, False, True)
-    thrown, holdings, _ = load_judge().best(*_read(decisions.observe(rows)[0]), queries)
-    played = after_turns(worlds, which, holdings, cards)
+    readings, feeds = _read(decisions.observe(rows)[0])
+    options = load_judge().options(readings, feeds, queries_of(which, cards, False, True), True)
+    played = after_turns(worlds, which, options.holdings.take(options.best), cards)
+    both = world_values(load_critic(), played)[..., PAYOFF].astype(np.float64)
+    usual, after = both[:, ANY_OPEN_CARD], both[:, NO_OPEN_CARD]
+
+    # The critic sees no open card, so what each likely discard gives the next player is added.
+    draw = np.arange(len(which)).repeat(np.diff(options.starts))
+    shares = _discard_shares(options, draw, feeds[which[draw], options.cards, PAYOFF])
+    likely = np.flatnonzero((shares > 0.02) & (played["winner"][draw] == NOBODY))
+    draw, thrown = draw[likely], options.cards[likely]
+    seats = played["to_move"][np.searchsorted(which, np.arange(len(rows)))]
+    answers = decisions.observe(rows, seats=seats)[0]
+    gifts = _gifts(answers, played, after, which, draw, thrown)
+    np.add.at(after, draw, shares[likely, None] * gifts)
+
     values = np.zeros((len(rows), CARD_KINDS, MAX_SEATS))
-    values[which, cards] = _with_open_card(decisions, rows, played, which, thrown)
+    values[which, cards] = usual + FEED_TRUSTED * (after - usual)
     chances = worlds["closed"] / worlds["closed_size"][:, None]
     found: Array = values[np.arange(len(rows)), decisions.card[rows]]
-    return found - np.einsum("nc,ncs->ns", chances, values)
+    return LUCK_TRUSTED * (found - np.einsum("nc,ncs->ns", chances, values))
 
 
-def _with_open_card(
-    decisions: Decisions, rows: Array, worlds: Array, which: Array, cards: Array
+def _discard_shares(options: Options, draw: Array, feeds: Array) -> Array:
+    """How likely each discard is after its draw, from a player of whom nothing is known."""
+
+    def softmax(costs: Array) -> Array:
+        weights = np.exp(np.minimum.reduceat(costs, options.starts[:-1])[draw] - costs)
+        return np.asarray(weights / np.bincount(draw, weights)[draw])
+
+    held, values = options.holdings, options.judged[:, KEPT, PAYOFF] + feeds
+    nearness = 30.0 * held["distance"] - np.bitwise_count(held["outs"]) / 3 + held["points"] / 30
+    by_value, by_points = softmax(-values / 1.5), softmax(1.0 * held["points"])
+    shares: Array = BY_VALUE * by_value + BY_DISTANCE * softmax(nearness) + BY_POINTS * by_points
+    return shares
+
+
+def _gifts(
+    answers: Array, played: Array, untaken: Array, which: Array, draw: Array, thrown: Array
 ) -> Array:
-    """The critic sees no open card. So the next player takes it first, if the judge would."""
-    judge, critic = load_judge(), load_critic()
-    values = world_values(critic, worlds)[:, NO_OPEN_CARD, :, PAYOFF].astype(np.float64)
-    seats = worlds["to_move"][np.searchsorted(which, np.arange(len(rows)))]
-    seen = decisions.observe(rows, seats=seats)[0]
-    readings, feeds = _read(seen)
-    pairs, pair_of = np.unique(which * CARD_KINDS + cards, return_inverse=True)
-    _, holdings, taking = judge.best(
-        readings, feeds, queries_of(*np.divmod(pairs, CARD_KINDS), True)
-    )
-    as_it_is = judge.options(readings, feeds, queries_of(np.arange(len(rows)), PRINTED_JOKER))
+    """What each `thrown` card adds to the values of the world after its `draw`.
+
+    `answers` are the next players' observations, and `which` has each world's place among them.
+    """
+    judge, (readings, feeds) = load_judge(), _read(answers)
+    keys = which[draw] * CARD_KINDS + thrown
+    offers, firsts, offer = np.unique(keys, return_index=True, return_inverse=True)
+    place, cards = np.divmod(offers, CARD_KINDS)
+    _, holdings, taking = judge.best(readings, feeds, queries_of(place, cards, True))
+    as_it_is = judge.options(readings, feeds, queries_of(np.arange(len(answers)), PRINTED_JOKER))
     drawing = as_it_is.judged[as_it_is.cards == PRINTED_JOKER, DRAWING, PAYOFF]
-    price = BASE.fields(seen)["drop_price"]
+    price = BASE.fields(answers)["drop_price"]
     otherwise = np.where(price < 0, drawing, np.maximum(drawing, -price))
-    is_barred = (worlds["wild"] >> cards & 1) > worlds["rules"]["take_open_joker"]
-    gain = taking[pair_of, PAYOFF] - otherwise[which]
-    share = (1 / (1 + np.exp(-(gain / SOFT).clip(-30, 30)))) * ~is_barred * (worlds["winner"] < 0)
-    takes = np.flatnonzero(share > 0.1)
-    taken = _payoffs(after_turns(worlds, takes, holdings.take(pair_of[takes]), NO_CARD))
-    values[takes] += share[takes, None] * (taken - values[takes])
-    return values
+    takes = (1 + np.tanh((taking[:, PAYOFF] - otherwise[place]) / 2)) / 2
+    takes[(played["wild"][draw[firsts]] >> cards & 1) > readings["take_open_joker"][place]] = 0
+
+    # One world stands for all that throw a card, unless it wins: then the points held matter.
+    stand_ins = np.where(holdings["distance"][offer] == 0, np.arange(len(draw)), firsts[offer])
+    taken = np.flatnonzero(takes[offer] > 0.1)
+    solved, solution = np.unique(stand_ins[taken], return_inverse=True)
+    worlds = after_turns(played, draw[solved], holdings.take(offer[solved]), NO_CARD)
+    gifts = np.zeros((len(draw), MAX_SEATS))
+    gifts[taken] = (_payoffs(worlds) - untaken[draw[solved]])[solution] * takes[offer[taken], None]
+    return gifts

@@ -63,7 +63,7 @@ class ReviewJob:
 
     def play(self, block: Block) -> dict[str, pl.DataFrame]:
         rows: Rows = {name: [] for name in SCHEMAS}
-        sittings = []
+        sittings: list[_Sitting] = []
         for game in self.source.games(block.number):
             deals, refusals = self.source.check(game)
             rows["refused"] += [(game.name, each.row, each.reason) for each in refusals]

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from rummy_agents.stats import Ratios
@@ -11,6 +12,7 @@ from rummy_agents.values.errors import KINDS
 # Whether a log gives a card or a score often depends on how the deal went, so a mean over the deals
 # that do would be biased. With at most this share missing, the interval is widened to allow for it.
 MOST_MISSING = 0.01
+BLUNDER = 0.5  # of the largest penalty
 
 Row = dict[str, Any]
 
@@ -29,7 +31,7 @@ def player_rows(deals: pl.LazyFrame, penalty: int) -> list[Row]:
     judged = deals.filter(pl.col("nearly_all") | pl.col("hand_given"))
 
     def means(some: pl.LazyFrame, value: pl.Expr) -> list[Row]:
-        return _means(some, value, len(players), penalty)
+        return _means(some, value, len(players), penalty, some is judged)
 
     points = means(deals, pl.col("payoff"))
     adjusted = means(deals, pl.col("payoff") - pl.col("luck"))
@@ -55,12 +57,18 @@ def player_rows(deals: pl.LazyFrame, penalty: int) -> list[Row]:
     ]
 
 
-def _means(deals: pl.LazyFrame, value: pl.Expr, size: int, penalty: int) -> list[Row]:
+def _means(
+    deals: pl.LazyFrame, value: pl.Expr, size: int, penalty: int, of_errors: bool
+) -> list[Row]:
     by_shuffle = deals.group_by("at", "shuffle").agg(
         total=value.sum(), known=value.count(), deals=pl.len()
     )
     sums = by_shuffle.sort("at", "shuffle").collect(engine="streaming")
-    ratios, shares = Ratios(size, penalty), Ratios(size, 0)
+    # What may be too rare to have been seen: a shuffle's swing, or one deal's blunder.
+    per_shuffle = sums.group_by("at").agg(pl.mean("deals"))
+    blunders = np.zeros(size)
+    blunders[per_shuffle["at"]] = BLUNDER * penalty / per_shuffle["deals"].to_numpy()
+    ratios, shares = Ratios(size, blunders if of_errors else penalty), Ratios(size, 0)
     ratios.add_to(sums["at"], sums["total"], sums["known"])
     shares.add_to(sums["at"], sums["deals"] - sums["known"], sums["deals"])
     found, rows = ratios.estimate(), []

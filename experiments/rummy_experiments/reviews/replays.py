@@ -51,7 +51,7 @@ def _missing(source: Path, game: str) -> Annotated:
 
 
 def game_page(deals: Annotated, number: int | None) -> tuple[str, int]:
-    """The page, and how many moves it has. `number` picks a deal by its label, or else its place."""
+    """The page, and how many moves it has. `number` picks a deal by label, or else by place."""
     if number is not None:
         labelled = [each for each in deals if each[0].label == str(number)]
         if not (chosen := labelled or deals[number - 1 : number]):

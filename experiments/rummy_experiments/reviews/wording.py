@@ -14,7 +14,7 @@ from rummy_experiments.reviews.summary import Summary
 _GAPS = {
     "error_per_deal": "No error rate for {}: the log lacks their hand or their draws.",
     "points_per_deal": "No result for {}: the log lacks scores, and the hands to find them from.",
-    "luck_adjusted": "No luck-adjusted result for {}: it is unbiased only with every hand and draw.",
+    "luck_adjusted": "No luck-adjusted result for {}: that needs every hand and every draw.",
 }
 
 

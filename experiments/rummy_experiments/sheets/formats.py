@@ -152,7 +152,7 @@ def _json_lines(path: Path) -> Iterator[tuple[int, Any]]:
 
 def _flat(values: Mapping[str, Any]) -> dict[str, Any]:
     """An inner object's keys are `outer.inner`."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in values.items():
         if isinstance(value, dict):
             flat |= {f"{key}.{inner}": each for inner, each in _flat(value).items()}

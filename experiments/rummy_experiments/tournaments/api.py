@@ -43,6 +43,7 @@ def tournament(
     block_size: int | None = None,
     block: int | None = None,
     table: str = "standings",
+    luck: bool | None = None,
     **rule_changes: Any,
 ) -> pl.DataFrame:
     """Play duplicate deals between agents, and return the standings, best first.
@@ -68,6 +69,7 @@ def tournament(
         block: Play only this block and keep nothing, to repeat a failure.
         table: What to return: `"standings"`, `"pairs"`, `"places"`, `"points_by_fate"`,
             `"timings"`, or `"rows"` (one for each seat of each deal).
+        luck: Also give the results with the luck of the cards taken out, which need fewer deals.
         rule_changes: Any field of `Rules`, such as `match="pool101"`.
     """
     table = one_of("table", table, _TABLES)
@@ -88,6 +90,7 @@ def tournament(
         "move_timeout": move_timeout,
         "files": files,
         "block_size": block_size,
+        "luck": luck,
     }
     files_out = [(log_drops, "JSON lines")]
     with results(agents, given, rule_fields(rule_changes), files_out, block) as (run, summary):
@@ -115,7 +118,8 @@ def results(
     if isinstance(alone, str | os.PathLike) and _holds_a_run(alone):
         for name, value in {**given, **rule_changes, "block": block}.items():
             if value is not None:
-                raise InputError(f"{alone} is a stored run, so {name} cannot be set.")
+                hint = " `rummy review` takes the luck out of any run." * (name == "luck")
+                raise InputError(f"{alone} is a stored run, so {name} cannot be set.{hint}")
         run = StoredRun(alone)
         check_results(files_out, stored_files(run.folder))
         with run.reading():

@@ -29,6 +29,7 @@ class _PlanSettings(TypedDict, total=False):
     on_failure: Any
     move_timeout: Any
     block_size: Any
+    luck: Any
     files: list[str]
 
 

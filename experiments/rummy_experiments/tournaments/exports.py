@@ -15,7 +15,7 @@ _TYPES: dict[str, type[pl.DataType]] = {
     **dict.fromkeys(
         ("rank", "place", "games", "deals", "forfeits", "decisions", "deals_needed"), pl.Int64
     ),
-    "told_apart": pl.Boolean,
+    **dict.fromkeys(("told_apart", "luck_adjusted_told_apart"), pl.Boolean),
 }
 _PAIR_COLUMNS = (
     *("agent", "opponent", "difference", "difference_ci95", "head_to_head", "head_to_head_ci95"),

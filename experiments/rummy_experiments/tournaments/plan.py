@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from rummy_env import InputError, Rules
-from rummy_env.checks import Positive, one_of, typed, whole_number
+from rummy_env.checks import Positive, flag, one_of, typed, whole_number
 from rummy_env.files import quote, suggest
 from rummy_experiments.runner import Entrant, Format, enter
 from rummy_experiments.runner.entrants import NameIn
@@ -40,6 +40,7 @@ class Schedule:
     labels: tuple[str, ...]
     kind: str  # "round_robin", "challenger" (who is agent 0) or "lineups"
     lineups: tuple[Lineup, ...]
+    luck: bool = False  # whether each seat's is weighed
 
     @property
     def games_per_shuffle(self) -> int:
@@ -73,6 +74,7 @@ class Plan:
             "agents": [entrant.to_dict() for entrant in self.entrants],
             "schedule": self.schedule.kind,
             "lineups": self.schedule.lineups,
+            "luck": self.schedule.luck or None,  # as in a manifest that lacks the key
             "deals": self.deals,
             "precision": self.precision,
             "block_size": self.block_size,
@@ -95,6 +97,7 @@ def make_plan(
     move_timeout: float | None = DEFAULT_MOVE_TIMEOUT,
     block_size: int | None = None,
     files: Sequence[Any] = (),
+    luck: bool = False,
 ) -> Plan:
     """Check a user's choices, and fill in the rest."""
     if challenger is not None and lineups is not None:
@@ -115,7 +118,8 @@ def make_plan(
     else:
         kind, tables = "round_robin", round_robin(range(len(entrants)), rules.players)
     labels = tuple(entrant.label for entrant in entrants)
-    schedule = Schedule(rules, whole_number("seed", seed, 0, 2**63 - 1), labels, kind, (*tables,))
+    seed = whole_number("seed", seed, 0, 2**63 - 1)
+    schedule = Schedule(rules, seed, labels, kind, (*tables,), flag("luck", luck))
 
     if precision is not None:
         precision = typed("precision", precision, Positive)

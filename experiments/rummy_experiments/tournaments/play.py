@@ -18,6 +18,7 @@ from rummy_env.files import printable
 from rummy_experiments.runner import Block, RunError, guard, load_agents
 from rummy_experiments.runner.watch import CallFailedError
 from rummy_experiments.tournaments.lineups import seatings
+from rummy_experiments.tournaments.luck import luck_by_seat
 from rummy_experiments.tournaments.plan import Plan
 
 Array = NDArray[Any]
@@ -74,14 +75,17 @@ class TournamentJob:
             view = tables.view(error.row, error.seat)
             raise _failure(error, view, block, int(games[error.row])) from error
         labels = pl.Series(schedule.labels)
+        rows, moves = _rows(plan, games, seated, log), _moves_by_table(log)
+        if schedule.luck:
+            rows = rows.with_columns(luck=luck_by_seat(schedule, games, moves.to_list()))
         return {
-            "rows": _rows(plan, games, seated, log),
+            "rows": rows,
             "moves": pl.DataFrame(
                 {
                     "game": games,
                     "shuffle": games // per_shuffle,
                     "agents": labels.gather(seated.ravel()).reshape(seated.shape).arr.to_list(),
-                    "moves": _moves_by_table(log),
+                    "moves": moves,
                 }
             ),
             "failures": pl.DataFrame(

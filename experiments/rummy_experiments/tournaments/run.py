@@ -77,7 +77,7 @@ def _stopping_rule(plan: Plan, folder: RunFolder, progress: Progress) -> Callabl
             progress(done, plan.deals)
             return False
         tally.add(pl.read_parquet(folder.part(number, "rows").read_bytes()))
-        excess = float(tally.merit.estimate().half_width.max()) / plan.precision
+        excess = float(tally.sharpest.estimate().half_width.max()) / plan.precision
         expected = max(done * excess * excess, done, FEWEST_DEALS_FOR_PRECISION)
         progress(done, int(min(plan.deals, expected)))
         return excess <= 1 and done >= FEWEST_DEALS_FOR_PRECISION

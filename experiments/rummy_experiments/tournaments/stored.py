@@ -46,6 +46,7 @@ class StoredRun:
                 tuple(str(agent["label"]) for agent in plan["agents"]),
                 one_of("schedule", plan["schedule"], ("round_robin", "challenger", "lineups")),
                 plan["lineups"],
+                manifest.get("luck") is True,
             )
             whole_number(f"The number of line-ups in {self.folder}", len(self.schedule.lineups), 1)
             self.precision: float | None = plan["precision"]

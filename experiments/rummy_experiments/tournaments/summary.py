@@ -54,7 +54,10 @@ class Summary:
 
     @property
     def precision_reached(self) -> bool:
-        widths = [row[self.merit[1]] for row in self.standings]
+        is_adjusted = self.schedule.luck and not self.rules.match
+        widths = [
+            row["luck_adjusted_ci95" if is_adjusted else self.merit[1]] for row in self.standings
+        ]
         return all(width is not None and width <= (self.precision or 0) for width in widths)
 
     @property
@@ -86,13 +89,18 @@ def interval_key(name: str) -> str:
 
 def reversed_pair(pair: Row) -> Row:
     """A pair that met, from the other side."""
-    return pair | {
-        "agent": pair["opponent"],
-        "opponent": pair["agent"],
-        "difference": -pair["difference"],
-        "head_to_head": -pair["head_to_head"],
-        "ahead_rate": 1 - pair["ahead_rate"],
-    }
+    adjusted = {key: -pair[key] for key in pair.keys() & {"luck_adjusted"}}
+    return (
+        pair
+        | adjusted
+        | {
+            "agent": pair["opponent"],
+            "opponent": pair["agent"],
+            "difference": -pair["difference"],
+            "head_to_head": -pair["head_to_head"],
+            "ahead_rate": 1 - pair["ahead_rate"],
+        }
+    )
 
 
 def summarize(run: StoredRun) -> Summary:
@@ -164,6 +172,7 @@ def _pairs(tally: Tally, order: list[int]) -> list[Row]:
     measures = {"difference": tally.differences, "head_to_head": tally.head_to_head}
     plain = {name: ratios.estimate(ALPHA) for name, ratios in measures.items()}
     strict = {name: ratios.estimate(strict_alpha) for name, ratios in measures.items()}
+    adjusted = {n: (r.estimate(ALPHA), r.estimate(strict_alpha)) for n, r in tally.adjusted.items()}
     rows = []
     for agent, opponent in combinations(order, 2):
         index = tally.pair_of[agent, opponent]
@@ -182,7 +191,13 @@ def _pairs(tally: Tally, order: list[int]) -> list[Row]:
         gap, width = abs(strict[basis].value[index]), strict[basis].half_width[index]
         row["told_apart"] = bool(gap > width)
         needed = _deals_needed(tally.shuffles, gap, width, strict_alpha)
-        rows.append(row | {"deals_needed": None if row["told_apart"] else needed})
+        row["deals_needed"] = None if row["told_apart"] else needed
+        if tally.adjusts_merit:
+            usual, wide = adjusted[basis]
+            row["luck_adjusted"] = _number(sign * usual.value[index])
+            row["luck_adjusted_ci95"] = _number(usual.half_width[index])
+            row["luck_adjusted_told_apart"] = bool(abs(wide.value[index]) > wide.half_width[index])
+        rows.append(row)
     return rows
 
 

@@ -48,9 +48,14 @@ def _cell(row: Row, name: str, style: str, bounds: tuple[float, float] | None = 
     return measured(row[name], row[interval_key(name)], style, bounds)
 
 
+def _without_luck(row: Row) -> dict[str, str]:
+    return {"Without luck": _cell(row, "luck_adjusted", "+.2f")} if "luck_adjusted" in row else {}
+
+
 def _results(summary: Summary, row: Row) -> dict[str, str]:
     return {
         wording.points_heading(summary): _cell(row, "points_per_deal", "+.2f"),
+        **_without_luck(row),
         "Matches won" if summary.rules.match else "Win rate": _cell(row, "win_rate", ".1%"),
     }
 
@@ -60,11 +65,11 @@ def standings(summary: Summary) -> Table:
     forfeits = any(row["forfeits"] for row in summary.standings)
     rows = []
     for row in summary.totals:
-        results = _results(summary, row).items()
+        *points, wins = _results(summary, row).items()
         rows.append(
             ({"#": str(row["rank"])} if ranked else {})
             | {"Agent": row["agent"]}
-            | dict(reversed(results) if summary.rules.match else results)
+            | dict([wins, *points] if summary.rules.match else [*points, wins])
             | {"Drop rate": _cell(row, "drop_rate", ".1%"), "Rating": _cell(row, "rating", "+.0f")}
             | ({"Forfeits": f"{row['forfeits']:,}"} if forfeits else {})
         )
@@ -93,6 +98,7 @@ def challenge(summary: Summary) -> Table:
         {
             "Against": row["opponent"],
             "Head to head": _cell(row, "head_to_head", wording.gap_style(summary)),
+            **_without_luck(row),
             "Finished ahead": measured(row["ahead_rate"], style=".0%"),
             "Told apart": "yes" if row["told_apart"] else "no",
         }
@@ -107,6 +113,7 @@ def pairs(summary: Summary) -> Table:
     rows = (
         {"Agent": row["agent"], "Opponent": row["opponent"]}
         | {titles[name]: _cell(row, name, style) for name in figures}
+        | _without_luck(row)
         | {"Told apart": "yes" if row["told_apart"] else "no"}
         for row in summary.other_pairs
     )

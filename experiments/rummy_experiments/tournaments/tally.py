@@ -54,6 +54,14 @@ class Tally:
         self.pair_of[self.first, self.second] = self.pair_of[self.second, self.first] = range(pairs)
         self.differences = Ratios(pairs, 1 if rules.match else 2 * points)
         self.head_to_head = Ratios(pairs, 1 if rules.match else points)
+        if schedule.luck:
+            self.by_agent["luck_adjusted"] = Ratios(agents, points * contested)
+        # Luck is weighed in points, which do not decide between the agents of a match.
+        self.adjusts_merit = schedule.luck and not rules.match
+        self.adjusted = {
+            "difference": Ratios(pairs, 2 * points),
+            "head_to_head": Ratios(pairs, points),
+        }
         self.ratings = Ratings(agents)
         # For each pair, the shuffle that went best for its first agent, and for its second.
         self.extreme_leads = np.zeros((2, pairs))
@@ -63,6 +71,11 @@ class Tally:
     def merit(self) -> Ratios:
         """What the agents are ranked by."""
         return self.by_agent["win_rate" if self.schedule.rules.match else "points_per_deal"]
+
+    @property
+    def sharpest(self) -> Ratios:
+        """The measure of merit that a precision applies to."""
+        return self.by_agent["luck_adjusted"] if self.adjusts_merit else self.merit
 
     def add(self, rows: pl.DataFrame) -> None:
         """Take in the rows of some whole, consecutive shuffles, in their stored order."""
@@ -103,6 +116,10 @@ class Tally:
             ("turns_per_deal", per_deal(deal["deal_turns"]), deals),
         ):
             self.by_agent[name].add(totals, counts)
+        if self.schedule.luck:
+            self.by_agent["luck_adjusted"].add(adjusted := per_deal(deal["adjusted"]), deals)
+            means = adjusted / deals
+            self.adjusted["difference"].add(means[:, self.first] - means[:, self.second])
         shape = (agents, len(FATES))
         self.fate_counts += _sums(deal["agent"], deal["fate"], shape)
         self.fate_payoffs += _sums(deal["agent"], deal["fate"], shape, deal["payoff"])
@@ -138,6 +155,10 @@ class Tally:
         # At two seats, half the gap between the payoffs is the payoff itself.
         leads = _sums(*keys, lead if rules.match else lead / 2)
         self.head_to_head.add(leads, meetings)
+        if self.adjusts_merit:
+            adjusted = game["adjusted"].reshape(-1, rules.players)
+            gaps = (adjusted[:, left] - adjusted[:, right])[rivals] * np.sign(other - one)
+            self.adjusted["head_to_head"].add(_sums(*keys, gaps / 2), meetings)
         self.ratings.add(_sums(*keys, (ahead + 1) / 2), meetings)
         for side, signed in enumerate((leads, -leads)):
             better = signed.max(axis=0) > self.extreme_leads[side]
@@ -164,6 +185,8 @@ def _columns(rows: pl.DataFrame, schedule: Schedule) -> Columns:
             coded("fate", FATES),
         )
     }
+    if schedule.luck:
+        column["adjusted"] = column["payoff"] - rows["luck"].to_numpy()
     new_deal = (np.diff(column["game"], prepend=-1) != 0) | (
         np.diff(column["deal"], prepend=0) != 0
     )

@@ -68,7 +68,7 @@ def verdicts(summary: Summary) -> list[str]:
         chosen = summary.challenges
     else:
         chosen = [row for row in summary.pairs if (row["agent"], row["opponent"]) in neighbours]
-    sentences = [_verdict(summary, row) for row in chosen]
+    sentences = [_verdict(summary, row) + _without_luck(row) for row in chosen]
     if schedule.kind != "round_robin" and len(schedule.lineups) > 1:
         sentences.append(
             "The agents met different opponents, so their totals are not like for like."
@@ -85,6 +85,17 @@ def verdicts(summary: Summary) -> list[str]:
             f"had an interval of {precision_text(summary)}."
         )
     return sentences
+
+
+def _without_luck(pair: Row) -> str:
+    if pair.get("luck_adjusted") is None:
+        return ""
+    gap, width = pair["luck_adjusted"], pair["luck_adjusted_ci95"]
+    verdict = (
+        "which tells them apart" if pair["luck_adjusted_told_apart"] else "which does not decide"
+    )
+    leader = pair["agent" if gap >= 0 else "opponent"]
+    return f" Without the luck of the cards, {leader} has {measured(abs(gap), width)}, {verdict}."
 
 
 def _verdict(summary: Summary, pair: Row) -> str:

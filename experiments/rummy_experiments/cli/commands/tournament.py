@@ -71,6 +71,15 @@ def command(
         Path | None,
         typer.Option(metavar="FILE", help="Write each decision on a drop, as JSON lines."),
     ] = None,
+    log_events: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Write every game as an event log: .csv, .jsonl, .parquet."
+        ),
+    ] = None,
+    luck: Annotated[
+        bool, typer.Option("--luck", help="Also give the margins without the luck of the cards.")
+    ] = False,
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Export the standings.")] = None,
     markdown: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Export the tables.")
@@ -110,9 +119,11 @@ def command(
         "block_size": block_size,
     }
     flags = _flags(given | {"set": settings, "file": files}) + ["--lineup"] * lineup
+    given["luck"] = luck or None
     given |= {"workers": workers, "cluster": cluster, "out": out, "files": files}
     changes = parse_settings(settings or ())
     files_out = [(log_drops, "JSON lines"), (csv, "CSV"), (markdown, "Markdown")]
+    files_out.append((log_events, "an event log"))
     if lineup and not 2 <= len(agents) <= 6:
         fail(f"--lineup needs an agent for each of 2 to 6 seats, not {len(agents)}.")
     entered = list(dict.fromkeys(agents)) if lineup else agents
@@ -125,6 +136,10 @@ def command(
         ):
             if log_drops is not None:
                 write_drop_log(run, log_drops)
+            if log_events is not None:
+                from rummy_experiments.logs import write_log
+
+                write_log(run.folder, log_events)
             report = run.folder / REPORT if (run.folder / REPORT).is_file() else None
     except AgentFailedError as failure:
         words = ["rummy", "tournament", *agents, *flags, "--block", str(failure.details["block"])]

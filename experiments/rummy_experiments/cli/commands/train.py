@@ -8,6 +8,7 @@ import typer
 from rummy_experiments.cli.common import (
     SEED_OPTION,
     Json,
+    LogColumns,
     Players,
     RulesName,
     Settings,
@@ -42,7 +43,14 @@ def command(
     ] = None,
     init: Annotated[
         str | None,
-        typer.Option(metavar="AGENT_OR_RUN", help="Start from its weights, or else its moves."),
+        typer.Option(
+            metavar="AGENT_OR_RUN",
+            help="Start from its weights, or else its moves. Or an event log, to imitate.",
+        ),
+    ] = None,
+    columns: LogColumns = None,
+    player: Annotated[
+        list[str] | None, typer.Option(help="Imitate only this player of the log. Repeatable.")
     ] = None,
     imitate: Annotated[str | None, typer.Option(help="Start by copying its moves.")] = None,
     hints: Annotated[bool | None, typer.Option(help="Give the network the hints.")] = None,
@@ -67,6 +75,8 @@ def command(
         "reward": reward,
         "network": network,
         "init": init,
+        "log_columns": columns,
+        "log_players": player,
         "imitate": imitate,
         "hints": hints,
         "history": history,
@@ -84,7 +94,12 @@ def command(
     split = ", ".join(f"{part} {share:.0%}" for part, share in summary["time_split"].items())
     say = console().print
     unit = "of matches won" if summary["recipe"]["games"][0].get("match") else "points per deal"
-    say(f"{summary['steps']:,} steps at {summary['steps_per_second']:,.0f} a second ({split}).")
+    if learned := summary.get("imitation"):
+        share, spared = learned["agreement"], learned["held_out"]
+        tested = f" It makes {share:.0%} of {spared:,} others, held out." if spared else ""
+        say(f"Imitated {learned['decisions']:,} moves of the log.{tested}")
+    if summary["steps"]:
+        say(f"{summary['steps']:,} steps at {summary['steps_per_second']:,.0f} a second ({split}).")
     for point in summary["curve"]:
         if point["steps"] == summary["steps"]:
             say(f"Against {point['against']}: {point['score']:.2f} ± {point['ci95']:.2f} {unit}")

@@ -1,0 +1,159 @@
+"""A warm start from an event log: the network learns to play as the people in it did."""
+
+import copy
+import importlib
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rummy_agents.training.distributed.team import Team
+from rummy_agents.training.ppo.actor_critic import ActorCritic
+from rummy_agents.training.ppo.experience import log_chances
+from rummy_agents.training.ppo.imitation import BATCH, LEARNING_RATE, Tell
+from rummy_agents.training.ppo.network import DROP_SHARPNESS
+from rummy_agents.training.ppo.privileged_critic import PRIVILEGED
+from rummy_agents.training.ppo.update import descend, gradient, trainable
+from rummy_agents.training.recipe import Recipe
+from rummy_env import DROP, InputError, Rules
+from rummy_env.actions import ACTION_COUNT
+from rummy_env.errors import InputWarning
+from rummy_env.files import printable, quote, suggest
+from rummy_env.logs import LoggedDeal, Refusal, decisions_of
+from rummy_env.render import counted
+
+MOST_DEALS = 50_000  # more would not be reached within the usual `imitation_steps`
+DEALS_AT_ONCE = 512
+HELD_OUT, MOST_HELD_OUT = 10, 512  # one deal in so many, up to so many
+MOST_EPOCHS, CHECKS = 40, 16
+
+
+class _Seats(NamedTuple):
+    deal: LoggedDeal
+    wanted: list[int]  # those whose players are imitated
+
+
+class _Lesson(NamedTuple):
+    rows: Tensor
+    legal: Tensor
+    moves: Tensor
+
+
+def _read(recipe: Recipe, rules: Rules) -> list[_Seats]:
+    # The readers of users' tables live in the package above, which is installed with this one.
+    reader = importlib.import_module("rummy_experiments.logs.sources")
+    found: list[_Seats] = []
+    refusals, names = [], set()
+    for each in reader.checked_deals(recipe.init, rules, recipe.log_columns):
+        if isinstance(each, Refusal):
+            refusals.append(each)
+            continue
+        deal, reviewed_as = each
+        players = {seat: reviewed_as.get(deal.names[seat], deal.names[seat]) for seat in deal.seats}
+        names |= set(players.values())
+        # Hands that are traced back from a `show` row would be only those that were not dropped.
+        given = [seat for seat in players if deal.hand_given[seat]]
+        wanted = [seat for seat in given if players[seat] in (recipe.log_players or names)]
+        if wanted and len(found) < MOST_DEALS:
+            found.append(_Seats(deal, wanted))
+    first = f" The first is {refusals[0]}" if refusals else ""
+    refused = f"{counted(len(refusals), 'game')} of {printable(recipe.init)} cannot have happened."
+    if not names and refusals:
+        raise InputError(refused + first)
+    for name in sorted(set(recipe.log_players) - names):
+        raise InputError(f"The log has no player {quote(name)}.{suggest(name, names)}")
+    if refusals:
+        warnings.warn(refused + first, InputWarning, stacklevel=2)
+    if len(found) == MOST_DEALS:
+        warnings.warn(f"Only the first {MOST_DEALS:,} deals are used.", InputWarning, stacklevel=2)
+    return found
+
+
+def _lesson(network: ActorCritic, some: Sequence[_Seats]) -> _Lesson:
+    """Only the moves that an agent could have made."""
+    decisions, spec = decisions_of([each.deal for each in some]), network.spec
+    wanted = np.array([[seat in each.wanted for seat in range(6)] for each in some])
+    usable = wanted[decisions.deal, decisions.seat] & decisions.is_known & decisions.in_turn
+    if spec.history:  # which cannot hold a missed turn, or leaving out of turn
+        odd = [any(move.kind == "skip" for move in each.deal.moves) for each in some]
+        odd_at = np.r_[np.flatnonzero(odd), decisions.deal[~decisions.in_turn]]
+        usable &= ~np.isin(decisions.deal, odd_at)
+    rows = np.flatnonzero(usable & (decisions.action < ACTION_COUNT))
+    seen, masks = np.zeros((0, spec.size), np.int16), np.zeros((0, ACTION_COUNT), np.int8)
+    if len(rows):
+        seen, masks = decisions.observe(rows, spec.hints, spec.history)
+    actions = decisions.action[rows]
+    kept = masks[np.arange(len(rows)), actions] != 0
+    parts = network.rows(seen[kept]), masks[kept] != 0, actions[kept]
+    return _Lesson(*(torch.from_numpy(part).to(network.device) for part in parts))
+
+
+def _judge(network: ActorCritic, rows: Tensor, legal: Tensor) -> Tensor:
+    """Log-chances. The built-in network's drop goes by its two estimates, so those must learn."""
+    judged = network.judge(rows, rows.new_zeros(len(rows), PRIVILEGED).float())
+    logits = judged.logits
+    if judged.drop_values is not None and getattr(network, "shipped", False):
+        playing_on, dropping = judged.drop_values.unbind(1)
+        logits = logits.clone()
+        draws = judged.logits[:, DROP - 2 : DROP].amax(1).detach()
+        logits[:, DROP] = draws + DROP_SHARPNESS * (dropping - playing_on)
+    return log_chances(logits, legal)
+
+
+def _loss(network: ActorCritic, lesson: _Lesson) -> Tensor:
+    # Bounded, since the built-in network is sure to declare when it can, and a person is not.
+    chances = _judge(network, lesson.rows, lesson.legal).clamp(min=-1000)
+    own = chances.gather(1, lesson.moves[:, None])
+    return -(own * (own > -1000)).mean()
+
+
+def _batches(
+    network: ActorCritic, deals: Sequence[_Seats], rng: np.random.Generator
+) -> Iterator[_Lesson]:
+    """One epoch. Positions are made anew each time, since a deal is far smaller than they are."""
+    for some in np.array_split(rng.permutation(len(deals)), -(-len(deals) // DEALS_AT_ONCE)):
+        lesson = _lesson(network, [deals[at] for at in some])
+        order = torch.from_numpy(rng.permutation(len(lesson.moves)))
+        for batch in order.tensor_split(-(-len(order) // BATCH)) if len(order) else ():
+            yield _Lesson(*(part[batch] for part in lesson))
+
+
+def imitate_log(network: ActorCritic, recipe: Recipe, seed: int, tell: Tell) -> dict[str, Any]:
+    """Keeps the weights that do best on held-out deals, and says how often they agree there."""
+    deals, rng = _read(recipe, recipe.rules_by_table()[0]), np.random.default_rng(seed)
+    deals = [deals[at] for at in rng.permutation(len(deals))]
+    spared = min(len(deals) // HELD_OUT, MOST_HELD_OUT)
+    deals, held_out = deals[spared:], deals[:spared]
+    size = sum(len(batch.moves) for batch in _batches(network, deals, rng)) if deals else 0
+    if not size:
+        raise InputError(f"{printable(recipe.init)} has no move whose player's hand it gives.")
+    test = _lesson(network, held_out) if held_out else None
+    parameters, alone = trainable(network), Team()
+    optimizer = torch.optim.AdamW(parameters, LEARNING_RATE, weight_decay=0.05)
+    total, done, checks = min(max(recipe.imitation_steps, size), MOST_EPOCHS * size), 0, 0
+    least, best = np.inf, None
+    while done < total:
+        for batch in _batches(network, deals, rng):
+            optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - done / total)
+            descend(
+                gradient(_loss(network.train(), batch), parameters), optimizer, parameters, alone
+            )
+            done += len(batch.moves)
+            tell(min(done / total, 1))
+            if test is not None and len(test.moves) and done * CHECKS // total > checks:
+                checks = done * CHECKS // total
+                with torch.no_grad():
+                    if (loss := float(_loss(network.eval(), test))) < least:
+                        least, best = loss, copy.deepcopy(network.state_dict())
+            if done >= total:
+                break
+    network.eval()
+    if test is None or best is None:
+        return {"decisions": size, "held_out": 0, "agreement": None}
+    network.load_state_dict(best)
+    with torch.no_grad():
+        agrees = _judge(network, test.rows, test.legal).argmax(1) == test.moves
+    return {"decisions": size, "held_out": len(agrees), "agreement": float(agrees.float().mean())}
