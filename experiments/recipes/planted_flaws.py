@@ -64,7 +64,7 @@ class Flawed:
 
 def play(sound, flaw, rules, **settings):
     """One flawed player, with sound ones in the other seats."""
-    agents = Agent("flawed", Flawed(sound, flaw)), Agent("sound", load(sound))
+    agents = Agent("flawed", Flawed(sound, flaw), uses_hints=True), f"{sound}:label=sound"
     rules = rules.replace(mask_wrong_declarations=flaw != "declares wrongly")
     lineup = ["flawed", *["sound"] * (rules.players - 1)]
     standings = tournament(*agents, lineups=[lineup], rules=rules, **settings)

@@ -239,9 +239,8 @@ def checked_deals(
     source: Any, rules: RulesLike, columns: MappingLike
 ) -> Iterator[tuple[LoggedDeal, Mapping[str, str]] | Refusal]:
     """Each deal with its game's `reviewed_as`, and each refusal. Training reads logs with this."""
-    with open_source(
-        source, rules if not is_record(user_path(source)) else None, None, columns
-    ) as log:
+    has_rules = user_path(source).is_dir() or is_record(user_path(source))
+    with open_source(source, None if has_rules else rules, None, columns) as log:
         for game in (game for block in range(log.blocks) for game in log.games(block)):
             deals, refusals = log.check(game)
             yield from ((deal, game.reviewed_as) for deal in deals)

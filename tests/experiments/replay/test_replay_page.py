@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from rummy_env import DROP, Rules, analyze, format_cards
 from rummy_env.record import Record
@@ -41,16 +41,6 @@ def ink_contrast(pixels):
     """Between the darkest and the lightest of some pixels."""
     colours = sorted(np.reshape(pixels, (-1, 3)).tolist(), key=sum)
     return contrast(colours[0], colours[-1])
-
-
-@pytest.fixture(scope="module")
-def browser():
-    found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
-    path = next(found, None)
-    if path is None:
-        pytest.skip("no Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture

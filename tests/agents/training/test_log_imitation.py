@@ -1,0 +1,45 @@
+"""`rummy train --init LOG`."""
+
+import polars as pl
+import pytest
+
+from rummy_agents import train
+from rummy_env import InputError
+from rummy_experiments import tournament, write_log
+
+QUICK = {"evaluations": 0, "tables": 16, "batch": 64, "threads": 1}
+
+
+@pytest.fixture(scope="module")
+def log(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("log")
+    tournament("mindist:drop=thumb", "random", deals=250, max_turns=12, out=folder / "run")
+    write_log(folder / "run", folder / "log.csv")
+    return folder / "log.csv"
+
+
+def test_the_policy_plays_and_drops_as_the_chosen_player_did(log, tmp_path):
+    teacher = "mindist:drop=thumb"
+    given = {"init": log, "log_players": teacher, "max_turns": 12, "imitation_steps": 50_000}
+    summary = train(tmp_path, **given, **QUICK)
+    assert (summary["start"], summary["steps"]) == ("log", 0)
+    assert summary["imitation"]["agreement"] > 0.75
+    pupil, taught = (
+        tournament(agent, "random", deals=200, seed=1, max_turns=12).filter(
+            pl.col("agent") != "random"
+        )
+        for agent in (summary["policy"], teacher)
+    )
+    assert taught["drop_rate"][0] > 0.1
+    assert pupil["drop_rate"][0] == pytest.approx(taught["drop_rate"][0], abs=0.06)
+    assert pupil["points_per_deal"][0] == pytest.approx(taught["points_per_deal"][0], abs=5)
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [({"log_players": "randon"}, "Did you mean 'random'"), ({"init": "none.csv"}, "Cannot read")],
+)
+def test_a_mistake_is_named_and_leaves_no_run(log, tmp_path, settings, cause):
+    with pytest.raises(InputError, match=cause):
+        train(tmp_path, **{"init": log, "max_turns": 12} | settings, **QUICK)
+    assert not (tmp_path / "checkpoint.npz").exists()

@@ -1,0 +1,245 @@
+"""`rummy review`: what it judges, what it must not see, and what it declines to say."""
+
+import json
+import runpy
+
+import numpy as np
+import polars as pl
+import pytest
+from playwright.sync_api import expect
+
+from rummy_agents import move_values
+from rummy_env import ACTION_NAMES, InputError, Rules, Tables
+from rummy_env.errors import InputWarning
+from rummy_experiments import load_record, review, tournament, write_log
+from rummy_experiments.logs import by_game
+from rummy_experiments.reviews.blocks import ReviewJob
+from support import ROOT, SAMPLES
+from support.games import rummy
+from support.server import EXAMPLE
+
+# North has a pure sequence and three sets: 0 points, or 73 under two_sequences.
+ONE_SEQUENCE = """game,player,event,cards
+g,<b>n</b>,deal,4S 5S 6S KS KD KC KH 2H 2C 2D 9H 9D 9C
+g,s,deal,
+g,,cut,7D
+g,,open,4C
+g,s,draw,
+g,s,declare,
+g,<b>n</b>,score,
+"""
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("review")
+    tournament("ppo-v1", "mindist", deals=20, seed=4, luck=True, out=folder / "run")
+    write_log(folder / "run", folder / "log.csv")
+    return folder
+
+
+def reviewed(tmp_path, text, *flags):
+    (tmp_path / "log.csv").write_text(text)
+    result = rummy("review", tmp_path / "log.csv", "--json", *flags)
+    return json.loads(result.stdout) | {"status": result.exit_code}
+
+
+def test_the_example_has_the_keys_of_the_design(tmp_path):
+    found = reviewed(tmp_path, EXAMPLE)
+    north, south = found["players"]
+    assert (found["games"], found["refused"], found["status"]) == (1, [], 0)
+    assert (north["player"], north["deals"], north["points_per_deal"]) == ("north", 1, 64)
+    assert north["errors_by_kind"] == {"drop": 0, "draw": 0, "discard": 0, "declare": 0}
+    assert north["error_per_deal"] == 0 and north["error_ci95"] is None
+    assert south["error_per_deal"] is north["luck_adjusted"] is north["luck_adjusted_ci95"] is None
+
+
+def test_a_loss_is_the_gap_in_move_values(run):
+    rows, record = review(run / "run").filter(game="3"), load_record(run / "run", 3)
+    tables = Tables(1, record.rules, record.seed, auto_deal=False)
+    tables.reset([record.deal_id])
+    for row, action in zip(rows.iter_rows(named=True), record.moves, strict=True):
+        values = move_values(tables.view(0))
+        assert row["move"] == ACTION_NAMES[action]
+        assert row["points_lost"] == pytest.approx(max(values.values()) - values[action], abs=0.01)
+        tables.step([action])
+
+
+def test_a_player_is_judged_alike_whatever_the_log_shows_of_the_others(run, tmp_path):
+    log = pl.read_csv(run / "log.csv", infer_schema=False)
+    hidden = (pl.col("player") == "ppo-v1") & pl.col("event").is_in(["deal", "draw"])
+    log.with_columns(cards=pl.when(~hidden).then("cards")).write_csv(tmp_path / "own.csv")
+    whole, own = (
+        review(path).filter(player="mindist") for path in (run / "log.csv", tmp_path / "own.csv")
+    )
+    assert whole.select("row", "move").equals(own.select("row", "move"))
+    assert np.allclose(whole["points_lost"], own["points_lost"], atol=2e-3)
+    mindist, ppo = review(tmp_path / "own.csv", table="players").to_dicts()
+    assert mindist["error_per_deal"] == pytest.approx(own["points_lost"].sum() / 40, abs=0.01)
+    assert mindist["luck_adjusted"] is ppo["error_per_deal"] is None
+
+
+def test_a_tournament_and_its_log_give_the_tournaments_own_figures(run):
+    standings = tournament(run / "run").sort("agent")
+    for source in (run / "run", run / "log.csv"):
+        players = review(source, table="players").sort("player")
+        for ours, theirs in [
+            ("points_ci95", "ci95"),
+            *[(n, n) for n in ("points_per_deal", "luck_adjusted", "luck_adjusted_ci95")],
+        ]:
+            assert np.allclose(players[ours], standings[theirs], atol=1e-3)
+        assert players["error_per_deal"][0] > 5 > 0.01 > players["error_per_deal"][1]
+
+
+def test_a_mean_is_withheld_where_only_some_outcomes_are_known(tmp_path):
+    dropped = EXAMPLE.partition("\n")[2].partition("g1,south,draw")[0] + "g1,south,drop,\n"
+    text = EXAMPLE.replace("g1,south,score,64\n", "") + dropped.replace("g1", "g2")
+    for player in reviewed(tmp_path, text)["players"]:
+        assert (player["deals"], player["deals_scored"], player["points_per_deal"]) == (2, 1, None)
+
+
+@pytest.mark.parametrize(
+    ("ending", "kind", "least"),
+    [
+        ("north,declare,AS", "declare", 80),
+        ("north,discard,KD\ng1,south,drop,", "declare", 1),
+        ("north,drop,", "drop", 40),
+    ],
+)
+def test_throwing_away_a_win_is_charged(tmp_path, ending, kind, least):
+    text = EXAMPLE.replace("north,declare,KD\ng1,south,score,64", ending)
+    (worst,) = reviewed(tmp_path, text)["players"][0]["costliest"]
+    assert (worst["kind"], worst["best"], worst["row"]) == (kind, "declare", 9)
+    assert worst["points_lost"] > least
+
+
+def test_in_a_pool_a_drop_that_ends_the_match_is_the_worst_move(tmp_path):
+    opening = "g,a,deal,2S 4S 8S KS AH 4H 3D 6D 9D JD 2C 5C QC\ng,b,deal,\ng,,cut,7D\ng,,open,10H\n"
+    (tmp_path / "log.csv").write_text("game,player,event,cards\n" + (opening + "g,a,drop,\n") * 6)
+    lost = review(tmp_path / "log.csv", match="pool101")["points_lost"]
+    assert lost[0] < 3 and lost[5] > 10
+    assert review(tmp_path / "log.csv")["points_lost"].n_unique() == 1
+
+
+@pytest.mark.parametrize(
+    ("score", "rule"),
+    [
+        ("73", "scoring=two_sequences"),
+        ("80", "scoring=two_or_nothing, or flat_loss=true"),
+        ("2", "min_points=2"),
+        ("36", "scoring=two_sequences deal_show=true"),
+        (
+            "27\ng,<b>n</b>,show,4S 5S 6S | KS KD KC KH | 2H 2C 2D | 9H 9D | 9C",
+            "the player's own groups",
+        ),
+        ("95", None),
+    ],
+)
+def test_a_score_that_differs_names_the_rule_behind_it(tmp_path, score, rule):
+    found = reviewed(tmp_path, ONE_SEQUENCE.replace("score,", f"score,{score}"))
+    (mismatch,) = found["mismatches"]
+    assert (mismatch["row"], mismatch["ours"], mismatch["explained_by"]) == (8, 0, rule)
+    assert found["players"][0]["points_per_deal"] == -int(score[:2])
+    if better := found["better_rules"]:
+        flags = [word for each in better["settings"].split() for word in ("--set", each)]
+        assert reviewed(tmp_path, (tmp_path / "log.csv").read_text(), *flags)["mismatches"] == []
+    assert bool(better) == ("=" in (rule or ""))
+
+
+def test_refusals_warn_and_a_log_of_nothing_else_leaves_its_folder_free(tmp_path):
+    thrown_back = EXAMPLE.replace(
+        "south,draw,", "south,take,4C\ng1,south,discard,4C\ng1,north,skip,\ng1,south,draw,"
+    )
+    found = reviewed(tmp_path, thrown_back, "--out", tmp_path / "out")
+    assert (found["status"], found["games"], found["refused"][0]["row"]) == (2, 0, 7)
+    with pytest.raises(InputError, match="Row 7"):
+        review(tmp_path / "log.csv")
+    found = reviewed(tmp_path, thrown_back, "--out", tmp_path / "out", "--set", "throw_back=true")
+    assert (found["games"], found["players"][0]["missed_turns"]) == (1, 1)
+    (tmp_path / "log.csv").write_text(thrown_back + EXAMPLE.replace("g1", "g2"))
+    with pytest.warns(InputWarning, match="1 game refused"):
+        assert review(tmp_path / "log.csv")["game"].to_list() == ["g2", "g2"]
+
+
+def test_an_interrupted_review_resumes_to_the_same_result(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(by_game, "_INDEX", by_game._INDEX.replace("/ 6000", "/ 400"))
+    played, usual = [], ReviewJob.play
+
+    def play(job, block):
+        played.append(block.number)
+        if played == [0, 1]:
+            raise KeyboardInterrupt
+        return usual(job, block)
+
+    monkeypatch.setattr(ReviewJob, "play", play)
+    with pytest.raises(KeyboardInterrupt):
+        review(run / "log.csv", out=tmp_path, workers=1)
+    resumed = review(run / "log.csv", out=tmp_path, workers=1)
+    assert played[:4] == [0, 1, 1, 2]
+    assert resumed.equals(review(run / "log.csv", workers=2))
+    with pytest.raises(InputError, match="different run"):
+        review(run / "log.csv", out=tmp_path, first_drop=25)
+
+
+@pytest.mark.parametrize(
+    "name", ["tournament-v1", "record-v1-match.json", "record-v1-scripted.json"]
+)
+@pytest.mark.filterwarnings("ignore:The values were not trained")
+def test_what_the_first_release_stored_can_be_reviewed(name):
+    assert review(SAMPLES / name, table="refused").is_empty()
+
+
+@pytest.mark.parametrize(
+    ("flaw", "cost"), [("never takes the open card", 0), ("discards at random", 0)]
+)
+def test_a_planted_flaw_is_blamed_and_priced(flaw, cost):
+    """`cost` is from the recipe's long duplicate play, on other seeds."""
+    recipe = runpy.run_path(str(ROOT / "experiments/recipes/planted_flaws.py"))
+    found, width, blamed = recipe["reviewed"]("ppo-v0", flaw, Rules(), 1)
+    assert blamed == recipe["FLAWS"][flaw][0]
+    assert recipe["holds"](found, width, cost) and not recipe["holds"](0, width, cost)
+
+
+@pytest.mark.parametrize("size", [(390, 844), (1280, 720)])
+def test_a_bad_move_opens_in_the_replay_with_the_better_one(browser, run, tmp_path, size):
+    (tmp_path / "log.csv").write_text(
+        (run / "log.csv").read_text().replace("mindist", "</script><i>x")
+    )
+    review(tmp_path / "log.csv", out=tmp_path / "out")
+    moves = json.loads((tmp_path / "out/summary.json").read_text())["players"][0]["costliest"]
+    at, move = next((at, m) for at, m in enumerate(moves) if m["kind"] == "discard")
+    page, faults = browser.new_page(viewport={"width": size[0], "height": size[1]}), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("request", lambda ask: ask.url.startswith("file:") or faults.append(ask.url))
+    page.goto((tmp_path / "out/review.html").as_uri())
+    assert page.evaluate("document.documentElement.scrollWidth") <= size[0]
+    expect(page.get_by_text("Errors a deal").locator("visible=true").first).to_be_in_viewport()
+    page.locator(".moves a").nth(at).click()
+    frame = page.frame_locator("iframe")
+    expect(frame.locator("#advice")).to_contain_text(f"</script><i>x chose to {move['move']}")
+    expect(frame.locator("#advice")).to_be_in_viewport()
+    better = frame.locator(".card.better")
+    assert ACTION_NAMES[int(better.get_attribute("data-card"))] == move["best"]
+    expect(better).to_be_in_viewport()
+    assert frame.locator(".seat .card.back").count() >= 8
+    page.get_by_text("‹ Report").click()
+    expect(page.locator("#viewer")).to_be_hidden()
+    assert faults == [] and page.locator("i").count() == 0
+    assert rummy("replay", tmp_path / "out", "--game", move["game"]).exit_code == 0
+    assert '"advice"' in (tmp_path / f"out/game-{move['game']}.html").read_text()
+
+
+def test_a_logged_game_replays_with_unknown_cards_face_down(browser, tmp_path):
+    text = EXAMPLE.replace("south,deal,", "south,deal,2H 4S" + " ?" * 11)
+    (tmp_path / "log.csv").write_text(text.replace("g1,south,score,64\n", ""))
+    assert rummy("replay", tmp_path / "log.csv", "--game", "g1").exit_code == 0
+    page = browser.new_page()
+    page.goto((tmp_path / "game-g1.html").as_uri())
+    assert page.locator('[data-seat="0"] [data-card]').count() == 13
+    assert page.locator('[data-seat="1"] .back').count() == 11
+    page.keyboard.press("0")
+    assert page.locator('[data-seat="1"] .back').count() == 13
+    page.keyboard.press("End")
+    expect(page.locator("#caption")).to_have_text("north declared and won the deal.")
+    expect(page.locator('[data-seat="1"] .state')).to_have_text("pays ?")
+    assert "has no game 'g2'" in rummy("replay", tmp_path / "log.csv", "--game", "g2").stderr
