@@ -196,3 +196,10 @@ def with_later_rules(stored: Any) -> Any:
     if not isinstance(stored, Mapping) or not stored.keys() >= _FIRST_FIELDS:
         return stored
     return {rule.name: rule.default for rule in fields(Rules)} | dict(stored)
+
+
+def at_table(rules: Rules, players: int, changes: Mapping[str, Any]) -> Rules:
+    """`replace` for another table size, in which the decks and drops that were typed stay."""
+    typed = {name: getattr(rules, name) for name, _ in rules._defaults()}
+    typed = {name: value for name, value in typed.items() if name not in vars(rules)["_derived"]}
+    return rules.replace(**{**typed, **changes, "players": players})

@@ -42,11 +42,11 @@ class Flawed:
             allowed[:, DROP] = False
         elif self.flaw == "drops at once without a pure sequence":
             allowed[(seen["turns"][:, 0] == 0) & (seen["pure"] == 0)] &= ids == DROP
-        elif self.flaw == "never takes the open card":
-            allowed[:, TAKE_OPEN] = False
-        elif self.flaw == "takes the open card at random":
-            allowed[:, DRAW_CLOSED] = False
-            allowed &= legal[:, [TAKE_OPEN]]
+        elif FLAWS[self.flaw][0] == "draw":  # it drops as it would, and otherwise draws its own way
+            source = DRAW_CLOSED if self.flaw == "never takes the open card" else TAKE_OPEN
+            allowed &= (ids == source) & (self.sound.act(observation, action_mask, rng) != DROP)[
+                :, None
+            ]
         elif self.flaw == "discards at random":
             chosen = (discards * rng.random(legal.shape)).argmax(axis=1)
             allowed = discards & (ids == chosen[:, None]) & ~can_win[:, None]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from rummy_env.cards import NO_CARD
 from rummy_env.engine.standing import Standing
+from rummy_env.engine.state import CHIP
 from rummy_env.engine.status import Ending, Status
 from rummy_env.errors import InputError
 from rummy_env.rules import Rules
@@ -44,6 +45,7 @@ class Move(NamedTuple):
     seat: int
     kind: str  # one of PLAYS, or a "reshuffle" that comes before the engine's own
     card: int = NO_CARD
+    by_server: bool = False  # after a timeout
 
 
 class SeatResult(NamedTuple):
@@ -89,6 +91,10 @@ class LoggedDeal:
         """Those that were dealt in."""
         return [seat for seat, end in enumerate(self.results) if end.status != Status.ELIMINATED]
 
+    def missed_turns(self, seat: int) -> int:
+        own = (move for move in self.moves if move.seat == seat)
+        return sum(m.kind == "skip" or (m.by_server and m.kind == "discard") for m in own)
+
     @property
     def payoffs(self) -> list[float | None]:
         points, winners = [end.points for end in self.results], sum(e.won for e in self.results)
@@ -109,4 +115,5 @@ class LoggedDeal:
         if not self.rules.pool_limit:
             share = sum(paid) / max(sum(end.won for end in self.results), 1)
             changes = [share if e.won else -n for e, n in zip(self.results, paid, strict=True)]
-        return tuple(round(a + b, 9) for a, b in zip(self.standing.scores, changes, strict=True))
+        pairs = zip(self.standing.scores, changes, strict=True)
+        return tuple(round((score + change) * CHIP) / CHIP for score, change in pairs)

@@ -35,7 +35,8 @@ def check_game(
             label = part[0].deal or str(number)
             deals.append(_checked(game, label, part, rules_for, before, start))
         except Refusal as refusal:
-            if is_match and not (refusal.is_unfinished and number == len(parts)):
+            is_cut_off = refusal.is_unfinished or not any(e.event in PLAYS for e in part)
+            if is_match and not (is_cut_off and number == len(parts)):
                 return [], [refusal]
             refusals.append(refusal)
     return deals, refusals
@@ -114,13 +115,13 @@ def _standing(
 ) -> Standing | None:
     if rules.match is None:
         return None
-    numbers = [
-        int(text)
-        for text in (before.label if before else "0", label)
-        if text.isdecimal() and len(text) < 9
-    ]
+    labels = before.label if before else "0", label
+    numbers = [int(text) for text in labels if text.isdecimal() and len(text) < 4]  # else ids
     if len(numbers) == 2 and numbers[1] > numbers[0] + 1 and not start:
-        raise InputError(f"deal {numbers[1] - 1} is missing, so the standing is unknown.")
+        raise InputError(
+            f"deal {numbers[1] - 1} is missing, so the standing is unknown. "
+            "If that column does not count the deals, add --column deal="
+        )
     if before is None or before.standing is None:
         return start or checked_standing([0] * rules.players, rules)
     if (scores := before.scores_after) is None:

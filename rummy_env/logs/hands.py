@@ -84,6 +84,11 @@ class Hands:
             self._reveal(seat, card)
         return list((held - shown).elements())
 
+    def lay_down(self, seat: int, cards: Sequence[int]) -> None:
+        """These 13 are the whole hand, whatever the finish card was."""
+        self.show(seat, cards)
+        self.held[seat], self._origins[seat] = list(cards), []
+
     def _reveal(self, seat: int, card: int) -> None:
         origins, held = self._origins[seat], self.held[seat]
         if not origins:

@@ -28,8 +28,14 @@ class SortedRows:
         self._declarer: int | None = None  # if the last move is a declaration
         for entry in entries:
             self._sort(entry)
+        for entry in entries:  # a score beside a player's last move, where it has no row
+            if entry.score is not None and self._seat(entry) not in self.scores:
+                self._score(self._seat(entry), entry)
         self.cut = self._card("cut", entries[0].row)
         self.open = self._card("open", entries[0].row)
+
+    def _seat(self, entry: Entry) -> int:
+        return self._seats.get(entry.player.casefold(), -1)
 
     def _sort(self, entry: Entry) -> None:
         event = entry.event
@@ -40,7 +46,7 @@ class SortedRows:
         if event == "reshuffle":
             self.moves.append((0, entry))
             return
-        seat = self._seats.get(entry.player.casefold(), -1)
+        seat = self._seat(entry)
         if seat < 0 or (event != "deal" and seat not in self.hands):
             if event == "score" and seat >= 0 and not entry.score:
                 return  # a sheet may go on listing those who are out
@@ -59,7 +65,7 @@ class SortedRows:
             self._declarer = None
 
     def _score(self, seat: int, entry: Entry) -> None:
-        if entry.score is None:
+        if entry.score is None or seat not in self.hands:
             return
         if abs(entry.score) > MAX_SEATS * MAX_PENALTY:
             raise Refusal(entry.row, f"no deal scores {entry.score:g} points.")

@@ -64,7 +64,7 @@ def _positions(deals: Sequence[LoggedDeal]) -> tuple[Array, Array]:
 
 
 class Decisions(NamedTuple):
-    """Each move that a player chose, with a row in every array."""
+    """Each move but the missed turns, with a row in every array."""
 
     deals: Sequence[LoggedDeal]
     deal: Array  # its place among those
@@ -74,6 +74,7 @@ class Decisions(NamedTuple):
     card: Array  # drawn, taken, discarded or put in the finish slot
     is_known: Array  # the player's whole hand is
     in_turn: Array
+    is_chosen: Array  # by the player, and not by the server on a timeout
     tables: Array  # before the move. A hand holds only its known cards
 
     def observe(
@@ -107,7 +108,8 @@ def decisions_of(deals: Sequence[LoggedDeal]) -> Decisions:
         start += len(deal.moves) + 1
     rows, deal_at, move_at, seats, actions, cards = np.array(found, np.int64).T.copy()
     in_turn = tables["public"]["to_move"][rows] == seats
-    columns = deal_at, move_at, seats, actions, cards, is_known[rows], in_turn
+    is_chosen = np.array([not deals[deal].moves[at].by_server for _, deal, at, *_ in found])
+    columns = deal_at, move_at, seats, actions, cards, is_known[rows], in_turn, is_chosen
     return Decisions(deals, *columns, tables.take(rows))
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from rummy_env.analysis import analyze, rank_discards
 from rummy_env.cards import CARD_NAMES, HAND_SIZE, NO_CARD, RANK_OBJECTS, format_cards, wild_rank_of
 from rummy_env.engine import replay
@@ -17,6 +19,7 @@ from rummy_env.logs.positions import code_of, opened
 from rummy_env.rules import MAX_PENALTY, Rules
 from rummy_env.text.own_groups import judge_groups
 
+_SERVERS_MOVES = ("draw", "take", "discard")
 _MENDS = {
     "just taken": "If that is allowed, as on a timeout, set throw_back=true.",
     "discarded joker": "If it can, set take_open_joker=true.",
@@ -38,7 +41,8 @@ class Referee:
         self.moves: list[Move] = []
         self.turns, self.taken = [0] * rules.players, NO_CARD
         self.reshuffles, self.just_reshuffled = 0, False
-        self.finish_cards: dict[int, int] = {}
+        self.declarers: set[int] = set()
+        self.timed_out: int | None = None  # the seat whose turn the server is playing
         self.row = 0
         self._try(0, END)
 
@@ -88,7 +92,7 @@ class Referee:
         if self.phase != Phase.OVER:
             waiting = quote(self.names[self.mover])
             raise Refusal(self.row, f"the deal stops here, with {waiting} to move.", True)
-        for seat in rows.shows.keys() - self.finish_cards.keys():
+        for seat in rows.shows.keys() - self.declarers:
             self._show(seat)
 
     def _move(self, number: int, seat: int, entry: Entry) -> None:
@@ -102,8 +106,11 @@ class Referee:
                     "jokers_per_deck those of this game?"
                 )
         is_after_draw = seat == self.mover and self.phase == Phase.DISCARD
-        if kind == "skip" and is_after_draw:
-            return  # the clock ran out, and the server's discard follows
+        if self.phase == Phase.OVER and kind in (*LEAVING, *DECLARING, "skip") and not entry.groups:
+            return  # people get up from the table, or lay down their cards
+        if kind == "skip" and (is_after_draw or self._server_draws(number, seat)):
+            self.timed_out = seat
+            return
         if kind == "drop" and (is_after_draw or seat != self.mover):
             kind = "forfeit" if self.rules.drop_price(self.turns[seat]) is None else kind
         card = NO_CARD if kind in (*LEAVING, "skip", "reshuffle") else one_card(entry)
@@ -117,17 +124,23 @@ class Referee:
             kind, card = self._declaration(number, seat, kind, card)
         if kind == "discard" and is_after_draw:
             hands.give_up(seat, card)
-        move = Move(entry.row, seat, kind, card)
+        move = Move(entry.row, seat, kind, card, self.timed_out == seat and kind in _SERVERS_MOVES)
         self._try(seat, code_of(move))
         if kind in ("draw", "take"):
             self._gain(move)
         elif kind == "discard":
             self.open_deck.append(card)
+            self.timed_out = None
         self.moves.append(move)
         if self.reshuffled:
             hands.reshuffle(self.open_deck[:-1])
             del self.open_deck[:-1]
             self.just_reshuffled = True
+
+    def _server_draws(self, number: int, seat: int) -> bool:
+        """Whether the seat whose clock ran out draws all the same."""
+        following = [(s, entry.event) for s, entry in self.rows.moves[number + 1 : number + 2]]
+        return seat == self.mover and following in ([(seat, "draw")], [(seat, "take")])
 
     def _gain(self, move: Move) -> None:
         self.turns[move.seat] += 1
@@ -188,30 +201,37 @@ class Referee:
             raise InputError(f"{CARD_NAMES[card]} was just taken. {_MENDS['just taken']}")
         if card != NO_CARD:
             hands.give_up(seat, card)
-        self.finish_cards[seat] = card
+        shown = self.rows.shows[seat].cards if seat in self.rows.shows else []
+        if len(shown) == HAND_SIZE and NO_CARD not in shown:
+            row, self.row = self.row, self.rows.shows[seat].row
+            hands.lay_down(seat, shown)
+            self.row = row
+        self.declarers.add(seat)
         is_wrong = kind == "wrong_declaration" or self._is_wrong(number, seat)
         return DECLARING[is_wrong], card
 
     def _is_wrong(self, number: int, seat: int) -> bool:
         """By the hand, if it is known and invalid. A valid one may yet be laid down badly."""
         later = self.rows.moves[number + 1 :]
-        goes_on = any(entry.event != "reshuffle" for _, entry in later)
-        status = self.tables[0]["public"]["status"]
-        scores = {
-            s: e.score or 0 for s, e in self.rows.scores.items() if status[s] == Status.PLAYING
-        }
-        own = scores.pop(seat, 0)
-        others_pay = any(score < 0 or 0 < score != -own for score in scores.values())
-        pays = own < 0 or (0 < own == self.rules.wrong_declaration and (goes_on or not others_pay))
-        held = self.hands.held[seat]
+        goes_on = any(entry.event in ("draw", "take") for _, entry in later)
+        in_play = np.flatnonzero(self.tables[0]["public"]["status"] == Status.PLAYING).tolist()
+        scores = {s: entry.score or 0 for s, entry in self.rows.scores.items() if s in in_play}
+        own, held = scores.pop(seat, 0), self.hands.held[seat]
+        # An unsigned 80 may be the penalty or the winnings. It is the first if another scores 0.
+        may_pay = 0 < own == self.rules.wrong_declaration
+        pays = own < 0 or (may_pay and (goes_on or 0 in scores.values()))
+        can_end = len(set(in_play) - {s for s, e in later if e.event in LEAVING}) <= 2
+        pays &= goes_on or can_end
         if not self.hands.is_known(seat):
+            if may_pay and can_end and not (goes_on or scores):
+                raise InputError(f"its score of {own:g} may be a win or a wrong declaration.")
             return goes_on or pays
         if analyze(held, self.wild).valid:
             groups = [list(group) for group in self._groups(seat)]
             is_muddled = bool(groups and judge_groups(groups, self.wild, self.rules).fault)
-            return pays or (goes_on and is_muddled)
-        ends_it = (status == Status.PLAYING).sum() == 2
-        if not (goes_on or pays) and (others_pay or not ends_it):
+            return pays or (is_muddled and (goes_on or (may_pay and can_end and not scores)))
+        others_pay = any(scores.values()) and not (pays or may_pay)
+        if not goes_on and (others_pay or not can_end):
             raise InputError(f"the log has this as a win, but {format_cards(held)} is not valid.")
         return True
 
@@ -236,7 +256,11 @@ class Referee:
             lowest = min(hand.points for hand in solved.values())
             winners = [seat for seat, hand in solved.items() if hand.points == lowest]
         elif ending == Ending.SHOWDOWN:
-            winners = [seat for seat in playing if seat in scores and not scores[seat].score]
+            given = {seat: scores[seat].score or 0 for seat in playing if seat in scores}
+            is_signed = min(given.values(), default=0) < 0
+            winners = [seat for seat, n in given.items() if (n >= 0 if is_signed else n == 0)]
+            if not winners:
+                raise Refusal(self.row, "it ends in a showdown, and no row says who won.")
         results = []
         for seat in range(rules.players):
             ours = (

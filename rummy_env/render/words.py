@@ -83,8 +83,6 @@ def result_text(result: DealResult, names: Sequence[str], rules: Rules) -> str:
 
     pot = sum(result.points)
     prize = "the deal" if rules.pool_limit or math.isnan(pot) else counted(pot, "point")
-    if not result.winners:
-        return "Showdown. The log does not say who won."
     if result.ending == Ending.DECLARED:
         text = f"{names[result.winners[0]]} declared and won {prize}."
     elif result.ending == Ending.LAST_PLAYER:

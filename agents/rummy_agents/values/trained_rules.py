@@ -39,8 +39,8 @@ def untrained(rules: Rules | Array) -> str | None:
         faults.append("so low a max_deals")
     if not np.isin(seen["pool_limit"], POOL_LIMITS).all():
         faults.append("this pool limit")
-    if isinstance(rules, Rules):
-        faults += [name for name in _NOT_OBSERVED if getattr(rules, name)]
-    if not faults:
-        return None
-    return f"The values were not trained for {', or '.join(faults)}: take them as a rough guide."
+    said = [f"The values were not trained for {', or '.join(faults)}: take them as a rough guide."]
+    said *= bool(faults)
+    for name in (name for name in _NOT_OBSERVED if getattr(rules, name, False)):
+        said.append(f"The values ignore {name}, so they misjudge drops and the points at risk.")
+    return " ".join(said) or None

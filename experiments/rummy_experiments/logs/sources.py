@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from rummy_env import InputError, Record, Rules, Standing
 from rummy_env.files import open_text, printable, quote, user_path
 from rummy_env.logs import Entry, LoggedDeal, Refusal, check_game, own_games
-from rummy_env.rules import MAX_SEATS
+from rummy_env.rules import MAX_SEATS, at_table
 from rummy_env.text import RulesLike, make_rules, rule_fields
 from rummy_experiments.logs.by_game import store_rows, stored_parts
 from rummy_experiments.logs.words import IGNORE, MappingLike, Vocabulary
@@ -176,7 +176,7 @@ def _by_size(rules: RulesLike, changes: Mapping[str, Any]) -> dict[int, Rules | 
     for players in range(2, MAX_SEATS + 1):
         try:
             found[players] = (
-                Rules.from_dict(rules.to_dict()).replace(**changes | {"players": players})
+                at_table(rules, players, changes)
                 if isinstance(rules, Rules)
                 else make_rules(fields, changes, players=players)
             )

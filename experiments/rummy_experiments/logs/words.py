@@ -43,6 +43,7 @@ _OTHER_WORDS = {
 }
 _EVENTS = {squashed(w): event for event, words in _OTHER_WORDS.items() for w in words.split()}
 _EVENTS |= {squashed(event): event for event in EVENTS}
+_LAST_WORDS = ("drop", "forfeit", "declare", "wrong_declaration", "show")
 _BLANKS = {"", "-", "?", "??", "[]", "null", "none", "nan", "na", "n/a", "unknown", "hidden"}
 _WORD = re.compile(r"""[^\s,;|/()\[\]{}"']+""")
 _NUMBER = re.compile(r"'?([+\-−]?)\s*(\d{1,9}(?:[.,]\d{1,2}|\.\d*)?)")
@@ -104,11 +105,12 @@ class Vocabulary:
             )
         if event == "score":
             return Entry(row, deal, player, event, score=_score(score or cards))
+        points = _score(score) if event in _LAST_WORDS else None
         if event in (IGNORE, "skip", "reshuffle", "drop", "forfeit"):
-            return Entry(row, deal, player, event)
+            return Entry(row, deal, player, event, score=points)
         if self.cards:
             cards = _WORD.sub(lambda w: self.cards.get(field_name(w[0]), w[0]), cards)
-        return Entry(row, deal, player, event, _groups(cards, event != "deal"))
+        return Entry(row, deal, player, event, _groups(cards, event != "deal"), points)
 
 
 def _columns(choices: Sequence[str]) -> Columns:

@@ -88,15 +88,14 @@ def _review(sittings: Sequence[_Sitting], rows: Rows) -> None:
     lucks = luck(decisions)
     errors, unjudged = np.zeros((*lucks.shape, len(KINDS))), np.zeros(lucks.shape, bool)
     unjudged[decisions.deal[~decisions.is_known], decisions.seat[~decisions.is_known]] = True
-    if decisions.is_known.any():
+    if (decisions.is_known & decisions.is_chosen).any():
         rows["decisions"] += _judged(sittings, decisions, errors)
     for at, (deal, players, shuffle) in enumerate(sittings):
         key, seats, payoffs = (deal.game, deal.label), deal.seats, deal.payoffs
         rows["replays"].append((*key, msgspec.json.encode(deal).decode()))
         for seat in seats:
             place = (seats.index(seat) - seats.index(deal.first_seat)) % len(seats)
-            missed = sum(move.kind == "skip" and move.seat == seat for move in deal.moves)
-            table = seat, place, len(seats), shuffle, missed
+            table = seat, place, len(seats), shuffle, deal.missed_turns(seat)
             flags = deal.results[seat].won, deal.hand_given[seat], not unjudged[at, seat]
             figures = payoffs[seat], lucks[at, seat].item() if deal.is_complete else None
             lost = [None] * len(KINDS) if unjudged[at, seat] else errors[at, seat].tolist()
@@ -111,7 +110,7 @@ def _judged(
     sittings: Sequence[_Sitting], decisions: Decisions, errors: Any
 ) -> Iterator[Sequence[Any]]:
     """Also sums the losses into `errors`, by deal, seat and kind."""
-    known = np.flatnonzero(decisions.is_known)
+    known = np.flatnonzero(decisions.is_known & decisions.is_chosen)
     found = judge_moves(decisions, known)
     np.add.at(errors, (decisions.deal[known], decisions.seat[known], found.kind), found.loss)
     seen, ids, names = layout.fields(found.observations), np.arange(CARD_KINDS), (*ACTION_NAMES, "")

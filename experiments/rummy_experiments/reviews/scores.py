@@ -23,7 +23,7 @@ OWN_GROUPS = "the player's own groups"
 
 class Check(NamedTuple):
     seat: int
-    ours: float
+    ours: float | None  # None if the hand is unknown, and no hand would score so
     explained_by: str | None
     agreeing: int  # a bit for each of `candidates` that gives the logged score
 
@@ -48,9 +48,12 @@ def as_settings(changes: Mapping[str, Any]) -> str:
 def checks(deal: LoggedDeal) -> Iterator[Check]:
     """For each seat with a logged score and one of ours. A winner may log 0, or the winnings."""
     for seat, (end, payoff) in enumerate(zip(deal.results, deal.payoffs, strict=True)):
-        if end.logged is None or end.ours is None:
+        if end.logged is None:
             continue
-        if end.won:
+        if end.ours is None:
+            if abs(end.logged) not in _possible(deal.rules, min(end.turns, 1)):
+                yield Check(seat, None, _bound_rule(deal.rules, abs(end.logged)), 0)
+        elif end.won:
             if end.logged and payoff is not None and abs(end.logged - payoff) > 0.01:
                 is_raked = 0 < end.logged < payoff
                 yield Check(seat, payoff, "a commission on the winnings" if is_raked else None, 0)
@@ -58,6 +61,20 @@ def checks(deal: LoggedDeal) -> Iterator[Check]:
             yield Check(seat, end.ours, _price_rule(deal.rules, end), 0)
         else:
             yield Check(seat, end.ours, *_hand_rule(deal, end, abs(end.logged)))
+
+
+@functools.lru_cache(64)
+def _possible(rules: Rules, turns: int) -> set[int]:
+    counts = range(10 * HAND_SIZE + 1)
+    return {rules.loser_score(count, turns, pure) for count in counts for pure in (False, True)}
+
+
+def _bound_rule(rules: Rules, logged: float) -> str | None:
+    if not logged.is_integer() or logged > 10 * HAND_SIZE:
+        return None
+    if logged > rules.max_points:
+        return f"max_points of {logged:g} or more"
+    return "flat_loss=false" if rules.flat_loss else f"min_points of {logged:g} or less"
 
 
 def _price_rule(rules: Rules, end: SeatResult) -> str | None:

@@ -30,7 +30,11 @@ class StoredReview:
 
     @property
     def mismatches(self) -> pl.LazyFrame:
-        return self.table("scores").filter(pl.col("logged") != pl.col("ours")).drop("agreeing")
+        return (
+            self.table("scores")
+            .filter(pl.col("logged").ne_missing(pl.col("ours")))
+            .drop("agreeing")
+        )
 
     def deals(self, keys: pl.DataFrame) -> list[tuple[LoggedDeal, list[Row]]]:
         """The deals that match these rows of `game` and perhaps `deal`, each with its bad moves."""

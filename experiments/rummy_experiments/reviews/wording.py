@@ -72,7 +72,10 @@ def refused(summary: Summary, most: int) -> Table:
 def mismatches(summary: Summary, most: int) -> Table:
     rows = (
         {"Game": where(summary, row), "Row": str(row["row"]), "Player": row["player"]}
-        | {"Logged": number(row["logged"]), "Ours": number(row["ours"])}
+        | {
+            "Logged": number(row["logged"]),
+            "Ours": UNKNOWN if row["ours"] is None else number(row["ours"]),
+        }
         | {"Explained by": row["explained_by"] or UNKNOWN}
         for row in summary.mismatches[:most]
     )

@@ -93,7 +93,8 @@ def test_a_mapping_gives_a_servers_headings_and_words(tmp_path, typed):
         ("declare,KD", "discard,KD\ng1,north,declare,"),
         ("declare,KD", "declare,AS 2S 3S | 4H 5H 7C | JD JC JH | 9H 9D 9S 9C"),
         ("south,deal,", "south,deal,? ? ? ? ? ? ? ? ? ? ? ? ?"),
-        ("south,draw,", "South,DRAW_CLOSED,?\ng1,south,skip,"),
+        ("south,draw,", "South,DRAW_CLOSED,?"),
+        ("score,64", "score,64\ng1,south,left,\ng1,south,skip,"),
         ("score,64", "score,-64.0\ng1,north,score,+64"),
     ],
 )
@@ -115,6 +116,7 @@ def test_other_ways_to_log_the_same_deal(typed, changes):
         (("declare,KD", "declare,AS"), 9, "as a win, but .* is not valid"),
         (("declare,KD", "discard,9C"), 9, "just taken.*throw_back=true"),
         (("declare,KD", "discard,KD"), 9, "stops here, with 'south' to move"),
+        (("score,64", "score,64\ng1,north,show," + ROWS[1][3]), 11, "holds no KD"),
         (("score,64", "draw,"), 10, "already over"),
         (("score,64", "score,lots"), 10, "a score is a number"),
         (("score,64", f"show,{SOUTH[3:]}"), 10, "12 cards of 13"),
@@ -139,6 +141,38 @@ def test_a_declaration_is_wrong_if_its_cards_or_its_score_say_so(typed):
     for changes in (bad_finish, unseen):
         (deal,), _ = typed(EXAMPLE, *changes)
         assert deal.results[0].status == Status.WRONG_DECLARATION and deal.payoffs == [-80, 80]
+
+
+def test_unsigned_winnings_of_80_are_told_from_the_penalty(typed):
+    def outcome(*changes):
+        deals, refusals = typed(EXAMPLE, *changes)
+        return deals[0].results[0].won if deals else refusals[0].reason
+
+    alone, unseen = ("south,score,64", "north,score,80"), (ROWS[1][3], "")
+    both = "south,score,64", "south,score,80\ng1,north,score,80"
+    assert outcome(*alone) is outcome(*both) is outcome(*both, *unseen) is True
+    assert outcome(*both, "declare,KD", "declare,AS") is False
+    assert outcome("south,score,64", "south,score,0\ng1,north,score,80") is False
+    assert "a win or a wrong declaration" in outcome(*alone, *unseen)
+    assert "is not valid" in outcome(*unseen, "declare,KD", f"declare,9C {SOUTH[3:]}")
+
+
+def test_a_loser_who_leaves_after_the_declaration_changes_nothing(typed):
+    seats = "g1,south,deal,", "g1,east,deal,\ng1,south,deal,"
+    ending = "g1,south,score,64", "g1,south,left,\ng1,south,score,64\ng1,east,score,30"
+    (deal,), _ = typed(EXAMPLE, ROWS[1][3], "", *seats, *ending)
+    assert deal.payoffs == [94, -30, -64]
+
+
+def test_a_showdown_of_unknown_hands_goes_by_the_scores(typed):
+    for scores in ("-64\ng1,north,score,64", "64\ng1,north,score,0"):
+        (deal,), _ = typed(EXAMPLE, "declare", "discard", "64", scores, max_turns=1)
+        assert deal.payoffs == [64, -64]
+
+
+def test_a_score_may_stand_beside_the_last_move(typed):
+    text = EXAMPLE.partition("g1,south,draw")[0] + "g1,south,drop,,25"
+    assert typed(text, "cards", "cards,points")[0][0].payoffs == [25, -25]
 
 
 def test_interleaved_games_are_kept_apart(typed):

@@ -9,7 +9,8 @@ import pytest
 from playwright.sync_api import expect
 
 from rummy_agents import move_values
-from rummy_env import ACTION_NAMES, InputError, Rules, Tables
+from rummy_env import InputError, Rules, Tables
+from rummy_env.actions import ACTION_NAMES
 from rummy_env.errors import InputWarning
 from rummy_experiments import load_record, review, tournament, write_log
 from rummy_experiments.logs import by_game
@@ -116,8 +117,9 @@ def test_throwing_away_a_win_is_charged(tmp_path, ending, kind, least):
 def test_in_a_pool_a_drop_that_ends_the_match_is_the_worst_move(tmp_path):
     opening = "g,a,deal,2S 4S 8S KS AH 4H 3D 6D 9D JD 2C 5C QC\ng,b,deal,\ng,,cut,7D\ng,,open,10H\n"
     (tmp_path / "log.csv").write_text("game,player,event,cards\n" + (opening + "g,a,drop,\n") * 6)
-    lost = review(tmp_path / "log.csv", match="pool101")["points_lost"]
-    assert lost[0] < 3 and lost[5] > 10
+    first, *_, last = review(tmp_path / "log.csv", match="pool101").to_dicts()
+    assert (first["best"], first["points_lost"]) == ("drop", 0)
+    assert last["value"] == 0 < last["best_value"] and last["points_lost"] > 5
     assert review(tmp_path / "log.csv")["points_lost"].n_unique() == 1
 
 
@@ -144,6 +146,19 @@ def test_a_score_that_differs_names_the_rule_behind_it(tmp_path, score, rule):
         flags = [word for each in better["settings"].split() for word in ("--set", each)]
         assert reviewed(tmp_path, (tmp_path / "log.csv").read_text(), *flags)["mismatches"] == []
     assert bool(better) == ("=" in (rule or ""))
+
+
+@pytest.mark.parametrize("score", ["640", "6.4", "95"])
+def test_a_score_that_no_hand_gets_is_reported_though_the_hand_is_unknown(tmp_path, score):
+    (mismatch,) = reviewed(tmp_path, EXAMPLE.replace("64", score))["mismatches"]
+    assert (mismatch["logged"], mismatch["ours"]) == (float(score), None)
+
+
+@pytest.mark.parametrize("turn", ["take,9C\ng1,north,skip,", "skip,\ng1,north,take,9C"])
+def test_what_the_server_plays_on_a_timeout_is_not_the_players_error(tmp_path, turn):
+    ending = f"{turn}\ng1,north,discard,AS\ng1,south,drop,\n"
+    north = reviewed(tmp_path, EXAMPLE.partition("take")[0] + ending)["players"][0]
+    assert (north["error_per_deal"], north["missed_turns"]) == (0, 1)
 
 
 def test_refusals_warn_and_a_log_of_nothing_else_leaves_its_folder_free(tmp_path):
@@ -190,7 +205,7 @@ def test_what_the_first_release_stored_can_be_reviewed(name):
 
 
 @pytest.mark.parametrize(
-    ("flaw", "cost"), [("never takes the open card", 0), ("discards at random", 0)]
+    ("flaw", "cost"), [("never takes the open card", 11.41), ("discards at random", 3.46)]
 )
 def test_a_planted_flaw_is_blamed_and_priced(flaw, cost):
     """`cost` is from the recipe's long duplicate play, on other seeds."""

@@ -77,6 +77,7 @@ def _lesson(network: ActorCritic, some: Sequence[_Seats]) -> _Lesson:
     decisions, spec = decisions_of([each.deal for each in some]), network.spec
     wanted = np.array([[seat in each.wanted for seat in range(6)] for each in some])
     usable = wanted[decisions.deal, decisions.seat] & decisions.is_known & decisions.in_turn
+    usable &= decisions.is_chosen
     if spec.history:  # which cannot hold a missed turn, or leaving out of turn
         odd = [any(move.kind == "skip" for move in each.deal.moves) for each in some]
         odd_at = np.r_[np.flatnonzero(odd), decisions.deal[~decisions.in_turn]]
