@@ -1,6 +1,7 @@
 """Sorts a log's rows by game on disk, so that memory stays level however they are interleaved."""
 
 import sqlite3
+import unicodedata
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
@@ -72,8 +73,10 @@ def _values(
 
 
 def _storable(text: str) -> str:
-    """JSON can spell half a character, which no file can hold."""
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+    """With one spelling of each accent, and without the half characters that JSON can spell."""
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", text).encode(errors="backslashreplace").decode()
 
 
 def stored_parts(database: Path, key: int | str) -> Iterator[list[Any]]:

@@ -88,7 +88,7 @@ def _rest(count: int, shown: int, noun: str) -> str:
 
 
 def doubts(summary: Summary) -> list[str]:
-    """What suggests that the log was played by other rules."""
+    """What suggests that the log means something else."""
     said = []
     if summary.refused_count:
         said.append(
@@ -100,6 +100,11 @@ def doubts(summary: Summary) -> list[str]:
     if better := summary.better_rules:
         flags = " ".join(f"--set {setting}" for setting in better["settings"].split())
         said[-1] += f" With {flags}, {better['mismatches']:,} would be left."
+    spellings: dict[str, str] = {}
+    for name in (row["player"] for row in summary.players):
+        if (other := spellings.setdefault(name.casefold(), name)) != name:
+            said.append(f"Names such as {quote(other)} and {quote(name)} count as two players.")
+            break
     return said
 
 
