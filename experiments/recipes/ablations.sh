@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The ablations of docs/agents.md.
+# The ablations of experiments/results/ablations/README.md.
 #   bash experiments/recipes/ablations.sh [FOLDER]
 set -euo pipefail
 out=${1:-experiments/results/ablations}

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# The figures of docs/agents.md. No weights were trained or tuned on these seeds.
+# The figures of docs/agents.md and experiments/results/ladder/README.md.
+# No weights were trained or tuned on these seeds.
 #   bash experiments/recipes/ladder.sh [FOLDER]
 set -euo pipefail
 out=${1:-experiments/results/ladder}

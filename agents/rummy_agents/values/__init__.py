@@ -1,4 +1,4 @@
-"""What each move is worth. docs/values.md has the method.
+"""What each move is worth. experiments/results/values-v1/README.md has the method.
 
 card_sets        runs and sets among the bits of an int
 hand_features    13 cards, as the networks read them

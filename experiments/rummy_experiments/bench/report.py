@@ -82,7 +82,7 @@ def _setting(result: Mapping[str, Any]) -> str:
 
 
 def markdown(result: Mapping[str, Any]) -> str:
-    """The part of docs/performance.md that lies between its markers."""
+    """The part of experiments/results/speed.md that lies between its markers."""
     parts = (f"### {t.title}\n\n{markdown_table(t, trusted=True)}" for t in _tables(result))
     return "\n\n".join([_setting(result), *parts])
 

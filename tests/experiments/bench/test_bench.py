@@ -17,7 +17,7 @@ from rummy_experiments.bench.parts import PARTS
 from rummy_experiments.cli import build_app
 from support import ROOT
 
-PAGE = ROOT / "docs" / "performance.md"
+PAGE = ROOT / "experiments" / "results" / "speed.md"
 
 
 def bench(*arguments):
