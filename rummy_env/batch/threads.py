@@ -2,6 +2,8 @@
 
 Each thread makes one call to the same kernel, which claims rows until none are left. A helper
 that wakes late therefore delays nobody: it just finds less to do.
+
+Numba's `prange` is not used, because it kills forked children under GNU OpenMP.
 """
 
 import functools

@@ -1,4 +1,9 @@
-"""The engine's own random numbers: SplitMix64 (Steele, Lea and Flood, 2014), one state a table."""
+"""The engine's own random numbers: SplitMix64 (Steele, Lea and Flood, 2014), one state a table.
+
+The state starts from the seed, the deal id and the deal's place in a match. `env()`, `Tables` and
+tournaments use deal ids from 0, evaluation in training from 2**61, and the single-seat environments
+and `rummy train` from 2**62.
+"""
 
 import numpy as np
 

@@ -1,4 +1,9 @@
-"""Determinization: deals anew, uniformly, all that a seat cannot see. No true card is left."""
+"""Determinization: deals anew, uniformly, all that a seat cannot see. No true card is left.
+
+Cards that players were seen to take stay with them. After a reshuffle the closed deck is drawn from
+the cards shuffled in, and the others of those go to the seats that have drawn since. With two decks
+that last step is approximate, because a discard does not show which twin it was.
+"""
 
 import numpy as np
 

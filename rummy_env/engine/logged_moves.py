@@ -1,4 +1,7 @@
-"""Plays the moves of a real game, in which cards may be unknown and players may miss a turn."""
+"""Plays the moves of a real game, in which cards may be unknown and players may miss a turn.
+
+So a logged game is not a `Record`: it has no seed, and some of its moves are not actions.
+"""
 
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD
 from rummy_env.engine import state

@@ -1,4 +1,7 @@
-"""Writes the observation from what one seat knows: the public state and its own cards."""
+"""Writes the observation from what one seat knows: the public state and its own cards.
+
+A plane holds 53 entries and not 4 × 13, so that compiled code can index it by card id.
+"""
 
 from typing import Any
 

@@ -1,4 +1,8 @@
-"""Hints: what the solver derives from an observation, and from nothing else."""
+"""Hints: what the solver derives from an observation, and from nothing else.
+
+They also count the cards that would complete a run. Without a pure sequence every card counts, so
+that is what a drop most depends on.
+"""
 
 from rummy_env.cards import HAND_SIZE, NO_CARD, PRINTED_JOKER
 from rummy_env.engine.state import HintCache

@@ -1,4 +1,8 @@
-"""The history block: the last moves of the deal, in order, as one seat saw them."""
+"""The history block: the last moves of the deal, in order, as one seat saw them.
+
+Its last item is its length, which tells a history from any other array of that width. In a
+determinization, the other seats' past draws have no card even for themselves.
+"""
 
 from rummy_env.cards import NO_CARD
 from rummy_env.engine.events import eliminated_seats, seat_after

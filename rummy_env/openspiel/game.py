@@ -1,4 +1,8 @@
-"""The game as OpenSpiel describes one: its type, its parameters and its observers."""
+"""The game as OpenSpiel describes one: its type, its parameters and its observers.
+
+The observation tensor is zeros during the dealing. The information state is, as a tensor, the
+observation with a history as long as any deal, and as a string the hand and every move seen.
+"""
 
 from collections.abc import Mapping
 from typing import Any

@@ -4,6 +4,8 @@ A determinization gives only the hands as they are now. An OpenSpiel state is it
 also says what was dealt and drawn. Cards come from *stocks*: the pack, and then each reshuffled
 deck. Every card that an opponent got unseen is a blank in the history, to be filled from the
 stock of its time. Discards fill some blanks, and the rest of each stock fills the others at random.
+
+After a reshuffle the history is always possible, but with twin cards only roughly uniform.
 """
 
 from collections import Counter, defaultdict

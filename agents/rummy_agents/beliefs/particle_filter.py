@@ -10,6 +10,10 @@ Those real discards were once hidden cards too, so they belong in the pack that 
 from. Left out, they would make jokers, which nobody throws, turn up too often. A particle cannot
 hold the card itself, so it gets a stand-in of the same kind: with 60 cards unseen and 5 tens yet
 to be thrown, a draw is one of the 60, or 5 times in 65 an unseen ten.
+
+A move that the agent would never make is tolerated. `expert` stands in for an agent that reads
+views or a history. After a reshuffle, or with fewer than 14 cards unseen, the hands are uniform
+among those that fit.
 """
 
 from collections.abc import Sequence

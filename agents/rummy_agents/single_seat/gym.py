@@ -1,4 +1,10 @@
-"""The Gymnasium environment `IndianRummy-v0`, single and vectorised."""
+"""The Gymnasium environment `IndianRummy-v0`, single and vectorised.
+
+`np_random_seed` deals the same cards again, and an `np_random` that the caller assigns decides
+them. The vector environment's `reset` also takes a list of seeds, or the option `reset_mask`. A
+scripted deal that ends before the learner's first move is dealt again, with its other cards
+shuffled anew.
+"""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,4 +1,7 @@
-"""The single-seat environment as a Stable-Baselines3 `VecEnv`."""
+"""The single-seat environment as a Stable-Baselines3 `VecEnv`.
+
+It takes a list in `set_options`, and reports episodes as a `Monitor` does.
+"""
 
 import time
 from collections.abc import Sequence

@@ -1,4 +1,8 @@
-"""Checkpoints: NumPy arrays and one JSON header in a single file, written atomically. No pickle."""
+"""Checkpoints: NumPy arrays and one JSON header in a single file, written atomically. No pickle.
+
+Stable-Baselines3's files are not used: they are pickles, which run code when loaded and break
+between versions. For the same reason a checkpoint never loads a user's network by itself.
+"""
 
 import io
 import json

@@ -1,4 +1,9 @@
-"""`export`: from a torch network to a policy file."""
+"""`export`: from a torch network to a policy file.
+
+The last observations that a Stable-Baselines3 model holds show whether it was trained on scaled
+observations or on the plain counts. Normalised ones are refused, as are any whose cards or hints do
+not add up. A bare `model.policy` holds none, and gets a warning.
+"""
 
 import contextlib
 import copy

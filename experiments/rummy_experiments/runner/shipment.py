@@ -1,4 +1,7 @@
-"""A run's assignment and the user's files, on their way to a Dask worker and once there."""
+"""A run's assignment and the user's files, on their way to a Dask worker and once there.
+
+The files are hashed, and removed from the worker when the run ends or is killed.
+"""
 
 import dataclasses
 import io

@@ -1,4 +1,7 @@
-"""The games that the report shows: the seatings of each extreme shuffle, and their replays."""
+"""The games that the report shows: the seatings of each extreme shuffle, and their replays.
+
+The report holds up to four replays, each of as many whole deals as fit in `MOST_MOVES`.
+"""
 
 from typing import NamedTuple
 

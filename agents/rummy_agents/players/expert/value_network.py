@@ -2,6 +2,26 @@
 
 It estimates what playing on is worth (with the right to drop later), the chance of winning the
 deal, and the penalty points to expect. A model is a JSON file, which docs/formats.md describes.
+
+The format's version fixes the features. They come from the observation with hints. Points and
+prices are divided by `max_points`, and "closer" means that taking the open card lowers the
+distance.
+
+    0, 1, 2     distance / 4; closer; distance at most 1, counting the open card
+    3, 4        points up to the cap; the same, counting the open card
+    5, 6        a pure sequence; the same, counting the open card
+    7, 8        2 × live outs / unseen cards; the same after taking the open card, if closer
+    9, 10       4 × run outs / unseen cards; the greater of that and the same after taking
+    11, 12, 13  jokers / 3; the open card is a joker that can be taken; it makes the hand valid
+    14, 15      own turns up to 12, / 6; no turn yet
+    16, 17      opponents still in / 3; 1 / their number
+    18, 19      opponents with no turn yet / 3; opponents who left / 3
+    20          what those who left pay, up to 4, / 2
+    21, 22      cards known to be held by opponents still in: the most by one, up to 6, / 3;
+                by all, up to 15, / 6
+    23, 24      decks - 1; scoring is not `one_pure`
+    25, 26      the first and the middle drop's price, up to 1, and 1 if forbidden
+    27          `take_open_joker`
 """
 
 import functools

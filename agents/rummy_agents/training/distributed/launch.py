@@ -1,4 +1,9 @@
-"""Forms the team: from processes that we start on this machine, or from those of `torchrun`."""
+"""Forms the team: from processes that we start on this machine, or from those of `torchrun`.
+
+Workers that we start talk on the loopback address only. Only the first worker reads and writes the
+run's folder, and needs the source of `init` unless that is imitated. If a worker dies, the run ends
+with an error that names it.
+"""
 
 import os
 import pickle

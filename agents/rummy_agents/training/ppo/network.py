@@ -1,4 +1,13 @@
-"""The built-in network: one small MLP shared by all cards, pooled into a summary."""
+"""The built-in network: one small MLP shared by all cards, pooled into a summary.
+
+Each card's row holds its hints and what lies around it: held, unseen, or taken, thrown and passed
+over by the next player. The cards are pooled with the table's scalars into a summary, which decides
+the draw and informs the discard.
+
+The drop is not left to the policy gradient, which settles on never dropping and stops trying. A
+small head is fitted to the returns of playing on and of dropping, and the drop's logit is their
+difference.
+"""
 
 import torch
 from torch import Tensor, nn

@@ -1,4 +1,7 @@
-"""A user's torch module as the network: loading it, and refusing one of the wrong shape."""
+"""A user's torch module as the network: loading it, and refusing one of the wrong shape.
+
+With `hidden_critic`, a small head of ours corrects the module's values by the hidden cards.
+"""
 
 import functools
 import inspect
