@@ -22,17 +22,27 @@ Cards = str | Iterable[int | str]
 
 @dataclass(frozen=True)
 class Hand:
-    """Thirteen cards, solved. Cards are ids."""
+    """Thirteen cards, solved. Cards are ids.
+
+    `points` are those of the cheapest arrangement, capped: its free melds are `groups`, and the
+    rest is `ungrouped`. `distance` is the fewest swaps that make the hand `valid`, and `outs` are
+    the cards that lower it. `pure` says that it holds a pure sequence.
+    """
 
     cards: list[int]
     wild_rank: int
     valid: bool
     points: int
     distance: int
-    pure: bool  # it holds a pure sequence
+    pure: bool
     outs: list[int]
-    groups: list[list[int]]  # the melds that score nothing, a pure sequence first
+    groups: list[list[int]]  # a pure sequence first
     ungrouped: list[int]
+
+    def _repr_html_(self) -> str:
+        from rummy_env.display import hand_html
+
+        return hand_html(self)
 
 
 @lean_kernel

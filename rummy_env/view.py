@@ -65,7 +65,7 @@ class View:
         return self._solved(self.hand)
 
     def discards(self) -> dict[int, Hand]:
-        """After this seat's draw: each legal discard, and the hand that it leaves."""
+        """Each legal discard, and the hand that it leaves. The seat must have drawn."""
         if self.phase != Phase.DISCARD or self.to_move != self.seat:
             raise InputError(f"Seat {self.seat} is not to discard. Use view.analyze().")
         hand, legal = self.hand, self.legal_actions
@@ -119,6 +119,11 @@ class View:
     def from_json(cls, text: str) -> "View":
         """A view from JSON text, checked as in `from_dict`."""
         return cls.from_dict(parse_json(text, "The position"))
+
+    def _repr_html_(self) -> str:
+        from rummy_env.display import view_html
+
+        return view_html(self)
 
 
 _KEYS = ("version", *(field.name for field in fields(View)))

@@ -40,6 +40,7 @@ class Standing:
             vars(self)["eliminated"] = tuple(flag("eliminated", out) for out in flags)
 
     def to_dict(self) -> dict[str, Any]:
+        """Plain values."""
         eliminated = None if self.eliminated is None else list(self.eliminated)
         return {
             "scores": list(self.scores),
@@ -49,10 +50,16 @@ class Standing:
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "Standing":
+        """The reverse of `to_dict`. Only `scores` is required."""
         if not isinstance(values, Mapping) or "scores" not in values:
             raise InputError(f"A standing needs `scores`, one for each seat: got {values!r:.60}.")
         known_keys("key in a standing", values, ("scores", "deals_played", "eliminated"))
         return cls(**values)
+
+    def _repr_html_(self) -> str:
+        from rummy_env.display import standing_html
+
+        return standing_html(self)
 
 
 StandingLike = Standing | Mapping[str, Any] | Sequence[float]

@@ -1,10 +1,15 @@
-"""What there is to see at a table. The text, the picture and the replay page all draw this."""
+"""What there is to see at a table. The text, the picture and the replay page all draw this.
+
+For 14 cards, distance and points are each the lowest that a discard can leave. Points are capped,
+but not halved by `deal_show` or raised to `min_points`; what a seat pays is shown beside its name.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rummy_env.cards import HAND_SIZE, NO_CARD
 from rummy_env.checks import whole_number
+from rummy_env.engine.events import Event
 from rummy_env.engine.status import DealResult, Ending, Phase, Status
 from rummy_env.observation.hidden_cards import is_laid_down, seen_by
 from rummy_env.observation.snapshot import Snapshot
@@ -52,9 +57,10 @@ class Scene:
     sheet: ScoreSheet | None
 
 
-def _known_cards(snapshot: Snapshot, seat: int) -> tuple[int, ...]:
+def known_cards(events: Sequence[Event], seat: int) -> tuple[int, ...]:
+    """Those that a seat took from the open deck, and has not thrown since."""
     known: list[int] = []
-    for event in snapshot.events:
+    for event in events:
         if event.seat == seat and event.card is not None:
             if event.kind == "take":
                 known.append(event.card)
@@ -108,7 +114,7 @@ def _seat_scene(snapshot: Snapshot, seat: int, name: str) -> SeatScene:
         winner=result is not None and seat in result.winners,
         hand=hand,
         card_count=len(cards),
-        known=_known_cards(snapshot, seat) if playing else (),
+        known=known_cards(snapshot.events, seat) if playing else (),
         laid_down=is_laid_down(snapshot, seat),
         score="" if scores is None else f"total {words.number(scores[seat], not rules.pool_limit)}",
     )

@@ -38,6 +38,13 @@ class MoveValues(dict[int, float]):
     """Values by action, best first. `unit` is "points" or "match_chance"."""
 
     unit = POINTS
+    _wild_rank: int | None = None  # these two are to display
+    _open_card: int | None = None
+
+    def _repr_html_(self) -> str:
+        from rummy_env.display import values_html
+
+        return values_html(self, self.unit == MATCH_CHANCE, self._wild_rank, self._open_card)
 
 
 def position_parts(positions: Sequence[Position]) -> tuple[Array, Array]:
@@ -80,12 +87,13 @@ def move_values(view: Any, action_mask: Any = None, *, unit: str | None = None) 
     Under rules that the values were not trained for, it warns.
 
     Args:
-        view: A `View`, or its plain values, gives a dict by action, best first, with a `unit`.
-            A list of them gives a list. Observations (..., size) give an array (..., 57), with
+        view: A `View`, a list of them, or observations.
+            A view, or its plain values, gives a dict by action, best first, with a `unit`.
+            A list gives a list. Observations (..., size) give an array (..., 57), with
             NaN for the illegal actions.
-        action_mask: With observations: the actions that it leaves out are NaN too.
-        unit: "points" for the payoff of this deal, or "match_chance" for the chance of winning
-            the match, from 0 to 1. By default, the second in a match and the first otherwise.
+        action_mask: With observations, the actions to value. The rest are NaN too.
+        unit: "points" or "match_chance". They are the payoff of this deal, and the chance of
+            winning the match, from 0 to 1. By default, the second in a match, or else the first.
     """
     unit = unit if unit is None else one_of("unit", unit, (POINTS, MATCH_CHANCE))
     positions: list[Position] = []
@@ -109,15 +117,18 @@ def move_values(view: Any, action_mask: Any = None, *, unit: str | None = None) 
         if action_mask is not None:
             values[checked_masks(action_mask, view) == 0] = np.nan
         return values.reshape(*view.shape[:-1], ACTION_COUNT)
-    by_row = zip(values, parts[..., PAYOFF], is_match & (unit != POINTS), strict=True)
+    seen = BASE.fields(rows)
+    by_row = zip(values, parts[..., PAYOFF], is_match & (unit != POINTS), seen, strict=True)
     found = [_by_action(*each) for each in by_row]
     return found if isinstance(view, list | tuple) else found[0]
 
 
-def _by_action(values: Array, payoffs: Array, as_chances: bool) -> MoveValues:
+def _by_action(values: Array, payoffs: Array, as_chances: bool, seen: Any) -> MoveValues:
     order = np.lexsort((-payoffs, -values))[: np.count_nonzero(~np.isnan(values))]
     found = MoveValues(zip(order.tolist(), values[order].tolist(), strict=True))
     found.unit = MATCH_CHANCE if as_chances else POINTS
+    found._wild_rank = int(seen["wild_rank"])
+    found._open_card = int(seen["open_card"]) if seen["open_card"] >= 0 else None
     return found
 
 
@@ -142,11 +153,12 @@ def held_chances(rows: Array) -> Array:
 
 
 def card_beliefs(view: Any) -> Any:
-    """The chance that each seat holds each card: at least one copy of it. Own cards are 0 or 1.
+    """The chance that each seat holds each card. One copy is enough. Own cards are 0 or 1.
 
     Args:
-        view: A `View` of any seat gives an array (players, 53), by the table's seats and card id.
-            A list of them gives a list. Observations (..., size) give (..., 6, 53), with seats
+        view: A `View`, a list of them, or observations.
+            A view of any seat gives an array (players, 53), by the table's seats and card id.
+            A list gives a list. Observations (..., size) give (..., 6, 53), with seats
             counted from the observer.
     """
     if isinstance(view, np.ndarray):
@@ -166,7 +178,7 @@ def card_beliefs(view: Any) -> Any:
 
 
 def match_chances(rules: RulesLike, standing: StandingLike | None = None) -> Array:
-    """Each seat's chance of winning a Pool or Deals match between equals, before the next deal.
+    """Each seat's chance of winning a match between equals, before the next deal.
 
     Args:
         rules: With a `match`. Under rules that the model was not fitted for, it warns.
