@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from rummy_agents.values.api import MATCH_CHANCE, POINTS
 from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
+from rummy_env.analysis import Hand
 from rummy_env.cards import CARD_NAMES
 from rummy_env.positions import Position
 
@@ -27,8 +28,9 @@ class Move:
 
 @dataclass(frozen=True)
 class Advice:
-    """Values are in points, and higher is better. `ci95` is a half-width.
+    """What `advise` returns.
 
+    Values are in points, and higher is better. `ci95` is a half-width.
     In a match the advice goes by the chances of the match, and the points are this deal's.
     """
 
@@ -55,9 +57,16 @@ class Advice:
     outs: list[str] = field(default_factory=list)
     moves: list[Move] = field(default_factory=list)  # best first
     unit: str = POINTS  # of the moves' values, or "match_chance"
+    _hand: Hand | None = field(default=None, repr=False, compare=False)  # to display
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        """Plain values, as `rummy advise --json` prints them."""
+        return {name: value for name, value in asdict(self).items() if name != "_hand"}
+
+    def _repr_html_(self) -> str:
+        from rummy_experiments.advice.display import advice_html
+
+        return advice_html(self)
 
 
 class Estimate(NamedTuple):

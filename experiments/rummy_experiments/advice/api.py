@@ -42,22 +42,22 @@ def advise(
     """What each move is worth, best first, and before the draw whether to drop.
 
     Args:
-        position: 13 cards, or 14 after the draw, as text or ids. Or a `View`, or its plain values,
-            which may leave out the events; it brings its own cards, seat and standing.
+        position: A `View`, 13 cards, or 14 after the draw. Cards are text or ids. A view brings
+            its own cards, seat and standing. Its plain values do too, and may leave out the events.
         wild: The cut card, or only its rank, as text.
         open_card: The top of the open deck. After the draw it may be left out.
-        seat: The place in the turn order. The default, 0, moves first.
+        seat: The place in the turn order, from 0. The default, 0, moves first.
         turn: The player's own turn, from 1. Any later one is a middle drop.
         dropped: How many opponents have made a first drop.
         scores: In a match, the standing, in turn order.
         taken: Which of 14 cards came from the open deck. Without it, the last was drawn.
         rules: The rules, unless the position has its own.
         agent: Who plays the hand on, and may drop it later.
-        opponents: Who plays every other seat, and is supposed to have played it so far.
+        opponents: Who plays every other seat. It is supposed to have played it so far.
         objective: "settlement" counts what the winner collects, and "penalty" does not.
         hidden: "inferred" from the opponents' moves, "believed" or "uniform".
-        precision: Play until the 95% interval is at most ± this many points.
-        max_playouts: Stop here, even if the interval is still wider.
+        precision: The 95% interval to reach, in ± points.
+        max_playouts: The most roll-outs. It stops there, even if the interval is still wider.
         seed: The same seed gives the same answer.
         fast: Ask `move_values` instead of playing. It gives no interval.
         model: With `fast`, a drop study's `fitted.json` instead. It values only the drop.
@@ -144,6 +144,7 @@ def advice_on(position: Position, adviser: Adviser | FastAdviser) -> Advice:
         groups=[card_names(group) for group in hand.groups],
         ungrouped=card_names(hand.ungrouped),
         outs=card_names(hand.outs),
+        _hand=hand,
     )
 
 

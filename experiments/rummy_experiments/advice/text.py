@@ -1,4 +1,4 @@
-"""One piece of advice in plain text."""
+"""One piece of advice in plain text. A notebook's display uses the same words."""
 
 from rummy_env import DRAW_CLOSED
 from rummy_env.analysis import Hand
@@ -10,48 +10,50 @@ from rummy_experiments.reporting.wording import measured
 
 
 def advice_text(advice: Advice, hand: Hand) -> str:
-    unit = "points" if advice.objective == "settlement" else "points, counting no winnings"
-    has_drawn = bool(advice.moves) and DRAW_CLOSED not in [move.action for move in advice.moves]
     lines = [
-        _best_move(advice) if has_drawn else _headline(advice),
+        verdict(advice),
         "",
-        f"Playing on  {measured(advice.play_ev, advice.ci95, '+.1f')} {unit}; "
-        f"wins the deal {advice.win_chance:.0%} of the time",
-    ]
-    if not has_drawn:
-        price = "not allowed" if advice.drop_ev is None else f"{advice.drop_ev:+.0f}"
-        lines.append(f"Dropping    {price}")
-    if advice.play_match_chance is not None and advice.drop_match_chance is not None:
-        lead = advice.play_match_chance - advice.drop_match_chance
-        gap = measured(lead, advice.match_ci95, "+.1%")
-        lines.append(
-            f"The match   won {advice.play_match_chance:.1%} of the time playing on, "
-            f"{advice.drop_match_chance:.1%} dropping (difference {gap})"
-        )
-    which = "That leaves" if has_drawn else "Best arrangement"
-    lines += [
+        *(f"{name:<11} {figure}" for name, figure in prospects(advice)),
         *_moves(advice),
         "",
-        f"{which}: {hand.points} points, distance {hand.distance} (* is a joker)",
+        f"{hand_title(advice)}: {hand.points} points, distance {hand.distance} (* is a joker)",
     ]
     lines += [
         f"  {fan.kind or 'loose':<16} {cards_text(fan.cards, hand.wild_rank)}"
         for fan in fans_of(hand)
     ]
     lines += [f"  {'outs':<16} {outs_text(hand)}", "", "Assumed"]
-    players = f"Your play: {advice.agent}, which may drop later. Opponents: {advice.opponents}."
-    lines += [f"  {printable(sentence)}" for sentence in (players, *advice.assumptions)]
-    if advice.playouts:
-        return "\n".join([*lines, "", f"From {advice.playouts:,} roll-outs; ± is a 95% interval."])
-    source = "values of moves, which give" if advice.moves else "fitted model, which gives"
-    return "\n".join([*lines, "", f"From the {source} no interval."])
+    lines += [f"  {printable(sentence)}" for sentence in assumed(advice)]
+    return "\n".join([*lines, "", source(advice)])
 
 
-def _moves(advice: Advice) -> list[str]:
-    if not advice.moves:
-        return []
+def verdict(advice: Advice) -> str:
+    return _best_move(advice) if _has_drawn(advice) else _headline(advice)
+
+
+def prospects(advice: Advice) -> list[tuple[str, str]]:
+    """What playing on and dropping are worth, each under its name."""
+    unit = "points" if advice.objective == "settlement" else "points, counting no winnings"
+    worth = measured(advice.play_ev, advice.ci95, "+.1f")
+    found = [("Playing on", f"{worth} {unit}; wins the deal {advice.win_chance:.0%} of the time")]
+    if not _has_drawn(advice):
+        price = "not allowed" if advice.drop_ev is None else f"{advice.drop_ev:+.0f}"
+        found.append(("Dropping", price))
+    if advice.play_match_chance is not None and advice.drop_match_chance is not None:
+        lead = advice.play_match_chance - advice.drop_match_chance
+        gap = measured(lead, advice.match_ci95, "+.1%")
+        chances = (
+            f"won {advice.play_match_chance:.1%} of the time playing on, "
+            f"{advice.drop_match_chance:.1%} dropping (difference {gap})"
+        )
+        found.append(("The match", chances))
+    return found
+
+
+def move_rows(advice: Advice) -> list[tuple[str, str, str, str]]:
+    """The headings, and then a row for each move."""
     unit, value, gap = ("Match won", ".1%", ".1%") if advice.in_match else ("Points", "+.1f", ".1f")
-    rows = [("Move", unit, "Behind", "Why")] + [
+    return [("Move", unit, "Behind", "Why")] + [
         (
             move.move,
             measured(move.value, move.ci95 or None, value),
@@ -60,6 +62,32 @@ def _moves(advice: Advice) -> list[str]:
         )
         for place, move in enumerate(advice.moves)
     ]
+
+
+def hand_title(advice: Advice) -> str:
+    return "That leaves" if _has_drawn(advice) else "Best arrangement"
+
+
+def assumed(advice: Advice) -> list[str]:
+    players = f"Your play: {advice.agent}, which may drop later. Opponents: {advice.opponents}."
+    return [players, *advice.assumptions]
+
+
+def source(advice: Advice) -> str:
+    if advice.playouts:
+        return f"From {advice.playouts:,} roll-outs; ± is a 95% interval."
+    model = "values of moves, which give" if advice.moves else "fitted model, which gives"
+    return f"From the {model} no interval."
+
+
+def _has_drawn(advice: Advice) -> bool:
+    return bool(advice.moves) and DRAW_CLOSED not in [move.action for move in advice.moves]
+
+
+def _moves(advice: Advice) -> list[str]:
+    if not advice.moves:
+        return []
+    rows = move_rows(advice)
     a, b, c = (max(len(row[column]) for row in rows) for column in range(3))
     return ["", *(f"{row[0]:<{a}}  {row[1]:>{b}}  {row[2]:>{c}}  {row[3]}" for row in rows)]
 
@@ -76,8 +104,8 @@ def _best_move(advice: Advice) -> str:
 
 
 def _headline(advice: Advice) -> str:
-    verdict = "drop" if advice.advice == "drop" else "play on"
+    choice = "drop" if advice.advice == "drop" else "play on"
     if advice.too_close:
-        return f"Too close to call. If you must choose, {verdict}."
+        return f"Too close to call. If you must choose, {choice}."
     reason = ", for the better chance of the match" if advice.in_match and advice.drop_ev else ""
-    return f"{verdict.capitalize()}{reason}."
+    return f"{choice.capitalize()}{reason}."

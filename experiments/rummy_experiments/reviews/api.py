@@ -5,6 +5,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from rummy_env.files import write_atomic
 from rummy_env.text import RulesLike
 from rummy_experiments.logs.sources import Source, open_source
 from rummy_experiments.logs.words import MappingLike
+from rummy_experiments.reporting.frames import displayed
 from rummy_experiments.reviews import wording
 from rummy_experiments.reviews.blocks import SCHEMAS, ReviewJob
 from rummy_experiments.reviews.page import review_page
@@ -43,15 +45,16 @@ def review(
     """Judge every decision of some games, and return a row for each.
 
     It warns of refused games and of scores that differ from ours. If all are refused, it raises.
+    A notebook displays each player's errors and costliest moves.
 
     Args:
         source: An event log, a `Record` or its file, or a tournament's folder.
-        rules: Of a log: `Rules`, a preset's name, a TOML file, or a mapping of fields.
-        columns: Of a log: a TOML file, or its table, that maps a server's headings and words.
+        rules: A log's rules, as for `env`. So `Rules`, a preset's name, a TOML file or a mapping.
+        columns: A TOML file, or its table, that maps a log's headings and words.
         out: A folder for the tables and the page. The same call resumes it.
-        workers: Local processes. By default, one for each core if there is enough to do.
-        table: What to return: `"decisions"`, `"players"`, `"deals"` (a row for each seat),
-            `"refused"` or `"mismatches"`.
+        workers: Local processes to judge in. By default, one a core if there is enough to do.
+        table: `"decisions"`, `"players"`, `"deals"`, `"refused"` or `"mismatches"`. That table is
+            returned. `"deals"` has a row for each seat.
         rule_changes: Any field of `Rules`, such as `match="pool101"`.
     """
     table = one_of("table", table, TABLES)
@@ -64,8 +67,18 @@ def review(
         for remark in filter(None, [*wording.doubts(summary), summary.caution]):
             warnings.warn(remark, InputWarning, stacklevel=2)
         if table == "players":
-            return _players(summary.players)
-        return (stored.mismatches if table == "mismatches" else stored.table(table)).collect()
+            frame = _players(summary.players)
+        else:
+            frame = (stored.mismatches if table == "mismatches" else stored.table(table)).collect()
+        if table == "deals" or frame.is_empty():
+            return frame
+        return displayed(frame, partial(_html, summary, table))
+
+
+def _html(summary: Summary, table: str, frame: pl.DataFrame) -> str:
+    from rummy_experiments.reviews.display import review_html
+
+    return review_html(summary, table, frame)
 
 
 def _players(rows: Sequence[dict[str, Any]]) -> pl.DataFrame:

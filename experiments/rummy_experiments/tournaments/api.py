@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -11,6 +12,7 @@ from rummy_env import InputError, Rules
 from rummy_env.checks import one_of
 from rummy_env.files import check_results, user_path
 from rummy_env.text import rule_fields
+from rummy_experiments.reporting.frames import displayed
 from rummy_experiments.runner.folder import MANIFEST
 from rummy_experiments.tournaments import exports
 from rummy_experiments.tournaments.config import configure
@@ -49,27 +51,30 @@ def tournament(
     """Play duplicate deals between agents, and return the standings, best first.
 
     Args:
-        agents: Names, `Agent` objects or `Strategy` classes, one by one or in a list. Or one
-            TOML file of settings, which the keywords override. Or one finished run's folder.
-        deals: Shuffles for each line-up, each played from every seat. The default is 1,000.
-        precision: Play until each agent's 95% interval is at most ± this, or `deals` run out.
+        agents: Anything that `load` takes, a TOML file of settings, or a finished run's folder.
+            Agents come one by one or in a list. The keywords override a file.
+        deals: Shuffles for each line-up, by default 1,000. Each is played from every seat.
+        precision: The 95% interval to reach, as ±. Play stops once each agent's is at most this,
+            or `deals` run out.
         seed: Decides the cards and the agents' random choices. The default is 0.
         players: Seats at the table.
-        rules: `Rules`, a preset's name, a TOML file, or a mapping of fields.
-        challenger: An agent to seat at every table, with the others as its field.
-        lineups: The tables to play, each a list of names or labels in seat order.
-        workers: Local processes to play in. Objects, unlike names, need this to be 1.
+        rules: As for `env`. So `Rules`, a preset's name, a TOML file, or a mapping of fields.
+        challenger: An agent to seat at every table. The others are its field.
+        lineups: The tables to play, as lists of labels. Each is in seat order, and names work too.
+        workers: Local processes, by default 1. Objects, unlike names, need this to be 1.
         cluster: The address of a Dask scheduler to play on.
         out: A folder for the results and the report. The same call resumes it.
-        on_failure: `"stop"` (the default) raises `RunError` if an agent fails. `"forfeit"` goes on.
+        on_failure: `"stop"` (the default) or `"forfeit"`, if an agent fails. The first raises
+            `RunError`, and the second goes on.
         move_timeout: Seconds for each decision of a user's agent. The default is 30; 0 is no limit.
-        files: Further files or folders that the agents read, to hash and to send to a cluster.
-        log_drops: A JSON lines file for each decision in which an agent could drop.
-        block_size: Shuffles in a block, the unit that is shared out and stored.
+        files: Further files or folders that the agents read. They are hashed, and sent to a
+            cluster.
+        log_drops: A JSON lines file for every chance to drop.
+        block_size: Shuffles in a unit of work. These blocks are shared out and stored.
         block: Play only this block and keep nothing, to repeat a failure.
-        table: What to return: `"standings"`, `"pairs"`, `"places"`, `"points_by_fate"`,
-            `"timings"`, or `"rows"` (one for each seat of each deal).
-        luck: Also give the results with the luck of the cards taken out, which need fewer deals.
+        table: `"standings"`, `"pairs"`, `"places"`, `"points_by_fate"`, `"timings"` or `"rows"`.
+            That table is returned. `"rows"` has one for each seat of each deal.
+        luck: Also give results without the luck of the cards. Those need fewer deals.
         rule_changes: Any field of `Rules`, such as `match="pool101"`.
     """
     table = one_of("table", table, _TABLES)
@@ -98,7 +103,14 @@ def tournament(
             write_drop_log(run, log_drops)
         if table == "rows":
             return run.table("rows").collect()
-        return exports.to_frame(getattr(summary, table))
+        frame = exports.to_frame(getattr(summary, table))
+        return displayed(frame, partial(_html, summary)) if table == "standings" else frame
+
+
+def _html(summary: Summary, standings: pl.DataFrame) -> str:
+    from rummy_experiments.tournaments.display import standings_html
+
+    return standings_html(summary, standings)
 
 
 @contextmanager
