@@ -2,7 +2,7 @@ PYTHON ?= python3
 SEED ?= 0
 BIN := .venv/bin
 
-.PHONY: install demo test test-floors test-libraries lint wheel-check
+.PHONY: install demo test test-floors test-libraries lint reference wheel-check
 
 install:
 	@$(PYTHON) scripts/install.py train cluster bench dev $(PIP_FLAGS)
@@ -30,6 +30,9 @@ lint: install
 	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 	$(BIN)/mypy scripts
+
+reference: install
+	$(BIN)/python scripts/reference.py
 
 wheel-check:
 	PYTHON=$(PYTHON) bash .ci/check-wheel

@@ -35,7 +35,7 @@ _INT16, _INT8 = np.dtype(np.int16), np.dtype(np.int8)  # or NumPy looks them up 
 
 
 class RummyEnv(AECEnv):  # type: ignore[misc]
-    """13-card Indian Rummy. Make one with `rummy_env.env`, which documents the arguments."""
+    """The AEC environment that `env` returns. That function documents the arguments."""
 
     metadata: ClassVar[dict[str, Any]] = {
         "name": f"indian_rummy_v{layout.VERSION}",
@@ -92,13 +92,15 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         self.observation_spec = self._tables.observation_spec
 
     def observation_space(self, agent: str) -> spaces.Dict:
+        """The space of `observe`."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> "spaces.Discrete[Any]":
+        """The 57 actions."""
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        """Start an episode: deal 0 of `seed`, or without one the next deal of the last seed.
+        """Start an episode. It is deal 0 of `seed`, or without one the last seed's next deal.
 
         `options` may hold a scripted `deal`, a match's `standing` and a `deal_id`.
         """
@@ -129,6 +131,7 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
             self.render()
 
     def observe(self, agent: str) -> dict[str, Array]:
+        """An agent's `observation` and `action_mask`."""
         seat, spec = self._seat(agent), self.observation_spec
         observation, mask = np.empty(spec.size, _INT16), np.empty(ACTION_COUNT, _INT8)
         stepping.observe_one(self._tables._tables, seat, spec.hints, observation, mask)
@@ -140,6 +143,7 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         return {"observation": observation, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """The selected agent's observation, reward, termination, truncation and info."""
         if not self.agents:
             raise self._not_running()
         agent = self.agent_selection
@@ -152,6 +156,7 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         )
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
+        """Each agent in turn, until all are terminated. Each of those gets one last turn."""
         if self._seed is None:
             raise self._not_running()
         while self.agents and max_iter > 0:
@@ -159,6 +164,7 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
             yield self.agent_selection
 
     def step(self, action: Any) -> None:
+        """Play the selected agent's action, or None once it is terminated."""
         if not self.agents:
             raise self._not_running()
         if self.terminations[self.agent_selection]:
@@ -199,11 +205,11 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         self._deads_step_first()
 
     def view(self, agent: str) -> View:
-        """All that an agent knows, in readable form."""
+        """All that an agent knows, as a `View`."""
         return self._tables.view(0, self._seat(agent))
 
     def state(self) -> Array:
-        """The whole state, hidden cards included, for centralised critics."""
+        """The whole state as an int16 row. It includes hidden cards, for centralised critics."""
         row: Array = self._tables.state()[0]
         return row
 
@@ -230,6 +236,7 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         )
 
     def render(self) -> str | Array | None:
+        """The table, all cards up, in the `render_mode`."""
         return rendered(self.render_mode, self.snapshot(), self.sheet)
 
     def close(self) -> None:
@@ -302,15 +309,16 @@ def env(
     """The PettingZoo environment.
 
     Args:
-        rules: `Rules`, a preset's name or a TOML file. Any of their fields also works as a keyword.
+        rules: `Rules`, a preset's name, a TOML file, or a mapping of fields.
         hints: Whether observations carry the solver's hints.
         reward: "settlement", "penalty" or "win". A match always pays as "win".
         on_illegal: "raise" refuses the action; "forfeit" puts the seat out of the deal.
         render_mode: "ansi", "human", "rgb_array" or None.
         version: Of the observations, actions and rewards.
         end_together: Whether a player who leaves early is paid and terminated with the rest.
-        scaled: Whether observations are float32 of about 0 to 1, rather than int16 counts.
-        history: How many of the deal's last moves observations carry, in order.
+        scaled: Whether observations are float32 of about 0 to 1. Otherwise they are int16 counts.
+        history: How many past moves observations carry. They are this deal's last, in order.
+        fields: Any field of `Rules`, such as `players=6`.
     """
     if whole_number("version", version, 0) != layout.VERSION:
         raise InputError(f"There is no environment version {version}; the only one is 0.")

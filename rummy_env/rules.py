@@ -110,7 +110,7 @@ class Rules:
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> "Rules":
-        """A named set of rules, `"default"` or `"online"`, with any fields changed."""
+        """The rules `"default"` or `"online"`, with any fields changed."""
         return cls.from_dict(PRESETS[one_of("The preset", name, PRESETS)] | changes)
 
     @classmethod
@@ -149,11 +149,11 @@ class Rules:
     # The engine compiles the next five as they stand, so they keep to plain arithmetic.
 
     def drop_price(self, turns: int) -> int | None:
-        """What a drop costs a player who has had so many turns. None if it is forbidden."""
+        """What a drop costs after so many turns. None if it is forbidden."""
         return self.middle_drop if turns else self.first_drop
 
     def loser_score(self, points: int, turns: int, has_pure: bool) -> int:
-        """What a loser pays for a hand of so many points, after so many turns."""
+        """What a loser pays. `points` are the hand's, and `turns` those that its player had."""
         is_flat = self.flat_loss or (self.flat_without_pure and not has_pure)
         points = self.max_points if is_flat else min(points, self.max_points)
         if self.deal_show and turns == 0:
@@ -165,12 +165,12 @@ class Rules:
         return self.decks * (1 + (card == PRINTED_JOKER) * (self.jokers_per_deck - 1))
 
     def closed_deck_size(self, hands: int) -> int:
-        """The cards left once so many hands are dealt, and the cut and open cards turned up."""
+        """The closed deck's size as play starts. `hands` is how many were dealt."""
         return self.decks * (PRINTED_JOKER + self.jokers_per_deck) - 2 - HAND_SIZE * hands
 
     @property
     def largest_penalty(self) -> int:
-        """The most that one deal can cost, and the price of a forfeit."""
+        """The most that one deal can cost. It is also the price of a forfeit."""
         dearest_drop = max(self.first_drop or 0, self.middle_drop or 0)
         return max(self.max_points, self.wrong_declaration, dearest_drop)
 

@@ -78,14 +78,14 @@ class Tables:
 
     Args:
         n: How many tables.
-        rules: `Rules` or a preset's name for all, or a list with one for each table.
-        seed: Any whole number from 0, or None for a random one.
+        rules: As for `env`, or a list by table.
+        seed: From 0, or None for a random one.
         hints: Whether observations carry the solver's hints.
         reward: "settlement", "penalty" or "win". A match always pays as "win".
         on_illegal: "raise" refuses the whole step; "forfeit" puts the seat out of the deal.
         auto_deal: Whether a finished table starts its next episode in the same step.
         threads: How many threads share a step. Results do not depend on it.
-        history: How many of the deal's last moves observations carry, in order.
+        history: How many past moves observations carry. They are this deal's last, in order.
     """
 
     def __init__(
@@ -146,7 +146,7 @@ class Tables:
 
     @property
     def players(self) -> int:
-        """The seats at the largest table, and so the width of a turn's arrays by seat."""
+        """The seats at the largest table. It is the width of a turn's arrays by seat."""
         return self._players
 
     @property
@@ -169,7 +169,7 @@ class Tables:
         standing: StandingLike | None = None,
         rows: ArrayLike | None = None,
     ) -> Turn:
-        """Deal every table, by default with the ids 0 to n - 1.
+        """Deal every table. By default, their ids are 0 to n - 1.
 
         A table's later episodes step its id by the span of these, so that none repeats.
         `deal` scripts the first deal at every table. Every match starts from `standing`.
@@ -184,7 +184,7 @@ class Tables:
 
     @exclusive
     def redeal(self, rows: ArrayLike, deal_ids: ArrayLike | None = None) -> Turn:
-        """Abandon these tables' episodes, and start the next or the given ones."""
+        """Start new episodes at these tables. By default, they take their next ids."""
         chosen = self._rows(rows)
         self._tables["deal_id"][chosen] = self._next_ids(chosen, deal_ids)
         stepping.deal_rows(self._tables, chosen, *NO_SCRIPT)
@@ -209,7 +209,7 @@ class Tables:
 
     @exclusive
     def view(self, row: int, seat: int | None = None) -> View:
-        """All that a seat knows at one table; by default the seat to move."""
+        """All that a seat knows at one table. By default, it is the seat to move."""
         row = self._row(row)
         rules = self._rules[row]
         if seat is None:
@@ -235,7 +235,7 @@ class Tables:
 
     @exclusive
     def state(self) -> Array:
-        """Each table's hidden and public state as one int16 row, for centralised critics."""
+        """Each table's whole state as an int16 row. It suits centralised critics."""
         return global_state.states(self._tables, self._rows(None))
 
     @exclusive
@@ -264,7 +264,7 @@ class Tables:
 
     @classmethod
     def from_view(cls, view: View, n: int, seed: int = 0, **options: Any) -> "Tables":
-        """`n` tables at a view's position, each with its own uniform guess at the hidden cards.
+        """`n` tables at a view's position. Each has its own uniform guess at the hidden cards.
 
         `options` are those of `Tables`. Call `observe` to go on.
         """

@@ -59,9 +59,9 @@ def train(
         recipe: A TOML file of settings. The keywords override it.
         workers: How many processes share the tables. Under `torchrun`, its processes do.
         device: Any torch device, or "auto".
-        threads: For each worker. By default, its share of the cores, and at most 4.
-        report: Called now and then with what is going on, and the share of it that is done.
-        settings: Any of a recipe's, such as `steps`, `network` and `init`; docs/training.md lists
+        threads: Cores for each worker. By default, its share of the cores, and at most 4.
+        report: Called with the current task, and its share that is done.
+        settings: Any of a recipe's, such as `steps`, `network` and `init`. docs/training.md lists
             them. `network` may be a class. `rules`, or any of their fields, sets the one game.
     """
     # torch reads this as it loads. Threads that spin on stall each other beside a busy process.
@@ -94,16 +94,17 @@ def export(
     choice: str = "argmax",
     history: int = 0,
 ) -> None:
-    """Write a policy file that `load` plays without torch, once it gives the same logits.
+    """Write a policy file that `load` plays without torch. It is checked to give the same logits.
 
     Args:
-        model: A MaskablePPO model trained on a single-seat environment, or a torch module from
-            float32 observations (n, size) to logits (n, 57), or to a tuple that begins with them.
+        model: A MaskablePPO model, or a torch module from observations to logits. The first is
+            trained on a single-seat environment. The second takes float32 (n, size), and gives
+            (n, 57) or a tuple that begins with that.
         path: The ONNX file to write.
-        hints: Whether a module takes observations with hints; by default, whichever it runs on.
-        scaled: Whether a module takes the single-seat scaling, rather than the plain counts.
-        choice: Whether the policy plays its best legal action ("argmax") or draws one ("sample").
-        history: How many of the last moves a module's observations hold.
+        hints: Whether a module takes observations with hints. By default, whichever it runs on.
+        scaled: Whether a module takes the single-seat scaling. Otherwise it takes plain counts.
+        choice: "argmax" plays the best legal action; "sample" draws one.
+        history: How many past moves a module's observations hold.
     """
     for module in ("torch", "onnx", "onnxscript"):
         require_extra(module, "train")
@@ -115,7 +116,7 @@ def export(
 def make_vec_env(num_envs: int, *arguments: Any, **options: Any) -> Any:
     """A Stable-Baselines3 `VecEnv` on the batched engine.
 
-    It takes the arguments of `IndianRummy-v0`, and `seed` and `threads`.
+    After `num_envs` it takes the arguments of `IndianRummy-v0`, and `seed` and `threads`.
     """
     require_extra("stable_baselines3", "train")
     from rummy_agents.single_seat.sb3 import RummyVecEnv

@@ -59,11 +59,12 @@ class Agent:
 
     @property
     def needs_views(self) -> bool:
+        """Whether it reads a `View`. `act` then refuses, and `Seating` must seat it."""
         return self.strategy is not None or self.drop_function is not None
 
     @property
     def reads(self) -> ObservationSpec | None:
-        """The blocks that the policy asks for, as its `observation_spec`, if it does."""
+        """The policy's own `observation_spec`, if any. It names the blocks that it asks for."""
         declared = getattr(self.policy, "observation_spec", None)
         return declared if isinstance(declared, ObservationSpec) else None
 
@@ -73,7 +74,7 @@ class Agent:
         return reads.history if (reads := self.reads) else 0
 
     def act(self, observation: Array, action_mask: Array, rng: np.random.Generator) -> Array:
-        """One action for each row of a batch, or one action for a single position."""
+        """An action for one position, or for each of a batch."""
         if self.needs_views:
             raise InputError(
                 f"{self.label} reads a View, which an observation cannot give. "

@@ -50,10 +50,10 @@ class Seating:
     Args:
         tables: Dealt tables.
         agents: Anything that `load` takes.
-        lineup: For each table and seat, an index into `agents`, or -1 for a seat that the caller
-            plays. One row serves for all tables.
+        lineup: By table and seat, an index into `agents`, or -1 for the caller.
+            One row serves for all tables.
         rng: The agents' source of chance.
-        on_error: "raise" an `AgentError`, or "forfeit": `choose` then returns 57 for that row,
+        on_error: "raise" an `AgentError`, or "forfeit". `choose` then returns 57 for that row,
             and the error goes to `failures`.
         guard: Runs every call into an agent, as `guard(index, function, *arguments)`.
     """
@@ -94,11 +94,11 @@ class Seating:
             self.use_rng(self._rng)
 
     def step(self, turn: Turn, rows: ArrayLike | None = None) -> Turn:
-        """Let the agents make one move at each of the turn's tables."""
+        """One move at each of the turn's tables."""
         return self.play(self.choose(turn, rows), rows)
 
     def play_out(self, turn: Turn) -> Array:
-        """From a turn of all tables, play each to its episode's end. Returns their `outcome`."""
+        """Play every episode to its end. From a turn of all tables, it returns their `outcome`."""
         final = turn.outcome.copy()
 
         def stop(rows: Array, now: Turn, actions: Array | None) -> Array:
@@ -110,7 +110,7 @@ class Seating:
         return final
 
     def play_until(self, stop: Stop, turn: Turn, rows: ArrayLike | None = None) -> None:
-        """Let the agents play until every table is finished or stopped.
+        """Play until every table is finished or stopped.
 
         `stop(rows, turn, actions)` sees this turn, with None for the actions, and then every step.
         It returns, for each of those rows or for all, whether to stop there.
@@ -123,7 +123,7 @@ class Seating:
             turn = self.play(actions, rows)
 
     def choose(self, turn: Turn, rows: ArrayLike | None = None) -> Array:
-        """An action for each row of a turn, which covers all tables or those in `rows`."""
+        """An action for each row of a turn. The turn covers all tables, or those in `rows`."""
         return self.decide(rows, turn.seat, turn.observation, turn.action_mask)
 
     def decide(
@@ -142,7 +142,7 @@ class Seating:
         return self._decide(rows, seats, observations, masks, spec)
 
     def spare_hints(self, spare: bool = True) -> None:
-        """From now on, leave the hints as zeros in the turns of agents that never read them."""
+        """Skip the hints for agents that never read them. From now on, theirs are zeros."""
         spared = np.array([*map(ignores_hints, self.agents), False])
         self._unhinted = spared if spare and self._tables.hints and spared.any() else None
 
@@ -176,7 +176,7 @@ class Seating:
         return actions
 
     def begin(self, rows: Array) -> None:
-        """Give each strategy at these tables an instance for the deal, unless it has one."""
+        """Start the strategies at these tables. Each gets an instance, unless it has one."""
         if not self._has_strategies:
             return
         deal_ids = self._tables.deal_ids
@@ -191,7 +191,7 @@ class Seating:
                         self._start_strategy(index, row, seat)
 
     def notice(self, turn: Turn, rows: ArrayLike | None = None) -> None:
-        """After a step: tell the strategies at tables whose deal has ended."""
+        """Tell strategies that their deal has ended. Call it after each step of your own."""
         if not self._has_strategies:
             return
         rows = self._rows(rows)
@@ -205,7 +205,7 @@ class Seating:
                     self._fail(index, row, error, seat)
 
     def abandon(self, rows: Array) -> None:
-        """Forget the strategies at tables whose deal will not be played to its end.
+        """Forget the strategies at these tables. Call it when a deal is not played to its end.
 
         A change of deal id is noticed without this; dealing the same id again is not.
         """

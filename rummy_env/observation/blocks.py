@@ -68,7 +68,7 @@ def _shorten_history(source: Array, has: int, target: Array, length: int) -> Non
 
 
 def add_hints(observation: Array) -> Array:
-    """A new array: the observation, or batch of them, with hints added or made afresh."""
+    """A copy of one or many observations, with hints. Any that they had are made afresh."""
     rows = checked_observations(observation)
     history = spec_of(rows).history
     hinted = _converted(rows, spec_of(rows), spec(True, history), keep=False)

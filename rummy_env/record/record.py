@@ -147,7 +147,7 @@ class Record:
         return record
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the record as JSON, with one move to a line."""
+        """Write the record as JSON. Each move has a line."""
         lines = (
             f'"{key}": {json.dumps(value, indent=1 if key == "moves" else None)}'
             for key, value in self.to_dict().items()

@@ -38,23 +38,24 @@ def rollout(
     *,
     whole_match: bool = False,
 ) -> Outcomes:
-    """Make a move, let agents play on to the end of the deal, and return each of `n` outcomes.
+    """Make a move, let agents finish the deal, and return `n` outcomes.
 
     With one seed, roll-out `i` has the same hidden cards, closed deck and later deals whatever
     the action, so differences between actions can be taken pair by pair.
 
     Args:
-        position: A `View` of the seat to move, or its plain values, whose history may be
-            missing. Or the real table: an environment, or `(tables, row)`.
-        action: An action id, "drop", or "play": what the agent would do if it could not drop
+        position: A `View`, its plain values, an environment, or `(tables, row)`. A view is that of
+            the seat to move, and its history may be missing. The last two give the real table.
+        action: An action id, "drop" or "play". That is what the agent would do if it could not drop
             now. After any action the agent keeps the right to drop later.
         agents: One for all seats, or a list by seat.
         n: How many roll-outs.
-        hidden: "inferred" from the others' moves, supposing that they play as their agents do.
-            That is "believed", by the network of `card_beliefs`, where all play by the values,
-            and otherwise "replayed" with a particle filter. Or "weighted" by the rough odds of
-            `search-v0`; "uniform" among the unseen cards; "true", as they lie on the real table;
-            or "true_hands", with the closed deck shuffled.
+        hidden: "inferred", "believed", "replayed", "weighted", "uniform", "true" or "true_hands".
+            The hidden cards are "inferred" from the others' moves, supposing that they play as
+            their agents do. That is "believed", by the network of `card_beliefs`, where all play
+            by the values, and otherwise "replayed" with a particle filter. Or they are "weighted"
+            by the rough odds of `search-v0`; "uniform" among the unseen cards; "true", as they lie
+            on the real table; or "true_hands", with the closed deck shuffled.
         seed: Decides the hidden cards and the agents' random choices.
         whole_match: Play on to the end of the match, and fill in `match_won`.
     """

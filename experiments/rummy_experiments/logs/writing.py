@@ -18,10 +18,10 @@ LOG = "an event log"
 
 
 def write_log(source: Any, path: str | os.PathLike[str]) -> None:
-    """Write a record, or every game of a tournament's folder, as an event log.
+    """Write games as an event log.
 
     Args:
-        source: A `Record`, its file, or the folder.
+        source: A `Record`, its file, or a tournament's folder.
         path: Ends in .csv, .tsv, .jsonl or .parquet, which chooses the format.
     """
     target = user_path(path)

@@ -104,5 +104,5 @@ def stored_files(folder: Path) -> list[Path]:
 
 
 def load_record(folder: str | os.PathLike[str], game: int) -> Record:
-    """The record of one game (a deal, or a whole match) of a stored tournament."""
+    """The record of one game of a stored tournament. A game is a deal, or a whole match."""
     return StoredRun(folder).record(game)
