@@ -1,4 +1,4 @@
-"""Tournaments, the drop study, benchmarks and the `rummy` command."""
+"""Tournaments, the benchmark, advice, reviews, the drop study and the `rummy` command."""
 
 import importlib
 from typing import Any
@@ -13,6 +13,7 @@ _HOMES = {
     "drop_study": "drop_studies",
     "review": "reviews",
     "write_log": "logs",
+    "score": "scoring",
 }
 __all__ = [
     "Advice",
@@ -21,6 +22,7 @@ __all__ = [
     "drop_study",
     "load_record",
     "review",
+    "score",
     "tournament",
     "write_log",
 ]

@@ -14,6 +14,7 @@ RELEASED = json.loads((Path(__file__).parent / "interface-f36b64b.json").read_te
 POSITIONAL = ("positional_only", "positional_or_keyword")
 NAMED = ("positional_or_keyword", "keyword_only")
 VARIADIC = ("var_positional", "var_keyword")
+WIDER = (("int", "float"), ("int", "text"))  # the second takes whatever the first did
 
 
 def call_breaks(old, new):
@@ -86,7 +87,7 @@ def name_breaks(old, new):
 
 def parameter_breaks(label, old, new):
     for fact in ("type", "takes_value"):
-        if old.get(fact) != new.get(fact) and (old[fact], new[fact]) != ("int", "float"):
+        if old.get(fact) != new.get(fact) and (old[fact], new[fact]) not in WIDER:
             yield f"{label}: {fact} was {old[fact]}, and is {new[fact]}"
     if not old["required"] and (new["required"] or old["default"] != new["default"]):
         yield f"{label} no longer defaults to {old['default']}"

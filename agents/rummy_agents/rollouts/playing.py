@@ -1,7 +1,7 @@
 """Deals the hidden cards of many positions, and plays them to the end."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
@@ -24,7 +24,7 @@ TO_THE_END, BY_STANDING = "to the end", "by standing"
 
 @dataclass(frozen=True)
 class Outcomes:
-    """One item for each roll-out, from the side of the seat that was to move."""
+    """One item for each roll-out. All are from the side of the seat that was to move."""
 
     payoff: Array  # the deal's settlement, in points
     points: Array  # its penalty points
@@ -49,7 +49,7 @@ class Outcomes:
 
     @classmethod
     def joined(cls, parts: Sequence[Self], size: int | None = None) -> Self:
-        """The first `size` roll-outs of these parts, with the groups numbered on."""
+        """The first `size` roll-outs of these parts. The groups are numbered on."""
         starts = np.cumsum([0, *(part.group[-1] + 1 for part in parts)])
         parts = [replace(p, group=p.group + at) for p, at in zip(parts, starts, strict=False)]
         columns: Any = {n: np.concatenate([getattr(p, n) for p in parts])[:size] for n in _NAMES}
@@ -69,6 +69,7 @@ def play_positions(
     seed: np.random.SeedSequence,
     each: int = GROUP,
     match: str | None = None,
+    guard: Callable[..., Any] | None = None,
 ) -> list[Outcomes]:
     """Play each record on `each` times, as one group, after each action. None is any but a drop.
 
@@ -82,7 +83,8 @@ def play_positions(
     for action in actions:
         copies = worlds.view(np.uint8).copy().view(worlds.dtype)  # NumPy is slow on nested records
         tables = tables_of(copies, rules, any(agent.uses_hints for agent in agents))
-        seating = Seating(tables, agents, lineup.repeat(each, axis=0), copy.deepcopy(rng))
+        seated = lineup.repeat(each, axis=0)
+        seating = Seating(tables, agents, seated, copy.deepcopy(rng), guard=guard)
         seating.duplicate = False  # copies of one table are not the seatings of a shuffle
         seating.spare_hints()
         results = _play_out(tables, seating, action, match)

@@ -99,8 +99,9 @@ def _of_draws(decisions: Decisions, rows: Array) -> Array:
     values = np.zeros((len(rows), CARD_KINDS, MAX_SEATS))
     values[which, cards] = usual + FEED_TRUSTED * (after - usual)
     chances = worlds["closed"] / worlds["closed_size"][:, None]
-    found: Array = values[np.arange(len(rows)), decisions.card[rows]]
-    return LUCK_TRUSTED * (found - np.einsum("nc,ncs->ns", chances, values))
+    drawn = values[np.arange(len(rows)), decisions.card[rows]]
+    luck: Array = LUCK_TRUSTED * (drawn - np.einsum("nc,ncs->ns", chances, values))
+    return luck
 
 
 def _discard_shares(options: Options, draw: Array, feeds: Array) -> Array:

@@ -29,8 +29,9 @@ class Scenario:
     deals: int
     player: int = AGENT
     opponents_drop: str = "own"  # or "never", or "model": by the stage's model
-    standing: tuple[int, int] | None = None
+    standing: tuple[int, int] | None = None  # the player's score, and each opponent's
     judged: bool = False  # whether the rules to score are asked at each decision
+    opponents: int = OPPONENTS
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Plan:
     deals: int
     rounds: int
     seed: int
+    against: tuple[Entrant, ...] = ()  # further opponents, whose indexes follow the entrants'
 
     @property
     def ends(self) -> tuple[int, ...]:
@@ -75,7 +77,7 @@ class Plan:
             "deals": self.deals,
             "rounds": self.rounds,
             "seed": self.seed,
-        }
+        } | ({"against": [each.to_dict() for each in self.against]} if self.against else {})
 
     def at(self, players: int, **changes: Any) -> Rules:
         # Not `replace`, under which decks and prices that equal the defaults would follow.
@@ -127,12 +129,50 @@ class Plan:
             for players in self.ends
         ]
 
+    def of_opponents(self) -> list[Scenario]:
+        others = {"weaker opponents": WEAKER} | {
+            f"against {each.label}": at for at, each in enumerate(self.against, len(self.entrants))
+        }
+        return [
+            Scenario(name, self.at(players), self.deals // 3, opponents=at)
+            for name, at in others.items()
+            for players in self.ends
+        ]
+
+    def of_standings(self) -> list[Scenario]:
+        """The study's own pool at its prices, and the other usual one at those that are usual."""
+        other = Rules(match="pool101" if self.pool == "pool201" else "pool201")
+        usual = {"first_drop": other.first_drop, "middle_drop": other.middle_drop}
+        return [
+            Scenario(str(rules.match), rules, self.deals // 20, standing=standing)
+            for players in self.ends
+            for rules in (
+                self.at(players, match=self.pool),
+                self.at(players, match=other.match, **usual),
+            )
+            for standing in _standings(rules)
+        ]
+
     def _priced(self, deals: int) -> list[Scenario]:
         return [
             Scenario(name, self.at(players, **prices), deals)
             for name, prices in self.other_prices.items()
             for players in self.ends
         ]
+
+
+def _standings(rules: Rules) -> list[tuple[int, int]]:
+    """Scores that leave from one first drop to the most that a pool allows, against three others."""
+    limit, price = rules.pool_limit or 0, rules.first_drop or 0
+    most = (limit - 1 - price // 2) // price if price else 0
+    if most < 1:
+        return []
+
+    def scores(*drops_left: float) -> list[int]:
+        return sorted({limit - 1 - price // 2 - price * round(left) for left in drops_left})
+
+    own = scores(*(most ** (step / 3) for step in range(4)))
+    return list(itertools.product(own, scores(0, min(2, most), most)))
 
 
 def price_text(rules: Mapping[str, Any]) -> str:
@@ -147,6 +187,7 @@ def make_plan(
     deals: int,
     rounds: int,
     seed: int,
+    against: Sequence[Any] = (),
 ) -> Plan:
     """`agents` are the player, the opponents, the weaker player and the stronger one."""
     rules, decks = _read_rules(rules, players)
@@ -171,6 +212,7 @@ def make_plan(
         deals=whole_number("deals", deals, FEWEST_DEALS, 10**9),
         rounds=whole_number("rounds", rounds, 1, 50),
         seed=whole_number("The seed", seed, 0),
+        against=enter(against if isinstance(against, list | tuple) else [against]),
     )
 
 

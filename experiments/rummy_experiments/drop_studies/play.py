@@ -7,7 +7,7 @@ the first decision where it drops, or else the way the deal ended.
 
 import functools
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
@@ -20,7 +20,7 @@ from rummy_agents.players.expert.value_network import estimates, make_model
 from rummy_env import DROP, Status, Tables, Turn, layout
 from rummy_env.cards import CARD_KINDS, HAND_SIZE
 from rummy_env.lowlevel import Array
-from rummy_experiments.drop_studies.plan import AGENT, OPPONENTS, STRONGER, THUMB, Scenario
+from rummy_experiments.drop_studies.plan import AGENT, STRONGER, THUMB, Scenario
 from rummy_experiments.runner import Block, Entrant, guard, load_agents
 
 BLOCK_DEALS = 2_500
@@ -35,6 +35,7 @@ class StudyJob:
     stage: int
     scenarios: tuple[Scenario, ...]
     weights: dict[str, Any] | None  # of the stage's model
+    tables: ClassVar[tuple[str, ...]] = TABLES
 
     @property
     def blocks(self) -> list[tuple[Scenario, int]]:
@@ -45,10 +46,14 @@ class StudyJob:
             for start in range(0, scenario.deals, BLOCK_DEALS)
         ]
 
-    def play(self, block: Block) -> dict[str, pl.DataFrame]:
+    def deals_of(self, block: Block) -> tuple[Scenario, Array]:
         scenario, count = self.blocks[block.number]
-        ids = (self.stage + 1) * _STAGE_IDS + block.number * BLOCK_DEALS + np.arange(count)
-        tables = Tables(count, scenario.rules, block.seed, auto_deal=False)
+        first = (self.stage + 1) * _STAGE_IDS + block.number * BLOCK_DEALS
+        return scenario, first + np.arange(count)
+
+    def play(self, block: Block) -> dict[str, pl.DataFrame]:
+        scenario, ids = self.deals_of(block)
+        tables = Tables(len(ids), scenario.rules, block.seed, auto_deal=False)
         turn = tables.reset(ids, standing=scenario.standing)
         seating, judges = self._seat(tables, scenario, block)
 
@@ -64,7 +69,7 @@ class StudyJob:
                     f"drops_{name}": judge.decide(at, at * 0, seen, masks) == DROP
                     for name, judge in judges.items()
                 }
-                found.append({"deal": ids[at], **_described(seen), **verdicts})
+                found.append({"deal": ids[at], **described(seen), **verdicts})
             return turn.deal_done
 
         seating.play_until(record, turn)
@@ -101,17 +106,17 @@ class StudyJob:
             judges["fitted"] = judge([*agents[:THUMB], fitted, *agents[THUMB + 1 :]], THUMB)
 
         seated = list(agents)
-        player = agents[scenario.player]
+        player, others = agents[scenario.player], scenario.opponents
         seated[scenario.player] = replace(player, drop_rule=never, drop_function=None)
         if scenario.opponents_drop != "own":
             rule = never if scenario.opponents_drop == "never" else by_model
-            seated[OPPONENTS] = replace(agents[OPPONENTS], drop_rule=rule, drop_function=None)
-        lineup = [scenario.player] + [OPPONENTS] * (players - 1)
+            seated[others] = replace(agents[others], drop_rule=rule, drop_function=None)
+        lineup = [scenario.player] + [others] * (players - 1)
         watched = guard(self.entrants, seated, block)
         return Seating(tables, seated, lineup, playing_rng, guard=watched), judges
 
 
-def _described(observations: Array) -> dict[str, Array]:
+def described(observations: Array) -> dict[str, Array]:
     seen, hand = layout.fields(observations), measures(observations)
     cards = np.tile(np.arange(CARD_KINDS, dtype=np.int8), len(seen)).repeat(seen["hand"].ravel())
     small = {

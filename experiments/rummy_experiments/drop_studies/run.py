@@ -37,6 +37,7 @@ def drop_study(
     workers: int = 1,
     cluster: str | None = None,
     progress: Progress | None = None,
+    against: Sequence[Any] = (),
 ) -> dict[str, Any]:
     """Run or resume a drop study in the folder `out`, and return its findings.
 
@@ -57,12 +58,14 @@ def drop_study(
         workers: Local processes to play in.
         cluster: The address of a Dask scheduler to play on.
         progress: Called with a stage's name, its blocks played and all its blocks.
+        against: Further opponents, to see how far they move the card's limits.
     """
     from rummy_experiments.drop_studies.study import Study
 
     agents = (agent, opponents, weaker, stronger)
-    plan = make_plan(rules, players, agents, score, deals, rounds, seed)
+    plan = make_plan(rules, players, agents, score, deals, rounds, seed, against)
     plan = replace(plan, entrants=as_begun(plan.entrants, Path(out)))
+    plan = replace(plan, against=as_begun(plan.against, Path(out), "against"))
     with RunFolder(Path(out), FORMAT, plan.identity(), tables=()) as folder:
         if not folder.complete:
             stages = Stages(plan, folder, workers, cluster, progress or (lambda *_: None))

@@ -14,7 +14,8 @@ from rummy_experiments.drop_studies.fitting import fit_model, model_drops
 from rummy_experiments.drop_studies.forks import OBJECTIVES, Forks
 from rummy_experiments.drop_studies.plan import FORMAT, Plan, Scenario
 from rummy_experiments.drop_studies.play import TABLES, StudyJob
-from rummy_experiments.runner import RunFolder, run_blocks
+from rummy_experiments.drop_studies.standings import StandingsJob
+from rummy_experiments.runner import Entrant, RunFolder, run_blocks
 
 Progress = Callable[[str, int, int], None]  # the stage, its blocks played, and all its blocks
 WORK = ".stages"  # a folder that lasts until the study is complete
@@ -38,8 +39,20 @@ class Stages:
         """Play or resume the next stage. Call `keep` before the one after it."""
         names = () if model is None else model.dtype.names or ()
         weights = {n: model[n][0].tolist() for n in names} if model is not None else None
-        job = StudyJob(self.plan.entrants, len(self.kept), tuple(scenarios), weights)
-        digest = hashlib.sha256(repr(weights).encode()).hexdigest()
+        job = StudyJob(self._entrants(scenarios), len(self.kept), tuple(scenarios), weights)
+        return Forks(*self._run(name, job))
+
+    def play_standings(self, scenarios: Sequence[Scenario]) -> pl.DataFrame:
+        """Play or resume the last stage."""
+        job = StandingsJob(self.plan.entrants, len(self.kept), tuple(scenarios), None)
+        return self._run("standings", job)[0]
+
+    def _entrants(self, scenarios: Sequence[Scenario]) -> tuple[Entrant, ...]:
+        further = any(each.opponents >= len(self.plan.entrants) for each in scenarios)
+        return self.plan.entrants + self.plan.against * further
+
+    def _run(self, name: str, job: StudyJob) -> list[pl.DataFrame]:
+        digest = hashlib.sha256(repr(job.weights).encode()).hexdigest()
         identity = self.plan.identity() | {"stage": name, "model": digest}
         blocks = len(job.blocks)
 
@@ -47,20 +60,20 @@ class Stages:
             self.home.claim()
             self.progress(name, done, blocks)
 
-        with RunFolder(self.folder / WORK / name, FORMAT, identity, TABLES) as folder:
+        with RunFolder(self.folder / WORK / name, FORMAT, identity, job.tables) as folder:
             self.progress(name, 0, blocks)
             run_blocks(
                 job,
                 folder,
                 blocks=blocks,
                 seed=self.plan.seed,
-                entrants=self.plan.entrants,
+                entrants=job.entrants,
                 workers=self.workers,
                 cluster=self.cluster,
                 timeout=_MOVE_TIMEOUT,
                 progress=stored,
             )
-            return Forks(*(pl.read_parquet(folder.table(table), glob=False) for table in TABLES))
+            return [pl.read_parquet(folder.table(table), glob=False) for table in job.tables]
 
     def fit(self, file: str, forks: Forks, objective: str, start: Array | None = None) -> Array:
         """A model as its file holds it. A resumed study goes on with the one that it had."""

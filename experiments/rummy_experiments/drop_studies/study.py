@@ -5,7 +5,7 @@ from dataclasses import asdict
 import numpy as np
 import polars as pl
 
-from rummy_env.files import write_atomic
+from rummy_env.files import atomic_path, write_atomic
 from rummy_env.lowlevel import Array
 from rummy_experiments.drop_studies import findings, rule_file, seats
 from rummy_experiments.drop_studies.estimates import Finding
@@ -38,7 +38,13 @@ class Study:
         self._rounds()
         self._test()
         self._other_players()
+        self.stages.keep(
+            "opponents", self.stages.play("opponents", self.plan.of_opponents()), self.models
+        )
         self.stages.write_data_set()
+        if scenarios := self.plan.of_standings():
+            with atomic_path(self.stages.folder / "standings.parquet") as temporary:
+                self.stages.play_standings(scenarios).write_parquet(temporary)
 
     def _fit(self) -> None:
         forks = self.stages.play("fit", self.plan.to_fit())

@@ -103,10 +103,12 @@ def _entrant(given: Any, extra: Mapping[Path, str]) -> Entrant:
     return Entrant(given.name, label, source, None, version, hashes, tuple(words))
 
 
-def as_begun(entrants: Sequence[Entrant], out: str | Path | None) -> tuple[Entrant, ...]:
+def as_begun(
+    entrants: Sequence[Entrant], out: str | Path | None, key: str = "agents"
+) -> tuple[Entrant, ...]:
     """A bare name keeps the version that it meant when the run in `out` began."""
     try:
-        stored = read_json(user_path(out) / MANIFEST)["agents"] if out is not None else []
+        stored = read_json(user_path(out) / MANIFEST)[key] if out is not None else []
         versions = {each["name"]: each["version"] for each in stored}
     except (InputError, OSError, KeyError, TypeError):  # opening the folder says what is wrong
         versions = {}

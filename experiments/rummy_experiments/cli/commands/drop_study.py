@@ -37,7 +37,11 @@ def command(
         list[str] | None,
         typer.Option(metavar="RULE", help="Also score my_rules.py:my_drop. Repeatable."),
     ] = None,
-    weaker: Annotated[str, typer.Option(help="A weaker player to compare.")] = "mindist",
+    against: Annotated[
+        list[str] | None,
+        typer.Option(metavar="AGENT", help="Further opponents to try the card on. Repeatable."),
+    ] = None,
+    weaker: Annotated[str, typer.Option(help="A weaker player, and opponent.")] = "mindist",
     stronger: Annotated[str, typer.Option(help="A stronger player to compare.")] = "ppo",
     rounds: Annotated[
         int | None, typer.Option(help="The most times that opponents learn to drop. Default 4.")
@@ -83,6 +87,7 @@ def command(
             workers=workers,
             cluster=cluster,
             progress=advance,
+            against=against or (),
         )
     if as_json:
         print_json(found)

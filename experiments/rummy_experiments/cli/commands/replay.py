@@ -24,9 +24,11 @@ def _load(source: Path, game: str | None) -> "Record":
     if source.is_dir():
         from rummy_experiments.tournaments import load_record
 
-        if game is None or not re.fullmatch(r"\d{1,18}", game):
+        try:
+            number = int(game or "")
+        except ValueError:
             fail("Say which game of the tournament to replay, as in --game 0.")
-        return load_record(source, int(game))
+        return load_record(source, number)
     from rummy_env import Record
 
     if game is not None and source.exists():

@@ -1,0 +1,41 @@
+"""Makes the published drop study again: its data, figures, card and the tables of its page.
+
+python experiments/recipes/drop_study.py runs/drop-study
+"""
+
+import argparse
+import contextlib
+from pathlib import Path
+
+import polars as pl
+
+import rummy_agents
+from rummy_experiments import drop_study, tournament, write_log
+
+ROOT = Path(__file__).resolve().parents[2]
+LOGGED = "minscore-v0:drop=thumb"  # no log of people is public, so a simple program stands in
+
+
+def imitate_a_log() -> str:
+    logs = []
+    for players, shuffles in ((2, 1000), (6, 100)):
+        tournament(LOGGED, players=players, deals=shuffles, seed=7300, out=f"logged-{players}")
+        write_log(f"logged-{players}", f"logged-{players}.csv")
+        log = pl.read_csv(f"logged-{players}.csv", infer_schema=False)
+        logs.append(log.with_columns(game=f"{players}-" + pl.col("game")))
+    pl.concat(logs).write_csv("logged.csv")
+    rummy_agents.train("imitated", init="logged.csv", evaluations=0)
+    return "imitated/policy.onnx:label=imitated"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--workers", type=int, default=2)
+    given = parser.parse_args()
+    given.folder.mkdir(parents=True, exist_ok=True)
+    with contextlib.chdir(given.folder):
+        settings = {"stronger": "ppo-v1", "rounds": 1, "seed": 7301, "workers": given.workers}
+        drop_study(
+            "study", "ppo-v1", "ppo-v1", against=[imitate_a_log()], progress=print, **settings
+        )

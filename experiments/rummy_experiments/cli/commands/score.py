@@ -1,0 +1,77 @@
+"""`rummy score`."""
+
+from typing import Annotated
+
+import typer
+
+from rummy_experiments.cli.common import Cluster, Json, fail, note, print_json, progress
+from rummy_experiments.imports import lasting_imports
+
+
+def command(
+    agents: Annotated[
+        list[str],
+        typer.Argument(metavar="AGENT...", help="Such as ppo, run/policy.onnx or my_bot.py:MyBot."),
+    ],
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Only each task's first shuffles: wide intervals, soon.")
+    ] = False,
+    methods: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--method",
+            metavar="NAME[=PATTERN]",
+            help="The agents, or those whose names match, are training runs of one method: give "
+            "an interval over their seeds too. Repeatable.",
+        ),
+    ] = None,
+    tasks: Annotated[
+        list[str] | None,
+        typer.Option("--task", help="Only two-players, six-players, online or pool. Repeatable."),
+    ] = None,
+    suite: Annotated[str, typer.Option(help="The suite's version.")] = "suite-v1",
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="Local processes. Default: one a core, up to 16.")
+    ] = None,
+    cluster: Cluster = None,
+    out: Annotated[
+        str | None,
+        typer.Option(metavar="DIR", help="Keep the scores and games. The same command resumes."),
+    ] = None,
+    move_timeout: Annotated[
+        float, typer.Option(metavar="SECONDS", help="For your agents; 0 is no limit.")
+    ] = 30.0,
+    files: Annotated[
+        list[str] | None,
+        typer.Option("--file", metavar="PATH", help="Data that an agent reads. Repeatable."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Score agents on the standard benchmark, and print a Markdown table to cite."""
+    with lasting_imports():
+        from rummy_env.files import quote
+        from rummy_experiments.scoring.run import Settings, play_suite
+        from rummy_experiments.scoring.wording import markdown
+        from rummy_experiments.tournaments.play import AgentFailedError
+
+    patterns: dict[str, str] = {}
+    for typed in methods or ():
+        name, _, pattern = typed.partition("=")
+        if not name.strip() or name in patterns:
+            fail(f"Each --method needs a name of its own, which {quote(typed)} lacks.")
+        patterns[name] = pattern or "*"
+    given = Settings(
+        quick, tasks, patterns, suite, workers, cluster, out, move_timeout, files or ()
+    )
+    try:
+        with progress("Shuffles") as update:
+            found = play_suite(agents, given, update)
+    except AgentFailedError as failure:
+        failure.repeat = "The same command repeats it. An agent that fails gets no score."
+        raise
+    if as_json:
+        print_json(found)
+    else:
+        print(markdown(found))
+    if not methods and sum(".onnx" in agent.lower() for agent in agents) > 1:
+        note("If these are training runs of one method, --method NAME gives its interval too.")

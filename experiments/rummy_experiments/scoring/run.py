@@ -1,0 +1,191 @@
+"""Plays the suite. Each agent's task is a tournament of its own, which resumes and replays."""
+
+import fnmatch
+import hashlib
+import json
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rummy_agents.stats import Floats, mean_interval
+from rummy_env import InputError
+from rummy_env.checks import flag, one_of, typed, whole_number
+from rummy_env.files import check_results, quote, user_path, write_atomic
+from rummy_experiments.runner import Entrant, enter
+from rummy_experiments.scoring.intervals import over_runs
+from rummy_experiments.scoring.suite import OPPONENTS, SUITES, TASKS, Task
+from rummy_experiments.scoring.wording import markdown
+from rummy_experiments.tournaments.config import Venue
+from rummy_experiments.tournaments.plan import MAX_AGENTS, Plan
+from rummy_experiments.tournaments.run import played
+
+FORMAT, FORMAT_VERSION = "rummy-scores", 1
+SCORES, TABLE = "scores.json", "scores.md"
+MOST_WORKERS = 16  # unless more are asked for
+
+Progress = Callable[[int, int, str], None]  # shuffles played, all of the task's, and its title
+
+
+@dataclass(frozen=True)
+class Settings:
+    quick: bool = False
+    tasks: Sequence[str] | None = None
+    methods: Mapping[str, str] | None = None
+    suite: str = SUITES[0]
+    workers: int | None = None
+    cluster: str | None = None
+    out: str | os.PathLike[str] | None = None
+    move_timeout: float | None = 30.0
+    files: Sequence[Any] = ()
+
+
+def play_suite(agents: Sequence[Any], given: Settings, progress: Progress | None = None) -> Any:
+    """The scores, as `--json` prints them."""
+    if not 1 <= len(agents) <= MAX_AGENTS:
+        raise InputError(f"Name 1 to {MAX_AGENTS} agents to score, as in: rummy score ppo --quick")
+    suite = one_of("suite", given.suite, SUITES) + "-quick" * flag("quick", given.quick)
+    tasks, entrants = _chosen(given.tasks), enter(agents, given.files)
+    members = _members(given.methods or {}, entrants)
+    out = None if given.out is None else user_path(given.out)
+    if out is not None:
+        read = [path for entrant in entrants for path in entrant.hashes]
+        check_results([(out / SCORES, "JSON"), (out / TABLE, "Markdown")], read)
+
+    rows, results = [], {}
+    for at, (agent, entrant) in enumerate(zip(agents, entrants, strict=True)):
+        files = given.files if entrant.hashes else ()
+        for task in tasks:
+            plan = task.plan(agent, given.quick, files=files, move_timeout=given.move_timeout)
+            folder = out and out / _folder_name(entrant) / f"{suite}-{task.name}"
+            venue = Venue(_workers(given, entrant), given.cluster, folder)
+            games, played_as = _games(plan, venue, f"{entrant.label}, {task.name}", progress)
+            results[at, task] = _by_shuffle(games)
+            row = {"task": task.name, "agent": entrant.label, "version": played_as}
+            rows.append(row | _measures(task, games))
+    found = {
+        "format": FORMAT,
+        "version": FORMAT_VERSION,
+        "suite": suite,
+        "package_version": version("rummy-env"),
+        "agents": [entrant.to_dict() for entrant in entrants],
+        "tasks": rows,
+        "methods": [
+            {"task": task.name, "method": name, "unit": task.unit, "runs": len(runs)}
+            | over_runs(np.array([results[at, task] for at in runs]), _jump(task))
+            | {"agents": [entrants[at].label for at in runs]}
+            for name, runs in members.items()
+            for task in tasks
+        ],
+    }
+    found["cite"] = (
+        f"rummy-env {suite}: duplicate deals of environment v0 against "
+        f"{' and '.join(OPPONENTS)}, scored with rummy-env {found['package_version']}."
+    )
+    if out is not None:
+        write_atomic(out / SCORES, json.dumps(found, indent=2) + "\n")
+        write_atomic(out / TABLE, markdown(found) + "\n")
+    return found
+
+
+def _chosen(names: Sequence[str] | None) -> list[Task]:
+    known = [task.name for task in TASKS]
+    names = [names] if isinstance(names, str) else names
+    wanted = {one_of("task", name, known) for name in names or known}
+    return [task for task in TASKS if task.name in wanted]
+
+
+def _members(methods: Mapping[str, str], entrants: Sequence[Entrant]) -> dict[str, list[int]]:
+    """Each method's runs. One that is counted twice would make the interval too narrow."""
+    members = {}
+    for name, pattern in typed("methods", methods, dict[str, str]).items():
+        runs = [at for at, each in enumerate(entrants) if fnmatch.fnmatch(each.name, pattern)]
+        if len(runs) < 2:
+            raise InputError(
+                f"The method {quote(name)} needs two training runs or more, and {quote(pattern)} "
+                f"matches {len(runs)} of the agents."
+            )
+        seen: dict[Any, Entrant] = {}
+        for entrant in (entrants[at] for at in runs):
+            if (first := seen.setdefault(_identity(entrant), entrant)) is not entrant:
+                raise InputError(
+                    f"{quote(first.label)} and {quote(entrant.label)} are the same agent, so they "
+                    f"are not two training runs of {quote(name)}."
+                )
+        members[name] = runs
+    return members
+
+
+def _identity(entrant: Entrant) -> Any:
+    source = entrant.source
+    choices = source and (source.attribute, *sorted(source.options.items()))
+    return entrant.version, choices, entrant.words, *entrant.hashes.values()
+
+
+def _folder_name(entrant: Entrant) -> str:
+    """Readable, and different for labels that differ only in what a file's name cannot hold."""
+    digest = hashlib.sha256(entrant.label.encode()).hexdigest()[:6]
+    return f"{re.sub(r'[^A-Za-z0-9]+', '-', entrant.label).strip('-')[-40:]}-{digest}"
+
+
+def _workers(given: Settings, entrant: Entrant) -> int:
+    if given.workers is not None:
+        return whole_number("workers", given.workers, 1)
+    if given.cluster is not None or entrant.source is None:
+        return 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, MOST_WORKERS)
+
+
+def _games(
+    plan: Plan, venue: Venue, title: str, progress: Progress | None
+) -> tuple[pl.DataFrame, str | None]:
+    """The agent's result in each game, and the version that played, which a folder keeps."""
+
+    def told(done: int, total: int) -> None:
+        if progress is not None:
+            progress(done, total, title)
+
+    with played(plan, venue, progress=told) as (run, _), run.reading():
+        rows = run.table("rows").filter(deal=0)
+        share = pl.col("match_won") / pl.col("match_won").sum().over("game")
+        rows = rows.with_columns(result=share if plan.schedule.rules.match else "payoff")
+        own = rows.filter(agent=plan.schedule.labels[0])
+        version = run.manifest["agents"][0]["version"] if plan.entrants[0].source else None
+        return own.select("shuffle", "lineup", "place", "result").collect(), version
+
+
+def _by_shuffle(games: pl.DataFrame) -> Floats:
+    return (
+        games.group_by("shuffle", maintain_order=True).agg(pl.mean("result"))["result"].to_numpy()
+    )
+
+
+def _jump(task: Task) -> float:
+    return 1 if task.rules.match else task.rules.largest_penalty
+
+
+def _measures(task: Task, games: pl.DataFrame) -> dict[str, Any]:
+    def measure(some: pl.DataFrame) -> dict[str, float]:
+        mean, half_width = mean_interval(_by_shuffle(some), _jump(task))
+        return {"score": mean, "ci95": half_width}
+
+    return {
+        **measure(games),
+        "unit": task.unit,
+        "shuffles": games["shuffle"].n_unique(),
+        "games": len(games),
+        "by_opponent": [
+            {"opponent": name, **measure(games.filter(lineup=at))}
+            for at, name in enumerate(OPPONENTS)
+        ],
+        "by_place": [
+            {"place": place, **measure(games.filter(place=place))}
+            for place in range(task.rules.players)
+        ],
+    }
