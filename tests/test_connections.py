@@ -61,6 +61,8 @@ def test_no_command_touches_a_socket(tmp_path):
         "train --recipe small.toml --steps 32 --out run",
         "tournament ppo run/policy.onnx --deals 2 --out games --log-drops drops.jsonl",
         "replay games --game 0",
+        "review games --workers 1 --out why",
+        "score random --quick --task online --workers 1",
         "advise --file drops.jsonl --fast --out audited.jsonl",
         f"advise {hand} --open QH --precision 9",
         f"hand {hand}",

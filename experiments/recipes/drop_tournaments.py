@@ -1,27 +1,42 @@
-"""Plays `expert:drop=fitted` against the same player with other ways of dropping.
+"""Checks the built-in drop card in real tournaments, single deals and whole pools.
 
-python experiments/recipes/drop_tournaments.py > experiments/results/drop-tournaments.json
+python experiments/recipes/drop_tournaments.py
 """
 
-import json
+from dataclasses import replace
+from pathlib import Path
 
+import polars as pl
+
+from rummy_agents import load
+from rummy_agents.drop.card import shipped_card
+from rummy_agents.stats import mean_interval
 from rummy_experiments import tournament
 
-SEED = 7002
-FITTED = "expert:drop=fitted"
-RIVALS = ("expert:drop=never", "expert:drop=thumb", "expert")
-SHUFFLES = {2: 12_000, 6: 1_500}
+SEED = 7302
+PLAYER = "ppo-v1"
+SHUFFLES = {(None, 2): 10_000, (None, 6): 1_500, ("pool101", 2): 1_500, ("pool201", 2): 600}
+SHUFFLES |= {("pool101", 6): 300, ("pool201", 6): 120}
+RESULT = Path(__file__).parents[1] / "results/drop-study/tournaments.parquet"
 
 if __name__ == "__main__":
-    results = []
-    for players, deals in SHUFFLES.items():
-        for rival in RIVALS:
-            # One fitted seat against a table of rivals: what switching to it would gain.
-            lineup = [FITTED, *[rival] * (players - 1)]
-            standings = tournament(
-                FITTED, rival, lineups=[lineup], players=players, deals=deals, seed=SEED
-            )
-            row = standings.filter(agent=FITTED).row(0, named=True)
-            scores = {name: round(row[name], 3) for name in ("points_per_deal", "ci95")}
-            results.append({"players": players, "rival": rival, "shuffles": deals} | scores)
-    print(json.dumps({"agent": FITTED, "seed": SEED, "results": results}, indent=1))
+    card = shipped_card()
+    unmoved = replace(card, pools=tuple(replace(each, shift=0) for each in card.pools))
+    rules = {"card": card, "card, unmoved": unmoved, "thumb": load("random:drop=thumb").drop_rule}
+    found = []
+    for (match, players), shuffles in SHUFFLES.items():
+        for name, rule in rules.items():
+            if match is None and rule is unmoved:
+                continue
+            # One seat with this rule, at a table of the same player with its own.
+            agent = replace(load(PLAYER), label=name, drop_rule=rule)
+            settings = {"players": players, "match": match, "deals": shuffles, "seed": SEED}
+            rows = tournament(PLAYER, challenger=agent, table="rows", **settings).filter(deal=0)
+            share = pl.col("match_won") / pl.col("match_won").sum().over("game")
+            rows = rows.with_columns(result=share if match else "payoff").filter(agent=name)
+            by_shuffle = rows.group_by("shuffle", maintain_order=True).agg(pl.mean("result"))
+            mean, ci95 = mean_interval(by_shuffle["result"], 1 if match else 80)
+            key = {"match": match, "players": players, "rule": name, "shuffles": shuffles}
+            found.append(key | {"mean": mean, "ci95": ci95})
+            print(found[-1], flush=True)
+    pl.DataFrame(found).write_parquet(RESULT)

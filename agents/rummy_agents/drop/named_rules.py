@@ -4,11 +4,12 @@ import functools
 from pathlib import Path
 
 from rummy_agents.agent import DropRule, never
+from rummy_agents.drop import card
 from rummy_agents.drop.study_rules import distance, fitted, short
 from rummy_agents.players.expert.heuristic import expert_drops
 from rummy_agents.players.expert.value_network import read_model
 from rummy_env import InputError
-from rummy_env.files import suggest
+from rummy_env.files import read_json, suggest
 from rummy_env.layout import HINTED
 from rummy_env.lowlevel import Array, checked_observations
 
@@ -31,16 +32,20 @@ RULES: dict[str, DropRule] = {
     "distance": distance,
     "short": short,
     "fitted": fitted,
+    "card": card.card,
 }
 
 
 def drop_rule(name: str) -> DropRule:
-    """A rule by name, or the fitted model in a JSON file that the drop study wrote."""
+    """A rule by name, or the card or the fitted model in a JSON file that the drop study wrote."""
     if name.lower().endswith(".json"):
+        stored = read_json(Path(name))
+        if isinstance(stored, dict) and str(stored.get("format")).lower() == card.FORMAT:
+            return card.Card.from_dict(stored, name)
         return functools.partial(expert_drops, model=read_model(Path(name)))
     if name not in RULES:
         raise InputError(
             f"Unknown drop rule {name!r}.{suggest(name, RULES)} Use {', '.join(RULES)}, "
-            "a model's JSON file, or a function as in my_rules.py:my_drop."
+            "a card's or a model's JSON file, or a function as in my_rules.py:my_drop."
         )
     return RULES[name]

@@ -43,4 +43,6 @@ def untrained(rules: Rules | Array) -> str | None:
     said *= bool(faults)
     for name in (name for name in _NOT_OBSERVED if getattr(rules, name, False)):
         said.append(f"The values ignore {name}, so they misjudge drops and the points at risk.")
+    if getattr(rules, "throw_back", False):
+        said.append("The values ignore throw_back, so they suppose that a card taken is kept.")
     return " ".join(said) or None

@@ -14,14 +14,20 @@ from rummy_experiments.drop_studies.plan import AGENT, OPPONENTS
 from rummy_experiments.drop_studies.report import DISTANCE_NAMES, FULL_COLOUR, gain, side
 from rummy_experiments.drop_studies.wording import end_sizes, label, rule_list
 
-_COLOURS = LinearSegmentedColormap.from_list("drop", ["#e08a4c", "#f6f4ee", "#5ba3d4"])
+COLOURS = LinearSegmentedColormap.from_list("drop", ["#e08a4c", "#f6f4ee", "#5ba3d4"])
 
 
-def first_drop_figure(found: Finding, cells: list[Finding]) -> bytes:
-    """The figure as a PNG file."""
+def png(figure: Figure) -> bytes:
     file = io.BytesIO()
-    draw(found, cells).savefig(file, format="png", metadata={"Software": None})
+    figure.savefig(file, format="png", metadata={"Software": None})
     return file.getvalue()
+
+
+def add_note(figure: Figure, found: Finding, note: str, width: int) -> None:
+    """Under the figure, followed by who played and the rules."""
+    players = f"{label(found, AGENT):.40} against {label(found, OPPONENTS):.40}"
+    text = printable(f"{note} {players}. Rules: {rule_list(found)}.")
+    figure.supxlabel(textwrap.fill(text, width), size=8, parse_math=False)
 
 
 def draw(found: Finding, cells: list[Finding]) -> Figure:
@@ -43,7 +49,7 @@ def draw(found: Finding, cells: list[Finding]) -> Figure:
                 axes.text(column, row - 0.05, text, ha="center", va="bottom", weight=weight)
                 width = f"±{cell['ci95']:.1f}\n({cell['deals']:,})"
                 axes.text(column, row - 0.02, width, ha="center", va="top", size=8)
-        axes.imshow(margins, _COLOURS, vmin=-FULL_COLOUR, vmax=FULL_COLOUR, aspect="auto")
+        axes.imshow(margins, COLOURS, vmin=-FULL_COLOUR, vmax=FULL_COLOUR, aspect="auto")
         decks = found["decks"][found["table_sizes"].index(players)]
         axes.set(title=f"{players} players, {counted(decks, 'deck')}", xlabel="distance")
         axes.set_xticks(range(len(DISTANCE_NAMES)), DISTANCE_NAMES)
@@ -53,9 +59,7 @@ def draw(found: Finding, cells: list[Finding]) -> Figure:
     figure.suptitle(f"Points gained by playing on instead of a {drop} drop (orange: drop)")
     note = (
         f"Seats are pooled. Distance, pure sequence and jokers count the open card. Each cell has "
-        f"its 95% interval and its deals, if {FEWEST_IN_CELL} or more. {label(found, AGENT):.40} "
-        f"against {label(found, OPPONENTS):.40}. Rules: {rule_list(found)}."
+        f"its 95% interval and its deals, if {FEWEST_IN_CELL} or more."
     )
-    lines = textwrap.fill(printable(note), 35 + 62 * len(sizes))
-    figure.supxlabel(lines, size=8, parse_math=False)
+    add_note(figure, found, note, 35 + 62 * len(sizes))
     return figure

@@ -162,7 +162,7 @@ class Plan:
 
 
 def _standings(rules: Rules) -> list[tuple[int, int]]:
-    """Scores that leave from one first drop to the most that a pool allows, against three others."""
+    """The player has from one first drop left to the most; the others none, two or the most."""
     limit, price = rules.pool_limit or 0, rules.first_drop or 0
     most = (limit - 1 - price // 2) // price if price else 0
     if most < 1:

@@ -1,8 +1,10 @@
 """The HTML report, with its heat maps."""
 
+import base64
 from pathlib import Path
 
 from rummy_experiments.drop_studies import tables, wording
+from rummy_experiments.drop_studies.card import tables as card_tables
 from rummy_experiments.drop_studies.estimates import FARTHEST, FEWEST_IN_CELL, Finding, among
 from rummy_experiments.drop_studies.forks import OBJECTIVES
 from rummy_experiments.reporting.pages import render_page
@@ -25,13 +27,15 @@ _DETAILS = {
 HeatMap = dict[str, list[HeatCell | None]]  # by row, a cell for each distance
 
 
-def report_page(found: Finding, cells: list[Finding]) -> str:
+def report_page(found: Finding, cells: list[Finding], card_picture: bytes | None) -> str:
     by_size = [cell | {"row": f"{cell['players']} players"} for cell in cells]
     return render_page(
         Path(__file__).with_name("templates") / "study.html",
         found=found,
         tables=tables,
         wording=wording,
+        card=card_tables,
+        card_picture=card_picture and base64.b64encode(card_picture).decode(),
         distances=DISTANCE_NAMES,
         fewest=FEWEST_IN_CELL,
         plots={players: _policies_plot(found, players) for players in wording.end_sizes(found)},

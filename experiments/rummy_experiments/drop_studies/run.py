@@ -19,6 +19,7 @@ from rummy_experiments.runner import RunFolder, read_manifest
 from rummy_experiments.runner.entrants import as_begun
 
 FINDINGS, CELLS, REPORT, FIGURE = "findings.json", "cells.csv", "report.html", "first-drop.png"
+CARD_FIGURE = "card.png"
 
 
 def drop_study(
@@ -80,19 +81,26 @@ def drop_study(
 
 
 def write_report(folder: Path) -> dict[str, Any]:
-    """Write the report and the figure of a finished study again. Returns its findings."""
-    from rummy_experiments.drop_studies.figure import first_drop_figure
+    """Write the report, the figures and their data again. Returns its findings."""
+    from rummy_experiments.drop_studies.card.figure import draw_card
+    from rummy_experiments.drop_studies.figure import draw, png
+    from rummy_experiments.drop_studies.figure_data import write_figure_data
     from rummy_experiments.drop_studies.report import report_page
 
     read_manifest(folder, FORMAT)
     found: dict[str, Any] = read_json(folder / FINDINGS)
     try:
         cells = pl.read_csv((folder / CELLS).read_bytes(), infer_schema_length=None).to_dicts()
-        page, figure = report_page(found, cells), first_drop_figure(found, cells)
+        pictures = {FIGURE: png(draw(found, cells))}
+        if "card" in found:
+            pictures[CARD_FIGURE] = png(draw_card(found))
+        page = report_page(found, cells, pictures.get(CARD_FIGURE))
     except (OSError, LookupError, TypeError, pl.exceptions.PolarsError) as error:
         raise InputError(f"The study in {folder} is damaged: {error!r:.200}") from error
     write_atomic(folder / REPORT, page)
-    write_atomic(folder / FIGURE, figure)
+    for name, picture in pictures.items():
+        write_atomic(folder / name, picture)
+    write_figure_data(folder, found, cells)
     return found
 
 

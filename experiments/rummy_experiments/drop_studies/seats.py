@@ -3,16 +3,13 @@
 import numpy as np
 import polars as pl
 
-from rummy_env import is_joker
-from rummy_env.cards import ACE, CARD_KINDS, PRINTED_JOKER, wild_rank_of
+from rummy_agents.drop.counting import held_counts
 from rummy_env.lowlevel import Array
+from rummy_experiments.drop_studies.card.fitting import hands_of
 from rummy_experiments.drop_studies.estimates import Finding, mean
 from rummy_experiments.drop_studies.findings import FOLKLORE, gain, jump, thresholds, valued
 from rummy_experiments.drop_studies.fitting import model_drops
 from rummy_experiments.drop_studies.forks import Forks
-
-_CARDS = range(CARD_KINDS)
-_JOKER_BY_CUT = np.array([[is_joker(card, wild_rank_of(cut)) for card in _CARDS] for cut in _CARDS])
 
 
 def folklore_by_seat(forks: Forks, model: Array, players: int) -> list[Finding]:
@@ -46,11 +43,6 @@ def rules_by_seat(forks: Forks, model: Array, short: Array, players: int) -> lis
 
 def as_held(decisions: pl.DataFrame) -> pl.DataFrame:
     """With `pure` and `jokers` of the hand without the open card, as a player sees it."""
-    hands, cuts = decisions["hand"].to_numpy(), decisions["cut_card"].to_numpy()
-    held = np.zeros((len(hands), CARD_KINDS), bool)
-    np.put_along_axis(held, hands, True, axis=1)
-    suits = held[:, :PRINTED_JOKER].reshape(-1, 4, 13)[:, :, [*range(13), ACE]]  # also above a king
-    return decisions.with_columns(
-        pure=(suits[..., :-2] & suits[..., 1:-1] & suits[..., 2:]).sum(axis=(1, 2)) > 0,
-        jokers=_JOKER_BY_CUT[cuts[:, None], hands].sum(axis=1),
-    )
+    cuts = decisions["cut_card"].to_numpy()
+    held = held_counts(hands_of(decisions), cuts, np.zeros_like(cuts))
+    return decisions.with_columns(pure=held.pure_sequences > 0, jokers=held.jokers)

@@ -1,6 +1,7 @@
 """The study from start to finish: play a stage, fit or measure, and go on to the next."""
 
-from dataclasses import asdict
+import json
+from dataclasses import asdict, replace
 
 import numpy as np
 import polars as pl
@@ -8,15 +9,21 @@ import polars as pl
 from rummy_env.files import atomic_path, write_atomic
 from rummy_env.lowlevel import Array
 from rummy_experiments.drop_studies import findings, rule_file, seats
+from rummy_experiments.drop_studies.card import findings as of_card
+from rummy_experiments.drop_studies.card.fitting import by_card, fit_card
 from rummy_experiments.drop_studies.estimates import Finding
-from rummy_experiments.drop_studies.fitting import fit_distance, fit_short, model_drops
+from rummy_experiments.drop_studies.fitting import fit_distance, fit_short, model_drops, predicted
 from rummy_experiments.drop_studies.forks import Forks
 from rummy_experiments.drop_studies.plan import AGENT, STRONGER, THUMB, Plan
 from rummy_experiments.drop_studies.pool import pool_thresholds
 from rummy_experiments.drop_studies.stages import WORK, Stages
 
 MODEL_FILES = {"settlement": "fitted.json", "penalty": "fitted-penalty.json"}
-RULE_FILE = "rules.py"
+RULE_FILE, CARD_FILE, STANDINGS = "rules.py", "card.json", "standings.parquet"
+_LISTS = (
+    *("thresholds", "policies", "folklore", "folklore_by_seat", "seats"),
+    *("card_limits", "card_costs", "card_gains", "card_sensitivity", "card_pools"),
+)
 SETTLED_GAIN = 0.5  # points per deal: a new answer that surely gains less than this is no news
 
 Models = dict[str, Array]
@@ -27,9 +34,7 @@ class Study:
 
     def __init__(self, stages: Stages) -> None:
         self.stages, self.plan = stages, stages.plan
-        self.found: Finding = {
-            name: [] for name in ("thresholds", "policies", "folklore", "folklore_by_seat", "seats")
-        }
+        self.found: Finding = {name: [] for name in _LISTS}
         self.cells: list[Finding] = []
 
     def run(self) -> None:
@@ -38,13 +43,11 @@ class Study:
         self._rounds()
         self._test()
         self._other_players()
-        self.stages.keep(
-            "opponents", self.stages.play("opponents", self.plan.of_opponents()), self.models
-        )
+        self._other_opponents()
         self.stages.write_data_set()
-        if scenarios := self.plan.of_standings():
-            with atomic_path(self.stages.folder / "standings.parquet") as temporary:
-                self.stages.play_standings(scenarios).write_parquet(temporary)
+        self._standings()
+        self.found["card"] = self.card.to_dict()
+        write_atomic(self.stages.folder / CARD_FILE, json.dumps(self.found["card"]) + "\n")
 
     def _fit(self) -> None:
         forks = self.stages.play("fit", self.plan.to_fit())
@@ -52,7 +55,10 @@ class Study:
         penalty = self.stages.fit(MODEL_FILES["penalty"], forks, "penalty")
         self.models: Models = {"settlement": model, "penalty": penalty}
         self.stages.keep("fit", forks, self.models)
-        main = Forks(forks.deals, forks.decisions.drop("features")).where(scenario="main")
+        gains = predicted(model, forks) + forks["price"]
+        valued = forks.decisions.drop("features").with_columns(gain=gains)
+        main = Forks(forks.deals, valued).where(scenario="main")
+        self.card = fit_card(main, main["gain"], self.plan.sizes)
         self.distance, self.short = fit_distance(main), fit_short(main)
         write_atomic(self.stages.folder / RULE_FILE, rule_file.source(self.distance, self.short))
         self.found["distance_rule"] = asdict(self.distance)
@@ -74,14 +80,19 @@ class Study:
                     scores = findings.policy_scores(forks, policies, objective)
                     self.found["policies"] += [key | score for score in scores]
             if scenario.judged:
-                self._add_advice(forks, players, policies["short"])
+                self._add_advice(forks, players, policies)
+            if players in self.plan.ends:
+                self._add_sensitivity(scenario.name, forks)
 
-    def _add_advice(self, forks: Forks, players: int, short: Array) -> None:
-        model = self.models["settlement"]
+    def _add_advice(self, forks: Forks, players: int, policies: dict[str, Array]) -> None:
+        model, counted = self.models["settlement"], by_card(forks, self.card)
         for name, rows in {
             "folklore": findings.folklore(forks, model),
             "folklore_by_seat": seats.folklore_by_seat(forks, model, players),
-            "seats": seats.rules_by_seat(forks, model, short, players),
+            "seats": seats.rules_by_seat(forks, model, policies["short"], players),
+            "card_limits": of_card.limits(counted, players),
+            "card_costs": of_card.costs(forks, policies, players),
+            "card_gains": of_card.gains(counted, players, findings.jump(forks)),
         }.items():
             self.found[name] += [{"players": players} | row for row in rows]
 
@@ -89,6 +100,7 @@ class Study:
         policies = {
             "never": np.zeros(len(forks.decisions), bool),
             "thumb": forks["drops_thumb"],
+            "card": by_card(forks, self.card)["drops_card"].to_numpy(),
             "distance": self.distance.drops(forks.measures),
             "short": self.short.drops(forks.measures),
             "fitted": model_drops(self.models["settlement"], forks),
@@ -111,6 +123,35 @@ class Study:
                 refit = findings.comparison(to_test.where(players=players), own, model)
                 forks = played.where(scenario=name, players=players)
                 self._add_thresholds(name, forks, model, "settlement", refit=refit)
+                self._add_sensitivity(name, forks)
+
+    def _other_opponents(self) -> None:
+        scenarios = self.plan.of_opponents()
+        played = self.stages.play("opponents", scenarios)
+        self.stages.keep("opponents", played, self.models)
+        for each in scenarios:
+            forks = played.where(scenario=each.name, players=each.rules.players)
+            self._add_sensitivity(each.name, forks)
+
+    def _standings(self) -> None:
+        if scenarios := self.plan.of_standings():
+            played = self.stages.play_standings(scenarios)
+            with atomic_path(self.stages.folder / STANDINGS) as temporary:
+                played.write_parquet(temporary)
+            prices = {
+                each.name: {
+                    "first_drop": each.rules.first_drop,
+                    "middle_drop": each.rules.middle_drop,
+                }
+                for each in scenarios
+            }
+            found = of_card.standings(played, self.card)
+            self.found["card_pools"] = [row | {"prices": prices[row["match"]]} for row in found]
+            self.card = replace(self.card, pools=of_card.pool_shifts(self.found["card_pools"]))
+
+    def _add_sensitivity(self, name: str, forks: Forks) -> None:
+        key = {"scenario": name, "players": forks.deals["players"][0]}
+        self.found["card_sensitivity"].append(key | of_card.sensitivity(forks, self.card))
 
     def _pool(self) -> None:
         scenarios = self.plan.of_pool()
@@ -135,6 +176,8 @@ class Study:
                 forks = to_test.where(players=players)
                 refit = findings.comparison(forks, answer, start)
                 self._add_thresholds(f"round {number}", forks, answer, "settlement", refit=refit)
+                if not number:
+                    self._add_sensitivity("round 0", played.where(players=players))
             changes = [findings.comparison(to_test, answer, earlier) for earlier in answers]
             answers.append(answer)
             self.found["rounds"] = rounds_verdict(changes)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from rummy_agents import Seating, load
+from rummy_agents import Seating, load, match_chances
 from rummy_agents.drop.study_rules import DistanceRule, ShortRule
 from rummy_env import DROP, Rules, Tables, analyze, format_cards, is_joker
 from rummy_experiments.drop_studies import drop_study
@@ -20,6 +20,9 @@ from support.drop_positions import decisions, rummy
 
 MINE = f"{SUPPORT / 'my_rules.py'}"
 SMALL = {"players": 3, "deals": 150, "rounds": 1, "stronger": "minscore:label=<b>me", "seed": 3}
+SMALL["against"] = ["random:label=<i>"]
+WORDS = ["--stronger", SMALL["stronger"], "--players", 3, "--deals", 150, "--rounds", 1]
+WORDS += ["--against", *SMALL["against"]]
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +54,7 @@ def really_played(deal_ids, agent):
         ("fitted for penalty points", "{}/fitted-penalty.json"),
         ("short", "{}/rules.py:short"),
         ("distance", "{}/rules.py:distance"),
+        ("card", "{}/card.json"),
     ],
 )
 def test_a_score_on_stored_forks_is_what_playing_that_rule_gives(study, policy, rule):
@@ -63,7 +67,16 @@ def test_a_score_on_stored_forks_is_what_playing_that_rule_gives(study, policy, 
 def test_no_deal_is_both_fitted_to_and_measured(study):
     deals = pl.read_parquet(study[0] / "deals.parquet")
     assert deals["deal"].is_unique().all()
-    assert set(deals["stage"]) == {"fit", "test", "players", "pool", "round-0", "round-1"}
+    assert set(deals["stage"]) == {
+        "fit",
+        "test",
+        "players",
+        "pool",
+        "round-0",
+        "round-1",
+        "opponents",
+    }
+    assert not set(deals["deal"]) & set(pl.read_parquet(study[0] / "standings.parquet")["deal"])
 
 
 def test_the_data_set_gives_the_heat_maps(study):
@@ -89,6 +102,10 @@ def test_the_report_has_every_part_and_keeps_names_as_text(study):
     page = (study[0] / "report.html").read_text()
     for part in ("thresholds", "policies", "folklore", "prices", "rounds", "players", "pool"):
         assert f'<table id="{part}"' in page
+    for part in ("card", "limits", "checked", "costs", "costs-by-seat", "sensitivity"):
+        assert f'<table id="{part}"' in page
+    assert "opponents are &lt;i&gt;" in page and "Pool 201, with drops at 25/50" in page
+    page = re.sub('src="data:[^"]*"', "", page)
     assert "&lt;b&gt;me" in page and "<b>me" not in page
     assert not re.search(r"\b(nan|None)\b|https?://", page)
 
@@ -145,17 +162,51 @@ def test_the_heat_maps_show_the_gain_over_dropping(study):
 
 
 def test_a_report_and_the_terminal_name_every_rule_and_present_no_average_as_one(study):
-    words = ["--stronger", SMALL["stronger"], "--players", 3, "--deals", 150, "--rounds", 1]
-    printed = rummy("drop-study", "--out", study[0], *words, "--seed", 3).stdout
+    printed = rummy("drop-study", "--out", study[0], *WORDS, "--seed", 3).stdout
     page = (study[0] / "report.html").read_text()
     for text in (" ".join(printed.split()), page):
         assert "3 players with 2 decks" in text
         for name, value in Rules().to_dict().items():
             assert name in ("players", "decks") or f"{name}={str(value).lower()}" in text
-        assert "seats and jokers pooled" in text and "no rule for a hand" in text
-        assert "beyond" not in text
-        assert "in the 13 cards held" in text and "counting the open card" in text
+        assert "beyond" not in text and "Drop if your count is below the limit" in text
+    assert "distance" not in printed
+    assert "seats and jokers pooled" in page and "no rule for a hand" in page
+    assert "In the 13 cards held" in page and "Counting the open card" in page
     assert "2 players with 1 deck, drops at 20/40, match=pool101" in page
+
+
+def test_the_card_s_costs_are_the_policies_and_its_figures_are_parquet(study):
+    folder, found = study
+    rows = (row for row in found["policies"] if row["objective"] == "settlement")
+    results = {row["policy"]: row["result"]["mean"] for row in rows}
+    whole, *seats = pl.read_parquet(folder / "figures/card_costs.parquet").to_dicts()
+    for column, gap in {
+        "behind_best_mean": max(results.values()) - results["card"],
+        "ahead_of_thumb_mean": results["card"] - results["thumb"],
+    }.items():
+        assert whole[column] == pytest.approx(gap, abs=0.002)
+        total = sum(seat[column] * seat["deals"] for seat in seats)
+        assert total / whole["deals"] == pytest.approx(gap, abs=0.002)
+    gains = pl.read_parquet(folder / "figures/card_gains.parquet").filter(turn=1)
+    assert gains["hands"].sum() == len(measured(folder, "decisions").filter(turn=1))
+
+
+def test_a_pool_s_branches_are_valued_by_the_standing_that_they_leave(tmp_path):
+    plan = make_plan(Rules(), 2, ["expert"] * 4, [], 600, 1, 0)
+    scenarios = plan.of_standings()
+    assert len({(each.name, each.standing) for each in scenarios}) == 24
+    (last,) = (each for each in scenarios if each.standing == (70, 90))
+    with RunFolder(tmp_path, FORMAT, plan.identity(), ()) as home:
+        rows = Stages(plan, home, 1, None, lambda *_: None).play_standings([last])
+    dropped = match_chances(last.rules, [90, 90])[0]
+    assert rows["chance_dropping"].to_numpy() == pytest.approx(dropped, abs=1e-6)
+    assert {0, 1} <= set(rows["chance_playing"]) and set(rows["turn"]) == {1}
+
+
+def test_other_opponents_take_the_other_seats(study):
+    deals = pl.read_parquet(study[0] / "deals.parquet")
+    assert deals.filter(scenario="against <i>")["won"].mean() > 0.9
+    assert deals.filter(scenario="weaker opponents")["won"].mean() < 0.6
 
 
 def test_a_stored_study_says_that_it_pools_the_seats(tmp_path):
@@ -187,9 +238,10 @@ def test_an_interrupted_study_resumes_to_the_same_result(study, tmp_path):
 
 
 def test_a_finished_study_is_shown_again_without_playing(study):
-    words = ["--stronger", SMALL["stronger"], "--players", 3, "--deals", 150, "--rounds", 1]
-    result = rummy("drop-study", "--out", study[0], *words, "--seed", 3)
-    assert study[1]["short_rule"]["words"] in result.stdout.replace("\n", "")
+    result = rummy("drop-study", "--out", study[0], *WORDS, "--seed", 3)
+    limits = study[1]["card"]["limits"]["3"]
+    shown = [str(n).replace("-999", "never") for n in (3, *limits["first"], *limits["middle"])]
+    assert shown in [line.split() for line in result.stdout.splitlines()]
     assert "Stage" not in result.stderr
 
 
@@ -237,6 +289,7 @@ def test_a_stored_study_still_opens(study, tmp_path):
     for name in ("decisions.parquet", "deals.parquet"):
         stored, new = (pl.read_parquet_schema(at / name) for at in (folder, study[0]))
         assert stored.items() <= new.items()
+    assert len(pl.read_parquet(folder / "figures/policies.parquet")) == len(found["policies"])
     turn = decisions(Rules(players=3), 1, 60).observe()
     agent = load(f"mindist:drop={folder / 'fitted.json'}")
     assert (

@@ -199,7 +199,7 @@ def _audit(
         fail(f"No row of {printable(log.path)} can be used; {totals.first_errors[0]}")
     for error in totals.first_errors:
         note(printable(f"{log.path}, {error}"))
-    summary = f"{totals.rows:,} rows, {totals.errors:,} with errors."
+    summary = f"{totals.rows:,} row{'s' * (totals.rows != 1)}, {totals.errors:,} with errors."
     if totals.judged:
         summary += (
             f" {totals.against_advice:,} of {totals.judged:,} decisions went against the advice, "

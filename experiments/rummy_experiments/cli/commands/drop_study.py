@@ -54,10 +54,11 @@ def command(
     cluster: Cluster = None,
     as_json: Json = False,
 ) -> None:
-    """Measure when dropping pays, at every table size, and fit rules for it."""
+    """Measure when dropping pays, at every table size, and fit a card for the table."""
     from rummy_env.files import printable
     from rummy_env.text import parse_settings, rule_fields
     from rummy_experiments.drop_studies import drop_study, plan, tables, wording
+    from rummy_experiments.drop_studies.card import tables as card
     from rummy_experiments.drop_studies.run import REPORT
     from rummy_experiments.reporting.terminal import show_results
 
@@ -93,5 +94,8 @@ def command(
         print_json(found)
     else:
         opening = wording.describe(found), wording.rules_sentence(found)
-        show_results(console(), opening, tables.terminal_tables(found), wording.verdicts(found))
+        if "card" in found:
+            show_results(console(), opening, card.terminal_tables(found), card.verdicts(found))
+        else:
+            show_results(console(), opening, tables.terminal_tables(found), wording.verdicts(found))
     note(f"Report: {printable(out / REPORT)}")

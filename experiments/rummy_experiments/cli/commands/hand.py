@@ -49,7 +49,7 @@ def _judge_file(
     if out is not None:
         with atomic_path(out) as new, new.open("w", encoding="utf-8", newline="") as file:
             count = write_verdicts(rows, RowWriter(file, out))
-        note(f"Wrote {count:,} rows to {printable(out)}.")
+        note(f"Wrote {count:,} row{'s' * (count != 1)} to {printable(out)}.")
         if as_json:
             print_json({"rows": count, "out": out})
     elif as_json:

@@ -1,0 +1,1 @@
+"""The card for the table: fitting it, measuring it, and showing it."""
