@@ -16,6 +16,7 @@ from rummy_experiments import load_record, tournament
 from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+LINKED = [ROOT / "CONTRIBUTING.md", *sorted((ROOT / "experiments/results").rglob("*.md"))]
 
 
 def examples(page):
@@ -35,7 +36,7 @@ def test_the_python_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch)
     assert runpy.run_path(str(script))["reached_the_end"]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES + LINKED, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_within_the_project_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page

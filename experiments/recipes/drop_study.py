@@ -1,10 +1,13 @@
-"""Makes the published drop study again: its data, figures, card and the tables of its page.
+"""Makes the published drop study again: its data, its picture and the tables of its page.
 
 python experiments/recipes/drop_study.py runs/drop-study
 """
 
 import argparse
 import contextlib
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import polars as pl
@@ -13,7 +16,9 @@ import rummy_agents
 from rummy_experiments import drop_study, tournament, write_log
 
 ROOT = Path(__file__).resolve().parents[2]
-LOGGED = "minscore-v0:drop=thumb"  # no log of people is public, so a simple program stands in
+RESULTS = ROOT / "experiments/results/drop-study"
+PLAYER = "ppo-v1"
+LOGGED = "minscore-v0:drop=thumb"  # we have no log of people, so a simple program stands in
 
 
 def imitate_a_log() -> str:
@@ -35,7 +40,11 @@ if __name__ == "__main__":
     given = parser.parse_args()
     given.folder.mkdir(parents=True, exist_ok=True)
     with contextlib.chdir(given.folder):
-        settings = {"stronger": "ppo-v1", "rounds": 1, "seed": 7301, "workers": given.workers}
-        drop_study(
-            "study", "ppo-v1", "ppo-v1", against=[imitate_a_log()], progress=print, **settings
-        )
+        settings = {"stronger": PLAYER, "rounds": 1, "seed": 7301, "workers": given.workers}
+        drop_study("study", PLAYER, PLAYER, against=[imitate_a_log()], progress=print, **settings)
+    study = given.folder / "study"
+    shutil.copytree(study / "figures", RESULTS, dirs_exist_ok=True)
+    shutil.copy(study / "findings.json", RESULTS)
+    shutil.copy(study / "card.png", ROOT / "docs/images/drop-card.png")
+    for script in ("drop_tournaments.py", "drop_study_tables.py"):
+        subprocess.run([sys.executable, Path(__file__).with_name(script)], check=True)

@@ -1,7 +1,7 @@
-"""The drop rules that the drop study found: `distance`, `short` and `fitted`.
+"""Frozen drop rules from a drop study among experts: `distance`, `short` and `fitted`.
 
 The first two are for single deals at 20 and 40 points. `fitted` also reads the prices, the rest
-of the rules and the standing in a match. docs/drop-study.md has their results.
+of the rules and the standing in a match.
 """
 
 import functools

@@ -56,6 +56,7 @@ def test_the_manual_s_worked_hand():
         parse_cards("7D 6C"),
     )
     assert counted(hand, cut, open_card) == [0, 1, 0, 3, 1]
+    assert shipped_card().weights == WEIGHTS and shipped_card().limits[2].first == (5, 9)
 
 
 def drops(card, players, first, standing=None, **rules):

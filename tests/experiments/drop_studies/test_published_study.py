@@ -6,15 +6,15 @@ import runpy
 import polars as pl
 import pytest
 
+from rummy_agents.drop.card import shipped_card
 from rummy_experiments.drop_studies import wording
 from rummy_experiments.drop_studies.estimates import among
-from rummy_experiments.drop_studies.report import gain, side
+from rummy_experiments.drop_studies.figure_data import write_figure_data
 from rummy_experiments.drop_studies.wording import estimate, rules_sentence
 from support import ROOT
 
-FOUND = json.loads((ROOT / "experiments/results/drop-study.json").read_text())
-CELLS = pl.read_csv(ROOT / "experiments/results/drop-study-cells.csv").to_dicts()
-SEATS = {(players, place) for players in range(2, 7) for place in range(players)}
+RESULTS = ROOT / "experiments/results/drop-study"
+FOUND = json.loads((RESULTS / "findings.json").read_text())
 
 
 def prose(path):
@@ -24,96 +24,73 @@ def prose(path):
 PAGE, README = prose("docs/drop-study.md"), prose("README.md")
 
 
-def by_seat(hands, open_card=False):
-    rows = among(FOUND["folklore_by_seat"], hands=hands, open_card=open_card)
-    return {(row["players"], row["place"]): row for row in rows if row["place"] is not None}
+def test_the_tables_on_the_pages_are_those_of_the_results():
+    recipe = runpy.run_path(str(ROOT / "experiments/recipes/drop_study_tables.py"))
+    pages = [path.read_text() for path in recipe["PAGES"]]
+    assert list(map(recipe["filled"], pages)) == pages
+    assert all(f"<!-- {name} -->" in "".join(pages) for name in recipe["tables"](FOUND))
 
 
-def seats_where(verdict, hands, open_card=False):
-    rows = by_seat(hands, open_card)
-    return {seat for seat, row in rows.items() if wording.verdict(row) == verdict}
+def test_the_parquet_files_and_the_built_in_card_are_those_of_the_findings(tmp_path):
+    assert shipped_card().to_dict() == FOUND["card"]
+    write_figure_data(tmp_path, FOUND, [])
+    files = list(tmp_path.glob("*/*.parquet"))
+    assert len(files) == 11
+    for file in files:
+        assert pl.read_parquet(file).equals(pl.read_parquet(RESULTS / file.name))
 
 
-def quoted(row):
-    return f"{estimate(row['margin'], '+.1f')} ({row['decisions']:,} hands)"
+def test_the_quoted_costs():
+    tables, seats = (
+        [row for row in FOUND["card_costs"] if (row["place"] is None) == pooled]
+        for pooled in (True, False)
+    )
+    assert {row["best"] for row in tables} == {"ppo-v1's own"}
+    for row in (tables[0], tables[-1]):
+        assert all(estimate(row[key], ".2f") in README for key in ("behind_best", "ahead_of_thumb"))
+    for row in tables:
+        assert (
+            row["middle_drop_rate"]["mean"] < 0.01 and sum(row["from_middle_drops"].values()) < 0.1
+        )
+    worst = max(seats, key=lambda row: row["behind_best"]["mean"])
+    assert (worst["players"], worst["place"]) == (6, 5)
+    assert f"{estimate(worst['behind_best'], '.2f')}, in the last of six" in PAGE
 
 
-def test_every_table_on_the_page_is_printed_by_the_recipe():
-    tables = runpy.run_path(str(ROOT / "experiments/recipes/drop_study_tables.py"))["tables"](FOUND)
-    blocks = (ROOT / "docs/drop-study.md").read_text().split("\n\n")
-    shown = [block for block in blocks if block.startswith("|") and "| Option |" not in block]
-    assert shown == list(tables.values())
+def test_one_cell_alone_is_clearly_on_the_wrong_side_of_the_card():
+    wrong = []
+    for line in FOUND["card_limits"]:
+        assert abs(line["best"] - line["limit"]) < 1.2
+        key = {name: line[name] for name in ("players", "turn", "place")}
+        for cell in among(FOUND["card_gains"], **key):
+            gain = cell["gain"]
+            if cell["hands"] >= 30 and abs(gain["mean"]) > gain["ci95"]:
+                wrong += [cell] * ((gain["mean"] < 0) != (cell["count"] < line["limit"]))
+    assert len(wrong) == 1 and "one is clearly on the wrong side" in PAGE
 
 
 def test_no_pure_sequence_and_no_joker_is_a_drop_but_for_the_first_of_two():
-    hands = "no pure sequence, no joker"
-    assert seats_where("Wrong", hands) == seats_where("Too close to call", hands, True) == {(2, 0)}
-    assert seats_where("Right", hands) == seats_where("Right", hands, True) == SEATS - {(2, 0)}
-    for text in (PAGE, README):
-        assert f"playing on gains {quoted(by_seat(hands)[2, 0])}" in text
-        assert "the first of two players" in text
-    assert wording.folklore_sentences(FOUND)[2] == (
-        "“Drop at once with no pure sequence, no joker”, in the 13 cards held, for the average "
-        "such hand: Wrong in the 1st seat of 2 players. Right in the 2nd seat of 2 players; in "
-        "every seat of 3, 4, 5 and 6 players."
-    )
+    first, *others = among(FOUND["folklore_by_seat"], hands=wording.NO_JOKER, open_card=True)
+    assert (first["players"], first["place"], wording.verdict(first)) == (2, 0, "Too close to call")
+    assert {wording.verdict(row) for row in others} == {"Right"}
+    assert f"gains {estimate(first['margin'], '+.1f')} ({first['decisions']:,} hands)" in PAGE
 
 
-def test_two_jokers_are_worth_playing_in_every_seat():
-    hands = "no pure sequence, 2 jokers or more"
-    assert seats_where("Wrong", hands) == SEATS
-    worst = min(by_seat(hands).values(), key=lambda row: row["margin"]["mean"])
-    assert (worst["players"], worst["place"]) == (6, 5)
-    for text in (PAGE, README):
-        assert f"in every seat, by {quoted(worst)} in the worst" in text
+@pytest.mark.parametrize("scenario", ["weaker opponents", "against imitated"])
+def test_what_is_said_of_weak_opponents(scenario):
+    two, six = among(FOUND["card_sensitivity"], scenario=scenario)
+    assert two["moved_ahead_of_never"]["mean"] <= 0
+    assert estimate(six["ahead_of_never"]).removeprefix("-") in PAGE
+    assert sum(six["ahead_of_never"].values()) < 0
 
 
-def test_the_seats_named_for_the_other_hands():
-    assert seats_where("Wrong", "no pure sequence") == {s for s in SEATS if s[1] < 3}
-    assert seats_where("Right", "no pure sequence") == {s for s in SEATS if s[1] > 3}
-    assert seats_where("Wrong", "no pure sequence at turn 3") == SEATS
-    late = seats_where("Right", "no pure sequence, no joker at turn 3")
-    assert late >= {seat for seat in SEATS if seat[0] > 4}
-
-
-def test_the_quoted_drop_rates_and_gains():
-    seats = FOUND["seats"]
-    assert f"drops {estimate(seats[0]['first_drop_rate'], '.1%')} of hands" in PAGE
-    assert f"{estimate(seats[-1]['first_drop_rate'], '.1%')} in the last of six" in PAGE
-    most = max(seats, key=lambda row: row["middle_drop_rate"]["mean"])
-    assert (most["players"], most["place"]) == (6, 0)
-    assert f"{estimate(most['middle_drop_rate'], '.1%')} of {most['deals']:,} deals" in PAGE
-    for row in among(FOUND["thresholds"], scenario="main", players=6):
-        assert estimate(row["first_drop_rate"], ".1%") in PAGE
-    for scenario in ("round 2", "weaker", "stronger"):
-        rows = among(FOUND["thresholds"], scenario=scenario)
-        assert " and ".join(estimate(row["refit"]["gain"]) for row in rows) in PAGE
-    assert FOUND["rounds"] == "settled"
-    rates = {r["policy"]: r["drop_rate"] for r in among(FOUND["policies"], players=2)}
-    assert rates["drop=fitted"] < rates["fitted"]
-
-
-@pytest.mark.parametrize("own", [30, 50, 70])
-def test_the_pool_s_break_even_falls_as_the_opponent_nears_the_limit(own):
-    far, *_, near = (row["break_even"] for row in among(FOUND["pool"], own_score=own))
-    assert near["high"] < far["low"]
-
-
-def test_the_page_names_each_hand_where_the_short_rule_or_the_average_misleads():
-    def said(cell):
-        return estimate(cell | {"mean": gain(cell)}, "+.1f")
-
-    cells, wrong = among(CELLS, objective="settlement", map="first_by_hand"), []
-    for cell in cells:
-        pure, jokers = cell["row"].startswith("pure"), int(cell["row"].rstrip("+")[-1])
-        drops = cell["distance"] + 2 * (not pure) - 2 * jokers >= max(7 - cell["players"], 3)
-        if side(cell) == ("ahead" if drops else "behind"):
-            wrong.append(cell)
-            assert f"{said(cell)} ({cell['deals']:,} hands)" in PAGE
-    assert len(wrong) == 2
-    (near,) = among(cells, players=6, distance=2, row="no pure sequence, jokers: 0")
-    assert f"{said(near)} by playing on ({near['deals']} hands)" in PAGE
-    assert "beyond it" not in PAGE
+@pytest.mark.parametrize("match", ["pool101", "pool201"])
+@pytest.mark.parametrize("players", [2, 6])
+def test_one_drops_less_when_trailing_than_when_the_others_are_nearly_out(match, players):
+    rows = among(FOUND["card_pools"], match=match, players=players)
+    trailing, _, nearly_out = rows[-3:]
+    assert trailing["high"] < min(0, nearly_out["low"])
+    assert all(far["best"] < near["best"] for far, near in zip(rows[::3], rows[2::3], strict=True))
 
 
 def test_the_rules_are_named_with_the_decks_of_each_table():

@@ -15,7 +15,7 @@ from rummy_experiments.drop_studies.plan import FORMAT, make_plan
 from rummy_experiments.drop_studies.run import write_report
 from rummy_experiments.drop_studies.stages import Stages
 from rummy_experiments.runner import RunFolder
-from support import ROOT, SAMPLES, SUPPORT
+from support import SAMPLES, SUPPORT
 from support.drop_positions import decisions, rummy
 
 MINE = f"{SUPPORT / 'my_rules.py'}"
@@ -303,10 +303,7 @@ def test_a_stored_study_still_opens(study, tmp_path):
         write_report(folder)
 
 
-def test_the_shipped_rules_are_those_of_the_published_study():
-    path = ROOT / "experiments/results/drop-study.json"
-    found = json.loads(path.read_text())
-    for name, kind in (("short", ShortRule), ("distance", DistanceRule)):
-        fields = {key: value for key, value in found[f"{name}_rule"].items() if key != "words"}
-        fields["limits"] = {int(size): tuple(pair) for size, pair in fields["limits"].items()}
-        assert load(f"expert:drop={name}").drop_rule == kind(**fields)
+def test_the_built_in_plain_rules_are_frozen():
+    assert load("expert:drop=short").drop_rule == ShortRule(2, 2, {2: (5, 6), 3: (4, 6), 4: (3, 6)})
+    limits = {2: (5, 99), 3: (4, 99), 6: (4, 4)}
+    assert load("expert:drop=distance").drop_rule == DistanceRule(limits)

@@ -9,7 +9,7 @@ from rummy_experiments.drop_studies.figure import COLOURS, add_note
 from rummy_experiments.drop_studies.report import FULL_COLOUR
 from rummy_experiments.drop_studies.wording import seat
 
-_BEYOND = 10  # counts shown on each side of the limits
+_BEYOND = 6  # counts shown on each side of the limits
 
 
 def draw_card(found: Finding) -> Figure:

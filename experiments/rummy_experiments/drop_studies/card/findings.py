@@ -80,19 +80,40 @@ def _shift(rows: pl.DataFrame) -> Finding:
     return best_limit((rows["count"] - rows["limit"]).to_numpy(), rows["gain"].to_numpy())
 
 
-def sensitivity(forks: Forks, card: Card) -> Finding:
+def _shifts(forks: Forks, rows: pl.DataFrame) -> Finding:
     """The middle limits are moved first, since playing on is worth what follows it."""
-    rows = by_card(forks, card)
-    gain = forks.results(rows["drops_card"].to_numpy(), "settlement") - forks.endings("settlement")
     for _ in range(3):
         middle = _shift(rows.filter(turn=EARLY_TURN))
-        drops = (rows["count"] < rows["limit"] + round(middle["best"] or 0)).to_numpy()
+        drops = _moved(rows, {"first": middle, "middle": middle})
         rows = rows.with_columns(gain=forks.playing_on(drops, "settlement") + forks["price"])
+    return {"first": _shift(rows.filter(turn=1)), "middle": middle}
+
+
+def _moved(rows: pl.DataFrame, shifts: Finding) -> Array:
+    first, middle = (round(shifts[drop]["best"] or 0) for drop in ("first", "middle"))
+    limits = rows["limit"].to_numpy() + np.where(rows["turn"] == 1, first, middle)
+    drops: Array = rows["count"].to_numpy() < limits
+    return drops
+
+
+def sensitivity(forks: Forks, card: Card) -> Finding:
+    """How far the limits move, and what the card gains as it is and once they have."""
+
+    def gain(some: Forks, drops: Array) -> Array:
+        gains: Array = some.results(drops, "settlement") - some.endings("settlement")
+        return gains
+
+    rows, halves = by_card(forks, card), [(half, by_card(half, card)) for half in forks.halves()]
+    # Each half is scored with the shifts that the other gave.
+    moved = [
+        gain(half, _moved(own, _shifts(*other)))
+        for (half, own), other in zip(halves, halves[::-1], strict=True)
+    ]
     return {
         "deals": len(forks.deals),
-        "first": _shift(rows.filter(turn=1)),
-        "middle": middle,
-        "ahead_of_never": mean(gain, jump(forks)),
+        **_shifts(forks, rows),
+        "ahead_of_never": mean(gain(forks, rows["drops_card"].to_numpy()), jump(forks)),
+        "moved_ahead_of_never": mean(np.concatenate(moved), jump(forks)),
     }
 
 

@@ -108,7 +108,8 @@ def sensitivity(found: Finding) -> Table:
             "If": setting(found, row["scenario"]),
             "First drop": point(row["first"], "+"),
             "Middle drop": point(row["middle"], "+"),
-            "Unchanged card, ahead of never dropping": estimate(row["ahead_of_never"]),
+            "Ahead of never dropping": estimate(row["ahead_of_never"]),
+            "Once moved": estimate(row["moved_ahead_of_never"]),
             "Deals": f"{row['deals']:,}",
         }
         for row in sorted(

@@ -1,0 +1,10 @@
+#!/usr/bin/env bash
+# The scores of docs/benchmark.md. Run again, it goes on where it stopped.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+out=${1:-runs/benchmark}
+
+rummy score ppo-v1 ppo-v0 expert-v0 minscore-v0 mindist-v0 random-v0 --out "$out"
+cp "$out/scores.json" experiments/results/benchmark.json
+rummy score ppo-v1 search-v1 search-v0 --quick --out "$out"
+cp "$out/scores.json" experiments/results/benchmark-quick.json
