@@ -1,16 +1,20 @@
-"""The scripts behind `make install` and `make demo`, with pip and training stood in for."""
+"""The README's commands, and the scripts behind `make install` and `make demo`."""
 
 import importlib
+import re
 import runpy
+import shlex
 import subprocess
 import sys
 import tomllib
+from dataclasses import replace
 from importlib.metadata import metadata
 
 import pytest
 from packaging.specifiers import SpecifierSet
 
 from support import ROOT
+from support.drop_positions import rummy
 
 
 @pytest.fixture
@@ -82,4 +86,19 @@ def test_we_claim_only_the_pythons_that_pettingzoo_takes():
     ours = [f"3.{n}" for n in range(8, 30) if f"3.{n}" in SpecifierSet(project["requires-python"])]
     assert all(version in theirs for version in ours)
     assert f"Python {ours[0]} to {ours[-1]}" in (ROOT / "README.md").read_text()
+    assert f"rummy_env-{project['version']}-py3" in (ROOT / "README.md").read_text()
     assert "onnxscript>=0.6" in project["optional-dependencies"]["train"]
+
+
+def test_the_readme_leads_through_training_scoring_advice_and_a_review(tmp_path, monkeypatch):
+    """As printed, but with fewer steps and shuffles."""
+    from rummy_experiments.scoring import run
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(run, "TASKS", [replace(task, quick_shuffles=2) for task in run.TASKS])
+    lines = re.findall(r"^rummy (.*)", (ROOT / "README.md").read_text(), re.MULTILINE)
+    assert " ".join(line.split()[0] for line in lines) == "train score advise tournament review"
+    for line in lines:
+        result = rummy(*shlex.split(re.sub(r"(--steps|--deals) \d+", r"\1 2", line)))
+        assert result.exit_code == 0, result.output
+    assert "runs/mine/policy.onnx" in (tmp_path / "runs/why/review.html").read_text()

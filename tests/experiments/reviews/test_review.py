@@ -2,6 +2,7 @@
 
 import json
 import runpy
+import shutil
 
 import numpy as np
 import polars as pl
@@ -258,3 +259,12 @@ def test_a_logged_game_replays_with_unknown_cards_face_down(browser, tmp_path):
     expect(page.locator("#caption")).to_have_text("north declared and won the deal.")
     expect(page.locator('[data-seat="1"] .state')).to_have_text("pays ?")
     assert "has no game 'g2'" in rummy("replay", tmp_path / "log.csv", "--game", "g2").stderr
+
+
+def test_a_stored_review_still_opens(tmp_path):
+    folder = shutil.copytree(SAMPLES / "review-v1", tmp_path / "review")
+    stored = json.loads((folder / "summary.json").read_text())
+    shown = json.loads(rummy("review", SAMPLES / "log-v1.csv", "--out", folder, "--json").stdout)
+    assert shown["players"] == stored["players"] and (folder / "review.html").is_file()
+    game = pl.read_parquet(folder / "deals.parquet")["game"][0]
+    assert rummy("replay", folder, "--game", game).exit_code == 0
