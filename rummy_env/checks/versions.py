@@ -6,7 +6,8 @@ from rummy_env.checks.arguments import whole_number
 from rummy_env.errors import InputError
 from rummy_env.files import printable
 
-_KINDS = {"rummy-outlook": "drop model"}  # where a format's name does not say what it is
+# Where a format's name does not say what it is.
+_KINDS = {"rummy-outlook": "drop model", "rummy-scores": "file of scores"}
 
 
 def check_version(

@@ -142,7 +142,8 @@ class Plan:
     def of_standings(self) -> list[Scenario]:
         """The study's own pool at its prices, and the other usual one at those that are usual."""
         other = Rules(match="pool101" if self.pool == "pool201" else "pool201")
-        usual = {"first_drop": other.first_drop, "middle_drop": other.middle_drop}
+        drops = ("first_drop", "middle_drop")
+        usual = {n: None if getattr(self.rules, n) is None else getattr(other, n) for n in drops}
         return [
             Scenario(str(rules.match), rules, self.deals // 20, standing=standing)
             for players in self.ends

@@ -2,7 +2,6 @@
 
 import fnmatch
 import hashlib
-import json
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -16,17 +15,15 @@ import polars as pl
 from rummy_agents.stats import Floats, mean_interval
 from rummy_env import InputError
 from rummy_env.checks import flag, one_of, typed, whole_number
-from rummy_env.files import check_results, quote, user_path, write_atomic
+from rummy_env.files import quote, user_path
 from rummy_experiments.runner import Entrant, enter
+from rummy_experiments.scoring.folder import FORMAT, FORMAT_VERSION, check_folder, keep
 from rummy_experiments.scoring.intervals import over_runs
 from rummy_experiments.scoring.suite import OPPONENTS, SUITES, TASKS, Task
-from rummy_experiments.scoring.wording import markdown
 from rummy_experiments.tournaments.config import Venue
 from rummy_experiments.tournaments.plan import MAX_AGENTS, Plan
 from rummy_experiments.tournaments.run import played
 
-FORMAT, FORMAT_VERSION = "rummy-scores", 1
-SCORES, TABLE = "scores.json", "scores.md"
 MOST_WORKERS = 16  # unless more are asked for
 
 Progress = Callable[[int, int, str], None]  # shuffles played, all of the task's, and its title
@@ -51,11 +48,11 @@ def play_suite(agents: Sequence[Any], given: Settings, progress: Progress | None
         raise InputError(f"Name 1 to {MAX_AGENTS} agents to score, as in: rummy score ppo --quick")
     suite = one_of("suite", given.suite, SUITES) + "-quick" * flag("quick", given.quick)
     tasks, entrants = _chosen(given.tasks), enter(agents, given.files)
-    members = _members(given.methods or {}, entrants)
+    members = _members(given.methods or {}, agents, entrants)
     out = None if given.out is None else user_path(given.out)
     if out is not None:
         read = [path for entrant in entrants for path in entrant.hashes]
-        check_results([(out / SCORES, "JSON"), (out / TABLE, "Markdown")], read)
+        check_folder(out, suite, read)
 
     rows, results = [], {}
     for at, (agent, entrant) in enumerate(zip(agents, entrants, strict=True)):
@@ -88,8 +85,7 @@ def play_suite(agents: Sequence[Any], given: Settings, progress: Progress | None
         f"{' and '.join(OPPONENTS)}, scored with rummy-env {found['package_version']}."
     )
     if out is not None:
-        write_atomic(out / SCORES, json.dumps(found, indent=2) + "\n")
-        write_atomic(out / TABLE, markdown(found) + "\n")
+        keep(out, found)
     return found
 
 
@@ -100,19 +96,21 @@ def _chosen(names: Sequence[str] | None) -> list[Task]:
     return [task for task in TASKS if task.name in wanted]
 
 
-def _members(methods: Mapping[str, str], entrants: Sequence[Entrant]) -> dict[str, list[int]]:
+def _members(
+    methods: Mapping[str, str], agents: Sequence[Any], entrants: Sequence[Entrant]
+) -> dict[str, list[int]]:
     """Each method's runs. One that is counted twice would make the interval too narrow."""
     members = {}
     for name, pattern in typed("methods", methods, dict[str, str]).items():
-        runs = [at for at, each in enumerate(entrants) if fnmatch.fnmatch(each.name, pattern)]
+        runs = [at for at, each in enumerate(entrants) if _matches(each, pattern)]
         if len(runs) < 2:
             raise InputError(
                 f"The method {quote(name)} needs two training runs or more, and {quote(pattern)} "
                 f"matches {len(runs)} of the agents."
             )
         seen: dict[Any, Entrant] = {}
-        for entrant in (entrants[at] for at in runs):
-            if (first := seen.setdefault(_identity(entrant), entrant)) is not entrant:
+        for agent, entrant in ((agents[at], entrants[at]) for at in runs):
+            if (first := seen.setdefault(_identity(agent, entrant), entrant)) is not entrant:
                 raise InputError(
                     f"{quote(first.label)} and {quote(entrant.label)} are the same agent, so they "
                     f"are not two training runs of {quote(name)}."
@@ -121,10 +119,20 @@ def _members(methods: Mapping[str, str], entrants: Sequence[Entrant]) -> dict[st
     return members
 
 
-def _identity(entrant: Entrant) -> Any:
-    source = entrant.source
-    choices = source and (source.attribute, *sorted(source.options.items()))
-    return entrant.version, choices, entrant.words, *entrant.hashes.values()
+def _matches(entrant: Entrant, pattern: str) -> bool:
+    names = (entrant.label, os.path.normpath(entrant.name))
+    return any(
+        fnmatch.fnmatch(name, each)
+        for name in names
+        for each in (pattern, os.path.normpath(pattern))
+    )
+
+
+def _identity(agent: Any, entrant: Entrant) -> Any:
+    if (source := entrant.source) is None:
+        return id(agent)
+    options = sorted(source.options.items())
+    return entrant.version, source.attribute, entrant.words, *options, *entrant.hashes.values()
 
 
 def _folder_name(entrant: Entrant) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rummy_experiments.reporting.tables import markdown_table, tabulate
-from rummy_experiments.reporting.wording import measured
+from rummy_experiments.reporting.wording import UNKNOWN, measured
 
 Row = Mapping[str, Any]
 
@@ -21,8 +21,9 @@ def _name(row: Row) -> str:
 
 def _table(heading: str, cells: Sequence[tuple[Any, str, str, str]]) -> str:
     rows: dict[Any, dict[str, str]] = {}
+    blank = dict.fromkeys((task for _, _, task, _ in cells), UNKNOWN)
     for key, name, task, text in cells:
-        rows.setdefault(key, {heading: name})[task] = text
+        rows.setdefault(key, {heading: name} | blank)[task] = text
     return markdown_table(tabulate(rows.values()))
 
 

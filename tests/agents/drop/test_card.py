@@ -52,10 +52,10 @@ def test_the_counts_are_what_a_person_counts(pack, may_take):
 
 def test_the_manual_s_worked_hand():
     hand, (cut, open_card) = (
-        parse_cards("3S 5S 9S KS AH 4H 7H 8D 9D QD 2C 10C JC"),
+        parse_cards("3S 4S 5S KS AH 4H 9H 8D 9D QD 2C 10C KC"),
         parse_cards("7D 6C"),
     )
-    assert counted(hand, cut, open_card) == [0, 1, 0, 3, 1]
+    assert counted(hand, cut, open_card) == [1, 0, 0, 3, 1]
     assert shipped_card().weights == WEIGHTS and shipped_card().limits[2].first == (5, 9)
 
 

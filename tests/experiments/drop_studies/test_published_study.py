@@ -70,8 +70,8 @@ def test_one_cell_alone_is_clearly_on_the_wrong_side_of_the_card():
 
 
 def test_no_pure_sequence_and_no_joker_is_a_drop_but_for_the_first_of_two():
-    first, *others = among(FOUND["folklore_by_seat"], hands=wording.NO_JOKER, open_card=True)
-    assert (first["players"], first["place"], wording.verdict(first)) == (2, 0, "Too close to call")
+    first, *others = among(FOUND["folklore_by_seat"], hands=wording.NO_JOKER, open_card=False)
+    assert (first["players"], first["place"], wording.verdict(first)) == (2, 0, "Wrong")
     assert {wording.verdict(row) for row in others} == {"Right"}
     assert f"gains {estimate(first['margin'], '+.1f')} ({first['decisions']:,} hands)" in PAGE
 

@@ -252,7 +252,7 @@ def test_a_study_with_only_middle_drops_scores_a_further_rule(tmp_path):
     found = json.loads(result.stdout)
     results = {row["policy"]: row["result"] for row in found["policies"]}
     assert results["drop=never"] == results["never"] == results["mindist's own"]
-    assert found["pool"] == []
+    assert found["pool"] == found["card_pools"] == []
 
 
 def test_a_worker_asks_a_user_s_function_and_plays_the_same_deals(tmp_path):

@@ -1,6 +1,8 @@
 import dataclasses
 import hashlib
 import json
+import re
+import runpy
 import shutil
 
 import numpy as np
@@ -8,11 +10,13 @@ import polars as pl
 import pytest
 import scipy
 
+from rummy_agents import load
+from rummy_agents.loading.agents import BUILT_IN
 from rummy_env import InputError, Tables
 from rummy_experiments import load_record, score, tournament
 from rummy_experiments.scoring import run, suite
 from rummy_experiments.scoring.intervals import over_runs
-from support import SAMPLES
+from support import ROOT, SAMPLES
 from support.drop_positions import rummy
 
 
@@ -52,7 +56,7 @@ def test_no_tournament_or_training_run_takes_a_seed_of_the_suite():
 
 def test_a_score_is_the_mean_of_its_games_from_every_seat(small, tmp_path):
     found = scored("expert-v0", "random", "--out", tmp_path)
-    assert found == json.loads((tmp_path / "scores.json").read_text())
+    assert found == json.loads((tmp_path / "suite-v1.json").read_text())
     assert [row["task"] for row in found["tasks"]] == [task.name for task in suite.TASKS] * 2
     for task, own, weak in zip(suite.TASKS, found["tasks"], found["tasks"][4:], strict=False):
         (folder,) = tmp_path.glob(f"expert*/suite-v1-{task.name}")
@@ -119,6 +123,29 @@ def test_a_copy_of_a_policy_is_no_second_run(tmp_path):
     copy = shutil.copy(SAMPLES / "training-v1/policy.onnx", tmp_path)
     with pytest.raises(InputError, match="same agent"):
         score(SAMPLES / "training-v1/policy.onnx", copy, methods={"m": "*"})
+    with pytest.raises(InputError, match="same agent"):
+        score([load(copy)] * 5, methods={"m": "*"})
+
+
+def test_a_folder_keeps_earlier_scores_and_spares_other_files(small, tmp_path):
+    shutil.copy(SAMPLES / "scores-v1.json", tmp_path / "suite-v1-quick.json")
+    score("mindist", tasks=["pool"], quick=True, out=tmp_path)
+    table = (tmp_path / "suite-v1-quick.md").read_text()
+    assert "| search-v0 | " in table and "| mindist-v0 | – | – | – | " in table
+    for name, cause in (("suite-v1.md", "overwritten"), ("suite-v1.json", "not a file of scores")):
+        (tmp_path / name).write_text("{}")
+        with pytest.raises(InputError, match=cause):
+            score("mindist", out=tmp_path)
+        assert (tmp_path / name).read_text() == "{}"
+
+
+def test_the_manual_s_tables_are_those_of_the_results():
+    recipe = runpy.run_path(str(ROOT / "experiments/recipes/benchmark_tables.py"))
+    page = (ROOT / "docs/benchmark.md").read_text()
+    assert recipe["filled"](page) == page
+    assert all(f"| {name} |" in page for name in BUILT_IN)
+    for task in suite.TASKS:
+        assert re.search(f"`{task.name}` .* {task.shuffles:,} . {task.quick_shuffles} ", page)
 
 
 @pytest.mark.parametrize(

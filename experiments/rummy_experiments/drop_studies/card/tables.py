@@ -10,13 +10,15 @@ from rummy_experiments.reporting.wording import UNKNOWN
 
 HOW = (
     "Count the open card as yours if you may take it, and it is a joker or makes a pure sequence "
-    "or a set. Drop if your count is below the limit."
+    "or a set. A card may count in several rows, but its twin adds only to the jokers or the high "
+    "cards. A wild card is a joker, and is also itself only in a pure sequence. An ace is both low "
+    "and high. Drop if your count is below the limit."
 )
 THINGS = {
     "pure_sequences": "pure sequence of three (a run of six is two)",
     "jokers": "joker",
     "sets": "set without a joker",
-    "near_pairs": "near pair: neighbours in a suit, one or two ranks apart, in a meld or not",
+    "near_pairs": "near pair: next to each other in a sorted suit, as 5-6 or 5-7 (5-6-7 is two)",
     "high_triples": "three high cards (A, K, Q, J, 10)",
     "dropped": "opponent who has dropped",
 }
@@ -39,8 +41,10 @@ def limits(found: Finding) -> Table:
         [size, *shown(own["first"]), *[""] * (seats - int(size)), *shown(own["middle"])]
         for size, own in found["card"]["limits"].items()
     ]
-    headings = ["Players", "First turn: 1st seat", *map(seat, range(1, seats)), *_MIDDLE]
-    return Table(headings, rows, title="Drop below these limits, in a single deal")
+    headings = ["Players", "1st seat", *map(seat, range(1, seats)), *_MIDDLE]
+    return Table(
+        headings, rows, title="Drop below these limits: by seat at the first turn, then by turn"
+    )
 
 
 def point(found: Finding, sign: str = "") -> str:
@@ -109,7 +113,9 @@ def sensitivity(found: Finding) -> Table:
             "First drop": point(row["first"], "+"),
             "Middle drop": point(row["middle"], "+"),
             "Ahead of never dropping": estimate(row["ahead_of_never"]),
-            "Once moved": estimate(row["moved_ahead_of_never"]),
+            "Once moved": UNKNOWN
+            if row["first"]["best"] is row["middle"]["best"] is None
+            else estimate(row["moved_ahead_of_never"]),
             "Deals": f"{row['deals']:,}",
         }
         for row in sorted(
