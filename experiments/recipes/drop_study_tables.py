@@ -83,7 +83,7 @@ def filled(page: str) -> str:
     built = tables(json.loads((RESULTS / "findings.json").read_text()))
 
     def table(match: re.Match[str]) -> str:
-        text = re.sub(r"-(?=\d)", "−", markdown_table(built[match[1]], trusted=True))
+        text = re.sub(r"(?<!\w)-(?=\d)", "−", markdown_table(built[match[1]], trusted=True))
         return f"<!-- {match[1]} -->\n{text}\n"
 
     return re.sub(r"<!-- ([\w-]+) -->\n(?:\|.*\n)*", table, page)

@@ -93,5 +93,10 @@ def test_one_drops_less_when_trailing_than_when_the_others_are_nearly_out(match,
     assert all(far["best"] < near["best"] for far, near in zip(rows[::3], rows[2::3], strict=True))
 
 
+def test_the_quoted_matches():
+    for row in pl.read_parquet(RESULTS / "tournaments.parquet").filter(match="pool101").to_dicts():
+        assert row["rule"] == "card, unmoved" or estimate(row, ".1%") in PAGE
+
+
 def test_the_rules_are_named_with_the_decks_of_each_table():
     assert "2 players with 1 deck; 3, 4, 5 and 6 players with 2 decks" in rules_sentence(FOUND)
