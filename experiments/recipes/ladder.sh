@@ -17,7 +17,7 @@ play v1-online ppo-v1 ppo-v0 --rules online --deals 15000
 play v1-expert ppo-v1 expert-v0 --deals 20000
 play v1-minscore ppo-v1 minscore-v0 --deals 20000
 play v1-mindist ppo-v1 mindist-v0 --deals 20000
-play v1-search-v1 search-v1 ppo-v1 --deals 6000
+play v1-search-v1 search-v1 ppo-v1 --deals 66000
 
 play ppo-expert ppo-v0 expert-v0 --deals 50000
 play ppo-minscore ppo-v0 minscore-v0 --deals 20000
