@@ -26,9 +26,8 @@ logging.getLogger("tianshou.data.stats").setLevel(logging.ERROR)  # it remarks o
 
 
 def make_env():
-    # Short deals give a beginner a result sooner. Without end_together, Tianshou would cut a
-    # deal off at the first drop.
-    return PettingZooEnv(rummy_env.env(players=3, max_turns=6, end_together=True, scaled=True))
+    # Short deals give a beginner a result sooner.
+    return PettingZooEnv(rummy_env.env(players=3, max_turns=6, scaled=True))
 
 
 class Head(torch.nn.Module):

@@ -23,8 +23,8 @@ SEEN = ("player", "observation", "observation")
 
 
 def make_env(seed):
-    # Short deals give a beginner a result sooner. TorchRL needs all seats to end together.
-    game = rummy_env.env(players=3, max_turns=6, end_together=True, scaled=True)
+    # Short deals give a beginner a result sooner.
+    game = rummy_env.env(players=3, max_turns=6, scaled=True)
     group = {"player": game.possible_agents}
     return PettingZooWrapper(
         game, group_map=group, use_mask=True, categorical_actions=True, seed=seed

@@ -20,7 +20,7 @@ from rummy_env.tables import Tables, Turn
 from rummy_env.text.parsing import parse_cards
 from rummy_env.view import View
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "DECLARE",

@@ -54,7 +54,7 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         on_illegal: str,
         render_mode: str | None,
         *,
-        end_together: bool = False,
+        end_together: bool = True,
         scaled: bool = False,
         history: int = 0,
     ) -> None:
@@ -301,7 +301,7 @@ def env(
     render_mode: str | None = None,
     version: int = 0,
     *,
-    end_together: bool = False,
+    end_together: bool = True,
     scaled: bool = False,
     history: int = 0,
     **fields: Any,
@@ -316,6 +316,7 @@ def env(
         render_mode: "ansi", "human", "rgb_array" or None.
         version: Of the observations, actions and rewards.
         end_together: Whether a player who leaves early is paid and terminated with the rest.
+            If false, that happens at once, which Tianshou and TorchRL take for the deal's end.
         scaled: Whether observations are float32 of about 0 to 1. Otherwise they are int16 counts.
         history: How many past moves observations carry. They are this deal's last, in order.
         fields: Any field of `Rules`, such as `players=6`.

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from rummy_env.cards import CARD_KINDS, PRINTED_JOKER
-from rummy_env.checks import whole_number
+from rummy_env.checks import as_array, whole_number
 from rummy_env.engine.rule_set import rule_numbers
 from rummy_env.engine.state import MAX_CARDS, MAX_MOVES
 from rummy_env.errors import InputError
@@ -36,6 +36,7 @@ __all__ = [
     "size",
     "spec",
     "split",
+    "unscaled",
 ]
 
 VERSION = 0
@@ -229,6 +230,24 @@ class ObservationSpec:
         values: Array = np.multiply(self._fitting(observation), self.scales, dtype=np.float32)
         return values
 
+    def unscaled(self, observation: Any) -> Array:
+        values = as_array("An observation", self._fitting(observation))
+        if values.dtype == np.int16:
+            return values
+        if values.dtype.kind != "f":
+            raise InputError(f"An observation is int16, or scaled floats, not {values.dtype}.")
+        # A table seats at least two, so `players` is above 1 only where floats hold plain counts.
+        is_counts = values[..., self.places["players"], None] > 1.5
+        with np.errstate(invalid="ignore", over="ignore"):
+            counts = np.where(is_counts, values, values / self.scales)
+            whole: Array = counts.round().astype(np.int16)
+        if not np.all(np.abs(counts - whole) < 0.01):
+            raise InputError(
+                "These floats are neither a scaled observation nor its counts. Give them as the "
+                "environment did, and not normalised by a wrapper such as VecNormalize."
+            )
+        return whole
+
     def split(self, observation: Any) -> tuple[Any, Any]:
         planes, scalars = self._split_indexes
         return self._fitting(observation)[..., planes], observation[..., scalars]
@@ -291,11 +310,13 @@ def spec_of(observation: Any, expected: ObservationSpec | None = None) -> Observ
         if each and shape[-1:] == (each.size,):
             return each
     longer = spec_with_size(shape[-1]) if shape and isinstance(observation, np.ndarray) else None
-    if longer and np.all(observation[..., -1] == longer.history):
-        return longer
+    if longer:
+        length, is_scaled = observation[..., -1], observation.dtype.kind == "f"
+        if np.all(length == longer.history) or (is_scaled and np.allclose(length, 1)):
+            return longer
     raise InputError(
         f"An observation has {BASE.size} items, or {HINTED.size} with hints, not the shape {shape}."
-        " If it is scaled and has a history, use the methods of its `observation_spec`."
+        " For a torch tensor that has a history, use the methods of its `observation_spec`."
     )
 
 
@@ -322,6 +343,12 @@ def fields(observation: Array) -> Array:
 def scaled(observation: Array) -> Array:
     """The observation as float32 of about 0 to 1, as the single-seat environments give it."""
     return spec_of(observation).scaled(observation)
+
+
+def unscaled(observation: Any) -> Array:
+    """The int16 counts of a scaled observation, exactly. Counts are returned as they are."""
+    values = as_array("An observation", observation)
+    return spec_of(values).unscaled(values)
 
 
 def split(observation: Any) -> tuple[Any, Any]:

@@ -29,7 +29,7 @@ from rummy_env.jit import Array
 from rummy_env.observation import global_state
 from rummy_env.observation.history import write_histories
 from rummy_env.observation.snapshot import Snapshot, make_snapshot, read_result
-from rummy_env.rules import Rules
+from rummy_env.rules import MAX_SEATS, Rules
 from rummy_env.text.illegal_moves import refusal
 from rummy_env.text.reading_rules import RulesLike, as_rules
 from rummy_env.view import View, make_view, table_from
@@ -237,6 +237,21 @@ class Tables:
     def state(self) -> Array:
         """Each table's whole state as an int16 row. It suits centralised critics."""
         return global_state.states(self._tables, self._rows(None))
+
+    @exclusive
+    def hands(self, rows: ArrayLike | None = None, seats: ArrayLike | None = None) -> Array:
+        """Every seat's cards, as (n, 6, 53) counts: labels for predicting the hidden hands.
+
+        The rows match those of `observe(rows, seats)`, and so do the seats: 0 is the observer, by
+        default the seat to move, and 1 sits next. An empty seat has zeros. A seat that has
+        dropped keeps its cards. These are hidden cards, so never give them to a policy as input.
+        """
+        chosen, public = self._rows(rows), self._tables["public"]
+        movers = public["to_move"][chosen].clip(0)  # a finished table is observed by seat 0
+        observers = movers if seats is None else self._seats(chosen, seats)
+        players, places = public["rules"]["players"][chosen, None], np.arange(MAX_SEATS)
+        hands = self._tables["hands"][chosen[:, None], (observers[:, None] + places) % players]
+        return np.where((places < players)[..., None], hands, 0).astype(np.int16)
 
     @exclusive
     def fork(

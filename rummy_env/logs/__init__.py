@@ -1,6 +1,6 @@
 """Real games as rows of events: checking them, the positions in them, and our own in that form."""
 
-from rummy_env.logs.deals import EVENTS, Entry, LoggedDeal, Move, Refusal, SeatResult
+from rummy_env.logs.deals import EVENTS, Entry, LoggedDeal, Move, Refusal, SeatResult, shuffles_of
 from rummy_env.logs.games import check_game
 from rummy_env.logs.played_games import own_games
 from rummy_env.logs.positions import Decisions, decisions_of, snapshots_of
@@ -16,5 +16,6 @@ __all__ = [
     "check_game",
     "decisions_of",
     "own_games",
+    "shuffles_of",
     "snapshots_of",
 ]

@@ -1,6 +1,7 @@
 """A log's rows, and the deal that they make once it is checked."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -117,3 +118,15 @@ class LoggedDeal:
             changes = [share if e.won else -n for e, n in zip(self.results, paid, strict=True)]
         pairs = zip(self.standing.scores, changes, strict=True)
         return tuple(round((score + change) * CHIP) / CHIP for score, change in pairs)
+
+
+def shuffles_of(deals: Sequence[LoggedDeal]) -> Iterator[int]:
+    """A number for each deal of one game. Deals that are not independent share theirs.
+
+    Those are the deals of one match, and deals of any games that were dealt the same cards.
+    """
+    for deal in deals:
+        first = deals[0] if deal.rules.match else deal
+        cards = first.cut_card, first.first_open, sorted(first.hands)
+        key = repr(cards if any(first.hand_given) else (first.game, first.label))
+        yield int.from_bytes(hashlib.blake2b(key.encode(), digest_size=7).digest())

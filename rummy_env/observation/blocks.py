@@ -19,7 +19,7 @@ def checked_observations(
     """An observation, or a batch of them, as contiguous rows that compiled code may read.
 
     Args:
-        observation: As an environment gave it, or edited.
+        observation: As an environment gave it, scaled or not, or edited.
         reads: The blocks wanted; by default, those that it has. Missing hints are computed.
         needs: What must be sound: the "hand", also its "rivals", or the "whole" position.
         given: Its description, if it has other blocks than hints.

@@ -72,12 +72,7 @@ def _first_without_rivals(rows: Array) -> int:
 
 def checked_rows(observation: Array, spec: ObservationSpec) -> Array:
     """An observation, or a batch of them, as contiguous rows that are safe to read."""
-    if observation.dtype != np.int16:
-        raise InputError(
-            f"An observation is an int16 array, not {observation.dtype}. "
-            "The single-seat environments' scaled observations are for networks only."
-        )
-    rows = observation.reshape(-1, spec.size)
+    rows = spec.unscaled(observation).reshape(-1, spec.size)
     rows = rows if rows.flags.carray else rows.copy()
     index = _first_impossible(rows, *_bounds(spec))
     if index >= 0:

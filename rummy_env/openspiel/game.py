@@ -70,6 +70,10 @@ class RummyGame(pyspiel.Game):  # type: ignore[misc]
         )
         super().__init__(GAME_TYPE, info, params)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """OpenSpiel's own pickle makes a game without the attributes that `__init__` sets."""
+        return RummyGame, (self.get_parameters(),)
+
     def new_initial_state(self) -> RummyState:
         return RummyState(self)
 

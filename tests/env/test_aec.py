@@ -48,7 +48,7 @@ def test_it_plays_as_one_table_does_and_pays_each_seat_once_as_it_finishes(playe
         rules = any_match(rng, players) if seed % 2 else any_rules(rng, players)
         reward = rng.choice(["settlement", "penalty", "win"])
         game, table = (
-            env(rules, reward=reward),
+            env(rules, reward=reward, end_together=False),
             Tables(1, rules, seed, True, reward, auto_deal=False),
         )
         game.reset(seed=seed)
@@ -83,7 +83,7 @@ def test_it_plays_as_one_table_does_and_pays_each_seat_once_as_it_finishes(playe
 
 @pytest.mark.parametrize("players", range(3, 7))
 def test_every_order_of_drops(players):
-    game = env(players=players, hints=False)
+    game = env(players=players, hints=False, end_together=False)
     for order in itertools.permutations(game.possible_agents):
         game.reset(seed=0)
         paid, prices = {}, {}
@@ -105,7 +105,7 @@ def test_every_order_of_drops(players):
 
 
 def test_in_a_match_a_drop_sits_out_one_deal_and_an_elimination_terminates_at_once():
-    game = env(players=4, match="pool101")
+    game = env(players=4, match="pool101", end_together=False)
     game.reset(seed=0, options={"standing": [0, 85, 0, 120], "deal": {"first": 0}})
     assert game.agents == ["player_0", "player_1", "player_2"]
     game.step(DROP)
@@ -149,8 +149,9 @@ def test_it_is_registered_and_takes_rules_as_keywords():
     assert game.unwrapped.rules == Rules(players=4, first_drop=8)
     assert env(Rules.preset("online"), players=3).rules == Rules.preset("online", players=3)
     game.reset(seed=0)
-    game.step(DROP)
-    assert game.last()[1] == -0.1
+    for _ in range(3):
+        game.step(DROP)
+    assert sorted(game.rewards.values()) == pytest.approx([-0.1, -0.1, -0.1, 0.3])
 
 
 def test_only_the_seat_to_move_has_a_mask_and_all_observations_lie_in_their_spaces():
@@ -190,7 +191,7 @@ def test_an_illegal_action_says_why_and_changes_nothing(rules, moves, why):
 
 
 def test_with_forfeits_the_player_is_out_and_the_others_play_on():
-    game = env(players=3, on_illegal="forfeit", wrong_declaration=120)
+    game = env(players=3, on_illegal="forfeit", wrong_declaration=120, end_together=False)
     game.reset(seed=0, options={"deal": {"hands": [VALID], "first": 0}})
     game.step(action("2S"))
     assert game.last()[1:] == (-1.5, True, False, {"points": 120, "won": False})
@@ -261,8 +262,8 @@ def test_seats_that_end_together_get_the_same_pay_later_and_never_move_again(pla
     for seed in range(12):
         rules = any_match(rng, players) if seed % 2 else any_rules(rng, players)
         reward = rng.choice(["settlement", "penalty", "win"])
-        usual = env(rules, reward=reward)
-        together = env(rules, reward=reward, end_together=True, scaled=True)
+        usual = env(rules, reward=reward, end_together=False)
+        together = env(rules, reward=reward, scaled=True)
         usual.reset(seed=seed), together.reset(seed=seed)
         paid = {}
         for agent in usual.agent_iter():

@@ -281,3 +281,18 @@ def test_resetting_some_rows_leaves_the_others_alone():
     assert np.array_equal(tables.observe([0, 2]).observation, before[[0, 2]])
     tables.reset(rows=[2])
     assert tables.deal_ids.tolist() == [0, 7, 5]
+
+
+def test_the_hands_count_their_seats_as_the_observation_does():
+    tables, rng = Tables(5, [Rules(players=n) for n in range(2, 7)]), np.random.default_rng(0)
+    turn = tables.reset()
+    for _ in range(30):
+        turn = tables.step((turn.action_mask * rng.uniform(1, 2, (5, 57))).argmax(axis=1))
+        seen, hands = layout.fields(turn.observation), tables.hands()
+        assert np.array_equal(hands[:, 0], seen["hand"])
+        assert (seen["known"] <= hands)[seen["status"] == 1].all()
+        for row, mover in enumerate(turn.seat):
+            truth = tables.snapshot(row).hands
+            counts = [np.bincount(hand, minlength=53) for hand in truth[mover:] + truth[:mover]]
+            assert np.array_equal(hands[row, : row + 2], counts) and not hands[row, row + 2 :].any()
+    assert np.array_equal(tables.hands([4, 1], [1, 0])[:, 1], tables.hands([4, 1], [2, 1])[:, 0])

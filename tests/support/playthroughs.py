@@ -61,7 +61,7 @@ def with_current_tables(page):
 
 def playthrough(rules, reward, seed, next_move):
     """What one episode looks like, with digests of all that each seat observes."""
-    game = env(Rules.from_dict(rules), reward=reward)
+    game = env(Rules.from_dict(rules), reward=reward, end_together=False)
     game.reset(seed=seed)
     dealt, moves, rewards = game.snapshot(), [], {}
     digests = {name: hashlib.sha256() for name in ("observations", "hints", "masks")}

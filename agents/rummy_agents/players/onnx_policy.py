@@ -80,7 +80,7 @@ class OnnxPolicy:
         given = layout.spec_of(observation, reads)
         # No compiled code reads a leading part of the rows, so that may be edited freely.
         if given.blocks[: len(reads.blocks)] == reads.blocks:
-            rows = observation[:, : reads.size]
+            rows = given.unscaled(observation)[:, : reads.size]
         else:
             rows = checked_observations(observation, reads, given=given)
         parts = [

@@ -55,7 +55,8 @@ def test_what_is_no_observation_is_refused(name):
     layout.fields(edited)["hand"] = 2
     for observation, mask, message in (
         (turn.observation[:, :100], turn.action_mask, "items"),
-        (turn.observation.astype(float), turn.action_mask, "int16"),
+        (turn.observation.astype(int), turn.action_mask, "int16"),
+        (turn.observation + 0.3, turn.action_mask, "normalised"),
         (turn.observation, turn.action_mask[:, :56], "mask"),
         (turn.observation - 9, turn.action_mask, "outside"),
         (edited, turn.action_mask, "no deal"),

@@ -136,7 +136,7 @@ def test_add_hints_takes_any_batch_shape_and_changes_nothing():
 
 def test_add_hints_refuses_what_is_no_observation():
     good = Tables(1, hints=False).reset().observation[0]
-    for wrong, cause in [(good[1:], "shape"), (good.astype(float), "int16"), (good * 0, "players")]:
+    for wrong, cause in [(good[1:], "shape"), (good.astype(int), "int16"), (good * 0, "players")]:
         with pytest.raises(ValueError, match=cause):
             add_hints(wrong)
     for field, value in [("hand", 2), ("hand", -1), ("wild_rank", 13), ("open_card", 99)]:

@@ -1,5 +1,7 @@
 """The game under OpenSpiel's own tests and algorithms, and beside our environment."""
 
+import copy
+import pickle
 import random
 from collections import Counter
 
@@ -48,7 +50,7 @@ def test_it_passes_through_reshuffles_to_a_showdown_too():
 def test_it_plays_as_the_environment_does_with_the_true_chances(seed):
     rng = random.Random(seed)
     rules = any_rules(rng, 2 + seed % 5, match=None, max_deals=100)
-    ours, state = env(rules, end_together=True), load_game(rules).new_initial_state()
+    ours, state = env(rules), load_game(rules).new_initial_state()
     ours.reset(seed=seed)
     start = ours.snapshot()
     for outcome in (start.first_seat, start.cut_card, *start.open_deck, *sum(start.hands, ())):
@@ -171,3 +173,21 @@ def test_what_cannot_be_played_is_refused():
     with pytest.raises(InputError, match="Chance cannot"):
         state.child(DRAW_CLOSED).apply_action(state.view(0).cut_card)
     assert str(state) == before
+
+
+@pytest.mark.parametrize(
+    "copied", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
+)
+def test_a_copied_game_keeps_its_rules_and_so_does_a_copied_state(copied):
+    def played_out(state):
+        rng = np.random.default_rng(0)
+        while not state.is_terminal():
+            state.apply_action(rng.choice(state.legal_actions()))
+        return state.history(), state.returns()
+
+    game = load_game("online", players=3, first_drop=None, hints=False, reward="win")
+    twin = copied(game)
+    assert (twin.rules, twin.hints, str(twin)) == (game.rules, False, str(game))
+    expected = played_out(game.new_initial_state())
+    assert played_out(twin.new_initial_state()) == expected
+    assert played_out(copied(game.new_initial_state())) == expected

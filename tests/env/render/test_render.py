@@ -114,7 +114,7 @@ def test_the_score_sheet_lists_each_deal_and_who_is_out():
     env = rummy_env.env(players=3, match="pool101", render_mode="ansi")
     standing = {"scores": [90, 10, 0], "deals_played": 4}
     env.reset(seed=0, options={"standing": standing, "deal": {"first": 0}})
-    for action in (DROP, None, DROP):
+    for action in (DROP, DROP):
         env.step(action)
     text = env.render()
     assert "Pool 101, deal 6" in text
