@@ -26,6 +26,7 @@ _LOCK = ".lock"
 _PARTS = "parts"
 _TEMPORARY = re.compile(r"\.[0-9a-f]{32}\.tmp.*")
 _ROW_GROUP = 32_768
+_PLAY_BLOCKS_ALIKE = ("0.1.0",)  # earlier versions whose unfinished runs this one can finish
 
 
 @dataclass(frozen=True)
@@ -179,7 +180,8 @@ class RunFolder:
                 f"{self.path} holds a different run: {difference}. "
                 f"Repeat its settings, remove it, or choose another --out."
             )
-        if not complete and stored.get("package_version") != self.manifest["package_version"]:
+        resumable = (self.manifest["package_version"], *_PLAY_BLOCKS_ALIKE)
+        if not complete and stored.get("package_version") not in resumable:
             raise InputError(
                 f"{self.path} was begun by rummy-env {quote(stored.get('package_version'))}. "
                 "Finish it with that version, or choose another folder."

@@ -56,7 +56,8 @@ def tournament(
         deals: Shuffles for each line-up, by default 1,000. Each is played from every seat.
         precision: The 95% interval to reach, as ±. Play stops once each agent's is at most this,
             or `deals` run out.
-        seed: Decides the cards and the agents' random choices. The default is 0.
+        seed: Decides the cards and the agents' random choices. The default is 13000000013, far
+            from the seeds that people train on.
         players: Seats at the table.
         rules: As for `env`. So `Rules`, a preset's name, a TOML file, or a mapping of fields.
         challenger: An agent to seat at every table. The others are its field.

@@ -17,6 +17,8 @@ from rummy_experiments.runner.entrants import NameIn
 from rummy_experiments.runner.folder import MANIFEST, read_manifest
 from rummy_experiments.tournaments.plan import FORMAT, Names, Plan, make_plan
 
+_FORMER_DEFAULT_SEED = 0
+
 
 class _PlanSettings(TypedDict, total=False):
     """`make_plan` checks the values that Python callers give too."""
@@ -70,15 +72,18 @@ def configure(
     settings |= given
 
     out = None if settings.get("out") is None else _path("out", settings["out"])
+    # A run goes on with the seed and the blocks that it began with, whatever the defaults are now.
+    stored = read_manifest(out, FORMAT) if out is not None and (out / MANIFEST).is_file() else {}
+    if stored.get("seed") == _FORMER_DEFAULT_SEED:
+        settings.setdefault("seed", _FORMER_DEFAULT_SEED)
     plan = make_plan(
         settings["agents"],
         _rules(settings, changes),
         **{name: settings[name] for name in _PlanSettings.__annotations__ if name in settings},
     )
-    if "block_size" not in settings and out is not None and (out / MANIFEST).is_file():
-        # A run goes on with the blocks that it began with, whatever the default has become.
-        stored = read_manifest(out, FORMAT).get("block_size", plan.block_size)
-        plan = dataclasses.replace(plan, block_size=whole_number("block_size", stored, 1))
+    if "block_size" not in settings and "block_size" in stored:
+        size = whole_number("block_size", stored["block_size"], 1)
+        plan = dataclasses.replace(plan, block_size=size)
     cluster = settings.get("cluster")
     if cluster is not None and not (isinstance(cluster, str) and cluster.strip()):
         raise InputError(f"cluster must be a scheduler's address, not {quote(cluster)}.")

@@ -19,6 +19,8 @@ TABLES = ("rows", "moves", "failures", "timings")
 Names = Annotated[list[str], Meta(description='a list of names, as in ["mindist", "random"]')]
 
 DEFAULT_DEALS = 1000
+# Nobody trains on this seed by accident, so a default tournament deals cards that are new to all.
+DEFAULT_SEED = 13_000_000_013
 DEFAULT_MOVE_TIMEOUT = 30.0
 MAX_AGENTS = 64
 # A shuffle's number is its deal id, and training takes the ids from 2**62 up.
@@ -89,7 +91,7 @@ def make_plan(
     rules: Rules,
     *,
     deals: int | None = None,
-    seed: int = 0,
+    seed: int = DEFAULT_SEED,
     challenger: Any = None,
     lineups: Sequence[Sequence[str]] | None = None,
     precision: float | None = None,

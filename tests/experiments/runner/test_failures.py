@@ -14,7 +14,7 @@ from support import ROOT, SUPPORT
 from support.bots import Faulty, FaultyBatch, Plain
 from support.tournaments import BOTS, cli, cli_json, command_bot
 
-SHORT = {"deals": 3, "max_turns": 3, "move_timeout": 0.4, "table": "rows"}
+SHORT = {"deals": 3, "seed": 0, "max_turns": 3, "move_timeout": 0.4, "table": "rows"}
 
 
 @pytest.fixture(autouse=True)

@@ -299,6 +299,8 @@ def test_an_unfinished_run_of_another_release_is_not_continued(tmp_path):
     older = manifest | {"complete": False, "package_version": "0.0.1"}
     (tmp_path / "manifest.json").write_text(json.dumps(older))
     assert "0.0.1" in cli(*SMALL, "--out", tmp_path).stderr
+    (tmp_path / "manifest.json").write_text(json.dumps(older | {"package_version": "0.1.0"}))
+    assert cli(*SMALL, "--out", tmp_path).exit_code == 0  # which played its blocks alike
 
 
 def test_a_mistyped_agent_leaves_the_folder_free(tmp_path):
