@@ -41,7 +41,7 @@ class Policy(Protocol):
 DropRule = Callable[[Array], Array]  # observations before the draw -> whether to drop
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # hashed by identity, so that any agent can be a mapping's key
 class Agent:
     """A player as `load` returns it. It has either a `policy` or a `strategy`."""
 

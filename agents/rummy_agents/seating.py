@@ -70,20 +70,12 @@ class Seating:
         on_error: str = "raise",
         guard: Callable[..., Any] | None = None,
     ) -> None:
-        self.agents = [load(agent) for agent in agents]
-        seats, shape = as_array("The line-up", lineup), (len(tables), tables.players)
-        known = seats.dtype.kind in "iu" and np.all((seats >= NOBODY) & (seats < len(agents)))
-        if seats.shape not in (shape, shape[1:]) or not known:
-            raise InputError(f"The line-up must have shape {shape} and hold indexes of agents.")
-        self.lineup = np.broadcast_to(seats, shape).astype(np.int64)
-        self.failures: list[AgentError] = []
-        self.seconds = np.zeros(len(agents))
-        self.decisions = np.zeros(len(agents), np.int64)
         self._tables = tables
+        self.reseat(agents, lineup)
+        self.failures: list[AgentError] = []
         self.use_rng(rng)
         self._guard: Callable[..., Any] = guard or _call
         self._forfeits = one_of("on_error", on_error, ("raise", "forfeit")) == "forfeit"
-        self._has_strategies = any(agent.strategy for agent in self.agents)
         self._deal_ids = tables.deal_ids
         # By row, then seat. A seat is missing if its strategy failed to start.
         self._strategies: dict[int, dict[int, Strategy]] = {}
@@ -92,6 +84,18 @@ class Seating:
         vars(self).update(state)
         if "_users_rng" not in state:  # as the first release pickled it
             self.use_rng(self._rng)
+
+    def reseat(self, agents: Sequence[AgentLike], lineup: ArrayLike) -> None:
+        """Replace the agents and the line-up. A strategy in mid-deal must keep its seat."""
+        loaded = [load(agent) for agent in agents]
+        seats, shape = as_array("The line-up", lineup), (len(self._tables), self._tables.players)
+        known = seats.dtype.kind in "iu" and np.all((seats >= NOBODY) & (seats < len(agents)))
+        if seats.shape not in (shape, shape[1:]) or not known:
+            raise InputError(f"The line-up must have shape {shape} and hold indexes of agents.")
+        self.agents, self.lineup = loaded, np.broadcast_to(seats, shape).astype(np.int64)
+        self.seconds = np.zeros(len(agents))
+        self.decisions = np.zeros(len(agents), np.int64)
+        self._has_strategies, self._unhinted = any(agent.strategy for agent in loaded), None
 
     def step(self, turn: Turn, rows: ArrayLike | None = None) -> Turn:
         """One move at each of the turn's tables."""

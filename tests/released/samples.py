@@ -17,7 +17,6 @@ import sys
 from functools import partial
 from pathlib import Path
 
-import gymnasium
 import numpy as np
 
 import rummy_agents
@@ -25,7 +24,6 @@ import rummy_env
 from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, Record, Rules, Tables, View
 from rummy_env.render import render_text
 
-GYM_ID = "rummy_agents:IndianRummy-v0"
 DROPPERS = ["expert:drop=short", "expert:drop=fitted", "mindist:drop=thumb"]
 SEARCH = "search:rollouts=16"  # in the release, and so in its pickles, that is search-v0
 AGENTS = [
@@ -99,24 +97,6 @@ def run_tables(tables, turn, steps):
         turn = tables.step(fixed(turn.action_mask, step))
         seen.append(read_turn(turn))
     return [seen, tables.deal_ids]
-
-
-def run_gym(env, steps):
-    seen = []
-    for step in range(steps):
-        *given, info = env.step(fixed(env.unwrapped.action_masks(), step))
-        seen.append([*given, read_info(info)])
-        if np.ndim(given[2]) == 0 and given[2]:
-            break
-    return seen
-
-
-def run_sb3(env, steps):
-    seen = []
-    for step in range(steps):
-        *given, infos = env.step(fixed(env.action_masks(), step))
-        seen.append([*given, [read_info(info) for info in infos]])
-    return seen
 
 
 def make_aec(steps=7, options=None, **rules):
@@ -208,42 +188,6 @@ def play_seating(both):
         yield stage, [[outcome[name] for name in OUTCOME.split()], seating.decisions]
 
 
-def make_gym(opponents, **options):
-    for seed in range(100):  # until no drop has ended the deal early
-        env = gymnasium.make(GYM_ID, opponents=opponents, **options)
-        env.reset(seed=seed)
-        if not run_gym(env, 3)[-1][2]:
-            return env
-    raise AssertionError("No deal lasted.")
-
-
-def make_vector(**options):
-    env = gymnasium.make_vec(GYM_ID, 4, opponents=["mindist", *DROPPERS], max_turns=8, **options)
-    env.reset(seed=6)
-    run_gym(env, 3)
-    return env
-
-
-def play_gym(env):
-    yield "played on", run_gym(env, 40)
-    observation, info = env.reset()
-    yield "after a reset", [observation, read_info(info), run_gym(env, 20)]
-    observation, info = env.reset(seed=7)
-    yield "after a seeded reset", [observation, read_info(info), run_gym(env, 6)]
-
-
-def make_sb3():
-    env = rummy_agents.make_vec_env(4, opponents=["mindist", *DROPPERS], seed=8, max_turns=8)
-    env.reset()
-    run_sb3(env, 3)
-    return env
-
-
-def play_sb3(env):
-    yield "played on", run_sb3(env, 40)
-    yield "after a reset", [env.reset(), run_sb3(env, 20)]
-
-
 def play_agent(agent):
     tables, rng = Tables(24, Rules(players=3), seed=9), np.random.default_rng(9)
     turn, seen = tables.reset(), []
@@ -270,14 +214,6 @@ SAMPLES = {
     "record": (lambda: make_pool().record().named(["a", "b", "c"]), play_record),
     "rules": (lambda: Rules.preset("online", players=4, match="pool101"), play_rules),
     "seating": (make_seating, play_seating),
-    **{
-        f"gym-{slug(name)}": (partial(make_gym, name), play_gym)
-        for name in ("mindist", *DROPPERS, SEARCH)
-    },
-    "gym-pool": (partial(make_gym, DROPPERS, players=3, match="pool101"), play_gym),
-    "vector": (make_vector, play_gym),
-    "vector-same-step": (partial(make_vector, autoreset_mode="SameStep", players=3), play_gym),
-    "sb3": (make_sb3, play_sb3),
     **{f"agent-{slug(name)}": (partial(rummy_agents.load, name), play_agent) for name in AGENTS},
     "agent-policy": (lambda: rummy_agents.load("policy.onnx"), play_agent),
 }

@@ -1,5 +1,7 @@
 """Tables at which seat 0 is the learner's, and agents play all moves in between."""
 
+import math
+import numbers
 import time
 import warnings
 from collections.abc import Mapping, Sequence
@@ -8,12 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from rummy_agents.loading import AgentLike
+from rummy_agents.agent import Agent
+from rummy_agents.loading import AgentLike, load
 from rummy_agents.seating import NOBODY, Seating
-from rummy_env import DealResult, InputError, Rules, Status, Tables, Turn
+from rummy_env import DRAW_CLOSED, DealResult, InputError, Rules, Status, Tables, Turn
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.aec import final_info, observation_box
-from rummy_env.checks import warn_of_unknown, whole_number
+from rummy_env.checks import warn_of_unknown, whole_number, whole_numbers
 from rummy_env.errors import InputWarning
 from rummy_env.lowlevel import Array
 
@@ -28,6 +31,28 @@ _ILLEGAL = (
 )
 
 Options = Mapping[str, Any] | None
+Opponents = AgentLike | Sequence[AgentLike] | Mapping[AgentLike, float]
+
+
+def weighted_agents(opponents: Opponents) -> dict[Agent, float]:
+    """One agent, a list of them, or a mapping to their weights, loaded. None has a weight of 0."""
+    if isinstance(opponents, Mapping):
+        pairs = list(opponents.items())
+    else:
+        listed = opponents if isinstance(opponents, list | tuple) else [opponents]
+        pairs = [(each, 1.0) for each in listed]
+    weights: dict[Agent, float] = {}
+    for name, weight in pairs:
+        agent = load(name)
+        if not isinstance(weight, numbers.Real) or not 0 <= float(weight) < math.inf:
+            raise InputError(
+                f"The weight of {agent.label} must be a number of at least 0, not {weight!r:.60}."
+            )
+        if weight:
+            weights[agent] = weights.get(agent, 0.0) + float(weight)
+    if not weights:
+        raise InputError("opponents must name at least one agent, with a weight above 0.")
+    return weights
 
 
 class Opening(NamedTuple):
@@ -63,13 +88,17 @@ class Clock:
 class LearnerTables:
     """`observation` and `mask` always hold the learner's position at each table.
 
-    Each episode draws its opponents, seat by seat, from `opponents` by its table's `weights`.
+    Each episode draws its opponents, seat by seat, by its table's row of `weights`.
+
+    A deal can end before the learner's first move, as when its only opponent drops. Leaving such
+    deals out would bias the mean return. So each is an episode of one step, in which the learner
+    sees the finished table, its only legal action is to draw, and that step pays it.
     """
 
     def __init__(
         self,
         n: int,
-        opponents: AgentLike | Sequence[AgentLike],
+        opponents: Opponents,
         rules: Rules | Sequence[Rules],
         hints: bool,
         reward: str,
@@ -88,17 +117,17 @@ class LearnerTables:
             threads=threads,
             history=history,
         )
-        pool = list(opponents) if isinstance(opponents, list | tuple) else [opponents]
-        if not pool:
-            raise InputError("opponents must name at least one agent.")
-        self._rng = np.random.default_rng()
-        self.seating = Seating(self.tables, pool, np.full(self.tables.players, NOBODY), self._rng)
-        self.seating.spare_hints()
-        self.weights = np.ones((n, len(pool)))
         self.rows = np.arange(n)
+        self._rng = np.random.default_rng()
+        self._draws = [self._rng] * n  # by table: what draws its opponents
+        self._strides = np.full(n, n)  # by table: from one episode's deal id to the next
+        self.seating = Seating(self.tables, [], np.full(self.tables.players, NOBODY), self._rng)
+        self.set_opponents(opponents)
         self.observation = np.zeros((n, self.tables.observation_spec.size), np.int16)
         self.mask = np.zeros((n, ACTION_COUNT), np.int8)
-        # Episodes that ended before the learner's first move, on the way to the current one.
+        # Where the episode is over before the learner's first move, and how it ended.
+        self.is_forced, self._forced_outcomes = np.zeros(n, bool), dict[int, Array]()
+        # Scripted deals that were dealt again, and what they would have paid.
         self.walkovers, self.walkover_reward = np.zeros(n, np.int64), np.zeros(n)
         self.illegal = self.rows[:0]  # the tables where the learner's last action forfeited a deal
         self.keeps_sheets = False  # only rendering reads them
@@ -107,11 +136,18 @@ class LearnerTables:
         self.clock = Clock()  # includes the opponents' `seating.seconds`
         self.started = False
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if "sheets" not in state:  # as the first release pickled it
-            self.illegal, self.keeps_sheets, self.sheets = self.rows[:0], False, {}
-            self._deals_ended, self._has_warned = np.zeros_like(self.rows), False
+    def set_opponents(self, opponents: Opponents) -> None:
+        """From each table's next episode. Those who are playing finish their episodes."""
+        self.opponents, seating = weighted_agents(opponents), self.seating
+        agents = list(self.opponents)
+        moved_to = np.full(len(seating.agents) + 1, NOBODY)  # the last entry is for NOBODY
+        for index in np.unique(seating.lineup[seating.lineup != NOBODY]):
+            if seating.agents[index] not in agents:
+                agents.append(seating.agents[index])
+            moved_to[index] = agents.index(seating.agents[index])
+        seating.reseat(agents, moved_to[seating.lineup])
+        seating.spare_hints()
+        self.weights = np.tile(list(self.opponents.values()), (len(self.rows), 1))
 
     def reset(
         self,
@@ -121,35 +157,46 @@ class LearnerTables:
     ) -> None:
         """Start an episode at every table, or at `rows`. Options are a `deal` and a `standing`.
 
-        `seed` and `options` are for all tables, or are lists with an entry for each.
+        `seed` and `options` are for all tables, or are lists with an entry for each. One seed
+        gives each table its own deals. A table's own seed gives it what it would give it alone.
         """
         rows = self.rows if rows is None else rows
-        whole = len(rows) == len(self.rows)
-        if not whole and not self.started:
+        if len(rows) < len(self.rows) and not self.started:
             raise InputError("Reset every environment once, before resetting only some.")
         seeds = self._by_table("seeds", seed)
         seeds = [each if each is None else whole_number("The seed", each, 0) for each in seeds]
+        is_shared = not isinstance(seed, list | tuple)
         if None in seeds and not self.started:
-            spare = int(self._rng.integers(2**63))
-            seeds = [spare if each is None else each for each in seeds]
+            spare = int(self._rng.integers(2**62))
+            spares = [spare if is_shared else spare + row for row in range(len(seeds))]
+            seeds = [spares[row] if each is None else each for row, each in enumerate(seeds)]
         openings = [self._opening(*each) for each in enumerate(self._by_table("options", options))]
 
-        following = self.tables.deal_ids + len(self.rows)
-        ids = np.where([each is None for each in seeds], following, FIRST_DEAL_ID + self.rows)
-        one_seed = whole and len(set(seeds)) == 1
-        if one_seed or not self.started:
+        ids = self.tables.deal_ids + self._strides
+        if seeded := [row for row in rows.tolist() if seeds[row] is not None]:
+            ids[seeded] = FIRST_DEAL_ID + (self.rows[seeded] if is_shared else 0)
+            self._strides[seeded] = len(self.rows) if is_shared else 1
+            self._seed_agents({row: seeds[row] for row in seeded}, is_shared)
+        if not self.started:
             self.tables.reset(ids, seed=seeds[0])
+        if is_shared:
+            self.tables.reset(ids[rows], seed=seeds[0], rows=rows)
         for row in rows.tolist():
-            if not one_seed or any(option is not None for option in openings[row]):
-                deal_id = ids[row] if whole or seeds[row] is not None else None
-                self._deal(row, deal_id, seeds[row], openings[row])
-        if given := [seeds[row] for row in rows.tolist() if seeds[row] is not None]:
-            self._rng.bit_generator.state = np.random.default_rng(given[0]).bit_generator.state
-            self.seating.use_rng(self._rng)
+            if not is_shared or any(option is not None for option in openings[row]):
+                self._deal(row, ids[row], seeds[row], openings[row])
         self.started = False
         with self.clock:
             self._open(rows, self.tables.observe(rows), openings)
         self.started = True
+
+    def _seed_agents(self, seeds: dict[int, int], is_shared: bool) -> None:
+        """Seed the draw of each table's opponents, and the one source of their random moves."""
+        first = next(iter(seeds.values()))
+        shared = np.random.default_rng([first, 1])
+        for row, seed in seeds.items():
+            self._draws[row] = shared if is_shared else np.random.default_rng([seed, 1])
+        self._rng = np.random.default_rng(first)
+        self.seating.use_rng(self._rng)
 
     def observation_space(self) -> spaces.Box:
         rules = map(self.tables.rules, range(len(self.tables)))
@@ -163,18 +210,24 @@ class LearnerTables:
         """Start the next episode at these tables."""
         if len(rows):
             with self.clock:
-                self._open(rows, self.tables.redeal(rows))
+                self._open(rows, self.tables.redeal(rows, self._next_ids(rows)))
 
     def step(self, actions: Any, rows: Array | None = None) -> Ended:
         """Play the learner's actions, then the opponents' until it is to move again or is done."""
         if not self.started:
             raise InputError("The game has not been dealt: call reset() first.")
         rows = self.rows if rows is None else rows
+        actions, is_forced = whole_numbers("actions", actions, len(rows)), self.is_forced[rows]
+        forced, rows = rows[is_forced], rows[~is_forced]
         with self.clock:
             self.seating.begin(rows)
-            turn = self.seating.play(actions, rows)
+            turn = self.seating.play(actions[~is_forced], rows)
             self.illegal = rows[turn.outcome["status"][:, LEARNER] == Status.FORFEIT]
             ended = self._play_opponents(rows, turn)
+        if len(forced):
+            waiting = np.array([self._forced_outcomes.pop(row) for row in forced.tolist()])
+            ended = Ended(np.r_[ended.rows, forced], np.concatenate([ended.outcomes, waiting]))
+            self.is_forced[forced] = False
         if not self._has_warned and len(self.illegal):
             self._has_warned = True
             warnings.warn(_ILLEGAL, InputWarning, stacklevel=3)
@@ -187,8 +240,14 @@ class LearnerTables:
             self.observation[rows] = self.tables.observe(rows, rows * 0 + LEARNER).observation
 
     def final_infos(self, ended: Ended) -> list[dict[str, Any]]:
-        pairs = zip(ended.rows.tolist(), ended.outcomes, strict=True)
-        return [final_info(outcome, LEARNER, self.tables.rules(row)) for row, outcome in pairs]
+        """What the learner is told as each episode ends. Call it before `restart`."""
+        infos = []
+        for row, outcome in zip(ended.rows.tolist(), ended.outcomes, strict=True):
+            rules = self.tables.rules(row)
+            met = self.seating.lineup[row, 1 : rules.players].tolist()
+            labels = tuple(self.seating.agents[index].label for index in met)
+            infos.append(final_info(outcome, LEARNER, rules) | {"opponents": labels})
+        return infos
 
     def _by_table(self, name: str, given: Any) -> list[Any]:
         if not isinstance(given, list | tuple):
@@ -210,49 +269,55 @@ class LearnerTables:
             raise InputError("The learner has seat 0, which this standing has out of the match.")
         return opening
 
-    def _deal(self, row: int, deal_id: int | None, seed: int | None, opening: Opening) -> None:
-        ids = None if deal_id is None else [deal_id]
-        self.tables.reset(ids, seed=seed, deal=opening.deal, standing=opening.standing, rows=[row])
+    def _next_ids(self, rows: Array) -> Array:
+        return np.asarray(self.tables.deal_ids[rows] + self._strides[rows])
+
+    def _deal(self, row: int, deal_id: int, seed: int | None, opening: Opening) -> None:
+        deal, standing = opening
+        self.tables.reset([deal_id], seed=seed, deal=deal, standing=standing, rows=[row])
 
     def _open(self, rows: Array, turn: Turn, openings: Sequence[Opening] = ()) -> None:
         """Play up to the learner's first move. A scripted deal is dealt until it has one there."""
         self.walkovers[rows], self.walkover_reward[rows] = 0, 0.0
         scripted = [row for row, opening in enumerate(openings) if opening.deal]
         for _ in range(MAX_WALKOVERS):
-            self.seating.abandon(rows)
-            self.seating.lineup[rows, 1:] = self._draw_opponents(rows)
-            self._deals_ended[rows] = 0
-            for row in rows.tolist() if self.keeps_sheets else ():
-                self.sheets[row] = []
-            ended = self._play_opponents(rows, turn)
-            self.walkovers[ended.rows] += 1
-            self.walkover_reward[ended.rows] += ended.rewards
+            ended = self._seat_opponents(rows, turn)
             # In a match, the scripted deal can end while the episode goes on.
             scripted = [row for row in scripted if self._deals_ended[row] and row in rows]
-            rows = np.union1d(ended.rows, scripted) if scripted else ended.rows
-            if not len(rows):
+            if not scripted:
                 return
-            turn = self.tables.redeal(rows)
-            for row in scripted:
-                self._deal(row, self.tables.deal_ids[row], None, openings[row])
-            turn = self.tables.observe(rows) if scripted else turn
-        cause = " An opponent always drops this scripted deal: put the learner first." * bool(
-            scripted
-        )
+            rows, skipped = np.array(scripted), np.isin(ended.rows, scripted)
+            self.walkovers[rows] += 1
+            self.walkover_reward[ended.rows[skipped]] += ended.rewards[skipped]
+            for row, deal_id in zip(scripted, self._next_ids(rows), strict=True):
+                self._deal(row, deal_id, None, openings[row])
+            turn = self.tables.observe(rows)
         raise InputError(
-            f"{MAX_WALKOVERS} episodes in a row ended before the learner could move.{cause}"
+            f"{MAX_WALKOVERS} episodes in a row ended before the learner could move. "
+            "An opponent always drops this scripted deal: put the learner first."
         )
+
+    def _seat_opponents(self, rows: Array, turn: Turn) -> Ended:
+        """Draw the opponents of new episodes, and let them make any moves before the learner's."""
+        self.seating.abandon(rows)
+        ends = self.weights[rows, None].cumsum(axis=2)
+        shape = self.tables.players - 1, 1
+        uniform = np.array([self._draws[row].random(shape) for row in rows.tolist()])
+        self.seating.lineup[rows, 1:] = (ends / ends[..., -1:] <= uniform).sum(axis=2)
+        self._deals_ended[rows], self.is_forced[rows] = 0, False
+        for row in rows.tolist() if self.keeps_sheets else ():
+            self.sheets[row] = []
+        ended = self._play_opponents(rows, turn)
+        self.is_forced[ended.rows] = True
+        self._forced_outcomes |= zip(ended.rows.tolist(), ended.outcomes, strict=True)
+        self.show_ending(ended.rows)
+        self.mask[ended.rows] = np.arange(ACTION_COUNT) == DRAW_CLOSED
+        return ended
 
     def _note_deals(self, rows: Array, turn: Turn) -> None:
         self._deals_ended[rows] += turn.deal_done
         for at in np.flatnonzero(turn.deal_done).tolist() if self.keeps_sheets else ():
             self.sheets[int(rows[at])].append(turn.result(at))
-
-    def _draw_opponents(self, rows: Array) -> Array:
-        ends = self.weights[rows, None].cumsum(axis=2)
-        luck = self._rng.random((len(rows), self.tables.players - 1, 1))
-        drawn: Array = (ends / ends[..., -1:] <= luck).sum(axis=2)
-        return drawn
 
     def _play_opponents(self, rows: Array, turn: Turn) -> Ended:
         ended_rows, outcomes = [rows[:0]], [turn.outcome[:0]]
@@ -274,3 +339,18 @@ class LearnerTables:
         if len(outcomes) <= 2:  # NumPy is slow to join records
             return Ended(ended_rows[-1], outcomes[-1])
         return Ended(np.concatenate(ended_rows), np.concatenate(outcomes))
+
+
+class HasOpponents:
+    """What the three environments offer alike."""
+
+    _core: LearnerTables
+
+    @property
+    def opponents(self) -> dict[Agent, float]:
+        """The agents that new episodes draw their opponents from, with their weights."""
+        return dict(self._core.opponents)
+
+    def set_opponents(self, opponents: Opponents) -> None:
+        """Meet other opponents from the next episode on. It takes what `opponents=` takes."""
+        self._core.set_opponents(opponents)

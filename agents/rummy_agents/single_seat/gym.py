@@ -3,10 +3,9 @@
 `np_random_seed` deals the same cards again, and an `np_random` that the caller assigns decides
 them. The vector environment's `reset` also takes a list of seeds, or the option `reset_mask`. A
 scripted deal that ends before the learner's first move is dealt again, with its other cards
-shuffled anew.
+shuffled anew, and `info["walkovers"]` counts how often.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
@@ -15,8 +14,7 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from rummy_agents.loading import AgentLike
-from rummy_agents.single_seat.core import LEARNER, LearnerTables
+from rummy_agents.single_seat.core import LEARNER, HasOpponents, LearnerTables, Opponents
 from rummy_env import InputError, View
 from rummy_env.actions import ACTION_COUNT, as_action
 from rummy_env.aec import RENDER_MODES, rendered
@@ -34,7 +32,6 @@ def _seed_for(env: Any, seed: Any) -> Any:
     It makes the cards follow the environment's `np_random`, however that was seeded.
     """
     generator = env.np_random
-    followed = getattr(env, "_followed", generator)  # the first release's pickles lack it
     if seed is None and env.np_random_seed == _SET_BY_HAND:
         entropy = getattr(generator.bit_generator.seed_seq, "entropy", None)
         state = repr(generator.bit_generator.state)
@@ -42,17 +39,18 @@ def _seed_for(env: Any, seed: Any) -> Any:
         # An unused default_rng(5) deals as reset(seed=5) does.
         unused = np.random.default_rng(entropy) if type(entropy) is int else None
         seed = entropy if unused and state == repr(unused.bit_generator.state) else drawn
-    elif seed is None and generator is not followed:
+    elif seed is None and generator is not env._followed:
         seed = env.np_random_seed
     env._followed = generator
     return seed
 
 
-class SingleSeatEnv(gymnasium.Env[Array, Any]):
+class SingleSeatEnv(HasOpponents, gymnasium.Env[Array, Any]):
     """One seat, against agents. An episode ends with the deal or match, or when the learner is out.
 
     Args:
-        opponents: An agent, or a list from which each seat is filled at random for each episode.
+        opponents: An agent, a list of them, or a mapping from agents to weights. Each seat of each
+            episode draws one. A MaskablePPO model is an agent too.
         rules: `Rules`, a preset's name or a TOML file. Any of their fields also works as a keyword.
         hints: Whether observations carry the solver's hints.
         reward: "settlement", "penalty" or "win".
@@ -65,7 +63,7 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
 
     def __init__(
         self,
-        opponents: AgentLike | Sequence[AgentLike] = "mindist",
+        opponents: Opponents = "mindist",
         rules: RulesLike = None,
         hints: bool = True,
         reward: str = "settlement",
@@ -127,7 +125,7 @@ class SingleSeatEnv(gymnasium.Env[Array, Any]):
         return self._core.scaled(0)
 
 
-class SingleSeatVectorEnv(VectorEnv[Array, Array, Array]):
+class SingleSeatVectorEnv(HasOpponents, VectorEnv[Array, Array, Array]):
     """`num_envs` seats on one batched engine. The arguments are those of `SingleSeatEnv`.
 
     `autoreset_mode` is Gymnasium's "NextStep" or "SameStep", and `threads` that of `Tables`.
@@ -136,7 +134,7 @@ class SingleSeatVectorEnv(VectorEnv[Array, Array, Array]):
     def __init__(
         self,
         num_envs: int = 1,
-        opponents: AgentLike | Sequence[AgentLike] = "mindist",
+        opponents: Opponents = "mindist",
         rules: RulesLike = None,
         hints: bool = True,
         reward: str = "settlement",

@@ -137,7 +137,7 @@ def test_a_loaded_agent_plays_in_a_spawned_vector_environment(tmp_path):
         "rummy_agents:IndianRummy-v0", 1, "async", {"context": "spawn"}, opponents=agent
     )
     try:
-        env.reset(seed=0)
+        env.reset(seed=0, options={"deal": {"first": 0}})
         masks = env.step([53])[-1]["action_mask"]
         assert env.step(masks.argmax(axis=1))[1] == 0.25  # it dropped
     finally:

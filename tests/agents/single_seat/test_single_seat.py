@@ -16,6 +16,7 @@ from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor
 
 import rummy_agents
 import rummy_env
+from rummy_agents.single_seat.core import FIRST_DEAL_ID
 from rummy_env import DRAW_CLOSED, DROP, Rules, layout, parse_cards
 
 NAME = "rummy_agents:IndianRummy-v0"
@@ -84,11 +85,94 @@ def test_an_illegal_action_forfeits_or_is_refused():
     assert not env.step(DRAW_CLOSED)[2]
 
 
-def test_walkovers_are_reported():
-    env = gymnasium.make(NAME, opponents=Dropper)
-    infos = [env.reset(seed=seed)[1] for seed in range(30)]
-    assert 10 < sum(info["walkovers"] for info in infos) < 60
-    assert all(info["walkover_reward"] == info["walkovers"] * 0.25 for info in infos)
+def test_a_deal_that_ends_before_the_learner_moves_is_an_episode_of_one_step():
+    env, forced = gymnasium.make(NAME, opponents=Dropper, on_illegal="raise"), 0
+    for seed in range(30):
+        observation, info = env.reset(seed=seed)
+        assert observation in env.observation_space and not info["walkovers"]
+        if not info["action_mask"][DROP]:
+            forced += 1
+            assert np.flatnonzero(info["action_mask"]).tolist() == [DRAW_CLOSED]
+            _, reward, done, _, info = env.step(DRAW_CLOSED)
+            assert (reward, done, info["won"], info["opponents"]) == (
+                0.25,
+                True,
+                True,
+                ("Dropper",),
+            )
+    assert 8 < forced < 22
+
+
+def sb3_returns(agent, count, **options):
+    env, rng, returns = rummy_agents.make_vec_env(8, seed=3, **options), np.random.default_rng(), {}
+    seen = env.reset()
+    while min(len(returns.get(row, ())) for row in range(8)) < count:
+        seen, _, dones, infos = env.step(agent.act(seen, env.action_masks(), rng))
+        for row in np.flatnonzero(dones):
+            returns.setdefault(row, []).append(infos[row]["episode"]["r"])
+    return returns
+
+
+def vector_returns(agent, count, **options):
+    env, rng, returns = gymnasium.make_vec(NAME, 8, **options), np.random.default_rng(), {}
+    seen, info = env.reset(seed=3)
+    while min(len(returns.get(row, ())) for row in range(8)) < count:
+        seen, rewards, dones, _, info = env.step(agent.act(seen, info["action_mask"], rng))
+        for row in np.flatnonzero(dones):
+            returns.setdefault(row, []).append(rewards[row])
+    return returns
+
+
+@pytest.mark.parametrize("rules", [{}, {"players": 3}, {"match": "pool21"}])
+@pytest.mark.parametrize("returns_of", [sb3_returns, vector_returns])
+def test_the_returns_are_those_of_every_deal_played_out(returns_of, rules):
+    agent, rival = rummy_agents.load("mindist"), "mindist:drop=thumb"
+    returns = returns_of(agent, 20, opponents=rival, **rules)
+    tables = rummy_env.Tables(160, Rules(**rules), seed=3, auto_deal=False)
+    turn = tables.reset(FIRST_DEAL_ID + np.arange(160))
+    lineup, rng = [0] + [1] * (tables.players - 1), np.random.default_rng()
+    outcomes = rummy_agents.Seating(tables, [agent, rival], lineup, rng).play_out(turn)
+    assert (outcomes["turns"][:, 0] == 0).any()
+    by_episode = np.transpose([returns[row][:20] for row in range(8)]).ravel()
+    assert np.allclose(by_episode, outcomes["reward"][:, 0], atol=1e-6)
+
+
+def met_after_dropping(env):
+    return [info["opponents"] for info in env.step(np.full(env.num_envs, DROP))[-1]]
+
+
+def test_opponents_are_met_by_their_weights_and_named():
+    weights = {"mindist": 1, "minscore": 3, "random": 0}
+    env = rummy_agents.make_vec_env(400, opponents=weights, players=4, seed=0)
+    env.reset()
+    met = np.array(met_after_dropping(env))
+    assert met.shape == (400, 3) and set(met.ravel()) == {"mindist", "minscore"}
+    assert (met == "minscore").mean() == pytest.approx(0.75, abs=0.04)
+    for wrong in ({}, [], {"mindist": 0}, {"mindist": -1}, {"mindist": "2"}, {"mindist": np.nan}):
+        with pytest.raises(ValueError, match="weight"):
+            env.set_opponents(wrong)
+    assert [agent.label for agent in env.opponents] == ["mindist", "minscore"]
+
+
+class Counter(rummy_agents.Strategy):
+    """Fails if its instance is lost or replaced in mid-deal."""
+
+    moves = 0
+
+    def choose(self, view):
+        assert self.moves // 2 == view.turns[view.seat] - view.phase
+        self.moves += 1
+        return view.legal_actions[0]
+
+
+def test_new_opponents_come_with_the_next_episode():
+    env = rummy_agents.make_vec_env(6, opponents=Counter, seed=0)
+    env.reset()
+    for name in ("random", "random", "minscore", "mindist"):
+        env.set_opponents([name])
+        env.step(first_legal(env.action_masks()))
+    assert met_after_dropping(env) == [("Counter",)] * 6
+    assert met_after_dropping(env) == [("mindist",)] * 6
 
 
 def test_a_copy_plays_on_identically():
@@ -177,12 +261,18 @@ def test_a_reset_mask_resets_only_those_tables():
         env.reset(options={"reset_mask": np.array([1, 0, 0])})
 
 
-def test_a_list_of_seeds_seeds_each_table():
-    env = gymnasium.make_vec(NAME, 2)
-    mixed = env.reset(seed=[3, 4])[0]
-    assert (mixed[0] == env.reset(seed=3)[0][0]).all() and (
-        mixed[1] == env.reset(seed=4)[0][1]
-    ).all()
+@pytest.mark.parametrize("seeds", [[5, 5, 5], [3, 4, 9]])
+def test_a_list_of_seeds_gives_what_gymnasiums_own_vector_environment_does(seeds):
+    options = {"opponents": ["mindist", "expert"], "players": 3, "max_turns": 2}
+    modes = "vector_entry_point", "sync"
+    ours, theirs = (gymnasium.make_vec(NAME, 3, mode, **options) for mode in modes)
+    for seed in (seeds, None, [None, 7, None]):
+        (seen, info), (expected, _) = ours.reset(seed=seed), theirs.reset(seed=seed)
+        assert np.array_equal(seen, expected)
+        for _ in range(25):
+            actions = first_legal(info["action_mask"])
+            (*step, info), (*expected, _) = ours.step(actions), theirs.step(actions)
+            assert all(map(np.array_equal, step, expected))
 
 
 def test_each_table_gets_its_own_options():
@@ -196,9 +286,13 @@ def test_each_table_gets_its_own_options():
 @pytest.mark.parametrize("match", [None, "pool101"])
 def test_a_scripted_hand_is_kept_when_the_opponent_drops_first(match):
     env = gymnasium.make(NAME, opponents=Dropper, match=match)
+    skipped = 0
     for seed in range(8):
-        observation, _ = env.reset(seed=seed, options={"deal": {"hands": [HAND]}})
-        assert hand_in(observation) == sorted(parse_cards(HAND))
+        observation, info = env.reset(seed=seed, options={"deal": {"hands": [HAND]}})
+        assert hand_in(observation) == sorted(parse_cards(HAND)) and info["action_mask"][DROP]
+        assert info["walkover_reward"] == (0 if match else info["walkovers"] * 0.25)
+        skipped += info["walkovers"]
+    assert skipped
     with pytest.raises(ValueError, match="always drops this scripted deal"):
         env.reset(options={"deal": {"hands": [HAND], "first": 1}})
 
