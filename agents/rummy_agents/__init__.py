@@ -73,16 +73,21 @@ def train(
     return api.train(out, recipe, settings, workers, device, threads, report)
 
 
-def load_network(name: str | os.PathLike[str] = "ppo-v0") -> Any:
-    """The built-in network as a torch module, with the weights of "ppo-v0", a policy file or a run.
+def load_network(name: str | os.PathLike[str] = "ppo-v0", network: type | str | None = None) -> Any:
+    """A trained network as a torch module, from float32 counts (n, size) to logits (n, 57).
 
-    It takes observations as float32 counts (n, size), and gives the logits (n, 57).
+    For a run of your own network, the result's `module` is that network, with its weights. Making
+    it runs the Python file that the run names, so open only runs that you trust.
+
+    Args:
+        name: "ppo-v0", a run's folder, or a policy file of the built-in network.
+        network: Your network's class or FILE.py:CLASS, if it is no longer where the run names it.
     """
     for module in ("torch", "onnx"):
         require_extra(module, "train")
     from rummy_agents.training import pretrained
 
-    return pretrained.load_network(os.fspath(name))
+    return pretrained.load_network(os.fspath(name), network)
 
 
 def export(
@@ -90,7 +95,7 @@ def export(
     path: str | os.PathLike[str],
     *,
     hints: bool | None = None,
-    scaled: bool = False,
+    scaled: bool | None = None,
     choice: str = "argmax",
     history: int = 0,
 ) -> None:
@@ -102,7 +107,8 @@ def export(
             (n, 57) or a tuple that begins with that.
         path: The ONNX file to write.
         hints: Whether a module takes observations with hints. By default, whichever it runs on.
-        scaled: Whether a module takes the single-seat scaling. Otherwise it takes plain counts.
+        scaled: For a module, True if it takes scaled observations and False if plain counts. It
+            is required, unless the module is from `load_network`.
         choice: "argmax" plays the best legal action; "sample" draws one.
         history: How many past moves a module's observations hold.
     """

@@ -69,3 +69,28 @@ class FixedSize(Net):
 class NoArguments(Net):
     def __init__(self):
         super().__init__(2033)
+
+
+class Uncopyable(Net):
+    """Holds computed tensors in three ways, each of which stops `copy.deepcopy`."""
+
+    def __init__(self, size):
+        super().__init__(size)
+        nn.utils.spectral_norm(self.body[0])
+        nn.utils.weight_norm(self.body[2])
+
+    def forward(self, observation):
+        self.last = [self.body(observation)]
+        return self.answer(self.last[0])
+
+
+class Blind(nn.Module):
+    """Discards at random, so that it does best to drop every hand."""
+
+    def __init__(self, size):
+        super().__init__()
+        self.hand = nn.Linear(11, 2)
+
+    def forward(self, observation):
+        drop, value = self.hand(observation[:, -11:]).unbind(1)
+        return nn.functional.pad(10 * drop[:, None], (55, 1)), value

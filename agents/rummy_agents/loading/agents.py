@@ -22,7 +22,7 @@ from rummy_env import InputError
 from rummy_env.checks import known_keys
 from rummy_env.files import suggest
 
-AgentLike = Any  # a name, a path, an Agent, a Strategy subclass, or an object with `act`
+AgentLike = Any  # a name, a path, an Agent, a Strategy subclass, a model or an object with `act`
 
 
 # A frozen name always plays the same way. Better play gets a new version beside it.
@@ -43,16 +43,27 @@ def is_built_in(name: str) -> bool:
     return name in NEWEST or name in BUILT_IN
 
 
+def is_sb3_model(thing: Any) -> bool:
+    """Whether it is an actor-critic model of Stable-Baselines3, or such a model's policy."""
+    return hasattr(getattr(thing, "policy", thing), "pi_features_extractor")
+
+
 def load(name: AgentLike, move_timeout: float | None = None) -> Agent:
     """An agent, by name. docs/agents.md lists the names and their options.
 
     Args:
         name: Such as "mindist", "expert:drop=never", "run/policy.onnx" or "my_bot.py:MyBot".
-            An `Agent`, a `Strategy` subclass or an object with `act` works too.
+            An `Agent`, a `Strategy` subclass or an object with `act` works too. So does a
+            MaskablePPO model, which samples its moves from its weights as they are at each move.
         move_timeout: Seconds that a `cmd:` bot may take over a move.
     """
     if isinstance(name, Agent):
         return name
+    if is_sb3_model(name):
+        from rummy_agents.players.sb3_model import ModelPlayer
+
+        policy = ModelPlayer(name)
+        return Agent(type(name).__name__, policy, uses_hints=policy.observation_spec.hints)
     if not isinstance(name, str | os.PathLike):
         return _from_object(name, getattr(name, "__name__", type(name).__name__), {})
     parsed = parse_name(os.fspath(name))

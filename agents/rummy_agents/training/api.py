@@ -18,7 +18,7 @@ from rummy_agents.training.distributed import is_launched
 from rummy_agents.training.distributed.lanes import lane_count
 from rummy_agents.training.distributed.launch import launched_team, local_team
 from rummy_agents.training.distributed.team import Team, WorkerError
-from rummy_agents.training.pretrained import SHAPE, find_pretrained
+from rummy_agents.training.pretrained import SHAPE, find_pretrained, make_network
 from rummy_agents.training.recipe import (
     FORMER_DEFAULTS,
     Recipe,
@@ -26,7 +26,7 @@ from rummy_agents.training.recipe import (
     is_log,
     read_settings,
 )
-from rummy_agents.training.trainer import Reporter, Run, make_network
+from rummy_agents.training.trainer import Reporter, Run
 from rummy_env import InputError, Rules
 from rummy_env.checks import whole_number
 from rummy_env.errors import InputWarning
@@ -34,10 +34,10 @@ from rummy_env.files import user_path
 from rummy_env.text import as_rules
 
 MOST_WORKERS, MOST_THREADS, USUAL_THREADS = 256, 256, 4
-# A network that can play already needs smaller steps, and no protection from the drop.
-FROM_WEIGHTS: dict[str, Any] = {"learning_rate": 3e-4, "entropy": 0.003, "drop_from": 0.0}
-FROM_BASE: dict[str, Any] = FROM_WEIGHTS | {"entropy": 0.0}  # which would only blur its values
-FROM_IMITATION: dict[str, Any] = {"learning_rate": 1e-3, "drop_from": 0.15}
+# A network that can play already needs smaller steps, and less exploration.
+FROM_WEIGHTS: dict[str, Any] = {"learning_rate": 3e-4, "entropy": 0.003, "drop_bonus": 0.001}
+FROM_BASE: dict[str, Any] = FROM_WEIGHTS | {"entropy": 0.0, "drop_bonus": 0.0}  # these blur it
+FROM_IMITATION: dict[str, Any] = {"learning_rate": 1e-3, "entropy": 0.01}
 
 _training = threading.local()
 
@@ -61,9 +61,9 @@ def train(
     with _not_within_itself(), _resumable(folder), torch.random.fork_rng(devices=[]):
         if is_launched(workers):
             own = _own_device(chosen, int(os.environ.get("LOCAL_RANK", 0)))
-            with launched_team(own) as team:
-                plan = _leaders_recipe(given, folder, kind, workers, team)
-                return _work(plan, folder, own, threads or _threads(1), kind, team, report)
+            team = launched_team()
+            plan = _leaders_recipe(given, folder, kind, workers, team)
+            return _work(plan, folder, own, threads or _threads(1), kind, team, report)
         plan = _shared_out(make_recipe(given, folder, kind), workers)
         if workers > 1:
             make_network(plan, kind)  # a network that will be refused starts no process
@@ -77,8 +77,9 @@ def make_recipe(given: dict[str, Any], out: Path, kind: type | None = None) -> R
     has_init = given.get("init") is not None and given.get("imitate") is None
     if (out / checkpoint.NAME).is_file():
         before = checkpoint.Checkpoint(out / checkpoint.NAME).recipe.to_dict()
-        kept = [name for name, value in FORMER_DEFAULTS.items() if before[name] == value]
-        kept += [*SHAPE, *FROM_WEIGHTS] * has_init  # its source may have changed or gone since
+        kept = [*SHAPE, *FROM_WEIGHTS] if has_init else []  # its source may have changed or gone
+        if before["network_version"] == 1 and before["optimizer"] == "adam":  # as all such runs are
+            kept += [name for name, values in FORMER_DEFAULTS.items() if before[name] in values]
         # A bare name goes on meaning the agent that the run began with.
         frozen = {name: checkpoint.first_versions(given.get(name)) for name in checkpoint.NAMING}
         same = {name: before[name] for name, value in frozen.items() if value == before[name]}

@@ -16,7 +16,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rummy_agents.training.recipe import FORMER_DEFAULTS, Recipe
+from rummy_agents.training.recipe import Recipe
 from rummy_env import InputError, layout
 from rummy_env.checks import check_version
 from rummy_env.files import atomic_path, errors_from
@@ -24,8 +24,18 @@ from rummy_env.rules import with_later_rules
 
 NAME = "checkpoint.npz"
 FORMAT = "rummy-checkpoint"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 NAMING = ("games", "opponents", "evaluate_against", "imitate")  # the settings that name agents
+# How runs were trained before each of these settings existed.
+_BEFORE_SETTINGS: dict[str, Any] = {
+    "adam_beta1": 0.9,
+    "adam_beta2": 0.999,
+    "network_version": 1,
+    "optimizer": "adam",
+    "value_weight": 0.5,
+    "drop_bonus": 0.0,
+    "max_drop_rate": 1.0,
+}
 
 
 def first_versions(setting: Any) -> Any:
@@ -97,7 +107,7 @@ class Checkpoint:
                 name: first_versions(settings[name]) for name in NAMING if name in settings
             }
         with errors_from(path):
-            self.recipe = Recipe.from_dict(FORMER_DEFAULTS | settings)
+            self.recipe = Recipe.from_dict(_BEFORE_SETTINGS | settings)
         try:
             for key, values in arrays.items():
                 group, name = key.split("/", 1)

@@ -1,9 +1,4 @@
-"""`export`: from a torch network to a policy file.
-
-The last observations that a Stable-Baselines3 model holds show whether it was trained on scaled
-observations or on the plain counts. Normalised ones are refused, as are any whose cards or hints do
-not add up. A bare `model.policy` holds none, and gets a warning.
-"""
+"""`export`: from a torch network to a policy file."""
 
 import contextlib
 import copy
@@ -13,52 +8,41 @@ import logging
 import os
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
-from gymnasium import spaces
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
+from rummy_agents.loading.agents import is_sb3_model
 from rummy_agents.players import onnx_policy
 from rummy_agents.players.choosing import CHOICES
 from rummy_agents.players.onnx_policy import INPUT, OUTPUT, OnnxPolicy
-from rummy_env import DROP, InputError, Rules, Tables, add_hints, layout
+from rummy_agents.players.sb3_model import Scaled, actor_of
+from rummy_agents.training.ppo.actor_critic import ActorCritic
+from rummy_env import DROP, InputError, Rules, Tables, layout
 from rummy_env.actions import ACTION_COUNT
-from rummy_env.checks import MissingExtraError, one_of
-from rummy_env.errors import InputWarning
+from rummy_env.checks import MissingExtraError, flag, one_of
 from rummy_env.files import atomic_path, check_results
 from rummy_env.layout import ObservationSpec
-from rummy_env.lowlevel import Array, checked_observations
 
-_UNCHECKED = (
-    "This holds no observation to check, so export takes it that no wrapper changed them in "
-    "training. Give it the whole model, not its policy, to be sure."
-)
+Module = TypeVar("Module", bound=nn.Module)
 
 
-class _Scaled(nn.Module):
-    """Feeds a network the observation as the single-seat environments scale it."""
-
-    def __init__(self, network: nn.Module, spec: ObservationSpec) -> None:
-        super().__init__()
-        self.network = network
-        self.scales = nn.Buffer(torch.tensor(spec.scales))
-
-    def forward(self, observation: Tensor) -> Any:
-        return self.network(observation * self.scales)
+class _Detaching(TorchFunctionMode):
+    def __torch_function__(
+        self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
+    ) -> Any:
+        if func is Tensor.__deepcopy__ and not args[0].is_leaf:
+            return args[0].detach().clone()
+        return func(*args, **(kwargs or {}))
 
 
-class _Actor(nn.Module):
-    """The logits of a Stable-Baselines3 actor-critic policy."""
-
-    def __init__(self, policy: Any) -> None:
-        super().__init__()
-        self.features = policy.pi_features_extractor
-        self.body, self.head = policy.mlp_extractor, policy.action_net
-
-    def forward(self, observation: Tensor) -> Any:
-        return self.head(self.body.forward_actor(self.features(observation)))
+def copied(network: Module) -> Module:
+    """A deep copy, also of a network that holds a computed tensor, as `weight_norm` leaves one."""
+    with _Detaching():
+        return copy.deepcopy(network)
 
 
 class _Logits(nn.Module):
@@ -77,22 +61,29 @@ def write_policy(
     model: Any,
     path: str | os.PathLike[str],
     hints: bool | None,
-    scaled: bool,
+    scaled: bool | None,
     choice: str,
     history: int = 0,
     base: str | None = None,
 ) -> None:
     """See `rummy_agents.export`."""
     choice, history = one_of("choice", choice, CHOICES), layout.spec(True, history).history
-    policy: Any = model if isinstance(model, nn.Module) else getattr(model, "policy", model)
-    if hasattr(policy, "mlp_extractor") and hasattr(policy, "action_net"):
-        spec, scaled = _trained_on(model, policy.observation_space)
-        policy, hints, history = _Actor(policy), spec.hints, spec.history
-    if not isinstance(policy, nn.Module):
+    if is_sb3_model(model):
+        (model, spec), scaled = actor_of(model), False
+        hints, history = spec.hints, spec.history
+    elif isinstance(model, ActorCritic):
+        hints, history, scaled = model.spec.hints, model.spec.history, bool(scaled)
+    if not isinstance(model, nn.Module):
         raise InputError(f"export takes a MaskablePPO model or a torch module, not {model!r:.60}.")
+    if scaled is None:
+        raise InputError(
+            "Say which observations this module was trained on, since it would play badly on the "
+            "others. Pass scaled=True for floats of about 0 to 1, as Gymnasium, layout.scaled and "
+            "env(scaled=True) give them. Pass scaled=False for whole numbers, as Tables gives them."
+        )
     check_results([(path, "ONNX")])
-    network: nn.Module = _Logits(copy.deepcopy(policy)).cpu().eval()
-    network, hints, sample = _fitted(network, hints, history, scaled)
+    network: nn.Module = _Logits(copied(model)).cpu().eval()
+    network, hints, sample = _fitted(network, hints, history, flag("scaled", scaled))
     graph = traced(network, {INPUT: sample[:5]}, [OUTPUT])
     contract = {
         "version": 1,
@@ -108,53 +99,6 @@ def write_policy(
     with atomic_path(Path(path)) as temporary:
         temporary.write_bytes(graph.SerializeToString())
         _compare(network, OnnxPolicy(temporary), sample)
-
-
-def _trained_on(model: Any, space: Any) -> tuple[ObservationSpec, bool]:
-    """What an SB3 model's observations were, and whether they were scaled. Any others are refused.
-
-    A saved model keeps no wrappers, but it does keep the last observations that it was given.
-    """
-    if not isinstance(space, spaces.Box) or len(space.shape) != 1:
-        raise InputError(
-            f"export needs a model that reads one flat observation, not {space!r:.60}."
-        )
-    spec = layout.spec_of(space.low, layout.spec_with_size(len(space.low)))
-    last = getattr(model, "_last_obs", None)
-    normalizer = getattr(model, "get_vec_normalize_env", lambda: None)()
-    normalized = getattr(normalizer, "norm_obs", False)
-    is_trained = getattr(model, "num_timesteps", True)
-    if last is None and is_trained and getattr(model, "env", None) and not normalized:
-        last = model.env.reset()  # loading with an environment forgets them, and `learn` resets too
-        # It may have been trained under a VecNormalize that this environment lacks.
-        normalized = normalizer is None and model._last_original_obs is not None
-    for scaled in () if normalized else (True, False):
-        scales = spec.scales if scaled else 1
-        if last is not None:
-            if _are_observations(last / scales, spec):
-                return spec, scaled
-        # A house rule may raise one or two of the bounds.
-        elif np.isclose(space.high / scales, spec.bounds()[1]).mean() > 0.99:
-            if is_trained:
-                warnings.warn(_UNCHECKED, InputWarning, stacklevel=4)
-            return spec, scaled
-    raise InputError(
-        "The model's observations were neither the scaled ones nor the plain counts, as under "
-        "VecNormalize or NormalizeObservation, and a policy file would leave that step out. Put it "
-        "in a torch module and export that. If VecNormalize had norm_obs=False, load the model "
-        "without an environment."
-    )
-
-
-def _are_observations(values: Array, spec: ObservationSpec) -> bool:
-    if not np.isfinite(values).all() or not np.allclose(values, values.round(), atol=0.01):
-        return False
-    try:
-        whole = values.round().clip(-(2**15), 2**15 - 1).astype(np.int16)
-        rows = checked_observations(whole, spec, "whole")
-    except InputError:
-        return False
-    return not spec.hints or np.array_equal(add_hints(rows), rows)
 
 
 def sample_positions(spec: ObservationSpec) -> Tensor:
@@ -176,7 +120,7 @@ def _fitted(
     faults = []
     for with_hints in (False, True) if hints is None else (hints,):
         spec = layout.spec(with_hints, history)
-        sample, whole = sample_positions(spec), _Scaled(network, spec) if scaled else network
+        sample, whole = sample_positions(spec), Scaled(network, spec) if scaled else network
         try:
             with torch.no_grad():
                 logits = whole(sample)

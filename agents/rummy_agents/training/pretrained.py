@@ -1,6 +1,8 @@
-"""The weights of a run or of a policy file, back in torch."""
+"""A recipe's network, and the weights of a run or of a policy file back in torch."""
 
+import functools
 import os
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,17 +14,31 @@ from torch import Tensor, nn
 from rummy_agents.agent import Agent
 from rummy_agents.loading import load
 from rummy_agents.loading.agents import is_built_in
+from rummy_agents.loading.names import parse_name
 from rummy_agents.players.onnx_policy import BASE, OnnxPolicy
 from rummy_agents.players.value_player import ValuePlayer
 from rummy_agents.training import checkpoint
 from rummy_agents.training.export import sample_positions
+from rummy_agents.training.ppo.actor_critic import ActorCritic
 from rummy_agents.training.ppo.network import CardNetwork
+from rummy_agents.training.ppo.network_v1 import CorrectionNetwork, DropHeadNetwork
+from rummy_agents.training.ppo.user_network import user_network
 from rummy_agents.training.recipe import Recipe
 from rummy_env import InputError
 from rummy_env.files import user_path
 
 # The settings that weights depend on.
-SHAPE = ("hints", "history", "card_width", "table_width", "base")
+SHAPE = ("hints", "history", "card_width", "table_width", "network_version", "base")
+_BY_VERSION = {each.version: each for each in (CardNetwork, DropHeadNetwork)}
+
+
+def make_network(recipe: Recipe, kind: type | None = None) -> ActorCritic:
+    """Untrained. `kind` is a user's class that was given as such, and not by its name."""
+    torch.manual_seed(recipe.seed)
+    if recipe.network is not None:
+        return user_network(recipe.network, recipe.spec, kind).eval()
+    built_in = CorrectionNetwork if recipe.base else _BY_VERSION[recipe.network_version]
+    return built_in(recipe.hints, recipe.card_width, recipe.table_width).eval()
 
 
 @dataclass(frozen=True)
@@ -66,29 +82,42 @@ def find_pretrained(name: str) -> Pretrained:
         )
         return Pretrained(None, {"base": BASE} if is_base else {}, name)
     widths = network.read_card.out_features, network.read_table.out_features
-    shape = dict(zip(SHAPE, (network.spec.hints, 0, *widths, None), strict=True))
+    shape = dict(zip(SHAPE, (network.spec.hints, 0, *widths, network.version, None), strict=True))
     return Pretrained(network.state_dict(), shape, name)
 
 
-def load_network(name: str) -> CardNetwork:
+def load_network(name: str, network: type | str | None) -> ActorCritic:
     """See `rummy_agents.load_network`."""
     found = find_pretrained(name)
-    if found.weights is None or found.users_network or found.shape["base"]:
+    if found.weights is None or found.shape["base"]:
         raise InputError(
-            f"{name} does not hold the weights of the trainer's built-in network alone, "
-            "as ppo-v0 does."
+            f"{name} does not hold the weights of one network, as ppo-v0 does. "
+            "For a network of your own, give its run's folder and not its policy file."
         )
-    network = _card_network(*(found.shape[key] for key in ("hints", "card_width", "table_width")))
-    if checkpoint.misfit(found.weights, network):
-        raise InputError(f"The checkpoint of {name} is damaged.")
-    network.load_state_dict(found.weights)
-    return network
+    if network is not None and not found.users_network:
+        raise InputError(f"{name} holds the built-in network: leave out network.")
+    named = network if isinstance(network, str) else found.users_network
+    kind = network if isinstance(network, type) else _imported_class(named)
+    with torch.random.fork_rng(devices=[]):
+        made = make_network(Recipe(**found.shape, network=named), kind)
+    if fault := checkpoint.misfit(found.weights, made):
+        raise InputError(f"The weights of {name} do not fit {named or 'its network'}: {fault}.")
+    made.load_state_dict(found.weights)
+    return made
 
 
-def _card_network(hints: bool, card_width: int, table_width: int) -> CardNetwork:
-    with torch.random.fork_rng(devices=[]):  # a policy file has no critic, so it is made anew
-        torch.default_generator.manual_seed(0)
-        return CardNetwork(hints, card_width, table_width).eval()
+def _imported_class(name: str | None) -> type | None:
+    """The class that a run names as MODULE:CLASS, if it was given one. Nothing is imported."""
+    if name is None or parse_name(name).kind == "python":
+        return None
+    module, _, path = name.partition(":")
+    try:
+        kind: type = functools.reduce(getattr, path.split("."), sys.modules[module])  # type: ignore[assignment]
+    except (KeyError, AttributeError):
+        raise InputError(
+            f"The run trained the class {name}, which is not imported. Pass it as network=."
+        ) from None
+    return kind
 
 
 def _network_of(agent: Agent) -> CardNetwork | None:
@@ -99,7 +128,10 @@ def _network_of(agent: Agent) -> CardNetwork | None:
     try:
         weights = _named_weights(onnx.load_model_from_string(policy.model).graph)
         widths = len(weights["read_card.bias"]), len(weights["read_table.bias"])
-        network = _card_network(policy.uses_hints, *widths)
+        with torch.random.fork_rng(devices=[]):  # a policy file has no critic, so it is made anew
+            torch.default_generator.manual_seed(0)
+            kind = DropHeadNetwork if "stakes.0.weight" in weights else CardNetwork
+            network = kind(policy.uses_hints, *widths).eval()
         wanted = network.state_dict()
         network.load_state_dict({name: weights.get(name, wanted[name]) for name in wanted})
         sample = sample_positions(network.spec).numpy().astype(np.int16)

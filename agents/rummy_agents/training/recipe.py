@@ -20,13 +20,27 @@ from rummy_env.text import as_rules
 FORMAT_VERSION = 1
 SELF, SNAPSHOTS = "self", "snapshots"
 DEFAULT_STEPS = 2_000_000
+SNAPSHOTS_IN_A_RUN = 20
 # Defaults of earlier releases. A run that has one of these keeps it, unless it is given another.
-FORMER_DEFAULTS: dict[str, Any] = {
-    "batch": 512,
-    "learning_rate": 2e-3,
-    "adam_beta1": 0.9,
-    "adam_beta2": 0.999,
+FORMER_DEFAULTS: dict[str, tuple[Any, ...]] = {
+    "network_version": (1,),
+    "card_width": (48,),
+    "table_width": (96,),
+    "hidden_critic": (True,),
+    "rollout": (12,),
+    "batch": (512,),
+    "optimizer": ("adam",),
+    "learning_rate": (2e-3, 3e-3),
+    "entropy": (0.01,),
+    "value_weight": (0.5,),
+    "adam_beta1": (0.9,),
+    "adam_beta2": (0.999,),
+    "snapshot_every": (1_000_000,),
+    "drop_from": (0.0, 0.15, 0.3),
+    "drop_bonus": (0.0,),
+    "max_drop_rate": (1.0,),
 }
+OPTIMIZERS = ("soap", "adam")
 _LISTS = ("games", "opponents", "evaluate_against", "log_players")
 LOG_SUFFIXES = (
     *(".csv", ".tsv", ".txt", ".log", ".jsonl", ".ndjson", ".json", ".parquet"),
@@ -48,11 +62,13 @@ class Recipe:
     # Agents' names, "self" or "snapshots". A name given twice is met twice as often.
     opponents: tuple[str, ...] = ("minscore", "mindist")
     snapshots: Annotated[int, between(1, 32)] = 2  # past policies kept
-    snapshot_every: Annotated[int, between(1, 10**12)] = 1_000_000
+    snapshot_every: Annotated[int, between(1, 10**12)] | None = None  # or SNAPSHOTS_IN_A_RUN
     reward: str = "settlement"
     hints: bool = True
-    # A beginner does best to drop every hand, and would then never learn to play.
-    drop_from: Annotated[float, between(0, 1)] = 0.3  # the share of the run without drops
+    # ppo/dropping.py explains these two.
+    drop_bonus: Annotated[float, between(0, 10)] = 0.025  # falls to 0 over the run
+    max_drop_rate: Annotated[float, between(0, 1)] = 0.7
+    drop_from: Annotated[float, between(0, 1)] = 0.0  # the share of the run without drops
 
     init: str | None = None  # a run, an agent or an event log: its weights, or else its moves
     imitate: str | None = None  # an agent whose moves to copy, even where its weights would fit
@@ -63,17 +79,20 @@ class Recipe:
     network: str | None = None  # FILE.py:CLASS, in place of the built-in one
     base: str | None = None  # "ppo-v1": the built-in network then learns a correction to it
     history: Annotated[int, between(0)] = 0  # moves that such a network reads
-    card_width: Annotated[int, between(8, 1024)] = 48
-    table_width: Annotated[int, between(8, 4096)] = 96
-    hidden_critic: bool = True  # the critic sees the opponents' hands; the policy never does
+    card_width: Annotated[int, between(8, 1024)] = 32
+    table_width: Annotated[int, between(8, 4096)] = 64
+    network_version: Annotated[int, between(1, 2)] = 2  # of the built-in network
+    hidden_critic: bool = False  # the critic sees the opponents' hands; the policy never does
 
     tables: Annotated[int, between(1, 100_000)] = 1024
-    rollout: Annotated[int, between(2, 4096)] = 12  # steps at each table between updates
+    rollout: Annotated[int, between(2, 4096)] = 10  # steps at each table between updates
     batch: Annotated[int, between(2, 10**6)] = 1024
     epochs: Annotated[int, between(1, 100)] = 1
+    optimizer: str = "soap"
     # These two fall to 0 over the run.
-    learning_rate: Annotated[float, between(1e-8, 1)] = 3e-3
-    entropy: Annotated[float, between(0, 10)] = 0.01
+    learning_rate: Annotated[float, between(1e-8, 1)] = 1e-2
+    entropy: Annotated[float, between(0, 10)] = 0.04
+    value_weight: Annotated[float, between(0, 1000)] = 2.0
     # Adam's memory is short, since a run of a few minutes takes only some hundred steps.
     adam_beta1: Annotated[float, between(0, 0.9999)] = 0.75
     adam_beta2: Annotated[float, between(0, 0.9999)] = 0.99
@@ -91,6 +110,7 @@ class Recipe:
             values[name] = _listed(values[name])
         values |= typed_fields(values, Recipe)
         values["reward"] = one_of("reward", self.reward, REWARDS)
+        values["optimizer"] = one_of("optimizer", self.optimizer, OPTIMIZERS)
         self._check_together()
 
     def _check_together(self) -> None:
@@ -154,6 +174,12 @@ class Recipe:
         if self.minutes is not None:
             return min(seconds / 60 / self.minutes, 1.0)
         return min(steps / (self.steps or DEFAULT_STEPS), 1.0)
+
+    def snapshots_due(self, steps: int, seconds: float) -> int:
+        """How many a run should have taken by now."""
+        if self.snapshot_every is not None:
+            return steps // self.snapshot_every
+        return int(self.progress(steps, seconds) * SNAPSHOTS_IN_A_RUN)
 
     def outlasts(self, other: "Recipe") -> bool:
         """Whether it asks for more steps, or more minutes, than the other."""

@@ -1,6 +1,5 @@
 """One worker's part in a run: from a recipe to a policy file, resuming where it was stopped."""
 
-import copy
 import functools
 import json
 import tempfile
@@ -21,17 +20,15 @@ from rummy_agents.processes.threads import map_on_threads
 from rummy_agents.training import checkpoint
 from rummy_agents.training.distributed.team import Team
 from rummy_agents.training.evaluation import evaluate, plot_curve
-from rummy_agents.training.export import write_policy
-from rummy_agents.training.ppo.actor_critic import ActorCritic, NetworkPlayer
-from rummy_agents.training.ppo.correction import CorrectionNetwork
+from rummy_agents.training.export import copied, write_policy
+from rummy_agents.training.ppo.actor_critic import NetworkPlayer
 from rummy_agents.training.ppo.experience import Experience, collect
-from rummy_agents.training.ppo.imitation import fit_critic, imitate
+from rummy_agents.training.ppo.imitation import fit_critic, imitate, lower_drop_logit
 from rummy_agents.training.ppo.league import League
 from rummy_agents.training.ppo.log_imitation import imitate_log
-from rummy_agents.training.ppo.network import CardNetwork
+from rummy_agents.training.ppo.soap import Soap
 from rummy_agents.training.ppo.update import improve_policy
-from rummy_agents.training.ppo.user_network import user_network
-from rummy_agents.training.pretrained import find_pretrained
+from rummy_agents.training.pretrained import find_pretrained, make_network
 from rummy_agents.training.recipe import SNAPSHOTS, Recipe, is_log
 from rummy_env import InputError
 from rummy_env.errors import InputWarning
@@ -40,15 +37,6 @@ from rummy_env.files import check_writable, write_atomic
 POLICY, CHECKPOINT, SUMMARY, CURVE = "policy.onnx", checkpoint.NAME, "summary.json", "curve.png"
 SUMMARY_VERSION = 1
 Reporter = Callable[[str, float], None]  # what is going on, and the share of it that is done
-
-
-def make_network(recipe: Recipe, kind: type | None = None) -> ActorCritic:
-    """Untrained. `kind` is a user's class that was given as such, and not by its name."""
-    torch.manual_seed(recipe.seed)
-    if recipe.network is None:
-        built_in = CorrectionNetwork if recipe.base else CardNetwork
-        return built_in(recipe.hints, recipe.card_width, recipe.table_width).eval()
-    return user_network(recipe.network, recipe.spec, kind).eval()
 
 
 class Run:
@@ -67,13 +55,13 @@ class Run:
         self.rivals = [load(name) for name in recipe.evaluate_against]
         self.network = make_network(recipe, kind).to(device)
         kept = recipe.snapshots if SNAPSHOTS in recipe.opponent_names else 0
-        self.snapshots = [copy.deepcopy(self.network) for _ in range(kept)]
+        self.snapshots = [copied(self.network) for _ in range(kept)]
         shared = recipe, self.network, self.snapshots, self.team
         self.leagues = [League(*shared, lane=slice(at, None, lanes)) for at in range(lanes)]
         betas = recipe.adam_beta1, recipe.adam_beta2
-        self.optimizer = torch.optim.Adam(
-            self.network.parameters(), betas=betas, eps=1e-5, fused=True
-        )
+        adam = functools.partial(torch.optim.Adam, fused=True)
+        make: Callable[..., torch.optim.Optimizer] = Soap if recipe.optimizer == "soap" else adam
+        self.optimizer = make(self.network.parameters(), betas=betas, eps=1e-5)
 
     def complete(self) -> dict[str, Any]:
         """Train to the end, and return the summary."""
@@ -143,7 +131,11 @@ class Run:
             league = League(recipe, self.network, self.snapshots, team, agent)
             doing = f"Imitating {agent.label}"
             imitate(league, recipe, team, self._seed(0), lambda done: self.report(doing, done))
-            self._take_snapshot(len(self.snapshots))
+        if recipe.network is not None and self.progress.start in ("scratch", "imitation"):
+            if team.leads:
+                lower_drop_logit(self.network)
+            team.share_weights(self.network)
+        self._take_snapshot(len(self.snapshots))
         if lacks_critic:
             doing = "Fitting a critic to the policy"
             league = League(recipe, self.network, self.snapshots, team)
@@ -174,7 +166,9 @@ class Run:
         if self.team.leads:
             from torch.utils.tensorboard import SummaryWriter
 
-            log = stack.enter_context(SummaryWriter(self.out / "tensorboard"))
+            # A stopped run may have logged points after its last checkpoint. This hides them.
+            writer = SummaryWriter(self.out / "tensorboard", purge_step=progress.steps + 1)
+            log = stack.enter_context(writer)
         saved = time.monotonic()
         while self._done() < 1:
             scalars = self._update()
@@ -191,7 +185,8 @@ class Run:
     def _update(self) -> dict[str, float]:
         """One roll-out at every table, and the epochs of PPO on it. Returns what to log."""
         recipe, leagues, progress, team = self.recipe, self.leagues, self.progress, self.team
-        before, rng = progress.steps, np.random.default_rng(self._seed(2))
+        rng = np.random.default_rng(self._seed(2))
+        snapshots_taken = recipe.snapshots_due(progress.steps, progress.seconds)
         progress.may_drop |= self._done() >= recipe.drop_from
         started = time.perf_counter()
         lanes = range(len(leagues))
@@ -206,7 +201,7 @@ class Run:
         progress.opponent_seconds += core.seating.seconds.sum()
         progress.engine_seconds += core.clock.seconds - core.seating.seconds.sum()
         progress.steps += recipe.tables * recipe.rollout
-        if progress.steps // recipe.snapshot_every > before // recipe.snapshot_every:
+        if recipe.snapshots_due(progress.steps, progress.seconds) > snapshots_taken:
             self._take_snapshot()
         _, episodes, reward, drops = by_worker.sum(axis=0)
         reward, drops = reward / max(episodes, 1), drops / max(episodes, 1)

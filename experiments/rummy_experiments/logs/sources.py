@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from rummy_env import InputError, Record, Rules, Standing
 from rummy_env.files import open_text, printable, quote, user_path
-from rummy_env.logs import Entry, LoggedDeal, Refusal, check_game, own_games
+from rummy_env.logs import Entry, LoggedDeal, Refusal, check_game, own_games, shuffles_of
 from rummy_env.rules import MAX_SEATS, at_table
 from rummy_env.text import RulesLike, make_rules, rule_fields
 from rummy_experiments.logs.by_game import store_rows, stored_parts
@@ -237,11 +237,12 @@ def open_source(
 
 def checked_deals(
     source: Any, rules: RulesLike, columns: MappingLike
-) -> Iterator[tuple[LoggedDeal, Mapping[str, str]] | Refusal]:
-    """Each deal with its game's `reviewed_as`, and each refusal. Training reads logs with this."""
+) -> Iterator[tuple[LoggedDeal, Mapping[str, str], int] | Refusal]:
+    """For training: each deal with its game's `reviewed_as` and its shuffle, and each refusal."""
     has_rules = user_path(source).is_dir() or is_record(user_path(source))
     with open_source(source, None if has_rules else rules, None, columns) as log:
         for game in (game for block in range(log.blocks) for game in log.games(block)):
             deals, refusals = log.check(game)
-            yield from ((deal, game.reviewed_as) for deal in deals)
+            for deal, shuffle in zip(deals, shuffles_of(deals), strict=True):
+                yield deal, game.reviewed_as, shuffle
             yield from refusals

@@ -1,6 +1,5 @@
 """Reviews one block of games, into the rows of a review's tables."""
 
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -14,7 +13,7 @@ from rummy_agents.values.luck import luck
 from rummy_env import format_cards, layout
 from rummy_env.actions import ACTION_NAMES
 from rummy_env.cards import CARD_KINDS, CARD_NAMES
-from rummy_env.logs import Decisions, LoggedDeal, decisions_of
+from rummy_env.logs import Decisions, LoggedDeal, decisions_of, shuffles_of
 from rummy_experiments.logs.sources import DEALS_IN_A_BLOCK, Source
 from rummy_experiments.reviews.scores import checks
 from rummy_experiments.runner import Block
@@ -74,12 +73,7 @@ class ReviewJob:
 
 
 def _sittings(deals: Sequence[LoggedDeal], reviewed_as: Mapping[str, str]) -> Iterator[_Sitting]:
-    """Deals of one match, or with the same cards, are not independent: they share a `shuffle`."""
-    for deal in deals:
-        first = deals[0] if deal.rules.match else deal
-        cards = first.cut_card, first.first_open, sorted(first.hands)
-        key = repr(cards if any(first.hand_given) else (first.game, first.label))
-        shuffle = int.from_bytes(hashlib.blake2b(key.encode(), digest_size=7).digest())
+    for deal, shuffle in zip(deals, shuffles_of(deals), strict=True):
         yield _Sitting(deal, [reviewed_as.get(name, name) for name in deal.names], shuffle)
 
 

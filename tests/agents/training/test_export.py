@@ -36,7 +36,7 @@ def test_a_stock_maskable_ppo_plays_as_it_predicts(tmp_path, turn):
 def test_a_plain_module_gets_plain_counts_and_may_sample(tmp_path, turn):
     torch.manual_seed(0)
     module = torch.nn.Linear(layout.size(hints=False), 57)
-    rummy_agents.export(module, tmp_path / "plain.onnx", choice="sample")
+    rummy_agents.export(module, tmp_path / "plain.onnx", scaled=False, choice="sample")
     logits = module(torch.tensor(turn.observation[:, : module.in_features]).float())
     expected = np.where(turn.action_mask, logits.detach().numpy(), -np.inf).argmax(axis=1)
     greedy = rummy_agents.load(f"{tmp_path}/plain.onnx:choice=argmax")
@@ -57,7 +57,7 @@ def test_a_plain_module_gets_plain_counts_and_may_sample(tmp_path, turn):
 )
 def test_what_is_no_policy_is_not_exported(tmp_path, model, message):
     with pytest.raises(ValueError, match=message):
-        rummy_agents.export(model, tmp_path / "no.onnx")
+        rummy_agents.export(model, tmp_path / "no.onnx", scaled=True)
     assert not list(tmp_path.iterdir())
 
 
@@ -163,7 +163,7 @@ class ActorCritic(torch.nn.Linear):
 
 def test_a_module_may_return_a_value_after_its_logits(tmp_path, turn):
     module = ActorCritic(layout.size(), 57)
-    rummy_agents.export(module, tmp_path / "both.onnx")
+    rummy_agents.export(module, tmp_path / "both.onnx", scaled=False)
     logits = module(torch.tensor(turn.observation).float())[0].detach().numpy()
     actions = rummy_agents.load(tmp_path / "both.onnx").act(
         turn.observation, turn.action_mask, rng()
@@ -177,5 +177,20 @@ def test_a_missing_import_is_named_and_the_network_is_not_blamed(tmp_path, monke
 
     monkeypatch.setattr(torch.onnx, "export", export)
     with pytest.raises(ImportError, match=r"onnx_ir.*pip install") as raised:
-        rummy_agents.export(torch.nn.Linear(layout.size(), 57), tmp_path / "no.onnx")
+        rummy_agents.export(torch.nn.Linear(layout.size(), 57), tmp_path / "no.onnx", scaled=True)
     assert "len(x)" not in str(raised.value)
+
+
+def test_a_bare_module_is_refused_until_it_says_what_it_reads(tmp_path, turn):
+    module = torch.nn.Linear(layout.size(), 57)
+    with pytest.raises(ValueError, match=r"scaled=True .* scaled=False"):
+        rummy_agents.export(module, tmp_path / "mine.onnx")
+    assert not list(tmp_path.iterdir())
+    rummy_agents.export(module, tmp_path / "mine.onnx", scaled=True)
+    scaled = layout.scaled(turn.observation)
+    policy, expected = (
+        rummy_agents.load(tmp_path / "mine.onnx").policy,
+        module(torch.tensor(scaled)),
+    )
+    for seen in (turn.observation, scaled):
+        assert np.allclose(policy.logits(seen), expected.detach(), atol=1e-4)

@@ -1,9 +1,12 @@
 """`rummy train --init LOG`."""
 
+import numpy as np
 import polars as pl
 import pytest
 
 from rummy_agents import train
+from rummy_agents.training.ppo.log_imitation import _read, _split
+from rummy_agents.training.recipe import Recipe
 from rummy_env import InputError
 from rummy_experiments import tournament, write_log
 
@@ -43,3 +46,10 @@ def test_a_mistake_is_named_and_leaves_no_run(log, tmp_path, settings, cause):
     with pytest.raises(InputError, match=cause):
         train(tmp_path, **{"init": log, "max_turns": 12} | settings, **QUICK)
     assert not (tmp_path / "checkpoint.npz").exists()
+
+
+def test_no_shuffle_is_both_learned_from_and_held_out(log):
+    recipe = Recipe(init=str(log), games=[{"max_turns": 12}])
+    parts = _split(_read(recipe, recipe.rules_by_table()[0]), np.random.default_rng(0))
+    learned, held_out = ({frozenset(each.deal.hands) for each in part} for part in parts)
+    assert (len(learned), len(held_out)) == (225, 25) and not learned & held_out

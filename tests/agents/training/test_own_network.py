@@ -15,7 +15,7 @@ from rummy_agents import load, load_network, train
 from rummy_agents.training.checkpoint import Checkpoint
 from rummy_agents.training.evaluation import evaluate
 from rummy_agents.training.ppo.actor_critic import NetworkPlayer
-from rummy_agents.training.trainer import make_network
+from rummy_agents.training.pretrained import make_network
 from rummy_env import InputError, Rules, Tables, layout
 from rummy_env.errors import InputWarning
 from support import ROOT, SAMPLES
@@ -209,3 +209,27 @@ def test_a_stored_run_of_a_users_network_plays_and_goes_on(tmp_path, monkeypatch
     assert train(tmp_path, "recipe.toml", steps=192)["steps"] == 192
     change = max(abs(after - before[key]).max() for key, after in weights_in(tmp_path).items())
     assert 0 < change < 0.05
+
+
+@pytest.mark.filterwarnings("ignore:.*weight_norm")
+def test_a_network_that_holds_computed_tensors_trains_and_opens_again(tmp_path):
+    settings = SMALL | {"steps": 128, "opponents": "snapshots"}
+    policy = load(train(tmp_path, network=f"{NETWORKS}:Uncopyable", **settings)["policy"]).policy
+    network, seen = load_network(tmp_path), Tables(4).reset().observation
+    assert type(network.module).__name__ == "Uncopyable"
+    assert np.allclose(network(torch.tensor(seen).float()).detach(), policy.logits(seen), atol=1e-4)
+
+
+def test_a_run_opens_with_a_class_that_it_cannot_find_by_itself(tmp_path, no_export):
+    class Local(Net):
+        pass
+
+    for kind in (Net, Local):
+        train(tmp_path / kind.__name__, network=kind, steps=64, **SMALL)
+    assert type(load_network(tmp_path / "Net").module) is Net
+    with pytest.raises(InputError, match=r"not imported. Pass it as network="):
+        load_network(tmp_path / "Local")
+    weight = load_network(tmp_path / "Local", Local).module.body[0].weight.detach()
+    assert np.array_equal(weight, weights_in(tmp_path / "Local")["network0/module.body.0.weight"])
+    with pytest.raises(InputError, match=r"do not fit .* was \(8, 2033\) and is \(9, 2033\)"):
+        load_network(tmp_path / "Local", f"{NETWORKS}:Net:width=9")

@@ -16,6 +16,7 @@ from rummy_agents.training.ppo.experience import Experience, advantages, collect
 from rummy_agents.training.ppo.league import League
 from rummy_agents.training.ppo.loss import ppo_loss
 from rummy_agents.training.ppo.network import CardNetwork
+from rummy_agents.training.ppo.network_v1 import DropHeadNetwork
 from rummy_agents.training.ppo.privileged_critic import privileged_features
 from rummy_agents.training.ppo.update import batches
 from rummy_env import add_hints, layout
@@ -35,7 +36,8 @@ def test_advantages_are_those_of_stable_baselines():
 
 
 def test_the_loss_is_the_formula(tmp_path):
-    run = start(tmp_path, **TINY, network=f"{NETWORKS}:Net")
+    weights = {"entropy": 0.6, "value_weight": 0.5, "drop_bonus": 0, "max_drop_rate": 1}
+    run = start(tmp_path, **TINY, **weights, network=f"{NETWORKS}:Net")
     run.leagues[0].reset(0)
     steps = collect(run.leagues[0], 3, 0.8)
     logits, values, _ = run.network.judge(steps.rows, steps.privileged)
@@ -46,15 +48,17 @@ def test_the_loss_is_the_formula(tmp_path):
     clipped = [min(r * a, min(max(r, 0.8), 1.2) * a) for r, a in zip(ratios, gains, strict=True)]
     expected = -sum(clipped) / len(clipped) + 0.5 * ((values - steps.returns) ** 2).mean()
     moved = steps._replace(log_chances=steps.log_chances - ratios.log())
-    loss = ppo_loss(run.network, moved, 0.2, 0.3)[0]
+    loss = ppo_loss(run.network, moved, run.recipe, 0.5)[0]
     assert torch.allclose(loss, expected - 0.3 * chances.entropy().mean(), atol=1e-5)
 
 
 @pytest.mark.parametrize("hints", [False, True])
-def test_the_compiled_features_are_the_exported_ones(hints):
-    network = CardNetwork(hints, 8, 8)
+@pytest.mark.parametrize("kind", [CardNetwork, DropHeadNetwork])
+def test_the_compiled_features_are_the_exported_ones(kind, hints):
+    network, rng = kind(hints, 8, 8), np.random.default_rng(0)
     for _, turn in positions(random.Random(0), 200, 9):
         seen = np.ascontiguousarray(turn.observation[:, : layout.size(hints)])
+        layout.fields(seen)["deal_show"] = rng.integers(16, size=len(seen))
         parts = []
         for rows in (
             torch.tensor(network.rows(seen)),
@@ -68,7 +72,7 @@ def test_the_compiled_features_are_the_exported_ones(hints):
 
 
 def test_the_learner_always_has_its_hints_and_the_critic_fresh_features(tmp_path):
-    run = start(tmp_path, **TINY, games=[{}, {"players": 4, "match": "deals2"}])
+    run = start(tmp_path, **TINY, games=[{}, {"players": 4, "match": "deals2"}], hidden_critic=True)
     league = League(run.recipe, run.network, [], Team(), teacher=load("mindist"))
     league.reset(0)
     for step in range(80):
@@ -105,5 +109,5 @@ def test_data_crosses_to_the_device_once_a_step_and_the_loss_stays_there(tmp_pat
     # Meta tensors hold no data, and do not mix with the CPU's.
     steps, meta = Experience(*(part.to("meta") for part in steps)), run.network.to("meta")
     for batch in batches(np.arange(80), 32, Team(), meta.device):
-        ppo_loss(meta, steps.take(batch), 0.2, 0.01)[0].backward()
+        ppo_loss(meta, steps.take(batch), run.recipe, 1)[0].backward()
     assert log_chances(meta.judge(steps.rows, steps.privileged).logits, steps.legal).is_meta

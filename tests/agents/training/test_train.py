@@ -1,12 +1,12 @@
 """`rummy train` and `rummy exploit`."""
 
 import json
-import runpy
 import shutil
 
 import numpy as np
 import pytest
 import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import rummy_agents
 from rummy_agents import train
@@ -16,6 +16,7 @@ from rummy_agents.training.evaluation import evaluate
 from rummy_agents.training.ppo.actor_critic import NetworkPlayer
 from rummy_agents.training.ppo.features import Features
 from rummy_agents.training.ppo.network import CardNetwork
+from rummy_agents.training.pretrained import make_network
 from rummy_agents.training.recipe import Recipe, read_recipe
 from rummy_env import DECLARE, Rules, Tables
 from support import ROOT, SAMPLES
@@ -61,7 +62,7 @@ def test_a_league_run_is_killed_resumes_and_exports_what_it_learned(tmp_path):
 
 def test_a_short_run_learns_to_play_and_not_to_drop_everything(tmp_path, no_export):
     sizes = {"tables": 256, "batch": 256, "card_width": 24, "table_width": 32}
-    run = start(tmp_path, steps=80_000, drop_from=0.7, evaluations=0, **sizes)
+    run = start(tmp_path, steps=80_000, evaluations=0, **sizes)
     player = rummy_agents.Agent("learner", NetworkPlayer(run.network, False), uses_hints=True)
     before = evaluate(player, rummy_agents.load("mindist"), Rules(), 200, 0)
     run.complete()
@@ -92,7 +93,7 @@ def test_privileged_features_never_reach_the_logits(tmp_path):
         run = start(tmp_path, **TINY, network=network)
         torch.nn.init.ones_(run.network.critic[-1].weight)
         run.leagues[0].reset(0)
-        rows, privileged, _ = run.leagues[0].positions()
+        rows, privileged, *_ = run.leagues[0].positions()
         one, other = (run.network.judge(rows, each) for each in (privileged, privileged + 1))
         assert torch.equal(one.logits, other.logits) and not torch.equal(one.values, other.values)
 
@@ -102,7 +103,7 @@ def test_the_network_sees_the_ace_beside_both_the_two_and_the_king():
         tables = Tables(1)
         hand = f"AS {partner} 4H 6H 8H 10H QH 3D 5D 9D JD 4C 6C"
         turn = tables.reset(deal={"hands": [hand], "cut": "7D", "open": "9C", "first": 0})
-        features = Features(hints=False)
+        features = Features(hints=False, version=2)
         seen = torch.tensor(turn.observation).float()
         by_card, ids, _ = features.unpack(features(seen))
         return by_card[ids == 0][0, 3:7].tolist()  # the hand two below, one below, and above
@@ -138,7 +139,7 @@ def test_a_stored_checkpoint_resumes_and_a_stored_policy_plays(tmp_path, no_expo
 
 def test_more_steps_go_on_from_a_finished_run_and_keep_its_policy(tmp_path, no_export):
     settings = TINY | {"evaluations": 2, "evaluation_deals": 2, "evaluate_against": "random"}
-    settings["checkpoint_seconds"] = 0
+    settings |= {"checkpoint_seconds": 0, "drop_from": 0.3}
     train(tmp_path, steps=128, **settings)
     first, reports = (tmp_path / "policy.onnx").read_text(), []
     with pytest.raises(Killed):
@@ -239,17 +240,53 @@ def test_exploit_finds_the_hole_in_a_flawed_agent():
     assert report["best"]["opponent"] == report["tried"][0]["opponent"]
 
 
-def test_the_self_play_example_credits_each_seat():
-    example = runpy.run_path(str(ROOT / "examples" / "self_play.py"))
-    tables = Tables(4, Rules(players=3, max_turns=2), auto_deal=False)
-    observation, *_, returns = example["play_deals"](tables, example["Network"](), 0)
-    payoffs = tables.observe().outcome["payoff"]
-    first = [payoffs[row, tables.snapshot(row).first_seat] / 80 for row in range(4)]
-    assert np.allclose(returns[:4], first) and len(observation) == 4 * 3 * 2 * 2
+@pytest.mark.parametrize("sample", ["training-v2-built-in", "training-v2-base", "training-v3"])
+def test_a_stored_run_goes_on_with_the_defaults_that_it_began_with(tmp_path, sample, no_export):
+    shutil.copytree(SAMPLES / sample, tmp_path, dirs_exist_ok=True)
+    with np.load(tmp_path / "checkpoint.npz") as stored:
+        began = json.loads(stored["header"].tobytes())["recipe"]
+    checkpoint = Checkpoint(tmp_path / "checkpoint.npz")
+    network = make_network(checkpoint.recipe)
+    network.load_state_dict(checkpoint.weights)
+    seen = list(turns(Rules(players=4), tables=3, steps=10))[-1][1].observation
+    logits = json.loads((tmp_path / "logits.json").read_text())
+    assert np.allclose(network(torch.tensor(seen).float())[:, :56].detach(), logits, atol=1e-4)
+    before, steps = weights_in(tmp_path), 2 * began["steps"]
+    now = train(tmp_path, tmp_path / "recipe.toml", steps=steps)["recipe"]
+    assert now.items() >= (began | {"steps": steps}).items()
+    assert now["optimizer"] == ("soap" if sample == "training-v3" else "adam")
+    change = max(abs(after - before[key]).max() for key, after in weights_in(tmp_path).items())
+    assert 0 < change < 0.05
 
 
-def test_the_self_play_example_learns_and_enters_a_tournament(tmp_path):
-    example = runpy.run_path(str(ROOT / "examples" / "self_play.py"))
-    standings = example["main"](12, tmp_path / "mine.onnx", ["random"], deals=100)
-    best = standings.row(0, named=True)
-    assert "mine" in best["agent"] and best["points_per_deal"] - best["ci95"] > 20
+def test_a_setting_that_is_taken_out_makes_another_run(tmp_path, no_export):
+    train(tmp_path, steps=64, entropy=0.01, **TINY)
+    with pytest.raises(ValueError, match="different run: its entropy"):
+        train(tmp_path, steps=64, **TINY)
+
+
+def test_a_resumed_run_logs_each_step_once(tmp_path, no_export):
+    with pytest.raises(Killed):
+        train(tmp_path, steps=640, report=killed_at(0.55), **TINY)
+    (first,) = (tmp_path / "tensorboard").iterdir()
+    first.rename(first.with_name("events.out.tfevents.0"))  # it must sort before the next
+    train(tmp_path, steps=640, **TINY)
+    logged = EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("rollout/reward")
+    assert [event.step for event in logged] == list(range(64, 641, 64))
+
+
+def test_a_short_run_meets_recent_snapshots(tmp_path, no_export):
+    run, seen = start(tmp_path, **TINY, steps=1280, opponents="snapshots"), set()
+    run.report = lambda *_: seen.add(run.snapshots[-1].read_card.weight.sum().item())
+    run.complete()
+    assert len(seen) == 20
+
+
+def test_a_recipe_with_a_late_start_of_drops_still_trains(tmp_path, no_export):
+    shorter = TINY | {"steps": 640, "imitation_steps": 100}
+    told = []
+    train(
+        tmp_path, SAMPLES / "recipe-v1.toml", report=lambda doing, _: told.append(doing), **shorter
+    )
+    assert [doing.endswith("drops 0%") for doing in told if "steps" in doing][:3] == [True] * 3
+    assert Checkpoint(tmp_path / "checkpoint.npz").progress.may_drop

@@ -16,7 +16,7 @@ import torch.distributed as dist
 from rummy_agents import train
 from rummy_agents.training.checkpoint import Checkpoint
 from rummy_agents.training.distributed import is_launched
-from rummy_agents.training.distributed.launch import _meet
+from rummy_agents.training.distributed.launch import meet_locally
 from rummy_agents.training.distributed.team import WorkerError
 from rummy_agents.training.ppo.update import descend, gradient
 from support.training import NETWORKS, SMALL, TINY, start
@@ -25,7 +25,9 @@ from support.training import NETWORKS, SMALL, TINY, start
 def on_threads(size, folder, work):
     """A team within this process, which spares the wait for more copies of torch."""
     with ThreadPoolExecutor(size) as pool:
-        return list(pool.map(lambda rank: work(_meet(folder / "store", rank, size)), range(size)))
+        return list(
+            pool.map(lambda rank: work(meet_locally(folder / "store", rank, size)), range(size))
+        )
 
 
 def test_the_gradient_is_that_of_the_whole_batch(tmp_path):
@@ -45,7 +47,7 @@ def test_the_gradient_is_that_of_the_whole_batch(tmp_path):
     [
         {"imitate": "mindist", "imitation_steps": 200, "steps": 200},
         {"network": f"{NETWORKS}:Awkward", "history": 4, "minutes": 0.005},
-        {"init": "ppo-v0", "card_width": 64, "table_width": 128, "steps": 60},
+        {"init": "ppo-v0", "network_version": 1, "card_width": 64, "table_width": 128, "steps": 60},
     ],
     ids=["imitation", "user's network", "weights"],
 )
@@ -96,7 +98,6 @@ def test_a_dead_worker_ends_the_run_which_resumes_with_another_number(
     assert train(tmp_path, **settings)["steps"] == 640
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="names the loopback interface")
 def test_the_command_runs_under_a_launcher_with_no_shared_folder(tmp_path, no_export):
     """Stands in for torchrun, whose own store would listen on every address."""
     listener = socket.create_server(("127.0.0.1", 0))
@@ -108,7 +109,6 @@ def test_the_command_runs_under_a_launcher_with_no_shared_folder(tmp_path, no_ex
         "WORLD_SIZE": "2",
         "TORCHELASTIC_RUN_ID": "test",
         "TORCHELASTIC_USE_AGENT_STORE": "True",
-        "GLOO_SOCKET_IFNAME": "lo",
     }
     train(tmp_path / "0" / "run", steps=64, **TINY)
     (tmp_path / "1").mkdir()

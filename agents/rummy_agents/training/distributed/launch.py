@@ -5,8 +5,10 @@ run's folder, and needs the source of `init` unless that is imitated. If a worke
 with an error that names it.
 """
 
+import itertools
 import os
 import pickle
+import socket
 import sys
 import tempfile
 import time
@@ -18,8 +20,7 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
-import torch
-import torch.distributed as dist
+import torch.distributed
 
 from rummy_agents.processes import messages
 from rummy_agents.processes.supervisor import Child, ending
@@ -29,27 +30,37 @@ from rummy_env import InputError
 # The others wait while the leader evaluates, which a recipe can make long. A death is not found
 # by this limit: the dead worker's connections close.
 PATIENCE = timedelta(hours=12)
-_TO_MEET = timedelta(seconds=60)
+_TO_MEET_LOCALLY, _TO_MEET_LAUNCHED = timedelta(seconds=60), timedelta(minutes=30)
 _SECONDS_TO_END = 3.0
+_meetings = itertools.count()
+dist: Any = torch.distributed  # its type stubs lack most of its names
 _PROGRAM = (
     "import sys; sys.path[:] = sys.argv[1:]; "
     "from rummy_agents.training.distributed.launch import serve; serve()"
 )
 
 
-@contextmanager
-def launched_team(device: torch.device) -> Iterator[Team]:
-    with ExitStack() as stack:
-        backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
-        try:
-            if not dist.is_initialized():
-                dist.init_process_group(backend)
-                stack.callback(dist.destroy_process_group)
-            with _new_threads_wait_their_turn():
-                group = dist.new_group(timeout=PATIENCE, backend=backend)
-        except (RuntimeError, ValueError) as error:
-            raise WorkerError(f"The workers could not meet: {error!s:.300}") from error
-        yield Team(group)
+def launched_team() -> Team:
+    """The processes of a launcher such as `torchrun`, which meet through its store."""
+    try:
+        store, rank, size = next(dist.rendezvous("env://"))
+        address = _own_address(os.environ["MASTER_ADDR"], int(os.environ["MASTER_PORT"]))
+    except (OSError, RuntimeError, ValueError) as error:
+        raise WorkerError(f"The workers could not meet: {error!s:.300}") from error
+    # The store outlives a restart of the workers, and a script may train more than once.
+    meeting = f"rummy/{os.environ.get('TORCHELASTIC_RESTART_COUNT')}/{next(_meetings)}"
+    return _meet(dist.PrefixStore(meeting, store), rank, size, address, _TO_MEET_LAUNCHED)
+
+
+def _own_address(master: str, port: int) -> str:
+    """This machine's address on the route to the master.
+
+    Gloo would take that of the host's name, which on Debian is one that no other machine reaches.
+    """
+    family, kind, *_, target = socket.getaddrinfo(master, port, type=socket.SOCK_DGRAM)[0]
+    with socket.socket(family, kind) as probe:
+        probe.connect(target)  # for UDP, this only looks the route up
+        return str(probe.getsockname()[0])
 
 
 @contextmanager
@@ -73,7 +84,7 @@ def local_team(size: int, work: Callable[[Team], object]) -> Iterator[Team]:
             if failure := _failure(rank, child, child.receive(None)):
                 raise failure
         try:
-            yield _meet(store, 0, size)
+            yield meet_locally(store, 0, size)
         except WorkerError as error:
             raise _first_failure(children) or error from None
         for child in children:
@@ -95,17 +106,21 @@ def _new_threads_wait_their_turn() -> Iterator[None]:
 
 
 @_new_threads_wait_their_turn()
-def _meet(store: Path, rank: int, size: int) -> Team:
-    """Through a file, and on the loopback address: torch's own way listens on every address."""
-    gloo: Any = dist.ProcessGroupGloo
+def _meet(store: Any, rank: int, size: int, address: str, timeout: timedelta) -> Team:
+    """Listens on this address alone, where torch's own way would listen on every address."""
+    gloo = dist.ProcessGroupGloo
     options = gloo._Options()
-    options._devices, options._timeout = [gloo.create_device(hostname="127.0.0.1")], _TO_MEET
+    options._devices, options._timeout = [gloo.create_device(hostname=address)], timeout
     try:
-        group = gloo(dist.FileStore(str(store), size), rank, size, options)  # type: ignore[attr-defined]
+        group = gloo(store, rank, size, options)
     except RuntimeError as error:
         raise WorkerError(f"The workers could not meet: {error!s:.300}") from error
     group.set_timeout(PATIENCE)
     return Team(group)
+
+
+def meet_locally(file: Path, rank: int, size: int) -> Team:
+    return _meet(dist.FileStore(str(file), size), rank, size, "127.0.0.1", _TO_MEET_LOCALLY)
 
 
 def _first_failure(children: list[Child]) -> Exception | None:
@@ -138,7 +153,7 @@ def serve() -> None:
     try:
         work = pickle.loads(pickled)
         say(None)
-        work(_meet(store, rank, size))
+        work(meet_locally(store, rank, size))
     except WorkerError:
         pass  # the leader has ended, or will name the worker that did
     except InputError as error:

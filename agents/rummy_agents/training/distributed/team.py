@@ -49,15 +49,9 @@ class Team:
         return shared.tobytes()
 
     def share_weights(self, network: nn.Module) -> None:
+        """The leader's. Running statistics, and rounding on unlike machines, would drift apart."""
         for tensor in network.state_dict().values() if self.size > 1 else ():
             self._from_leader(tensor)
-
-    def share_buffers(self, network: nn.Module) -> None:
-        """Running statistics, such as a batch norm's, have no gradient to keep them in step."""
-        learned = dict(network.named_parameters(remove_duplicate=False))
-        for name, tensor in network.state_dict().items() if self.size > 1 else ():
-            if name not in learned:
-                self._from_leader(tensor)
 
     def mean(self, tensor: Tensor) -> Tensor:
         """Over the workers, in place."""

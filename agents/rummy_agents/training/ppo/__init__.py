@@ -3,7 +3,4 @@
 The loop is ours, since Stable-Baselines3's keeps its roll-outs on the CPU and in one process. Here
 only the engine stays on the CPU: each step sends the device one array and gets the actions back,
 and `self` and `snapshots` opponents send their own.
-
-At larger tables the settlement is divided by the square root of the number of opponents, so that
-they do not drown the small ones.
 """

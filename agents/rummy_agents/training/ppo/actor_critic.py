@@ -1,5 +1,6 @@
 """What PPO needs of a network, the built-in one or a user's, and such a network as a player."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,6 @@ import torch
 from torch import Tensor, nn
 
 from rummy_agents.players.choosing import pick
-from rummy_agents.training.ppo.privileged_critic import PRIVILEGED
 from rummy_env import DROP
 from rummy_env.layout import ObservationSpec
 from rummy_env.lowlevel import Array
@@ -34,6 +34,10 @@ class ActorCritic(nn.Module):
         """Only the values may read `privileged`."""
         raise NotImplementedError
 
+    def logits_of(self, rows: Tensor) -> Tensor:
+        """The logits of `judge`, without the critic's work, which an opponent does not need."""
+        raise NotImplementedError
+
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
@@ -42,13 +46,16 @@ class ActorCritic(nn.Module):
     def logits(self, observation: Array) -> Array:
         """On the engine's observations."""
         rows = torch.from_numpy(self.rows(observation)).to(self.device)
-        return self.judge_many(rows, rows.new_zeros(len(rows), PRIVILEGED).float())[0].cpu().numpy()
+        return torch.cat([self.logits_of(part) for part in _in_batches(rows)]).cpu().numpy()
 
     def judge_many(self, rows: Tensor, privileged: Tensor) -> tuple[Tensor, Tensor]:
         """The logits and values, in batches that suit the device."""
-        count = -(-len(rows) // BATCH_ROWS) if rows.is_cpu else 1
-        parts = list(map(self.judge, rows.tensor_split(count), privileged.tensor_split(count)))
+        parts = list(map(self.judge, _in_batches(rows), _in_batches(privileged)))
         return torch.cat([p.logits for p in parts]), torch.cat([p.values for p in parts])
+
+
+def _in_batches(rows: Tensor) -> Sequence[Tensor]:
+    return rows.tensor_split(-(-len(rows) // BATCH_ROWS) if rows.is_cpu else 1)
 
 
 class NetworkPlayer:

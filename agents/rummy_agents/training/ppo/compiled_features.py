@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from rummy_agents.training.ppo.features import LIMIT, SLOTS, Features
+from rummy_agents.training.ppo.features import LIMIT, RULE_BITS, SEAT_FIELDS, SLOTS, Features
 from rummy_env import Status
 from rummy_env.cards import CARD_KINDS
 from rummy_env.lowlevel import Array, Observation, as_observation, compiled, kernel
 from rummy_env.rules import MAX_SEATS
 
 _LIMIT = np.float32(LIMIT)
-PLANES = 4 * MAX_SEATS  # took, threw, passed and known
+PLANES = SEAT_FIELDS * MAX_SEATS
 
 
 class CompiledFeatures:
@@ -37,11 +37,12 @@ class CompiledFeatures:
             features.scale.numpy(),
             values,
             features.histories.start,
+            features.later_size,
         )
         self._size, self._hints = features.size, features.hints
 
     def __call__(self, observations: Array) -> Array:
-        """For rows that come straight from the engine."""
+        """For contiguous int16 rows, which may have further blocks after those that it reads."""
         rows = np.empty((len(observations), self._size), np.float32)
         tables: tuple[Any, ...] = (*self._cards, *self._table, rows)
         _write_rows(observations, self._hints, *tables)
@@ -87,6 +88,23 @@ def _write_stakes(seen: Observation, hints: bool, out: Array) -> None:
     out[-1] = 1 - 2 * min(seen.distance, 1) if hints else seen.mask_wrong_declarations
 
 
+@compiled
+def _next_seat(seen: Observation) -> int:
+    for seat in range(1, MAX_SEATS):
+        if seen.status[seat] == Status.PLAYING:
+            return seat
+    return 1
+
+
+@compiled
+def _write_later(seen: Observation, next_seat: int, summaries: Array, out: Array) -> None:
+    for field in range(SEAT_FIELDS):
+        at = 2 * (field * MAX_SEATS + next_seat)
+        out[2 * field], out[2 * field + 1] = summaries[at], summaries[at + 1]
+    for bit in range(RULE_BITS):
+        out[2 * SEAT_FIELDS + bit] = seen.deal_show >> bit & 1
+
+
 @kernel
 def _write_rows(
     observations: Array,
@@ -100,27 +118,32 @@ def _write_rows(
     scale: Array,
     values: Array,
     planes_start: int,
+    later_size: int,
     rows: Array,
 ) -> None:
     width = 2 + len(ends) + traits.shape[1]
     for index in range(len(rows)):
         observation, row = observations[index], rows[index]
         seen, slot, absent = as_observation(observation, 0), 0, 0
+        next_seat = _next_seat(seen) if later_size else 1
         for card in range(CARD_KINDS):
             offered = seen.can_take != 0 and card == seen.open_card
-            if not seen.hand[card] and not offered:
+            if slot == SLOTS or not (seen.hand[card] or offered):
                 absent = card
                 continue
             start = slot * width
             row[start], row[start + 1], row[SLOTS * width + slot] = 1, offered, card
-            _write_card(observation, places[card], weights, ends, row[start + 2 :])
+            read_at = places[card + CARD_KINDS * (next_seat - 1)]
+            _write_card(observation, read_at, weights, ends, row[start + 2 :])
             for trait in range(traits.shape[1]):
                 row[start + 2 + len(ends) + trait] = traits[card, trait]
             slot += 1
         row[slot * width : SLOTS * width] = 0
         row[SLOTS * width + slot : SLOTS * (width + 1)] = absent
-        by_table = row[SLOTS * (width + 1) :]
+        by_table = row[SLOTS * (width + 1) + later_size :]
         for at in range(len(scalars)):
             by_table[at] = _clamped((observation[scalars[at]] - centre[at]) * scale[at])
         _write_summaries(observation[planes_start:], values, by_table[len(scalars) :])
         _write_stakes(seen, hints, by_table[len(scalars) + 2 * PLANES :])
+        if later_size:
+            _write_later(seen, next_seat, by_table[len(scalars) :], row[SLOTS * (width + 1) :])

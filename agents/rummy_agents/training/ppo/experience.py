@@ -16,6 +16,7 @@ class Experience(NamedTuple):
     rows: Tensor
     privileged: Tensor
     legal: Tensor
+    first_turn: Tensor
     actions: Tensor
     log_chances: Tensor  # of the actions, as they were played
     advantages: Tensor

@@ -1,8 +1,11 @@
-"""A fixed front end that turns an observation into a row for each card held, and one for the table.
+"""The built-in network's inputs: a row for each card held, and one for the table.
 
 Each card is described by what lies around it (in its suit, with the ace next to both the two
 and the king, and in its rank), so that one small network can serve all cards and suits. The
-front end has no weights to learn: training runs it once for each step, not once for each epoch.
+features have no weights to learn: training computes them once for each step, not for each epoch.
+
+Version 2 reads the discards of the next seat that is still playing, where version 1 reads those of
+the next seat even after it has dropped. It also has the `_later_inputs` of the table.
 """
 
 import numpy as np
@@ -10,12 +13,23 @@ import torch
 from torch import Tensor, nn
 
 from rummy_agents.values.neighbours import FACE_VALUES, SAME_RANK, neighbour
-from rummy_env import Rules, layout
+from rummy_env import Rules, Status, layout
 from rummy_env.cards import CARD_KINDS, HAND_SIZE
 from rummy_env.lowlevel import Array
+from rummy_env.rules import MAX_SEATS
 
 SLOTS = HAND_SIZE + 1  # the hand, and the open card while it may be taken
 LIMIT = 4.0
+SEAT_FIELDS = 4  # took, threw, passed and known, each with a plane for each seat
+# `deal_show` is read as this many binary digits. The upper three are inputs for the rules that
+# an observation has no field for: `flat_loss`, `flat_without_pure` and `throw_back`.
+RULE_BITS = 4
+
+# Columns of a card's row: 1 if the slot holds a card, 1 for the open card, and the card's points.
+IN_USE, IS_OPEN, FACE_VALUE = 0, 1, -3
+# Columns of the table's row: the price of a drop in the trainer's units of reward, and then 1 where
+# declaring is sure to win and -1 where it is sure to fail.
+DROP_COST, DECLARING_WINS = -2, -1
 
 # A card's feature is a sum of terms: field, the neighbours it is read at, and a weight.
 Term = tuple[str, tuple[int, ...], float]
@@ -44,40 +58,41 @@ _NO_MEANING_AS_A_NUMBER = ("joker_depths", "wild_rank", "cut_card", "open_card",
 _LEFT_OUT = (*_NO_MEANING_AS_A_NUMBER, "to_move", "first_seat", "status", "score_sixtieths")
 _READ_WHOLE = (
     *("hand", "unseen", "jokers", "open_card", "can_take"),
-    *("status", "drop_price", "max_points", "players"),
+    *("status", "drop_price", "max_points", "players", "deal_show"),
 )
 _RULES = layout.shown_rules(Rules())
 _SETTING = (*_RULES, "scores", "deals_played", "penalties")
 
 
 def _card_tables(places: Array, hints: bool) -> tuple[Array, Array]:
-    """Where each card reads the observation, and how the readings add up to its features."""
-    features = CARD_FEATURES + CARD_HINTS * hints
+    """Where each card reads the observation, and how the readings add up to its features.
+
+    The first has 53 rows for each opponent who might play next.
+    """
+    features = CARD_FEATURES + (CARD_HINTS if hints else [])
     readings = sorted(
         {(name, at) for terms in features for name, where, _ in terms for at in where}
     )
     always_zero = places["penalties"][0]  # the seat to move has not left the deal
-    index = np.empty((CARD_KINDS, len(readings)), np.int64)
+    index = np.empty((MAX_SEATS - 1, CARD_KINDS, len(readings)), np.int64)
     for column, (name, at) in enumerate(readings):
-        field = places[name][1] if places[name].ndim == 2 else places[name]  # seat 1 plays next
-        for card in range(CARD_KINDS):
-            other = neighbour(card, at)
-            index[card, column] = (
-                always_zero if other < 0 else field[other] if field.ndim else field
-            )
+        others = np.array([neighbour(card, at) for card in range(CARD_KINDS)])
+        by_seat = np.broadcast_to(places[name], (MAX_SEATS, CARD_KINDS))
+        index[..., column] = np.where(others < 0, always_zero, by_seat[1:, others])
     mix = np.zeros((len(readings), len(features)), np.float32)
     for column, terms in enumerate(features):
         for name, where, weight in terms:
             mix[[readings.index((name, at)) for at in where], column] = weight
-    return index, mix
+    return index.reshape(-1, len(readings)), mix
 
 
-def _table_scalars(places: Array, hints: bool) -> tuple[Array, Array, Array, Array]:
+def _table_scalars(places: Array, hints: bool, version: int) -> tuple[Array, Array, Array, Array]:
     """The scalars' places, centres and scales, and which are about the rules or the match."""
+    left_out = _LEFT_OUT if version == 1 else (*_LEFT_OUT, "deal_show")
     rows = [
         (place, _RULES.get(field.name, 0), 2 / field.scale, field.name in _SETTING)
         for field in layout.spec(hints).all_fields
-        if CARD_KINDS not in field.shape and field.name not in _LEFT_OUT
+        if CARD_KINDS not in field.shape and field.name not in left_out
         for place in np.ravel(places[field.name])
     ]
     at, centre, scale, setting = (np.array(column) for column in zip(*rows, strict=True))
@@ -87,17 +102,17 @@ def _table_scalars(places: Array, hints: bool) -> tuple[Array, Array, Array, Arr
 class Features(nn.Module):
     """Raw float observations (n, size) to one flat row each, which `unpack` takes apart."""
 
-    def __init__(self, hints: bool) -> None:
+    def __init__(self, hints: bool, version: int) -> None:
         super().__init__()
-        self.hints = hints
+        self.hints, self.version = hints, version
         places = layout.spec(hints).places
         index, mix = _card_tables(places, hints)
-        at, centre, scale, setting = _table_scalars(places, hints)
+        at, centre, scale, setting = _table_scalars(places, hints, version)
         whole = (*_READ_WHOLE, "distance" if hints else "mask_wrong_declarations")
         picks = {"scalars": at} | {name: np.ravel(places[name]) for name in whole}
         self.names, self.sizes = list(picks), [len(pick) for pick in picks.values()]
-        took = int(places["took"].min())  # the first of four fields with a plane for each seat
-        self.histories = slice(took, took + 4 * 6 * CARD_KINDS)
+        took = int(places["took"].min())  # the first of the SEAT_FIELDS
+        self.histories = slice(took, took + SEAT_FIELDS * MAX_SEATS * CARD_KINDS)
         ranks = np.arange(CARD_KINDS) % 13
         traits = np.c_[FACE_VALUES / 5 - 1, abs(ranks - 6.5) / 4, ranks == 0].astype(np.float32)
         summaries = np.c_[np.full(CARD_KINDS, 1 / 4), (FACE_VALUES - 7) / 10].astype(np.float32)
@@ -110,11 +125,14 @@ class Features(nn.Module):
         self.centre, self.scale = constant(centre), constant(scale)
         self.summaries = constant(summaries)
         self.ids = constant(np.arange(CARD_KINDS, dtype=np.float32))
+        self.bit_values = constant(2 ** np.arange(RULE_BITS, dtype=np.float32))
         self.card_size = mix.shape[1] + traits.shape[1] + 2
-        self.table_size = len(at) + 2 * 4 * 6 + 6 + 4
+        self.later_size = 0 if version == 1 else 2 * SEAT_FIELDS + RULE_BITS
+        self.table_size = self.later_size + len(at) + (2 * SEAT_FIELDS + 1) * MAX_SEATS + 4
         self.size = SLOTS * (self.card_size + 1) + self.table_size
         # The columns that are 0 throughout two-player single deals under the default rules.
-        self.setting_columns = np.flatnonzero(setting).tolist()
+        rule_bits = range(self.later_size)[-RULE_BITS:]
+        self.setting_columns = [*rule_bits, *(self.later_size + np.flatnonzero(setting)).tolist()]
 
     def forward(self, observation: Tensor) -> Tensor:
         by_card, cards, by_table = self.parts(observation)
@@ -125,9 +143,12 @@ class Features(nn.Module):
         # For one position, the time goes by the number of operations: so read all fields at once.
         picked = observation.index_select(1, self.picks).split_with_sizes(self.sizes, dim=1)
         field = dict(zip(self.names, picked, strict=True))
+        playing = (field["status"] == Status.PLAYING.value).float()
+        passed_over = playing[:, 1:].argmax(1, keepdim=True)  # seats before the next that plays
         offered = (self.ids == field["open_card"]) * field["can_take"]
         present, cards = (field["hand"] + offered).clamp(max=1).topk(SLOTS, sorted=False)
-        places = nn.functional.embedding(cards, self.index)
+        rows = cards if self.version == 1 else cards + CARD_KINDS * passed_over
+        places = nn.functional.embedding(rows, self.index)
         readings = observation.gather(1, places.flatten(1)).view_as(places)
         by_card = torch.cat(
             [
@@ -138,8 +159,8 @@ class Features(nn.Module):
             ],
             dim=2,
         )
-        histories = observation[:, self.histories].reshape(-1, 4 * 6, CARD_KINDS)
-        unseen = field["unseen"]
+        planes = observation[:, self.histories].reshape(-1, SEAT_FIELDS, MAX_SEATS, CARD_KINDS)
+        summaries, unseen = planes @ self.summaries, field["unseen"]
         if self.hints:
             declaring_wins = 1 - 2 * field["distance"].clamp(max=1)
         else:
@@ -147,9 +168,10 @@ class Features(nn.Module):
         drop_cost = field["drop_price"] / field["max_points"] / (field["players"] - 1).sqrt()
         by_table = torch.cat(
             [
+                *self._later_inputs(summaries, passed_over + 1, field["deal_show"]),
                 (field["scalars"] - self.centre) * self.scale,
-                (histories @ self.summaries).flatten(1),
-                (field["status"] == 1).float(),
+                summaries.flatten(1),
+                playing,
                 unseen.sum(1, keepdim=True) / 50,
                 (unseen * field["jokers"]).sum(1, keepdim=True) / 4,
                 drop_cost,
@@ -159,14 +181,16 @@ class Features(nn.Module):
         )
         return by_card, cards, by_table.clamp(-LIMIT, LIMIT)
 
-    def unpack(self, row: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The cards' features, their ids and the table's features.
+    def _later_inputs(self, summaries: Tensor, next_seat: Tensor, flags: Tensor) -> list[Tensor]:
+        """The summaries of the seat that plays next, and the rule bits."""
+        if self.version == 1:
+            return []
+        of_next = summaries.gather(2, next_seat[..., None, None].expand(-1, SEAT_FIELDS, 1, 2))
+        return [of_next.flatten(1), (flags / self.bit_values).floor().fmod(2)]
 
-        A card's first two features say that its slot is in use and that it is the open card.
-        The table's last two are the price of a drop in the league's units of reward, and a verdict
-        on declaring: 1 where it is sure to win, and -1 where it is sure to fail.
-        """
+    def unpack(self, row: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The cards' features, their ids and the table's features."""
         by_card, ids, by_table = row.split_with_sizes(
             [SLOTS * self.card_size, SLOTS, self.table_size], dim=1
         )
-        return by_card.reshape(-1, SLOTS, self.card_size), ids.long(), by_table
+        return by_card.reshape(-1, SLOTS, self.card_size).contiguous(), ids.long(), by_table

@@ -11,12 +11,14 @@ from torch import Tensor
 
 from rummy_agents.agent import Agent, never
 from rummy_agents.loading import load
+from rummy_agents.seating import NOBODY
 from rummy_agents.single_seat.core import LEARNER, LearnerTables
 from rummy_agents.training.distributed.team import Team
 from rummy_agents.training.ppo.actor_critic import ActorCritic, NetworkPlayer
+from rummy_agents.training.ppo.dropping import is_first_turn
 from rummy_agents.training.ppo.privileged_critic import PRIVILEGED, privileged_features
 from rummy_agents.training.recipe import SELF, SNAPSHOTS, Recipe
-from rummy_env import DROP, Status
+from rummy_env import DRAW_CLOSED, DROP, Status
 from rummy_env.lowlevel import Array
 
 
@@ -26,6 +28,7 @@ class Positions(NamedTuple):
     rows: Tensor  # as `ActorCritic.rows` makes them
     privileged: Tensor
     legal: Tensor
+    first_turn: Tensor
 
 
 class League:
@@ -103,13 +106,16 @@ class League:
             with core.clock:
                 privileged = privileged_features(core.tables, core.observation, self._privileged)
                 self._privileged = privileged
-        parts = privileged, self.network.rows(core.observation), core.mask != 0
-        hidden, rows, legal = _to_device(parts, self.network.device)
-        return Positions(rows, hidden, legal)
+        seen = core.observation
+        parts = privileged, self.network.rows(seen), core.mask != 0, is_first_turn(seen)
+        hidden, rows, legal, first_turn = _to_device(parts, self.network.device)
+        return Positions(rows, hidden, legal, first_turn)
 
     def teachers_moves(self) -> Array:
         core = self.core
-        return core.seating.decide(None, core.rows * 0 + LEARNER, core.observation, core.mask)
+        seats = np.where(core.is_forced, NOBODY, LEARNER)
+        moves = core.seating.decide(None, seats, core.observation, core.mask)
+        return np.where(core.is_forced, DRAW_CLOSED, moves)
 
     def step(self, actions: Array) -> tuple[Array, Array]:
         """Play, and deal again where an episode ends. Returns the rewards, and where it did."""
@@ -119,8 +125,8 @@ class League:
         ended = core.step(actions)
         core.restart(ended.rows)
         status = ended.outcomes["status"][:, LEARNER]
-        self.tally["episodes"] += len(ended.rows) + int(core.walkovers[ended.rows].sum())
-        self.tally["reward"] += ended.rewards.sum() + core.walkover_reward[ended.rows].sum()
+        self.tally["episodes"] += len(ended.rows)
+        self.tally["reward"] += ended.rewards.sum()
         self.tally["drops"] += int(np.isin(status, (Status.FIRST_DROP, Status.MIDDLE_DROP)).sum())
         rewards, dones = np.zeros(len(actions), np.float32), np.zeros(len(actions), bool)
         rewards[ended.rows], dones[ended.rows] = ended.rewards, True

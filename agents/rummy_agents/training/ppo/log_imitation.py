@@ -14,11 +14,9 @@ from rummy_agents.training.distributed.team import Team
 from rummy_agents.training.ppo.actor_critic import ActorCritic
 from rummy_agents.training.ppo.experience import log_chances
 from rummy_agents.training.ppo.imitation import BATCH, LEARNING_RATE, Tell
-from rummy_agents.training.ppo.network import DROP_SHARPNESS
-from rummy_agents.training.ppo.privileged_critic import PRIVILEGED
 from rummy_agents.training.ppo.update import descend, gradient, trainable
 from rummy_agents.training.recipe import Recipe
-from rummy_env import DROP, InputError, Rules
+from rummy_env import InputError, Rules
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.errors import InputWarning
 from rummy_env.files import printable, quote, suggest
@@ -34,6 +32,7 @@ MOST_EPOCHS, CHECKS = 40, 16
 class _Seats(NamedTuple):
     deal: LoggedDeal
     wanted: list[int]  # those whose players are imitated
+    shuffle: int
 
 
 class _Lesson(NamedTuple):
@@ -51,14 +50,14 @@ def _read(recipe: Recipe, rules: Rules) -> list[_Seats]:
         if isinstance(each, Refusal):
             refusals.append(each)
             continue
-        deal, reviewed_as = each
+        deal, reviewed_as, shuffle = each
         players = {seat: reviewed_as.get(deal.names[seat], deal.names[seat]) for seat in deal.seats}
         names |= set(players.values())
         # Hands that are traced back from a `show` row would be only those that were not dropped.
         given = [seat for seat in players if deal.hand_given[seat]]
         wanted = [seat for seat in given if players[seat] in (recipe.log_players or names)]
         if wanted and len(found) < MOST_DEALS:
-            found.append(_Seats(deal, wanted))
+            found.append(_Seats(deal, wanted, shuffle))
     first = f" The first is {refusals[0]}" if refusals else ""
     refused = f"{counted(len(refusals), 'game')} of {printable(recipe.init)} cannot have happened."
     if not names and refusals:
@@ -93,15 +92,7 @@ def _lesson(network: ActorCritic, some: Sequence[_Seats]) -> _Lesson:
 
 
 def _judge(network: ActorCritic, rows: Tensor, legal: Tensor) -> Tensor:
-    """Log-chances. The built-in network's drop goes by its two estimates, so those must learn."""
-    judged = network.judge(rows, rows.new_zeros(len(rows), PRIVILEGED).float())
-    logits = judged.logits
-    if judged.drop_values is not None and getattr(network, "shipped", False):
-        playing_on, dropping = judged.drop_values.unbind(1)
-        logits = logits.clone()
-        draws = judged.logits[:, DROP - 2 : DROP].amax(1).detach()
-        logits[:, DROP] = draws + DROP_SHARPNESS * (dropping - playing_on)
-    return log_chances(logits, legal)
+    return log_chances(network.logits_of(rows), legal)
 
 
 def _loss(network: ActorCritic, lesson: _Lesson) -> Tensor:
@@ -122,12 +113,23 @@ def _batches(
             yield _Lesson(*(part[batch] for part in lesson))
 
 
+def _split(deals: list[_Seats], rng: np.random.Generator) -> tuple[list[_Seats], list[_Seats]]:
+    """The deals to learn from, and those to test on. No shuffle is in both.
+
+    A tournament plays each shuffle from every seat, so its deals repeat each other's positions.
+    """
+    shuffles, sizes = np.unique([each.shuffle for each in deals], return_counts=True)
+    order = rng.permutation(len(shuffles))
+    fits = sizes[order].cumsum() <= min(len(deals) // HELD_OUT, MOST_HELD_OUT)
+    spared = set(shuffles[order[fits]].tolist())
+    learned = [each for each in deals if each.shuffle not in spared]
+    return learned, [each for each in deals if each.shuffle in spared]
+
+
 def imitate_log(network: ActorCritic, recipe: Recipe, seed: int, tell: Tell) -> dict[str, Any]:
-    """Keeps the weights that do best on held-out deals, and says how often they agree there."""
+    """Keeps the weights that do best on held-out shuffles, and says how often they agree there."""
     deals, rng = _read(recipe, recipe.rules_by_table()[0]), np.random.default_rng(seed)
-    deals = [deals[at] for at in rng.permutation(len(deals))]
-    spared = min(len(deals) // HELD_OUT, MOST_HELD_OUT)
-    deals, held_out = deals[spared:], deals[:spared]
+    deals, held_out = _split(deals, rng)
     size = sum(len(batch.moves) for batch in _batches(network, deals, rng)) if deals else 0
     if not size:
         raise InputError(f"{printable(recipe.init)} has no move whose player's hand it gives.")

@@ -78,7 +78,7 @@ def improve_policy(
 
     def study(part: tuple[Experience, Tensor]) -> tuple[Tensor, Tensor]:
         steps, batch = part
-        loss, terms = ppo_loss(network, steps.take(batch), recipe.clip, recipe.entropy * left)
+        loss, terms = ppo_loss(network, steps.take(batch), recipe, left)
         return gradient(loss, parameters), terms
 
     network.train()
@@ -92,7 +92,7 @@ def improve_policy(
                 descend(joined, optimizer, parameters, team, LARGEST_GRADIENT)
                 logged += terms
     network.eval()
-    team.share_buffers(network)
+    team.share_weights(network)
     explained = 1 - by_lane[0].advantages.var() / by_lane[0].returns.var()
     means = torch.cat([torch.stack(logged).mean(dim=0), explained[None]]).tolist()
     return dict(zip((*TERMS, "explained_variance"), means, strict=True)) | {"learning_rate": rate}

@@ -16,6 +16,7 @@ from rummy_agents.loading.names import parse_name
 from rummy_agents.loading.user_files import UserFile, option_value
 from rummy_agents.training.export import sample_positions
 from rummy_agents.training.ppo.actor_critic import ActorCritic, Judgement
+from rummy_agents.training.ppo.network import zeroed
 from rummy_agents.training.ppo.privileged_critic import PRIVILEGED
 from rummy_env import InputError
 from rummy_env.actions import ACTION_COUNT
@@ -32,9 +33,7 @@ class UserNetwork(ActorCritic):
         super().__init__()
         self.module, self.spec = module, spec
         self.scales = nn.Buffer(torch.tensor(spec.scales), persistent=False)
-        last = nn.Linear(CRITIC_WIDTH, 1)
-        nn.init.zeros_(last.weight)
-        nn.init.zeros_(last.bias)
+        last = zeroed(nn.Linear(CRITIC_WIDTH, 1))
         self.critic = nn.Sequential(nn.Linear(1 + PRIVILEGED, CRITIC_WIDTH), nn.ReLU(), last)
 
     def forward(self, observation: Tensor) -> Tensor:
@@ -43,6 +42,9 @@ class UserNetwork(ActorCritic):
 
     def rows(self, observation: Array) -> Array:
         return observation
+
+    def logits_of(self, rows: Tensor) -> Tensor:
+        return self.forward(rows)
 
     def judge(self, rows: Tensor, privileged: Tensor) -> Judgement:
         logits, values = self.module(rows * self.scales)
