@@ -16,7 +16,11 @@ from rummy_experiments import load_record, tournament
 from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-LINKED = [ROOT / "CONTRIBUTING.md", *sorted((ROOT / "experiments/results").rglob("*.md"))]
+LINKED = [
+    ROOT / "CONTRIBUTING.md",
+    ROOT / "CHANGELOG.md",
+    *sorted((ROOT / "experiments/results").rglob("*.md")),
+]
 
 
 def examples(page):
@@ -32,7 +36,8 @@ def anchors(page):
 def test_the_python_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     script = tmp_path / "examples.py"
-    script.write_text("\n".join(examples(page)) + "\nreached_the_end = True\n")
+    program = re.sub(r"\.learn\([\d_]+", ".learn(1", "\n".join(examples(page)))  # one roll-out
+    script.write_text(program + "\nreached_the_end = True\n")
     assert runpy.run_path(str(script))["reached_the_end"]
 
 
@@ -44,15 +49,21 @@ def test_links_within_the_project_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
-def test_which_deals_a_tournament_shares_is_as_the_manual_says(tmp_path):
+def test_a_default_tournament_deals_no_shuffle_that_a_learner_has_seen(tmp_path):
     tournament("random", deals=1, max_turns=1, out=tmp_path)
     shuffle = load_record(tmp_path, 0).replay()[0].hands[0]
     tables, env = Tables(3), rummy_env.env()
     tables.reset(), env.reset(seed=0)
     learner = gymnasium.make("rummy_agents:IndianRummy-v0").unwrapped
     learner.reset(seed=0)
-    assert shuffle == env.view("player_0").hand == tables.view(0, 0).hand != learner.view().hand
-    assert "`env()` and `Tables` do" in (ROOT / "docs/tournaments.md").read_text()
+    assert shuffle not in (env.view("player_0").hand, tables.view(0, 0).hand, learner.view().hand)
+    seed = load_record(tmp_path, 0).seed
+    assert str(seed) in (ROOT / "docs/tournaments.md").read_text()
+
+
+def test_a_tournament_that_began_on_the_former_default_seed_keeps_it(tmp_path):
+    first = tournament("random", "mindist", deals=3, seed=0, out=tmp_path)
+    assert tournament("random", "mindist", deals=3, out=tmp_path).equals(first)
 
 
 def test_the_baselines_are_told_apart_from_their_namesakes():
