@@ -52,7 +52,7 @@ class CardPolicy(MaskableActorCriticPolicy):
     """The network of `rummy train`, as a policy for MaskablePPO.
 
     It reads the observations of the single-seat environments, with or without hints. Its critic
-    sees no hidden cards. Give any of the last four arguments in `policy_kwargs`.
+    sees no hidden cards. Give `card_width` and the arguments after it in `policy_kwargs`.
 
     Args:
         observation_space: MaskablePPO passes this, and `action_space` and `lr_schedule`.
