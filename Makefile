@@ -2,7 +2,7 @@ PYTHON ?= python3
 SEED ?= 0
 BIN := .venv/bin
 
-.PHONY: install demo test test-floors test-libraries lint reference wheel-check
+.PHONY: install demo test test-all test-floors test-libraries lint reference wheel-check
 
 install:
 	@$(PYTHON) scripts/install.py train cluster bench dev $(PIP_FLAGS)
@@ -11,8 +11,13 @@ demo:
 	@$(PYTHON) scripts/demo.py --seed $(SEED)
 
 # In file order: xdist's own order leaves the slowest files, which have few tests, to the end.
+PYTEST := $(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder
+
 test: install
-	$(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m "not slow"
+
+test-all: install
+	$(PYTEST)
 
 # On the oldest Gymnasium and PettingZoo that pyproject.toml allows, laid over the usual ones.
 test-floors: install
