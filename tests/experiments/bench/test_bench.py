@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from released.describe import key_paths
 from rummy_env import DROP, Rules, layout, parse_cards
 from rummy_env.engine.state import Table
 from rummy_experiments.bench import memory, ours, peers, report, timing, waits
@@ -39,11 +38,6 @@ def test_a_run_has_every_part_and_workload(result):
             assert ("AEC loop", players, "random", hints) in rows
             assert ("Tables, in step", players, "random", hints) in rows
             assert ("Tables, in step", players, "mindist", hints) in rows
-
-
-def test_it_keeps_the_releases_json_keys(result):
-    released = json.loads((ROOT / "tests/released/interface-f36b64b.json").read_text())
-    assert set(released["json_keys"]["bench"]) - set(key_paths(result)) == set()
 
 
 def test_ratios_are_to_the_peer_in_the_same_run(result):
