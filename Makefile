@@ -2,7 +2,7 @@ PYTHON ?= python3
 SEED ?= 0
 BIN := .venv/bin
 
-.PHONY: install demo test test-all test-floors test-libraries lint reference wheel-check
+.PHONY: install demo test test-all test-floors test-libraries lint values reference wheel-check
 
 install:
 	@$(PYTHON) scripts/install.py train cluster bench dev $(PIP_FLAGS)
@@ -35,6 +35,11 @@ lint: install
 	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 	$(BIN)/mypy scripts
+	MYPYPATH=experiments/recipes $(BIN)/mypy --explicit-package-bases experiments/recipes/value_training
+
+# Trains the value networks again. The same command resumes.
+values: install
+	PYTHONPATH=experiments/recipes $(BIN)/python -m value_training $(OUT) $(FLAGS)
 
 reference: install
 	$(BIN)/python scripts/reference.py

@@ -4,7 +4,7 @@ import os
 
 import pettingzoo
 
-from rummy_env import layout
+from rummy_env import display, layout  # noqa: F401  (`display` draws our types in notebooks)
 from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
 from rummy_env.aec import env
 from rummy_env.analysis import analyze
@@ -13,11 +13,10 @@ from rummy_env.engine.standing import Standing
 from rummy_env.engine.status import DealResult, Ending, Phase, Status
 from rummy_env.errors import InputError
 from rummy_env.observation.blocks import add_hints
-from rummy_env.old_paths import serve_old_paths
 from rummy_env.record import Record
 from rummy_env.rules import Rules
 from rummy_env.tables import Tables, Turn
-from rummy_env.text.parsing import parse_cards
+from rummy_env.text.typed_cards import parse_cards
 from rummy_env.view import View
 
 __version__ = "0.2.0"
@@ -48,10 +47,8 @@ __all__ = [
     "parse_cards",
 ]
 
-# Or onnxruntime reports to Microsoft. It is set here so as to come before any import of that.
+# onnxruntime reports to Microsoft unless this is set before it is first imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 if hasattr(pettingzoo, "register"):  # older releases have no registry
     pettingzoo.register("aec", "rummy_env/indian_rummy-v0", env, kwargs={"version": 0})
-
-serve_old_paths(__name__)

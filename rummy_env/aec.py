@@ -3,7 +3,7 @@
 import copy
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
@@ -11,27 +11,24 @@ from pettingzoo import AECEnv
 
 from rummy_env import layout
 from rummy_env.actions import ACTION_COUNT, FORFEIT, as_action
-from rummy_env.batch import stepping
+from rummy_env.batch import global_state, stepping
 from rummy_env.checks import flag, one_of, warn_of_unknown, whole_number
 from rummy_env.engine.state import MAX_DEAL_ID, Outcome
 from rummy_env.engine.status import DealResult
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
-from rummy_env.observation import global_state
 from rummy_env.observation.history import write_histories
 from rummy_env.observation.snapshot import Snapshot, read_result
+from rummy_env.record import Record
+from rummy_env.render import render_image, render_text
 from rummy_env.rules import Rules
 from rummy_env.tables import Tables
-from rummy_env.text.illegal_moves import refusal
-from rummy_env.text.reading_rules import RulesLike, as_rules
-from rummy_env.view import View
-
-if TYPE_CHECKING:
-    from rummy_env.record import Record
+from rummy_env.text.rule_files import RulesLike, as_rules
+from rummy_env.view import View, refusal
 
 RENDER_MODES = ("ansi", "human", "rgb_array")
 
-_INT16, _INT8 = np.dtype(np.int16), np.dtype(np.int8)  # or NumPy looks them up at every step
+_INT16, _INT8 = np.dtype(np.int16), np.dtype(np.int8)  # made once, to spare a look-up at every step
 
 
 class RummyEnv(AECEnv):  # type: ignore[misc]
@@ -43,8 +40,6 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         "render_fps": 1,
         "is_parallelizable": False,
     }
-
-    _scaled = _end_together = False  # for the first release's pickles
 
     def __init__(
         self,
@@ -88,21 +83,22 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         self.state_space = spaces.Box(*global_state.bounds([self.rules]), dtype=np.int16)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__ = {"_unpaid": {}} | state | {"_outcomes": np.zeros(1, Outcome.dtype)}
-        self.observation_spec = self._tables.observation_spec
+        # An unpickled dtype is a new object, which Numba would look up slowly at every call.
+        self.__dict__ = state | {"_outcomes": np.zeros(1, Outcome.dtype)}
 
     def observation_space(self, agent: str) -> spaces.Dict:
-        """The space of `observe`."""
+        """The space of what `observe` returns."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> "spaces.Discrete[Any]":
-        """The 57 actions."""
+        """The space of the 57 actions."""
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        """Start an episode. It is deal 0 of `seed`, or without one the last seed's next deal.
+        """Start an episode: the first deal of `seed` or, without a seed, the next deal.
 
-        `options` may hold a scripted `deal`, a match's `standing` and a `deal_id`.
+        `options` may hold a scripted `deal`, the `standing` that a match starts from, and a
+        `deal_id`, which picks another deal of the seed.
         """
         options = {} if options is None else options
         if not isinstance(options, Mapping):
@@ -214,17 +210,15 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         return row
 
     def snapshot(self) -> Snapshot:
-        """The whole state in readable form."""
+        """The whole state in readable form, hidden cards included."""
         return self._tables.snapshot(0)
 
     def fork(self) -> Tables:
         """An independent copy of the table, as `Tables`."""
         return self._tables.fork([0])
 
-    def record(self) -> "Record":
-        """The episode so far, to save and replay."""
-        from rummy_env.record import Record
-
+    def record(self) -> Record:
+        """The episode so far, as a `Record` that can be saved and replayed."""
         if self._seed is None:
             raise self._not_running()
         return Record(
@@ -236,11 +230,11 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         )
 
     def render(self) -> str | Array | None:
-        """The table, all cards up, in the `render_mode`."""
+        """Show the table with all cards face up, in the chosen `render_mode`."""
         return rendered(self.render_mode, self.snapshot(), self.sheet)
 
     def close(self) -> None:
-        """Nothing is held open."""
+        """Do nothing, since the environment holds nothing open."""
 
     def _seat(self, agent: str) -> int:
         if self._seed is None:
@@ -264,11 +258,9 @@ def rendered(mode: str | None, snapshot: Snapshot, sheet: list[DealResult]) -> s
     """What `render()` gives in each mode."""
     if mode is None:
         raise InputError(f"Nothing to render: pass a render_mode, one of {RENDER_MODES}.")
-    from rummy_env import render
-
     if mode == "rgb_array":
-        return render.render_image(snapshot, sheet)
-    text = render.render_text(snapshot, sheet)
+        return render_image(snapshot, sheet)
+    text = render_text(snapshot, sheet)
     if mode == "ansi":
         return text
     print(text)
@@ -306,19 +298,26 @@ def env(
     history: int = 0,
     **fields: Any,
 ) -> RummyEnv:
-    """The PettingZoo environment.
+    """Make the PettingZoo AEC environment, which plays at one table.
+
+    Example:
+        >>> env = rummy_env.env(players=4, first_drop=25)
+        >>> env.reset(seed=0)
+        >>> env.possible_agents
+        ['player_0', 'player_1', 'player_2', 'player_3']
 
     Args:
-        rules: `Rules`, a preset's name, a TOML file, or a mapping of fields.
-        hints: Whether observations carry the solver's hints.
-        reward: "settlement", "penalty" or "win". A match always pays as "win".
-        on_illegal: "raise" refuses the action; "forfeit" puts the seat out of the deal.
+        rules: A `Rules`, a preset's name, a TOML file, or a mapping of fields.
+        hints: Whether observations include the solver's results, such as the hand's distance.
+        reward: "settlement" pays the points won or lost, divided by `max_points`. "penalty" pays
+            only the losses, and "win" only for winning. A match always pays as "win".
+        on_illegal: "raise" refuses an illegal action. "forfeit" puts its player out of the deal.
         render_mode: "ansi", "human", "rgb_array" or None.
-        version: Of the observations, actions and rewards.
+        version: The version of the observations, actions and rewards. The only one is 0.
         end_together: Whether a player who leaves early is paid and terminated with the rest.
             If false, that happens at once, which Tianshou and TorchRL take for the deal's end.
         scaled: Whether observations are float32 of about 0 to 1. Otherwise they are int16 counts.
-        history: How many past moves observations carry. They are this deal's last, in order.
+        history: How many of this deal's latest moves an observation lists, in order.
         fields: Any field of `Rules`, such as `players=6`.
     """
     if whole_number("version", version, 0) != layout.VERSION:

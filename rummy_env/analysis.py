@@ -14,7 +14,7 @@ from rummy_env.solver.bitboards import JOKER, JOKER_BIT, by_card_id, has_pure_se
 from rummy_env.solver.distance import solve_outs
 from rummy_env.solver.melds import load_hand, new_solver
 from rummy_env.solver.points import solve_points
-from rummy_env.text.parsing import as_cards, check_copies, parse_wild
+from rummy_env.text.typed_cards import as_cards, check_copies, parse_wild
 
 _ROOM = bytes(CARD_KINDS + 16)  # after the cards, for all that `_solve` writes
 Cards = str | Iterable[int | str]
@@ -24,9 +24,10 @@ Cards = str | Iterable[int | str]
 class Hand:
     """Thirteen cards, solved. Cards are ids.
 
-    `points` are those of the cheapest arrangement, capped: its free melds are `groups`, and the
-    rest is `ungrouped`. `distance` is the fewest swaps that make the hand `valid`, and `outs` are
-    the cards that lower it. `pure` says that it holds a pure sequence.
+    `points` is what the hand would lose in its cheapest arrangement, after the cap. `groups` are
+    the melds that cost nothing in that arrangement, and `ungrouped` are the other cards.
+    `distance` is the fewest cards that must be swapped to make the hand `valid`, and `outs` are
+    the cards that would lower it. `pure` says whether the hand holds a pure sequence.
     """
 
     cards: list[int]
@@ -38,11 +39,6 @@ class Hand:
     outs: list[int]
     groups: list[list[int]]  # a pure sequence first
     ungrouped: list[int]
-
-    def _repr_html_(self) -> str:
-        from rummy_env.display import hand_html
-
-        return hand_html(self)
 
 
 @lean_kernel
@@ -73,12 +69,17 @@ def _solve(buffer: bytearray, wild_rank: int, scoring: int) -> int:
 
 
 def analyze(cards: Cards, wild: str | int, scoring: str = "one_pure", max_points: int = 80) -> Hand:
-    """Solve a hand exactly.
+    """Solve a hand exactly: whether it is valid, its points, its distance and its outs.
+
+    Example:
+        >>> hand = rummy_env.analyze("4S 5S 6S 9H 10H JH KS KD KC 2H 2C 2D 8C", wild="7")
+        >>> hand.valid, hand.points, hand.distance
+        (False, 8, 1)
 
     Args:
         cards: 13 cards, as text or ids.
-        wild: The wild rank ("7") or the cut card ("7D"), as text, or a view's `wild_rank`.
-        scoring: "one_pure", "two_sequences" or "two_or_nothing".
+        wild: The wild rank ("7") or the cut card ("7D") as text, or a view's `wild_rank`.
+        scoring: "one_pure", "two_sequences" or "two_or_nothing", as in `Rules`.
         max_points: The cap on `points`.
     """
     hand = _counted(cards, HAND_SIZE)

@@ -254,7 +254,7 @@ class ObservationSpec:
 
     @cached_property
     def _split_indexes(self) -> tuple[Array, Array]:
-        by_card = FIELDS + HINT_FIELDS * self.hints  # a history may happen to be 53 long
+        by_card = FIELDS + HINT_FIELDS if self.hints else FIELDS  # a history may be 53 long too
         planes = [self.places[f.name] for f in by_card if f.shape in (_CARDS, _BOTH)]
         cards = np.vstack(planes).astype(np.intp)
         scalars = np.setdiff1d(np.arange(self.size), cards)

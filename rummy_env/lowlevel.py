@@ -1,4 +1,4 @@
-"""The one door for compiled agents, ours and yours. docs/lowlevel.md describes each name.
+"""The solver and the engine, for agents that are compiled with Numba. See docs/lowlevel.md.
 
 Cards are ids, a hand is 53 counts by id, and a set of cards is an int with a bit for each id.
 Compiled code checks nothing, so pass every array from outside through the `checked_` functions.
@@ -8,17 +8,16 @@ from collections.abc import Sequence
 
 from numpy.typing import ArrayLike
 
-from rummy_env.engine.chance import random_below, reseed, shuffle_cards
 from rummy_env.engine.determinize import determinize
 from rummy_env.engine.end_of_deal import loser_score, payoff
 from rummy_env.engine.hidden_moves import play
 from rummy_env.engine.replay import next_action, replay_move, rewind, suppose_hand
+from rummy_env.engine.rng import random_below, reseed, shuffle_cards
 from rummy_env.engine.state import Table
 from rummy_env.errors import InputError
-from rummy_env.jit import Array, Struct, compiled, kernel, local_record, slot
+from rummy_env.jit import Array, Struct, local_record, slot, user_compiled, user_kernel
 from rummy_env.observation.blocks import checked_observations
-from rummy_env.observation.decode import decode
-from rummy_env.observation.encode import Observation, as_observation
+from rummy_env.observation.encode import Observation, as_observation, decode
 from rummy_env.observation.hidden_cards import observe
 from rummy_env.observation.validate import checked_masks
 from rummy_env.rules import Rules
@@ -56,6 +55,8 @@ __all__ = [  # noqa: RUF022
     "rewind", "next_action", "replay_move", "suppose_hand",
 ]
 # fmt: on
+
+kernel, compiled = user_kernel, user_compiled
 
 
 def with_history(tables: Tables, rows: ArrayLike, observations: Array, length: int) -> Array:

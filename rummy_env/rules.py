@@ -10,7 +10,7 @@ from rummy_env.cards import HAND_SIZE, PRINTED_JOKER
 from rummy_env.checks import flag, known_keys, one_of, whole_number
 from rummy_env.errors import InputError, InputWarning
 
-SCORINGS = ("one_pure", "two_sequences", "two_or_nothing")  # compiled code has their places
+SCORINGS = ("one_pure", "two_sequences", "two_or_nothing")  # compiled code uses the index
 MAX_POOL_LIMIT = 10_000
 MAX_SEATS = 6
 MAX_PENALTY = 1000
@@ -44,9 +44,14 @@ def _rule(default: Any, low: int, high: int) -> Any:
 
 @dataclass(frozen=True)
 class Rules:
-    """Frozen and validated rules. docs/rules.md explains each field.
+    """The rules of a table. They are checked when they are made, and cannot be changed.
 
-    `decks`, `first_drop` and `middle_drop` follow from `players` and `match` unless given.
+    `decks`, `first_drop` and `middle_drop` follow from `players` and `match` unless you give them.
+    The manual's page on the rules explains each field.
+
+    Example:
+        >>> rummy_env.Rules(players=6, match="pool201").first_drop
+        25
     """
 
     # A new rule is one more line at the end: its check, the readers of rules and the engine's
@@ -120,7 +125,7 @@ class Rules:
             raise InputError(f"Rules must be a mapping of fields, not {values!r:.60}.")
         known_keys("rule", values, [rule.name for rule in fields(cls)])
         rules = cls(**values)
-        if values.keys() >= _FIRST_FIELDS:  # as from `to_dict`, so they do not show a choice
+        if values.keys() >= _FIRST_FIELDS:  # as from `to_dict`, so none shows a user's choice
             vars(rules)["_derived"] = tuple(values)
         return rules
 
@@ -129,7 +134,11 @@ class Rules:
         return {rule.name: getattr(self, rule.name) for rule in fields(self)}
 
     def replace(self, **changes: Any) -> "Rules":
-        """A copy with fields changed. `decks` and the drops follow, where they are at defaults."""
+        """A copy with some fields changed.
+
+        If `decks` or a drop's price is at its default, it moves to the default of the new rules.
+        To keep it, name it among the changes.
+        """
         values = self.to_dict()
         following = {name for name, default in self._defaults() if values[name] == default}
         for preset in PRESETS.values():  # `online` has two decks at any table
@@ -146,14 +155,18 @@ class Rules:
                 )
         return rules
 
-    # The engine compiles the next five as they stand, so they keep to plain arithmetic.
+    # The engine compiles the next five methods too, so they must keep to plain arithmetic.
 
     def drop_price(self, turns: int) -> int | None:
         """What a drop costs after so many turns. None if it is forbidden."""
         return self.middle_drop if turns else self.first_drop
 
     def loser_score(self, points: int, turns: int, has_pure: bool) -> int:
-        """What a loser pays. `points` are the hand's, and `turns` those that its player had."""
+        """What a loser pays, after the cap and the other rules of scoring.
+
+        `points` is the count of the hand, `turns` is how many turns its player had, and `has_pure`
+        says whether it holds a pure sequence.
+        """
         is_flat = self.flat_loss or (self.flat_without_pure and not has_pure)
         points = self.max_points if is_flat else min(points, self.max_points)
         if self.deal_show and turns == 0:
@@ -162,7 +175,7 @@ class Rules:
 
     def copies(self, card: Any) -> Any:
         """How many of a card the pack holds. It takes an id, or an array of them."""
-        return self.decks * (1 + (card == PRINTED_JOKER) * (self.jokers_per_deck - 1))
+        return self.decks * (1 + card // PRINTED_JOKER * (self.jokers_per_deck - 1))
 
     def closed_deck_size(self, hands: int) -> int:
         """The closed deck's size as play starts. `hands` is how many were dealt."""
@@ -192,14 +205,14 @@ _FIRST_FIELDS = {rule.name for rule in fields(Rules)[:15]}
 
 
 def with_later_rules(stored: Any) -> Any:
-    """What `to_dict` gave in any release, as it would be now. Anything else stays as it is."""
+    """Rules stored by `to_dict` in any release, with defaults for the fields added since."""
     if not isinstance(stored, Mapping) or not stored.keys() >= _FIRST_FIELDS:
         return stored
     return {rule.name: rule.default for rule in fields(Rules)} | dict(stored)
 
 
 def at_table(rules: Rules, players: int, changes: Mapping[str, Any]) -> Rules:
-    """`replace` for another table size, in which the decks and drops that were typed stay."""
+    """The rules for another table size. Decks and drop prices that the user chose are kept."""
     typed = {name: getattr(rules, name) for name, _ in rules._defaults()}
     typed = {name: value for name, value in typed.items() if name not in vars(rules)["_derived"]}
     return rules.replace(**{**typed, **changes, "players": players})

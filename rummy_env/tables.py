@@ -8,31 +8,28 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.lib.recfunctions import require_fields
 from numpy.typing import ArrayLike
 
 from rummy_env import layout
 from rummy_env.actions import ACTION_COUNT, FORFEIT
-from rummy_env.batch import stepping
+from rummy_env.batch import global_state, stepping
 from rummy_env.batch.buffers import Recycler
 from rummy_env.batch.threads import exclusive, run_shared
 from rummy_env.checks import as_array, flag, one_of, whole_number, whole_numbers
+from rummy_env.engine.dealing import NO_SCRIPT, read_script
 from rummy_env.engine.determinize import determinize
 from rummy_env.engine.episode import REWARDS
 from rummy_env.engine.rule_set import rule_set
-from rummy_env.engine.scripted_deals import NO_SCRIPT, read_script
 from rummy_env.engine.standing import StandingLike, checked_standing, write_sheet
 from rummy_env.engine.state import MAX_DEAL_ID, Outcome, Table
 from rummy_env.engine.status import DealResult, Phase
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
-from rummy_env.observation import global_state
 from rummy_env.observation.history import write_histories
-from rummy_env.observation.snapshot import Snapshot, make_snapshot, read_result
+from rummy_env.observation.snapshot import Snapshot, read_result
 from rummy_env.rules import MAX_SEATS, Rules
-from rummy_env.text.illegal_moves import refusal
-from rummy_env.text.reading_rules import RulesLike, as_rules
-from rummy_env.view import View, make_view, table_from
+from rummy_env.text.rule_files import RulesLike, as_rules
+from rummy_env.view import View, make_snapshot, make_view, refusal, table_from
 
 __all__ = ["REWARDS", "Tables", "Turn"]
 
@@ -42,10 +39,11 @@ _NO_SEATS = np.zeros((0, 0), bool)
 
 @dataclass(frozen=True)
 class Turn:
-    """What `Tables` returns, one row for each table asked for. No array is ever reused.
+    """What a step of `Tables` returns. Each array has a row for each table that was stepped.
 
-    The first three fields are about the next decision. The rest are about the deal in which
-    the action was played, even where a new deal has taken its place.
+    `seat`, `observation` and `action_mask` describe the next decision. The other fields describe
+    the deal in which the action was played, even if a new deal has since begun at that table.
+    No later step overwrites these arrays.
     """
 
     seat: Array  # (n,) to move, or -1 at a finished table
@@ -72,20 +70,28 @@ def seed_key(seed: int | None) -> np.uint64:
 
 
 class Tables:
-    """`n` independent tables. A shuffle is a function of the seed and a deal id alone.
+    """Many independent tables, which one call steps together.
 
-    Calls from several threads take turns.
+    The cards of a deal depend only on the seed and the deal's id. If several threads call the
+    same `Tables`, they take turns.
+
+    Example:
+        >>> tables = rummy_env.Tables(8, {"players": 3})
+        >>> turn = tables.reset()
+        >>> turn = tables.step(turn.action_mask.argmax(axis=1))
+        >>> turn.observation.shape
+        (8, 2033)
 
     Args:
         n: How many tables.
-        rules: As for `env`, or a list by table.
-        seed: From 0, or None for a random one.
-        hints: Whether observations carry the solver's hints.
-        reward: "settlement", "penalty" or "win". A match always pays as "win".
-        on_illegal: "raise" refuses the whole step; "forfeit" puts the seat out of the deal.
+        rules: The rules, given as to `env`, or a list with the rules of each table.
+        seed: A whole number from 0, or None for a random seed.
+        hints: Whether observations include the solver's results, such as the hand's distance.
+        reward: "settlement", "penalty" or "win", as for `env`.
+        on_illegal: "raise" refuses the whole step. "forfeit" puts the player out of the deal.
         auto_deal: Whether a finished table starts its next episode in the same step.
         threads: How many threads share a step. Results do not depend on it.
-        history: How many past moves observations carry. They are this deal's last, in order.
+        history: How many of this deal's latest moves an observation lists, in order.
     """
 
     def __init__(
@@ -126,11 +132,6 @@ class Tables:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _lock=threading.RLock())
-        if "_width" in state:  # as the first release pickled them
-            self._spec = layout.spec_of(np.empty(vars(self).pop("_width")))
-        if self._tables.dtype != Table.dtype:  # so a table can gain a field, such as a new rule
-            self._tables = require_fields(self._tables, Table.dtype)
-            self._write_rules()
         # An unpickled dtype is a new object, which Numba would look up slowly at every call.
         self._tables = np.require(self._tables, requirements=("C", "A", "W")).view(Table.dtype)
 
@@ -141,7 +142,7 @@ class Tables:
 
     @property
     def observation_spec(self) -> layout.ObservationSpec:
-        """Describes the observations."""
+        """The `ObservationSpec` that describes the observations."""
         return self._spec
 
     @property
@@ -169,11 +170,13 @@ class Tables:
         standing: StandingLike | None = None,
         rows: ArrayLike | None = None,
     ) -> Turn:
-        """Deal every table. By default, their ids are 0 to n - 1.
+        """Deal new cards at every table, or only at the tables in `rows`.
 
-        A table's later episodes step its id by the span of these, so that none repeats.
-        `deal` scripts the first deal at every table. Every match starts from `standing`.
-        With `rows`, only those tables are reset, by default to their next ids and with their seeds.
+        By default the deal ids are 0 to n - 1. Each later episode at a table adds the span of
+        these ids to its own, so that no deal repeats. With `rows`, a table goes to its next id by
+        default, and keeps its seed.
+
+        `deal` scripts the first deal at every table, and every match starts from `standing`.
         """
         if rows is None:
             self._start(deal_ids, seed, deal, standing)
@@ -257,10 +260,11 @@ class Tables:
     def fork(
         self, rows: ArrayLike, *, hidden_from: ArrayLike | None = None, seed: int = 0
     ) -> "Tables":
-        """Independent copies of these tables, which may repeat. Call `observe` to go on.
+        """Make independent copies of the tables in `rows`, which may name a table many times.
 
-        Copies play on exactly as the originals would. Given a seat for each in `hidden_from`,
-        all that this seat cannot see is dealt anew, uniformly, from `seed` and the new row.
+        A copy plays on exactly as its original would, unless `hidden_from` gives a seat for each
+        copy. Then the cards that this seat cannot see are dealt again, uniformly at random from
+        `seed`. Call `observe` on the result to get its first turn.
         """
         chosen = self._rows(rows, distinct=False)
         if not len(chosen):
@@ -279,13 +283,13 @@ class Tables:
 
     @classmethod
     def from_view(cls, view: View, n: int, seed: int = 0, **options: Any) -> "Tables":
-        """`n` tables at a view's position. Each has its own uniform guess at the hidden cards.
+        """Make `n` tables at a view's position, with the hidden cards dealt uniformly at each.
 
-        `options` are those of `Tables`. Call `observe` to go on.
+        `options` are those of `Tables`. Call `observe` on the result to get its first turn.
         """
         if not isinstance(view, View):
             raise InputError(f"Expected a View, not {view!r:.60}. See View.from_json.")
-        known, seat, rules = table_from(view.to_dict())
+        known, seat, rules = table_from(vars(view))
         rows = np.zeros(whole_number("The number of tables", n, 1, MAX_TABLES), np.int64)
         return cls._of(known, rules, **options).fork(rows, hidden_from=rows + seat, seed=seed)
 

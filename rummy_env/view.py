@@ -7,11 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from rummy_env.actions import ACTION_COUNT
+from rummy_env.actions import ACTION_COUNT, ACTION_NAMES
 from rummy_env.analysis import Hand, analyze
-from rummy_env.cards import CARD_KINDS, HAND_SIZE, RANK_OBJECTS, RANKS, card_name, format_cards
+from rummy_env.cards import (
+    CARD_KINDS,
+    HAND_SIZE,
+    RANK_OBJECTS,
+    RANKS,
+    card_name,
+    format_cards,
+)
 from rummy_env.checks import check_version, known_keys, one_of, whole_number
-from rummy_env.engine.events import CODES, EVENTS, KINDS, Event
+from rummy_env.engine.events import CODES, EVENTS, KINDS, Event, read_events
+from rummy_env.engine.legality import why_illegal
 from rummy_env.engine.replay import rebuild
 from rummy_env.engine.standing import Standing, checked_standing, read_sheet
 from rummy_env.engine.state import MAX_CARDS, MAX_MOVES
@@ -21,21 +29,33 @@ from rummy_env.files import errors_from, parse_json
 from rummy_env.jit import Array
 from rummy_env.jit.lists import read_lists
 from rummy_env.observation.hidden_cards import hide_draws, write_known
+from rummy_env.observation.snapshot import Snapshot, read_result
 from rummy_env.rules import Rules
-from rummy_env.text.parsing import as_card, as_cards, check_copies, parse_wild
-from rummy_env.text.reading_rules import stored_rules
+from rummy_env.text.rule_files import stored_rules
+from rummy_env.text.typed_cards import as_card, as_cards, check_copies, parse_wild
 
 FORMAT_VERSION = 1
 _REQUIRED = ("seat", "hand", "cut_card", "first_open", "first_seat")
 _GIVEN = (*_REQUIRED, "version", "rules", "events", "standing")
 _CARD_IDS = np.arange(CARD_KINDS)
+_POSSIBLE_EVENTS = frozenset(EVENTS.values())
 _PHASES, _STATUSES = tuple(Phase), tuple(Status)
 _MOST_BYTES = 2 * MAX_MOVES + MAX_CARDS + ACTION_COUNT + 64  # that `write_known` writes
 
 
 @dataclass(frozen=True)
 class View:
-    """All that one seat knows. Cards are ids, and seats are the table's own numbers."""
+    """All that one seat knows, in readable form.
+
+    Cards are ids, and seats have the table's own numbers. A view never holds a hidden card.
+
+    Example:
+        >>> env = rummy_env.env()
+        >>> env.reset(seed=0)
+        >>> view = env.view(env.agent_selection)
+        >>> len(view.hand), view.drop_price
+        (13, 20)
+    """
 
     seat: int
     rules: Rules
@@ -60,7 +80,7 @@ class View:
     def analyze(self) -> Hand:
         """This seat's 13 cards, solved under the table's rules."""
         if len(self.hand) != HAND_SIZE:
-            advice = " After the draw, use view.discards()." * (len(self.hand) > HAND_SIZE)
+            advice = " After the draw, use view.discards()." if len(self.hand) > HAND_SIZE else ""
             raise InputError(f"Seat {self.seat} holds {len(self.hand)} cards, not 13.{advice}")
         return self._solved(self.hand)
 
@@ -77,7 +97,7 @@ class View:
         return analyze(cards, RANK_OBJECTS[self.wild_rank], rules.scoring, rules.max_points)
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain values, with cards as text. docs/environment.md describes them."""
+        """The view as plain values that JSON can hold, with cards as text."""
         return {
             "version": FORMAT_VERSION,
             "seat": self.seat,
@@ -105,12 +125,16 @@ class View:
         }
 
     def to_json(self) -> str:
-        """One line of JSON."""
+        """The view as one line of JSON."""
         return json.dumps(self.to_dict())
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "View":
-        """A view from plain values, if its position can arise. Derived keys are optional."""
+        """Make a view from plain values, and refuse a position that cannot arise.
+
+        Only `seat`, `hand`, `cut_card`, `first_open` and `first_seat` are required, with the
+        `events` so far. Any key that follows from those is checked against them.
+        """
         tables, seat, rules = table_from(values)
         check_derived_keys(values, tables, seat, rules)
         return make_view(tables, 0, seat, rules)
@@ -119,11 +143,6 @@ class View:
     def from_json(cls, text: str) -> "View":
         """A view from JSON text, checked as in `from_dict`."""
         return cls.from_dict(parse_json(text, "The position"))
-
-    def _repr_html_(self) -> str:
-        from rummy_env.display import view_html
-
-        return view_html(self)
 
 
 _KEYS = ("version", *(field.name for field in fields(View)))
@@ -205,7 +224,7 @@ def check_derived_keys(values: Mapping[str, Any], tables: Array, seat: int, rule
 
 
 def table_from(values: Mapping[str, Any]) -> tuple[Array, int, Rules]:
-    """Check a view's plain values. Returns a table of what is known, the seat and the rules."""
+    """Check a view's fields or plain values. Returns a table of them, the seat and the rules."""
     position_fields(values, _REQUIRED)
     rules = stored_rules(values.get("rules"))
     standing = values.get("standing")
@@ -226,6 +245,8 @@ def table_from(values: Mapping[str, Any]) -> tuple[Array, int, Rules]:
 
 
 def _read_event(index: int, given: Any, rules: Rules) -> Event:
+    if type(given) is Event and given in _POSSIBLE_EVENTS:  # as in a View
+        return given
     with errors_from(f"Event {index + 1}"):
         if isinstance(given, list | tuple) and len(given) in (2, 3):
             given = dict(zip(Event._fields, given, strict=False))
@@ -238,3 +259,28 @@ def _read_event(index: int, given: Any, rules: Rules) -> Event:
         if (kind, card) not in CODES:
             raise InputError(f"a {kind} {'needs a' if card is None else 'has no'} card.")
     return Event(seat, kind, card)
+
+
+def refusal(view: View, action: int) -> str:
+    """A sentence for an action that is not among the view's legal ones."""
+    if not 0 <= action < ACTION_COUNT:
+        return f"There is no action {action}: actions run from 0 to {ACTION_COUNT - 1}."
+    reason = why_illegal(action, view.phase, view.turns[view.seat], view.open_card, view.taken_card)
+    return f"Seat {view.seat} cannot {ACTION_NAMES[action]} ({action}): {reason}."
+
+
+def make_snapshot(tables: Array, outcome: Any, rules: Rules) -> Snapshot:
+    """A snapshot of the first of these tables."""
+    table, view = tables[0], vars(make_view(tables, 0, 0, rules))
+    shared = ({field.name for field in fields(Snapshot)} & view.keys()) - {"events"}
+    public, seats = table["public"], range(rules.players)
+    result = read_result(outcome, rules)
+    return Snapshot(
+        hands=tuple(cards_of(table["hands"][seat]) for seat in seats),
+        closed_deck=tuple(table["closed_deck"][: public["closed_size"]][::-1].tolist()),
+        points=result.points,
+        events=read_events(table),
+        finish_card=result.finish_card,
+        result=result if result.ending else None,
+        **{name: view[name] for name in shared},
+    )

@@ -7,12 +7,11 @@ from typing import Any
 import gymnasium
 
 from rummy_agents.agent import Agent, Strategy
+from rummy_agents.evaluation import card_beliefs, match_chances, move_values
 from rummy_agents.loading import load
 from rummy_agents.rollouts import Outcomes, rollout
 from rummy_agents.seating import AgentError, Seating
-from rummy_agents.values.api import card_beliefs, match_chances, move_values
 from rummy_env.checks import require_extra
-from rummy_env.old_paths import serve_old_paths
 
 __all__ = [
     "Agent",
@@ -30,8 +29,6 @@ __all__ = [
     "rollout",
     "train",
 ]
-
-serve_old_paths(__name__)
 
 gymnasium.register(
     "IndianRummy-v0",

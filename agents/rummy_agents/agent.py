@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -16,9 +16,17 @@ from rummy_env.lowlevel import Array, checked_masks, checked_observations
 
 
 class Strategy(ABC):
-    """A player written against `View`. Each seat of each deal gets a new instance.
+    """The base class for a player that you write against `View`.
 
-    Remember things on `self`. What a class or a module holds is shared by all seats and deals.
+    Each seat of each deal gets a new instance, so remember things on `self`. Whatever the class
+    or its module holds is shared by all seats and deals.
+
+    Example:
+        >>> class First(rummy_agents.Strategy):
+        ...     def choose(self, view):
+        ...         return view.legal_actions[0]
+        >>> rummy_agents.load(First).label
+        'First'
     """
 
     def start_deal(self, view: View, rng: np.random.Generator) -> None:  # noqa: B027
@@ -26,7 +34,7 @@ class Strategy(ABC):
 
     @abstractmethod
     def choose(self, view: View) -> int:
-        """One of `view.legal_actions`."""
+        """Return one of `view.legal_actions`."""
 
     def end_deal(self, result: DealResult) -> None:  # noqa: B027
         """Called once, when the deal is over."""
@@ -38,12 +46,19 @@ class Policy(Protocol):
     def act(self, observation: Array, action_mask: Array, rng: np.random.Generator) -> Array: ...
 
 
+PolicyClass = TypeVar("PolicyClass", bound=type)
+_BUILT_IN: set[type] = set()
+
 DropRule = Callable[[Array], Array]  # observations before the draw -> whether to drop
 
 
 @dataclass(frozen=True, eq=False)  # hashed by identity, so that any agent can be a mapping's key
 class Agent:
-    """A player as `load` returns it. It has either a `policy` or a `strategy`."""
+    """A player, as `load` returns it.
+
+    It has either a `policy`, which plays a batch of observations, or a `strategy`, which plays
+    one `View` at a time. A `drop_rule` or a `drop_function` takes over the decision to drop.
+    """
 
     label: str
     policy: Policy | None = None
@@ -59,12 +74,12 @@ class Agent:
 
     @property
     def needs_views(self) -> bool:
-        """Whether it reads a `View`. `act` then refuses, and `Seating` must seat it."""
+        """Whether it reads a `View`. If so, `act` cannot be used, and `Seating` must seat it."""
         return self.strategy is not None or self.drop_function is not None
 
     @property
     def reads(self) -> ObservationSpec | None:
-        """The policy's own `observation_spec`, if any. It names the blocks that it asks for."""
+        """The `observation_spec` that the policy asks for, if it asks for one."""
         declared = getattr(self.policy, "observation_spec", None)
         return declared if isinstance(declared, ObservationSpec) else None
 
@@ -116,7 +131,7 @@ class Agent:
         return actions
 
     def drops(self, rows: Array, masks: Array, spec: ObservationSpec | None = None) -> Array:
-        """Where the `drop_rule` drops."""
+        """For each row of observations and masks, whether the `drop_rule` drops."""
         drops: Array = masks[:, DROP] != 0
         if self.drop_rule is None or self.drop_rule is never or not drops.any():
             return np.zeros_like(drops)
@@ -142,9 +157,15 @@ def _blocks(rows: Array, given: ObservationSpec, reads: ObservationSpec | None) 
     return rows if reads == given else checked_observations(rows, reads, given=given)
 
 
+def built_in(policy_class: PolicyClass) -> PolicyClass:
+    """Mark a class as ours: it is safe on threads, and may be given the run's own generator."""
+    _BUILT_IN.add(policy_class)
+    return policy_class
+
+
 def runs_users_code(policy: Policy | None) -> bool:
-    """Whether a policy's class is not one of ours."""
-    return not type(policy).__module__.startswith("rummy_agents.")
+    """Whether a policy is a user's. A subclass of one of ours is."""
+    return type(policy) not in _BUILT_IN
 
 
 def ignores_hints(agent: Agent) -> bool:
@@ -167,3 +188,15 @@ def untraceable(rng: np.random.Generator) -> np.random.Generator:
 def never(observation: Array) -> Array:
     """The drop rule that always plays on."""
     return np.zeros(len(observation), bool)
+
+
+CHOICES = ("argmax", "sample")
+
+
+def pick(logits: Array, mask: Array, rng: np.random.Generator | None) -> Array:
+    """The best legal action of each row or, given `rng`, one drawn from the softmax."""
+    if np.isnan(logits[mask != 0]).any():
+        raise InputError("The policy's logits are not numbers.")
+    scores = logits if rng is None else logits + rng.gumbel(size=logits.shape)
+    actions: Array = np.where(mask, np.maximum(scores, -1e30), -np.inf).argmax(axis=1)
+    return actions

@@ -22,7 +22,7 @@ from rummy_env.lowlevel import (
     step_unhinted,
     with_history,
 )
-from rummy_env.text import refusal
+from rummy_env.view import refusal
 
 NOBODY = -1  # in a line-up: the caller plays this seat
 

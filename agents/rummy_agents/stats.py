@@ -67,7 +67,7 @@ class Ratios:
         return self._sums[0, 1]
 
     def estimate(self, alpha: float = 0.05) -> Estimate:
-        """The ratios, with intervals that miss the truth with a chance of about `alpha`."""
+        """The ratios, with intervals that miss the truth with a probability of about `alpha`."""
         sums, n = self._sums, self.observations
         with np.errstate(divide="ignore", invalid="ignore"):
             ratio = self.totals / self.counts
@@ -105,5 +105,5 @@ def unseen_effect(
 
     Only the part beyond two standard deviations counts, since the t interval has the rest.
     """
-    chance = 1 - (alpha / 2) ** (1 / np.asarray(observations, np.float64))
-    return np.asarray(np.maximum(np.asarray(jump) - 2 * deviation, 0) * chance)
+    probability = 1 - (alpha / 2) ** (1 / np.asarray(observations, np.float64))
+    return np.asarray(np.maximum(np.asarray(jump) - 2 * deviation, 0) * probability)

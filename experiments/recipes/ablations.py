@@ -6,8 +6,8 @@ import numpy as np
 
 from rummy_agents import load
 from rummy_agents.players.value_player import ValuePlayer
-from rummy_agents.values.moves import all_parts, load_judge
-from rummy_agents.values.typed_hands import load_typed_judge, without_history
+from rummy_agents.values.model import load_no_history_model, load_value_model, without_history
+from rummy_agents.values.moves import all_parts
 from rummy_env import DRAW_CLOSED
 
 
@@ -15,7 +15,7 @@ class NoHistory(ValuePlayer):
     """The networks for typed hands, which see no earlier move and so have no beliefs."""
 
     def _parts(self, rows):
-        return all_parts(load_typed_judge(), without_history(rows))
+        return all_parts(load_no_history_model(), without_history(rows))
 
 
 class NoFeed(ValuePlayer):
@@ -26,7 +26,9 @@ class NoFeed(ValuePlayer):
         return super().act(observation, action_mask, rng)
 
     def _parts(self, rows):
-        blind = load_judge()._replace(feed=lambda cards: [np.zeros((len(cards), 3), np.float32)])
+        blind = load_value_model()._replace(
+            feed=lambda cards: [np.zeros((len(cards), 3), np.float32)]
+        )
         parts = all_parts(blind, rows[self.discards]), super()._parts(rows[~self.discards])
         return np.concatenate(parts)[np.argsort(np.argsort(~self.discards, kind="stable"))]
 

@@ -7,15 +7,15 @@ import argparse
 import json
 
 import numpy as np
-from calibrate_adviser import decisions
 
+from calibrate_adviser import decisions
 from rummy_agents import Seating, card_beliefs, load, move_values
 from rummy_agents.rollouts.playing import GROUP, play_positions
 from rummy_agents.stats import mean_interval
+from rummy_agents.values.afterstates import PAYOFF
+from rummy_agents.values.match_equity import Match, chances
+from rummy_agents.values.model import load_no_history_model, without_history
 from rummy_agents.values.moves import all_parts
-from rummy_agents.values.options import PAYOFF
-from rummy_agents.values.standings import Match, chances
-from rummy_agents.values.typed_hands import load_typed_judge, without_history
 from rummy_env import DROP, Rules, Status, Tables, layout
 from rummy_env.lowlevel import records_of, tables_of
 
@@ -238,7 +238,7 @@ def guesses():
         rules, count = Rules(players=players), 6000 // players
         for kind in ("first", "middle"):
             records, rows = _positions(rules, count, kind == "first")
-            typed = all_parts(load_typed_judge(), without_history(rows))[..., PAYOFF]
+            typed = all_parts(load_no_history_model(), without_history(rows))[..., PAYOFF]
             gaps = _play_on(typed) - _play_on(move_values(rows))
             real, believed = (
                 _played(records, rules, way, 1, 0) for way in ("true_hands", "believed")

@@ -11,9 +11,8 @@ import sys
 import numba
 import numpy as np
 
-from rummy_agents.players.expert.compiled_move import expert_move, new_workspace
-from rummy_agents.players.expert.heuristic import WEIGHTS
-from rummy_agents.players.expert.value_network import ValueNetwork
+from rummy_agents.frozen.drop_network import ValueNetwork
+from rummy_agents.frozen.expert import WEIGHTS, expert_move, new_workspace
 from rummy_env import Phase, Rules, Tables
 from rummy_env.lowlevel import payoff, play, records_of
 

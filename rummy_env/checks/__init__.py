@@ -1,17 +1,17 @@
 """Checks on what users give us. Each raises an error that names the cause."""
 
 from rummy_env.checks.arguments import (
+    MissingExtraError,
     as_array,
     flag,
     known_keys,
     one_of,
+    require_extra,
     warn_of_unknown,
     whole_number,
     whole_numbers,
 )
-from rummy_env.checks.extras import MissingExtraError, require_extra
-from rummy_env.checks.schemas import Positive, between, typed, typed_fields
-from rummy_env.checks.versions import check_version
+from rummy_env.checks.schemas import Positive, between, check_version, typed, typed_fields
 
 __all__ = [
     "MissingExtraError",

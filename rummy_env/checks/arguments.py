@@ -1,7 +1,9 @@
-"""Checks on arguments, each raising an `InputError` that names the cause."""
+"""Checks on arguments and on optional dependencies. Each error names the cause and the fix."""
 
+import importlib
 import warnings
 from collections.abc import Collection, Iterable
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -82,3 +84,19 @@ def whole_numbers(
         wrong = array.min() if array.min() < 0 else array.max()
         raise InputError(f"{name} must lie from 0 to {high}, not {wrong}.")
     return numbers
+
+
+class MissingExtraError(ImportError):
+    """A feature needs an extra that is not installed."""
+
+
+def require_extra(module: str, extra: str) -> ModuleType:
+    """Import `module`, or say how to install the extra that brings it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"This needs the '{extra}' extra ({error.name or module} is not installed). "
+            f'In your clone of rummy-env, run: pip install ".[{extra}]"',
+            name=error.name,
+        ) from error

@@ -28,8 +28,8 @@ def card(number: int, wild_rank: int | None, small: bool = False) -> Markup:
     top, bottom = ("JK", "") if is_printed else (RANKS[rank], _SUITS[suit])
     paper, edge = ("#ffe9a3", "#a87800") if is_joker else ("#fff", "#8a8a8a")
     colours = f"color:{_INKS[suit]};background:{paper};border:1px solid {edge}"
-    face = top, "" if small else Markup("<br>"), bottom + "★" * is_joker
-    title = CARD_NAMES[number] + ", a joker" * is_joker
+    face = top, "" if small else Markup("<br>"), f"{bottom}★" if is_joker else bottom
+    title = f"{CARD_NAMES[number]}, a joker" if is_joker else CARD_NAMES[number]
     return tag("span", _CARD + (_SMALL if small else _LARGE) + colours, *face, title=title)
 
 

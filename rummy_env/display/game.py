@@ -1,12 +1,14 @@
-"""A solved hand, a seat's view and a match's standing."""
+"""A solved hand, a seat's view, a match's standing and the values of moves, as HTML."""
+
+from collections.abc import Mapping
 
 from markupsafe import Markup
 
 from rummy_env.actions import ACTION_NAMES
 from rummy_env.analysis import Hand
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, RANKS
-from rummy_env.display.cards import card, card_back, cards, labelled, melds
-from rummy_env.display.markup import heading, note, panel, table, tag
+from rummy_env.display.cards import card, card_back, cards, labelled, melds, move_label
+from rummy_env.display.markup import displays, heading, note, panel, table, tag
 from rummy_env.engine.standing import Standing
 from rummy_env.engine.status import Phase, Status
 from rummy_env.render import words
@@ -15,8 +17,10 @@ from rummy_env.render.scene import known_cards
 from rummy_env.view import View
 
 MOVES_SHOWN = 4
+LONGEST_BAR = 120  # pixels
 
 
+@displays(Hand)
 def hand_html(hand: Hand) -> str:
     return panel(solved_hand("Valid" if hand.valid else "Not valid", hand))
 
@@ -35,8 +39,9 @@ def solved_hand(title: str, hand: Hand) -> Markup:
     )
 
 
+@displays(View)
 def view_html(view: View) -> str:
-    """It reads nothing but the view, so it cannot show a hidden card."""
+    """This reads nothing but the view, so it cannot show a hidden card."""
     names = words.seat_names(None, view.rules.players)
     deal = 1 + (view.standing.deals_played or 0) if view.standing else 1
     return panel(
@@ -49,12 +54,17 @@ def view_html(view: View) -> str:
     )
 
 
+@displays(Standing)
 def standing_html(standing: Standing) -> str:
     played = standing.deals_played
     out = {seat for seat, is_out in enumerate(standing.eliminated or ()) if is_out}
     are_chips = any(score < 0 for score in standing.scores)  # a pool's totals are never negative
     rows = [
-        (f"player_{seat}", words.number(score, are_chips), "out of the match" * (seat in out))
+        (
+            f"player_{seat}",
+            words.number(score, are_chips),
+            "out of the match" if seat in out else "",
+        )
         for seat, score in enumerate(standing.scores)
     ]
     return panel(
@@ -116,3 +126,21 @@ def _seats(view: View, names: tuple[str, ...]) -> Markup:
         )
     totals = ["Total" if is_pool else "Chips"] if view.standing else []
     return table(["Seat", "", "Known to hold", "Turns", *totals], rows, words=(0, 1, 2))
+
+
+def values_html(
+    values: Mapping[int, float], is_match: bool, wild_rank: int | None, open_card: int | None
+) -> str:
+    best = max(values.values(), default=0.0)
+    widest = best - min(values.values(), default=0.0)
+    unit, style, gap = ("Match won", ".1%", ".1%") if is_match else ("Points", "+z.2f", ".2f")
+    rows = []
+    for action, value in values.items():
+        width = LONGEST_BAR * (best - value) / (widest or 1)
+        bar = tag("div", f"width:{width:.0f}px;height:8px;background:#d9822b")
+        behind = format(best - value, gap) if value < best else "best"
+        rows.append((move_label(action, wild_rank, open_card), format(value, style), behind, bar))
+    return panel(
+        table(("Move", unit, "Behind", ""), rows, words=(0, 3)),
+        note("These are averages, if everyone then plays as ppo does. Higher is better."),
+    )

@@ -1,6 +1,7 @@
 """Elements that take their colours from the notebook's theme. All text is escaped here."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
+from typing import Any
 
 from markupsafe import Markup, escape
 
@@ -9,6 +10,8 @@ from rummy_env.files import printable
 # A translucent grey, and the theme's own text made fainter, read on light and dark alike.
 LINE = "1px solid rgba(128,128,128,0.4)"
 FAINT = "opacity:0.8"
+
+Display = Callable[[Any], str]
 
 
 def tag(name: str, style: str, *parts: str, **attributes: str) -> Markup:
@@ -22,7 +25,7 @@ def tag(name: str, style: str, *parts: str, **attributes: str) -> Markup:
 def panel(*parts: str) -> str:
     """A whole display."""
     style = "font-family:system-ui,sans-serif;font-size:14px;line-height:1.4"
-    # Or MathJax would typeset whatever lies between two dollar signs in users' names.
+    # Without this class, MathJax would typeset what lies between dollar signs in users' names.
     return str(tag("div", style, *parts, **{"class": "tex2jax_ignore mathjax_ignore"}))
 
 
@@ -54,3 +57,16 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]], words: Contain
     head = tag("thead", "", line("th", headings))
     body = tag("tbody", "", *(line("td", row) for row in rows))
     return tag("div", "overflow-x:auto", tag("table", style, head, body))
+
+
+def displays(kind: type) -> Callable[[Display], Display]:
+    """Have notebooks show objects of this class with the decorated function.
+
+    The method is attached from here, so that the class's module need not import its display.
+    """
+
+    def attach(display: Display) -> Display:
+        kind._repr_html_ = display  # type: ignore[attr-defined]
+        return display
+
+    return attach

@@ -1,17 +1,27 @@
-"""Shuffling and dealing."""
+"""Shuffling and dealing, at random or by a script that fixes some of the cards."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
 
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD
-from rummy_env.engine.chance import random_below, seed_deal, shuffle_cards
+from rummy_env.checks import known_keys, whole_number
 from rummy_env.engine.legality import allowed_actions
 from rummy_env.engine.public_moves import count_cards, next_seat, open_deal, players_in, take_seats
+from rummy_env.engine.rng import random_below, seed_deal, shuffle_cards
+from rummy_env.engine.standing import Standing
 from rummy_env.engine.state import PLAYING, Table
 from rummy_env.engine.status import NO_SEAT
+from rummy_env.errors import InputError
 from rummy_env.jit import Array, compiled
-from rummy_env.rules import MAX_SEATS
+from rummy_env.rules import MAX_SEATS, Rules
+from rummy_env.text.typed_cards import as_card, as_cards, check_copies
 
-# A script lists cards in the order that they leave the deck, with NO_CARD where chance decides:
+# A script lists cards in the order that they leave the deck, with NO_CARD for a random card:
 # the cut card, the open card, 13 cards for each seat that is in, then the closed deck.
 CUT, OPEN, FIRST_HAND = 0, 1, 2
+NO_SCRIPT = np.zeros(0, np.int8), NO_SEAT
 
 
 @compiled
@@ -60,3 +70,45 @@ def deal(table: Table, script: Array, first_seat: int) -> None:
     table.finish_card = NO_CARD
     table.move_count = 0
     table.legal = allowed_actions(public)
+
+
+def read_script(
+    deal: Mapping[str, Any], rules: Rules, standing: Standing | None
+) -> tuple[Array, int]:
+    """Check a scripted deal. Returns the script that `deal` takes, and the first seat."""
+    if not isinstance(deal, Mapping):
+        raise InputError(f"A scripted deal must be a mapping, not {deal!r:.60}.")
+    known_keys("key in a scripted deal", deal, ("hands", "cut", "open", "closed", "first"))
+    given = {key: value for key, value in deal.items() if value is not None}
+    out = standing.eliminated if standing and standing.eliminated else [False] * rules.players
+
+    script = [as_card(given[key]) if key in given else NO_CARD for key in ("cut", "open")]
+    for seat, hand in enumerate(_hands(given.get("hands", []), rules)):
+        if hand and out[seat]:
+            raise InputError(f"Seat {seat} is out of the match, and cannot be dealt a hand.")
+        script += [] if out[seat] else hand + [NO_CARD] * (HAND_SIZE - len(hand))
+    closed = as_cards(given.get("closed", []))
+    room = rules.closed_deck_size(list(out).count(False))
+    if len(closed) > room:
+        raise InputError(f"The closed deck holds {room} cards, but the deal lists {len(closed)}.")
+    script += closed
+    check_copies([card for card in script if card != NO_CARD], rules.decks, rules.jokers_per_deck)
+
+    first = NO_SEAT
+    if "first" in given:
+        first = whole_number("The deal's first seat", given["first"], 0, rules.players - 1)
+        if out[first]:
+            raise InputError(f"Seat {first} is out of the match, and cannot be first.")
+    return np.array(script, np.int8), first
+
+
+def _hands(given: Any, rules: Rules) -> list[list[int]]:
+    if not isinstance(given, list | tuple | np.ndarray):
+        raise InputError(f"The deal's hands must be a list by seat, not {given!r:.60}.")
+    if len(given) > rules.players:
+        raise InputError(f"The deal has {len(given)} hands for {rules.players} players.")
+    hands = [[] if hand is None else as_cards(hand) for hand in given]
+    for seat, hand in enumerate(hands):
+        if len(hand) > HAND_SIZE:
+            raise InputError(f"Seat {seat}'s hand has {len(hand)} cards; a hand has {HAND_SIZE}.")
+    return hands + [[] for _ in range(rules.players - len(hands))]

@@ -9,9 +9,9 @@ import numpy as np
 
 from rummy_env.cards import CARD_KINDS, HAND_SIZE
 from rummy_env.engine import state
-from rummy_env.engine.chance import random_below, seed_deal, shuffle, shuffle_cards
 from rummy_env.engine.events import seat_after
 from rummy_env.engine.legality import legal_actions
+from rummy_env.engine.rng import random_below, seed_deal, shuffle, shuffle_cards
 from rummy_env.engine.state import DREW, ELIMINATED, MAX_CARDS, TOOK, Table
 from rummy_env.jit import Array, Struct, compiled, kernel, local_record, slot
 from rummy_env.rules import MAX_SEATS

@@ -2,7 +2,6 @@
 
 from rummy_env.actions import DRAW_CLOSED, DROP, FORFEIT, TAKE_OPEN
 from rummy_env.cards import PRINTED_JOKER
-from rummy_env.engine.chance import shuffle_cards
 from rummy_env.engine.end_of_deal import score_deal
 from rummy_env.engine.legality import legal_actions, load_discards
 from rummy_env.engine.public_moves import (
@@ -16,6 +15,7 @@ from rummy_env.engine.public_moves import (
     note_reshuffle,
     note_take,
 )
+from rummy_env.engine.rng import shuffle_cards
 from rummy_env.engine.state import (
     DECLARED,
     DECLARED_RIGHT,

@@ -1,9 +1,10 @@
 """Which actions are legal. Masks, the check of a user's position and refusals all ask here."""
 
 from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
-from rummy_env.cards import CARD_KINDS, NO_CARD
+from rummy_env.cards import CARD_KINDS, CARD_NAMES, NO_CARD
 from rummy_env.engine.rule_set import FORBIDDEN, drop_price, is_joker
 from rummy_env.engine.state import DISCARD, DRAW, Public
+from rummy_env.engine.status import Phase
 from rummy_env.jit import Array, compiled, inlined
 from rummy_env.solver.bitboards import by_card_id
 from rummy_env.solver.card_ids import bitboard_of
@@ -60,3 +61,21 @@ def legal_actions(public: Public, hand: Array, solver: Solver) -> int:
     discards = load_discards(public, hand, solver)
     may_declare = not public.rules.mask_wrong_declarations or finish_cards(solver, discards) != 0
     return by_card_id(discards) | int(may_declare) << DECLARE
+
+
+def why_illegal(action: int, phase: int, turns: int, top: int | None, taken: int | None) -> str:
+    """The reason, in words, why an action is not among the legal ones."""
+    starts_a_turn = action in (DRAW_CLOSED, TAKE_OPEN, DROP)
+    if phase == Phase.DRAW and not starts_a_turn:
+        return "a turn starts with a draw or a drop"
+    if phase == Phase.DISCARD and starts_a_turn:
+        return "it has drawn, and must discard or declare"
+    if action == DROP:
+        return f"the rules forbid a {'middle' if turns else 'first'} drop"
+    if action == TAKE_OPEN:
+        return "the open deck is empty" if top is None else "a discarded joker cannot be taken"
+    if action == DECLARE:
+        return "no finish card that it may use leaves a valid hand"
+    if action == taken:
+        return f"{CARD_NAMES[action]} was just taken from the open deck"
+    return f"{CARD_NAMES[action]} is not in its hand"

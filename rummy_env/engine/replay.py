@@ -10,7 +10,7 @@ from rummy_env.cards import CARD_KINDS, CARD_NAMES, HAND_SIZE, NO_CARD
 from rummy_env.engine import state
 from rummy_env.engine.events import CODES, Event, action_of
 from rummy_env.engine.hidden_moves import log_move
-from rummy_env.engine.legality import allowed_actions, legal_actions, open_card
+from rummy_env.engine.legality import allowed_actions, legal_actions, open_card, why_illegal
 from rummy_env.engine.public_moves import (
     needs_reshuffle,
     note_discard,
@@ -31,7 +31,6 @@ from rummy_env.errors import InputError
 from rummy_env.jit import Array, compiled, kernel
 from rummy_env.rules import Rules
 from rummy_env.solver.melds import Solver, new_solver
-from rummy_env.text.illegal_moves import why_illegal
 
 FAULTS = (
     "",
@@ -203,11 +202,10 @@ def _check_hand(table: np.void, seat: int, events: Sequence[Event]) -> None:
         raise InputError(f"The hand has {hand.sum()} cards, where these events leave {size}.")
     unseen = public["unplaced"] + public["known"][seat] - hand
     if unseen.min() < 0:
+        fix = " For a game with two decks, set decks=2." if public["rules"]["decks"] == 1 else ""
         raise InputError(
             f"{CARD_NAMES[unseen.argmin()]} appears more often than the decks hold it, "
-            "counting the hand, the cut card, the open deck and what others took."
-            + " For a game with two decks, set decks=2."
-            * int(public["rules"]["decks"] == 1)
+            f"counting the hand, the cut card, the open deck and what others took.{fix}"
         )
     if "declare" in kinds:  # the finish card lies face down, so the hand cannot be traced back
         return

@@ -16,11 +16,12 @@ from rummy_env.rules import TIE_BREAKS, Rules
 
 @dataclass(frozen=True)
 class Standing:
-    """The score sheet between two deals, by seat.
+    """The scores of a match between two deals, by seat.
 
-    `scores` are the totals in a pool, and net chips (which sum to zero) in a Deals match.
-    Left out, `deals_played` is the fewest that can give those scores. `eliminated` follows from
-    the rest: in a pool those at the limit, and in a tie-break all but the leaders.
+    In a pool, `scores` are the penalty totals. In a Deals match they are net chips, which sum to
+    zero. If you leave out `deals_played`, it is the fewest deals that can give those scores.
+    `eliminated` follows from the rest: it marks the players at a pool's limit, or all but the
+    leaders in a tie-break.
     """
 
     scores: Sequence[float]
@@ -40,7 +41,7 @@ class Standing:
             vars(self)["eliminated"] = tuple(flag("eliminated", out) for out in flags)
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain values."""
+        """The standing as plain values that JSON can hold."""
         eliminated = None if self.eliminated is None else list(self.eliminated)
         return {
             "scores": list(self.scores),
@@ -55,11 +56,6 @@ class Standing:
             raise InputError(f"A standing needs `scores`, one for each seat: got {values!r:.60}.")
         known_keys("key in a standing", values, ("scores", "deals_played", "eliminated"))
         return cls(**values)
-
-    def _repr_html_(self) -> str:
-        from rummy_env.display import standing_html
-
-        return standing_html(self)
 
 
 StandingLike = Standing | Mapping[str, Any] | Sequence[float]

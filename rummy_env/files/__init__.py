@@ -1,6 +1,7 @@
 """Reading files as people save them, and writing them whole or not at all."""
 
-from rummy_env.files.reading import (
+from rummy_env.files.atomic import atomic_path, check_results, check_writable, write_atomic
+from rummy_env.files.text_files import (
     field_name,
     open_text,
     parse_json,
@@ -12,11 +13,8 @@ from rummy_env.files.reading import (
     user_path,
 )
 from rummy_env.files.user_text import csv_text, errors_from, nearest, printable, quote, suggest
-from rummy_env.files.writing import atomic_path, check_results, check_writable, write_atomic
-from rummy_env.old_paths import serve_old_paths
 
 __all__ = [
-    "CsvRow",
     "atomic_path",
     "check_results",
     "check_writable",
@@ -29,7 +27,6 @@ __all__ = [
     "plain_values",
     "printable",
     "quote",
-    "read_csv",
     "read_json",
     "read_lines",
     "read_text",
@@ -38,5 +35,3 @@ __all__ = [
     "user_path",
     "write_atomic",
 ]
-
-serve_old_paths(__name__)  # `read_csv` and `CsvRow`

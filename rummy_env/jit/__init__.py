@@ -8,6 +8,8 @@ from rummy_env.jit.compile import (
     kernel,
     lean_kernel,
     unsigned,
+    user_compiled,
+    user_kernel,
 )
 from rummy_env.jit.records import (
     CACHE_LINE,
@@ -32,4 +34,6 @@ __all__ = [
     "record_caster",
     "slot",
     "unsigned",
+    "user_compiled",
+    "user_kernel",
 ]

@@ -31,7 +31,10 @@ _SEAL_BYTES = 32
 class KernelCache(caching.NullCache):
     """Raises `RuntimeError` if there is no folder to write to."""
 
-    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+    def __init__(
+        self, function: Callable[..., Any], options: dict[str, Any], needs_all_of_numba: bool
+    ) -> None:
+        self._needs_all_of_numba = needs_all_of_numba
         self._function, self._options = function, options
         self._format: Any = caching.CompileResultCacheImpl(function)
 
@@ -41,10 +44,10 @@ class KernelCache(caching.NullCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """The compiled kernel, or None. An entry that cannot be loaded is a miss."""
-        if subroutines.IS_SUPPORTED and self._function.__module__.startswith("rummy_"):
-            rtsys.initialize(context)  # all that our kernels need of `refresh`, which imports SciPy
-        else:
+        if self._needs_all_of_numba:
             context.refresh()
+        else:
+            rtsys.initialize(context)  # all that our kernels need of `refresh`, which imports SciPy
         with suppress(Exception):
             stored = self._path(signature, context.codegen()).read_bytes()
             seal, content = stored[:_SEAL_BYTES], stored[_SEAL_BYTES:]
@@ -87,7 +90,10 @@ def _reached(value: Any, names: tuple[str, ...], seen: set[Any]) -> Iterator[str
     It follows the loaded objects, so it does not matter how they were imported. Of a module or a
     class it follows the attributes in `names`, which are those that the calling code mentions.
     """
-    value = getattr(value, "py_func", getattr(value, "_defn", value))  # a kernel, an intrinsic
+    if type(value).__module__.startswith("numba."):
+        # Numba's decorators keep the function that they wrap. A jitclass has none, and the repr of
+        # its type holds an address, so a kernel that uses one is never taken from the cache.
+        value = getattr(value, "__wrapped__", getattr(value, "class_type", value))
     if isinstance(value, FunctionType | ModuleType | type):
         home = value.__name__ if isinstance(value, ModuleType) else value.__module__ or ""
         yield f"{home}.{value.__name__}"

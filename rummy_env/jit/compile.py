@@ -5,7 +5,10 @@
 """
 
 import gc
+import math
 import sys
+import time
+import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NoReturn, TypeVar, cast
@@ -23,39 +26,39 @@ from rummy_env.jit.cache import KernelCache
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# What a user is waiting for, by the first of these that starts the name of a kernel's module.
-_PARTS = {
-    "rummy_env.analysis": "the solver",
-    "rummy_env.": "the engine",
-    "rummy_agents.players.": "the built-in players",
-    "rummy_agents.values.": "the values of moves",
-    "rummy_agents.training.": "the trainer",
-    "rummy_agents.": "the roll-outs",
-    "rummy_experiments.": "this command",
-}
+SECONDS_BETWEEN_NOTICES = 15
+_CALLEE_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_KERNELS: weakref.WeakSet[Any] = weakref.WeakSet()
 
 # An index that cannot be negative. Numba tests every other for counting from the end.
 unsigned = cast(Callable[[int], int], np.uint64)
 
 
 def compiled(function: Function) -> Function:
-    """Make a function callable from compiled code. It may not allocate arrays."""
-    return _jitable(function)
+    """Make a function callable from compiled code. It may not allocate arrays, print or raise."""
+    return _subroutine(function)
 
 
 def inlined(function: Function) -> Function:
     """`compiled`, for a step of a hot loop: its code is copied into each caller."""
-    return _jitable(function, forceinline=True)
+    return _subroutine(function, forceinline=True)
 
 
-def _jitable(function: Function, **options: Any) -> Function:
-    options |= {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-    vars(function)["jit_options"] = options  # where the compile cache sees them
-    # A user's function may print or raise, which only Numba's own way supports.
-    if subroutines.IS_SUPPORTED and function.__module__.startswith("rummy_"):
-        subroutines.register(function, options)
-        return function
-    return cast(Function, cast(Any, register_jitable)(**options)(function))
+def _subroutine(function: Function, **options: Any) -> Function:
+    vars(function)["jit_options"] = _CALLEE_OPTIONS | options  # where the compile cache sees them
+    subroutines.register(function, _CALLEE_OPTIONS | options)
+    return function
+
+
+def user_compiled(function: Function) -> Function:
+    """`compiled` by Numba's own, slower route, since a user's function may print or raise."""
+    vars(function)["jit_options"] = _CALLEE_OPTIONS
+    return cast(Function, cast(Any, register_jitable)(**_CALLEE_OPTIONS)(function))
+
+
+def user_kernel(function: Function) -> Function:
+    """A `kernel` that may use anything that Numba supports, and so takes longer to load."""
+    return _cached(function, needs_all_of_numba=True)
 
 
 def kernel(function: Function) -> Function:
@@ -76,13 +79,14 @@ def atomic_kernel(function: Function) -> Function:
     return _cached(function, _nrt=False, nogil=False)
 
 
-def _cached(function: Function, **options: Any) -> Function:
+def _cached(function: Function, needs_all_of_numba: bool = False, **options: Any) -> Function:
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return cast(Function, _refuse_to_interpret)
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
     dispatcher: Any = numba.njit(**options)(function)
     with suppress(RuntimeError):  # no folder is writable, so every run compiles
-        dispatcher._cache = KernelCache(function, options)
+        dispatcher._cache = KernelCache(function, options, needs_all_of_numba)
+    _KERNELS.add(dispatcher)
     return cast(Function, dispatcher)
 
 
@@ -91,35 +95,29 @@ def _refuse_to_interpret(*_: Any) -> NoReturn:
 
 
 class _CompileWatcher(event.Listener):
-    """Says what each wait is for, and stops the garbage collector, which would add a tenth."""
+    """Explains the wait, and pauses the garbage collector, which would make it a tenth longer."""
 
     def __init__(self) -> None:
-        self._said: set[str] = set()
+        self._last_notice = -math.inf
         self._depth, self._was_collecting = 0, False
 
     def on_start(self, event: Any) -> None:
-        if (module := _our_module(event)) is None:
+        if event.data["dispatcher"] not in _KERNELS:  # all of Numba's compiling comes here
             return
-        part = next(name for start, name in _PARTS.items() if module.startswith(start))
-        if part not in self._said:
-            self._said.add(part)
-            note = f"rummy-env: compiling {part} for this machine; later runs skip this."
-            print(note, file=sys.stderr, flush=True)
+        if time.monotonic() > self._last_notice + SECONDS_BETWEEN_NOTICES:
+            self._last_notice = time.monotonic()
+            notice = "rummy-env: compiling for this machine; later runs skip this."
+            print(notice, file=sys.stderr, flush=True)
         if not self._depth:
             self._was_collecting = gc.isenabled()
             gc.disable()
         self._depth += 1
 
     def on_end(self, event: Any) -> None:
-        if _our_module(event):
+        if event.data["dispatcher"] in _KERNELS:
             self._depth -= 1
             if not self._depth and self._was_collecting:
                 gc.enable()
-
-
-def _our_module(event: Any) -> str | None:
-    module = event.data["dispatcher"].py_func.__module__ or ""  # users' functions come here too
-    return module if module.startswith(tuple(_PARTS)) else None
 
 
 cast(Any, event).register("numba:compile", _CompileWatcher())

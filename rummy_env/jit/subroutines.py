@@ -2,8 +2,8 @@
 
 Numba's `register_jitable` optimises each function together with all that it calls, and makes
 machine code of that, so a function five calls deep is compiled six times. This route does it once,
-which makes a first tournament 2.2 times as fast. It builds on Numba's internals, so it is used only
-with a version that it has been tested with.
+which makes a first tournament 2.2 times as fast. It builds on Numba's internals, so
+pyproject.toml allows only the version of Numba that it has been tested with.
 """
 
 import functools
@@ -13,15 +13,12 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-import numba
 from numba import types
 from numba.core import cgutils, codegen, compiler
 from numba.core.registry import cpu_target
 from numba.core.typing import templates
 from numba.cpython import builtins
 from numba.extending import intrinsic, lower_builtin, type_callable
-
-IS_SUPPORTED = numba.__version__.startswith("0.68.")
 
 
 class _Subroutine(codegen.CPUCodeLibrary):

@@ -1,9 +1,9 @@
 """Real games as rows of events: checking them, the positions in them, and our own in that form."""
 
 from rummy_env.logs.deals import EVENTS, Entry, LoggedDeal, Move, Refusal, SeatResult, shuffles_of
+from rummy_env.logs.decisions import Decisions, decisions_of, snapshots_of
 from rummy_env.logs.games import check_game
 from rummy_env.logs.played_games import own_games
-from rummy_env.logs.positions import Decisions, decisions_of, snapshots_of
 
 __all__ = [
     "EVENTS",

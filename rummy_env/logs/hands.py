@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from rummy_env.cards import CARD_KINDS, CARD_NAMES, HAND_SIZE, NO_CARD, format_cards
 from rummy_env.errors import InputError
 from rummy_env.rules import Rules
-from rummy_env.text.parsing import larger_pack
+from rummy_env.text.typed_cards import larger_pack
 
 DEALT = -1  # where an unknown card came from, if not from the draw with some number
 
@@ -38,7 +38,8 @@ class Hands:
     def turn_up(self, card: int, may_be_reshuffled: bool = False) -> None:
         """One more copy of the card has come to light."""
         self._hidden[card] -= 1
-        self._unseen[card] -= not may_be_reshuffled
+        if not may_be_reshuffled:
+            self._unseen[card] -= 1
         if min(self._hidden[card], self._unseen[card]) < 0:
             rules = self._rules
             copies = rules.copies(card)
@@ -92,7 +93,7 @@ class Hands:
     def _reveal(self, seat: int, card: int) -> None:
         origins, held = self._origins[seat], self.held[seat]
         if not origins:
-            which = f"no {'further ' * (card in held)}{CARD_NAMES[card]}"
+            which = f"no further {CARD_NAMES[card]}" if card in held else f"no {CARD_NAMES[card]}"
             raise InputError(f"the player holds {which}, but {format_cards(sorted(held))}.")
         self.turn_up(card, seat in self._drew_reshuffled)
         held.append(card)

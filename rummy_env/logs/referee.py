@@ -4,28 +4,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rummy_env.actions import DROP, TAKE_OPEN
 from rummy_env.analysis import analyze, rank_discards
 from rummy_env.cards import CARD_NAMES, HAND_SIZE, NO_CARD, RANK_OBJECTS, format_cards, wild_rank_of
 from rummy_env.engine import replay
+from rummy_env.engine.events import action_of
 from rummy_env.engine.logged_moves import END, try_move
 from rummy_env.engine.standing import Standing
 from rummy_env.engine.status import Ending, Phase, Status
 from rummy_env.errors import InputError
 from rummy_env.files import quote
 from rummy_env.logs.deals import DECLARING, LEAVING, Entry, LoggedDeal, Move, Refusal, SeatResult
+from rummy_env.logs.decisions import code_of, opened
 from rummy_env.logs.hands import Hands
 from rummy_env.logs.opening import SortedRows, one_card
-from rummy_env.logs.positions import code_of, opened
 from rummy_env.rules import MAX_PENALTY, Rules
 from rummy_env.text.own_groups import judge_groups
 
 _SERVERS_MOVES = ("draw", "take", "discard")
-_MENDS = {
-    "just taken": "If that is allowed, as on a timeout, set throw_back=true.",
-    "discarded joker": "If it can, set take_open_joker=true.",
-    "first drop": "Set first_drop to its price.",
-    "middle drop": "Set middle_drop to its price.",
-}
+_THROW_BACK = "If that is allowed, as on a timeout, set throw_back=true."
 
 
 class Referee:
@@ -171,8 +168,16 @@ class Referee:
             cause = f"the open card is {CARD_NAMES[top]}"
         elif public["ending"] == Ending.SHOWDOWN:
             cause += f", since all have had max_turns ({self.rules.max_turns}) turns"
-        mends = [mend for words, mend in _MENDS.items() if words in cause]
-        raise InputError(" ".join([f"{name} cannot make this move: {cause}.", *mends]))
+        fix = self._rule_to_change(seat, action_of(code)) if fault == replay.ILLEGAL else ""
+        raise InputError(f"{name} cannot make this move: {cause}. {fix}".strip())
+
+    def _rule_to_change(self, seat: int, action: int) -> str:
+        """A sentence on the house rule that would allow an illegal action, if there is one."""
+        if action == DROP:
+            return f"Set {'middle' if self.turns[seat] else 'first'}_drop to its price."
+        if self.phase == Phase.DRAW and action == TAKE_OPEN and self.open_deck:
+            return "If it can, set take_open_joker=true."
+        return _THROW_BACK if self.phase == Phase.DISCARD and action == self.taken else ""
 
     def _show(self, seat: int) -> list[int]:
         """Returns the known cards that the seat holds and does not show."""
@@ -198,7 +203,7 @@ class Referee:
             ranked = rank_discards(hands.held[seat], self.wild)
             card = next(card for card, _ in ranked if card != kept)
         if card == kept != NO_CARD:
-            raise InputError(f"{CARD_NAMES[card]} was just taken. {_MENDS['just taken']}")
+            raise InputError(f"{CARD_NAMES[card]} was just taken. {_THROW_BACK}")
         if card != NO_CARD:
             hands.give_up(seat, card)
         shown = self.rows.shows[seat].cards if seat in self.rows.shows else []
@@ -208,7 +213,7 @@ class Referee:
             self.row = row
         self.declarers.add(seat)
         is_wrong = kind == "wrong_declaration" or self._is_wrong(number, seat)
-        return DECLARING[is_wrong], card
+        return "wrong_declaration" if is_wrong else "declare", card
 
     def _is_wrong(self, number: int, seat: int) -> bool:
         """By the hand, if it is known and invalid. A valid one may yet be laid down badly."""

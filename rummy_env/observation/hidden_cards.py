@@ -6,7 +6,6 @@ picture are each made from those alone, and its history takes every card through
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from rummy_env.cards import NO_CARD
 from rummy_env.engine.events import Event, eliminated_seats, seat_after
@@ -17,10 +16,8 @@ from rummy_env.jit.lists import END, put, put_bits, put_counted, put_list
 from rummy_env.jit.simd import write_actions
 from rummy_env.observation.encode import as_observation, encode
 from rummy_env.observation.hints import write_hints
+from rummy_env.observation.snapshot import Snapshot
 from rummy_env.solver.melds import Solver
-
-if TYPE_CHECKING:
-    from rummy_env.observation.snapshot import Snapshot
 
 
 @compiled
@@ -68,13 +65,13 @@ def write_known(tables: Array, row: int, seat: int, buffer: bytearray) -> int:
     return put(buffer, at, END)
 
 
-def is_laid_down(snapshot: "Snapshot", seat: int) -> bool:
+def is_laid_down(snapshot: Snapshot, seat: int) -> bool:
     """Hands are shown to be scored. Those that left play, and the last player's, never are."""
     is_scored = snapshot.result is not None and snapshot.result.ending != Ending.LAST_PLAYER
     return is_scored and snapshot.status[seat] == Status.PLAYING
 
 
-def seen_by(snapshot: "Snapshot", viewer: int | None) -> "Snapshot":
+def seen_by(snapshot: Snapshot, viewer: int | None) -> Snapshot:
     """What a picture for `viewer` is drawn from: each card that it cannot see is NO_CARD."""
     if viewer is None:
         return snapshot

@@ -1,14 +1,12 @@
 """`Snapshot`: the whole truth about a table, for rendering and analysis. No agent gets one."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
-from rummy_env.engine.events import Event, read_events
+from rummy_env.engine.events import Event
 from rummy_env.engine.standing import Standing
 from rummy_env.engine.status import DealResult, Ending, Phase, Status
-from rummy_env.jit import Array
 from rummy_env.rules import Rules
-from rummy_env.view import cards_of, make_view
 
 
 @dataclass(frozen=True)
@@ -50,21 +48,4 @@ def read_result(outcome: Any, rules: Rules) -> DealResult:
         finish_card=None if outcome["finish_card"] < 0 else int(outcome["finish_card"]),
         scores=by_seat("score") if rules.match else None,
         match_winners=tuple(seat for seat, won in enumerate(by_seat("match_won")) if won),
-    )
-
-
-def make_snapshot(tables: Array, outcome: Any, rules: Rules) -> Snapshot:
-    """Of the first of these tables."""
-    table, view = tables[0], vars(make_view(tables, 0, 0, rules))
-    shared = ({field.name for field in fields(Snapshot)} & view.keys()) - {"events"}
-    public, seats = table["public"], range(rules.players)
-    result = read_result(outcome, rules)
-    return Snapshot(
-        hands=tuple(cards_of(table["hands"][seat]) for seat in seats),
-        closed_deck=tuple(table["closed_deck"][: public["closed_size"]][::-1].tolist()),
-        points=result.points,
-        events=read_events(table),
-        finish_card=result.finish_card,
-        result=result if result.ending else None,
-        **{name: view[name] for name in shared},
     )

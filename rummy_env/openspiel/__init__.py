@@ -2,11 +2,11 @@
 
 from rummy_env.checks import require_extra
 
-require_extra("pyspiel", "openspiel")
+pyspiel = require_extra("pyspiel", "openspiel")
 
-from rummy_env.openspiel.game import RummyGame, load_game, register  # noqa: E402
+from rummy_env.openspiel.game import GAME_TYPE, RummyGame, load_game  # noqa: E402
 from rummy_env.openspiel.state import RummyState  # noqa: E402
 
 __all__ = ["RummyGame", "RummyState", "load_game"]
 
-register()
+pyspiel.register_game(GAME_TYPE, RummyGame)

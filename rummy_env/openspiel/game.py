@@ -20,7 +20,7 @@ from rummy_env.errors import InputError
 from rummy_env.openspiel.state import RummyState
 from rummy_env.rules import MAX_SEATS, Rules
 from rummy_env.tables import Tables
-from rummy_env.text.reading_rules import RulesLike, as_rules
+from rummy_env.text.rule_files import RulesLike, as_rules
 from rummy_env.view import View
 
 # OpenSpiel's parameters have no None, and do not show which were left out. So these stand in.
@@ -132,7 +132,3 @@ def load_game(
         GAME_TYPE.short_name, params | {"hints": hints, "reward": reward}
     )
     return game
-
-
-def register() -> None:
-    pyspiel.register_game(GAME_TYPE, RummyGame)

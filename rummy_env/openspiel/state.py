@@ -5,7 +5,6 @@ picks the card of each draw from the closed deck, whose order in the engine is n
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyspiel
@@ -22,11 +21,7 @@ from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_env.observation.history import write_histories
 from rummy_env.openspiel.resampling import sample_history
-from rummy_env.text.illegal_moves import refusal
-from rummy_env.view import View, cards_of, make_view
-
-if TYPE_CHECKING:
-    from rummy_env.openspiel.game import RummyGame
+from rummy_env.view import View, cards_of, make_view, refusal
 
 CHANCE, TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
 TOSS, CUT, OPEN, HANDS = range(4)  # places in the deal's chance outcomes
@@ -38,7 +33,7 @@ _ONLY_ROW = np.zeros(1, np.int64)
 class RummyState(pyspiel.State):  # type: ignore[misc]
     """OpenSpiel copies and serialises the attributes, so they are plain values."""
 
-    def __init__(self, game: "RummyGame") -> None:
+    def __init__(self, game: pyspiel.Game) -> None:
         super().__init__(game)
         self._dealt: list[int] = []
         self._record = bytearray()  # the engine's table, once it is dealt
@@ -47,7 +42,7 @@ class RummyState(pyspiel.State):  # type: ignore[misc]
 
     @classmethod
     def consistent_with(
-        cls, game: "RummyGame", view: View, rng: np.random.Generator
+        cls, game: pyspiel.Game, view: View, rng: np.random.Generator
     ) -> "RummyState":
         """A new state, played from a history that is drawn from the view alone."""
         for _ in range(MOST_TRIES):
@@ -85,11 +80,11 @@ class RummyState(pyspiel.State):  # type: ignore[misc]
         return [action for action in range(ACTION_COUNT) if legal >> action & 1]
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
-        counts = self._chances().tolist()
+        counts = self._outcome_counts().tolist()
         total = sum(counts)
         return [(outcome, count / total) for outcome, count in enumerate(counts) if count]
 
-    def _chances(self) -> Array:
+    def _outcome_counts(self) -> Array:
         """In how many ways each outcome can come."""
         rules = self.get_game().rules
         if self._record:
@@ -103,7 +98,7 @@ class RummyState(pyspiel.State):  # type: ignore[misc]
         if self._mover == TERMINAL:
             raise InputError("The deal is over.")
         if self._mover == CHANCE:
-            counts = self._chances()
+            counts = self._outcome_counts()
             if not (0 <= action < len(counts) and counts[action]):
                 raise InputError(f"Chance cannot give the outcome {action} here.")
             (self._draw if self._record else self._deal)(action)
@@ -175,7 +170,10 @@ class RummyState(pyspiel.State):  # type: ignore[misc]
                 f"to move {view.to_move}",
             ]
             parts += [] if view.taken_card is None else [f"took {card_name(view.taken_card)}"]
-        return "; ".join(parts + ["drawing"] * (self._mover == CHANCE))
+        return self._joined(parts)
+
+    def _joined(self, parts: list[str]) -> str:
+        return "; ".join([*parts, "drawing"] if self._mover == CHANCE else parts)
 
     def _opening(self) -> str:
         first, cut, opened = self._dealt[:HANDS]
@@ -194,7 +192,7 @@ class RummyState(pyspiel.State):  # type: ignore[misc]
         hands = table["hands"][: len(self._returns)]
         lines = [f"seat {seat}: {format_cards(cards_of(hand))}" for seat, hand in enumerate(hands)]
         moves = [self._opening(), *map(_event_text, read_events(table))]
-        return "\n".join([*lines, "; ".join(moves + ["drawing"] * (self._mover == CHANCE))])
+        return "\n".join([*lines, self._joined(moves)])
 
 
 def _event_text(event: Event) -> str:

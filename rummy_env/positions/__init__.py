@@ -1,18 +1,17 @@
-"""A seat's position as users give it: whole, without its history, or as a typed hand."""
+"""What a seat knows, from a view, a view without its history, or a typed hand."""
 
 from rummy_env.engine.standing import StandingLike, checked_standing
-from rummy_env.positions.missing_history import PartialPosition
-from rummy_env.positions.reading import FullPosition, Position, read_position, typed_position
-from rummy_env.positions.typical import observations_of, typical_observations
+from rummy_env.positions.batch import Positions
+from rummy_env.positions.from_input import FullPosition, Position, read_position, typed_position
+from rummy_env.positions.missing_history import Assumption
 
 __all__ = [
+    "Assumption",
     "FullPosition",
-    "PartialPosition",
     "Position",
+    "Positions",
     "StandingLike",
     "checked_standing",
-    "observations_of",
     "read_position",
     "typed_position",
-    "typical_observations",
 ]

@@ -14,7 +14,7 @@ from rummy_env.engine.status import Status
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_env.rules import Rules
-from rummy_env.text.parsing import check_copies
+from rummy_env.text.typed_cards import check_copies
 
 # Roughly as `expert` plays: how often it takes the open card, and how much likelier it is to
 # throw a card for each point that the card counts.
@@ -25,6 +25,19 @@ _THROWN = np.array(
         [THROW_GROWTH**n if (n := card_points(card, wild)) else 0 for card in range(CARD_KINDS)]
         for wild in range(13)
     ]
+)
+
+
+class Assumption(NamedTuple):
+    """Something that the user did not give, and that we had to suppose."""
+
+    sentence: str
+    kind: str = ""  # in words that many positions share, so that an audit can count them
+
+
+_TYPICAL_MOVES = Assumption(
+    "The deal's earlier moves were not given, so they are taken to be typical ones.",
+    "the earlier moves, at random",
 )
 
 
@@ -76,8 +89,10 @@ def turn_order(
         if mover not in gone:
             drops = leaves.get(mover) == had[mover]
             steps.append((mover, drops))
-            had[mover] += not drops
-            gone |= {mover} if drops else set()
+            if drops:
+                gone.add(mover)
+            else:
+                had[mover] += 1
         mover = (mover + 1) % rules.players
     if early := leaves.keys() - gone:
         raise InputError(f"Seat {min(early)} cannot have dropped yet: its turn has not come.")
@@ -99,7 +114,7 @@ class PartialPosition(NamedTuple):
     cut_card: int
     open_deck: list[int]  # bottom first; only the top card, unless `whole_open_deck`
     whole_open_deck: bool = False
-    notes: tuple[str, ...] = ()
+    notes: tuple[Assumption, ...] = ()
     drawn: tuple[int, ...] = ()  # the card, if it has drawn from the closed deck
     has_taken: bool = False
 
@@ -109,7 +124,11 @@ class PartialPosition(NamedTuple):
 
     @property
     def hand(self) -> list[int]:
-        return [*self.before_draw, *self.drawn, *self.open_deck[-1:] * self.has_taken]
+        return [*self.before_draw, *self.drawn, *self._taken]
+
+    @property
+    def _taken(self) -> list[int]:
+        return self.open_deck[-1:] if self.has_taken else []
 
     @property
     def rules(self) -> Rules:
@@ -138,8 +157,8 @@ class PartialPosition(NamedTuple):
             raise InputError(f"Among the hand, the cut card and the open cards, {error}") from None
         turns = sum(self.order.turns)
         if len(self.open_deck) > turns + 1 - self.order.fewest_takes:
-            lying = len(self.open_deck) - self.has_taken
-            raise InputError(f"{turns + self.has_taken} turns cannot leave {lying} open cards.")
+            lying = len(self.open_deck) - len(self._taken)
+            raise InputError(f"{turns + len(self._taken)} turns cannot leave {lying} open cards.")
         is_barred = self.has_taken and turns and not rules.take_open_joker
         if is_barred and not card_points(self.open_deck[-1], wild_rank_of(self.cut_card)):
             raise InputError("Under these rules a discarded joker cannot be taken.")
@@ -150,27 +169,13 @@ class PartialPosition(NamedTuple):
         return [*self.before_draw, *self.drawn, self.cut_card, *self.open_deck]
 
     @property
-    def assumptions(self) -> list[str]:
-        order, said = self.order, list(self.notes)
-        if turns := sum(order.turns):
-            known = "the open deck" if self.whole_open_deck else "the open card"
-            known = known if self.open_deck else "the number"
-            said.append(
-                f"Only {known} is known of {turns} earlier turn{'s' * (turns > 1)}. "
-                "The other moves are filled in at random."
-            )
+    def assumptions(self) -> list[Assumption]:
+        order, assumed = self.order, list(self.notes)
+        if any(order.turns):
+            assumed.append(_TYPICAL_MOVES)
         if order.rules.players > 2 and order.steps and not any(d for _, d in order.steps):
-            said.append("Nobody has dropped.")
-        return said
-
-    @property
-    def guesses(self) -> list[str]:
-        """The kinds of thing in `assumptions`, in words that many positions share."""
-        kinds = [
-            "the cut card's suit" if "cut card" in note else note[0].lower() + note[1:-1]
-            for note in self.notes
-        ]
-        return kinds + ["the earlier moves, at random"] * any(self.order.turns)
+            assumed.append(Assumption("Nobody has dropped."))
+        return assumed
 
     def records(self, count: int, rng: np.random.Generator) -> Array:
         """Tables with all that the seat knows, each after a history of its own."""
@@ -183,9 +188,7 @@ class PartialPosition(NamedTuple):
         for _ in range(distinct):
             first_open, events = self._history(unseen, rng)
             events += [Event(self.seat, "draw", card) for card in self.drawn]
-            events += [
-                Event(self.seat, "take", card) for card in self.open_deck[-1:] * self.has_taken
-            ]
+            events += [Event(self.seat, "take", card) for card in self._taken]
             opening = self.cut_card, first_open, order.first_seat
             tables.append(
                 rebuild(self.rules, order.standing, self.seat, self.hand, opening, events)
@@ -203,7 +206,7 @@ class PartialPosition(NamedTuple):
         lying = [k for k in range(len(tops)) if k not in takes]
         for k, card in zip(reversed(lying), reversed(self.open_deck), strict=False):
             tops[k] = card
-        if tops[0] < 0 and not self.whole_open_deck:  # chance turned it up, so it may be a joker
+        if tops[0] < 0 and not self.whole_open_deck:  # turned up at the deal, so it may be a joker
             at = rng.integers(len(unseen))
             if thrown[unseen[at]] or movers[:1] != [self.seat]:
                 tops[0], unseen = int(unseen[at]), np.delete(unseen, at)

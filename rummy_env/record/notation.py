@@ -9,7 +9,7 @@ from rummy_env.cards import CARD_NAMES
 from rummy_env.checks import one_of
 from rummy_env.engine.events import Event
 from rummy_env.errors import InputError
-from rummy_env.text.parsing import as_card
+from rummy_env.text.typed_cards import as_card
 
 CHECK_DIGITS = 4
 

@@ -11,7 +11,7 @@ from typing import Any, Required, TypedDict
 from rummy_env.actions import FORFEIT
 from rummy_env.cards import CARD_NAMES, format_cards
 from rummy_env.checks import check_version, typed_fields, whole_number
-from rummy_env.engine.scripted_deals import read_script
+from rummy_env.engine.dealing import read_script
 from rummy_env.engine.standing import Standing, StandingLike, checked_standing
 from rummy_env.engine.state import MAX_DEAL_ID
 from rummy_env.errors import InputError
@@ -20,8 +20,9 @@ from rummy_env.observation.snapshot import Snapshot
 from rummy_env.record.notation import CHECK_DIGITS, Move
 from rummy_env.rules import Rules
 from rummy_env.tables import Tables
-from rummy_env.text.parsing import as_card, as_cards
-from rummy_env.text.reading_rules import as_rules, stored_rules
+from rummy_env.text.rule_files import as_rules, stored_rules
+from rummy_env.text.typed_cards import as_card, as_cards
+from rummy_env.view import refusal
 
 FORMAT = "rummy-env record"
 VERSION = 1
@@ -51,10 +52,10 @@ class _File(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Record:
-    """A deal or a match, finished or not. `env.record()` makes one.
+    """A deal or a match, finished or not, in a form that replays exactly.
 
-    `moves` are action ids, or `actions.FORFEIT`. `deal` and `standing` are the options that the
-    episode was reset with, and `names` are by seat.
+    `env.record()` makes one. `moves` are action ids, and 57 is a forfeit. `deal` and `standing`
+    are the options that the episode was reset with, and `names` are the players' names by seat.
     """
 
     rules: Rules
@@ -95,9 +96,8 @@ class Record:
                 raise InputError(f"Move {number} fails: the game is already over.")
             try:
                 after = tables.snapshot(0, after=move)
-            except InputError as error:
-                cause = str(error).removeprefix("Table 0: ")
-                raise InputError(f"Move {number} fails. {cause}") from None
+            except InputError:
+                raise InputError(f"Move {number} fails. {refusal(tables.view(0), move)}") from None
             over = bool(tables.step([move], forfeit=[move == FORFEIT]).done[0])
             yield after
             if after.result is not None and not over:

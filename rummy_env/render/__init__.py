@@ -7,9 +7,16 @@ from numpy.typing import NDArray
 
 from rummy_env.engine.status import DealResult
 from rummy_env.observation.snapshot import Snapshot
-from rummy_env.render.geometry import table_geometry
 from rummy_env.render.hands import HeldHand, fans_of
-from rummy_env.render.scene import Scene, SeatScene, build_scene, caption, deal_number, score_sheet
+from rummy_env.render.scene import (
+    Scene,
+    SeatScene,
+    build_scene,
+    caption,
+    deal_number,
+    score_sheet,
+    table_geometry,
+)
 from rummy_env.render.text import cards_text, pile_lines, scene_text, seat_lines, sheet_lines
 from rummy_env.render.words import counted, listed, number, seat_names
 

@@ -4,16 +4,18 @@ from PIL import Image
 
 from rummy_env.cards import RANKS, is_joker
 from rummy_env.render.canvas import BLACK, CARD_HEIGHT, CARD_WIDTH, GOLD, WHITE, Canvas
-from rummy_env.render.geometry import (
+from rummy_env.render.hands import Fan
+from rummy_env.render.scene import (
     HEIGHT,
     SEAT_CENTRES,
     SEAT_HEIGHT,
     SEAT_WIDTH,
     SEAT_ZOOM,
     WIDTH,
+    Scene,
+    ScoreSheet,
+    SeatScene,
 )
-from rummy_env.render.hands import Fan
-from rummy_env.render.scene import Scene, ScoreSheet, SeatScene
 from rummy_env.render.text import latest_rows
 from rummy_env.render.words import counted
 

@@ -11,10 +11,38 @@ from rummy_env.cards import HAND_SIZE, NO_CARD
 from rummy_env.checks import whole_number
 from rummy_env.engine.events import Event
 from rummy_env.engine.status import DealResult, Ending, Phase, Status
+from rummy_env.errors import InputError
 from rummy_env.observation.hidden_cards import is_laid_down, seen_by
 from rummy_env.observation.snapshot import Snapshot
 from rummy_env.render import words
 from rummy_env.render.hands import HeldHand, hold
+
+# Where things lie on the table, in pixels. The picture and the replay page share these.
+WIDTH, HEIGHT = 1280, 720
+SEAT_WIDTH, SEAT_HEIGHT = 430, 140
+
+# The centre of each seat, clockwise from the one nearest the viewer, by table size.
+SEAT_CENTRES = {
+    2: ((640, 562), (640, 144)),
+    3: ((640, 570), (370, 160), (910, 160)),
+    4: ((640, 590), (258, 353), (640, 116), (1022, 353)),
+    5: ((640, 590), (258, 385), (385, 135), (895, 135), (1022, 385)),
+    6: ((640, 596), (258, 432), (258, 274), (640, 110), (1022, 274), (1022, 432)),
+}
+# Fewer players leave room for larger cards.
+SEAT_ZOOM = {2: 1.4, 3: 1.2, 4: 1.0, 5: 1.0, 6: 1.0}
+
+
+def table_geometry(players: int) -> dict[str, object]:
+    """The table's measurements, as the replay page's script takes it."""
+    return {
+        "width": WIDTH,
+        "height": HEIGHT,
+        "seatWidth": SEAT_WIDTH,
+        "seatHeight": SEAT_HEIGHT,
+        "centres": SEAT_CENTRES[players],
+        "zoom": SEAT_ZOOM[players],
+    }
 
 
 @dataclass(frozen=True)
@@ -134,7 +162,8 @@ def score_sheet(snapshot: Snapshot, sheet: Sequence[DealResult]) -> ScoreSheet |
     results = list(sheet)
     if snapshot.result is not None and results[-1:] != [snapshot.result]:
         results.append(snapshot.result)
-    first = deal_number(snapshot) + (snapshot.result is not None) - len(results)
+    last = deal_number(snapshot) if snapshot.result else deal_number(snapshot) - 1
+    first = last + 1 - len(results)
     rows = []
     for deal, result in enumerate(results, first):
         changes = result.points if limit else result.payoffs
@@ -168,6 +197,11 @@ def build_scene(
     names: Sequence[str] | None = None,
 ) -> Scene:
     """The scene with all cards up, or as the seat `viewer` sees it."""
+    if not isinstance(snapshot, Snapshot):
+        raise InputError(
+            f"Rendering needs a snapshot, not a {type(snapshot).__name__}. "
+            "To show what one seat sees, pass env.snapshot() and seat=."
+        )
     rules = snapshot.rules
     if viewer is not None:
         viewer = whole_number("seat", viewer, 0, rules.players - 1)

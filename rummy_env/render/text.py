@@ -13,7 +13,7 @@ DISCARDS_SHOWN = 12
 
 def cards_text(cards: Iterable[int], wild_rank: int) -> str:
     """Cards, with a star on each joker."""
-    return " ".join(CARD_NAMES[card] + "*" * is_joker(card, wild_rank) for card in cards)
+    return " ".join(CARD_NAMES[card] + ("*" if is_joker(card, wild_rank) else "") for card in cards)
 
 
 def fans_text(fans: Iterable[Fan], wild_rank: int) -> str:

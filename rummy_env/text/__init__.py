@@ -1,10 +1,8 @@
-"""Cards, melds, rules and illegal moves, as people write and read them."""
+"""Cards, melds and rules, as people write and read them."""
 
-from rummy_env.text.illegal_moves import refusal
 from rummy_env.text.melds import PURE_SEQUENCE, SEQUENCES, name_group
 from rummy_env.text.own_groups import OwnLayout, judge_groups
-from rummy_env.text.parsing import as_card, as_cards, check_copies, parse_groups, parse_wild
-from rummy_env.text.reading_rules import (
+from rummy_env.text.rule_files import (
     RulesLike,
     as_rules,
     make_rules,
@@ -12,6 +10,7 @@ from rummy_env.text.reading_rules import (
     rule_fields,
     stored_rules,
 )
+from rummy_env.text.typed_cards import as_card, as_cards, check_copies, parse_groups, parse_wild
 
 __all__ = [
     "PURE_SEQUENCE",
@@ -28,7 +27,6 @@ __all__ = [
     "parse_groups",
     "parse_settings",
     "parse_wild",
-    "refusal",
     "rule_fields",
     "stored_rules",
 ]

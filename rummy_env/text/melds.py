@@ -121,7 +121,7 @@ def spot_melds(cards: Sequence[int], wild_rank: int) -> tuple[list[Group], tuple
             for family in families
             for size in (2, 3, 4)
             for chosen in combinations(family, size)
-            if (group := name_group([*chosen, *jokers[: size == 2]], wild_rank)).kind
+            if (group := name_group([*chosen, *jokers][: max(size, 3)], wild_rank)).kind
         ]
         if not found:
             return melds, sort_cards(rest, wild_rank)

@@ -1,7 +1,6 @@
 """A house rule is one declaration and the code that obeys it. This adds one to a copy."""
 
 import json
-import pickle
 import shutil
 import subprocess
 import sys
@@ -10,7 +9,7 @@ from rummy_env import Tables
 from support import ROOT
 
 PROGRAM = """
-import json, pickle, rummy_env
+import json, rummy_env
 from rummy_env import Rules, Tables, View
 from rummy_env.text import as_rules, parse_settings
 
@@ -24,8 +23,7 @@ try:
     Rules(drop_tax=10)
 except rummy_env.InputError as error:
     refusal = str(error)
-old = pickle.load(open("old.pickle", "rb"))
-print(json.dumps([first_drop(tables), stored, refusal, width, first_drop(old)]))
+print(json.dumps([first_drop(tables), stored, refusal, width]))
 """
 
 
@@ -40,10 +38,8 @@ def test_one_field_gives_the_check_the_readers_and_the_engine(tmp_path):
         assert source.count(line) == 1
         source = source.replace(line, addition + (f"({line})" if "+" in addition else line))
     (copy / "rules.py").write_text(source)
-    old = Tables(1, hints=False)
-    width = old.reset().observation.shape[1]
-    (tmp_path / "old.pickle").write_bytes(pickle.dumps(old))
+    width = Tables(1, hints=False).reset().observation.shape[1]
 
     printed = subprocess.check_output([sys.executable, "-c", PROGRAM], cwd=tmp_path)
     refusal = "drop_tax must be a whole number from 0 to 9, not 10."
-    assert json.loads(printed) == [23, 3, refusal, width, 20]
+    assert json.loads(printed) == [23, 3, refusal, width]

@@ -6,7 +6,7 @@ import pytest
 
 from reference import melds, solver
 from rummy_env.cards import RANKS
-from rummy_env.text.parsing import parse_cards
+from rummy_env.text.typed_cards import parse_cards
 from support import SAMPLES
 
 CASES = SAMPLES / "hands.jsonl"

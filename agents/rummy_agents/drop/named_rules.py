@@ -6,8 +6,8 @@ from pathlib import Path
 from rummy_agents.agent import DropRule, never
 from rummy_agents.drop import card
 from rummy_agents.drop.study_rules import distance, fitted, short
-from rummy_agents.players.expert.heuristic import expert_drops
-from rummy_agents.players.expert.value_network import read_model
+from rummy_agents.frozen.drop_network import read_model
+from rummy_agents.frozen.expert import expert_drops
 from rummy_env import InputError
 from rummy_env.files import read_json, suggest
 from rummy_env.layout import HINTED

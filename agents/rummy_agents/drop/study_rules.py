@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rummy_agents import weights
-from rummy_agents.players.expert.heuristic import expert_drops
-from rummy_agents.players.expert.value_network import read_model
+from rummy_agents.frozen.drop_network import read_model
+from rummy_agents.frozen.expert import expert_drops
 from rummy_env import Status
 from rummy_env.layout import HINTED
 from rummy_env.lowlevel import Array, checked_observations

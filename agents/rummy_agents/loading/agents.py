@@ -11,12 +11,12 @@ from typing import Any
 from rummy_agents import weights
 from rummy_agents.agent import Agent, Strategy
 from rummy_agents.drop.named_rules import drop_rule
+from rummy_agents.frozen.expert import Expert
+from rummy_agents.frozen.search import Search
 from rummy_agents.loading.names import AgentName, parse_name, split_python
 from rummy_agents.loading.user_files import UserFile, option_value
 from rummy_agents.players.baselines import MINDIST, MINSCORE, RANDOM, Baseline
-from rummy_agents.players.expert.heuristic import Expert
 from rummy_agents.players.onnx_policy import OnnxPolicy
-from rummy_agents.players.search import Search
 from rummy_agents.players.value_player import LookaheadPlayer, ValuePlayer
 from rummy_env import InputError
 from rummy_env.checks import known_keys

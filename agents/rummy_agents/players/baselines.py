@@ -10,8 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rummy_agents.agent import built_in
 from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
 from rummy_env.cards import NO_CARD, PRINTED_JOKER
+from rummy_env.jit import compiled, kernel
 from rummy_env.lowlevel import (
     Array,
     Observation,
@@ -19,10 +21,8 @@ from rummy_env.lowlevel import (
     as_observation,
     checked_masks,
     checked_observations,
-    compiled,
     finish_cards,
     joker_cards,
-    kernel,
     load_hand,
     lowest_card,
     new_solver,
@@ -130,6 +130,7 @@ def _choose(kind: int, rows: Array, masks: Array, chances: Array, actions: Array
 
 
 @dataclass(frozen=True)
+@built_in
 class Baseline:
     kind: int
     ignores_hints = checks_input = True

@@ -7,9 +7,9 @@ from typing import Any, NotRequired, TypedDict
 import numpy as np
 
 from rummy_agents import weights
-from rummy_agents.players.choosing import CHOICES, pick
+from rummy_agents.agent import CHOICES, built_in, pick
 from rummy_agents.players.value_player import ValuePlayer
-from rummy_agents.values.sessions import open_session
+from rummy_agents.weights import open_session
 from rummy_env import InputError, layout
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.checks import check_version, one_of, typed_fields
@@ -33,6 +33,7 @@ class _Contract(TypedDict):
     base: NotRequired[str]
 
 
+@built_in
 class OnnxPolicy:
     """`choice` overrides the file's own "argmax" or "sample"."""
 

@@ -13,7 +13,7 @@ import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
-from rummy_agents.players.choosing import pick
+from rummy_agents.agent import built_in, pick
 from rummy_env import InputError, add_hints, layout
 from rummy_env.errors import InputWarning
 from rummy_env.layout import ObservationSpec
@@ -49,6 +49,7 @@ class _Actor(nn.Module):
         return self.head(self.body.forward_actor(self.features(observation)))
 
 
+@built_in
 class ModelPlayer:
     """It shares the model's weights, so it improves as the model trains."""
 

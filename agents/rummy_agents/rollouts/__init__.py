@@ -1,6 +1,8 @@
-"""Plays a decision on many times, with the hidden cards true, uniform or inferred."""
+"""Roll-outs: deal the hidden cards of a position many times, and play each deal to its end."""
 
-from rummy_agents.rollouts.api import rollout
-from rummy_agents.rollouts.playing import Outcomes
+from rummy_agents.rollouts.comparison import MAX_PLAYOUTS, Rollouts
+from rummy_agents.rollouts.determinization import Hidden
+from rummy_agents.rollouts.outcomes import rollout
+from rummy_agents.rollouts.playing import Outcomes, play_positions
 
-__all__ = ["Outcomes", "rollout"]
+__all__ = ["MAX_PLAYOUTS", "Hidden", "Outcomes", "Rollouts", "play_positions", "rollout"]

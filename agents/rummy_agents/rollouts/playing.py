@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 
 from rummy_agents.agent import Agent, never
-from rummy_agents.beliefs.sampling import deal_worlds
 from rummy_agents.processes.threads import stop_if_asked
+from rummy_agents.rollouts.determinization import Hidden, deal_worlds
 from rummy_agents.seating import Seating
 from rummy_agents.stats import mean_interval
-from rummy_agents.values.standings import Match, chances
+from rummy_agents.values.match_equity import Match, match_equity
 from rummy_env import DROP, Rules, Status, Tables, Turn, layout
 from rummy_env.checks import one_of
 from rummy_env.lowlevel import Array, tables_of
@@ -24,7 +24,13 @@ TO_THE_END, BY_STANDING = "to the end", "by standing"
 
 @dataclass(frozen=True)
 class Outcomes:
-    """One item for each roll-out. All are from the side of the seat that was to move."""
+    """The results of roll-outs. Each array has one item for each, from the mover's side.
+
+    `payoff` is the deal's settlement and `points` its penalty, both in points. `dropped` says
+    whether the seat dropped, now or later. `match_won` is its share of the match's win, or NaN if
+    the match was not played out. Roll-outs with the same `group` may share hidden hands, so use
+    `mean` for an interval.
+    """
 
     payoff: Array  # the deal's settlement, in points
     points: Array  # its penalty points
@@ -49,7 +55,7 @@ class Outcomes:
 
     @classmethod
     def joined(cls, parts: Sequence[Self], size: int | None = None) -> Self:
-        """The first `size` roll-outs of these parts. The groups are numbered on."""
+        """The first `size` roll-outs of several results, as one."""
         starts = np.cumsum([0, *(part.group[-1] + 1 for part in parts)])
         parts = [replace(p, group=p.group + at) for p, at in zip(parts, starts, strict=False)]
         columns: Any = {n: np.concatenate([getattr(p, n) for p in parts])[:size] for n in _NAMES}
@@ -65,7 +71,7 @@ def play_positions(
     actions: Sequence[int | None],
     agents: Sequence[Agent],
     lineup: Array,
-    hidden: str,
+    hidden: Hidden,
     seed: np.random.SeedSequence,
     each: int = GROUP,
     match: str | None = None,
@@ -76,7 +82,7 @@ def play_positions(
     `lineup` holds an index into `agents` for each seat, or for each record and seat. A match is
     followed TO_THE_END, or BY_STANDING with `match_chances` after this deal, or not at all.
     """
-    # The cards take all their chance first, so they cannot depend on the action.
+    # The cards are dealt before any agent draws from `rng`, so they cannot depend on the action.
     rng = np.random.default_rng(seed)
     lineup = np.broadcast_to(lineup, (len(records), rules.players))
     worlds, found = deal_worlds(records, agents, lineup, hidden, each, rng), []
@@ -123,7 +129,7 @@ def _play_out(
         elif match == BY_STANDING:
             over, by_seat = turn.deal_done, slice(rules.players)
             scores, out = (turn.outcome[name][over, by_seat] for name in ("score", "eliminated"))
-            shares = chances(Match.of(rules), scores, ~out, played[rows[over]])
+            shares = match_equity(Match.of(rules), scores, ~out, played[rows[over]])
             match_won[rows[over]] = shares[np.arange(len(shares)), seats[rows[over]]]
         seating.abandon(rows[over])
         return over

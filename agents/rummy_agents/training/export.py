@@ -15,9 +15,9 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
+from rummy_agents.agent import CHOICES
 from rummy_agents.loading.agents import is_sb3_model
 from rummy_agents.players import onnx_policy
-from rummy_agents.players.choosing import CHOICES
 from rummy_agents.players.onnx_policy import INPUT, OUTPUT, OnnxPolicy
 from rummy_agents.players.sb3_model import Scaled, actor_of
 from rummy_agents.training.ppo.actor_critic import ActorCritic

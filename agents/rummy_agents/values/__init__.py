@@ -1,10 +1,15 @@
-"""What each move is worth. experiments/results/values-v1/README.md has the method.
+"""The value model: what each move is worth, by networks that read only the observation.
+
+experiments/results/values-v1/README.md says how the networks were trained. The order of the
+columns that the `write_` functions fill is fixed by the shipped weights.
 
 card_sets        runs and sets among the bits of an int
 hand_features    13 cards, as the networks read them
 belief_features  what an opponent's moves say about each card
-reading          a position as its seat judges it: the odds of each card, and the table
-options          the discards that a card drawn or taken would open
-judge            the networks, put together
-moves            from there to a value for each action
+belief_state     a position as its seat estimates it: the probability of each card, and the table
+afterstates      the hands that each discard would leave
+model            the three networks, put together
+moves            from the model to a value for each action
+match_equity     from a value in points to the probability of winning a match
+critic, luck     a critic that sees every hand, and the luck of the cards that it measures
 """

@@ -7,27 +7,19 @@ import numpy as np
 from rummy_agents.values.card_sets import AROUND, FACE, PADDED, run_ways, set_ways
 from rummy_env import Status
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, PRINTED_JOKER
-from rummy_env.lowlevel import (
-    Array,
-    Observation,
-    Struct,
-    as_observation,
-    compiled,
-    kernel,
-    local_record,
-    slot,
-)
+from rummy_env.jit import compiled, kernel
+from rummy_env.lowlevel import Array, Observation, Struct, as_observation, local_record, slot
 
 SEAT_FEATURES, CARD_FEATURES = 40, 40
 PRIOR = 0  # a seat's column with the log odds that it holds a given unseen card, by counting alone
 TURNS = 23  # and the one that grows with its turns
 UNSEEN, KNOWN, THREW, JUST_THREW, PASSED, JUST_PASSED, JOKERS, PLANES = range(8)
 LAST_DISCARDS = 3
-# The belief network's outputs. For a card: the chance that the seat holds a given unseen copy, and
-# any; its expected `spareness`; and the chance that it is one of the seat's outs.
+# The belief network's outputs. For a card: the probability that the seat holds a given unseen
+# copy, and any copy; its expected `spareness`; and the probability that it is an out.
 SHARE, ANY_COPY, SPARE, OUT = range(4)
-# For a hand: its chances of a distance up to 1, up to 2, and of a pure sequence; its distance in
-# fours, and its score if it lost now, in forties.
+# For a hand: the probabilities of a distance up to 1, up to 2, and of a pure sequence; its distance
+# divided by 4; and its score if it lost now, divided by 40.
 READY, NEARLY_READY, PURE, FAR, SCORE = range(5)
 
 

@@ -1,10 +1,35 @@
-"""Runs and sets among sets of cards: ints with a bit for each card id."""
+"""Which cards can meld with a card, and runs and sets among sets of cards.
+
+A set of cards is an int with a bit for each card id.
+"""
 
 import numpy as np
 
-from rummy_agents.values.neighbours import FACE_VALUES, NEIGHBOURS
-from rummy_env.cards import CARD_KINDS, PRINTED_JOKER
-from rummy_env.lowlevel import Array, compiled, lowest_card
+from rummy_env.cards import CARD_KINDS, NO_CARD, PRINTED_JOKER, RANK_POINTS
+from rummy_env.jit import compiled
+from rummy_env.lowlevel import Array, lowest_card
+
+SAME_RANK = (13, 26, 39)  # steps to the other suits; smaller steps stay in the suit
+FACE_VALUES = np.array([*RANK_POINTS * 4, 0])
+
+
+def neighbour(card: int, step: int) -> int:
+    """The card `step` away, or -1. The ace lies both below the two and above the king."""
+    if step == 0:
+        return card
+    if card == PRINTED_JOKER:
+        return NO_CARD
+    if step in SAME_RANK:
+        return (card + step) % PRINTED_JOKER
+    suit, rank = divmod(card, 13)
+    place = (rank or 13 * (step < 0)) + step
+    return suit * 13 + place % 13 if 0 <= place <= 13 else NO_CARD
+
+
+NEIGHBOURS = np.array(
+    [[neighbour(card, step) for step in (-2, -1, 1, 2, *SAME_RANK)] for card in range(CARD_KINDS)]
+)
+
 
 ANY_CARD = (1 << CARD_KINDS) - 1
 SUITED = (1 << PRINTED_JOKER) - 1
@@ -76,17 +101,17 @@ def cards_in(counts: Array, copies: int) -> int:
 
 
 @compiled
-def run_ways(card: int, chances: Array) -> float:
+def run_ways(card: int, probs: Array) -> float:
     """The sum, over the runs of three through `card`, of the product for its other two cards."""
     around = AROUND[card]
-    below, above = chances[around[1]], chances[around[2]]
+    below, above = probs[around[1]], probs[around[2]]
     between = 0.0 if card % 13 == 0 else below * above
-    return float(chances[around[0]] * below + between + above * chances[around[3]])
+    return float(probs[around[0]] * below + between + above * probs[around[3]])
 
 
 @compiled
-def set_ways(card: int, chances: Array) -> float:
+def set_ways(card: int, probs: Array) -> float:
     """The same over its sets of three."""
     around = AROUND[card]
-    a, b, c = chances[around[4]], chances[around[5]], chances[around[6]]
+    a, b, c = probs[around[4]], probs[around[5]], probs[around[6]]
     return float(a * b + (a + b) * c)

@@ -1,26 +1,179 @@
-"""The privileged critic: what a world is worth to each seat. It teaches values, and weighs luck."""
+"""The privileged critic, which values a deal with every hand in sight.
+
+It gives the value networks their training targets, and measures the luck of the cards. It never
+chooses or values a player's move, since it sees cards that the player cannot.
+"""
 
 import functools
+import math
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rummy_agents.values.hand_features import HAND_FEATURES
-from rummy_agents.values.judge import Network
-from rummy_agents.values.moves import FOLDER
-from rummy_agents.values.options import PARTS
-from rummy_agents.values.sessions import Model
-from rummy_agents.values.worlds import SEAT_SIZE, WORLD_SIZE, play_turns, write_critic_rows
-from rummy_env.lowlevel import Array
+from rummy_agents.values.afterstates import PARTS, PAYOFF, PENALTY, WIN, new_solved_hand, solve_hand
+from rummy_agents.values.belief_features import write_rules
+from rummy_agents.values.card_sets import cards_in
+from rummy_agents.values.hand_features import (
+    HAND_FEATURES,
+    CardProbabilities,
+    SolvedHand,
+    hold,
+    write_hand,
+    write_spareness,
+)
+from rummy_agents.values.model import FOLDER, Network
+from rummy_agents.weights import Model
+from rummy_env import Status
+from rummy_env.cards import CARD_KINDS, NO_CARD, PRINTED_JOKER
+from rummy_env.jit import compiled, kernel
+from rummy_env.lowlevel import (
+    Array,
+    Struct,
+    Table,
+    joker_cards,
+    local_record,
+    loser_score,
+    new_solver,
+    slot,
+    solve_outs,
+    solve_points,
+)
 from rummy_env.rules import MAX_SEATS
 
-# It values a world twice: with whatever open card may lie there, and with none to take.
+SEAT_SIZE = HAND_FEATURES + 12
+WORLD_SIZE = 12
+POT = 8  # the world's column with what those who left will pay, in hundreds
+NOBODY = -1
+# The critic values a world twice: with whatever open card may lie there, and with none to take.
 ANY_OPEN_CARD, NO_OPEN_CARD = range(2)
 WORLDS_AT_ONCE = 512
 
+new_card_probabilities = local_record(CardProbabilities.dtype)
 
-class Verdict(NamedTuple):
+
+class World(Struct):
+    """A deal with every hand in sight. `loser_score` reads it as it would a table's public side."""
+
+    hands_kept: Array = slot(SolvedHand, MAX_SEATS)
+    wild: int = slot(np.int64)
+    rules: Array = slot(Table.dtype["public"]["rules"])
+    penalties: Array = slot(np.int16, MAX_SEATS)
+    playing: Array = slot(np.bool_, MAX_SEATS)
+    turns: Array = slot(np.int8, MAX_SEATS)
+    closed: Array = slot(np.int8, CARD_KINDS)  # counts by card
+    open: Array = slot(np.int8, CARD_KINDS)
+    closed_size: int = slot(np.int8)
+    open_size: int = slot(np.int8)
+    to_move: int = slot(np.int8)
+    winner: int = slot(np.int8)
+
+
+@kernel
+def write_worlds(tables: Array, rows: Array, worlds: Array) -> None:
+    """Into zeroed `worlds`, from tables whose seat to move has not drawn."""
+    solver, of_14 = new_solver(), new_solved_hand()
+    for index in range(len(rows)):
+        table, world = tables[rows[index]], worlds[index]
+        public = table.public
+        world.rules, world.wild = public.rules, joker_cards(public.wild_rank)
+        world.to_move, world.winner = public.to_move, NOBODY
+        world.closed_size, world.open_size = public.closed_size, public.open_size
+        for place in range(public.closed_size):
+            world.closed[table.closed_deck[place]] += 1
+        for place in range(public.open_size):
+            world.open[public.open_deck[place]] += 1
+        for seat in range(public.rules.players):
+            world.playing[seat] = public.status[seat] == Status.PLAYING
+            world.turns[seat], world.penalties[seat] = public.turns[seat], public.penalties[seat]
+            solve_hand(
+                solver, table.hands[seat], PRINTED_JOKER, public.wild_rank, world.wild, of_14
+            )
+            of_14.known = cards_in(public.known[seat], 0)
+            solve_outs(solver, 1 << PRINTED_JOKER)
+            solve_points(solver, 1 << PRINTED_JOKER, public.rules.two_sequences)
+            hold(solver, PRINTED_JOKER, of_14, world.wild, world.hands_kept[seat])
+            world.hands_kept[seat].known = of_14.known
+
+
+@compiled
+def seat_beside(world: World, seat: int, step: int) -> int:
+    seat = (seat + step) % MAX_SEATS
+    while not world.playing[seat]:
+        seat = (seat + step) % MAX_SEATS
+    return seat
+
+
+@kernel
+def play_turns(worlds: Array, hands_kept: Array, drawn: Array, may_declare: bool) -> None:
+    """Give each mover its new hand, and take any card that it drew out of the closed deck."""
+    for index in range(len(worlds)):
+        world = worlds[index]
+        seat = world.to_move
+        world.hands_kept[seat] = hands_kept[index]
+        world.turns[seat] += 1
+        if drawn[index] != NO_CARD:
+            world.closed[drawn[index]] -= 1
+            world.closed_size -= 1
+        if not world.closed_size:
+            world.closed_size = world.open_size
+            for card in range(CARD_KINDS):
+                world.closed[card] = world.open[card]
+        if may_declare and hands_kept[index].distance == 0:
+            world.winner = seat
+        world.to_move = seat_beside(world, seat, 1)
+
+
+@compiled
+def _write_settled(world: Any, values: Array) -> None:
+    """The values that need no critic: of those who left, and of all once there is a winner."""
+    pot = 0
+    for seat in range(MAX_SEATS):
+        points = world.penalties[seat]
+        if world.playing[seat] and world.winner != NOBODY and seat != world.winner:
+            points = loser_score(world, seat, world.hands_kept[seat].points)
+        values[seat, PAYOFF], values[seat, WIN], values[seat, PENALTY] = -points, 0, points
+        pot += points
+    if world.winner != NOBODY:
+        values[world.winner, PAYOFF], values[world.winner, WIN] = pot, 1
+
+
+@kernel
+def write_critic_rows(
+    worlds: Array, seats: Array, tables: Array, order: Array, settled: Array
+) -> None:
+    """Into zeroed `seats`, those still playing from the mover on. `order` names them, or is -1."""
+    probs = new_card_probabilities()
+    probs.draw[CARD_KINDS] = probs.danger[CARD_KINDS] = 0
+    for index in range(len(worlds)):
+        world, table = worlds[index], tables[index]
+        _write_settled(world, settled[index])
+        order[index], table[:] = NOBODY, 0
+        playing = pot = 0
+        for seat in range(MAX_SEATS):
+            playing += world.playing[seat]
+            pot += world.penalties[seat]
+        write_rules(world.rules, playing, table)
+        table[POT], table[9] = pot / 100, world.closed_size / 20 - 1
+        table[10], table[11] = 3 / max(world.closed_size, 3), (world.rules.players - 2) / 2
+        probs.wild, seat = world.wild, int(world.to_move)
+        for card in range(CARD_KINDS):
+            probs.draw[card] = world.closed[card] / max(world.closed_size, 1)
+        for place in range(playing if world.winner == NOBODY else 0):
+            after, out = seat_beside(world, seat, 1), seats[index, place]
+            write_spareness(world.hands_kept[seat_beside(world, seat, -1)], world.wild, probs.offer)
+            for card in range(CARD_KINDS):
+                probs.danger[card] = world.hands_kept[after].outs >> card & 1
+            write_hand(world.hands_kept[seat], probs, out)
+            turns, rest = world.turns[seat], out[HAND_FEATURES:]
+            rest[0], rest[1], rest[2] = 1, turns == 0, math.sqrt(min(turns, 30)) - 1.5
+            rest[3] = table[9]
+            for column in range(8):
+                rest[4 + column] = table[column]
+            order[index, place], seat = seat, after
+
+
+class CriticOutput(NamedTuple):
     values: Array  # (n, ANY_OPEN_CARD or NO_OPEN_CARD, seat, PARTS)
     seats: Array  # the critic's features
     tables: Array
@@ -41,7 +194,7 @@ def load_critic(folder: Path = FOLDER) -> Network:
     return critic
 
 
-def criticise(critic: Network, worlds: Array) -> Verdict:
+def run_critic(critic: Network, worlds: Array) -> CriticOutput:
     size = len(worlds)
     seats = np.zeros((size, MAX_SEATS, SEAT_SIZE), np.float32)
     tables, order = np.empty((size, WORLD_SIZE), np.float32), np.empty((size, MAX_SEATS), np.int64)
@@ -50,19 +203,19 @@ def criticise(critic: Network, worlds: Array) -> Verdict:
     values = np.stack([settled, settled], axis=1)
     rows, places = np.nonzero(order >= 0)
     values[rows, :, order[rows, places]] = critic(seats, tables)[0][rows, :, places]
-    return Verdict(values, seats, tables, order)
+    return CriticOutput(values, seats, tables, order)
 
 
 def world_values(critic: Network, worlds: Array) -> Array:
     parts = [np.empty((0, 2, MAX_SEATS, PARTS), np.float32)]
     for start in range(0, len(worlds), WORLDS_AT_ONCE):
-        parts.append(criticise(critic, worlds[start : start + WORLDS_AT_ONCE]).values)
+        parts.append(run_critic(critic, worlds[start : start + WORLDS_AT_ONCE]).values)
     return np.concatenate(parts)
 
 
 def after_turns(
-    worlds: Array, which: Array, holdings: Array, drawn: Array | int, may_declare: bool = True
+    worlds: Array, which: Array, hands_kept: Array, drawn: Array | int, may_declare: bool = True
 ) -> Array:
     played = worlds.take(which)
-    play_turns(played, holdings, np.zeros(len(which), np.int64) + drawn, may_declare)
+    play_turns(played, hands_kept, np.zeros(len(which), np.int64) + drawn, may_declare)
     return played

@@ -1,4 +1,4 @@
-"""Thirteen cards as a row of numbers, given the odds of the cards that may come."""
+"""Thirteen cards as a row of features, given the probabilities of the cards that may come."""
 
 import math
 
@@ -18,12 +18,12 @@ from rummy_agents.values.card_sets import (
     set_ways,
     weight_of,
 )
+from rummy_env.jit import compiled
 from rummy_env.lowlevel import (
     Array,
     Solver,
     Struct,
     card_count,
-    compiled,
     distance_after,
     lowest_card,
     outs_after,
@@ -36,7 +36,7 @@ DISTANCE, POINTS = 0, 1  # their columns
 NEARBY = np.array([sum(1 << int(other) for other in set(row)) & SUITED for row in AROUND])
 
 
-class Holding(Struct):
+class SolvedHand(Struct):
     """A solved hand of 13 cards."""
 
     once: int = slot(np.int64)
@@ -48,7 +48,7 @@ class Holding(Struct):
     points: int = slot(np.int16)  # before the cap
 
 
-class Odds(Struct):
+class CardProbabilities(Struct):
     """By card, for one seat. A player estimates them, and the critic knows them."""
 
     wild: int = slot(np.int64)  # the set of jokers
@@ -58,7 +58,7 @@ class Odds(Struct):
 
 
 @compiled
-def hold(solver: Solver, card: int, of_14: Holding, wild: int, held: Holding) -> None:
+def hold(solver: Solver, card: int, of_14: SolvedHand, wild: int, held: SolvedHand) -> None:
     """What discarding `card` leaves, once the solver has its outs and points."""
     held.once = of_14.once & ~(1 << card & ~of_14.twice)
     held.twice = of_14.twice & ~(1 << card)
@@ -69,7 +69,7 @@ def hold(solver: Solver, card: int, of_14: Holding, wild: int, held: Holding) ->
 
 
 @compiled
-def write_spareness(held: Holding, wild: int, spareness: Array) -> None:
+def write_spareness(held: SolvedHand, wild: int, spareness: Array) -> None:
     """How readily each card would be thrown: a rough rule, which the networks learn to read."""
     spareness[:] = 0
     cards = held.once & ~wild
@@ -82,7 +82,7 @@ def write_spareness(held: Holding, wild: int, spareness: Array) -> None:
 
 
 @compiled
-def _write_loose(loose: int, unmelded: int, odds: Odds, out: Array) -> None:
+def _write_loose(loose: int, unmelded: int, probs: CardProbabilities, out: Array) -> None:
     """The cards in no whole meld: how near each is to one, and what they cost meanwhile."""
     out[:24] = 0
     new_runs, set_pairs = run_outs(unmelded), ranks_held(loose)[0]
@@ -93,11 +93,11 @@ def _write_loose(loose: int, unmelded: int, odds: Odds, out: Array) -> None:
         cards &= cards - 1
         around, face = AROUND[card], FACE[card]
         run_cards = new_runs & ~run_outs(unmelded & ~(1 << card))
-        by_run, by_set = 8.0 * weight_of(run_cards, odds.draw), 0.0
+        by_run, by_set = 8.0 * weight_of(run_cards, probs.draw), 0.0
         in_set_pair = set_pairs >> card & 1
         for column in range(4, 4 + 3 * in_set_pair):
-            by_set += 8.0 * odds.draw[around[column]] * (1 - (loose >> around[column] & 1))
-        chance, hope = by_run + by_set, 150 * run_ways(card, odds.draw)
+            by_set += 8.0 * probs.draw[around[column]] * (1 - (loose >> around[column] & 1))
+        probability, hope = by_run + by_set, 150 * run_ways(card, probs.draw)
         kind = 0 if run_cards else 2 if in_set_pair else 4
         out[kind] += 0.3
         out[kind + 1] += 0.4 * face
@@ -105,14 +105,14 @@ def _write_loose(loose: int, unmelded: int, odds: Odds, out: Array) -> None:
         out[7] += 0.5 * by_set
         out[8] += 0.6 * by_run * face
         out[9] += 0.6 * by_set * face
-        out[10] += 0.4 * math.sqrt(chance)
-        out[11] = max(out[11], chance)
+        out[10] += 0.4 * math.sqrt(probability)
+        out[11] = max(out[11], probability)
         out[12] += 0.5 * (run_cards != 0 and in_set_pair != 0)
-        out[13] += 0.5 * face * (kind < 4 and chance < 0.05)  # a pair with no live out
+        out[13] += 0.5 * face * (kind < 4 and probability < 0.05)  # a pair with no live out
         out[14 + (kind == 4)] += 0.5 * hope
-        out[16] += 75 * set_ways(card, odds.draw) * (kind == 4)
-        out[17] += odds.danger[card] * (1.0 if kind == 4 else 0.4)
-        out[18] += odds.danger[card] * face
+        out[16] += 75 * set_ways(card, probs.draw) * (kind == 4)
+        out[17] += probs.danger[card] * (1.0 if kind == 4 else 0.4)
+        out[18] += probs.danger[card] * face
         out[19] = max(out[19], face * (kind == 4))
         out[20] = max(out[20], face * (kind < 4))
         first, second, third = (
@@ -124,8 +124,8 @@ def _write_loose(loose: int, unmelded: int, odds: Odds, out: Array) -> None:
 
 
 @compiled
-def write_hand(held: Holding, odds: Odds, out: Array) -> None:
-    cards, naturals, outs = held.once & SUITED, held.once & ~odds.wild, held.outs & ~odds.wild
+def write_hand(held: SolvedHand, probs: CardProbabilities, out: Array) -> None:
+    cards, naturals, outs = held.once & SUITED, held.once & ~probs.wild, held.outs & ~probs.wild
     runs, sets = in_runs(cards), naturals & ranks_held(naturals)[1]
     twins = held.twice & naturals
     loose = naturals & ~runs & ~sets | twins & (runs ^ sets)
@@ -140,24 +140,27 @@ def write_hand(held: Holding, odds: Odds, out: Array) -> None:
     out[8], out[9], out[10] = held.jokers - 1, held.jokers > 0, held.jokers > 1
     out[11], out[12] = runs != 0, card_count(runs) / 3 - 1
     out[13], out[14] = card_count(sets & ~runs) / 3, card_count(sets & runs)
-    out[15], out[16] = card_count(runs & odds.wild), card_count(runs) >= 6
+    out[15], out[16] = card_count(runs & probs.wild), card_count(runs) >= 6
     out[17], out[18] = card_count(twins) / 2, weight_of(twins & ~runs & ~sets, FACE)
     out[19] = weight_of(sets & ~runs, FACE) / 2
-    by_natural, by_joker = weight_of(outs, odds.draw), weight_of(held.outs & odds.wild, odds.draw)
+    by_natural, by_joker = (
+        weight_of(outs, probs.draw),
+        weight_of(held.outs & probs.wild, probs.draw),
+    )
     out[20], out[21] = 4 * by_natural - 1, 10 * by_joker
     out[22] = 4 * math.sqrt(by_natural + by_joker) - 2
-    by_run = weight_of(any_runs, odds.draw)
+    by_run = weight_of(any_runs, probs.draw)
     out[23], out[24] = 8 * by_run - 1, 4 * math.sqrt(by_run) * (runs == 0)
-    out[25], out[26] = 8 * weight_of(new_runs, odds.draw), 8 * weight_of(new_sets, odds.draw)
-    out[27] = 8 * weight_of(extensions & ~odds.wild, odds.draw)
-    out[28] = 8 * weight_of(outs & new_runs, odds.draw)
-    out[29] = 8 * weight_of(outs & new_sets, odds.draw)
-    out[30] = 8 * weight_of(outs & extensions, odds.draw)
-    out[31], out[32] = weight_of(outs, odds.offer), 2 * weight_of(any_runs, odds.offer)
-    out[33] = 2 * weight_of(new_runs | new_sets, odds.offer)
-    shown, given_away = held.known & ~odds.wild, 0
+    out[25], out[26] = 8 * weight_of(new_runs, probs.draw), 8 * weight_of(new_sets, probs.draw)
+    out[27] = 8 * weight_of(extensions & ~probs.wild, probs.draw)
+    out[28] = 8 * weight_of(outs & new_runs, probs.draw)
+    out[29] = 8 * weight_of(outs & new_sets, probs.draw)
+    out[30] = 8 * weight_of(outs & extensions, probs.draw)
+    out[31], out[32] = weight_of(outs, probs.offer), 2 * weight_of(any_runs, probs.offer)
+    out[33] = 2 * weight_of(new_runs | new_sets, probs.offer)
+    shown, given_away = held.known & ~probs.wild, 0
     while shown:
         given_away |= NEARBY[lowest_card(shown)]
         shown &= shown - 1
-    out[34], out[35] = card_count(held.known) / 2, 2 * weight_of(outs & given_away, odds.offer)
-    _write_loose(loose, unmelded, odds, out[36:])
+    out[34], out[35] = card_count(held.known) / 2, 2 * weight_of(outs & given_away, probs.offer)
+    _write_loose(loose, unmelded, probs, out[36:])

@@ -6,17 +6,19 @@ have come. So its expectation is exactly 0, whoever plays and however wrong the 
 
 import numpy as np
 
+from rummy_agents.values.afterstates import DRAWING, KEPT, PAYOFF
 from rummy_agents.values.critic import (
     ANY_OPEN_CARD,
     NO_OPEN_CARD,
+    NOBODY,
+    World,
     after_turns,
     load_critic,
     world_values,
+    write_worlds,
 )
-from rummy_agents.values.judge import Options, queries_of
-from rummy_agents.values.moves import ROWS_AT_ONCE, load_judge
-from rummy_agents.values.options import DRAWING, KEPT, PAYOFF
-from rummy_agents.values.worlds import NOBODY, World, write_worlds
+from rummy_agents.values.model import Afterstates, load_value_model, queries_of
+from rummy_agents.values.moves import BATCH_SIZE
 from rummy_env import DRAW_CLOSED
 from rummy_env.cards import CARD_KINDS, NO_CARD, PRINTED_JOKER
 from rummy_env.layout import BASE
@@ -37,8 +39,8 @@ def luck(decisions: Decisions) -> Array:
     openings = np.flatnonzero(usable & (np.diff(decisions.deal, prepend=-1) != 0))
     found[decisions.deal[openings]] += _of_hands(_worlds(decisions, openings))
     draws = np.flatnonzero(usable & (decisions.action == DRAW_CLOSED))
-    for start in range(0, len(draws), ROWS_AT_ONCE):
-        rows = draws[start : start + ROWS_AT_ONCE]
+    for start in range(0, len(draws), BATCH_SIZE):
+        rows = draws[start : start + BATCH_SIZE]
         np.add.at(found, decisions.deal[rows], _of_draws(decisions, rows))
     return found
 
@@ -64,33 +66,35 @@ def _of_hands(worlds: Array) -> Array:
         turned, values = worlds.take(rows), []
         for _ in seats:
             values.append(_payoffs(turned))
-            turned["holdings"][:, seats] = turned["holdings"][:, np.roll(seats, 1)]
+            turned["hands_kept"][:, seats] = turned["hands_kept"][:, np.roll(seats, 1)]
         found[rows] = values[0] - np.mean(values, axis=0)
     return found
 
 
 def _read(observations: Array) -> tuple[Array, Array]:
-    judge = load_judge()
-    beliefs = judge.beliefs(observations)
-    readings = judge.read(observations, beliefs)
-    return readings, judge.feeds(readings, beliefs, np.ones((len(readings), CARD_KINDS), bool))[0]
+    model = load_value_model()
+    beliefs = model.beliefs(observations)
+    states = model.belief_states(observations, beliefs)
+    return states, model.feeds(states, beliefs, np.ones((len(states), CARD_KINDS), bool))[0]
 
 
 def _of_draws(decisions: Decisions, rows: Array) -> Array:
     """The discard that follows each card is a guess: the player's own is known for only one."""
     worlds = _worlds(decisions, rows)
     which, cards = np.nonzero(worlds["closed"])
-    readings, feeds = _read(decisions.observe(rows)[0])
-    options = load_judge().options(readings, feeds, queries_of(which, cards, False, True), True)
-    played = after_turns(worlds, which, options.holdings.take(options.best), cards)
+    states, feeds = _read(decisions.observe(rows)[0])
+    afterstates = load_value_model().afterstates(
+        states, feeds, queries_of(which, cards, False, True), True
+    )
+    played = after_turns(worlds, which, afterstates.hands_kept.take(afterstates.best), cards)
     both = world_values(load_critic(), played)[..., PAYOFF].astype(np.float64)
     usual, after = both[:, ANY_OPEN_CARD], both[:, NO_OPEN_CARD]
 
     # The critic sees no open card, so what each likely discard gives the next player is added.
-    draw = np.arange(len(which)).repeat(np.diff(options.starts))
-    shares = _discard_shares(options, draw, feeds[which[draw], options.cards, PAYOFF])
+    draw = np.arange(len(which)).repeat(np.diff(afterstates.starts))
+    shares = _discard_shares(afterstates, draw, feeds[which[draw], afterstates.cards, PAYOFF])
     likely = np.flatnonzero((shares > 0.02) & (played["winner"][draw] == NOBODY))
-    draw, thrown = draw[likely], options.cards[likely]
+    draw, thrown = draw[likely], afterstates.cards[likely]
     seats = played["to_move"][np.searchsorted(which, np.arange(len(rows)))]
     answers = decisions.observe(rows, seats=seats)[0]
     gifts = _gifts(answers, played, after, which, draw, thrown)
@@ -98,20 +102,20 @@ def _of_draws(decisions: Decisions, rows: Array) -> Array:
 
     values = np.zeros((len(rows), CARD_KINDS, MAX_SEATS))
     values[which, cards] = usual + FEED_TRUSTED * (after - usual)
-    chances = worlds["closed"] / worlds["closed_size"][:, None]
+    probs = worlds["closed"] / worlds["closed_size"][:, None]
     drawn = values[np.arange(len(rows)), decisions.card[rows]]
-    luck: Array = LUCK_TRUSTED * (drawn - np.einsum("nc,ncs->ns", chances, values))
+    luck: Array = LUCK_TRUSTED * (drawn - np.einsum("nc,ncs->ns", probs, values))
     return luck
 
 
-def _discard_shares(options: Options, draw: Array, feeds: Array) -> Array:
+def _discard_shares(afterstates: Afterstates, draw: Array, feeds: Array) -> Array:
     """How likely each discard is after its draw, from a player of whom nothing is known."""
 
     def softmax(costs: Array) -> Array:
-        weights = np.exp(np.minimum.reduceat(costs, options.starts[:-1])[draw] - costs)
+        weights = np.exp(np.minimum.reduceat(costs, afterstates.starts[:-1])[draw] - costs)
         return np.asarray(weights / np.bincount(draw, weights)[draw])
 
-    held, values = options.holdings, options.judged[:, KEPT, PAYOFF] + feeds
+    held, values = afterstates.hands_kept, afterstates.estimates[:, KEPT, PAYOFF] + feeds
     nearness = 30.0 * held["distance"] - np.bitwise_count(held["outs"]) / 3 + held["points"] / 30
     by_value, by_points = softmax(-values / 1.5), softmax(1.0 * held["points"])
     shares: Array = BY_VALUE * by_value + BY_DISTANCE * softmax(nearness) + BY_POINTS * by_points
@@ -125,23 +129,24 @@ def _gifts(
 
     `answers` are the next players' observations, and `which` has each world's place among them.
     """
-    judge, (readings, feeds) = load_judge(), _read(answers)
+    model, (states, feeds) = load_value_model(), _read(answers)
     keys = which[draw] * CARD_KINDS + thrown
     offers, firsts, offer = np.unique(keys, return_index=True, return_inverse=True)
     place, cards = np.divmod(offers, CARD_KINDS)
-    _, holdings, taking = judge.best(readings, feeds, queries_of(place, cards, True))
-    as_it_is = judge.options(readings, feeds, queries_of(np.arange(len(answers)), PRINTED_JOKER))
-    drawing = as_it_is.judged[as_it_is.cards == PRINTED_JOKER, DRAWING, PAYOFF]
+    _, hands_kept, taking = model.best(states, feeds, queries_of(place, cards, True))
+    as_it_is = model.afterstates(states, feeds, queries_of(np.arange(len(answers)), PRINTED_JOKER))
+    drawing = as_it_is.estimates[as_it_is.cards == PRINTED_JOKER, DRAWING, PAYOFF]
     price = BASE.fields(answers)["drop_price"]
     otherwise = np.where(price < 0, drawing, np.maximum(drawing, -price))
     takes = (1 + np.tanh((taking[:, PAYOFF] - otherwise[place]) / 2)) / 2
-    takes[(played["wild"][draw[firsts]] >> cards & 1) > readings["take_open_joker"][place]] = 0
+    is_joker = played["wild"][draw[firsts]] >> cards & 1 != 0
+    takes[is_joker & (states["take_open_joker"][place] == 0)] = 0
 
     # One world stands for all that throw a card, unless it wins: then the points held matter.
-    stand_ins = np.where(holdings["distance"][offer] == 0, np.arange(len(draw)), firsts[offer])
+    stand_ins = np.where(hands_kept["distance"][offer] == 0, np.arange(len(draw)), firsts[offer])
     taken = np.flatnonzero(takes[offer] > 0.1)
     solved, solution = np.unique(stand_ins[taken], return_inverse=True)
-    worlds = after_turns(played, draw[solved], holdings.take(offer[solved]), NO_CARD)
+    worlds = after_turns(played, draw[solved], hands_kept.take(offer[solved]), NO_CARD)
     gifts = np.zeros((len(draw), MAX_SEATS))
     gifts[taken] = (_payoffs(worlds) - untaken[draw[solved]])[solution] * takes[offer[taken], None]
     return gifts

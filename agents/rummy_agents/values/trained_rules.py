@@ -24,7 +24,7 @@ _TRAINED = [
 ]
 
 
-def untrained(rules: Rules | Array) -> str | None:
+def untrained_rules_warning(rules: Rules | Array) -> str | None:
     """What to tell the user about these rules, or those of these observations, if anything."""
     seen = layout.shown_rules(rules) if isinstance(rules, Rules) else rules
     faults = []
@@ -39,10 +39,15 @@ def untrained(rules: Rules | Array) -> str | None:
         faults.append("so low a max_deals")
     if not np.isin(seen["pool_limit"], POOL_LIMITS).all():
         faults.append("this pool limit")
-    said = [f"The values were not trained for {', or '.join(faults)}: take them as a rough guide."]
-    said *= bool(faults)
+    sentences = []
+    if faults:
+        sentences.append(
+            f"The values were not trained for {', or '.join(faults)}: take them as a rough guide."
+        )
     for name in (name for name in _NOT_OBSERVED if getattr(rules, name, False)):
-        said.append(f"The values ignore {name}, so they misjudge drops and the points at risk.")
+        sentences.append(
+            f"The values ignore {name}, so they misjudge drops and the points at risk."
+        )
     if getattr(rules, "throw_back", False):
-        said.append("The values ignore throw_back, so they suppose that a card taken is kept.")
-    return " ".join(said) or None
+        sentences.append("The values ignore throw_back, so they suppose that a card taken is kept.")
+    return " ".join(sentences) or None

@@ -9,7 +9,6 @@ from rummy_env import DRAW_CLOSED, DROP, TAKE_OPEN, InputError
 from rummy_env.checks import one_of
 from rummy_env.files import quote
 from rummy_env.positions import Position
-from rummy_experiments.advice.adviser import drop_price, turns_had
 from rummy_experiments.sheets.columns import parse_pairs, squashed
 
 _DROP = "(drop|dropped|pack|packed|fold|folded)"
@@ -45,10 +44,11 @@ class ActionWords:
 
     def read(self, given: Any, position: Position) -> str | None:
         """As "play" or "drop", if the log says. A named drop must be the one that was open."""
-        price = drop_price(position)
+        if position.has_drawn:
+            raise InputError("The seat has already drawn: a drop is decided before the draw.")
         if given is None or given == "":
             return None
-        meaning, turn = self.meaning(str(given)), turns_had(position) + 1
+        meaning, turn = self.meaning(str(given)), position.turns + 1
         if meaning == "play":
             return meaning
         if meaning not in ("drop", "first_drop" if turn == 1 else "middle_drop"):
@@ -56,7 +56,7 @@ class ActionWords:
                 f"The action is {quote(str(given))}, but at turn {turn} a drop is a "
                 + ("first drop. Give the player's turn, from 2." if turn == 1 else "middle drop.")
             )
-        if price is None:
+        if position.rules.drop_price(position.turns) is None:
             raise InputError("The player dropped, but the rules forbid this drop.")
         return "drop"
 

@@ -1,44 +1,116 @@
-"""Values each move of a position by playing it on, until the interval is narrow enough."""
+"""`advise`: reads a position, has its moves valued, and explains them."""
 
-from typing import Annotated, Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
-import numpy as np
-from msgspec import Meta
-
-from rummy_agents import Agent, load
-from rummy_agents.rollouts.api import batches
-from rummy_agents.rollouts.playing import BY_STANDING, GROUP, TO_THE_END, Outcomes
-from rummy_agents.stats import Ratios
-from rummy_agents.values.api import position_parts
-from rummy_agents.values.options import PAYOFF
-from rummy_agents.values.trained_rules import untrained
-from rummy_env import DECLARE, DROP, InputError
-from rummy_env.checks import one_of, typed, whole_number
-from rummy_env.lowlevel import Array
-from rummy_env.positions import FullPosition, Position
-from rummy_experiments.advice.answer import OBJECTIVES, Advice, Estimate, advice_from
-
-MOST_ROLLOUTS = 200_000
-_GROUPS = 32  # in a batch. One batch is the least, so that its width can be trusted.
-_CLEARLY = 1.5  # half-widths: a move that is so far behind is played no further
-# A move's tally: its points, wins and matches, and the same less those of the first move.
-_POINTS, _WINS, _MATCHES, _GAPS = range(4)
+from rummy_agents.evaluation import OBJECTIVES, by_position, evaluate, untrained_rules_warning
+from rummy_agents.rollouts import MAX_PLAYOUTS, Rollouts
+from rummy_env import InputError, Rules, View
+from rummy_env.cards import HAND_SIZE
+from rummy_env.checks import flag, one_of
+from rummy_env.positions import (
+    Assumption,
+    Position,
+    Positions,
+    StandingLike,
+    read_position,
+    typed_position,
+)
+from rummy_env.text import RulesLike, as_cards, as_rules
+from rummy_experiments.advice.answer import Advice, advice_from, explained
 
 
-def turns_had(position: Position) -> int:
-    """By the seat to move. Refuses a position in which the question of a drop does not arise."""
-    if position.has_drawn:
-        raise InputError("The seat has already drawn: a drop is decided before the draw.")
-    return position.turns
+def advise(
+    position: Any,
+    wild: str | int | None = None,
+    open_card: int | str | None = None,
+    *,
+    seat: int | None = None,
+    turn: int | None = None,
+    dropped: int | None = None,
+    scores: StandingLike | None = None,
+    taken: int | str | None = None,
+    rules: RulesLike = None,
+    agent: Any = "expert",
+    opponents: Any = "expert",
+    objective: str = "settlement",
+    hidden: str = "inferred",
+    precision: float = 1.0,
+    max_playouts: int = MAX_PLAYOUTS,
+    seed: int = 0,
+    fast: bool = False,
+    **rule_changes: Any,
+) -> Advice:
+    """Say what each move is worth, best first, and before the draw whether to drop.
+
+    Example:
+        >>> hand = "2S 4S 8S KS AH 4H 3D 6D 9D JD 2C 5C QC"
+        >>> rummy_experiments.advise(hand, "7D", "QH", players=4, fast=True).advice
+        'drop'
+
+    Args:
+        position: 13 cards, or 14 after the draw, as text or ids. It can also be a `View` or its
+            plain values, which bring their own seat, standing and rules.
+        wild: The cut card, or only its rank, as text.
+        open_card: The top card of the open deck. After the draw it may be left out.
+        seat: Your place in the turn order, from 0. The default, 0, moves first.
+        turn: Which of your turns this is, from 1. After the first, a drop is a middle drop.
+        dropped: How many opponents have made a first drop.
+        scores: In a match, each player's score, in turn order.
+        taken: Which of 14 cards came from the open deck. Without it, the last card was drawn.
+        rules: The rules, unless the position has its own.
+        agent: The agent that plays your hand in the roll-outs. It may drop later.
+        opponents: The agent that plays every other seat, and is assumed to have played it so far.
+        objective: "settlement" counts both what you win and what you pay. "penalty" counts only
+            what you pay.
+        hidden: How hidden cards are dealt: "inferred", "believed" or "uniform". See `rollout`.
+        precision: Roll-outs go on until each 95% interval is within ± this many points.
+        max_playouts: The most roll-outs to play, even if the intervals are still wider than that.
+        seed: The same seed gives the same answer.
+        fast: Use the value networks in place of roll-outs. That is instant, but has no interval.
+        rule_changes: Any field of `Rules`, such as `players=6`.
+    """
+    game = as_rules(rules, rule_changes) if rules is not None or rule_changes else None
+    source = position_of(position, wild, open_card, game, seat, turn, dropped, scores, taken)
+    adviser = Adviser(agent, opponents, objective, hidden, precision, max_playouts, seed, fast)
+    return adviser.in_full(source)
 
 
-def drop_price(position: Position) -> int | None:
-    """The price of dropping now."""
-    return position.rules.drop_price(turns_had(position))
+def position_of(
+    given: Any,
+    wild: str | int | None,
+    open_card: int | str | None,
+    rules: Rules | None,
+    seat: int | None,
+    turn: int | None,
+    dropped: int | None,
+    scores: StandingLike | None,
+    taken: int | str | None = None,
+) -> Position:
+    if not isinstance(given, View | Mapping):
+        if wild is None or (open_card is None and len(as_cards(given)) == HAND_SIZE):
+            raise InputError("A hand needs the cut card (wild) and the open card.")
+        for name, value in {"seat": seat, "turn": turn, "dropped": dropped}.items():
+            if value is not None and not hasattr(value, "__index__"):
+                raise InputError(f"{name} must be a whole number, not {value!r:.60}.")
+        place = 0 if seat is None else seat, 1 if turn is None else turn, dropped or 0
+        sketch = typed_position(given, wild, open_card, rules or Rules(), *place, scores, taken)
+        seats = f"seats 0 to {sketch.rules.players - 1}"
+        table = f"This is your turn {place[1]}, in seat {place[0]} of {seats}."
+        return sketch._replace(notes=(Assumption(table), *sketch.notes))
+    if any(value is not None for value in (wild, open_card, seat, turn, dropped, scores, taken)):
+        raise InputError(
+            "A position brings its own cards, seat, turns and standing: give no others."
+        )
+    position = read_position(given, rules)
+    if rules is not None and position.rules != rules:
+        raise InputError("The position has rules of its own, which differ from those given.")
+    return position
 
 
 class Adviser:
-    """The assumptions that all positions of one question share."""
+    """The settings that all positions of one question share. They are those of `advise`."""
 
     def __init__(
         self,
@@ -47,105 +119,39 @@ class Adviser:
         objective: str = "settlement",
         hidden: str = "inferred",
         precision: float = 1.0,
-        max_playouts: int = MOST_ROLLOUTS,
+        max_playouts: int = MAX_PLAYOUTS,
         seed: int = 0,
+        fast: bool = False,
     ) -> None:
-        self.objective = one_of("objective", objective, OBJECTIVES)
-        self.hidden = one_of("hidden", hidden, ("inferred", "believed", "uniform"))
-        self.precision = typed("The precision", precision, Annotated[float, Meta(gt=0)])
-        self.seed = whole_number("The seed", seed, 0)
-        self.max_playouts = whole_number("max_playouts", max_playouts, _GROUPS * GROUP)
-        self.agents: list[Agent] = [load(agent)]
-        self.agents += [] if opponents == agent else [load(opponents)]
+        self.objective, self.rollouts = one_of("objective", objective, OBJECTIVES), None
+        if not flag("fast", fast):
+            self.rollouts = Rollouts(agent, opponents, hidden, precision, max_playouts, seed)
+        elif (agent, opponents, hidden) != ("expert", "expert", "inferred"):
+            raise InputError(
+                "Fast advice plays no roll-outs, so it takes no agent, opponents or hidden cards. "
+                "Leave out those, or fast."
+            )
 
-    def value(self, position: Position) -> Advice:
-        """Stops by the widths alone, so that stopping favours neither playing nor dropping."""
-        rules = position.rules
-        tallies = self._play(position)
-        first = next(iter(tallies.values())).estimate()
-        column = _MATCHES if rules.match else _POINTS
-        moves = {}
-        for action, tally in tallies.items():
-            found = tally.estimate()
-            values, widths = found.value[:_GAPS], found.half_width[:_GAPS]
-            if tally.counts[0] < next(iter(tallies.values())).counts[0]:
-                # It met fewer hands, so only its gap to the first move can be compared.
-                values = first.value[:_GAPS] + found.value[_GAPS:]
-                widths = first.half_width[:_GAPS] + found.half_width[_GAPS:]
-            gap = float(found.half_width[_GAPS + column])
-            points, wins, matches = values.tolist()
-            width, _, match_width = widths.tolist()
-            moves[action] = Estimate(points, wins, matches, width, match_width, gap)
-        if not position.has_drawn and (price := drop_price(position)) is not None:
-            played = moves.get(DROP, Estimate(0, 0, 0, 0, 0, 0))
-            moves[DROP] = played._replace(points=-price, win_chance=0, points_ci95=0)
-        advice = advice_from(position, moves, next(iter(tallies)))
-        advice.update(
-            playouts=int(next(iter(tallies.values())).counts[0]),
+    def in_brief(self, sources: Sequence[Position]) -> list[Advice]:
+        """For each position, whether to drop, and the figures that decide it."""
+        frame = evaluate(Positions.of(sources), self.rollouts, self.objective)
+        pairs = zip(by_position(frame), sources, strict=True)
+        return [advice_from(moves, source.rules) for moves, source in pairs]
+
+    def in_full(self, source: Position) -> Advice:
+        """The advice with every move, its reason, the hand's arrangement and what was assumed."""
+        positions = Positions.of([source])
+        (moves,) = by_position(evaluate(positions, self.rollouts, self.objective))
+        labels, assumed = ["ppo"], [each.sentence for each in source.assumptions]
+        if self.rollouts is None:
+            assumed += filter(None, [untrained_rules_warning(source.rules)])
+        else:
+            labels = [agent.label for agent in self.rollouts.agents]
+            assumed += self.rollouts.assumptions(source)
+        return replace(
+            explained(advice_from(moves, source.rules), moves, positions),
             objective=self.objective,
-            agent=self.agents[0].label,
-            opponents=self.agents[-1].label,
-            assumptions=[
-                *position.assumptions,
-                *self._on_hidden_cards(position),
-                *self._on_the_match(position),
-            ],
+            agent=labels[0],
+            opponents=labels[-1],
+            assumptions=assumed,
         )
-        return Advice(**advice)
-
-    def _play(self, position: Position) -> dict[int, Ratios]:
-        """All moves meet the same hidden cards. The first is the one that the values favour."""
-        rules, payoffs = position.rules, position_parts([position])[1][0, :, PAYOFF]
-        payoffs[DECLARE] *= 1e3  # a sure win first, and a sure loss last
-        legal = np.argsort(-payoffs, kind="stable")[: np.count_nonzero(~np.isnan(payoffs))]
-        actions = [*legal[legal != DROP].tolist(), *[DROP] * (DROP in legal and bool(rules.match))]
-        # One freak roll-out moves its group's mean by only a part of the pot.
-        jumps = np.array([rules.players * rules.max_points, 1, 1] * 2) / GROUP
-        tallies = {action: Ratios(len(jumps), jumps) for action in actions}
-        lineup = np.full(rules.players, len(self.agents) - 1)
-        lineup[position.seat] = 0
-        match = rules.match and (BY_STANDING if len(self.agents) == 1 else TO_THE_END)
-        most, column = self.max_playouts // (_GROUPS * GROUP), _MATCHES if rules.match else _POINTS
-        how = self.agents, lineup, self._hidden(position), self.seed, most, _GROUPS, match
-        for batch in batches(position, actions, *how):
-            first = self._by_group(batch[actions[0]])
-            for action in actions:
-                own = self._by_group(batch[action])
-                tallies[action].add(np.hstack([own, own - first]), GROUP)
-            widths = []
-            for action in [each for each in actions if each != DROP]:
-                found = tallies[action].estimate()
-                if found.value[_GAPS + column] < -_CLEARLY * found.half_width[_GAPS + column]:
-                    actions.remove(action)
-                else:
-                    widths.append(found.half_width[_POINTS])
-            if max(widths) <= self.precision:
-                break
-        return tallies
-
-    def _by_group(self, on: Outcomes) -> Array:
-        points = on.payoff if self.objective == "settlement" else -on.points
-        columns = np.column_stack([points, on.won, np.nan_to_num(on.match_won)])
-        totals: Array = columns.reshape(_GROUPS, GROUP, -1).sum(axis=1)
-        return totals
-
-    def _hidden(self, position: Position) -> str:
-        """Inference finds how strong a hand is. A discard also turns on which cards it holds."""
-        return "believed" if position.has_drawn and self.hidden == "inferred" else self.hidden
-
-    def _on_the_match(self, position: Position) -> list[str]:
-        if not position.rules.match or len(self.agents) > 1:
-            return []
-        said = "After this deal, the match goes by the chances of equal players."
-        return [said, *filter(None, [untrained(position.rules)])]
-
-    def _on_hidden_cards(self, position: Position) -> list[str]:
-        if self.hidden == "uniform":
-            return ["The hidden cards are uniform, which flatters playing on."]
-        if self._hidden(position) == "believed":
-            return ["The opponents' past moves are read as if ppo had made them."]
-        if isinstance(position, FullPosition) and position.was_reshuffled:
-            return ["After a reshuffle, the hidden cards are uniform among those that fit."]
-        if self.agents[-1].needs_views:
-            return ["The opponents' past moves are read as if expert had made them."]
-        return []

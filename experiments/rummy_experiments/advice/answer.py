@@ -1,27 +1,29 @@
-"""What an adviser answers, and how that follows from the values of the moves."""
+"""`Advice`, and how it follows from the rows that `evaluate` gives for one position."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Any, NamedTuple
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
-from rummy_agents.values.api import MATCH_CHANCE, POINTS
-from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
+from rummy_agents.evaluation import MATCH_CHANCE, POINTS, MoveRow
+from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, Rules, add_hints, analyze, layout
 from rummy_env.analysis import Hand
-from rummy_env.cards import CARD_NAMES
-from rummy_env.positions import Position
+from rummy_env.cards import CARD_NAMES, card_names
+from rummy_env.positions import Positions
+from rummy_env.render import counted
 
-OBJECTIVES = ("settlement", "penalty")
 _WORDS = {DRAW_CLOSED: "draw", TAKE_OPEN: "take", DROP: "drop", DECLARE: "declare"}
 
 
 @dataclass(frozen=True)
 class Move:
-    """`value` and `behind` are in the advice's `unit`. Each `ci95` is a half-width, if played."""
+    """`value` and `behind` are in the advice's `unit`. Each `ci95` is None for fast advice."""
 
     action: int
     move: str  # such as "draw" or "discard KS"
     value: float
     ci95: float | None
-    behind: float  # the best move
+    behind: float  # how far it is behind the best move
     behind_ci95: float | None  # narrower, since all moves meet the same cards
     reason: str = ""
 
@@ -30,13 +32,18 @@ class Move:
 class Advice:
     """What `advise` returns.
 
-    Values are in points, and higher is better. `ci95` is a half-width.
-    In a match the advice goes by the chances of the match, and the points are this deal's.
+    `advice` is "play" or "drop". `play_ev` is the expected payoff, in points, of the best move
+    other than a drop, and `drop_ev` is minus the price of dropping. Higher is better. `ci95` is
+    the half-width of the 95% interval of `play_ev`, and `too_close` says that the interval covers
+    both answers. `moves` lists every legal move, best first.
+
+    In a match the advice follows the probability of winning the match, which is in
+    `play_match_chance` and `drop_match_chance`. The points are then those of this deal alone.
     """
 
     advice: str  # "play" or "drop"
     play_ev: float  # with the right to drop later
-    ci95: float | None  # None from the fast adviser
+    ci95: float | None  # None for fast advice
     drop_ev: float | None  # None if the rules forbid this drop, or the seat has drawn
     too_close: bool | None  # the interval covers both answers
     win_chance: float  # of this deal, playing on
@@ -63,67 +70,95 @@ class Advice:
         """Plain values, as `rummy advise --json` prints them."""
         return {name: value for name, value in asdict(self).items() if name != "_hand"}
 
-    def _repr_html_(self) -> str:
-        from rummy_experiments.advice.display import advice_html
 
-        return advice_html(self)
+def advice_from(moves: Sequence[MoveRow], rules: Rules) -> Advice:
+    """Whether to drop, from one position's moves, which are best first."""
+    play = next(move for move in moves if move.action != DROP)
+    drop = next((move for move in moves if move.action == DROP), None)
+    in_match, too_close, gap_ci95 = rules.match is not None, False, None
+    if drop is not None:
+        second = play if drop is moves[0] else drop
+        too_close, gap_ci95 = second.behind <= second.behind_ci95, _known(second.behind_ci95)
+    return Advice(
+        advice="drop" if drop is moves[0] else "play",
+        play_ev=play.points,
+        ci95=_known(play.points_ci95),
+        drop_ev=round(drop.points) if drop else None,
+        too_close=too_close if play.rollouts else None,
+        win_chance=min(max(play.win_probability, 0.0), 1.0),
+        playouts=play.rollouts,
+        in_match=in_match,
+        play_match_chance=play.value if in_match else None,
+        drop_match_chance=drop.value if in_match and drop else None,
+        match_ci95=gap_ci95 if in_match else None,
+        unit=MATCH_CHANCE if in_match else POINTS,
+    )
 
 
-class Estimate(NamedTuple):
-    """Of one move. `gap_ci95` is of its difference from the move that all were paired with."""
-
-    points: float
-    win_chance: float
-    match_chance: float
-    points_ci95: float | None = None
-    match_ci95: float | None = None
-    gap_ci95: float | None = None
-
-
-def advice_from(
-    position: Position, moves: dict[int, Estimate], paired: int | None = None
-) -> dict[str, Any]:
-    """The fields of `Advice` that follow from the moves, which were `paired` with one if played."""
-    in_match, drop = position.rules.match is not None, moves.get(DROP)
-
-    def worth(action: int) -> tuple[float, bool, float]:
-        found = moves[action]
-        return found.match_chance if in_match else found.points, action != DROP, found.points
-
-    def doubt(one: int, other: int) -> float | None:
-        if paired is None or one == other:
-            return None if paired is None else 0.0
-        if DROP in (one, other) and not in_match:  # its price is sure
-            return moves[one + other - DROP].points_ci95
-        return sum(moves[each].gap_ci95 or 0.0 for each in (one, other) if each != paired)
-
-    ranked = sorted(moves, key=worth, reverse=True)
-    best, on = ranked[0], next(action for action in ranked if action != DROP)
+def explained(advice: Advice, moves: Sequence[MoveRow], position: Positions) -> Advice:
+    """The advice with each move and its reason, and with the hand as the best move leaves it."""
+    (source,), (seen,) = position.sources, layout.fields(add_hints(position.observations))
+    cards, rules = source.hand, source.rules
+    if source.has_drawn:
+        cards.remove(moves[0].discard)
+    hand = analyze(cards, CARD_NAMES[source.cut_card], rules.scoring, rules.max_points)
     listed = [
         Move(
-            action,
-            _WORDS.get(action) or f"discard {CARD_NAMES[action]}",
-            worth(action)[0],
-            moves[action].match_ci95 if in_match else moves[action].points_ci95,
-            worth(best)[0] - worth(action)[0],
-            doubt(best, action),
+            move.action,
+            _WORDS.get(move.action) or f"discard {CARD_NAMES[move.action]}",
+            move.value,
+            _known(move.ci95),
+            move.behind,
+            _known(move.behind_ci95),
+            _reason(move, seen),
         )
-        for action in ranked
+        for move in moves
     ]
-    width = doubt(on, DROP) if drop else None
-    is_close = width is not None and abs(worth(on)[0] - worth(DROP)[0]) <= width
-    return {
-        "advice": "drop" if best == DROP else "play",
-        "play_ev": moves[on].points,
-        "ci95": moves[on].points_ci95,
-        "drop_ev": drop and round(drop.points),
-        "too_close": None if paired is None else is_close,
-        "win_chance": min(max(moves[on].win_chance, 0.0), 1.0),
-        "playouts": 0,
-        "in_match": in_match,
-        "play_match_chance": moves[on].match_chance if in_match else None,
-        "drop_match_chance": drop.match_chance if in_match and drop else None,
-        "match_ci95": width if in_match else None,
-        "moves": listed,
-        "unit": MATCH_CHANCE if in_match else POINTS,
-    }
+    return replace(
+        advice,
+        moves=listed,
+        points=hand.points,
+        distance=hand.distance,
+        groups=[card_names(group) for group in hand.groups],
+        ungrouped=card_names(hand.ungrouped),
+        outs=card_names(hand.outs),
+        _hand=hand,
+    )
+
+
+def _known(width: float) -> float | None:
+    return None if math.isnan(width) else width
+
+
+def _reason(move: MoveRow, seen: Any) -> str:
+    """Facts that a player can check at the table. `seen` is the observation, with hints."""
+    if move.action == DROP:
+        return f"costs exactly {seen['drop_price']} points"
+    if move.action == DRAW_CLOSED:
+        return f"your hand has {_hand_facts(seen, None)}"
+    card, is_valid = CARD_NAMES[move.discard], seen["discard_distance"][move.discard] == 0
+    if move.action == DECLARE and is_valid:
+        return f"the hand is valid without {card}"
+    if move.action == DECLARE:
+        return f"the hand is not valid, which costs {seen['wrong_declaration']} points"
+    if move.action == TAKE_OPEN and is_valid:
+        return f"{CARD_NAMES[seen['open_card']]} makes the hand valid"
+    leaves = f"leaves {_hand_facts(seen, move.discard)}"
+    if move.action == TAKE_OPEN:
+        return f"swapping {card} for {CARD_NAMES[seen['open_card']]} {leaves}"
+    if seen["jokers"][move.discard] and not seen["take_open_joker"]:
+        return f"{leaves}; the next player may not take it"
+    helps = f"{leaves}; helping the next player costs {move.feed_cost:.1f} points"
+    if math.isnan(move.feed_probability):
+        return helps
+    return f"{helps} (they need it {move.feed_probability:.0%} of the time)"
+
+
+def _hand_facts(seen: Any, discard: int | None) -> str:
+    distance, outs, points, has_pure = (
+        int(seen[name] if discard is None else seen[f"discard_{name}"][discard])
+        for name in ("distance", "live_outs", "points", "pure")
+    )
+    at_risk = counted(min(points, int(seen["max_points"])), "point")
+    facts = f"distance {distance}, {counted(outs, 'out')}, {at_risk} at risk"
+    return facts if has_pure else f"{facts}, no pure sequence"

@@ -9,8 +9,7 @@ from rummy_agents import AgentError
 from rummy_env import InputError
 from rummy_experiments.advice.adviser import Adviser
 from rummy_experiments.advice.answer import Advice
-from rummy_experiments.advice.fast import FastAdviser
-from rummy_experiments.advice.logs import Entry
+from rummy_experiments.advice.decision_log import Entry
 from rummy_experiments.sheets.writing import as_object, beside
 
 ADDED = (
@@ -41,13 +40,9 @@ class Totals:
     first_errors: list[str] = field(default_factory=list)
 
 
-def audit(
-    log: Iterable[Entry], adviser: Adviser | FastAdviser, totals: Totals
-) -> Iterator[Audited]:
+def audit(log: Iterable[Entry], adviser: Adviser, totals: Totals) -> Iterator[Audited]:
     """Each entry in order, with what is added to it. `totals` is kept up to date."""
-    answered = (
-        _in_batches(log, adviser) if isinstance(adviser, FastAdviser) else _played(log, adviser)
-    )
+    answered = _played(log, adviser) if adviser.rollouts else _in_batches(log, adviser)
     for entry, advice in answered:
         totals.rows += 1
         if advice is not None:
@@ -59,11 +54,11 @@ def audit(
         yield entry, [*[None] * (len(ADDED) - 1), entry.error]
 
 
-def _in_batches(log: Iterable[Entry], adviser: FastAdviser) -> Iterator[Answered]:
+def _in_batches(log: Iterable[Entry], adviser: Adviser) -> Iterator[Answered]:
     entries = iter(log)
     while chunk := list(islice(entries, _ROWS_AT_ONCE)):
         positions = [entry.position for entry in chunk if entry.position is not None]
-        answers = iter(adviser.values(positions) if positions else ())
+        answers = iter(adviser.in_brief(positions) if positions else ())
         for entry in chunk:
             yield entry, None if entry.position is None else next(answers)
 
@@ -71,7 +66,7 @@ def _in_batches(log: Iterable[Entry], adviser: FastAdviser) -> Iterator[Answered
 def _played(log: Iterable[Entry], adviser: Adviser) -> Iterator[Answered]:
     for entry in log:
         try:
-            advice = None if entry.position is None else adviser.value(entry.position)
+            advice = None if entry.position is None else adviser.in_brief([entry.position])[0]
         except AgentError:  # the agent is at fault, not the row
             raise
         except InputError as error:

@@ -15,7 +15,7 @@ from rummy_env import InputError
 from rummy_env.checks import between, typed_fields
 from rummy_env.files import atomic_path, printable, read_json, write_atomic
 from rummy_experiments.advice.audit import ADDED, Audited, Totals, cells_of
-from rummy_experiments.advice.logs import Entry, Log
+from rummy_experiments.advice.decision_log import Entry, Log
 from rummy_experiments.runner import Format, RunFolder
 from rummy_experiments.sheets.writing import RowWriter
 

@@ -15,8 +15,8 @@ import polars as pl
 from rummy_agents import Agent, Seating
 from rummy_agents.agent import never
 from rummy_agents.drop.study_rules import measures
-from rummy_agents.players.expert.heuristic import expert_drops
-from rummy_agents.players.expert.value_network import estimates, make_model
+from rummy_agents.frozen.drop_network import estimates, make_model
+from rummy_agents.frozen.expert import expert_drops
 from rummy_env import DROP, Status, Tables, Turn, layout
 from rummy_env.cards import CARD_KINDS, HAND_SIZE
 from rummy_env.lowlevel import Array

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from rummy_agents.players.expert.value_network import read_model, write_model
+from rummy_agents.frozen.drop_network import read_model, write_model
 from rummy_env.files import atomic_path
 from rummy_env.lowlevel import Array
 from rummy_experiments.drop_studies.fitting import fit_model, model_drops

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from rummy_agents import Seating
+from rummy_agents.rollouts import Hidden
 from rummy_agents.rollouts.playing import BY_STANDING, play_positions
 from rummy_env import DROP, Tables, Turn
 from rummy_env.lowlevel import Array, records_of
@@ -45,7 +46,16 @@ class StandingsJob(StudyJob):
                 np.random.SeedSequence(block.rng.integers(2**63)),
             )
             branches = play_positions(
-                records, rules, (None, DROP), agents, lineup, "true", seed, 1, BY_STANDING, watched
+                records,
+                rules,
+                (None, DROP),
+                agents,
+                lineup,
+                Hidden.TRUE,
+                seed,
+                1,
+                BY_STANDING,
+                watched,
             )
             chances = [branch.match_won for branch in branches]
         decisions = pl.DataFrame({"deal": ids[rows], **described(tables.observe(rows).observation)})

@@ -16,7 +16,8 @@ from rummy_env.analysis import Hand, rank_discards
 from rummy_env.cards import CARD_NAMES, RANKS
 from rummy_env.files import quote, suggest
 from rummy_env.render import Scene, cards_text, counted, seat_lines
-from rummy_env.text import as_card, refusal
+from rummy_env.text import as_card
+from rummy_env.view import refusal
 from rummy_experiments.hand.report import discard_lines, outs_text
 from rummy_experiments.play.screen import Screen
 

@@ -8,8 +8,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from rummy_agents.values.errors import KINDS, judge_moves
-from rummy_agents.values.luck import luck
+from rummy_agents.evaluation import ERROR_KINDS, judge_moves, luck
 from rummy_env import format_cards, layout
 from rummy_env.actions import ACTION_NAMES
 from rummy_env.cards import CARD_KINDS, CARD_NAMES
@@ -35,7 +34,7 @@ SCHEMAS = {
         ("game deal player", _TEXT),
         ("seat place players shuffle missed_turns", _WHOLE),
         ("won hand_given judged", pl.Boolean),
-        (f"payoff luck {' '.join(KINDS)}", _REAL),
+        (f"payoff luck {' '.join(ERROR_KINDS)}", _REAL),
     ),
     "scores": _schema(
         ("game deal player", _TEXT),
@@ -80,7 +79,7 @@ def _sittings(deals: Sequence[LoggedDeal], reviewed_as: Mapping[str, str]) -> It
 def _review(sittings: Sequence[_Sitting], rows: Rows) -> None:
     decisions = decisions_of([each.deal for each in sittings])
     lucks = luck(decisions)
-    errors, unjudged = np.zeros((*lucks.shape, len(KINDS))), np.zeros(lucks.shape, bool)
+    errors, unjudged = np.zeros((*lucks.shape, len(ERROR_KINDS))), np.zeros(lucks.shape, bool)
     unjudged[decisions.deal[~decisions.is_known], decisions.seat[~decisions.is_known]] = True
     if (decisions.is_known & decisions.is_chosen).any():
         rows["decisions"] += _judged(sittings, decisions, errors)
@@ -92,7 +91,7 @@ def _review(sittings: Sequence[_Sitting], rows: Rows) -> None:
             table = seat, place, len(seats), shuffle, deal.missed_turns(seat)
             flags = deal.results[seat].won, deal.hand_given[seat], not unjudged[at, seat]
             figures = payoffs[seat], lucks[at, seat].item() if deal.is_complete else None
-            lost = [None] * len(KINDS) if unjudged[at, seat] else errors[at, seat].tolist()
+            lost = [None] * len(ERROR_KINDS) if unjudged[at, seat] else errors[at, seat].tolist()
             rows["deals"].append((*key, players[seat], *table, *flags, *figures, *lost))
         for seat, *verdict in checks(deal):
             end = deal.results[seat]
@@ -121,7 +120,7 @@ def _judged(
         made = "declare wrongly" if move.kind == "wrong_declaration" else names[action] or move.kind
         yield (
             *(deal.game, deal.label, players[move.seat], move.row, step, move.seat, turn),
-            *(KINDS[kind], format_cards(ids.repeat(hand).tolist())),
+            *(ERROR_KINDS[kind], format_cards(ids.repeat(hand).tolist())),
             *(CARD_NAMES[top] if top >= 0 else None, CARD_NAMES[deal.cut_card]),
             *(made, names[best] if figures[-1] else made, *(round(n, 4) for n in figures)),
         )

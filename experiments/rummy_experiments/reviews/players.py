@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from rummy_agents.evaluation import ERROR_KINDS
 from rummy_agents.stats import Ratios
-from rummy_agents.values.errors import KINDS
 
 # Whether a log gives a card or a score often depends on how the deal went, so a mean over the deals
 # that do would be biased. With at most this share missing, the interval is widened to allow for it.
@@ -35,8 +35,8 @@ def player_rows(deals: pl.LazyFrame, penalty: int) -> list[Row]:
 
     points = means(deals, pl.col("payoff"))
     adjusted = means(deals, pl.col("payoff") - pl.col("luck"))
-    errors = means(judged, pl.sum_horizontal(KINDS, ignore_nulls=False))
-    by_kind = {kind: means(judged, pl.col(kind)) for kind in KINDS}
+    errors = means(judged, pl.sum_horizontal(ERROR_KINDS, ignore_nulls=False))
+    by_kind = {kind: means(judged, pl.col(kind)) for kind in ERROR_KINDS}
     return [
         {
             "player": row["player"],
@@ -45,7 +45,7 @@ def player_rows(deals: pl.LazyFrame, penalty: int) -> list[Row]:
             "points_ci95": points[at]["ci95"],
             "error_per_deal": errors[at]["mean"],
             "error_ci95": errors[at]["ci95"],
-            "errors_by_kind": {kind: by_kind[kind][at]["mean"] for kind in KINDS},
+            "errors_by_kind": {kind: by_kind[kind][at]["mean"] for kind in ERROR_KINDS},
             "luck_adjusted": adjusted[at]["mean"],
             "luck_adjusted_ci95": adjusted[at]["ci95"],
             "deals_judged": errors[at]["known"],

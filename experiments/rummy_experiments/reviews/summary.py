@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from rummy_agents.values.trained_rules import untrained
+from rummy_agents.evaluation import untrained_rules_warning
 from rummy_env import InputError, Rules
 from rummy_env.logs import LoggedDeal
 from rummy_experiments.reviews.players import Row, player_rows
@@ -100,7 +100,7 @@ def summarize(review: StoredReview, rules: Rules) -> Summary:
         mismatches=first(review.mismatches),
         mismatch_count=mismatch_count,
         better_rules=_better_rules(review, rules, mismatch_count),
-        caution=untrained(rules),
+        caution=untrained_rules_warning(rules),
     )
 
 

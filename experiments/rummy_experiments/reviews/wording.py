@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from rummy_agents.values.errors import KINDS
+from rummy_agents.evaluation import ERROR_KINDS
 from rummy_env.files import quote
 from rummy_env.render import counted, listed, number
 from rummy_experiments.reporting.tables import Table, tabulate
@@ -35,7 +35,10 @@ def players(summary: Summary, most: int) -> Table:
             "Errors a deal": measured(
                 row["error_per_deal"], row["error_ci95"], ".2f", (0, math.inf)
             ),
-            **{kind.title(): measured(row["errors_by_kind"][kind], style=".2f") for kind in KINDS},
+            **{
+                kind.title(): measured(row["errors_by_kind"][kind], style=".2f")
+                for kind in ERROR_KINDS
+            },
             "Points a deal": measured(row["points_per_deal"], row["points_ci95"]),
             "Without luck": measured(row["luck_adjusted"], row["luck_adjusted_ci95"]),
         }

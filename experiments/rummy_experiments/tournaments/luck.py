@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from rummy_agents.values.luck import luck
+from rummy_agents.evaluation import luck
 from rummy_env.logs import check_game, decisions_of, own_games
 from rummy_env.lowlevel import Array
 from rummy_experiments.tournaments.plan import Schedule

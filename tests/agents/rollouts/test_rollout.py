@@ -7,8 +7,8 @@ import pytest
 
 import rummy_env
 from rummy_agents import Agent, Seating, Strategy, load
-from rummy_agents.beliefs.sampling import deal_worlds
 from rummy_agents.rollouts import rollout
+from rummy_agents.rollouts.determinization import deal_worlds
 from rummy_env import DRAW_CLOSED, DROP, TAKE_OPEN, Rules, Tables, layout
 from rummy_env.lowlevel import records_of, tables_of
 from support.drop_positions import HOPELESS, decisions
@@ -143,7 +143,9 @@ def test_a_deal_s_result_is_the_same_whether_or_not_the_match_goes_on():
 def test_threads_change_no_outcome(monkeypatch):
     position, found = decisions(Rules(), turn=2, deals=1), []
     for cores in (1, 2):
-        monkeypatch.setattr("rummy_agents.rollouts.api.usable_cores", lambda cores=cores: cores)
+        monkeypatch.setattr(
+            "rummy_agents.rollouts.outcomes.usable_cores", lambda cores=cores: cores
+        )
         found.append(rollout(position, "play", ["expert", "mindist"], n=2400))
     assert same(*found)
 
@@ -156,7 +158,7 @@ def test_a_users_agent_is_called_from_one_thread(monkeypatch):
             callers.add(threading.get_ident())
             return inner.act(observation, action_mask, rng)
 
-    monkeypatch.setattr("rummy_agents.rollouts.api.usable_cores", lambda: 2)
+    monkeypatch.setattr("rummy_agents.rollouts.outcomes.usable_cores", lambda: 2)
     rollout(decisions(Rules(), 1, 1), "play", [Mine(), "mindist"], n=1200, hidden="uniform")
     assert callers == {threading.get_ident()}
 

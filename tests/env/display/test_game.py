@@ -88,9 +88,6 @@ def test_a_standing_shows_totals_or_chips_and_who_is_out():
     assert [row[1] for row in chips.rows] == ["Chips", "+13.33", "-13.33"]
 
 
-def test_nothing_loads_the_displays_until_one_is_asked_for():
-    program = (
-        "import sys, rummy_agents; from rummy_experiments import advise, review, tournament; "
-        "sys.exit(any(name.startswith('rummy_env.display') for name in sys.modules))"
-    )
+def test_the_displays_load_no_library_for_pictures_or_pages():
+    program = "import sys, rummy_env; sys.exit(bool({'PIL', 'jinja2'} & sys.modules.keys()))"
     subprocess.run([sys.executable, "-c", program], check=True)

@@ -10,12 +10,12 @@ SOURCES = {
     "__init__.py": "from toy.inner import price\n",
     "prices.py": "PRICE = 20\n",
     "inner.py": (
-        "from rummy_env.jit import compiled\n"
+        "from rummy_env.lowlevel import compiled\n"
         "from .prices import (\n    PRICE,\n)\n"
         "@compiled\ndef price():\n    return PRICE + 0\n"
     ),
 }
-OUTER = "from rummy_env.jit import kernel\n{}\n@kernel\ndef total():\n    return {}()\n"
+OUTER = "from rummy_env.lowlevel import kernel\n{}\n@kernel\ndef total():\n    return {}()\n"
 WAYS = {
     "module": ("from toy import inner", "inner.price"),
     "package": ("from toy import price", "price"),
@@ -93,12 +93,16 @@ def test_without_the_jit_one_sentence_says_what_to_do():
     assert run.stderr == "Error: rummy-env runs only as compiled code: unset NUMBA_DISABLE_JIT.\n"
 
 
-def test_an_untested_numba_compiles_by_its_own_route_with_the_same_results(tmp_path):
-    program = (
-        "import rummy_env; print(rummy_env.analyze('AS 2S 3S 5H 6H 9D 9C KS KH 2C 4D JK 8C', '4'))"
-    )
-    other = "import numba; numba.__version__ = '9.0.0'; "
-    check = "; assert not rummy_env.jit.subroutines.IS_SUPPORTED"
-    variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    theirs = subprocess.check_output([sys.executable, "-c", other + program + check], env=variables)
-    assert theirs == subprocess.check_output([sys.executable, "-c", program])
+@pytest.mark.parametrize(
+    "decorator", ["numba.vectorize", "numba.vectorize(['int64(int64)'])", "numba.njit"]
+)
+def test_an_edit_is_noticed_through_each_of_numbas_decorators(package, decorator):
+    source = "import numba\n@{}\ndef cost(x):\n    return x + {}\n"
+    for way in WAYS:
+        (package / f"{way}.py").write_text(
+            "from rummy_env.lowlevel import kernel\nfrom toy.costs import cost as price\n"
+            "@kernel\ndef total():\n    return price(0)\n"
+        )
+    for price in ("20", "40"):
+        (package / "costs.py").write_text(source.format(decorator, price))
+        assert answers_and_cache_hits(package) == [price, "0"]

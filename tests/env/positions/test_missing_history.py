@@ -43,14 +43,15 @@ def test_a_typed_hand_sits_at_its_place_behind_those_who_dropped():
 
 def test_a_wild_rank_alone_gets_a_cut_card_that_is_not_held():
     position = typed_position(HOPELESS, "2", "2H", Rules())
-    assert position.assumptions == ["The cut card is 2D."]
+    assert position.assumptions == [("The cut card is 2D.", "the cut card's suit")]
     with pytest.raises(ValueError, match="No 2 is left"):
         typed_position(HOPELESS.replace("3D", "2D"), "2", "2H", Rules())
 
 
 def test_a_position_says_what_it_had_to_assume():
-    said = " ".join(read_position(BARE | {"rules": {"players": 3, "match": "pool101"}}).assumptions)
-    for words in ("first deal", "Seat 0 began", "first turn", "filled in", "Nobody has dropped"):
+    position = read_position(BARE | {"rules": {"players": 3, "match": "pool101"}})
+    said = " ".join(each.sentence for each in position.assumptions)
+    for words in ("first deal", "Seat 0 began", "first turn", "typical", "Nobody has dropped"):
         assert words in said
     assert read_position(decisions(Rules(), 2, 5).view(0)).assumptions == []
     assert typed_position(HOPELESS, "7D", "9C", Rules()).assumptions == []

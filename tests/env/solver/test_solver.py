@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from reference import melds, solver
 from rummy_env.analysis import analyze, rank_discards
 from rummy_env.cards import RANKS
-from rummy_env.text.parsing import parse_cards
+from rummy_env.text.typed_cards import parse_cards
 from support import SAMPLES
 from support.hands import hands
 

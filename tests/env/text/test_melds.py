@@ -6,7 +6,7 @@ import pytest
 from reference import melds
 from rummy_env.cards import format_cards
 from rummy_env.text.melds import group_fault, name_group, spot_melds
-from rummy_env.text.parsing import parse_cards, parse_wild
+from rummy_env.text.typed_cards import parse_cards, parse_wild
 
 SEVENS = parse_wild("7")
 

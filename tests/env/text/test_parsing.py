@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rummy_env.cards import CARD_NAMES, RANKS, format_cards
-from rummy_env.text.parsing import (
+from rummy_env.text.typed_cards import (
     as_card,
     as_cards,
     check_copies,

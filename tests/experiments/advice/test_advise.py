@@ -3,8 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from rummy_agents import move_values, weights
-from rummy_agents.drop.study_rules import fitted
+from rummy_agents import move_values
 from rummy_env import DECLARE, DRAW_CLOSED, DROP, Rules, analyze, format_cards, parse_cards
 from rummy_experiments.advice import advise
 from support import SAMPLES
@@ -32,7 +31,7 @@ def test_the_command_prints_what_the_function_returns():
 def test_the_text_names_the_advice_the_players_and_the_assumptions():
     words = ("--turn", 3, "--opponents", "mindist", "--precision", 5)
     text = rummy("advise", *STRONG.split(), *CARDS, *words).stdout
-    for part in ("Play on.", "Dropping    -40", "4S 5S 6S", "Opponents: mindist", "filled in"):
+    for part in ("Play on.", "Dropping    -40", "4S 5S 6S", "play as mindist", "typical"):
         assert part in text
 
 
@@ -66,15 +65,6 @@ def test_nobody_is_told_to_drop_out_of_a_pool_or_against_the_rules(fast):
     assert (forbidden.advice, forbidden.drop_ev) == ("play", None)
 
 
-@pytest.mark.parametrize(("players", "turn"), [(2, 1), (6, 1), (4, 2)])
-def test_fast_advice_with_a_model_is_the_fitted_rule(players, turn):
-    tables = decisions(Rules(players=players), turn, deals=40, agent="mindist")
-    model = {"fast": True, "model": weights.FOLDER / "drop-fitted-v0.json"}
-    said = [advise(tables.view(row), **model).advice == "drop" for row in range(len(tables))]
-    assert said == fitted(tables.observe().observation).tolist()
-    assert any(said)
-
-
 def test_fast_advice_on_a_typed_hand_is_close_to_that_on_its_view():
     tables, gaps = decisions(Rules(players=4), turn=1, deals=60), []
     for view in map(tables.view, range(len(tables))):
@@ -89,7 +79,7 @@ def test_a_stored_position_without_its_history_is_advised_on():
     result = rummy("advise", "--position", SAMPLES / "position-v1.json", "--precision", 9, "--json")
     printed = json.loads(result.stdout)
     assert printed["drop_ev"] == -40 and printed["play_match_chance"] > 0
-    assert any("filled in" in sentence for sentence in printed["assumptions"])
+    assert any("typical" in sentence for sentence in printed["assumptions"])
 
 
 @pytest.mark.parametrize("rules", [Rules(), Rules(players=3, match="pool101")])
@@ -128,7 +118,9 @@ def test_the_text_after_the_draw_names_the_move_and_any_untrained_rule():
     words = (HOPELESS, "AC", "--wild", "7", "--fast", "--set", "max_points=60")
     text = rummy("advise", *words).stdout
     assert (
-        text.startswith("Discard") and "no pure sequence; feeds" in text and "Dropping" not in text
+        text.startswith("Discard")
+        and "no pure sequence; helping" in text
+        and "Dropping" not in text
     )
     assert "not trained for this max_points" in text
 
@@ -148,8 +140,7 @@ def test_the_text_after_the_draw_names_the_move_and_any_untrained_rule():
         ((HOPELESS, *CARDS, "--precision", "nan"), "above 0"),
         ((HOPELESS, *CARDS, "--scores", "10,20"), "needs a match"),
         ((HOPELESS, *CARDS, "--opponents", "exprt"), "Did you mean 'expert'"),
-        ((HOPELESS, *CARDS, "--fast", "--agent", "mindist"), "plays nothing"),
-        ((HOPELESS, *CARDS, "--fast", "--model", SAMPLES / "position-v1.json"), "not a drop model"),
+        ((HOPELESS, *CARDS, "--fast", "--agent", "mindist"), "plays no roll-outs"),
         (("--position", SAMPLES / "position-v1.json", "--players", 6), "rules of its own"),
         (("--position", SAMPLES / "position-v1.json", "--seat", 1), "brings its own"),
     ],

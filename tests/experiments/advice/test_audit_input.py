@@ -132,7 +132,7 @@ def test_other_spellings_of_jokers_and_aces_and_rules():
     typed = HAND.replace("7C", "X1").replace("AH", "1H")
     assert advise(typed, "7D", "QH", fast=True, rules={"preset": "Online"}) == expected
     assert expected != advise(typed, "7D", "QH", fast=True)
-    assert "turn 1 of seat 0, of 2 seats" in expected.assumptions[0]
+    assert "turn 1, in seat 0 of seats 0 to 1" in expected.assumptions[0]
 
 
 def test_a_line_that_cannot_be_read_is_kept_and_stops_nothing(log):
@@ -169,7 +169,7 @@ def test_an_interrupted_audit_keeps_its_rows_and_resumes(log, tmp_path, monkeypa
     rows = [{"action": "drop", "seat": seat, "note": "é"} for seat in (0, 9, 0, 0, 1)]
     path, out, whole = log(*rows, form=form), tmp_path / f"out.{form}", tmp_path / f"whole.{form}"
     command = ("advise", "--file", path, "--precision", 9, "--json", "--out")
-    expected, value, asked = rummy(*command, whole), Adviser.value, []
+    expected, value, asked = rummy(*command, whole), Adviser.in_brief, []
 
     def interrupt_the_third(adviser, position):
         asked.append(position)
@@ -177,7 +177,7 @@ def test_an_interrupted_audit_keeps_its_rows_and_resumes(log, tmp_path, monkeypa
             raise KeyboardInterrupt
         return value(adviser, position)
 
-    monkeypatch.setattr(Adviser, "value", interrupt_the_third)
+    monkeypatch.setattr(Adviser, "in_brief", interrupt_the_third)
     stopped, kept = rummy(*command, out), tmp_path / f"out.{form}.partial" / resuming.ROWS
     assert stopped.exit_code == 130 and "resumes" in stopped.stderr and not out.exists()
     assert whole.read_bytes().startswith(kept.read_bytes()) and kept.read_text().count("2S 4S") == 3

@@ -37,7 +37,6 @@ def home(tmp_path, monkeypatch):
             (f"advise --file hands.csv --out {out}", "overwrite an input")
             for out in ("./hands.csv", "link.csv", "hard.csv")
         ),
-        ("advise --file drops.jsonl --fast --model fitted.json --out fitted.json", "an input"),
         ("advise --file drops.jsonl --agent ppo:drop=fitted.json --out fitted.json", "an input"),
         ("advise --file hands.csv --out x.xlsx", "writes CSV, so name it .csv"),
         ("advise --file drops.jsonl --out x.csv", "writes JSON lines"),

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rummy_agents.drop.study_rules import NEVER, ShortRule
-from rummy_agents.players.expert.value_network import FEATURES
+from rummy_agents.frozen.drop_network import FEATURES
 from rummy_env import Rules
 from rummy_experiments.drop_studies import wording
 from rummy_experiments.drop_studies.estimates import break_even, cells, mean

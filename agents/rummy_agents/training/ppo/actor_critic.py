@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rummy_agents.players.choosing import pick
+from rummy_agents.agent import built_in, pick
 from rummy_env import DROP
 from rummy_env.layout import ObservationSpec
 from rummy_env.lowlevel import Array
@@ -58,6 +58,7 @@ def _in_batches(rows: Tensor) -> Sequence[Tensor]:
     return rows.tensor_split(-(-len(rows) // BATCH_ROWS) if rows.is_cpu else 1)
 
 
+@built_in
 class NetworkPlayer:
     """A network in training, as a batch agent."""
 

@@ -10,7 +10,8 @@ import numpy as np
 from rummy_agents.training.ppo.features import LIMIT, RULE_BITS, SEAT_FIELDS, SLOTS, Features
 from rummy_env import Status
 from rummy_env.cards import CARD_KINDS
-from rummy_env.lowlevel import Array, Observation, as_observation, compiled, kernel
+from rummy_env.jit import compiled, kernel
+from rummy_env.lowlevel import Array, Observation, as_observation
 from rummy_env.rules import MAX_SEATS
 
 _LIMIT = np.float32(LIMIT)

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rummy_agents.values.neighbours import FACE_VALUES, SAME_RANK, neighbour
+from rummy_agents.values.card_sets import FACE_VALUES, SAME_RANK, neighbour
 from rummy_env import Rules, Status, layout
 from rummy_env.cards import CARD_KINDS, HAND_SIZE
 from rummy_env.lowlevel import Array

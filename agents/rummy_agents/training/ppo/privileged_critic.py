@@ -4,14 +4,13 @@ import numpy as np
 
 from rummy_env import Phase, Status, Tables
 from rummy_env.cards import PRINTED_JOKER
+from rummy_env.jit import compiled, kernel
 from rummy_env.lowlevel import (
     Array,
     Observation,
     Solver,
     Table,
     as_observation,
-    compiled,
-    kernel,
     load_hand,
     new_solver,
     points_after,

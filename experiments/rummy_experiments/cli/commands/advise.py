@@ -24,8 +24,7 @@ from rummy_experiments.cli.output import stdout_for_data
 
 if TYPE_CHECKING:
     from rummy_experiments.advice.adviser import Adviser
-    from rummy_experiments.advice.fast import FastAdviser
-    from rummy_experiments.advice.logs import Log
+    from rummy_experiments.advice.decision_log import Log
 
 MOST_ROWS_IN_JSON = 100_000
 
@@ -73,9 +72,6 @@ def command(
     fast: Annotated[
         bool, typer.Option("--fast", help="Ask the values of moves instead of playing on.")
     ] = False,
-    model: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="With --fast: a study's fitted.json.")
-    ] = None,
     agent: Annotated[str, typer.Option(help="Who plays your hand on.")] = "expert",
     opponents: Annotated[str, typer.Option(help="Who plays the other seats.")] = "expert",
     objective: Annotated[
@@ -96,8 +92,8 @@ def command(
     from rummy_env.cards import HAND_SIZE
     from rummy_env.files import check_results, plain_values, read_json
     from rummy_env.text import as_cards, make_rules
-    from rummy_experiments.advice import api
-    from rummy_experiments.advice.logs import Log, parse_scores
+    from rummy_experiments.advice import Adviser, advice_text, position_of
+    from rummy_experiments.advice.decision_log import Log, parse_scores
 
     if sum(map(bool, (cards, position, file))) != 1:
         fail("Give one of: your cards with --wild and --open, --position, or --file.")
@@ -115,7 +111,7 @@ def command(
         log = Log(file, fields, defaults, columns or (), words or ())
         from rummy_experiments.runner.job import file_hash
 
-        made_of = [*agent_files(agent, opponents), *filter(None, [model])]
+        made_of = agent_files(agent, opponents)
         check_results([(out, "JSON lines" if log.is_json else "CSV")], [file, rules, *made_of])
         keys = ("agent", "opponents", "objective", "hidden", "precision", "max_playouts", "seed")
         identity = dict(zip(keys, playing, strict=True)) | {
@@ -126,7 +122,7 @@ def command(
             "words": words,
             "files": [file_hash(path) for path in made_of],
         }
-        _audit(log, api.adviser_for(*playing, fast, model), out, identity, as_json)
+        _audit(log, Adviser(*playing, fast), out, identity, as_json)
         return
 
     if position is None:
@@ -139,21 +135,19 @@ def command(
         asked = asked["position"]
     own_rules = game if players or rules or settings else None
     place = seat, turn, dropped, parse_scores(scores), taken
-    source = api.position_of(asked, wild, open_card, own_rules, *place)
-    advice = api.advice_on(source, api.adviser_for(*playing, fast, model))
+    source = position_of(asked, wild, open_card, own_rules, *place)
+    advice = Adviser(*playing, fast).in_full(source)
     if as_json:
         print_json(advice.to_dict())
     else:
-        from rummy_experiments.advice.text import advice_text
-
-        print(advice_text(advice, api.hand_of(source, advice)))
+        print(advice_text(advice))
     if advice.ci95 is not None and advice.ci95 > precision:
         note(f"The interval is still wider than ±{precision:g}: raise --max-playouts.")
 
 
 def _audit(
     log: "Log",
-    adviser: "Adviser | FastAdviser",
+    adviser: "Adviser",
     out: Path | None,
     identity: dict[str, Any],
     as_json: bool,
@@ -163,7 +157,7 @@ def _audit(
 
     from rummy_env.files import printable
     from rummy_experiments.advice import audit
-    from rummy_experiments.advice.logs import Entry
+    from rummy_experiments.advice.decision_log import Entry
     from rummy_experiments.advice.resuming import write_audit
     from rummy_experiments.reporting.wording import house_rules
     from rummy_experiments.sheets.writing import RowWriter

@@ -1,1 +1,0 @@
-"""Beliefs about the cards that a seat cannot see, and sampling from them (determinization)."""

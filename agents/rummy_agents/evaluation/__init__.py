@@ -1,0 +1,33 @@
+"""Where a move is valued: `evaluate` turns positions into one frame with a row for each move.
+
+Advice, audits, reviews and `move_values` are all views of that frame.
+"""
+
+from rummy_agents.evaluation.errors import ERROR_KINDS, Errors, judge_moves
+from rummy_agents.evaluation.frame import OBJECTIVES, MoveRow, by_position, evaluate
+from rummy_agents.evaluation.queries import (
+    MATCH_CHANCE,
+    POINTS,
+    card_beliefs,
+    match_chances,
+    move_values,
+)
+from rummy_agents.values.luck import luck
+from rummy_agents.values.trained_rules import untrained_rules_warning
+
+__all__ = [
+    "ERROR_KINDS",
+    "MATCH_CHANCE",
+    "OBJECTIVES",
+    "POINTS",
+    "Errors",
+    "MoveRow",
+    "by_position",
+    "card_beliefs",
+    "evaluate",
+    "judge_moves",
+    "luck",
+    "match_chances",
+    "move_values",
+    "untrained_rules_warning",
+]

@@ -1,0 +1,158 @@
+"""`evaluate`: what each legal move of each position is worth, by the networks or by roll-outs."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from rummy_agents.rollouts import Rollouts
+from rummy_agents.values.afterstates import PAYOFF, PENALTY, WIN
+from rummy_agents.values.match_equity import payoff_or_equity
+from rummy_agents.values.model import load_no_history_model, load_value_model, without_history
+from rummy_agents.values.moves import AT_RISK, BATCH_SIZE, run_model
+from rummy_env import DECLARE, DROP, TAKE_OPEN
+from rummy_env.actions import ACTION_COUNT
+from rummy_env.cards import CARD_KINDS, NO_CARD
+from rummy_env.checks import one_of
+from rummy_env.lowlevel import Array
+from rummy_env.positions import Position, Positions
+
+OBJECTIVES = ("settlement", "penalty")
+
+
+class MoveRow(NamedTuple):
+    """The frame's columns. Each `ci95` is the half-width of an interval, or NaN without one."""
+
+    position: int  # its place in the batch
+    action: int
+    value: float  # `points` or, in a match, the probability of winning it
+    ci95: float
+    behind: float  # the best move's value, less this one's
+    behind_ci95: float
+    points: float  # the expected payoff of this deal
+    points_ci95: float
+    win_probability: float  # of this deal
+    rollouts: int
+    discard: int  # the card that the move throws or finishes with, or else NO_CARD
+    feed_cost: float  # in points: what that discard costs by helping the next player
+    feed_probability: float  # that it is one of the next player's outs; NaN without a history
+
+
+FRAME = np.dtype(list(MoveRow.__annotations__.items()))
+
+
+class NetworkOutput(NamedTuple):
+    """What the networks say of each position, by action or by card."""
+
+    parts: Array  # (n, 57, AT_RISK + 1), with NaN for an illegal action
+    best_discard: Array  # (n,), now or after taking the open card
+    feed_cost: Array  # (n, 53)
+    feed_probability: Array  # (n, 53)
+
+
+def evaluate(
+    positions: Positions, rollouts: Rollouts | None = None, objective: str = "settlement"
+) -> Array:
+    """A structured array with the columns of `MoveRow`, and a row for each legal move.
+
+    The rows are in the order of the positions, each of which must be a seat's turn. Within a
+    position they are best first. The objective "penalty" leaves out what a winner collects.
+    """
+    counts_winnings = one_of("objective", objective, OBJECTIVES) == "settlement"
+    frame = _ranked(_by_networks(positions, counts_winnings), wins_first=True)
+    if rollouts is None:
+        return frame
+    starts = np.searchsorted(frame["position"], np.arange(len(positions) + 1))
+    for source, start, end in zip(positions.sources, starts[:-1], starts[1:], strict=True):
+        frame[start:end] = _by_rollouts(frame[start:end], source, rollouts, counts_winnings)
+    return frame
+
+
+def by_position(frame: Array) -> Iterator[list[MoveRow]]:
+    """The frame as plain values: for each position, its moves."""
+    for _, moves in groupby(map(MoveRow._make, frame.tolist()), lambda move: move.position):
+        yield list(moves)
+
+
+def run_networks(positions: Positions) -> NetworkOutput:
+    size, has_history = len(positions), positions.has_history
+    output = NetworkOutput(
+        np.empty((size, ACTION_COUNT, AT_RISK + 1), np.float32),
+        np.empty(size, np.int64),
+        *np.empty((2, size, CARD_KINDS), np.float32),
+    )
+    observations, models = positions.observations, [(load_value_model, has_history)]
+    if not has_history.all():
+        observations = np.where(has_history[:, None], observations, without_history(observations))
+        models.append((load_no_history_model, ~has_history))
+    for load_model, is_chosen in models:
+        chosen = np.flatnonzero(is_chosen)
+        for start in range(0, len(chosen), BATCH_SIZE):
+            rows = chosen[start : start + BATCH_SIZE]
+            found = run_model(load_model(), observations[rows])
+            output.parts[rows] = found.parts
+            output.best_discard[rows] = found.afterstates.cards[found.afterstates.best]
+            output.feed_cost[rows] = -found.feeds[..., PAYOFF]
+            output.feed_probability[rows] = found.states["probs"]["danger"][:, :CARD_KINDS]
+    output.feed_probability[~has_history] = np.nan
+    return output
+
+
+def _by_networks(positions: Positions, counts_winnings: bool) -> Array:
+    output = run_networks(positions)
+    at, actions = np.nonzero(~np.isnan(output.parts[..., PAYOFF]))
+    parts, frame = output.parts[at, actions], np.zeros(len(at), FRAME)
+    frame["position"], frame["action"], frame["win_probability"] = at, actions, parts[:, WIN]
+    frame["points"] = parts[:, PAYOFF] if counts_winnings else -parts[:, PENALTY].clip(0)
+    equities = payoff_or_equity(positions.observations, output.parts)[at, actions]
+    frame["value"] = np.where(positions.in_match[at], equities, frame["points"])
+    frame["ci95"] = frame["behind_ci95"] = frame["points_ci95"] = np.nan
+    frame["discard"] = discards = np.select(
+        [actions < CARD_KINDS, np.isin(actions, (TAKE_OPEN, DECLARE))],
+        [actions, output.best_discard[at]],
+        NO_CARD,
+    )
+    is_discard = actions < CARD_KINDS
+    frame["feed_cost"] = np.where(is_discard, output.feed_cost[at, discards].clip(0), np.nan)
+    frame["feed_probability"] = np.where(is_discard, output.feed_probability[at, discards], np.nan)
+    return frame
+
+
+def _ranked(frame: Array, wins_first: bool) -> Array:
+    """Best first, with `behind` filled in. Between equal values, playing on comes before a drop.
+
+    With `wins_first`, a sure win leads, whatever the networks make of playing on instead.
+    """
+    is_no_sure_win = (frame["win_probability"] != 1) | (not wins_first)
+    keys = -frame["points"], frame["action"] == DROP, -frame["value"], is_no_sure_win
+    frame = frame.take(np.lexsort((*keys, frame["position"])))
+    best = np.searchsorted(frame["position"], frame["position"])
+    frame["behind"] = (frame["value"][best] - frame["value"]).clip(0)
+    return frame
+
+
+def _by_rollouts(
+    moves: Array, source: Position, rollouts: Rollouts, counts_winnings: bool
+) -> Array:
+    """One position's rows, with the networks' estimates replaced by the means of roll-outs."""
+    actions, in_match = moves["action"].tolist(), source.rules.match is not None
+    played = [action for action in actions if action != DROP]
+    if in_match and DROP in actions:  # in a single deal, a drop is worth its price exactly
+        played.append(DROP)
+    estimates, moves["rollouts"] = rollouts.compare(source, played, counts_winnings)
+    moves["ci95"] = 0
+    for action, estimate in estimates.items():
+        for column in ("value", "ci95", "points", "points_ci95", "win_probability"):
+            moves[column][actions.index(action)] = getattr(estimate, column)
+    moves["points_ci95"][moves["action"] == DROP] = 0
+    moves = _ranked(moves, wins_first=False)
+    best, *others = moves["action"].tolist()
+
+    def gap_ci95(action: int) -> float:
+        if best in estimates and action in estimates:
+            return estimates[best].gap_ci95 + estimates[action].gap_ci95
+        return estimates[action if best == DROP else best].ci95
+
+    moves["behind_ci95"] = [0.0, *map(gap_ci95, others)]
+    return moves

@@ -1,0 +1,152 @@
+"""Afterstates: the hands of 13 cards that each discard would leave, now or after a draw."""
+
+import math
+
+import numpy as np
+
+from rummy_agents.values.belief_state import TABLE_FEATURES, BeliefState
+from rummy_agents.values.card_sets import cards_in
+from rummy_agents.values.hand_features import HAND_FEATURES, SolvedHand, hold, write_hand
+from rummy_env.cards import HAND_SIZE, NO_CARD
+from rummy_env.jit import compiled, kernel
+from rummy_env.lowlevel import (
+    Array,
+    Solver,
+    Struct,
+    distance_after,
+    load_hand,
+    local_record,
+    lowest_card,
+    new_solver,
+    points_after,
+    slot,
+    solve_outs,
+    solve_points,
+)
+
+MAX_AFTERSTATES = HAND_SIZE + 1
+AFTERSTATE_FEATURES = HAND_FEATURES + TABLE_FEATURES
+# A value has three parts: the payoff, the probability of winning the deal, and the points lost.
+PAYOFF, WIN, PENALTY, PARTS = range(4)
+# The hand network values 13 cards twice: as just left by a discard, and as about to draw.
+KEPT, DRAWING = range(2)
+
+new_solved_hand = local_record(SolvedHand.dtype)
+
+
+class Query(Struct):
+    """The hand of one state, with an `extra` card unless that is -1."""
+
+    state: int = slot(np.int64)
+    extra: int = slot(np.int8)
+    is_taken: bool = slot(np.bool_)  # from the open deck, so it must be kept
+    is_unseen: bool = slot(np.bool_)  # so far, so one copy fewer may come
+
+
+@compiled
+def solve_hand(
+    solver: Solver, hand: Array, extra: int, wild_rank: int, wild: int, of_14: SolvedHand
+) -> None:
+    """Load 14 cards, and note them in `of_14`."""
+    of_14.once = load_hand(solver, hand, extra, wild_rank)
+    of_14.twice, jokers = cards_in(hand, 1), 0
+    if extra != NO_CARD:
+        of_14.twice |= int(hand[extra] > 0) << extra
+        jokers = wild >> extra & 1
+    while wild:
+        jokers += hand[lowest_card(wild)]
+        wild &= wild - 1
+    of_14.jokers = jokers
+
+
+@compiled
+def _banned(state: BeliefState, query: Query) -> int:
+    return int(query.extra if query.is_taken else state.taken_card)
+
+
+@compiled
+def _plausible(solver: Solver, cards: int, wild: int) -> int:
+    """Those that leave the lowest distance, and those that give one up to save points."""
+    best, rest = 1 << 20, cards
+    while rest:
+        card = lowest_card(rest)
+        rest &= rest - 1
+        best = min(best, distance_after(solver, card) << 8 | points_after(solver, card))
+    found = 0
+    while cards:
+        card = lowest_card(cards)
+        cards &= cards - 1
+        behind = distance_after(solver, card) - (best >> 8)
+        saves = points_after(solver, card) <= (best & 0xFF) + 2
+        found |= int(behind == 0 or (behind == 1 and saves and best >> 8 > 0)) << card
+    return found if best >> 8 == 0 else found & ~wild or found
+
+
+@kernel
+def write_afterstates(
+    states: Array,
+    queries: Array,
+    prune: bool,
+    starts: Array,
+    cards: Array,
+    hands_kept: Array,
+    rows: Array,
+) -> int:
+    """A row for each card of each query; with `prune`, for the plausible legal discards."""
+    solver, of_14, row = new_solver(), new_solved_hand(), 0
+    for index in range(len(queries)):
+        query = queries[index]
+        state, extra = states[query.state], int(query.extra)
+        probs, starts[index] = state.probs, row
+        solve_hand(solver, state.hand, extra, state.wild_rank, probs.wild, of_14)
+        of_14.known = state.known | (1 << extra if query.is_taken else 0)
+        wanted, banned = of_14.once, _banned(state, query)
+        wanted &= ~(1 << banned) if prune and banned != NO_CARD else -1
+        solve_outs(solver, wanted)
+        solve_points(solver, wanted, state.two_sequences)
+        wanted = _plausible(solver, wanted, probs.wild) if prune else wanted
+        draw, offer = probs.draw[extra], probs.offer[extra]  # -1 is the padding
+        if query.is_unseen:
+            left = 1 - 1 / max(state.unseen[extra], 1)
+            probs.draw[extra], probs.offer[extra] = draw * left, offer * left
+        while wanted:
+            card = cards[row] = lowest_card(wanted)
+            wanted &= wanted - 1
+            hold(solver, card, of_14, probs.wild, hands_kept[row])
+            write_hand(hands_kept[row], probs, rows[row])
+            for column in range(TABLE_FEATURES):
+                rows[row, HAND_FEATURES + column] = state.table[column]
+            row += 1
+        probs.draw[extra], probs.offer[extra] = draw, offer
+    starts[len(queries)] = row
+    return row
+
+
+@kernel
+def pick_afterstates(
+    states: Array,
+    feeds: Array,
+    queries: Array,
+    starts: Array,
+    cards: Array,
+    hands_kept: Array,
+    estimates: Array,
+    best: Array,
+    values: Array,
+) -> None:
+    """Each query's best row and its value. Where that row is a valid hand, it is declared."""
+    for index in range(len(queries)):
+        at = queries[index].state
+        banned, most = _banned(states[at], queries[index]), -math.inf
+        best[index] = starts[index]
+        for row in range(starts[index], starts[index + 1]):
+            value = estimates[row, KEPT, PAYOFF] + feeds[at, cards[row], PAYOFF]
+            value = math.inf if hands_kept[row].distance == 0 else value
+            if cards[row] != banned and value > most:
+                best[index], most = row, value
+        row = best[index]
+        for part in range(PARTS):
+            values[index, part] = estimates[row, KEPT, part] + feeds[at, cards[row], part]
+        if most == math.inf:
+            values[index, PAYOFF] = states[at].stake
+            values[index, WIN], values[index, PENALTY] = 1, 0

@@ -1,0 +1,225 @@
+"""Reads logged decisions: a CSV file of hands, or JSON lines of positions."""
+
+import functools
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rummy_env import InputError
+from rummy_env.files import (
+    field_name,
+    open_text,
+    parse_json,
+    plain_values,
+    printable,
+    quote,
+    read_json,
+    read_lines,
+)
+from rummy_env.positions import Position, read_position, typed_position
+from rummy_env.rules import MAX_SEATS
+from rummy_env.text import make_rules
+from rummy_experiments.advice.action_words import ActionWords
+from rummy_experiments.sheets.column_report import ColumnReport
+from rummy_experiments.sheets.columns import Columns
+from rummy_experiments.sheets.reading import MAX_ROWS, cell_number, read_rows
+
+MAX_LINE_CHARACTERS = 1_000_000
+_CARDS = ("hand", "wild", "open")
+_NUMBERS = ("players", "seat", "turn", "opponents_dropped")
+_OPTIONAL = ("action", *_NUMBERS, "scores")
+
+
+class Entry(NamedTuple):
+    """One logged decision. It has a `position`, or else an `error`."""
+
+    line: int
+    headings: list[str]
+    values: list[Any]  # as given, one for each heading
+    position: Position | None = None
+    action: str | None = None  # "play" or "drop", if the log says
+    error: str | None = None
+
+
+class Log:
+    """A file of decisions. `report` says what was made of the rows read so far.
+
+    `fields` are the rules as typed, and `defaults` texts for the columns that a row of a hand
+    leaves empty. `columns` and `words` are the texts of `--column` and `--word`.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        fields: Mapping[str, Any],
+        defaults: Mapping[str, str],
+        columns: Iterable[str] = (),
+        words: Iterable[str] = (),
+    ) -> None:
+        self.path, self.rules, self.report = path, make_rules(fields), ColumnReport()
+        self._at_size = functools.cache(lambda players: make_rules(fields, players=players))
+        usual = {"players": self.rules.players, "seat": 0, "turn": 1, "opponents_dropped": 0}
+        self._defaults = {column: str(value) for column, value in usual.items()} | dict(defaults)
+        self._words = ActionWords(words)
+        if path.is_fifo():
+            raise InputError(
+                f"{printable(path)} is a pipe, which cannot be reread. Save it to a file."
+            )
+        with open_text(path) as file:
+            head = file.read(10_000)
+        first = next(filter(None, map(_content, head.splitlines())), "")
+        by_name = path.suffix.lower() in (".json", ".jsonl", ".ndjson")
+        self.is_json = first.startswith("{") or by_name
+        self._whole_json = first == "{" or re.match(r"\[\s*(\{|$)", first) is not None
+        required = [column for column in _CARDS if column not in defaults]
+        optional = [column for column in (*_CARDS, *_OPTIONAL) if column not in required]
+        self._columns = Columns(
+            required, optional + ["position"] * self.is_json, columns, self._fits
+        )
+        self._json_places = functools.lru_cache(maxsize=1024)(self._places_among)
+        self._seats: set[int] = set()
+
+    def __iter__(self) -> Iterator[Entry]:
+        entries = self._json_entries() if self.is_json else self._csv_entries()
+        first = next(entries, None)
+        if first is None:
+            raise InputError(f"{printable(self.path)} holds no decisions.")
+        return chain([first], entries)
+
+    def doubts(self) -> list[str]:
+        """What in the rows read so far suggests that the file means something else."""
+        found = [
+            f"No row has the key {quote(heading)}, which --column names."
+            for column, heading in self._columns.chosen.items()
+            if heading and column not in self.report.used.values()
+        ]
+        if len(self._seats) > 1 and 0 not in self._seats:
+            found.append("No row has seat 0. Seats count from 0, in the order of play.")
+        return found
+
+    def _fits(self, column: str, cell: str) -> bool:
+        try:
+            if column == "action":
+                self._words.meaning(cell)
+            elif column == "scores":
+                return len(parse_scores(cell) or ()) > 1
+            elif column in _NUMBERS:
+                return 0 <= cell_number(column, cell) <= (100 if column == "turn" else MAX_SEATS)
+        except InputError:
+            return False
+        return True
+
+    def _csv_entries(self) -> Iterator[Entry]:
+        for row in read_rows(self.path, self._columns, self.report):
+            entry, cells = Entry(row.line, row.headings, row.texts), row.cells
+            try:
+                if row.fault:
+                    raise InputError(row.fault)
+                yield self._decided(entry, cells.get("action"), cells)
+            except InputError as error:
+                yield entry._replace(error=str(error))
+
+    def _decided(self, entry: Entry, action: Any, cells: Mapping[str, str]) -> Entry:
+        """A row of a hand, with its position and action."""
+        given = {column: text for column, text in cells.items() if text}
+        filled = {column: text for column, text in self._defaults.items() if column not in given}
+        values = filled | given
+        for column in _CARDS:
+            if column not in values:
+                raise InputError(f"The row has no {column}.")
+        players, seat, turn, dropped = (cell_number(column, values[column]) for column in _NUMBERS)
+        self._seats.add(seat if 0 <= seat <= MAX_SEATS else 0)
+        rules, scores = self._at_size(players), parse_scores(values.get("scores"))
+        try:
+            position = typed_position(
+                values["hand"], values["wild"], values["open"], rules, seat, turn, dropped, scores
+            )
+            entry = entry._replace(position=position, action=self._words.read(action, position))
+        except InputError as error:
+            if "players" in filled and (seat >= players or dropped or len(scores or ()) > players):
+                assumed = f"The row gives no players, so {players} is assumed."
+                raise InputError(f"{error} {assumed}") from None
+            raise
+        self.report.assumed.update(f"{column} {text}" for column, text in filled.items())
+        self.report.assumed.update(each.kind for each in position.assumptions if each.kind)
+        return entry
+
+    def _json_entries(self) -> Iterator[Entry]:
+        if self._whole_json:
+            whole = read_json(self.path)
+            for number, given in enumerate(whole if isinstance(whole, list) else [whole], 1):
+                yield self._json_entry(number, given)
+            return
+        for number, line in enumerate(read_lines(self.path, MAX_LINE_CHARACTERS), 1):
+            if number > MAX_ROWS:
+                raise InputError(f"{printable(self.path)} is over {MAX_ROWS:,} lines long.")
+            if not (text := _content(line)):
+                self.report.skipped_lines += bool(line.strip())
+                continue
+            try:
+                yield self._json_entry(number, parse_json(text.rstrip(","), "The line"))
+            except InputError as error:
+                yield Entry(number, ["line", "text"], [number, text], error=str(error))
+
+    def _json_entry(self, line: int, given: Any) -> Entry:
+        if not isinstance(given, dict):
+            error = f"Expected an object, not {quote(given)}."
+            return Entry(line, ["line", "text"], [line, json.dumps(given)], error=error)
+        entry = Entry(line, list(given), list(given.values()))
+        try:
+            places = self._json_places(tuple(key for key in given if given[key] is not None))
+            named = {column: given[key] for column, key in places.items()}
+            if "position" in named:
+                position = self._json_position(named["position"])
+                action = self._words.read(named.get("action"), position)
+                self.report.assumed.update(each.kind for each in position.assumptions if each.kind)
+                return entry._replace(position=position, action=action)
+            if "hand" not in named or not {"events", "turns", "rules"}.isdisjoint(
+                map(field_name, given)
+            ):
+                raise InputError('Put the position under the key "position".')
+            texts = {
+                column: " ".join(map(str, value)) if isinstance(value, list) else str(value)
+                for column, value in named.items()
+            }
+            return self._decided(entry, named.get("action"), texts)
+        except InputError as error:
+            return entry._replace(error=str(error))
+
+    def _places_among(self, keys: tuple[str, ...]) -> dict[str, str]:
+        """The key of each column. Beside a position, only the action is read."""
+        whole = "position" in map(self._columns.column_of, keys)
+        read = [
+            k if not whole or self._columns.column_of(k) in ("position", "action") else ""
+            for k in keys
+        ]
+        places = self._columns.places(read, "The line")
+        self.report.header(keys, places)
+        return {column: keys[at] for column, at in places.items()}
+
+    def _json_position(self, given: Any) -> Position:
+        given = parse_json(given, "The position") if isinstance(given, str) else given
+        try:
+            return read_position(given, self.rules)
+        except InputError:  # perhaps only its keys or numbers are spelled another way
+            return read_position(plain_values(given), self.rules)
+
+
+def _content(line: str) -> str:
+    text = line.replace("\ufeff", "").strip().strip("\x1a\x1e")
+    return "" if text.startswith(("#", "//", "```")) else text
+
+
+def parse_scores(text: str | None) -> list[float] | None:
+    """A standing, as in `40 85` or `40,85`."""
+    if not text:
+        return None
+    try:
+        return [float(word) for word in re.split(r"[\s,;/|:]+", text.strip("[]() '"))]
+    except ValueError:
+        raise InputError(
+            f"Scores are numbers in turn order, as in 40,85, not {quote(text)}."
+        ) from None

@@ -1,0 +1,175 @@
+"""The positions that checked deals went through: to judge, to learn from, and to show."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rummy_env import layout
+from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, FORFEIT, TAKE_OPEN
+from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD, RANK_OBJECTS
+from rummy_env.engine.events import CODES, Event
+from rummy_env.engine.logged_moves import END, SKIPPED, open_tables, write_positions
+from rummy_env.engine.rule_set import rule_set
+from rummy_env.engine.standing import Standing, write_sheet
+from rummy_env.engine.state import Table
+from rummy_env.engine.status import DealResult, Phase, Status
+from rummy_env.jit import Array
+from rummy_env.logs.deals import LoggedDeal, Move
+from rummy_env.observation.snapshot import Snapshot
+from rummy_env.rules import Rules
+from rummy_env.tables import Tables
+from rummy_env.view import cards_of
+
+_ACTIONS = {"draw": DRAW_CLOSED, "take": TAKE_OPEN, "drop": DROP, "forfeit": FORFEIT}
+_ACTIONS |= dict.fromkeys(("declare", "wrong_declaration"), DECLARE)
+_EXITS = ("drop", "forfeit", "wrong_declaration")
+_CARDS_GAINED = {"draw": 1, "take": 1, "discard": -1, "declare": -1}
+_rule_set = functools.lru_cache(64)(rule_set)
+
+
+def code_of(move: Move) -> int:
+    if move.kind == "skip":
+        return SKIPPED
+    has_card = move.card != NO_CARD and move.kind in ("draw", "take", "discard")
+    return CODES[move.kind, move.card if has_card else None]
+
+
+def opened(openings: Sequence[tuple[Rules, Standing | None, int, int, int]]) -> Array:
+    """Tables without hands, from rules, standing, cut card, open card and first seat."""
+    tables = np.zeros(len(openings), Table.dtype)
+    public, (rules, standings, *cards) = tables["public"], zip(*openings, strict=True)
+    public["rules"] = list(map(_rule_set, rules))
+    public["cut_card"], public["first_open"], public["first_seat"] = cards
+    for row, standing in enumerate(standings):
+        if standing is not None:
+            write_sheet(public["sheet"][row : row + 1], standing)
+    open_tables(tables)
+    return tables
+
+
+def _positions(deals: Sequence[LoggedDeal]) -> tuple[Array, Array]:
+    """The table before each move and at each deal's end, and whether the mover's hand is known."""
+    openings = opened(
+        [(d.rules, d.standing, d.cut_card, d.first_open, d.first_seat) for d in deals]
+    )
+    moves, hands = [], openings["hands"]
+    for row, deal in enumerate(deals):
+        for seat, hand in enumerate(deal.hands):
+            hands[row, seat] = np.bincount(np.array(hand, int), minlength=CARD_KINDS)
+        moves += [(move.seat, code_of(move), move.card) for move in deal.moves]
+        moves.append((0, END, NO_CARD))
+    tables, is_known = np.empty(len(moves), Table.dtype), np.empty(len(moves), bool)
+    write_positions(openings, np.array(moves, np.int64), tables, is_known)
+    return tables, is_known
+
+
+class Decisions(NamedTuple):
+    """Each move but the missed turns, with a row in every array."""
+
+    deals: Sequence[LoggedDeal]
+    deal: Array  # its place among those
+    move: Array  # its place in that deal's moves
+    seat: Array
+    action: Array  # or FORFEIT
+    card: Array  # drawn, taken, discarded or put in the finish slot
+    is_known: Array  # the player's whole hand is
+    in_turn: Array
+    is_chosen: Array  # by the player, and not by the server on a timeout
+    price: Array  # what leaving the deal by this move costs, or -1 if it does not leave
+    tables: Array  # before the move. A hand holds only its known cards
+
+    def observe(
+        self, rows: Array, hints: bool = False, history: int = 0, seats: Array | None = None
+    ) -> tuple[Array, Array]:
+        """What the players saw, and their masks. Their hands must be known.
+
+        One who leaves out of turn sees the table as on turn, with no open card to take.
+        """
+        records, rules = self.tables.take(rows), [self.deals[at].rules for at in self.deal[rows]]
+        public, early = records["public"], ~self.in_turn[rows]
+        public["to_move"][early], public["phase"][early] = self.seat[rows][early], Phase.DRAW
+        public["taken_card"][early] = NO_CARD
+        turn = Tables._of(records, rules, hints=hints, history=history, auto_deal=False).observe(
+            None, seats
+        )
+        layout.spec(hints, history).fields(turn.observation)["can_take"][early] = 0
+        return turn.observation, turn.action_mask
+
+
+def decisions_of(deals: Sequence[LoggedDeal]) -> Decisions:
+    """For one deal or more."""
+    tables, is_known = _positions(deals)
+    found, start = [], 0
+    for number, deal in enumerate(deals):
+        for at, (_, seat, kind, card, by_server) in enumerate(deal.moves):
+            if kind not in ("skip", "reshuffle"):
+                price = deal.results[seat].ours if kind in _EXITS else -1
+                action = _ACTIONS.get(kind, card)
+                found.append((start + at, number, at, seat, action, card, by_server, price))
+        start += len(deal.moves) + 1
+    rows, deal_at, move_at, seats, actions, cards, by_server, prices = np.array(found).T.copy()
+    in_turn = tables["public"]["to_move"][rows] == seats
+    columns = deal_at, move_at, seats, actions, cards, is_known[rows], in_turn, by_server == 0
+    return Decisions(deals, *columns, prices, tables.take(rows))
+
+
+def snapshots_of(deal: LoggedDeal) -> Iterator[Snapshot]:
+    """The table as dealt and after each move, with NO_CARD for the cards that are unknown."""
+    seats, events = slice(deal.rules.players), list[Event]()
+    sizes = [HAND_SIZE if seat in deal.seats else 0 for seat in range(deal.rules.players)]
+    finish_card, reshuffles = None, 0
+    for table, move in zip(_positions([deal])[0], (None, *deal.moves), strict=True):
+        public = table["public"]
+        if move is not None and move.kind != "reshuffle":
+            card = None if move.card == NO_CARD else move.card
+            events.append(Event(move.seat, move.kind, card))
+            sizes[move.seat] += _CARDS_GAINED.get(move.kind, 0)
+            finish_card = card if move.kind == "declare" else None
+        if public["reshuffles"] > reshuffles:
+            events.append(Event(int(public["to_move"]), "reshuffle"))
+            reshuffles += 1
+        is_over = public["phase"] == Phase.OVER
+        hands = [cards_of(hand) for hand in table["hands"][seats]]
+        if is_over:  # a hand that was shown may be known only now
+            hands = [
+                max(*both, key=len)
+                for both in zip(hands, (e.hand for e in deal.results), strict=True)
+            ]
+        result = _result(deal, finish_card) if is_over else None
+        yield Snapshot(
+            rules=deal.rules,
+            standing=deal.standing,
+            hands=tuple((*h, *[NO_CARD] * (n - len(h))) for h, n in zip(hands, sizes, strict=True)),
+            closed_deck=(NO_CARD,) * int(public["closed_size"]),
+            open_deck=tuple(public["open_deck"][: public["open_size"]].tolist()),
+            cut_card=deal.cut_card,
+            wild_rank=RANK_OBJECTS[public["wild_rank"]],
+            first_seat=deal.first_seat,
+            to_move=None if is_over else int(public["to_move"]),
+            phase=Phase(public["phase"]),
+            taken_card=None if public["taken_card"] == NO_CARD else int(public["taken_card"]),
+            status=tuple(map(Status, public["status"][seats].tolist())),
+            turns=tuple(public["turns"][seats].tolist()),
+            points=result.points if result else tuple(public["penalties"][seats].tolist()),
+            events=tuple(events),
+            finish_card=finish_card,
+            result=result,
+        )
+
+
+def _result(deal: LoggedDeal, finish_card: int | None) -> DealResult:
+    """An unknown score is NaN."""
+    unknown = float("nan")
+    points = tuple(unknown if end.points is None else end.points for end in deal.results)
+    return DealResult(
+        ending=deal.ending,
+        winners=tuple(seat for seat, end in enumerate(deal.results) if end.won),
+        points=points,  # type: ignore[arg-type]
+        payoffs=tuple(unknown if payoff is None else payoff for payoff in deal.payoffs),
+        status=tuple(end.status for end in deal.results),
+        turns=tuple(end.turns for end in deal.results),
+        finish_card=finish_card,
+        scores=deal.scores_after,
+    )
