@@ -35,7 +35,7 @@ lint: install
 	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 	$(BIN)/mypy scripts
-	MYPYPATH=experiments/recipes $(BIN)/mypy --explicit-package-bases experiments/recipes/value_training
+	$(BIN)/mypy experiments/recipes/value_training
 
 # Trains the value networks again. The same command resumes.
 values: install

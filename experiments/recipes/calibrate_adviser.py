@@ -15,7 +15,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from rummy_agents import Agent, Seating, load
-from rummy_agents.drop.study_rules import fitted_model
+from rummy_agents.drop.named_rules import fitted_model
 from rummy_agents.frozen.drop_network import PAYOFF, estimates
 from rummy_agents.rollouts.playing import play_positions
 from rummy_env import DROP, Rules, Status, Tables, format_cards, layout

@@ -9,8 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from rummy_experiments.drop_studies import tables as report
-from rummy_experiments.drop_studies.card import tables as card
+from rummy_experiments.drop_studies import tables as card
 from rummy_experiments.drop_studies.estimates import Finding, among
 from rummy_experiments.reporting.tables import Table, markdown_table, tabulate
 from rummy_experiments.reporting.wording import measured
@@ -32,7 +31,10 @@ def shifts(found: Finding) -> Table:
         if row["scenario"] not in ("main", "stronger"):
             name = card.setting(found, row["scenario"])
             points = (row["first"], row["middle"])
-            cells = [f"{'≤' * (p['best'] == p['least_seen'])}{round(p['best']):+d}" for p in points]
+            cells = [
+                f"{round(p['best']):+d}{' or less' if p['best'] == p['least_seen'] else ''}"
+                for p in points
+            ]
             rows.setdefault(name, {"If": name})[f"{row['players']} players"] = " / ".join(cells)
     return tabulate(rows.values())
 
@@ -72,8 +74,8 @@ def tables(found: Finding) -> dict[str, Table]:
         "seats": card.costs(found, True),
         "checked": card.checked_limits(found),
         "sensitivity": card.sensitivity(found),
-        "policies": report.policies(found, "settlement"),
-        "folklore": report.folklore(found, True),
+        "policies": card.policies(found, "settlement"),
+        "folklore": card.folklore(found, True),
         "tournaments": tournaments(),
     }
 

@@ -5,6 +5,7 @@ a list of objects is written as `standings[].agent`. Never write that file from 
 """
 
 import json
+import re
 import shlex
 from pathlib import Path
 
@@ -13,6 +14,10 @@ import pytest
 from support.games import rummy
 
 RELEASED = json.loads((Path(__file__).parent / "json-keys.json").read_text())
+# CHANGELOG.md lists these: the findings by distance went with the rules `distance` and `short`.
+REMOVED = {
+    "drop-study": ("distance_rule", "short_rule", "thresholds", "pool", "pool_decks", "seats")
+}
 SLOW_COMMANDS = ("advise", "drop-study", "exploit", "review", "score", "tournament", "train")
 
 
@@ -41,4 +46,6 @@ def printed_keys(command):
     ],
 )
 def test_a_command_keeps_its_json_keys(command, samples):
-    assert sorted(set(RELEASED[command]) - printed_keys(command)) == []
+    removed = REMOVED.get(command.split()[0], ())
+    kept = {key for key in RELEASED[command] if re.split(r"\W", key)[0] not in removed}
+    assert sorted(kept - printed_keys(command)) == []

@@ -23,7 +23,7 @@ GAMES = [
     Rules(players=4, match="deals3", jokers_per_deck=0),
 ]
 NAMES = ["random", "minscore", "mindist", "expert", "search-v0:rollouts=8", "search", "ppo"]
-NAMES += [f"mindist:drop={rule}" for rule in ("thumb", "expert", "distance", "short", "fitted")]
+NAMES += [f"mindist:drop={rule}" for rule in ("thumb", "expert", "card", "fitted")]
 
 
 @kernel

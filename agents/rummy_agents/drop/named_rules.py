@@ -3,9 +3,9 @@
 import functools
 from pathlib import Path
 
+from rummy_agents import weights
 from rummy_agents.agent import DropRule, never
 from rummy_agents.drop import card
-from rummy_agents.drop.study_rules import distance, fitted, short
 from rummy_agents.frozen.drop_network import read_model
 from rummy_agents.frozen.expert import expert_drops
 from rummy_env import InputError
@@ -25,12 +25,21 @@ def thumb(observation: Array) -> Array:
     return drops
 
 
+@functools.cache
+def fitted_model() -> Array:
+    """What playing on is worth, as a drop study among `expert-v0` players fitted it."""
+    return read_model(weights.FOLDER / "drop-fitted-v0.json")
+
+
+def fitted(observation: Array) -> Array:
+    """Drop where the study's model values playing on below the price."""
+    return expert_drops(observation, fitted_model())
+
+
 RULES: dict[str, DropRule] = {
     "never": never,
     "thumb": thumb,
     "expert": expert_drops,
-    "distance": distance,
-    "short": short,
     "fitted": fitted,
     "card": card.card,
 }

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from experiments.recipes.value_training.targets import play_drops, write_truths
 from rummy_agents.values.afterstates import DRAWING, KEPT, MAX_AFTERSTATES, PARTS, PAYOFF
 from rummy_agents.values.belief_state import TAKEABLE
 from rummy_agents.values.card_sets import FACE
@@ -30,6 +29,7 @@ from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, Rules, Tables, Turn
 from rummy_env.cards import CARD_KINDS, NO_CARD, PRINTED_JOKER
 from rummy_env.lowlevel import Array, records_of
 from rummy_env.rules import MAX_SEATS
+from value_training.targets import play_drops, write_truths
 
 Examples = dict[
     str, list[Array]

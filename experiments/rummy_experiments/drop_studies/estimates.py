@@ -1,19 +1,20 @@
-"""Means, heat-map cells and thresholds, each with its 95% interval."""
+"""Means and the best limits for a card, each with its 95% interval."""
 
 import math
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from rummy_agents.stats import mean_interval
 from rummy_env.lowlevel import Array
 
 Finding = dict[str, Any]
-FARTHEST = 6  # this distance stands for all greater ones too
 FEWEST_IN_CELL = 30
+_FEWEST_COUNTS, _FEWEST_AT_AN_END = 6, 5
+REACH = 9  # counts on each side of the crossing that the curve is fitted to
 RESAMPLES = 400
+UNKNOWN: Finding = dict.fromkeys(("best", "low", "high", "least_seen", "most_seen"))
 
 
 def among(rows: Iterable[Finding], **equal: Any) -> list[Finding]:
@@ -25,68 +26,56 @@ def plain(value: float, digits: int = 3) -> float | None:
     return round(float(value), digits) + 0.0 if math.isfinite(value) else None
 
 
-def mean(totals: Array, jump: float, counts: Array | None = None) -> Finding:
-    """The mean of independent values, or the ratio of totals to counts of independent groups."""
-    value, half_width = mean_interval(totals, jump, 1.0 if counts is None else counts)
-    return with_interval(value, half_width)
-
-
-def with_interval(value: float, half_width: float) -> Finding:
-    """An estimate for a JSON file. Rounding never makes it look exact."""
+def mean(values: Array, largest_swing: float) -> Finding:
+    """The mean of independent values and its interval. Rounding never makes it look exact."""
+    value, half_width = mean_interval(values, largest_swing)
     shown = max(half_width, 0.001) if half_width > 0 else half_width
     return {"mean": plain(value), "ci95": plain(shown)}
 
 
-def cells(decisions: pl.DataFrame, row: pl.Expr, jump: float) -> list[Finding]:
-    """The mean of `value` by `row` and distance. A deal's decisions count as one observation."""
-    by_deal = decisions.group_by(
-        row.alias("row"), pl.col("distance").clip(1, FARTHEST), "deal", maintain_order=True
-    ).agg(pl.col("value").sum(), pl.len(), pl.col("price").first())
-    return [
-        {
-            "row": name,
-            "distance": distance,
-            **mean(group["value"].to_numpy(), jump, group["len"].to_numpy()),
-            "decisions": int(group["len"].sum()),
-            "deals": len(group),
-            "price": group["price"][0],
-        }
-        for (name, distance), group in sorted(
-            by_deal.partition_by("row", "distance", as_dict=True).items()
-        )
-    ]
-
-
-def crossing(distances: Array, margins: Array) -> Array:
-    """For each row of margins over dropping: the distance at which they first fall below 0.
-
-    It is interpolated. Infinity means never, and minus infinity at every distance.
-    """
-    below = margins < 0
+def _crossing(points: Array, curves: Array) -> Array:
+    """Where each curve first falls below 0, interpolated. Infinity means that it never does."""
+    below = curves < 0
     at = below.argmax(axis=-1)
-    after = np.take_along_axis(margins, at[..., None], -1)[..., 0]
-    before = np.take_along_axis(margins, at[..., None] - 1, -1)[..., 0]
+    after = np.take_along_axis(curves, at[..., None], -1)[..., 0]
+    before = np.take_along_axis(curves, at[..., None] - 1, -1)[..., 0]
     with np.errstate(divide="ignore", invalid="ignore"):
-        between = distances[at] + (distances[at] - distances[at - 1]) * after / (before - after)
+        between = points[at] + (points[at] - points[at - 1]) * after / (before - after)
     return np.where(below.any(axis=-1), np.where(at > 0, between, -np.inf), np.inf)
 
 
-def threshold(distances: Array, margins: Array, half_widths: Array) -> Finding:
-    """A break-even distance. Outside `seen`, the distances, it is "always" or "never" (drop)."""
-    shape = (RESAMPLES, len(distances))
-    resampled = np.random.default_rng(0).normal(margins, half_widths / 1.96, shape)
-    low, high = np.quantile(crossing(distances, resampled), (0.025, 0.975), method="nearest")
-    words = {-math.inf: "always", math.inf: "never"}
-    values = {"distance": crossing(distances, margins), "low": low, "high": high}
-    found = {name: words.get(float(at), plain(float(at), 2)) for name, at in values.items()}
-    return found | {"seen": [int(distances[0]), int(distances[-1])]}
+def best_limit(counts: Array, gains: Array) -> Finding:
+    """From independent decisions: the `best` limit, which is not rounded, and its interval.
+
+    One count has too few hands to go by, so a parabola is fitted round the crossing. A figure
+    at `least_seen` or `most_seen` may lie anywhere beyond it. With too few hands, all are None.
+    """
+    values, sizes = np.unique(counts, return_counts=True)
+    usual = values[sizes >= _FEWEST_AT_AN_END]
+    if len(counts) < 2 * FEWEST_IN_CELL or len(usual) < _FEWEST_COUNTS:
+        return UNKNOWN
+    saved = -np.cumsum(np.bincount(np.searchsorted(values, counts), gains))
+    centre = values[saved.argmax()] if saved.max() > 0 else values[0]
+    for _ in range(2):
+        grid = np.sort(usual[np.argsort(abs(usual - centre), kind="stable")[: 2 * REACH + 1]])
+        near = (counts >= grid[0]) & (counts <= grid[-1])
+        curves = (
+            _parabolas(counts[near] - grid.mean(), gains[near]) @ np.vander(grid - grid.mean(), 3).T
+        )
+        # From the top down, since hopeless hands all lose alike and their curve is flat.
+        limits = 0.5 - _crossing(-grid[::-1].astype(float), curves[:, ::-1])
+        centre = np.clip(limits[0], grid[0], grid[-1])
+    low, high = np.quantile(limits[1:], (0.025, 0.975), method="nearest")
+    ends = int(grid[0]), int(grid[-1]) + 1
+    found = [plain(each, 1) for each in np.clip([limits[0], low, high], *ends)]
+    return dict(zip(UNKNOWN, (*found, *ends), strict=True))
 
 
-def break_even(decisions: pl.DataFrame, jump: float) -> Finding | None:
-    """The distance at which playing on is worth the price. None if there are too few hands."""
-    found = [c for c in cells(decisions, pl.lit(0), jump) if c["deals"] >= FEWEST_IN_CELL]
-    if len(found) < 2:
-        return None
-    distances = np.array([cell["distance"] for cell in found])
-    margins = np.array([cell["mean"] + cell["price"] for cell in found])
-    return threshold(distances, margins, np.array([cell["ci95"] for cell in found]))
+def _parabolas(x: Array, y: Array) -> Array:
+    """The least-squares coefficients, then draws from their sandwich covariance."""
+    inputs = np.vander(x, 3)
+    solve = np.linalg.pinv(inputs)
+    fitted = solve @ y
+    spread = solve * (y - inputs @ fitted) / (1 - np.einsum("ij,ji->i", inputs, solve))
+    draws = np.random.default_rng(0).multivariate_normal(fitted, spread @ spread.T, RESAMPLES)
+    return np.vstack([fitted, draws])

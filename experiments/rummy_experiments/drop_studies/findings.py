@@ -5,27 +5,17 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
+from rummy_agents.drop.card import LATE_TURN, NEVER, Card, Shift
+from rummy_agents.drop.counting import held_counts
+from rummy_env import Rules
 from rummy_env.lowlevel import Array
-from rummy_experiments.drop_studies.estimates import Finding, break_even, cells, mean
-from rummy_experiments.drop_studies.fitting import model_drops
+from rummy_experiments.drop_studies.card_fitting import EARLY_TURN, by_card, counted, hands_of
+from rummy_experiments.drop_studies.estimates import Finding, best_limit, mean
 from rummy_experiments.drop_studies.forks import Forks
+from rummy_experiments.drop_studies.model import model_drops
 
-LAST_TURN = 7  # stands for all later ones too
 _FIRST = pl.col("turn") == 1
-_JOKERS = pl.col("jokers").clip(0, 2).replace_strict({0: "0", 1: "1", 2: "2+"})
-_PURE = pl.when("pure").then(pl.lit("pure sequence")).otherwise(pl.lit("no pure sequence"))
-_TURN = pl.col("turn").clip(1, LAST_TURN).cast(pl.String).replace(str(LAST_TURN), f"{LAST_TURN}+")
-_HAND = pl.format("{}, jokers: {}", _PURE, _JOKERS)
 
-# By name: which decisions a heat map holds, and what its rows are. Its columns are distances.
-MAPS = {
-    "first": (_FIRST, pl.lit("all")),
-    "first_by_hand": (_FIRST, _HAND),
-    "first_by_seat": (_FIRST, pl.format("seat {}", "place")),
-    "middle": (~_FIRST, pl.lit("all")),
-    "middle_by_hand": (~_FIRST, _HAND),
-    "middle_by_turn": (~_FIRST, pl.format("{}, turn {}", _PURE, _TURN)),
-}
 
 _NO_PURE, _NO_JOKER = ~pl.col("pure"), pl.col("jokers") == 0
 FOLKLORE = {
@@ -39,59 +29,6 @@ FOLKLORE = {
 }
 
 
-def jump(forks: Forks) -> float:
-    """How far one deal can lie from the rest: a win in place of the worst loss."""
-    return 2 * float(forks.deals["max_points"].to_numpy().max(initial=1))
-
-
-def valued(forks: Forks, model: Array, objective: str) -> pl.DataFrame:
-    """Every decision, with the `value` of playing on and of dropping later by the model."""
-    drops = model_drops(model, forks)
-    return forks.decisions.select(
-        "deal", "turn", "place", "distance", "jokers", "pure", "price"
-    ).with_columns(value=forks.playing_on(drops, objective), drops=drops & forks.reached(drops))
-
-
-def heat_maps(forks: Forks, model: Array, objective: str) -> list[Finding]:
-    decisions = valued(forks, model, objective)
-    return [
-        {"map": name, **cell}
-        for name, (which, row) in MAPS.items()
-        for cell in cells(decisions.filter(which), row, jump(forks))
-    ]
-
-
-def thresholds(forks: Forks, model: Array, objective: str) -> Finding:
-    """Where dropping starts to pay, and how often the model drops."""
-    decisions, far = valued(forks, model, objective), jump(forks)
-    first, middle = decisions.filter(_FIRST), decisions.filter(~_FIRST)
-    dropped_later = np.isin(forks.deals["deal"], middle.filter("drops")["deal"])
-    return {
-        "deals": len(forks.deals),
-        "first": break_even(first, far),
-        "first_no_pure": break_even(first.filter(_NO_PURE), far),
-        "first_pure": break_even(first.filter("pure"), far),
-        "middle_no_pure": break_even(middle.filter(_NO_PURE), far),
-        "first_drop_rate": mean(first["drops"].to_numpy(), 1),
-        "middle_drop_rate": mean(dropped_later, 1),
-        "result": mean(forks.results(model_drops(model, forks), objective), far),
-    }
-
-
-def folklore(forks: Forks, model: Array) -> list[Finding]:
-    """The hands that the common advice speaks of, in all seats and counting the open card."""
-    decisions, far = valued(forks, model, "settlement"), jump(forks)
-    return [
-        {"hands": name} | gain(decisions.filter(which), far) for name, which in FOLKLORE.items()
-    ]
-
-
-def gain(hands: pl.DataFrame, far: float) -> Finding:
-    """What playing on gains over dropping, from valued decisions, no two of one deal."""
-    margin = mean((hands["value"] + hands["price"]).to_numpy(), far)
-    return {"decisions": len(hands), "margin": margin}
-
-
 def policy_scores(forks: Forks, policies: Mapping[str, Array], objective: str) -> list[Finding]:
     """Each policy's points per deal, and what it gives up against the best on the same deals."""
     results = {name: forks.results(drops, objective) for name, drops in policies.items()}
@@ -99,9 +36,9 @@ def policy_scores(forks: Forks, policies: Mapping[str, Array], objective: str) -
     return [
         {
             "policy": name,
-            "result": mean(result, jump(forks)),
+            "result": mean(result, forks.largest_swing),
             "best": name == best,
-            "given_up": mean(results[best] - result, jump(forks) * (name != best)),
+            "given_up": mean(results[best] - result, 0 if name == best else forks.largest_swing),
             "drop_rate": round(len(np.unique(forks.deal_of[policies[name]])) / len(result), 4),
         }
         for name, result in results.items()
@@ -111,9 +48,164 @@ def policy_scores(forks: Forks, policies: Mapping[str, Array], objective: str) -
 def comparison(forks: Forks, new: Array, old: Array) -> Finding:
     """What one model gains over another, and the share of deals in which they part."""
     drops = [model_drops(model, forks) for model in (new, old)]
-    results = [forks.results(each, "settlement") for each in drops]
+    results = [forks.results(each) for each in drops]
     parted = (drops[0] != drops[1]) & forks.reached(drops[0] | drops[1])
     return {
-        "gain": mean(results[0] - results[1], jump(forks)),
+        "gain": mean(results[0] - results[1], forks.largest_swing),
         "differ_rate": round(float(parted.sum()) / len(forks.deals), 4),
     }
+
+
+def folklore(forks: Forks, model: Array, players: int) -> list[Finding]:
+    """What playing on gains with the hands that the common advice speaks of.
+
+    Each kind of hand is measured with the open card and without. `place` None pools the seats.
+    """
+    gains = forks.playing_on(model_drops(model, forks)) + forks["price"]
+    with_open_card = forks.decisions.with_columns(gain=gains).filter(pl.col("turn") <= 3)
+    found = []
+    for open_card, decisions in ((False, _as_held(with_open_card)), (True, with_open_card)):
+        for name, which in FOLKLORE.items():
+            hands = decisions.filter(which)
+            for place in (*range(players), None):
+                seated = hands if place is None else hands.filter(place=place)
+                margin = mean(seated["gain"].to_numpy(), forks.largest_swing)
+                key = {"hands": name, "open_card": open_card, "place": place}
+                found.append(key | {"decisions": len(seated), "margin": margin})
+    return found
+
+
+def _as_held(decisions: pl.DataFrame) -> pl.DataFrame:
+    """With `pure` and `jokers` of the hand without the open card, as a player sees it."""
+    cuts = decisions["cut_card"].to_numpy()
+    held = held_counts(hands_of(decisions), cuts, np.zeros_like(cuts))
+    return decisions.with_columns(pure=held.pure_sequences > 0, jokers=held.jokers)
+
+
+def _lines(rows: pl.DataFrame, players: int) -> list[tuple[Finding, pl.DataFrame]]:
+    """The decisions that test each limit, no two of one deal."""
+    keys = [(1, place) for place in range(players)] + [(EARLY_TURN, None), (LATE_TURN, None)]
+    lines = [
+        (
+            {"turn": turn, "place": place},
+            rows.filter(turn=turn, **({} if place is None else {"place": place})),
+        )
+        for turn, place in keys
+    ]
+    return [(key, some) for key, some in lines if len(some)]
+
+
+def limits(rows: pl.DataFrame, players: int) -> list[Finding]:
+    """Each limit of the card, beside the one that these deals show."""
+    return [
+        key
+        | {"limit": some["limit"][0], "hands": len(some)}
+        | best_limit(some["count"].to_numpy(), some["gain"].to_numpy())
+        for key, some in _lines(rows, players)
+    ]
+
+
+def gains(rows: pl.DataFrame, players: int, swing: float) -> list[Finding]:
+    return [
+        key | {"count": count, "hands": len(cell), "gain": mean(cell["gain"].to_numpy(), swing)}
+        for key, some in _lines(rows, players)
+        for (count,), cell in sorted(some.partition_by("count", as_dict=True).items())
+    ]
+
+
+def costs(forks: Forks, policies: Mapping[str, Array], players: int) -> list[Finding]:
+    """The card beside the best policy and the common advice. `place` None is every deal."""
+    results = {name: forks.results(drops) for name, drops in policies.items()}
+    best = max(results, key=lambda name: results[name].mean())
+    drops, first, swing = policies["card"], forks["turn"] == 1, forks.largest_swing
+    own, at_once = results["card"], forks.results(drops & first)
+    taken = drops & forks.reached(drops)
+    rates = {
+        name: np.isin(np.arange(len(own)), forks.deal_of[taken & which])
+        for name, which in (("first_drop_rate", first), ("middle_drop_rate", ~first))
+    }
+    gaps = {
+        "behind_best": results[best] - own,
+        "ahead_of_thumb": own - results["thumb"],
+        "ahead_of_never": own - results["never"],
+        "from_middle_drops": own - at_once,
+    }
+    seats: dict[int | None, Array] = {None: np.arange(len(own))}
+    seats |= {place: np.unique(forks.deal_of[forks["place"] == place]) for place in range(players)}
+    return [
+        {"place": place, "best": best, "deals": len(deals)}
+        | {name: mean(values[deals], swing) for name, values in gaps.items()}
+        | {name: mean(values[deals], 1) for name, values in rates.items()}
+        for place, deals in seats.items()
+        if len(deals)
+    ]
+
+
+def _shift(rows: pl.DataFrame) -> Finding:
+    """How much higher than the card's the limits should be."""
+    rows = rows.filter(pl.col("limit") != NEVER)
+    return best_limit((rows["count"] - rows["limit"]).to_numpy(), rows["gain"].to_numpy())
+
+
+def _shifts(forks: Forks, rows: pl.DataFrame) -> Finding:
+    """The middle limits are moved first, since playing on is worth what follows it."""
+    for _ in range(3):
+        middle = _shift(rows.filter(turn=EARLY_TURN))
+        drops = _moved(rows, {"first": middle, "middle": middle})
+        rows = rows.with_columns(gain=forks.playing_on(drops) + forks["price"])
+    return {"first": _shift(rows.filter(turn=1)), "middle": middle}
+
+
+def _moved(rows: pl.DataFrame, shifts: Finding) -> Array:
+    first, middle = (round(shifts[drop]["best"] or 0) for drop in ("first", "middle"))
+    limits = rows["limit"].to_numpy() + np.where(rows["turn"] == 1, first, middle)
+    drops: Array = rows["count"].to_numpy() < limits
+    return drops
+
+
+def sensitivity(forks: Forks, card: Card) -> Finding:
+    """How swing the limits move, and what the card gains as it is and once they have."""
+
+    def gain(some: Forks, drops: Array) -> Array:
+        gains: Array = some.results(drops) - some.endings("settlement")
+        return gains
+
+    rows, halves = by_card(forks, card), [(half, by_card(half, card)) for half in forks.halves()]
+    # Each half is scored with the shifts that the other gave.
+    moved = [
+        gain(half, _moved(own, _shifts(*other)))
+        for (half, own), other in zip(halves, halves[::-1], strict=True)
+    ]
+    return {
+        "deals": len(forks.deals),
+        **_shifts(forks, rows),
+        "ahead_of_never": mean(gain(forks, rows["drops_card"].to_numpy()), forks.largest_swing),
+        "moved_ahead_of_never": mean(np.concatenate(moved), forks.largest_swing),
+    }
+
+
+def standings(played: pl.DataFrame, card: Card) -> list[Finding]:
+    """The shift of the first limits at each standing, by the chance of the match."""
+    rows = counted(played, card).with_columns(
+        gain=pl.col("chance_playing") - pl.col("chance_dropping")
+    )
+    names = ("match", "players", "own_score", "opponent_score")
+    return [
+        dict(zip(names, key, strict=True)) | {"hands": len(some), **_shift(some)}
+        for key, some in rows.partition_by(names, as_dict=True).items()
+    ]
+
+
+def pool_shifts(found: list[Finding]) -> tuple[Shift, ...]:
+    """Rounded for the card. A standing with too few hands is left to its neighbours."""
+    return tuple(
+        Shift(
+            Rules(match=row["match"]).pool_limit or 0,
+            row["players"],
+            row["own_score"],
+            row["opponent_score"],
+            round(row["best"]),
+        )
+        for row in found
+        if row["best"] is not None
+    )

@@ -1,4 +1,8 @@
-"""Stored decisions, and what any way of dropping would have made of them."""
+"""Stored chances to drop, and the result that any way of dropping would have had.
+
+The studied player never drops, so a deal holds both branches of each of its forks: the price of
+the drop, and the way in which the deal ended.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,9 +10,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from rummy_agents.drop.study_rules import Measures
 from rummy_env.lowlevel import Array
 
+# "settlement" counts what the winner collects too, and "penalty" only the player's own points.
 OBJECTIVES = ("settlement", "penalty")
 
 
@@ -36,28 +40,17 @@ class Forks:
         """Each decision's row in `deals`."""
         return np.searchsorted(self.deals["deal"].to_numpy(), self["deal"])
 
-    @cached_property
-    def measures(self) -> Measures:
-        return Measures(
-            self["distance"],
-            self["pure"],
-            self["jokers"],
-            self["turn"] == 1,
-            self["opponents_in"],
-            self.by_decision("players"),
-        )
-
     def by_decision(self, column: str) -> Array:
         """A column of `deals`, repeated for each decision."""
         return self.deals[column].to_numpy()[self.deal_of]
 
-    def endings(self, objective: str) -> Array:
+    def endings(self, objective: str = "settlement") -> Array:
         """By deal: the result of never dropping. Higher is better."""
         if objective == "settlement":
             return self.deals["payoff"].to_numpy().astype(np.float64)
         return -self.deals["points"].to_numpy().astype(np.float64)
 
-    def results(self, drops: Array, objective: str) -> Array:
+    def results(self, drops: Array, objective: str = "settlement") -> Array:
         """By deal: the result of dropping at the first of `drops`."""
         results = self.endings(objective)
         taken = drops & self.reached(drops)
@@ -78,7 +71,12 @@ class Forks:
         same_deal = np.append(self.deal_of, -1)[following] == self.deal_of
         return np.where(same_deal, np.append(self["price"], 0)[following], np.nan)
 
-    def playing_on(self, drops: Array, objective: str) -> Array:
+    def playing_on(self, drops: Array, objective: str = "settlement") -> Array:
         """By decision: the result of playing on, with the right to drop later."""
         prices = self.later_prices(drops)
         return np.where(np.isnan(prices), self.endings(objective)[self.deal_of], -prices)
+
+    @property
+    def largest_swing(self) -> float:
+        """How far one deal can lie from the rest: a win in place of the worst loss."""
+        return 2 * float(self.deals["max_points"].to_numpy().max(initial=1))

@@ -14,7 +14,6 @@ from rummy_experiments.runner import Entrant, Format, enter
 FORMAT = Format("rummy-drop-study", 1)
 DEALS, QUICK_DEALS, FEWEST_DEALS = 50_000, 3_000, 100
 PRICES = ((10, 30), (20, 40), (25, 50))
-POOL_ZONES = 5  # in Pool 101 at 20 a drop: four drops left, three, and so on
 
 # Indexes into `Plan.entrants`. The rules to score follow.
 AGENT, OPPONENTS, WEAKER, STRONGER, THUMB = range(5)
@@ -32,6 +31,10 @@ class Scenario:
     standing: tuple[int, int] | None = None  # the player's score, and each opponent's
     judged: bool = False  # whether the rules to score are asked at each decision
     opponents: int = OPPONENTS
+
+    @property
+    def prices(self) -> dict[str, int | None]:
+        return {"first_drop": self.rules.first_drop, "middle_drop": self.rules.middle_drop}
 
 
 @dataclass(frozen=True)
@@ -60,12 +63,6 @@ class Plan:
             for pair in PRICES
         ]
         return {f"prices {price_text(prices)}": prices for prices in changes if prices != own}
-
-    @property
-    def zone_scores(self) -> list[int]:
-        """The middle of each zone of a pool's scores."""
-        width = (Rules(match=self.pool).pool_limit or 0) // POOL_ZONES
-        return [width * zone + width // 2 for zone in range(POOL_ZONES)]
 
     def identity(self) -> dict[str, Any]:
         return {
@@ -115,13 +112,6 @@ class Plan:
             for players in self.ends
         ]
 
-    def of_pool(self) -> list[Scenario]:
-        rules = self.at(2, match=self.pool)
-        return [
-            Scenario("pool", rules, self.deals // 12, standing=(own, other))
-            for own, other in itertools.product(self.zone_scores, repeat=2)
-        ]
-
     def of_round(self, number: int) -> list[Scenario]:
         drop = "model" if number else "never"
         return [
@@ -163,7 +153,7 @@ class Plan:
 
 
 def _standings(rules: Rules) -> list[tuple[int, int]]:
-    """The player has from one first drop left to the most; the others none, two or the most."""
+    """Pairs of scores: the player has one or more drops left, and the others none, two or all."""
     limit, price = rules.pool_limit or 0, rules.first_drop or 0
     most = (limit - 1 - price // 2) // price if price else 0
     if most < 1:

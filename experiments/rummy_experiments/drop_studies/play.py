@@ -1,8 +1,8 @@
 """Plays one block of a study.
 
 Seat 0 never drops, and every decision in which it could is recorded. Nobody can react to a drop
-before it is made, so the deal holds both branches of every fork: a rule's result is the price at
-the first decision where it drops, or else the way the deal ended.
+before it is made, so a rule's result is the price at the first decision where it drops, or else
+the way in which the deal ended.
 """
 
 import functools
@@ -14,13 +14,14 @@ import polars as pl
 
 from rummy_agents import Agent, Seating
 from rummy_agents.agent import never
-from rummy_agents.drop.study_rules import measures
 from rummy_agents.frozen.drop_network import estimates, make_model
 from rummy_agents.frozen.expert import expert_drops
+from rummy_agents.rollouts import Hidden
+from rummy_agents.rollouts.playing import BY_STANDING, play_positions
 from rummy_env import DROP, Status, Tables, Turn, layout
 from rummy_env.cards import CARD_KINDS, HAND_SIZE
-from rummy_env.lowlevel import Array
-from rummy_experiments.drop_studies.plan import AGENT, STRONGER, THUMB, Scenario
+from rummy_env.lowlevel import Array, records_of
+from rummy_experiments.drop_studies.plan import AGENT, OPPONENTS, STRONGER, THUMB, Scenario
 from rummy_experiments.runner import Block, Entrant, guard, load_agents
 
 BLOCK_DEALS = 2_500
@@ -54,7 +55,7 @@ class StudyJob:
     def play(self, block: Block) -> dict[str, pl.DataFrame]:
         scenario, ids = self.deals_of(block)
         tables = Tables(len(ids), scenario.rules, block.seed, auto_deal=False)
-        turn = tables.reset(ids, standing=scenario.standing)
+        turn = tables.reset(ids)
         seating, judges = self._seat(tables, scenario, block)
 
         outcomes = turn.outcome.copy()
@@ -93,7 +94,7 @@ class StudyJob:
         players = scenario.rules.players
         model = make_model(self.weights) if self.weights else None
         by_model = functools.partial(expert_drops, model=model)
-        # Judges draw on their own chance, so that scoring a rule changes no deal.
+        # Judges have their own generator, so that scoring a rule changes no deal.
         playing_rng, judging_rng = block.rng.spawn(2)
 
         def judge(judging: list[Agent], index: int) -> Seating:
@@ -101,10 +102,6 @@ class StudyJob:
             return Seating(tables, judging, [index] * players, judging_rng, guard=watched)
 
         judges = {n: judge(agents, at) for n, at in self._judges(agents).items() if scenario.judged}
-        if scenario.standing is not None:
-            fitted = replace(agents[THUMB], drop_rule=by_model)
-            judges["fitted"] = judge([*agents[:THUMB], fitted, *agents[THUMB + 1 :]], THUMB)
-
         seated = list(agents)
         player, others = agents[scenario.player], scenario.opponents
         seated[scenario.player] = replace(player, drop_rule=never, drop_function=None)
@@ -117,7 +114,11 @@ class StudyJob:
 
 
 def described(observations: Array) -> dict[str, Array]:
-    seen, hand = layout.fields(observations), measures(observations)
+    """The columns of `decisions.parquet`. Distance, jokers and pure count the open card."""
+    seen = layout.fields(observations)
+    can_take = seen["can_take"] != 0
+    open_joker = seen["jokers"][np.arange(len(seen)), seen["open_card"]] != 0
+    nearest = np.minimum(seen["distance"], seen["take_distance"])
     cards = np.tile(np.arange(CARD_KINDS, dtype=np.int8), len(seen)).repeat(seen["hand"].ravel())
     small = {
         "turn": seen["turns"][:, 0] + 1,
@@ -125,11 +126,11 @@ def described(observations: Array) -> dict[str, Array]:
         "opponents_in": (seen["status"] == Status.PLAYING).sum(axis=1) - 1,
         "cut_card": seen["cut_card"],
         "open_card": seen["open_card"],
-        "distance": hand.distance,
-        "jokers": hand.jokers,
+        "distance": np.where(can_take, nearest, seen["distance"]),
+        "jokers": seen["joker_count"] + (can_take & open_joker),
     }
     return {name: values.astype(np.int8) for name, values in small.items()} | {
-        "pure": hand.pure,
+        "pure": (seen["pure"] == 1) | (seen["take_pure"] == 1),
         "hand": cards.reshape(-1, HAND_SIZE),
         "hand_points": np.minimum(seen["points"], seen["max_points"]),
         "price": seen["drop_price"].copy(),
@@ -138,14 +139,67 @@ def described(observations: Array) -> dict[str, Array]:
 
 
 def _deals(scenario: Scenario, ids: Array, outcomes: Array) -> pl.DataFrame:
-    own, other = scenario.standing or (None, None)
     return pl.DataFrame({"deal": ids}).with_columns(
         scenario=pl.lit(scenario.name),
         players=pl.lit(scenario.rules.players, pl.Int8),
         max_points=pl.lit(scenario.rules.max_points, pl.Int16),
-        own_score=pl.lit(own, pl.Int16),
-        opponent_score=pl.lit(other, pl.Int16),
         payoff=outcomes["payoff"][:, 0].copy(),
         points=outcomes["points"][:, 0].copy(),
         won=outcomes["won"][:, 0].copy(),
     )
+
+
+class StandingsJob(StudyJob):
+    """Plays both branches of first drops in a pool, at a set standing.
+
+    A drop at a larger table changes who wins the deal, so it cannot be read off the deal played
+    on. Each branch ends with the deal, and `match_chances` values the standing that it leaves.
+    """
+
+    tables = ("standings",)
+
+    def play(self, block: Block) -> dict[str, pl.DataFrame]:
+        scenario, ids = self.deals_of(block)
+        assert scenario.standing is not None
+        rules, (own, other) = scenario.rules, scenario.standing
+        tables = Tables(len(ids), rules, block.seed, auto_deal=False)
+        turn = tables.reset(ids, standing=[own, *[other] * (rules.players - 1)])
+        agents = load_agents(self.entrants, block)
+        watched = guard(self.entrants, agents, block)
+        lineup = np.array([AGENT, *[OPPONENTS] * (rules.players - 1)])
+        asked = np.zeros(len(ids), bool)
+
+        def at_first_turn(rows: Array, turn: Turn, _: Array | None) -> Array:
+            asked[rows] = (turn.seat == 0) & ~turn.deal_done
+            stops: Array = asked[rows] | turn.deal_done
+            return stops
+
+        Seating(tables, agents, lineup, block.rng, guard=watched).play_until(at_first_turn, turn)
+        rows, chances = np.flatnonzero(asked), [np.zeros(0)] * 2
+        if len(rows):
+            records = records_of(tables, rows)
+            seed = np.random.SeedSequence(block.rng.integers(2**63))
+            branches = play_positions(
+                records,
+                rules,
+                (None, DROP),
+                agents,
+                lineup,
+                Hidden.TRUE,
+                seed,
+                1,
+                BY_STANDING,
+                watched,
+            )
+            chances = [branch.match_won for branch in branches]
+        decisions = pl.DataFrame({"deal": ids[rows], **described(tables.observe(rows).observation)})
+        return {
+            "standings": decisions.drop("features").with_columns(
+                match=pl.lit(scenario.name),
+                players=pl.lit(rules.players, pl.Int8),
+                own_score=pl.lit(own, pl.Int16),
+                opponent_score=pl.lit(other, pl.Int16),
+                chance_playing=chances[0],
+                chance_dropping=chances[1],
+            )
+        }

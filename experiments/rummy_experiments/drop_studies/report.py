@@ -1,78 +1,114 @@
-"""The HTML report, with its heat maps."""
+"""A study's page and picture, and the numbers behind them as flat Parquet files."""
 
 import base64
+import io
+import math
+import textwrap
 from pathlib import Path
+from typing import Any
 
-from rummy_experiments.drop_studies import tables, wording
-from rummy_experiments.drop_studies.card import tables as card_tables
-from rummy_experiments.drop_studies.estimates import FARTHEST, FEWEST_IN_CELL, Finding, among
-from rummy_experiments.drop_studies.forks import OBJECTIVES
+import numpy as np
+import polars as pl
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+
+from rummy_agents.drop.card import NEVER
+from rummy_env import InputError
+from rummy_env.files import atomic_path, printable, read_json, write_atomic
+from rummy_experiments.drop_studies import tables
+from rummy_experiments.drop_studies.estimates import FEWEST_IN_CELL, Finding, among
+from rummy_experiments.drop_studies.plan import AGENT, FORMAT, OPPONENTS
 from rummy_experiments.reporting.pages import render_page
-from rummy_experiments.reporting.plots import HeatCell, Plot, interval_plot, side_of
-from rummy_experiments.reporting.wording import UNKNOWN, measured
+from rummy_experiments.runner import read_manifest
 
-FULL_COLOUR = 40  # points from the price
-DISTANCE_NAMES = ["0–1", *map(str, range(2, FARTHEST)), f"{FARTHEST}+"]
-_OVERVIEWS = {
-    "first": "First drop, by table size (seats and hands pooled)",
-    "middle": "Middle drop, by table size (seats and hands pooled)",
-}
-_DETAILS = {
-    "first_by_hand": "First drop, by pure sequence and jokers (seats pooled)",
-    "first_by_seat": "First drop, by seat (0 moves first; hands pooled)",
-    "middle_by_hand": "Middle drop, by pure sequence and jokers (seats and turns pooled)",
-    "middle_by_turn": "Middle drop, by turn (seats and jokers pooled)",
-}
-
-HeatMap = dict[str, list[HeatCell | None]]  # by row, a cell for each distance
+FINDINGS, REPORT, PICTURE = "findings.json", "report.html", "card.png"
+_COLOURS = LinearSegmentedColormap.from_list("drop", ["#e08a4c", "#f6f4ee", "#5ba3d4"])
+_FULL_COLOUR = 40  # points gained or lost
+_BEYOND = 6  # counts shown on each side of the limits
+_WORDS = {"never": math.inf, "always": -math.inf}  # in stored studies' break-even distances
 
 
-def report_page(found: Finding, cells: list[Finding], card_picture: bytes | None) -> str:
-    by_size = [cell | {"row": f"{cell['players']} players"} for cell in cells]
-    return render_page(
-        Path(__file__).with_name("templates") / "study.html",
-        found=found,
-        tables=tables,
-        wording=wording,
-        card=card_tables,
-        card_picture=card_picture and base64.b64encode(card_picture).decode(),
-        distances=DISTANCE_NAMES,
-        fewest=FEWEST_IN_CELL,
-        plots={players: _policies_plot(found, players) for players in wording.end_sizes(found)},
-        objectives=OBJECTIVES,
-        overviews=lambda **which: _heat_maps(_OVERVIEWS, among(by_size, **which)),
-        details=lambda **which: _heat_maps(_DETAILS, among(cells, **which)),
+def write_report(folder: Path) -> Finding:
+    """Write the report, the picture and their data from a finished study. Returns its findings."""
+    read_manifest(folder, FORMAT)
+    found: Finding = read_json(folder / FINDINGS)
+    picture = io.BytesIO()
+    try:
+        if "card" in found:
+            draw_card(found).savefig(picture, format="png", metadata={"Software": None})
+        page = render_page(
+            Path(__file__).with_name("study.html"),
+            found=found,
+            tables=tables,
+            picture=base64.b64encode(picture.getvalue()).decode(),
+        )
+    except (LookupError, TypeError) as error:
+        raise InputError(f"The study in {folder} is damaged: {error!r:.200}") from error
+    # The page of a study with tables by distance shows more than a new one would.
+    if "thresholds" not in found or not (folder / REPORT).exists():
+        write_atomic(folder / REPORT, page)
+    if "card" in found:
+        write_atomic(folder / PICTURE, picture.getvalue())
+    write_figure_data(folder, found)
+    return found
+
+
+def draw_card(found: Finding) -> Figure:
+    lines = sorted(found["card_limits"], key=lambda line: (line["turn"] > 1, line["players"]))
+    cells = [cell for cell in found["card_gains"] if cell["hands"] >= FEWEST_IN_CELL]
+    limits = [line["limit"] for line in lines if line["limit"] != NEVER] or [_BEYOND]
+    least = max(min(limits) - _BEYOND, min((cell["count"] for cell in cells), default=0))
+    counts = range(min(least, *limits), max(limits) + _BEYOND)
+    gains, names = np.full((len(lines), len(counts)), np.nan), []
+    figure = Figure((11, 1.8 + 0.25 * len(lines)), dpi=100, layout="constrained")
+    axes = figure.subplots()
+    for at, line in enumerate(lines):
+        key = {name: line[name] for name in ("players", "turn", "place")}
+        when = f"{tables.seat(line['place'])} seat" if line["turn"] == 1 else f"turn {line['turn']}"
+        names.append(f"{line['players']} players, {when}")
+        for cell in (cell for cell in among(cells, **key) if cell["count"] in counts):
+            column, gain = cell["count"] - counts.start, cell["gain"]
+            gains[at, column], is_clear = gain["mean"], abs(gain["mean"]) > gain["ci95"]
+            text = f"{gain['mean']:+z.0f}".replace("-", "−")
+            colour = "black" if is_clear else "grey"
+            axes.text(column, at, text, ha="center", va="center", size=8, color=colour)
+        if line["limit"] != NEVER:
+            axes.vlines(line["limit"] - counts.start - 0.5, at - 0.5, at + 0.5, "black", lw=2.5)
+    axes.imshow(gains, _COLOURS, vmin=-_FULL_COLOUR, vmax=_FULL_COLOUR, aspect="auto")
+    axes.set_xticks(range(len(counts)), map(str, counts))
+    axes.set_yticks(range(len(names)), names)
+    axes.set_xlabel("the hand's count")
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    figure.suptitle(
+        "Points gained by playing on instead of dropping. The card drops left of the bar."
     )
+    note = (
+        f"Seats are for a first drop, and turns for a middle drop in any seat. A grey figure's 95% "
+        f"interval covers 0. Cells with under {FEWEST_IN_CELL} hands are blank."
+    )
+    players = f"{tables.label(found, AGENT):.40} against {tables.label(found, OPPONENTS):.40}"
+    text = printable(f"{note} {players}. Rules: {tables.rule_list(found)}.")
+    figure.supxlabel(textwrap.fill(text, 175), size=8, parse_math=False)
+    return figure
 
 
-def _policies_plot(found: Finding, players: int) -> Plot:
-    rows = among(found["policies"], objective="settlement", players=players)
-    items = [(r["policy"], r["given_up"]["mean"], r["given_up"]["ci95"], r["best"]) for r in rows]
-    items.sort(key=lambda item: item[1])
-    return interval_plot(items, 0, ".2f", f"points per deal given up, {players} players")
+def write_figure_data(folder: Path, found: Finding) -> None:
+    for name, rows in found.items():
+        if name != Path(name).stem or name in ("agents", "against"):
+            continue
+        if rows and isinstance(rows, list) and isinstance(rows[0], dict):
+            frame = pl.DataFrame([_flat(row) for row in rows], infer_schema_length=None)
+            with atomic_path(folder / "figures" / f"{name}.parquet") as temporary:
+                frame.write_parquet(temporary)
 
 
-def _heat_maps(titles: dict[str, str], cells: list[Finding]) -> dict[str, HeatMap]:
-    """By title, those that have any cells."""
-    maps: dict[str, HeatMap] = {}
-    for name, title in titles.items():
-        for cell in among(cells, map=name):
-            row = maps.setdefault(title, {}).setdefault(cell["row"], [None] * FARTHEST)
-            row[cell["distance"] - 1] = _shown(cell)
-    return maps
-
-
-def gain(cell: Finding) -> float:
-    """What playing on gains over dropping. A cell's `mean` is not net of the price."""
-    return float(cell["mean"] + cell["price"])
-
-
-def side(cell: Finding) -> str:
-    """Whether playing on is clearly ahead of dropping, clearly behind, level, or too rare."""
-    return "unmet" if cell["deals"] < FEWEST_IN_CELL else side_of(gain(cell), cell["ci95"])
-
-
-def _shown(cell: Finding) -> HeatCell:
-    text = UNKNOWN if side(cell) == "unmet" else measured(gain(cell), cell["ci95"], "+.1f")
-    colour = min(abs(gain(cell)) / FULL_COLOUR, 1)
-    return HeatCell(text, f"{cell['decisions']:,}", side(cell), round(0.14 + 0.4 * colour, 2))
+def _flat(row: Finding, prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in row.items():
+        if isinstance(value, dict):
+            flat |= _flat(value, f"{prefix}{key}_")
+        else:
+            is_word = prefix and isinstance(value, str)
+            flat[prefix + key] = _WORDS.get(value, value) if is_word else value
+    return flat

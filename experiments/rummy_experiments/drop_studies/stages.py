@@ -10,11 +10,10 @@ import polars as pl
 from rummy_agents.frozen.drop_network import read_model, write_model
 from rummy_env.files import atomic_path
 from rummy_env.lowlevel import Array
-from rummy_experiments.drop_studies.fitting import fit_model, model_drops
 from rummy_experiments.drop_studies.forks import OBJECTIVES, Forks
+from rummy_experiments.drop_studies.model import fit_model, model_drops
 from rummy_experiments.drop_studies.plan import FORMAT, Plan, Scenario
-from rummy_experiments.drop_studies.play import TABLES, StudyJob
-from rummy_experiments.drop_studies.standings import StandingsJob
+from rummy_experiments.drop_studies.play import TABLES, StandingsJob, StudyJob
 from rummy_experiments.runner import Entrant, RunFolder, run_blocks
 
 Progress = Callable[[str, int, int], None]  # the stage, its blocks played, and all its blocks
@@ -35,21 +34,28 @@ class Stages:
     def folder(self) -> Path:
         return self.home.path
 
+    @property
+    def _number(self) -> int:
+        """It decides a stage's deal ids. 1 is left out, as stored studies expect."""
+        if self.kept and self.plan.rules.first_drop is not None:
+            return len(self.kept) + 1
+        return len(self.kept)
+
     def play(self, name: str, scenarios: Sequence[Scenario], model: Array | None = None) -> Forks:
         """Play or resume the next stage. Call `keep` before the one after it."""
         names = () if model is None else model.dtype.names or ()
         weights = {n: model[n][0].tolist() for n in names} if model is not None else None
-        job = StudyJob(self._entrants(scenarios), len(self.kept), tuple(scenarios), weights)
+        job = StudyJob(self._entrants(scenarios), self._number, tuple(scenarios), weights)
         return Forks(*self._run(name, job))
 
     def play_standings(self, scenarios: Sequence[Scenario]) -> pl.DataFrame:
         """Play or resume the last stage."""
-        job = StandingsJob(self.plan.entrants, len(self.kept), tuple(scenarios), None)
+        job = StandingsJob(self.plan.entrants, self._number, tuple(scenarios), None)
         return self._run("standings", job)[0]
 
     def _entrants(self, scenarios: Sequence[Scenario]) -> tuple[Entrant, ...]:
         further = any(each.opponents >= len(self.plan.entrants) for each in scenarios)
-        return self.plan.entrants + self.plan.against * further
+        return self.plan.entrants + self.plan.against if further else self.plan.entrants
 
     def _run(self, name: str, job: StudyJob) -> list[pl.DataFrame]:
         digest = hashlib.sha256(repr(job.weights).encode()).hexdigest()
@@ -75,22 +81,18 @@ class Stages:
             )
             return [pl.read_parquet(folder.table(table), glob=False) for table in job.tables]
 
-    def fit(self, file: str, forks: Forks, objective: str, start: Array | None = None) -> Array:
+    def fit(self, file: str, forks: Forks, start: Array | None = None) -> Array:
         """A model as its file holds it. A resumed study goes on with the one that it had."""
         path = self.folder / file
         if not path.is_file():
-            write_model(path, fit_model(forks, objective, self.plan.seed, start))
+            write_model(path, fit_model(forks, self.plan.seed, start))
         return read_model(path)
 
-    def keep(self, name: str, forks: Forks, models: dict[str, Array]) -> None:
+    def keep(self, name: str, forks: Forks, model: Array) -> None:
         """Add a stage to the data set, with what playing on brought under each objective."""
-        columns: dict[str, Array] = {}
-        for objective in OBJECTIVES:
-            drops = model_drops(models[objective], forks)
-            if objective == "settlement":
-                drops = forks["drops_fitted"] if "drops_fitted" in forks.decisions else drops
-                columns |= {"drops_fitted": drops, "reached": forks.reached(drops)}
-            columns[f"play_{objective}"] = forks.playing_on(drops, objective)
+        drops = model_drops(model, forks)
+        columns = {"drops_fitted": drops, "reached": forks.reached(drops)}
+        columns |= {f"play_{each}": forks.playing_on(drops, each) for each in OBJECTIVES}
         deals = forks.deals.select(pl.lit(name).alias("stage"), pl.all())
         labels = deals.select("stage", "scenario", "players")[forks.deal_of]
         decisions = labels.hstack(forks.decisions.drop("features")).with_columns(**columns)

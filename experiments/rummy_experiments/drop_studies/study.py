@@ -1,49 +1,59 @@
 """The study from start to finish: play a stage, fit or measure, and go on to the next."""
 
 import json
-from dataclasses import asdict, replace
+import os
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
-import polars as pl
 
 from rummy_env.files import atomic_path, write_atomic
 from rummy_env.lowlevel import Array
-from rummy_experiments.drop_studies import findings, rule_file, seats
-from rummy_experiments.drop_studies.card import findings as of_card
-from rummy_experiments.drop_studies.card.fitting import by_card, fit_card
-from rummy_experiments.drop_studies.estimates import Finding
-from rummy_experiments.drop_studies.fitting import fit_distance, fit_short, model_drops, predicted
-from rummy_experiments.drop_studies.forks import Forks
-from rummy_experiments.drop_studies.plan import AGENT, STRONGER, THUMB, Plan
-from rummy_experiments.drop_studies.pool import pool_thresholds
-from rummy_experiments.drop_studies.stages import WORK, Stages
+from rummy_env.text import RulesLike
+from rummy_experiments.drop_studies import findings
+from rummy_experiments.drop_studies.card_fitting import by_card, fit_card
+from rummy_experiments.drop_studies.estimates import Finding, among
+from rummy_experiments.drop_studies.forks import OBJECTIVES, Forks
+from rummy_experiments.drop_studies.model import model_drops, predicted
+from rummy_experiments.drop_studies.plan import (
+    AGENT,
+    DEALS,
+    FORMAT,
+    STRONGER,
+    THUMB,
+    Plan,
+    Scenario,
+    make_plan,
+)
+from rummy_experiments.drop_studies.report import FINDINGS, write_report
+from rummy_experiments.drop_studies.stages import WORK, Progress, Stages
+from rummy_experiments.runner import RunFolder
+from rummy_experiments.runner.entrants import as_begun
 
-MODEL_FILES = {"settlement": "fitted.json", "penalty": "fitted-penalty.json"}
-RULE_FILE, CARD_FILE, STANDINGS = "rules.py", "card.json", "standings.parquet"
+MODEL_FILE, CARD_FILE, STANDINGS = "fitted.json", "card.json", "standings.parquet"
 _LISTS = (
-    *("thresholds", "policies", "folklore", "folklore_by_seat", "seats"),
+    *("policies", "folklore", "folklore_by_seat"),
     *("card_limits", "card_costs", "card_gains", "card_sensitivity", "card_pools"),
 )
 SETTLED_GAIN = 0.5  # points per deal: a new answer that surely gains less than this is no news
 
-Models = dict[str, Array]
-
 
 class Study:
-    """`run` fills `found`, the findings, and `cells`, the heat maps."""
+    """`run` fills `found`, the findings."""
 
     def __init__(self, stages: Stages) -> None:
         self.stages, self.plan = stages, stages.plan
         self.found: Finding = {name: [] for name in _LISTS}
-        self.cells: list[Finding] = []
 
     def run(self) -> None:
         self._fit()
-        self._pool()
         self._rounds()
         self._test()
-        self._other_players()
-        self._other_opponents()
+        self._vary("players", self.plan.of_players())
+        self._vary("opponents", self.plan.of_opponents())
         self.stages.write_data_set()
         self._standings()
         self.found["card"] = self.card.to_dict()
@@ -51,84 +61,55 @@ class Study:
 
     def _fit(self) -> None:
         forks = self.stages.play("fit", self.plan.to_fit())
-        model = self.stages.fit(MODEL_FILES["settlement"], forks, "settlement")
-        penalty = self.stages.fit(MODEL_FILES["penalty"], forks, "penalty")
-        self.models: Models = {"settlement": model, "penalty": penalty}
-        self.stages.keep("fit", forks, self.models)
-        gains = predicted(model, forks) + forks["price"]
+        self.model = self.stages.fit(MODEL_FILE, forks)
+        self.stages.keep("fit", forks, self.model)
+        gains = predicted(self.model, forks) + forks["price"]
         valued = forks.decisions.drop("features").with_columns(gain=gains)
         main = Forks(forks.deals, valued).where(scenario="main")
         self.card = fit_card(main, main["gain"], self.plan.sizes)
-        self.distance, self.short = fit_distance(main), fit_short(main)
-        write_atomic(self.stages.folder / RULE_FILE, rule_file.source(self.distance, self.short))
-        self.found["distance_rule"] = asdict(self.distance)
-        self.found["short_rule"] = asdict(self.short) | {"words": rule_file.in_words(self.short)}
 
     def _test(self) -> None:
         scenarios = self.plan.to_test()
         played = self.stages.play("test", scenarios)
-        self.stages.keep("test", played, self.models)
+        self.stages.keep("test", played, self.model)
         for scenario in scenarios:
             players = scenario.rules.players
             forks = played.where(scenario=scenario.name, players=players)
-            policies = self._policies(forks) if scenario.judged else {}
-            for objective, model in self.models.items():
-                self._add_thresholds(scenario.name, forks, model, objective)
-                if scenario.judged:
-                    key = {"objective": objective, "players": players}
-                    self.cells += [key | c for c in findings.heat_maps(forks, model, objective)]
-                    scores = findings.policy_scores(forks, policies, objective)
-                    self.found["policies"] += [key | score for score in scores]
             if scenario.judged:
-                self._add_advice(forks, players, policies)
+                self._measure(forks, players)
             if players in self.plan.ends:
                 self._add_sensitivity(scenario.name, forks)
 
-    def _add_advice(self, forks: Forks, players: int, policies: dict[str, Array]) -> None:
-        model, counted = self.models["settlement"], by_card(forks, self.card)
-        for name, rows in {
-            "folklore": findings.folklore(forks, model),
-            "folklore_by_seat": seats.folklore_by_seat(forks, model, players),
-            "seats": seats.rules_by_seat(forks, model, policies["short"], players),
-            "card_limits": of_card.limits(counted, players),
-            "card_costs": of_card.costs(forks, policies, players),
-            "card_gains": of_card.gains(counted, players, findings.jump(forks)),
-        }.items():
-            self.found[name] += [{"players": players} | row for row in rows]
-
-    def _policies(self, forks: Forks) -> dict[str, Array]:
+    def _measure(self, forks: Forks, players: int) -> None:
+        counted = by_card(forks, self.card)
         policies = {
             "never": np.zeros(len(forks.decisions), bool),
             "thumb": forks["drops_thumb"],
-            "card": by_card(forks, self.card)["drops_card"].to_numpy(),
-            "distance": self.distance.drops(forks.measures),
-            "short": self.short.drops(forks.measures),
-            "fitted": model_drops(self.models["settlement"], forks),
-            "fitted for penalty points": model_drops(self.models["penalty"], forks),
+            "card": counted["drops_card"].to_numpy(),
+            "fitted": model_drops(self.model, forks),
         }
         for column, name in _judges(self.plan).items():
             if column in forks.decisions:
                 policies[name] = forks[column]
-        return policies
+        folklore = findings.folklore(forks, self.model, players)
+        for name, rows in {
+            "policies": [
+                {"objective": objective} | row
+                for objective in OBJECTIVES
+                for row in findings.policy_scores(forks, policies, objective)
+            ],
+            "folklore": among(folklore, open_card=True, place=None),
+            "folklore_by_seat": folklore,
+            "card_limits": findings.limits(counted, players),
+            "card_costs": findings.costs(forks, policies, players),
+            "card_gains": findings.gains(counted, players, forks.largest_swing),
+        }.items():
+            self.found[name] += [{"players": players} | row for row in rows]
 
-    def _other_players(self) -> None:
-        """Does a model fitted to the weaker or the stronger player do better for them?"""
-        played = self.stages.play("players", self.plan.of_players())
-        model = self.models["settlement"]
-        self.stages.keep("players", played, self.models)
-        for name in ("weaker", "stronger"):
-            to_fit, to_test = played.where(scenario=name).halves()
-            own = self.stages.fit(f"{WORK}/{name}.json", to_fit, "settlement", model)
-            for players in self.plan.ends:
-                refit = findings.comparison(to_test.where(players=players), own, model)
-                forks = played.where(scenario=name, players=players)
-                self._add_thresholds(name, forks, model, "settlement", refit=refit)
-                self._add_sensitivity(name, forks)
-
-    def _other_opponents(self) -> None:
-        scenarios = self.plan.of_opponents()
-        played = self.stages.play("opponents", scenarios)
-        self.stages.keep("opponents", played, self.models)
+    def _vary(self, stage: str, scenarios: list[Scenario]) -> None:
+        """Measure how far the card's limits move with another player, or other opponents."""
+        played = self.stages.play(stage, scenarios)
+        self.stages.keep(stage, played, self.model)
         for each in scenarios:
             forks = played.where(scenario=each.name, players=each.rules.players)
             self._add_sensitivity(each.name, forks)
@@ -138,28 +119,14 @@ class Study:
             played = self.stages.play_standings(scenarios)
             with atomic_path(self.stages.folder / STANDINGS) as temporary:
                 played.write_parquet(temporary)
-            prices = {
-                each.name: {
-                    "first_drop": each.rules.first_drop,
-                    "middle_drop": each.rules.middle_drop,
-                }
-                for each in scenarios
-            }
-            found = of_card.standings(played, self.card)
+            prices = {each.name: each.prices for each in scenarios}
+            found = findings.standings(played, self.card)
             self.found["card_pools"] = [row | {"prices": prices[row["match"]]} for row in found]
-            self.card = replace(self.card, pools=of_card.pool_shifts(self.found["card_pools"]))
+            self.card = replace(self.card, pools=findings.pool_shifts(self.found["card_pools"]))
 
     def _add_sensitivity(self, name: str, forks: Forks) -> None:
         key = {"scenario": name, "players": forks.deals["players"][0]}
-        self.found["card_sensitivity"].append(key | of_card.sensitivity(forks, self.card))
-
-    def _pool(self) -> None:
-        scenarios = self.plan.of_pool()
-        self.found["pool"], self.found["pool_decks"] = [], scenarios[0].rules.decks
-        if self.plan.rules.first_drop is not None:
-            forks = self.stages.play("pool", scenarios, self.models["settlement"])
-            self.stages.keep("pool", forks, self.models)
-            self.found["pool"] = pool_thresholds(forks, scenarios[0].rules, self.plan.zone_scores)
+        self.found["card_sensitivity"].append(key | findings.sensitivity(forks, self.card))
 
     def _rounds(self) -> None:
         """Answer opponents who never drop, then opponents who drop by that answer, and so on."""
@@ -169,30 +136,16 @@ class Study:
             name, last = f"round-{number}", answers[-1] if answers else None
             played = self.stages.play(name, self.plan.of_round(number), last)
             to_fit, to_test = played.halves()
-            start = self.models["settlement"] if last is None else last
-            answer = self.stages.fit(f"{WORK}/{name}.json", to_fit, "settlement", start)
-            self.stages.keep(name, played, self.models | {"settlement": answer})
+            start = self.model if last is None else last
+            answer = self.stages.fit(f"{WORK}/{name}.json", to_fit, start)
+            self.stages.keep(name, played, answer)
             for players in self.plan.ends:
-                forks = to_test.where(players=players)
-                refit = findings.comparison(forks, answer, start)
-                self._add_thresholds(f"round {number}", forks, answer, "settlement", refit=refit)
-                if not number:
-                    self._add_sensitivity("round 0", played.where(players=players))
+                self._add_sensitivity(f"round {number}", played.where(players=players))
             changes = [findings.comparison(to_test, answer, earlier) for earlier in answers]
             answers.append(answer)
             self.found["rounds"] = rounds_verdict(changes)
             if self.found["rounds"] != "unsettled":
                 break
-
-    def _add_thresholds(
-        self, name: str, forks: Forks, model: Array, objective: str, refit: Finding | None = None
-    ) -> None:
-        key = {"scenario": name, "objective": objective, "players": forks.deals["players"][0]}
-        found = findings.thresholds(forks, model, objective)
-        self.found["thresholds"].append(key | found | {"refit": refit})
-
-    def cell_table(self) -> pl.DataFrame:
-        return pl.DataFrame(self.cells, infer_schema_length=None)
 
 
 def rounds_verdict(changes: list[Finding]) -> str:
@@ -215,3 +168,74 @@ def _judges(plan: Plan) -> dict[str, str]:
     return {column: f"{label}'s own" for column, label in own.items()} | {
         f"drops_user_{number}": f"drop={label}" for number, label in users
     }
+
+
+def drop_study(
+    out: str | os.PathLike[str],
+    agent: Any = "expert",
+    opponents: Any = "expert",
+    *,
+    rules: RulesLike = None,
+    players: int | None = None,
+    deals: int = DEALS,
+    score: Sequence[str] = (),
+    weaker: Any = "mindist",
+    stronger: Any = "ppo",
+    rounds: int = 4,
+    seed: int = 0,
+    workers: int = 1,
+    cluster: str | None = None,
+    progress: Progress | None = None,
+    against: Sequence[Any] = (),
+) -> dict[str, Any]:
+    """Measure when dropping pays, and fit a drop card. The same call resumes.
+
+    Args:
+        out: The folder for the data set, the card, the findings and the report.
+        agent: The player whose chances to drop are studied.
+        opponents: The agent in every other seat.
+        rules: A `Rules`, a preset, a file or a dict of fields. If they name a match, the study
+            takes its drop prices, and studies that pool.
+        players: One table size. By default, all from 2 to 6, or only 2 if `rules` is a file or
+            a dict that sets one deck.
+        deals: How many deals to play at each table size, once to fit the card and once to
+            measure it. Other prices, players and pools each get a share of this number.
+        score: Further drop rules to measure, such as "my_rules.py:my_drop".
+        weaker: A weaker agent, tried as the player and as the opponents.
+        stronger: A stronger agent, tried as the player. Its own drops are measured too.
+        rounds: The most times that the opponents adopt the best answer to their last way of
+            dropping. It shows whether the card holds when opponents drop well.
+        seed: Decides the cards, the agents' choices and the fits.
+        workers: How many local processes to play in.
+        cluster: The address of a Dask scheduler to play on.
+        progress: Called with a stage's name, its blocks played and all its blocks.
+        against: Further opponents, to see how far they move the card's limits.
+
+    Returns:
+        The findings, as `findings.json` holds them.
+    """
+    agents = (agent, opponents, weaker, stronger)
+    plan = make_plan(rules, players, agents, score, deals, rounds, seed, against)
+    plan = replace(plan, entrants=as_begun(plan.entrants, Path(out)))
+    plan = replace(plan, against=as_begun(plan.against, Path(out), "against"))
+    with RunFolder(Path(out), FORMAT, plan.identity(), tables=()) as folder:
+        if not folder.complete:
+            stages = Stages(plan, folder, workers, cluster, progress or (lambda *_: None))
+            study = Study(stages)
+            study.run()
+            head = {"format": FORMAT.name, "format_version": FORMAT.version, **plan.identity()}
+            write_atomic(folder.path / FINDINGS, _json_lines(head | study.found))
+            folder.finish(range(0))
+        shutil.rmtree(folder.path / WORK, ignore_errors=True)
+        return write_report(folder.path)
+
+
+def _json_lines(found: dict[str, Any]) -> str:
+    """JSON with one finding on a line."""
+
+    def text(value: Any) -> str:
+        if value and isinstance(value, list) and isinstance(value[0], dict):
+            return "[\n" + ",\n".join(f"  {json.dumps(item)}" for item in value) + "\n]"
+        return json.dumps(value)
+
+    return "{\n" + ",\n".join(f'"{key}": {text(value)}' for key, value in found.items()) + "\n}\n"

@@ -1,132 +1,254 @@
-"""The findings as tables of text, for the terminal and the report."""
+"""A study's findings as sentences and tables of text, for the terminal and the report."""
 
-from collections.abc import Iterable
-
-from rummy_experiments.drop_studies import wording
+from rummy_agents.drop.card import LATE_TURN, NEVER
+from rummy_env.render import counted, listed
 from rummy_experiments.drop_studies.estimates import FEWEST_IN_CELL, Finding, among
-from rummy_experiments.drop_studies.plan import AGENT, STRONGER, WEAKER, price_text
-from rummy_experiments.drop_studies.wording import distance, estimate, label, seat
+from rummy_experiments.drop_studies.plan import AGENT, OPPONENTS, STRONGER, WEAKER, price_text
 from rummy_experiments.reporting.tables import Table, tabulate
-from rummy_experiments.reporting.wording import UNKNOWN
+from rummy_experiments.reporting.wording import UNKNOWN, measured
+
+HOW = (
+    "Count the open card as yours if you may take it and it is a joker, or completes a pure "
+    "sequence or a set. One card may count in several rows. A second copy of a card counts only "
+    "as a joker or a high card. Count a wild card as a joker; if it fills its natural place in a "
+    "pure sequence, count that sequence too. An ace is both low and high. "
+    "Drop if your count is below the limit."
+)
+TOO_FEW = "too few hands"
+THINGS = {
+    "pure_sequences": "pure sequence of three (a run of six is two)",
+    "jokers": "joker",
+    "sets": "set without a joker",
+    "near_pairs": "two cards of one suit, one or two ranks apart (5-6 or 5-7; 5-6-7 counts twice)",
+    "high_triples": "three high cards (A, K, Q, J, 10)",
+    "dropped": "opponent who has dropped",
+}
+_MIDDLE = (f"Turns 2 to {LATE_TURN - 1}", "Later")
+NO_JOKER = "no pure sequence, no joker"
+_SEATS = ("1st", "2nd", "3rd", "4th", "5th", "6th")
+_ROUNDS = {
+    "settled": "Once the opponents drop well too, adapting to them gains nothing measurable.",
+    "cycles": "When the opponents keep adapting their drops, the best answers go in a circle.",
+    "unsettled": "The study could not show that the best way to drop stays the same when the "
+    "opponents adapt theirs. More deals or --rounds may show it.",
+}
 
 
-def terminal_tables(found: Finding) -> list[Table]:
-    tables = {
-        f"The break-even distance. {wording.BREAK_EVEN}": thresholds(found),
-        "Each way of dropping against the best, with seats pooled": policies(found, "settlement"),
-    }
-    if found["rules"]["first_drop"] is not None:
-        title = f"Points gained by playing on instead of a first drop, with {wording.NO_JOKER}"
-        tables[f"{title} (and the number of hands)"] = no_joker(found)
-    return [table._replace(title=title) for title, table in tables.items()]
+def label(found: Finding, role: int) -> str:
+    return str(found["agents"][role]["label"])
 
 
-def _break_even(rows: Iterable[tuple[str, Finding]], heading: str, refit: str = "") -> Table:
-    """Named rows of `thresholds`. `refit` heads a column for what a new fit gained."""
-    return tabulate(
-        {
-            heading: name,
-            "Players": str(row["players"]),
-            "First drop": distance(row["first"]),
-            "No pure sequence": distance(row["first_no_pure"]),
-            "Pure sequence": distance(row["first_pure"]),
-            "Middle drop, no pure": distance(row["middle_no_pure"]),
-            "First drops": estimate(row["first_drop_rate"], ".1%"),
-            "Points per deal": estimate(row["result"], "+.1f"),
-            "Deals": f"{row['deals']:,}",
-        }
-        | ({refit: estimate(row["refit"]["gain"]) if row["refit"] else UNKNOWN} if refit else {})
-        for name, row in rows
+def describe(found: Finding) -> str:
+    prices = price_text(found["rules"])
+    return (
+        f"{label(found, AGENT)} against {label(found, OPPONENTS)}, with drops at {prices}. "
+        f"At each table size, {found['deals']:,} deals to fit and as many fresh ones to measure. "
+        f"Seed {found['seed']}."
     )
 
 
-def thresholds(found: Finding) -> Table:
-    rows = among(found["thresholds"], scenario="main")
-    rows.sort(key=lambda row: row["objective"] != "settlement")
-    return _break_even(((row["objective"], row) for row in rows), "Objective")
+def rule_list(found: Finding) -> str:
+    """Every rule but the two that go with the table size."""
+    rules = {name: n for name, n in found["rules"].items() if name not in ("players", "decks")}
+    return ", ".join(f"{name}={str(value).lower()}" for name, value in rules.items())
 
 
-def _beside_main(found: Finding, main: str, others: dict[str, str]) -> list[tuple[str, Finding]]:
-    """Rows of the named scenarios and of the main one, at the table sizes that they share."""
-    rows = among(found["thresholds"], objective="settlement")
-    return [
-        (name, row)
-        for players in sorted({row["players"] for row in rows if row["scenario"] in others})
-        for scenario, name in ({"main": main} | others).items()
-        for row in among(rows, scenario=scenario, players=players)
-    ]
+def rules_sentence(found: Finding) -> str:
+    sizes: dict[int, list[int]] = {}
+    for players, decks in zip(found["table_sizes"], found["decks"], strict=True):
+        sizes.setdefault(decks, []).append(players)
+    tables = (f"{listed(each)} players with {counted(n, 'deck')}" for n, each in sizes.items())
+    return f"Single deals at tables of {'; '.join(tables)}. Rules: {rule_list(found)}."
 
 
-def prices(found: Finding) -> Table:
-    others = {name: name.removeprefix("prices ") for name in wording.scenarios(found, "prices")}
-    rows = _beside_main(found, price_text(found["rules"]), others)
-    return _break_even(sorted(rows, key=lambda r: (r[1]["players"], r[0])), "Prices")
+def estimate(value: Finding, style: str = "+.2f") -> str:
+    return measured(value["mean"], value["ci95"], style)
 
 
-def players(found: Finding) -> Table:
-    others = {"weaker": label(found, WEAKER), "stronger": label(found, STRONGER)}
-    rows = _beside_main(found, label(found, AGENT), others)
-    return _break_even(rows, "Player", "Gain from its own fit")
+def seat(place: int | None) -> str:
+    return "pooled" if place is None else _SEATS[place]
 
 
-def rounds(found: Finding) -> Table:
-    names = wording.scenarios(found, "round")
-    others = {name: f"by the answer of round {n - 1}" for n, name in enumerate(names)}
-    rows = _beside_main(found, "by their own rule", others | {names[0]: "never (round 0)"})
-    return _break_even(rows, "Opponents drop", "Gain from answering anew")
+def weights(found: Finding) -> Table:
+    worth = found["card"]["weights"]
+    rows = [[words, f"{worth[name]:+d}"] for name, words in THINGS.items() if worth[name]]
+    return Table(["For each", "Count"], rows, title="The card: count your hand", caption=HOW)
 
 
-def policies(found: Finding, objective: str) -> Table:
-    rows: dict[str, dict[str, str]] = {}
-    for row in among(found["policies"], objective=objective):
-        cells = rows.setdefault(row["policy"], {"Points per deal given up": row["policy"]})
-        given_up = "best" if row["best"] else estimate(row["given_up"], ".2f")
-        cells[f"{row['players']} players"] = given_up
-    return tabulate(rows.values())
+def limits(found: Finding) -> Table:
+    seats = max(found["table_sizes"])
 
+    def shown(values: list[int]) -> list[str]:
+        return ["never" if value == NEVER else str(value) for value in values]
 
-def pool(found: Finding) -> Table:
-    rows: dict[int, dict[str, str]] = {}
-    for row in found["pool"]:
-        cells = rows.setdefault(row["own_score"], {"Own score": str(row["own_score"])})
-        cells[f"Opponent on {row['opponent_score']}"] = distance(row["break_even"])
-    return tabulate(rows.values())
-
-
-def _gain(row: Finding) -> str:
-    shown = estimate(row["margin"], "+.1f") if row["decisions"] >= FEWEST_IN_CELL else UNKNOWN
-    return f"{shown} ({row['decisions']:,})"
-
-
-def _by_seat(columns: dict[str, list[Finding]]) -> Table:
     rows = [
-        [str(cells[0]["players"]), seat(cells[0]["place"]), *map(_gain, cells)]
-        for cells in zip(*columns.values(), strict=True)
+        [size, *shown(own["first"]), *[""] * (seats - int(size)), *shown(own["middle"])]
+        for size, own in found["card"]["limits"].items()
     ]
-    return Table(["Players", "Seat", *map(str.capitalize, columns)], rows, names=(0, 1))
+    headings = ["Players", "1st seat", *map(seat, range(1, seats)), *_MIDDLE]
+    return Table(
+        headings, rows, title="Drop below these limits: by seat at the first turn, then by turn"
+    )
 
 
-def folklore(found: Finding, open_card: bool) -> Table:
-    rows = among(wording.folklore(found), open_card=open_card)
-    return _by_seat({row["hands"]: among(rows, hands=row["hands"]) for row in rows})
+def point(found: Finding, sign: str = "") -> str:
+    """A best limit, or with a `sign` its shift, and the interval."""
+    if found["best"] is None:
+        return TOO_FEW
+    ends = {found["least_seen"]: "or less", found["most_seen"]: "or more"}
+    best, low, high = (
+        f"{value:{sign}z.0f} {ends[value]}" if value in ends else f"{value:{sign}z.1f}"
+        for value in (found["best"], found["low"], found["high"])
+    )
+    if low == high:
+        return best
+    # Beyond the counts that enough hands had, only the interval's near end says anything.
+    if found["best"] == found["least_seen"]:
+        return TOO_FEW if found["high"] in ends else f"{high} or less"
+    if found["best"] == found["most_seen"]:
+        return TOO_FEW if found["low"] in ends else f"{low} or more"
+    return f"{best} ({low} to {high})"
 
 
-def no_joker(found: Finding) -> Table:
-    rows, readings = among(wording.folklore(found), hands=wording.NO_JOKER), wording.readings(found)
-    return _by_seat({text: among(rows, open_card=key) for key, text in readings.items()})
-
-
-def seats(found: Finding) -> Table:
+def checked_limits(found: Finding) -> Table:
     rows = (
         {
             "Players": str(row["players"]),
+            "Turn": str(row["turn"]),
             "Seat": seat(row["place"]),
-            "Break-even distance": distance(row["first"]),
+            "The card": "never" if row["limit"] == NEVER else str(row["limit"]),
+            "Best on fresh deals": point(row),
+            "Hands": f"{row['hands']:,}",
+        }
+        for row in found["card_limits"]
+    )
+    return tabulate(rows, names=(0, 1, 2))
+
+
+def costs(found: Finding, by_seat: bool) -> Table:
+    rows = (
+        {
+            "Players": str(row["players"]),
+            **({"Seat": seat(row["place"])} if by_seat else {"Best rule tried": row["best"]}),
+            "Gain over never dropping": estimate(row["ahead_of_never"]),
+            "Gain over the common advice": estimate(row["ahead_of_thumb"]),
+            "Loss against the best rule": estimate(row["behind_best"]),
             "First drops": estimate(row["first_drop_rate"], ".1%"),
             "Middle drops": estimate(row["middle_drop_rate"], ".1%"),
-            "The short rule gives up": estimate(row["short_given_up"]),
             "Deals": f"{row['deals']:,}",
         }
-        for row in found["seats"]
+        for row in found["card_costs"]
+        if (row["place"] is not None) == by_seat
     )
-    return tabulate(rows, names=(0, 1))
+    return tabulate(rows, names=(0, 1))._replace(title="What the card is worth, in points a deal")
+
+
+def setting(found: Finding, scenario: str) -> str:
+    names = {
+        "main": "as studied",
+        "round 0": "opponents never drop",
+        "weaker opponents": f"opponents are {label(found, WEAKER)}",
+        "weaker": f"you play as {label(found, WEAKER)}",
+        "stronger": f"you play as {label(found, STRONGER)}",
+    }
+    kind, _, rest = scenario.partition(" ")
+    others = {
+        "prices": f"drops cost {rest}",
+        "against": f"opponents are {rest}",
+        "round": f"opponents have adapted their drops (round {rest})",
+    }
+    return names.get(scenario) or others[kind]
+
+
+def sensitivity(found: Finding) -> Table:
+    rows = (
+        {
+            "Players": str(row["players"]),
+            "If": setting(found, row["scenario"]),
+            "First drop": point(row["first"], "+"),
+            "Middle drop": point(row["middle"], "+"),
+            "Gain of the card": estimate(row["ahead_of_never"]),
+            "Gain with moved limits": UNKNOWN
+            if row["first"]["best"] is row["middle"]["best"] is None
+            else estimate(row["moved_ahead_of_never"]),
+            "Deals": f"{row['deals']:,}",
+        }
+        for row in sorted(
+            found["card_sensitivity"], key=lambda row: (row["players"], row["scenario"] != "main")
+        )
+    )
+    caption = "A higher limit means more drops. Gains are in points a deal, over never dropping."
+    return tabulate(rows, names=(0, 1))._replace(title="Add this to the limits", caption=caption)
+
+
+def pools(found: Finding) -> list[Table]:
+    tables = []
+    for match in dict.fromkeys(row["match"] for row in found["card_pools"]):
+        rows: dict[tuple[int, int], dict[str, str]] = {}
+        for row in among(found["card_pools"], match=match):
+            players, own = row["players"], row["own_score"]
+            cells = rows.setdefault(
+                (players, own), {"Players": str(players), "You are on": str(own)}
+            )
+            cells[f"Others on {row['opponent_score']}"] = point(row, "+")
+        prices = price_text(among(found["card_pools"], match=match)[0]["prices"])
+        title = f"Pool {match[4:]}, with drops at {prices}: add this to the limit for a first drop"
+        tables.append(tabulate(rows.values(), names=(0, 1))._replace(title=title))
+    return tables
+
+
+def policies(found: Finding, objective: str = "settlement") -> Table:
+    rows: dict[str, dict[str, str]] = {}
+    for row in among(found["policies"], objective=objective):
+        cells = rows.setdefault(row["policy"], {"Rule": row["policy"]})
+        given_up = "best" if row["best"] else estimate(row["given_up"], ".2f")
+        cells[f"{row['players']} players"] = given_up
+    title = "Points a deal that each rule loses against the best, with the seats pooled"
+    return tabulate(rows.values())._replace(title=title)
+
+
+def folklore(found: Finding, open_card: bool) -> Table:
+    """A study without a card has only pooled seats, and always counts the open card."""
+    pooled = [row | {"open_card": True, "place": None} for row in found["folklore"]]
+    rows: dict[tuple[int, int | None], dict[str, str]] = {}
+    for row in among(found.get("folklore_by_seat", pooled), open_card=open_card):
+        key = {"Players": str(row["players"]), "Seat": seat(row["place"])}
+        shown = estimate(row["margin"], "+.1f") if row["decisions"] >= FEWEST_IN_CELL else UNKNOWN
+        cells = rows.setdefault((row["players"], row["place"]), key)
+        cells[row["hands"].capitalize()] = f"{shown} ({row['decisions']:,})"
+    return tabulate(rows.values(), names=(0, 1))
+
+
+def verdicts(found: Finding) -> list[str]:
+    """What the terminal ends with, and the report begins with."""
+    if "card" not in found:
+        return [
+            "This study was made before studies had a card, and has no figures by seat. The seat "
+            "can reverse the advice, so run it again in a new folder. findings.json has the rest."
+        ]
+    rows = among(found["card_costs"], place=None)
+    ends = (rows[0]["players"], rows[-1]["players"])
+    return [
+        *(_worth(row) for row in rows if row["players"] in ends),
+        _ROUNDS[found["rounds"]],
+        f"The card is for {listed(found['table_sizes'])} players. In a pool, never make a drop "
+        "that puts you out. Any agent can use the card, as :drop=card.json from this folder.",
+    ]
+
+
+def _worth(row: Finding) -> str:
+    gap = row["behind_best"]
+    rival = "No rule that was tried was measurably better."
+    if gap["ci95"] is not None and gap["mean"] > gap["ci95"]:
+        rival = f"The best rule tried ({row['best']}) gains {estimate(gap, '.2f')} more."
+    return (
+        f"With {row['players']} players, dropping by the card gains "
+        f"{estimate(row['ahead_of_never'], '.2f')} points a deal over never dropping "
+        f"({row['deals']:,} deals). {rival}"
+    )
+
+
+def terminal_tables(found: Finding) -> list[Table]:
+    if "card" not in found:
+        return [policies(found)]
+    return [weights(found), limits(found), costs(found, False), sensitivity(found), *pools(found)]

@@ -7,10 +7,9 @@ import polars as pl
 import pytest
 
 from rummy_agents.drop.card import shipped_card
-from rummy_experiments.drop_studies import wording
 from rummy_experiments.drop_studies.estimates import among
-from rummy_experiments.drop_studies.figure_data import write_figure_data
-from rummy_experiments.drop_studies.wording import estimate, rules_sentence
+from rummy_experiments.drop_studies.report import write_figure_data
+from rummy_experiments.drop_studies.tables import NO_JOKER, estimate, rules_sentence
 from support import ROOT
 
 RESULTS = ROOT / "experiments/results/drop-study"
@@ -33,7 +32,7 @@ def test_the_tables_on_the_pages_are_those_of_the_results():
 
 def test_the_parquet_files_and_the_built_in_card_are_those_of_the_findings(tmp_path):
     assert shipped_card().to_dict() == FOUND["card"]
-    write_figure_data(tmp_path, FOUND, [])
+    write_figure_data(tmp_path, FOUND)
     files = list(tmp_path.glob("*/*.parquet"))
     assert len(files) == 11
     for file in files:
@@ -47,7 +46,7 @@ def test_the_quoted_costs():
     )
     assert {row["best"] for row in tables} == {"ppo-v1's own"}
     for row in (tables[0], tables[-1]):
-        assert all(estimate(row[key], ".2f") in README for key in ("behind_best", "ahead_of_thumb"))
+        assert all(estimate(row[key], ".2f") in README for key in ("ahead_of_never", "behind_best"))
     for row in tables:
         assert (
             row["middle_drop_rate"]["mean"] < 0.01 and sum(row["from_middle_drops"].values()) < 0.1
@@ -70,9 +69,13 @@ def test_one_cell_alone_is_clearly_on_the_wrong_side_of_the_card():
 
 
 def test_no_pure_sequence_and_no_joker_is_a_drop_but_for_the_first_of_two():
-    first, *others = among(FOUND["folklore_by_seat"], hands=wording.NO_JOKER, open_card=False)
-    assert (first["players"], first["place"], wording.verdict(first)) == (2, 0, "Wrong")
-    assert {wording.verdict(row) for row in others} == {"Right"}
+    first, *others = among(FOUND["folklore_by_seat"], hands=NO_JOKER, open_card=False)
+    assert (
+        first["players"],
+        first["place"],
+        first["margin"]["mean"] > first["margin"]["ci95"],
+    ) == (2, 0, True)
+    assert all(sum(row["margin"].values()) < 0 for row in others)
     assert f"gains {estimate(first['margin'], '+.1f')} ({first['decisions']:,} hands)" in PAGE
 
 

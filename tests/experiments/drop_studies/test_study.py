@@ -7,12 +7,10 @@ import polars as pl
 import pytest
 
 from rummy_agents import Seating, load, match_chances
-from rummy_agents.drop.study_rules import DistanceRule, ShortRule
 from rummy_env import DROP, Rules, Tables, analyze, format_cards, is_joker
 from rummy_experiments.drop_studies import drop_study
-from rummy_experiments.drop_studies.figure import draw
 from rummy_experiments.drop_studies.plan import FORMAT, make_plan
-from rummy_experiments.drop_studies.run import write_report
+from rummy_experiments.drop_studies.report import write_report
 from rummy_experiments.drop_studies.stages import Stages
 from rummy_experiments.runner import RunFolder
 from support import SAMPLES, SUPPORT
@@ -51,9 +49,6 @@ def really_played(deal_ids, agent):
         ("thumb", "thumb"),
         ("expert's own", "expert"),
         ("fitted", "{}/fitted.json"),
-        ("fitted for penalty points", "{}/fitted-penalty.json"),
-        ("short", "{}/rules.py:short"),
-        ("distance", "{}/rules.py:distance"),
         ("card", "{}/card.json"),
     ],
 )
@@ -71,22 +66,11 @@ def test_no_deal_is_both_fitted_to_and_measured(study):
         "fit",
         "test",
         "players",
-        "pool",
         "round-0",
         "round-1",
         "opponents",
     }
     assert not set(deals["deal"]) & set(pl.read_parquet(study[0] / "standings.parquet")["deal"])
-
-
-def test_the_data_set_gives_the_heat_maps(study):
-    folder, _ = study
-    rows = measured(folder, "decisions").filter(turn=1, distance=3)
-    cells = pl.read_csv(folder / "cells.csv").filter(map="first", distance=3)
-    for cell in cells.iter_rows(named=True):
-        assert cell["decisions"] == len(rows) > 10
-        assert cell["mean"] == pytest.approx(rows[f"play_{cell['objective']}"].mean(), abs=0.001)
-    assert len(cells) == 2
 
 
 def test_a_row_describes_its_deal(study):
@@ -100,7 +84,7 @@ def test_a_row_describes_its_deal(study):
 
 def test_the_report_has_every_part_and_keeps_names_as_text(study):
     page = (study[0] / "report.html").read_text()
-    for part in ("thresholds", "policies", "folklore", "prices", "rounds", "players", "pool"):
+    for part in ("policies", "policies-penalty", "folklore", "folklore-held"):
         assert f'<table id="{part}"' in page
     for part in ("card", "limits", "checked", "costs", "costs-by-seat", "sensitivity"):
         assert f'<table id="{part}"' in page
@@ -133,34 +117,6 @@ def test_the_advice_by_seat_is_what_the_data_set_gives_with_and_without_the_open
         assert row["margin"]["mean"] == pytest.approx(gain, abs=0.001)
 
 
-def test_the_seats_add_up_to_the_table(study):
-    folder, found = study
-    first = measured(folder, "decisions").filter(turn=1)
-    assert [row["place"] for row in found["seats"]] == [0, 1, 2]
-    for row in found["seats"]:
-        drops = first.filter(place=row["place"])["drops_fitted"]
-        assert row["deals"] == len(drops)
-        assert row["first_drop_rate"]["mean"] == pytest.approx(drops.mean(), abs=0.001)
-    rows = [row for row in found["policies"] if row["objective"] == "settlement"]
-    results = {row["policy"]: row["result"]["mean"] for row in rows}
-    given_up = sum(row["short_given_up"]["mean"] * row["deals"] for row in found["seats"])
-    gap = results["fitted"] - results["short"]
-    assert given_up / SMALL["deals"] == pytest.approx(gap, abs=0.002)
-
-
-def test_the_heat_maps_show_the_gain_over_dropping(study):
-    folder, found = study
-    cells = pl.read_csv(folder / "cells.csv")
-    cell = cells.filter(map="first", distance=3, objective="settlement").row(0, named=True)
-    shown = f">{cell['mean'] + 20:+.1f} ± {cell['ci95']:.1f}<small>{cell['decisions']}<"
-    assert shown in (folder / "report.html").read_text()
-    cell |= {"map": "first_by_hand", "mean": -38.0, "ci95": 1.7, "deals": 1234}
-    figure = draw(found, [cell])
-    assert [text.get_text() for text in figure.axes[0].texts] == ["−18", "±1.7\n(1,234)"]
-    assert "instead of a first drop" in figure.get_suptitle()
-    assert "Seats are pooled" in figure.get_supxlabel()
-
-
 def test_a_report_and_the_terminal_name_every_rule_and_present_no_average_as_one(study):
     printed = rummy("drop-study", "--out", study[0], *WORDS, "--seed", 3).stdout
     page = (study[0] / "report.html").read_text()
@@ -170,9 +126,8 @@ def test_a_report_and_the_terminal_name_every_rule_and_present_no_average_as_one
             assert name in ("players", "decks") or f"{name}={str(value).lower()}" in text
         assert "beyond" not in text and "Drop if your count is below the limit" in text
     assert "distance" not in printed
-    assert "seats and jokers pooled" in page and "no rule for a hand" in page
+    assert "no rule for one hand" in page
     assert "In the 13 cards held" in page and "Counting the open card" in page
-    assert "2 players with 1 deck, drops at 20/40, match=pool101" in page
 
 
 def test_the_card_s_costs_are_the_policies_and_its_figures_are_parquet(study):
@@ -214,7 +169,7 @@ def test_a_stored_study_says_that_it_pools_the_seats(tmp_path):
     words = ["--stronger", "minscore", "--players", 3, "--deals", 150, "--rounds", 1]
     printed = " ".join(rummy("drop-study", "--out", folder, *words).stdout.split())
     for text in (printed, (folder / "report.html").read_text()):
-        assert "counting the open card, for the average such hand: Wrong with seats pooled" in text
+        assert "short" in text and "fitted for penalty points" in text
         assert "no figures by seat" in text and "3 players with 2 decks" in text
         assert "13 cards held" not in text
     assert (folder / "findings.json").read_text() == (
@@ -224,7 +179,7 @@ def test_a_stored_study_says_that_it_pools_the_seats(tmp_path):
 
 def test_an_interrupted_study_resumes_to_the_same_result(study, tmp_path):
     def interrupt(stage, done, total):
-        if (stage, done) == ("pool", 3):
+        if (stage, done) == ("round-1", 1):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
@@ -252,7 +207,7 @@ def test_a_study_with_only_middle_drops_scores_a_further_rule(tmp_path):
     found = json.loads(result.stdout)
     results = {row["policy"]: row["result"] for row in found["policies"]}
     assert results["drop=never"] == results["never"] == results["mindist's own"]
-    assert found["pool"] == found["card_pools"] == []
+    assert found["card_pools"] == []
 
 
 def test_a_worker_asks_a_user_s_function_and_plays_the_same_deals(tmp_path):
@@ -285,10 +240,13 @@ def test_bad_settings_exit_with_2_and_leave_the_folder_free(tmp_path, words, cau
 def test_a_stored_study_still_opens(study, tmp_path):
     folder = shutil.copytree(SAMPLES / "study-v1", tmp_path / "study")
     found = write_report(folder)
-    assert found["short_rule"]["words"] in (folder / "report.html").read_text()
+    assert found == json.loads((SAMPLES / "study-v1/findings.json").read_text())
+    (folder / "report.html").write_text("The page that it came with")
+    write_report(folder)
+    assert (folder / "report.html").read_text() == "The page that it came with"
     for name in ("decisions.parquet", "deals.parquet"):
         stored, new = (pl.read_parquet_schema(at / name) for at in (folder, study[0]))
-        assert stored.items() <= new.items()
+        assert {n for n in stored if stored[n] != new.get(n)} <= {"own_score", "opponent_score"}
     assert len(pl.read_parquet(folder / "figures/policies.parquet")) == len(found["policies"])
     turn = decisions(Rules(players=3), 1, 60).observe()
     agent = load(f"mindist:drop={folder / 'fitted.json'}")
@@ -301,9 +259,3 @@ def test_a_stored_study_still_opens(study, tmp_path):
     (folder / "manifest.json").write_text(json.dumps(manifest))
     with pytest.raises(ValueError, match="upgrade rummy-env"):
         write_report(folder)
-
-
-def test_the_built_in_plain_rules_are_frozen():
-    assert load("expert:drop=short").drop_rule == ShortRule(2, 2, {2: (5, 6), 3: (4, 6), 4: (3, 6)})
-    limits = {2: (5, 99), 3: (4, 99), 6: (4, 4)}
-    assert load("expert:drop=distance").drop_rule == DistanceRule(limits)

@@ -3,7 +3,7 @@
 import pytest
 
 from rummy_env import InputError, Rules
-from rummy_experiments.drop_studies import run
+from rummy_experiments.drop_studies import study
 from rummy_experiments.drop_studies.plan import make_plan
 from support.drop_positions import rummy
 
@@ -18,7 +18,7 @@ def plan_of(monkeypatch, tmp_path, words):
         plans.append(make_plan(*arguments))
         raise InputError("Planned.")
 
-    monkeypatch.setattr(run, "make_plan", stop)
+    monkeypatch.setattr(study, "make_plan", stop)
     rummy("drop-study", "--out", tmp_path, "--stronger", "expert", *words.split())
     return plans[0]
 
@@ -57,15 +57,16 @@ def test_a_command_plays_the_decks_and_prices_that_it_gave(
 
     main = [each.rules for each in plan.to_test() if each.name == "main"]
     assert [rules.decks for rules in main] == decks
-    (in_pool,) = {each.rules for each in plan.of_pool()}
-    assert (in_pool.players, in_pool.decks, in_pool.match) == (2, pool_decks, pool)
-    assert {(r.first_drop, r.middle_drop) for r in (stored, *main, in_pool)} == {prices}
+    in_pool = plan.at(2, match=plan.pool)
+    assert (in_pool.decks, in_pool.match) == (pool_decks, pool)
+    studied = [each.rules for each in plan.of_standings() if each.name == pool]
+    assert {(r.first_drop, r.middle_drop) for r in (stored, *main, *studied)} == {prices}
 
 
 def test_the_rules_may_be_an_object_a_preset_a_table_or_a_file(tmp_path):
     def decks(rules):
         plan = make_plan(rules, None, AGENTS, [], 100, 1, 0)
-        return plan.identity()["decks"], plan.of_pool()[0].rules.decks
+        return plan.identity()["decks"], plan.at(2).decks
 
     (tmp_path / "one.toml").write_text("decks = 1\n")
     assert decks({"decks": 1}) == decks(tmp_path / "one.toml") == ([1], 1)

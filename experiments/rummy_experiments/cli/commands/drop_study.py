@@ -24,7 +24,7 @@ def command(
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="For the data and the report. A rerun resumes.")
     ] = Path("drop-study"),
-    agent: Annotated[str, typer.Option(help="The player whose decisions are forked.")] = "expert",
+    agent: Annotated[str, typer.Option(help="The player whose drops are studied.")] = "expert",
     opponents: Annotated[str, typer.Option(help="The agent in every other seat.")] = "expert",
     deals: Annotated[
         int | None,
@@ -57,9 +57,8 @@ def command(
     """Measure when dropping pays, at every table size, and fit a card for the table."""
     from rummy_env.files import printable
     from rummy_env.text import parse_settings, rule_fields
-    from rummy_experiments.drop_studies import drop_study, plan, tables, wording
-    from rummy_experiments.drop_studies.card import tables as card
-    from rummy_experiments.drop_studies.run import REPORT
+    from rummy_experiments.drop_studies import drop_study, plan, tables
+    from rummy_experiments.drop_studies.report import REPORT
     from rummy_experiments.reporting.terminal import show_results
 
     # As typed, since `decks=1` narrows the table sizes and a `Rules` object cannot show it.
@@ -93,9 +92,6 @@ def command(
     if as_json:
         print_json(found)
     else:
-        opening = wording.describe(found), wording.rules_sentence(found)
-        if "card" in found:
-            show_results(console(), opening, card.terminal_tables(found), card.verdicts(found))
-        else:
-            show_results(console(), opening, tables.terminal_tables(found), wording.verdicts(found))
+        opening = tables.describe(found), tables.rules_sentence(found)
+        show_results(console(), opening, tables.terminal_tables(found), tables.verdicts(found))
     note(f"Report: {printable(out / REPORT)}")

@@ -1,13 +1,11 @@
-"""Fits the value network, and the thresholds of the plain rules, to stored decisions."""
+"""Fits a drop model, which says what playing on is worth, to stored decisions."""
 
-import itertools
 import warnings
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
-from rummy_agents.drop.study_rules import NEVER, DistanceRule, ShortRule
 from rummy_agents.frozen.drop_network import HIDDEN, PAYOFF, make_model
 from rummy_env import InputError
 from rummy_env.lowlevel import Array
@@ -19,7 +17,6 @@ _REFIT = (2e-3, 1e-3, 2e-4)
 _FRESH_STEPS, _REFIT_STEPS = 3_000, 500  # at each rate, or a few passes over little data
 _MOST_PASSES = 12
 _BATCH = 512
-_LIMITS = (NEVER, *range(8, -2, -1))  # of equal gains, the rule that drops least wins
 
 
 def predicted(model: Array, forks: Forks) -> Array:
@@ -40,7 +37,7 @@ def model_drops(model: Array, forks: Forks) -> Array:
     return drops
 
 
-def fit_model(forks: Forks, objective: str, seed: int, start: Array | None = None) -> Array:
+def fit_model(forks: Forks, seed: int, start: Array | None = None) -> Array:
     """Policy iteration, as in least-squares Monte Carlo for optimal stopping."""
     features, model = forks["features"], start
     if not len(features):
@@ -49,7 +46,7 @@ def fit_model(forks: Forks, objective: str, seed: int, start: Array | None = Non
     rates, steps = (_FRESH, _FRESH_STEPS) if start is None else (_REFIT, _REFIT_STEPS)
     for rate in rates:
         drops = np.zeros(len(features), bool) if model is None else model_drops(model, forks)
-        targets = _targets(forks, drops, objective)
+        targets = _targets(forks, drops)
         # Mostly the decisions that a player meets, but never only those: it may have erred.
         share = np.where(forks["turn"] == 1, 4.0, np.where(forks.reached(drops), 1.5, 0.5))
         size = min(steps * _BATCH, _MOST_PASSES * len(features))
@@ -65,10 +62,10 @@ def _spread_sample(share: Array, size: int, rng: np.random.Generator) -> Array:
     return rng.permutation(np.searchsorted(edges, (np.arange(size) + 0.5) * edges[-1] / size))
 
 
-def _targets(forks: Forks, drops: Array, objective: str) -> Array:
+def _targets(forks: Forks, drops: Array) -> Array:
     cap = forks.by_decision("max_points")
     wins = forks.by_decision("won") & np.isnan(forks.later_prices(drops))
-    value, penalty = forks.playing_on(drops, objective), -forks.playing_on(drops, "penalty")
+    value, penalty = forks.playing_on(drops), -forks.playing_on(drops, "penalty")
     return np.column_stack([value / cap, wins, penalty / cap]).astype(np.float32)
 
 
@@ -92,48 +89,3 @@ def _descend(
                 array[...] = model[name][0]
         network.partial_fit(features, targets)
     return make_model(dict(zip(names, (*network.coefs_, *network.intercepts_), strict=True)))
-
-
-def fit_distance(forks: Forks) -> DistanceRule:
-    """The best pair of thresholds for each table size."""
-    limits = {}
-    for players, gains in _gains_by_size(forks, forks.measures.distance).items():
-        first, middle = np.unravel_index(gains.argmax(), gains.shape)
-        limits[players] = _LIMITS[first], _LIMITS[middle]
-    return DistanceRule(_without_repeats(limits))
-
-
-def fit_short(forks: Forks) -> ShortRule:
-    """The best rule of the short form, with one threshold for middle drops at every size."""
-    options = []
-    for no_pure, per_joker in itertools.product(range(3), repeat=2):
-        gains = _gains_by_size(forks, ShortRule(no_pure, per_joker, {}).count(forks.measures))
-        totals = np.sum([each.max(axis=0) for each in gains.values()], axis=0)
-        middle = totals.argmax()
-        limits = {
-            players: (_LIMITS[each[:, middle].argmax()], _LIMITS[middle])
-            for players, each in gains.items()
-        }
-        options.append((totals[middle], ShortRule(no_pure, per_joker, _without_repeats(limits))))
-    return max(options, key=lambda option: option[0])[1]
-
-
-def _without_repeats(limits: dict[int, tuple[int, int]]) -> dict[int, tuple[int, int]]:
-    return {size: pair for size, pair in limits.items() if limits.get(size - 1) != pair}
-
-
-def _gains_by_size(forks: Forks, count: Array) -> dict[int, Array]:
-    """The gain over never dropping, by the thresholds for a first and for a middle drop."""
-    hand, size = forks.measures, len(_LIMITS)
-    gain = -forks["price"] - forks.endings("settlement")[forks.deal_of]
-    gains = {players: np.zeros((size, size)) for players in np.unique(hand.players).tolist()}
-    for column, middle in enumerate(_LIMITS):
-        drops = ~hand.first & (count >= middle) & (hand.distance > 0)
-        later = gain * (drops & forks.reached(drops))
-        instead = gain - np.bincount(forks.deal_of, later)[forks.deal_of]
-        for players, table in gains.items():
-            first = (hand.players == players) & hand.first & (hand.distance > 0)
-            counts, extra = count[first], instead[first]
-            table[:, column] = [extra[counts >= limit].sum() for limit in _LIMITS]
-            table[:, column] += later[hand.players == players].sum()
-    return gains

@@ -8,7 +8,7 @@ from rummy_agents.drop.card import LATE_TURN, NEVER, Card, Limits
 from rummy_agents.drop.counting import JOKERS_BY_CUT, Counts, met_counts
 from rummy_env.cards import CARD_KINDS
 from rummy_env.lowlevel import Array
-from rummy_experiments.drop_studies.card.break_even import best_limit
+from rummy_experiments.drop_studies.estimates import best_limit
 from rummy_experiments.drop_studies.forks import Forks
 
 LARGEST_WEIGHT = 6  # fine enough to weigh a near pair, and easy to add up
@@ -45,7 +45,7 @@ def counted(decisions: pl.DataFrame, card: Card) -> pl.DataFrame:
 def by_card(forks: Forks, card: Card) -> pl.DataFrame:
     """The decisions, with the `gain` of playing on and of dropping later by the card."""
     rows = counted(forks.decisions.with_columns(players=forks.by_decision("players")), card)
-    values = forks.playing_on(rows["drops_card"].to_numpy(), "settlement")
+    values = forks.playing_on(rows["drops_card"].to_numpy())
     return rows.with_columns(gain=values + forks["price"])
 
 
@@ -65,7 +65,7 @@ def fit_card(forks: Forks, gains: Array, sizes: tuple[int, ...]) -> Card:
         here, early, late = players == size, NEVER, NEVER
         for _ in range(3):
             drops = totals < np.where(turns < LATE_TURN, early, late)
-            real = forks.playing_on(drops, "settlement") + forks["price"]
+            real = forks.playing_on(drops) + forks["price"]
             at_turns = (here & (turns == turn) for turn in (EARLY_TURN, LATE_TURN))
             early, late = (_middle_limit(totals[at], real[at]) for at in at_turns)
         seats = (here & first & (places == place) for place in range(size))

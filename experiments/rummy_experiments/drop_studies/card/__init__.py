@@ -1,1 +1,0 @@
-"""The card for the table: fitting it, measuring it, and showing it."""
