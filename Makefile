@@ -2,7 +2,7 @@ PYTHON ?= python3
 SEED ?= 0
 BIN := .venv/bin
 
-.PHONY: install demo test test-all test-floors test-libraries lint values reference wheel-check
+.PHONY: install demo test test-all test-floors test-libraries lint bench values reference wheel-check
 
 install:
 	@$(PYTHON) scripts/install.py train cluster bench dev $(PIP_FLAGS)
@@ -34,8 +34,12 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
-	$(BIN)/mypy scripts
+	$(BIN)/mypy scripts benchmarks
 	$(BIN)/mypy experiments/recipes/value_training
+
+# For example: make bench FLAGS="waits --against ../other-commit"
+bench: install
+	$(BIN)/python -m benchmarks $(FLAGS)
 
 # Trains the value networks again. The same command resumes.
 values: install

@@ -67,7 +67,6 @@ def test_no_command_touches_a_socket(tmp_path):
         f"advise {hand} --open QH --precision 9",
         f"hand {hand}",
         "drop-study --players 2 --deals 100 --rounds 1",
-        "bench match --quick",
     ]
     command = [sys.executable, "-c", EVERY_COMMAND, *commands]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)

@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 import rummy_env
+from benchmarks.ours import random_actions
 from rummy_env import Rules, Tables, layout
 from rummy_env.batch import buffers
 from rummy_env.engine.state import Table
-from rummy_experiments.bench.ours import random_actions
 
 LARGE = buffers.LARGE_BYTES // (2 * layout.BASE.size) + 1  # tables
 

@@ -7,14 +7,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from benchmarks import memory, startup, waits, worst_hand
+from benchmarks.ours import TABLES, AecLoop, TablesLoop
+from benchmarks.peers import OpenSpiel, RLCard, installed_peers
+from benchmarks.timing import Key, Workload, race
 from rummy_agents.processes.threads import usable_cores
 from rummy_env import Rules, format_cards
 from rummy_env.cards import RANKS
 from rummy_env.rules import SCORINGS
-from rummy_experiments.bench import memory, startup, waits, worst_hand
-from rummy_experiments.bench.ours import TABLES, AecLoop, TablesLoop
-from rummy_experiments.bench.peers import OpenSpiel, RLCard, installed_peers
-from rummy_experiments.bench.timing import Key, Workload, race
 
 Rows = list[dict[str, Any]]
 HINTS = (False, True)

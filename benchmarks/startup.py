@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 
-from rummy_experiments.bench import timing
+from benchmarks import timing
 
 FIRST_STEPS = {
     "Tables": "t = rummy_env.Tables(1024); t.reset(); t.step([rummy_env.DRAW_CLOSED] * 1024)",

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 import rummy_env
+from benchmarks import timing
 from rummy_env import DROP, Rules, Tables, Turn
 from rummy_env.jit import kernel
 from rummy_env.lowlevel import Array
-from rummy_experiments.bench import timing
 
 TABLES = 1024
 

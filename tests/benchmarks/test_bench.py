@@ -1,4 +1,4 @@
-"""`rummy bench` measures what it says. Nothing here depends on how fast the machine is."""
+"""The benchmark measures what it says. Nothing here depends on how fast the machine is."""
 
 import gc
 import json
@@ -9,18 +9,18 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from benchmarks import memory, ours, peers, report, timing, waits
+from benchmarks.__main__ import app
+from benchmarks.parts import PARTS
 from rummy_env import DROP, Rules, layout, parse_cards
 from rummy_env.engine.state import Table
-from rummy_experiments.bench import memory, ours, peers, report, timing, waits
-from rummy_experiments.bench.parts import PARTS
-from rummy_experiments.cli import build_app
 from support import ROOT
 
 PAGE = ROOT / "experiments" / "results" / "speed.md"
 
 
 def bench(*arguments):
-    return CliRunner().invoke(build_app(), ["bench", *arguments])
+    return CliRunner().invoke(app, list(arguments))
 
 
 @pytest.fixture(scope="module")

@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from rummy_experiments.bench.peers import PEERS
-from rummy_experiments.bench.timing import Workload
+from benchmarks.peers import PEERS
+from benchmarks.timing import Workload
 
 OURS = "rummy-env"
 
@@ -41,8 +41,8 @@ def growth(workload: Workload, decisions: int) -> tuple[int, float]:
 def _footprint(name: str, games: int) -> dict[str, float]:
     kept: Any
     if name == OURS:
+        from benchmarks.ours import AecLoop
         from rummy_env import Rules, Tables
-        from rummy_experiments.bench.ours import AecLoop
 
         AecLoop(Rules(), True, 0)()
         (one := Tables(1, hints=False)).reset()
@@ -61,7 +61,7 @@ def _footprint(name: str, games: int) -> dict[str, float]:
 def footprint(name: str, games: int) -> dict[str, float]:
     """The memory of a process that has played one game, and of each further game dealt in it."""
     command = [sys.executable, "-m", __name__, name, str(games)]
-    printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    printed = subprocess.check_output(command, text=True, cwd=Path(__file__).parents[1])
     result: dict[str, float] = json.loads(printed.splitlines()[-1])
     return result
 

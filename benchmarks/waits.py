@@ -15,15 +15,16 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from benchmarks import timing
 from rummy_env import InputError
 from rummy_env.files import printable
-from rummy_experiments.bench import timing
 
 _PACKAGES = ("rummy_env", "agents/rummy_agents", "experiments/rummy_experiments")
 _BOT = Path(__file__).with_name("plain_bot.py")
+_HAND = "2S 4S 8S KS AH 4H 3D 6D 9D JD 2C 5C QC --wild 7D --open QH"
 _LAPS = """import sys
 from rummy_env import Rules
-from rummy_experiments.bench import ours, timing
+from benchmarks import ours, timing
 loop = ours.{}(Rules(), {}, 0)
 for _ in sys.stdin: print(timing.race({{0: loop}}, 1, 0.04)[0], flush=True)"""
 
@@ -37,8 +38,8 @@ class Release:
     def __post_init__(self) -> None:
         if self.folder and not all((self.folder / each).is_dir() for each in _PACKAGES):
             raise InputError(
-                f"{printable(self.folder)} is not a clone of rummy-env. To compare with the first "
-                "release, make one with: git worktree add FOLDER f36b64b"
+                f"{printable(self.folder)} is not a clone of rummy-env. To compare with another "
+                "commit, make one with: git worktree add FOLDER COMMIT"
             )
 
     @contextmanager
@@ -50,6 +51,7 @@ class Release:
         pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         with tempfile.TemporaryDirectory() as empty:
             shutil.copy(_BOT, empty)
+            shutil.copytree(_BOT.parent, Path(empty, "benchmarks"))  # the same loops for both
             command, environment = [sys.executable, *arguments], os.environ | variables
             with subprocess.Popen(command, cwd=empty, env=environment, text=True, **pipes) as child:
                 try:
@@ -116,6 +118,17 @@ def _first_tournament(release: Release, shuffles: int) -> float:
         return _tournament("ppo-v0 expert-v0", release, shuffles, NUMBA_CACHE_DIR=cache)
 
 
+def _advice(options: str, release: Release, playouts: int) -> float:
+    return release.rummy(f"advise {_HAND} --max-playouts {playouts} {options}")[1]
+
+
+def _review(releases: Sequence[Release], deals: int) -> list[float]:
+    with tempfile.TemporaryDirectory() as folder:
+        games = Path(folder, "games")
+        releases[-1].rummy(f"tournament expert-v0 mindist-v0 --deals {deals // 2} --out {games}")
+        return [release.rummy(f"review {games} --workers 1")[1] for release in releases]
+
+
 def _training(release: Release, steps: int) -> float:
     printed = release.rummy(f"train --out run --steps {steps} --json")[0]
     return float(json.loads(printed)["steps_per_second"])
@@ -148,6 +161,9 @@ def _works() -> Iterator[Work]:
     ):
         played = partial(_in_turn, partial(_tournament, agents))
         yield Work(f"{name}, {shuffles:,} shuffles", "seconds", played, shuffles, 2)
+    yield Work("review of 10,000 deals", "seconds", _review, 10_000, 4, is_slow=True)
+    advice = partial(_in_turn, partial(_advice, "--precision 0.01"))
+    yield Work("advice by 10,000 roll-outs", "seconds", advice, 10_000, 768, is_slow=True)
     if find_spec("torch"):
         for name, run in (
             ("training", _training),

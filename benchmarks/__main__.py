@@ -1,10 +1,15 @@
-"""`rummy bench`."""
+"""The benchmark's command line: `python -m benchmarks --help`."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from benchmarks import report
+from benchmarks.parts import PARTS, Plan, machine
+from benchmarks.peers import PEERS, installed_peers
+from benchmarks.waits import Release
+from rummy_env.checks import known_keys
 from rummy_experiments.cli.common import (
     Json,
     Players,
@@ -16,7 +21,7 @@ from rummy_experiments.cli.common import (
     note,
     print_json,
 )
-from rummy_experiments.cli.errors import fail
+from rummy_experiments.cli.errors import fail, with_plain_errors
 
 
 def command(
@@ -41,11 +46,6 @@ def command(
     ] = None,
 ) -> None:
     """Measure speed and memory, beside OpenSpiel's and RLCard's gin rummy."""
-    from rummy_env.checks import known_keys
-    from rummy_experiments.bench import report
-    from rummy_experiments.bench.parts import PARTS, Plan, machine
-    from rummy_experiments.bench.peers import PEERS, installed_peers
-    from rummy_experiments.bench.waits import Release
 
     if as_json and as_markdown:
         fail("Give either --json or --markdown, not both.")
@@ -72,3 +72,10 @@ def command(
         print(report.markdown(result))
     else:
         report.show(result, console())
+
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(with_plain_errors(command))
+
+if __name__ == "__main__":
+    app(prog_name="python -m benchmarks")

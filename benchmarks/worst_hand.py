@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks import timing
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD, PRINTED_JOKER
 from rummy_env.jit import kernel
 from rummy_env.lowlevel import Array, Solver, load_hand, solve_outs, solve_points
-from rummy_experiments.bench import timing
 
 SUITED = range(PRINTED_JOKER)
 JOKERS = [PRINTED_JOKER] * 4

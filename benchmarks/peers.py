@@ -5,7 +5,7 @@ import importlib.util
 import random
 from typing import Any
 
-from rummy_experiments.bench import timing
+from benchmarks import timing
 
 
 class OpenSpiel:

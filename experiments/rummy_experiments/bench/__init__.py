@@ -1,1 +1,0 @@
-"""`rummy bench`: our speed and memory, beside OpenSpiel's and RLCard's gin rummy."""
