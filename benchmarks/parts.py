@@ -11,7 +11,7 @@ from benchmarks import memory, startup, waits, worst_hand
 from benchmarks.ours import TABLES, AecLoop, TablesLoop
 from benchmarks.peers import OpenSpiel, RLCard, installed_peers
 from benchmarks.timing import Key, Workload, race
-from rummy_agents.processes.threads import usable_cores
+from rummy_agents.processes import usable_cores
 from rummy_env import Rules, format_cards
 from rummy_env.cards import RANKS
 from rummy_env.rules import SCORINGS

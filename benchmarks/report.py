@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 from rich.console import Console
 
-from rummy_experiments.reporting.tables import Table, markdown_table
-from rummy_experiments.reporting.terminal import rich_table
-from rummy_experiments.reporting.wording import significant
+from rummy_experiments.reporting.figures import significant
+from rummy_experiments.reporting.tables import Table, markdown_table, rich_table
 
 
 class Column(NamedTuple):

@@ -15,8 +15,7 @@ import numpy as np
 
 from rummy_env.cards import CARD_KINDS, PRINTED_JOKER
 from rummy_env.checks import as_array, whole_number
-from rummy_env.engine.rule_set import rule_numbers
-from rummy_env.engine.state import MAX_CARDS, MAX_MOVES
+from rummy_env.engine.state import MAX_CARDS, MAX_MOVES, rule_numbers
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_env.rules import MAX_DEALS, MAX_PENALTY, MAX_SEATS, MAX_TURNS, TIE_BREAKS, Rules

@@ -19,9 +19,8 @@ from rummy_env.checks import as_array, flag, one_of, whole_number, whole_numbers
 from rummy_env.engine.dealing import NO_SCRIPT, read_script
 from rummy_env.engine.determinize import determinize
 from rummy_env.engine.episode import REWARDS
-from rummy_env.engine.rule_set import rule_set
 from rummy_env.engine.standing import StandingLike, checked_standing, write_sheet
-from rummy_env.engine.state import MAX_DEAL_ID, Outcome, Table
+from rummy_env.engine.state import MAX_DEAL_ID, Outcome, Table, rule_set
 from rummy_env.engine.status import DealResult, Phase
 from rummy_env.errors import InputError
 from rummy_env.jit import Array

@@ -92,10 +92,10 @@ def test_we_claim_only_the_pythons_that_pettingzoo_takes():
 
 def test_the_readme_leads_through_training_scoring_advice_and_a_review(tmp_path, monkeypatch):
     """As printed, but with fewer steps and shuffles."""
-    from rummy_experiments.scoring import run
+    from rummy_experiments.scoring import play
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(run, "TASKS", [replace(task, quick_shuffles=2) for task in run.TASKS])
+    monkeypatch.setattr(play, "TASKS", [replace(task, quick_shuffles=2) for task in play.TASKS])
     lines = re.findall(r"^rummy (.*)", (ROOT / "README.md").read_text(), re.MULTILINE)
     assert " ".join(line.split()[0] for line in lines) == "train score advise tournament review"
     for line in lines:

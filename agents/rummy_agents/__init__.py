@@ -45,6 +45,7 @@ def train(
     device: str = "cpu",
     threads: int | None = None,
     report: Callable[[str, float], None] | None = None,
+    read_log: Callable[..., Any] | None = None,
     **settings: Any,
 ) -> dict[str, Any]:
     """Train a PPO agent, write `out`/policy.onnx, and return the run's summary.
@@ -58,6 +59,7 @@ def train(
         device: Any torch device, or "auto".
         threads: Cores for each worker. By default, its share of the cores, and at most 4.
         report: Called with the current task, and its share that is done.
+        read_log: Pass `rummy_experiments.read_log` if `init` names an event log.
         settings: Any of a recipe's, such as `steps`, `network` and `init`. docs/training.md lists
             them. `network` may be a class. `rules`, or any of their fields, sets the one game.
     """
@@ -65,9 +67,9 @@ def train(
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     for module in ("torch", "tensorboard", "onnx", "onnxscript"):
         require_extra(module, "train")
-    from rummy_agents.training import api
+    from rummy_agents.training.start import start_training
 
-    return api.train(out, recipe, settings, workers, device, threads, report)
+    return start_training(out, recipe, settings, workers, device, threads, report, read_log)
 
 
 def load_network(name: str | os.PathLike[str] = "ppo-v0", network: type | str | None = None) -> Any:
@@ -122,6 +124,6 @@ def make_vec_env(num_envs: int, *arguments: Any, **options: Any) -> Any:
     After `num_envs` it takes the arguments of `IndianRummy-v0`, and `seed` and `threads`.
     """
     require_extra("stable_baselines3", "train")
-    from rummy_agents.single_seat.sb3 import RummyVecEnv
+    from rummy_agents.sb3.vec_env import RummyVecEnv
 
     return RummyVecEnv(num_envs, *arguments, **options)

@@ -11,8 +11,8 @@ import polars as pl
 
 from rummy_experiments.drop_studies import tables as card
 from rummy_experiments.drop_studies.estimates import Finding, among
+from rummy_experiments.reporting.figures import measured
 from rummy_experiments.reporting.tables import Table, markdown_table, tabulate
-from rummy_experiments.reporting.wording import measured
 
 ROOT = Path(__file__).resolve().parents[2]
 RESULTS = ROOT / "experiments/results/drop-study"

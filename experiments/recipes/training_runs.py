@@ -25,7 +25,7 @@ import rummy_agents
 from rummy_agents.sb3 import PPO_SETTINGS, CardPolicy
 from rummy_agents.stats import mean_interval
 from rummy_experiments import score, tournament
-from rummy_experiments.scoring.intervals import over_runs
+from rummy_experiments.scoring.suite import over_runs
 
 ROOT = Path(__file__).parents[2]
 SEEDS = (11, 12, 13)  # the settings were tuned on 0 to 5

@@ -1,6 +1,10 @@
-"""Tournaments, the benchmark, advice, reviews, the drop study and the `rummy` command."""
+"""Tournaments, scores, advice, reviews, the drop study and the `rummy` command."""
 
+import gc
 import importlib
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 # Imported on first use, so that `rummy --help` loads none of them.
@@ -12,6 +16,7 @@ _HOMES = {
     "Advice": "advice",
     "drop_study": "drop_studies",
     "review": "reviews",
+    "read_log": "logs",
     "write_log": "logs",
     "score": "scoring",
 }
@@ -21,6 +26,7 @@ __all__ = [
     "advise",
     "drop_study",
     "load_record",
+    "read_log",
     "review",
     "score",
     "tournament",
@@ -32,3 +38,21 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+@contextmanager
+def lasting_imports() -> Iterator[None]:
+    """In the command and its workers: hide what is imported here from the garbage collector.
+
+    It would walk the libraries' objects many times as they load, and again at exit. Users' code
+    must be loaded afterwards, so that its files are still closed when the process ends.
+    """
+    loaded, was_collecting = len(sys.modules), gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if len(sys.modules) > loaded:
+            gc.freeze()
+        if was_collecting:
+            gc.enable()

@@ -1,8 +1,7 @@
 """Who wins a deal, and what the others score. A drop has its price from `Rules.drop_price`."""
 
 from rummy_env.cards import PRINTED_JOKER
-from rummy_env.engine.rule_set import loser_pays
-from rummy_env.engine.state import LAST_PLAYER, OVER, PLAYING, SHOWDOWN, Public, Table
+from rummy_env.engine.state import LAST_PLAYER, OVER, PLAYING, SHOWDOWN, Public, Table, loser_pays
 from rummy_env.jit import compiled
 from rummy_env.rules import MAX_SEATS
 from rummy_env.solver.bitboards import JOKER, JOKER_BIT, has_pure_sequence

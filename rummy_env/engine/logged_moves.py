@@ -17,8 +17,18 @@ from rummy_env.engine.public_moves import (
     take_seats,
 )
 from rummy_env.engine.replay import FINE, ILLEGAL, MASKED, OUT_OF_TURN, move_fault, note_move
-from rummy_env.engine.rule_set import FORBIDDEN, drop_price, largest_penalty
-from rummy_env.engine.state import DREW, DROPPED, OVER, PLAYING, TOOK, Public, Table
+from rummy_env.engine.state import (
+    DREW,
+    DROPPED,
+    FORBIDDEN,
+    OVER,
+    PLAYING,
+    TOOK,
+    Public,
+    Table,
+    drop_price,
+    largest_penalty,
+)
 from rummy_env.jit import Array, compiled, kernel
 from rummy_env.rules import MAX_SEATS
 from rummy_env.solver.melds import new_solver

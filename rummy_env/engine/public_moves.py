@@ -2,14 +2,6 @@
 
 from rummy_env.cards import CARD_KINDS, NO_CARD
 from rummy_env.engine.legality import can_take_open, open_card
-from rummy_env.engine.rule_set import (
-    RuleSet,
-    closed_deck_size,
-    copies,
-    drop_price,
-    largest_penalty,
-    wild_rank_of,
-)
 from rummy_env.engine.state import (
     DISCARD,
     DRAW,
@@ -24,6 +16,12 @@ from rummy_env.engine.state import (
     SHOWDOWN,
     UNFINISHED,
     Public,
+    RuleSet,
+    closed_deck_size,
+    copies,
+    drop_price,
+    largest_penalty,
+    wild_rank_of,
 )
 from rummy_env.engine.status import NO_SEAT
 from rummy_env.jit import Array, compiled

@@ -24,9 +24,8 @@ from rummy_env.engine.public_moves import (
     open_deal,
     take_seats,
 )
-from rummy_env.engine.rule_set import rule_set
 from rummy_env.engine.standing import Standing, write_sheet
-from rummy_env.engine.state import DREW, OVER, TOOK, Public, Table
+from rummy_env.engine.state import DREW, OVER, TOOK, Public, Table, rule_set
 from rummy_env.errors import InputError
 from rummy_env.jit import Array, compiled, kernel
 from rummy_env.rules import Rules

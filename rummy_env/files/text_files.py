@@ -1,6 +1,5 @@
 """Text, JSON and TOML files, in whatever encoding an editor or a spreadsheet left them."""
 
-import codecs
 import io
 import json
 import math
@@ -14,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
 from rummy_env.errors import InputError, InputWarning
 from rummy_env.files.user_text import printable, quote
@@ -23,17 +22,14 @@ MAX_FILE_CHARACTERS = 64_000_000
 MAX_TOML_CHARACTERS = 1_000_000
 MAX_DEPTH = 100
 
-_SAMPLE_BYTES = 2**20
-_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_SAMPLE_BYTES = 2**22
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _NOT_TEXT = (
     (b"PK\x03\x04", "a workbook or a zip file; save it as CSV or plain text"),
     (b"\xd0\xcf\x11\xe0", "a workbook; save it as CSV or plain text"),
     (b"\x1f\x8b", "compressed; unpack it first"),
     (b"PAR1\x15", "a Parquet file, not text"),
 )
-_CODE_FENCE = re.compile(r"\A\s*```\w*[ \t]*(\n.*\n)```\s*\Z", re.DOTALL)
-_TOML_BOOLEAN = re.compile(r"^([^=\n#]+=[ \t]*)(true|false)\b", re.IGNORECASE | re.MULTILINE)
-_WORD_PROCESSOR_MARKS = str.maketrans("“”‘’\u00a0", "\"\"'' ")
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
@@ -45,47 +41,37 @@ def _encoding_of(sample: bytes, path: object) -> str:
     for mark, what in _NOT_TEXT:
         if sample.startswith(mark):
             raise InputError(f"{printable(path)} is {what}.")
-    # The detector is made for prose. Given the choice, it takes some tables of cards in UTF-8 for
-    # UTF-16, and with its usual `threshold` it refuses others as noise.
-    if b"\0" not in sample[:512] and not sample.startswith((codecs.BOM_LE, codecs.BOM_BE)):
-        return "utf-8-sig"
-    whole_units = sample[: len(sample) // 2 * 2]
-    matches = from_bytes(whole_units, cp_isolation=_WIDE_ENCODINGS, threshold=math.inf)
-    # Not `best()`, which gets the byte order wrong where suit symbols outnumber letters.
-    match = max(matches, key=lambda each: len(str(each).encode("ascii", "ignore")), default=None)
+    if len(sample) % 4096 == 0:  # only the file's first blocks, which may end in mid-character
+        while sample[-1:] > b"\x7f":
+            sample = sample[:-4]
+    # The library's own choice is made for prose, and garbles one table of cards in thirty.
+    fitting = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf, language_threshold=2)
+    match = max(fitting, key=_plainness, default=None)
     if match is None or "\0" in str(match)[:256]:
         raise InputError(f"{printable(path)} is not a text file, or it is damaged.")
-    return match.encoding.replace("_", "-")
+    if match.encoding == "cp1252":
+        note = f"{printable(path)} is not UTF-8, so it is read as Windows-1252."
+        warnings.warn(note, InputWarning, stacklevel=2)
+    return "utf-8-sig" if match.encoding == "utf_8" else match.encoding
 
 
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    """Only the bytes that are not UTF-8, so that one of them cannot garble the rest."""
-    assert isinstance(error, UnicodeDecodeError)
-    stray = error.object[error.start : error.end]
-    warnings.warn(
-        "A file is not all UTF-8, so its other bytes are read as Windows-1252. "
-        "If letters come out wrong, save it as UTF-8.",
-        InputWarning,
-        stacklevel=1,
-    )
-    return stray.decode("cp1252", errors="backslashreplace"), error.end
-
-
-codecs.register_error("rummy-windows-1252", _as_windows_1252)
+def _plainness(match: CharsetMatch) -> tuple[bool, int, bool]:
+    text = str(match)
+    return "\0" not in text[:256], len(text.encode("ascii", "ignore")), match.encoding == "utf_8"
 
 
 @contextmanager
 def open_text(path: str | os.PathLike[str]) -> Iterator[TextIO]:
     """Open a user's file, with every line end read as `\\n`."""
     try:
-        with io.BufferedReader(io.FileIO(os.fspath(path)), _SAMPLE_BYTES) as raw:
-            encoding = _encoding_of(raw.peek(), path)
-            errors = "rummy-windows-1252" if encoding == "utf-8-sig" else "strict"
-            with io.TextIOWrapper(raw, encoding, errors) as text:
-                yield text
+        with (
+            io.BufferedReader(io.FileIO(os.fspath(path)), _SAMPLE_BYTES) as raw,
+            io.TextIOWrapper(raw, _encoding_of(raw.peek(), path)) as text,
+        ):
+            yield text
     except UnicodeDecodeError as error:
         raise InputError(
-            f"{printable(path)} is damaged {error.encoding}: {error.reason}."
+            f"{printable(path)} is not all in {error.encoding} ({error.reason}). Save it as UTF-8."
         ) from None
     except OSError as error:
         raise InputError(f"Cannot read {printable(path)}: {error.strerror}.") from error
@@ -168,15 +154,9 @@ def parse_json(text: str, source: object = "The text") -> Any:
         raise InputError(f"{printable(source)} is not valid JSON: {error}.") from None
 
 
-def _unfenced(text: str) -> str:
-    """The text without the code fence that comes with it when it is copied from Markdown."""
-    fenced = _CODE_FENCE.match(text)
-    return fenced[1] if fenced else text
-
-
 def read_json(path: str | os.PathLike[str], limit: int = MAX_FILE_CHARACTERS) -> Any:
     """The value in a JSON file."""
-    return parse_json(_unfenced(read_text(path, limit)), path)
+    return parse_json(read_text(path, limit), path)
 
 
 def plain_values(value: Any) -> Any:
@@ -190,15 +170,6 @@ def plain_values(value: Any) -> Any:
     return value
 
 
-def _parse_toml(text: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError:
-        # Only a file that is not TOML as it stands is mended, so no valid text changes.
-        text = text.translate(_WORD_PROCESSOR_MARKS)
-        return tomllib.loads(_TOML_BOOLEAN.sub(lambda match: match[1] + match[2].lower(), text))
-
-
 def _failing_line(text: str, error: ValueError) -> str:
     place = re.search(r"at line (\d+)", str(error))
     if place is None:
@@ -210,9 +181,9 @@ def _failing_line(text: str, error: ValueError) -> str:
 
 def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
     """The table in a TOML file, with its keys, at every depth, as `field_name` gives them."""
-    text = _unfenced(read_text(path, MAX_TOML_CHARACTERS))
+    text = read_text(path, MAX_TOML_CHARACTERS)
     try:
-        table: dict[str, Any] = plain_values(_shallow(_parse_toml(text)))
+        table: dict[str, Any] = plain_values(_shallow(tomllib.loads(text)))
     except RecursionError:
         raise InputError(f"{printable(path)} is nested too deeply.") from None
     except ValueError as error:

@@ -11,9 +11,8 @@ from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, FORFEIT, TAKE_OPEN
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD, RANK_OBJECTS
 from rummy_env.engine.events import CODES, Event
 from rummy_env.engine.logged_moves import END, SKIPPED, open_tables, write_positions
-from rummy_env.engine.rule_set import rule_set
 from rummy_env.engine.standing import Standing, write_sheet
-from rummy_env.engine.state import Table
+from rummy_env.engine.state import Table, rule_set
 from rummy_env.engine.status import DealResult, Phase, Status
 from rummy_env.jit import Array
 from rummy_env.logs.deals import LoggedDeal, Move

@@ -7,8 +7,7 @@ from typing import Any
 
 from rummy_env.cards import CARD_KINDS, PRINTED_JOKER
 from rummy_env.engine.legality import can_take_open, kept_card, open_card
-from rummy_env.engine.rule_set import drop_price
-from rummy_env.engine.state import CHIP, DRAW, ELIMINATED, UNFINISHED, Public, Table
+from rummy_env.engine.state import CHIP, DRAW, ELIMINATED, UNFINISHED, Public, Table, drop_price
 from rummy_env.engine.status import NO_SEAT
 from rummy_env.jit import Array, compiled, field_copier, inlined, record_caster, unsigned
 from rummy_env.jit.simd import write_capped_difference, write_cards, write_copy, write_sum_less

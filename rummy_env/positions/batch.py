@@ -9,9 +9,8 @@ import numpy as np
 from rummy_env.actions import ACTION_COUNT, TAKE_OPEN
 from rummy_env.cards import NO_CARD
 from rummy_env.engine.public_moves import note_draw, note_take, open_deal
-from rummy_env.engine.rule_set import rule_set
 from rummy_env.engine.standing import write_sheet
-from rummy_env.engine.state import Table
+from rummy_env.engine.state import Table, rule_set
 from rummy_env.jit import Array, kernel
 from rummy_env.layout import BASE
 from rummy_env.observation.hidden_cards import observe

@@ -1,28 +1,78 @@
-"""A record, its replay, and its JSON form. docs/formats.md describes the file."""
+"""A record, its replay, and its JSON form, with moves as in `1 discard KS`."""
 
 import json
 import os
+import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any, Required, TypedDict
+from typing import Any, NamedTuple, Required, TypedDict
 
-from rummy_env.actions import FORFEIT
+from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, FORFEIT, TAKE_OPEN
 from rummy_env.cards import CARD_NAMES, format_cards
-from rummy_env.checks import check_version, typed_fields, whole_number
+from rummy_env.checks import check_version, one_of, typed_fields, whole_number
 from rummy_env.engine.dealing import read_script
+from rummy_env.engine.events import Event
 from rummy_env.engine.standing import Standing, StandingLike, checked_standing
 from rummy_env.engine.state import MAX_DEAL_ID
 from rummy_env.errors import InputError
 from rummy_env.files import errors_from, plain_values, quote, read_json, write_atomic
 from rummy_env.observation.snapshot import Snapshot
-from rummy_env.record.notation import CHECK_DIGITS, Move
 from rummy_env.rules import Rules
 from rummy_env.tables import Tables
 from rummy_env.text.rule_files import as_rules, stored_rules
 from rummy_env.text.typed_cards import as_card, as_cards
 from rummy_env.view import refusal
+
+CHECK_DIGITS = 4
+
+_ACTIONS = {
+    "draw": DRAW_CLOSED,
+    "take": TAKE_OPEN,
+    "drop": DROP,
+    "declare": DECLARE,
+    "forfeit": FORFEIT,
+}
+_MOVE = re.compile(r"([0-9]):?\s+(\w+)(?:\s+(.+))?")
+
+
+class Move(NamedTuple):
+    """A written move. The seat and a drawn card follow from the deal, so they check it."""
+
+    seat: int
+    verb: str
+    card: int | None
+
+    @classmethod
+    def of(cls, event: Event) -> "Move":
+        verb = "declare" if event.kind == "wrong_declaration" else event.kind
+        return cls(event.seat, verb, event.card)
+
+    @classmethod
+    def read(cls, text: object) -> "Move":
+        match = _MOVE.fullmatch(text.strip()) if isinstance(text, str) else None
+        if match is None:
+            raise InputError("A move is text such as '0 draw 7H' or '1 drop'.")
+        verb = one_of("What a seat does", match[2].lower(), ("discard", *_ACTIONS))
+        if (match[3] is not None) != (verb in ("draw", "take", "discard")):
+            raise InputError(f"'{verb}' takes {'no' if match[3] else 'a'} card.")
+        return cls(int(match[1]), verb, as_card(match[3]) if match[3] else None)
+
+    @property
+    def action(self) -> int:
+        if self.verb == "discard" and self.card is not None:
+            return self.card
+        return _ACTIONS[self.verb]
+
+    def __str__(self) -> str:
+        card = "" if self.card is None else f" {CARD_NAMES[self.card]}"
+        return f"{self.seat} {self.verb}{card}"
+
+    def check(self, number: int) -> str:
+        """Digits that change if this move is swapped for another, even a legal one."""
+        return f"{zlib.crc32(f'{number} {self}'.encode()):08x}"[:CHECK_DIGITS]
+
 
 FORMAT = "rummy-env record"
 VERSION = 1

@@ -26,8 +26,8 @@ def killed_at(share):
     return report
 
 
-def start(out, team=None, **settings):
-    return Run(Recipe(**settings), out, torch.device("cpu"), lambda *_: None, team)
+def start(out, group=None, **settings):
+    return Run(Recipe(**settings), out, torch.device("cpu"), lambda *_: None, group)
 
 
 def rummy(*arguments):

@@ -13,7 +13,7 @@ from rummy_agents.evaluation.queries import (
     move_values,
 )
 from rummy_agents.values.luck import luck
-from rummy_agents.values.trained_rules import untrained_rules_warning
+from rummy_agents.values.model import untrained_rules_warning
 
 __all__ = [
     "ERROR_KINDS",

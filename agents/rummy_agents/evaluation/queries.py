@@ -10,9 +10,8 @@ from rummy_agents.evaluation.frame import by_position, evaluate, run_networks
 from rummy_agents.values.afterstates import PAYOFF
 from rummy_agents.values.belief_features import ANY_COPY, SHARE
 from rummy_agents.values.match_equity import Match, match_equity, payoff_or_equity
-from rummy_agents.values.model import load_value_model
+from rummy_agents.values.model import load_value_model, untrained_rules_warning
 from rummy_agents.values.moves import BATCH_SIZE
-from rummy_agents.values.trained_rules import untrained_rules_warning
 from rummy_env import InputError, View
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.cards import CARD_KINDS

@@ -15,7 +15,7 @@ from rummy_agents.agent import built_in
 from rummy_agents.frozen.drop_network import PAYOFF, ValueNetwork, evaluate
 from rummy_agents.frozen.expert import Expert, Weights, Workspace, look, new_workspace, play_on
 from rummy_agents.frozen.sampler import deal_hidden, weigh_cards
-from rummy_agents.processes.threads import stop_if_asked
+from rummy_agents.processes import stop_if_asked
 from rummy_agents.values.weighted_deal import Belief, new_belief
 from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, Phase, Status
 from rummy_env.cards import CARD_KINDS

@@ -1,5 +1,18 @@
 """From a name to an agent: built-in players, policy files and users' Python files."""
 
-from rummy_agents.loading.agents import AgentLike, load
+from rummy_agents.loading.agents import BUILT_IN, NEWEST, AgentLike, load
+from rummy_agents.loading.names import AgentName, parse_name
+from rummy_agents.loading.user_imports import OUR_PACKAGES, files_in, forget, with_helpers
 
-__all__ = ["AgentLike", "load"]
+__all__ = [
+    "BUILT_IN",
+    "NEWEST",
+    "OUR_PACKAGES",
+    "AgentLike",
+    "AgentName",
+    "files_in",
+    "forget",
+    "load",
+    "parse_name",
+    "with_helpers",
+]

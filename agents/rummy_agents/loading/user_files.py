@@ -10,8 +10,7 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
-from rummy_agents.loading.user_helpers import OUR_PACKAGES, with_helpers
-from rummy_agents.loading.user_imports import Imports, forget
+from rummy_agents.loading.user_imports import OUR_PACKAGES, Imports, forget, with_helpers
 from rummy_env import InputError
 from rummy_env.files import suggest
 

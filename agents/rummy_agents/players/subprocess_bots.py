@@ -10,7 +10,7 @@ import time
 from collections.abc import Sequence
 
 from rummy_agents.agent import Agent, Strategy
-from rummy_agents.processes.supervisor import Child, ending
+from rummy_agents.processes import Child, ending
 from rummy_env import DROP, InputError, Phase, View
 from rummy_env.actions import ACTION_NAMES
 from rummy_env.files import quote

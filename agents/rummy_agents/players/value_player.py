@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from rummy_agents.agent import CHOICES, built_in, pick
-from rummy_agents.processes.threads import stop_if_asked
+from rummy_agents.processes import stop_if_asked
 from rummy_agents.values.afterstates import DRAWING, PARTS, PAYOFF, WIN
 from rummy_agents.values.match_equity import in_match, payoff_or_equity
 from rummy_agents.values.model import FOLDER, ValueModel, load_value_model, queries_of

@@ -3,6 +3,14 @@
 from rummy_agents.rollouts.comparison import MAX_PLAYOUTS, Rollouts
 from rummy_agents.rollouts.determinization import Hidden
 from rummy_agents.rollouts.outcomes import rollout
-from rummy_agents.rollouts.playing import Outcomes, play_positions
+from rummy_agents.rollouts.playing import BY_STANDING, Outcomes, play_positions
 
-__all__ = ["MAX_PLAYOUTS", "Hidden", "Outcomes", "Rollouts", "play_positions", "rollout"]
+__all__ = [
+    "BY_STANDING",
+    "MAX_PLAYOUTS",
+    "Hidden",
+    "Outcomes",
+    "Rollouts",
+    "play_positions",
+    "rollout",
+]

@@ -11,7 +11,7 @@ from rummy_agents.rollouts.determinization import Hidden
 from rummy_agents.rollouts.outcomes import batches
 from rummy_agents.rollouts.playing import BY_STANDING, GROUP, TO_THE_END, Outcomes
 from rummy_agents.stats import Ratios
-from rummy_agents.values.trained_rules import untrained_rules_warning
+from rummy_agents.values.model import untrained_rules_warning
 from rummy_env import DROP
 from rummy_env.checks import one_of, typed, whole_number
 from rummy_env.lowlevel import Array

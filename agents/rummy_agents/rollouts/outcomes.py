@@ -8,7 +8,7 @@ import numpy as np
 
 from rummy_agents.agent import Agent, runs_users_code
 from rummy_agents.loading import AgentLike, load
-from rummy_agents.processes.threads import map_on_threads, usable_cores
+from rummy_agents.processes import map_on_threads, usable_cores
 from rummy_agents.rollouts.determinization import Hidden
 from rummy_agents.rollouts.playing import (
     GROUP,

@@ -84,10 +84,12 @@ def _draw(table: Table, replay: Replay, particle: Particle) -> None:
         if stand_in >= 0:
             alike = 0
             for card in range(CARD_KINDS):
-                alike += particle.pool[card] * (kinds[card] == stand_in)
+                if kinds[card] == stand_in:
+                    alike += particle.pool[card]
             pick = random_below(table, max(alike, 1))
         for card in range(CARD_KINDS):
-            pick -= particle.pool[card] * (stand_in < 0 or kinds[card] == stand_in)
+            if stand_in < 0 or kinds[card] == stand_in:
+                pick -= particle.pool[card]
             if pick < 0:
                 particle.pool[card] -= 1
                 particle.hands[replay.seat, card] += 1

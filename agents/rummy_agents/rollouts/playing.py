@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from rummy_agents.agent import Agent, never
-from rummy_agents.processes.threads import stop_if_asked
+from rummy_agents.processes import stop_if_asked
 from rummy_agents.rollouts.determinization import Hidden, deal_worlds
 from rummy_agents.seating import Seating
 from rummy_agents.stats import mean_interval

@@ -16,6 +16,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from rummy_agents.runs import RunFolder, difference
 from rummy_agents.training.recipe import Recipe
 from rummy_env import InputError, layout
 from rummy_env.checks import check_version
@@ -62,6 +63,8 @@ class Progress:
     may_drop: bool = False  # kept, so that a run that is lengthened does not unlearn the drop
     start: str = "scratch"  # or "weights", "imitation" or "log"
     imitation: dict[str, Any] = field(default_factory=dict)  # how well a log was learned
+    inputs: dict[str, str] = field(default_factory=dict)  # as `RunFolder` has them
+    architecture: str | None = None  # a hash of a user's network, without its weights
 
 
 def save(
@@ -121,19 +124,20 @@ class Checkpoint:
         except (KeyError, TypeError, ValueError):
             raise self._damaged from None
 
+    @property
+    def is_finished(self) -> bool:
+        return self.recipe.progress(self.progress.steps, self.progress.seconds) == 1
+
     def check_same_run(self, recipe: Recipe) -> None:
         """Refuse a recipe that differs in anything but being longer."""
         before, now = self.recipe.to_dict(), recipe.to_dict()
         for settings in (before, now):
             settings["games"] = list(map(with_later_rules, settings["games"]))
-        free = ("steps", "minutes") if recipe.outlasts(self.recipe) else ()
-        if changed := [name for name in now if now[name] != before[name] and name not in free]:
-            name = changed[0]
-            raise InputError(
-                f"{self.path.parent} holds a different run: its {name} is {before[name]!r:.200}, "
-                f"not {now[name]!r:.200}. Repeat its settings to resume it, raise its steps to go "
-                "on from it, or choose another folder."
-            )
+        if recipe.outlasts(self.recipe):
+            del now["steps"], now["minutes"]
+        if why := difference(before, now):
+            remedy = "Repeat its settings to resume it, raise its steps to go on from it"
+            raise RunFolder(self.path.parent).different_run(why, remedy)
 
     def restore(self, networks: Sequence[nn.Module], optimizer: Any) -> None:
         if self.recipe.network and (fault := misfit(self.weights, networks[0])):

@@ -20,12 +20,11 @@ from rummy_agents.loading.agents import is_sb3_model
 from rummy_agents.players import onnx_policy
 from rummy_agents.players.onnx_policy import INPUT, OUTPUT, OnnxPolicy
 from rummy_agents.players.sb3_model import Scaled, actor_of
-from rummy_agents.training.ppo.actor_critic import ActorCritic
-from rummy_env import DROP, InputError, Rules, Tables, layout
+from rummy_agents.training.ppo.actor_critic import ActorCritic, sample_positions
+from rummy_env import InputError, layout
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.checks import MissingExtraError, flag, one_of
 from rummy_env.files import atomic_path, check_results
-from rummy_env.layout import ObservationSpec
 
 Module = TypeVar("Module", bound=nn.Module)
 
@@ -101,18 +100,6 @@ def write_policy(
         _compare(network, OnnxPolicy(temporary), sample)
 
 
-def sample_positions(spec: ObservationSpec) -> Tensor:
-    """Observations from a few turns of random play."""
-    tables = Tables(8, Rules(players=3), hints=spec.hints, history=spec.history)
-    rng = np.random.default_rng(0)
-    turn, seen = tables.reset(), []
-    for _ in range(12):
-        seen.append(turn.observation)
-        scores = rng.random(turn.action_mask.shape) * turn.action_mask
-        turn = tables.step(scores[:, :DROP].argmax(axis=1))
-    return torch.tensor(np.concatenate(seen), dtype=torch.float32)
-
-
 def _fitted(
     network: nn.Module, hints: bool | None, history: int, scaled: bool
 ) -> tuple[nn.Module, bool, Tensor]:
@@ -180,6 +167,12 @@ def _export_failure(error: BaseException) -> Exception:
         f"torch cannot export this network for batches of any size: {error!s:.300}\n"
         "Look for branches on values, and for len(x) where x.shape[0] would work."
     )
+
+
+def gives_same_logits(network: ActorCritic, policy: Path) -> bool:
+    sample = sample_positions(network.spec).numpy().astype(np.int16)
+    logits = copied(network).cpu().logits(sample)
+    return np.allclose(logits, OnnxPolicy(policy).logits(sample), rtol=1e-3, atol=1e-3)
 
 
 def _compare(network: nn.Module, exported: OnnxPolicy, sample: Tensor) -> None:

@@ -18,8 +18,7 @@ from rummy_agents.loading.names import parse_name
 from rummy_agents.players.onnx_policy import BASE, OnnxPolicy
 from rummy_agents.players.value_player import ValuePlayer
 from rummy_agents.training import checkpoint
-from rummy_agents.training.export import sample_positions
-from rummy_agents.training.ppo.actor_critic import ActorCritic
+from rummy_agents.training.ppo.actor_critic import ActorCritic, sample_positions
 from rummy_agents.training.ppo.network import CardNetwork
 from rummy_agents.training.ppo.network_v1 import CorrectionNetwork, DropHeadNetwork
 from rummy_agents.training.ppo.user_network import user_network

@@ -222,12 +222,6 @@ def checked_settings(values: Mapping[str, Any]) -> dict[str, Any]:
     return typed_fields(given, Recipe, "setting")
 
 
-def read_recipe(path: Path) -> Recipe:
-    values = read_settings(path)
-    with errors_from(path):
-        return Recipe(**values)
-
-
 def _rules(game: Mapping[str, Any]) -> Rules:
     return as_rules({k: v for k, v in game.items() if k not in ("share", "opponents")})
 

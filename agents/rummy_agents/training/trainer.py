@@ -6,33 +6,34 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-import filelock
 import numpy as np
 import torch
 
 from rummy_agents.agent import Agent
 from rummy_agents.loading import load
-from rummy_agents.processes.threads import map_on_threads
+from rummy_agents.processes import map_on_threads
+from rummy_agents.runs import RunFolder, recording_inputs
 from rummy_agents.training import checkpoint
-from rummy_agents.training.distributed.team import Team
 from rummy_agents.training.evaluation import evaluate, plot_curve
-from rummy_agents.training.export import copied, write_policy
+from rummy_agents.training.export import copied, gives_same_logits, write_policy
 from rummy_agents.training.ppo.actor_critic import NetworkPlayer
-from rummy_agents.training.ppo.experience import Experience, collect
 from rummy_agents.training.ppo.imitation import fit_critic, imitate, lower_drop_logit
 from rummy_agents.training.ppo.league import League
-from rummy_agents.training.ppo.log_imitation import imitate_log
+from rummy_agents.training.ppo.log_imitation import LogReader, imitate_log
+from rummy_agents.training.ppo.rollout_buffer import RolloutBuffer, collect
 from rummy_agents.training.ppo.soap import Soap
 from rummy_agents.training.ppo.update import improve_policy
+from rummy_agents.training.ppo.user_network import architecture_hash
 from rummy_agents.training.pretrained import find_pretrained, make_network
+from rummy_agents.training.process_group import ProcessGroup
 from rummy_agents.training.recipe import SNAPSHOTS, Recipe, is_log
 from rummy_env import InputError
 from rummy_env.errors import InputWarning
-from rummy_env.files import check_writable, write_atomic
+from rummy_env.files import check_writable, read_json, write_atomic
 
 POLICY, CHECKPOINT, SUMMARY, CURVE = "policy.onnx", checkpoint.NAME, "summary.json", "curve.png"
 SUMMARY_VERSION = 1
@@ -46,18 +47,28 @@ class Run:
         out: Path,
         device: torch.device,
         report: Reporter,
-        team: Team | None = None,
+        group: ProcessGroup | None = None,
         kind: type | None = None,
-        lanes: int = 1,
+        shards: int = 1,
+        read_log: LogReader | None = None,
     ) -> None:
-        self.recipe, self.out, self.report, self.team = recipe, out, report, team or Team()
+        self.recipe, self.out, self.report, self.group = (
+            recipe,
+            out,
+            report,
+            group or ProcessGroup(),
+        )
         self.progress = checkpoint.Progress()
-        self.rivals = [load(name) for name in recipe.evaluate_against]
-        self.network = make_network(recipe, kind).to(device)
-        kept = recipe.snapshots if SNAPSHOTS in recipe.opponent_names else 0
-        self.snapshots = [copied(self.network) for _ in range(kept)]
-        shared = recipe, self.network, self.snapshots, self.team
-        self.leagues = [League(*shared, lane=slice(at, None, lanes)) for at in range(lanes)]
+        self.folder, self._read_log = RunFolder(out), read_log
+        with recording_inputs() as opened:
+            self.rivals = [load(name) for name in recipe.evaluate_against]
+            self.network = make_network(recipe, kind).to(device)
+            kept = recipe.snapshots if SNAPSHOTS in recipe.opponent_names else 0
+            self.snapshots = [copied(self.network) for _ in range(kept)]
+            shared = recipe, self.network, self.snapshots, self.group
+            self.leagues = [League(*shared, shard=slice(at, None, shards)) for at in range(shards)]
+        self.folder.add_inputs(opened)
+        self.progress.architecture = architecture_hash(self.network)
         betas = recipe.adam_beta1, recipe.adam_beta2
         adam = functools.partial(torch.optim.Adam, fused=True)
         make: Callable[..., torch.optim.Optimizer] = Soap if recipe.optimizer == "soap" else adam
@@ -68,79 +79,101 @@ class Run:
         with ExitStack() as stack:
             self._start(stack)
             self._train(stack)
-            summary = self._finish() if self.team.leads else {}
-        return dict(json.loads(self.team.share_bytes(json.dumps(summary).encode())))
+            summary = self._finish() if self.group.is_leader else {}
+        return dict(json.loads(self.group.share_bytes(json.dumps(summary).encode())))
 
     def _done(self) -> float:
         return self.recipe.progress(self.progress.steps, self.progress.seconds)
 
-    def _seed(self, purpose: int, lane: int = 0) -> int:
+    def _seed(self, purpose: int, shard: int = 0) -> int:
         """Also depends on the steps so far, so that a resumed run meets new deals."""
-        entropy = [self.recipe.seed, self.progress.steps, purpose, self.team.rank, lane]
+        entropy = [self.recipe.seed, self.progress.steps, purpose, self.group.rank, shard]
         return int(np.random.SeedSequence(entropy).generate_state(1)[0])
 
     def _start(self, stack: ExitStack) -> None:
-        path, team = self.out / CHECKPOINT, self.team
-        if team.leads:
+        path, group = self.out / CHECKPOINT, self.group
+        if group.is_leader:
             check_writable(path)
-            try:
-                stack.enter_context(filelock.FileLock(self.out / ".lock", timeout=0))
-            except filelock.Timeout:
-                raise InputError(f"{self.out} is in use by a run in progress.") from None
-            if not path.exists() and (self.out / POLICY).exists():
-                raise InputError(f"{self.out / POLICY} exists already: choose another folder.")
-        if team.gather(path.exists())[0]:
-            data = team.share_bytes(path.read_bytes() if team.leads else b"")
+            stack.enter_context(self.folder.locked())
+            if not path.exists():
+                self.folder.refuse_foreign(POLICY, SUMMARY, CURVE)
+        if group.gather(path.exists())[0]:
+            data = group.share_bytes(path.read_bytes() if group.is_leader else b"")
             self._resume(checkpoint.Checkpoint(path, data))
         else:
-            self._begin()
-        for lane, league in enumerate(self.leagues):
-            league.reset(self._seed(1, lane))
+            with recording_inputs() as opened:
+                self._begin()
+            self.folder.add_inputs(opened)
+            self._save()
+        for shard, league in enumerate(self.leagues):
+            league.reset(self._seed(1, shard))
             league.positions()  # compiles, which must not count as time spent training
         torch.manual_seed(self._seed(1))
 
     def _resume(self, stored: checkpoint.Checkpoint) -> None:
         stored.check_same_run(self.recipe)
         stored.restore([self.network, *self.snapshots], self.optimizer)
+        if self.group.is_leader:
+            self._check_files(stored)
+        stored.progress.architecture = self.progress.architecture
         progress = self.progress = stored.progress
         if self.recipe.outlasts(stored.recipe):
             progress.evaluations = int(self._done() * self.recipe.evaluations)
-            if self.team.leads and stored.recipe.progress(progress.steps, progress.seconds) == 1:
-                self._export(self.out / f"policy-{progress.steps}.onnx")  # policy.onnx will change
+            copy = self.out / f"policy-{progress.steps}.onnx"  # since policy.onnx will change
+            if self.group.is_leader and stored.is_finished and not copy.exists():
+                self._export(copy)
+
+    def _check_files(self, stored: checkpoint.Checkpoint) -> None:
+        """Refuse a run whose inputs have changed, or whose results would replace others' files."""
+        folder, before = self.folder, stored.progress.architecture
+        folder.resume_inputs(stored.progress.inputs)
+        was_lengthened = any(self.out.glob("policy-*.onnx"))
+        if not (stored.is_finished or was_lengthened):
+            folder.refuse_foreign(POLICY, SUMMARY)
+        elif not _is_summary(self.out / SUMMARY):
+            folder.refuse_foreign(SUMMARY)
+        is_same = before in (None, self.progress.architecture)
+        # A hash cannot see every edit to a class, but the run's own policy file shows what it did.
+        if self.recipe.network and (self.out / POLICY).exists() and not was_lengthened:
+            is_same = is_same and gives_same_logits(self.network, self.out / POLICY)
+        if not is_same:
+            why = f"the network {self.recipe.network} has changed since it was trained"
+            raise folder.different_run(why, "Undo the change")
 
     def _begin(self) -> None:
         """Take the weights that `init` names if they fit, and otherwise imitate."""
-        recipe, team = self.recipe, self.team
+        recipe, group = self.recipe, self.group
         teacher, lacks_critic = recipe.imitate, False
-        if team.leads and recipe.init is not None and not is_log(recipe.init):
+        if group.is_leader and recipe.init is not None and not is_log(recipe.init):
             teacher, lacks_critic = self._take_weights(recipe.init)
-        if team.leads and recipe.network is not None:
+        if group.is_leader and recipe.network is not None:
             self.report("Checking that the network exports", 0.0)
             with tempfile.TemporaryDirectory() as scratch:
                 self._export(Path(scratch) / POLICY)
-        if team.leads and is_log(recipe.init):
+        if group.is_leader and is_log(recipe.init):
             self.progress.start, doing = "log", "Imitating the log"
-            tell = functools.partial(self.report, doing)
-            self.progress.imitation = imitate_log(self.network, recipe, self._seed(0), tell)
+            on_progress = functools.partial(self.report, doing)
+            self.progress.imitation = imitate_log(
+                self.network, recipe, self._read_log, self._seed(0), on_progress
+            )
         decided = json.dumps([teacher, lacks_critic, self.progress.start]).encode()
-        teacher, lacks_critic, self.progress.start = json.loads(team.share_bytes(decided))
-        team.share_weights(self.network)
+        teacher, lacks_critic, self.progress.start = json.loads(group.share_bytes(decided))
+        group.share_weights(self.network)
         self._take_snapshot(len(self.snapshots))
         if teacher is not None:
             agent, self.progress.start = load(teacher), "imitation"
-            league = League(recipe, self.network, self.snapshots, team, agent)
+            league = League(recipe, self.network, self.snapshots, group, agent)
             doing = f"Imitating {agent.label}"
-            imitate(league, recipe, team, self._seed(0), lambda done: self.report(doing, done))
+            imitate(league, recipe, group, self._seed(0), lambda done: self.report(doing, done))
         if recipe.network is not None and self.progress.start in ("scratch", "imitation"):
-            if team.leads:
+            if group.is_leader:
                 lower_drop_logit(self.network)
-            team.share_weights(self.network)
+            group.share_weights(self.network)
         self._take_snapshot(len(self.snapshots))
         if lacks_critic:
             doing = "Fitting a critic to the policy"
-            league = League(recipe, self.network, self.snapshots, team)
-            fit_critic(league, recipe, team, self._seed(0), lambda d: self.report(doing, d))
-        self._save()
+            league = League(recipe, self.network, self.snapshots, group)
+            fit_critic(league, recipe, group, self._seed(0), lambda d: self.report(doing, d))
 
     def _take_weights(self, name: str) -> tuple[str | None, bool]:
         """Returns the agent to imitate instead, if any, and whether the critic is untrained."""
@@ -163,7 +196,7 @@ class Run:
 
     def _train(self, stack: ExitStack) -> None:
         recipe, progress, log = self.recipe, self.progress, None
-        if self.team.leads:
+        if self.group.is_leader:
             from torch.utils.tensorboard import SummaryWriter
 
             # A stopped run may have logged points after its last checkpoint. This hides them.
@@ -184,19 +217,19 @@ class Run:
 
     def _update(self) -> dict[str, float]:
         """One roll-out at every table, and the epochs of PPO on it. Returns what to log."""
-        recipe, leagues, progress, team = self.recipe, self.leagues, self.progress, self.team
+        recipe, leagues, progress, group = self.recipe, self.leagues, self.progress, self.group
         rng = np.random.default_rng(self._seed(2))
         snapshots_taken = recipe.snapshots_due(progress.steps, progress.seconds)
         progress.may_drop |= self._done() >= recipe.drop_from
         started = time.perf_counter()
-        lanes = range(len(leagues))
-        steps = map_on_threads(self._collect, lanes) if len(lanes) > 1 else [self._collect(0)]
+        shards = range(len(leagues))
+        steps = map_on_threads(self._collect, shards) if len(shards) > 1 else [self._collect(0)]
         left = 1 - self._done()
-        terms = improve_policy(self.network, self.optimizer, steps, recipe, left, team, rng)
+        terms = improve_policy(self.network, self.optimizer, steps, recipe, left, group, rng)
         names = "episodes", "reward", "drops"
         tally = [sum(league.tally.pop(name, 0) for league in leagues) for name in names]
-        core = leagues[0].core  # the lanes run side by side, so one stands for all
-        by_worker = team.gather([time.perf_counter() - started, *tally])
+        core = leagues[0].core  # the shards run side by side, so one stands for all
+        by_worker = group.gather([time.perf_counter() - started, *tally])
         progress.seconds += float(by_worker[0, 0])  # one clock, so that all stop together
         progress.opponent_seconds += core.seating.seconds.sum()
         progress.engine_seconds += core.clock.seconds - core.seating.seconds.sum()
@@ -214,8 +247,8 @@ class Run:
             "time/steps_per_second": progress.steps / progress.seconds,
         }
 
-    def _collect(self, lane: int) -> Experience:
-        league = self.leagues[lane]
+    def _collect(self, shard: int) -> RolloutBuffer:
+        league = self.leagues[shard]
         league.allow_drops(self.progress.may_drop)
         league.core.clock.seconds, league.core.seating.seconds[:] = 0.0, 0.0
         return collect(league, self.recipe.rollout, self.recipe.gae_lambda)
@@ -240,11 +273,11 @@ class Run:
         return scores
 
     def _save(self) -> None:
-        if not self.team.leads:
+        if not self.group.is_leader:
             return
         if not all(weights.isfinite().all() for weights in self.network.parameters()):
             raise InputError("Training diverged: try a lower learning_rate, in a new folder.")
-        networks = [self.network, *self.snapshots]
+        networks, self.progress.inputs = [self.network, *self.snapshots], self.folder.inputs
         checkpoint.save(self.out / CHECKPOINT, self.recipe, self.progress, networks, self.optimizer)
 
     def _export(self, path: Path) -> None:
@@ -263,7 +296,7 @@ class Run:
             "version": SUMMARY_VERSION,
             "policy": str(self.out / POLICY),
             "start": progress.start,
-            "workers": self.team.size,
+            "workers": self.group.world_size,
             "steps": progress.steps,
             "seconds": progress.seconds,
             "steps_per_second": progress.steps / seconds,
@@ -278,3 +311,9 @@ class Run:
         summary |= {"imitation": progress.imitation} if progress.imitation else {}
         write_atomic(self.out / SUMMARY, json.dumps(summary, indent=1) + "\n")
         return summary
+
+
+def _is_summary(path: Path) -> bool:
+    with suppress(InputError):
+        return isinstance(found := read_json(path), dict) and {"recipe", "curve"} <= found.keys()
+    return False

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from rummy_agents.processes.threads import map_on_threads
+from rummy_agents.processes import map_on_threads
 from rummy_agents.training.export import traced
 from rummy_agents.values.afterstates import AFTERSTATE_FEATURES
 from rummy_agents.values.belief_features import CARD_FEATURES, SEAT_FEATURES

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rummy_agents.processes.threads import map_on_threads
+from rummy_agents.processes import map_on_threads
 from rummy_agents.values.model import Network, ValueModel
 from rummy_env import InputError, Rules
 from rummy_env.files import write_atomic

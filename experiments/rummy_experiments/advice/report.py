@@ -5,8 +5,8 @@ from rummy_env.display import displays, heading, move_label, note, panel, solved
 from rummy_env.files import printable
 from rummy_env.render import cards_text, fans_of
 from rummy_experiments.advice.answer import Advice, Move
-from rummy_experiments.hand.report import outs_text
-from rummy_experiments.reporting.wording import measured
+from rummy_experiments.hand.verdict import outs_text
+from rummy_experiments.reporting.figures import measured
 
 _KEY = (
     "Higher is better. Distance is how many cards you must swap to make the hand valid.",

@@ -12,7 +12,7 @@ from typing import Any, NoReturn, ParamSpec
 
 import typer
 
-from rummy_experiments.imports import lasting_imports
+from rummy_experiments import lasting_imports
 
 BAD_INPUT = 2
 RUN_FAILED = 1

@@ -4,8 +4,7 @@ import numpy as np
 import polars as pl
 from sklearn.linear_model import LogisticRegression
 
-from rummy_agents.drop.card import LATE_TURN, NEVER, Card, Limits
-from rummy_agents.drop.counting import JOKERS_BY_CUT, Counts, met_counts
+from rummy_agents.drop import JOKERS_BY_CUT, LATE_TURN, NEVER, Card, Counts, Limits, met_counts
 from rummy_env.cards import CARD_KINDS
 from rummy_env.lowlevel import Array
 from rummy_experiments.drop_studies.estimates import best_limit

@@ -5,8 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from rummy_agents.drop.card import LATE_TURN, NEVER, Card, Shift
-from rummy_agents.drop.counting import held_counts
+from rummy_agents.drop import LATE_TURN, NEVER, Card, Shift, held_counts
 from rummy_env import Rules
 from rummy_env.lowlevel import Array
 from rummy_experiments.drop_studies.card_fitting import EARLY_TURN, by_card, counted, hands_of

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
-from rummy_agents.frozen.drop_network import HIDDEN, PAYOFF, make_model
+from rummy_agents.drop import HIDDEN, PAYOFF, make_model
 from rummy_env import InputError
 from rummy_env.lowlevel import Array
 from rummy_experiments.drop_studies.forks import Forks

@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from rummy_agents.runs import Format
 from rummy_env import InputError, Rules
 from rummy_env.checks import whole_number
 from rummy_env.rules import MAX_SEATS, PRESETS
 from rummy_env.text import RulesLike, make_rules, rule_fields
-from rummy_experiments.runner import Entrant, Format, enter
+from rummy_experiments.runner import Entrant, enter
 
 FORMAT = Format("rummy-drop-study", 1)
 DEALS, QUICK_DEALS, FEWEST_DEALS = 50_000, 3_000, 100

@@ -14,10 +14,8 @@ import polars as pl
 
 from rummy_agents import Agent, Seating
 from rummy_agents.agent import never
-from rummy_agents.frozen.drop_network import estimates, make_model
-from rummy_agents.frozen.expert import expert_drops
-from rummy_agents.rollouts import Hidden
-from rummy_agents.rollouts.playing import BY_STANDING, play_positions
+from rummy_agents.drop import estimates, expert_drops, make_model
+from rummy_agents.rollouts import BY_STANDING, Hidden, play_positions
 from rummy_env import DROP, Status, Tables, Turn, layout
 from rummy_env.cards import CARD_KINDS, HAND_SIZE
 from rummy_env.lowlevel import Array, records_of

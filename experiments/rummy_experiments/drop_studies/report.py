@@ -12,14 +12,14 @@ import polars as pl
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from rummy_agents.drop.card import NEVER
+from rummy_agents.drop import NEVER
+from rummy_agents.runs import read_manifest
 from rummy_env import InputError
 from rummy_env.files import atomic_path, printable, read_json, write_atomic
 from rummy_experiments.drop_studies import tables
 from rummy_experiments.drop_studies.estimates import FEWEST_IN_CELL, Finding, among
 from rummy_experiments.drop_studies.plan import AGENT, FORMAT, OPPONENTS
 from rummy_experiments.reporting.pages import render_page
-from rummy_experiments.runner import read_manifest
 
 FINDINGS, REPORT, PICTURE = "findings.json", "report.html", "card.png"
 _COLOURS = LinearSegmentedColormap.from_list("drop", ["#e08a4c", "#f6f4ee", "#5ba3d4"])

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import polars as pl
 
-from rummy_agents.frozen.drop_network import read_model, write_model
+from rummy_agents.drop import read_model, write_model
 from rummy_env.files import atomic_path
 from rummy_env.lowlevel import Array
 from rummy_experiments.drop_studies.forks import OBJECTIVES, Forks
 from rummy_experiments.drop_studies.model import fit_model, model_drops
 from rummy_experiments.drop_studies.plan import FORMAT, Plan, Scenario
 from rummy_experiments.drop_studies.play import TABLES, StandingsJob, StudyJob
-from rummy_experiments.runner import Entrant, RunFolder, run_blocks
+from rummy_experiments.runner import BlockFolder, Entrant, run_blocks
 
 Progress = Callable[[str, int, int], None]  # the stage, its blocks played, and all its blocks
 WORK = ".stages"  # a folder that lasts until the study is complete
@@ -24,7 +24,7 @@ _MOVE_TIMEOUT = 30.0
 @dataclass
 class Stages:
     plan: Plan
-    home: RunFolder
+    home: BlockFolder
     workers: int
     cluster: str | None
     progress: Progress
@@ -63,10 +63,10 @@ class Stages:
         blocks = len(job.blocks)
 
         def stored(done: int) -> None:
-            self.home.claim()
+            self.home.claim({str(folder.path / name): each for name, each in folder.inputs.items()})
             self.progress(name, done, blocks)
 
-        with RunFolder(self.folder / WORK / name, FORMAT, identity, job.tables) as folder:
+        with BlockFolder(self.folder / WORK / name, FORMAT, identity, job.tables) as folder:
             self.progress(name, 0, blocks)
             run_blocks(
                 job,

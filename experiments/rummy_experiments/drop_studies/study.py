@@ -30,8 +30,8 @@ from rummy_experiments.drop_studies.plan import (
 )
 from rummy_experiments.drop_studies.report import FINDINGS, write_report
 from rummy_experiments.drop_studies.stages import WORK, Progress, Stages
-from rummy_experiments.runner import RunFolder
-from rummy_experiments.runner.entrants import as_begun
+from rummy_experiments.runner import BlockFolder
+from rummy_experiments.runner.entrants import as_begun, warn_if_not_replayed
 
 MODEL_FILE, CARD_FILE, STANDINGS = "fitted.json", "card.json", "standings.parquet"
 _LISTS = (
@@ -218,8 +218,10 @@ def drop_study(
     plan = make_plan(rules, players, agents, score, deals, rounds, seed, against)
     plan = replace(plan, entrants=as_begun(plan.entrants, Path(out)))
     plan = replace(plan, against=as_begun(plan.against, Path(out), "against"))
-    with RunFolder(Path(out), FORMAT, plan.identity(), tables=()) as folder:
-        if not folder.complete:
+    with BlockFolder(Path(out), FORMAT, plan.identity(), tables=()) as folder:
+        if folder.complete:
+            warn_if_not_replayed(plan.entrants + plan.against, folder.path)
+        else:
             stages = Stages(plan, folder, workers, cluster, progress or (lambda *_: None))
             study = Study(stages)
             study.run()

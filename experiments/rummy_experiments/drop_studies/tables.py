@@ -1,11 +1,11 @@
 """A study's findings as sentences and tables of text, for the terminal and the report."""
 
-from rummy_agents.drop.card import LATE_TURN, NEVER
+from rummy_agents.drop import LATE_TURN, NEVER
 from rummy_env.render import counted, listed
 from rummy_experiments.drop_studies.estimates import FEWEST_IN_CELL, Finding, among
 from rummy_experiments.drop_studies.plan import AGENT, OPPONENTS, STRONGER, WEAKER, price_text
+from rummy_experiments.reporting.figures import UNKNOWN, measured
 from rummy_experiments.reporting.tables import Table, tabulate
-from rummy_experiments.reporting.wording import UNKNOWN, measured
 
 HOW = (
     "Count the open card as yours if you may take it and it is a joker, or completes a pure "

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 from rummy_env import InputError, Rules
 from rummy_env.files import errors_from, printable
 from rummy_experiments.hand.verdict import judge, verdict_fields
-from rummy_experiments.sheets.column_report import ColumnReport
-from rummy_experiments.sheets.columns import Columns
+from rummy_experiments.sheets.columns import ColumnReport, Columns
 from rummy_experiments.sheets.reading import read_rows
 from rummy_experiments.sheets.writing import RowWriter, as_object, beside
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from rummy_agents.runs import MANIFEST, file_hash
 from rummy_env import InputError, Record, Rules, Standing
 from rummy_env.files import open_text, printable, quote, user_path
 from rummy_env.logs import Entry, LoggedDeal, Refusal, check_game, own_games, shuffles_of
@@ -17,9 +18,7 @@ from rummy_env.rules import MAX_SEATS, at_table
 from rummy_env.text import RulesLike, make_rules, rule_fields
 from rummy_experiments.logs.by_game import store_rows, stored_parts
 from rummy_experiments.logs.words import IGNORE, MappingLike, Vocabulary
-from rummy_experiments.runner.folder import MANIFEST
-from rummy_experiments.runner.job import file_hash
-from rummy_experiments.sheets.column_report import ColumnReport
+from rummy_experiments.sheets.columns import ColumnReport
 from rummy_experiments.sheets.formats import read_table
 from rummy_experiments.tournaments.stored import StoredRun
 
@@ -235,10 +234,13 @@ def open_source(
         yield log
 
 
-def checked_deals(
+def read_log(
     source: Any, rules: RulesLike, columns: MappingLike
 ) -> Iterator[tuple[LoggedDeal, Mapping[str, str], int] | Refusal]:
-    """For training: each deal with its game's `reviewed_as` and its shuffle, and each refusal."""
+    """Reads an event log for `rummy_agents.train`, which takes this function as `read_log`.
+
+    It yields each deal with its players' names and its shuffle, and each game that was refused.
+    """
     has_rules = user_path(source).is_dir() or is_record(user_path(source))
     with open_source(source, None if has_rules else rules, None, columns) as log:
         for game in (game for block in range(log.blocks) for game in log.games(block)):

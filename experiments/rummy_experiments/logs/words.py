@@ -155,4 +155,4 @@ def _groups(text: str, may_be_grouped: bool) -> Sequence[Sequence[int]]:
         return ()
     known, unknown = re.subn(r"\?+", " ", text)
     groups = parse_groups(known) if may_be_grouped else [parse_cards(known)]
-    return [*filter(None, groups), *[[NO_CARD] * unknown] * bool(unknown)]
+    return list(filter(None, [*groups, [NO_CARD] * unknown]))

@@ -1,4 +1,10 @@
-"""Asking the person for a move. Nothing is played until a line names a legal one."""
+"""What the person sees, which is drawn from their own seat's view, and asking them for a move."""
+
+import re
+from collections.abc import Iterable
+
+from rich.console import Console
+from rich.text import Text
 
 from rummy_env import (
     DECLARE,
@@ -13,13 +19,65 @@ from rummy_env import (
 )
 from rummy_env.actions import ACTION_NAMES
 from rummy_env.analysis import Hand, rank_discards
-from rummy_env.cards import CARD_NAMES, RANKS
+from rummy_env.cards import CARD_NAMES, PRINTED_JOKER, RANKS, SUITS
 from rummy_env.files import quote, suggest
-from rummy_env.render import Scene, cards_text, counted, seat_lines
+from rummy_env.render import Scene, cards_text, counted, pile_lines, seat_lines, sheet_lines
 from rummy_env.text import as_card
 from rummy_env.view import refusal
-from rummy_experiments.hand.report import discard_lines, outs_text
-from rummy_experiments.play.screen import Screen
+from rummy_experiments.hand.verdict import discard_lines, outs_text
+
+_CARD = re.compile(r"(?<![\w./-])((?:10|[2-9AJQK])[SHDC]|JK)\b(\*?)")
+
+
+class Screen:
+    """Prints lines of plain text with their cards in colour."""
+
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._suits = "♠♥♦♣" if console.encoding.startswith("utf") else SUITS
+        self.wild_rank = 0
+
+    def _card(self, card: int) -> Text:
+        suit, rank = divmod(card, 13)
+        name = "JK" if card == PRINTED_JOKER else RANKS[rank] + self._suits[suit]
+        if is_joker(card, self.wild_rank):
+            return Text(name + "*", "bold black on yellow")
+        return Text(name, "bold red" if suit in (1, 2) else "bold")
+
+    def say(self, lines: str | Iterable[str] = "", style: str = "") -> None:
+        """Print a line or several."""
+        plain = lines if isinstance(lines, str) else "\n".join(lines)
+        text, place = Text(style=style), 0
+        for match in _CARD.finditer(plain):
+            text.append(plain[place : match.start()]).append(self._card(as_card(match[1])))
+            place = match.end()
+        self._console.print(text.append(plain[place:]), soft_wrap=True)
+
+    def complain(self, message: str) -> None:
+        """Say why a command was not played, quoting it exactly as typed."""
+        self._console.print(Text(message, "yellow"), soft_wrap=True)
+
+    def heading(self, title: str) -> None:
+        """A rule across the terminal."""
+        self._console.print()
+        self._console.rule(Text(title), align="left", style="green")
+
+    def seats(self, scene: Scene) -> None:
+        """Every seat in the order of play, ending with the person's own."""
+        after = (scene.viewer or 0) + 1
+        for seat in (*scene.seats[after:], *scene.seats[:after]):
+            self.say(seat_lines(seat, scene.wild_rank))
+
+    def table(self, scene: Scene) -> None:
+        """The piles and the seats."""
+        self.say(["", *pile_lines(scene)])
+        self.seats(scene)
+
+    def sheet(self, scene: Scene) -> None:
+        """The score sheet, in a match."""
+        if scene.sheet is not None:
+            self.say(["", *sheet_lines(scene)])
+
 
 HELP = """\
   d, draw     draw from the closed deck       hint    what the solver sees

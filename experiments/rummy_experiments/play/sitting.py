@@ -8,8 +8,7 @@ from rummy_agents import Agent, Seating
 from rummy_agents.seating import NOBODY
 from rummy_env import DealResult, Record, Rules, Tables
 from rummy_env.render import build_scene, caption, pile_lines, seat_names
-from rummy_experiments.play.person import HELP, ask_move
-from rummy_experiments.play.screen import Screen
+from rummy_experiments.play.person import HELP, Screen, ask_move
 
 
 class Sitting:

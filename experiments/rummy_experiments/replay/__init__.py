@@ -10,8 +10,8 @@ from rummy_env.files import printable
 from rummy_env.logs import LoggedDeal, snapshots_of
 from rummy_env.render import deal_number, seat_names
 from rummy_experiments.replay.steps import check_length, page_data
+from rummy_experiments.reporting.figures import house_rules
 from rummy_experiments.reporting.pages import render_page
-from rummy_experiments.reporting.wording import house_rules
 
 __all__ = ["logged_page", "opening_page", "replay_page"]
 

@@ -1,1 +1,1 @@
-"""What all reports share: wording, tables, plots and pages. It knows no experiment."""
+"""What all reports share: figures as text, tables and pages. It knows no experiment."""

@@ -1,12 +1,13 @@
-"""HTML pages, each one file that loads nothing else."""
+"""HTML pages, each one file that loads nothing else, and the layout of their plots."""
 
+import math
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 
 from rummy_env.files import printable
-from rummy_experiments.reporting.wording import INTERVALS
+from rummy_experiments.reporting.figures import INTERVALS, bounds_of, measured
 
 
 def render_page(template: Path, **values: Any) -> str:
@@ -21,3 +22,66 @@ def render_page(template: Path, **values: Any) -> str:
     environment.filters["printable"] = printable
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.get_template(template.name).render(INTERVALS=INTERVALS, **values)
+
+
+class Bar(NamedTuple):
+    """One interval of a plot. Positions are in per cent of the plot's width."""
+
+    name: str
+    text: str
+    low: float
+    middle: float
+    high: float
+    faint: bool
+
+
+class Plot(NamedTuple):
+    bars: list[Bar]
+    ticks: list[tuple[float, str]]
+    level: float  # where a result that favours nobody lies
+    axis: str
+
+
+class HeatCell(NamedTuple):
+    text: str
+    detail: str  # in small print
+    side: str  # as `side_of` gives it, or "unmet"
+    strength: float  # the opacity of its colour
+
+
+def side_of(lead: float, half_width: float | None) -> str:
+    """Where an interval lies: "ahead" of 0, "behind" it, or "level" if it covers 0."""
+    if half_width is None or abs(lead) <= half_width:
+        return "level"
+    return "ahead" if lead > 0 else "behind"
+
+
+def interval_plot(
+    items: list[tuple[str, float, float | None, bool]], level: float, style: str, axis: str
+) -> Plot:
+    """A bar for each name, value, half-width and whether it is faint."""
+    least, most = bounds_of(style)
+    low = max(least, min(level, *(value - (width or 0) for _, value, width, _ in items)))
+    high = min(most, max(level, *(value + (width or 0) for _, value, width, _ in items)))
+    margin = 0.06 * (high - low) or 1.0
+    low, high = low - margin, high + margin
+
+    def position(value: float) -> float:
+        return round(100 * (value - low) / (high - low), 2)
+
+    power = 10 ** math.floor(math.log10((high - low) / 6))
+    step = next(power * m for m in (1, 2, 5, 10) if power * m >= (high - low) / 6)
+    ticks = [i * step for i in range(math.ceil(low / step), math.floor(high / step) + 1)]
+    bars = [
+        Bar(
+            name,
+            measured(value, width, style),
+            0 if width is None else position(max(value - width, least)),
+            position(value),
+            100 if width is None else position(min(value + width, most)),
+            faint,
+        )
+        for name, value, width, faint in items
+    ]
+    texts = [f"{100 * tick:g}%" if "%" in style else f"{tick:g}" for tick in ticks]
+    return Plot(bars, list(zip(map(position, ticks), texts, strict=True)), position(level), axis)

@@ -5,14 +5,13 @@ from typing import Any
 
 import polars as pl
 
+from rummy_agents.runs import MANIFEST, read_manifest
 from rummy_env import InputError
 from rummy_env.files import printable, quote, read_json
 from rummy_env.logs import LoggedDeal
 from rummy_experiments.logs.sources import Source
 from rummy_experiments.replay import logged_page
 from rummy_experiments.reviews.summary import FORMAT, StoredReview
-from rummy_experiments.runner import read_manifest
-from rummy_experiments.runner.folder import MANIFEST
 
 Annotated = list[tuple[LoggedDeal, Any]]
 

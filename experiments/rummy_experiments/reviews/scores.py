@@ -82,7 +82,7 @@ def _price_rule(rules: Rules, end: SeatResult) -> str | None:
         return None
     rule = as_settings({_PRICES[end.status]: end.points})
     is_late = end.status == Status.FIRST_DROP and end.points == rules.middle_drop
-    return rule + ", or the price of a middle drop for leaving" * is_late
+    return f"{rule}, or the price of a middle drop for leaving" if is_late else rule
 
 
 def _hand_rule(deal: LoggedDeal, end: SeatResult, logged: float) -> tuple[str | None, int]:

@@ -16,26 +16,24 @@ all its randomness from `block.rng`, so the result depends on neither workers no
 
     entrants = enter(["expert", "my_bot.py:MyBot"])
     identity = {"seed": seed, "agents": [entrant.to_dict() for entrant in entrants]}
-    with RunFolder(out, Format("rummy-study", 1), identity, tables=["rows"]) as folder:
+    with BlockFolder(out, Format("rummy-study", 1), identity, tables=["rows"]) as folder:
         run_blocks(Study(entrants), folder, blocks=100, seed=seed, workers=2, entrants=entrants)
         rows = pl.read_parquet(folder.table("rows"))
 """
 
 from rummy_experiments.runner.blocks import run_blocks
 from rummy_experiments.runner.entrants import Entrant, enter, guard, load_agents
-from rummy_experiments.runner.folder import Format, RunFolder, read_manifest
+from rummy_experiments.runner.folder import BlockFolder
 from rummy_experiments.runner.job import Block, Job, RunError
 
 __all__ = [
     "Block",
+    "BlockFolder",
     "Entrant",
-    "Format",
     "Job",
     "RunError",
-    "RunFolder",
     "enter",
     "guard",
     "load_agents",
-    "read_manifest",
     "run_blocks",
 ]

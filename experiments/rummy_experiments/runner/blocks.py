@@ -1,22 +1,74 @@
-"""The loop that hands out blocks and stores their parts."""
+"""The loop that hands out blocks, here or to a cluster, and stores their parts."""
 
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
+from typing import Protocol
 
 from rummy_env import InputError
 from rummy_env.checks import whole_number
-from rummy_experiments.runner.entrants import Entrant
-from rummy_experiments.runner.executors import LocalProcesses, Pool, ThisProcess
-from rummy_experiments.runner.folder import RunFolder
+from rummy_experiments.runner.entrants import Entrant, warn_if_not_replayed
+from rummy_experiments.runner.folder import BlockFolder
 from rummy_experiments.runner.job import Assignment, Job, Part
+from rummy_experiments.runner.process import WorkerProcesses
+from rummy_experiments.runner.watch import Watch
+
+
+class Pool(Protocol):
+    def capacity(self) -> int:
+        """How many blocks to have submitted at once."""
+
+    def submit(self, number: int) -> Future[Part]:
+        """Start a block."""
+
+    def close(self) -> None:
+        """Abandon the blocks in progress, and free everything."""
+
+
+class ThisProcess:
+    """Plays each block as it is submitted."""
+
+    def __init__(self, assignment: Assignment) -> None:
+        self._assignment = assignment
+
+    def capacity(self) -> int:
+        return 1
+
+    def submit(self, number: int) -> Future[Part]:
+        future: Future[Part] = Future()
+        watch = Watch(self._assignment.timeout)
+        future.set_result(self._assignment.play(number, watch, own_process=False))
+        return future
+
+    def close(self) -> None:
+        pass
+
+
+class LocalProcesses:
+    """A worker process for each of a few threads."""
+
+    def __init__(self, assignment: Assignment, workers: int) -> None:
+        self._workers, self._threads = workers, ThreadPoolExecutor(workers)
+        self._processes = WorkerProcesses(assignment)
+
+    def capacity(self) -> int:
+        return 2 * self._workers
+
+    def submit(self, number: int) -> Future[Part]:
+        return self._threads.submit(self._processes.play, number)
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        self._processes.close()
+        self._threads.shutdown()
+
 
 MAX_WORKERS = 1024
 
 
 def run_blocks(
     job: Job,
-    folder: RunFolder,
+    folder: BlockFolder,
     *,
     blocks: int | range,
     seed: int,
@@ -38,10 +90,11 @@ def run_blocks(
     if cluster is not None and workers > 1:
         raise InputError("Give either workers or a cluster, not both.")
     if folder.complete:
+        warn_if_not_replayed(entrants, folder.path)
         return
     numbers = range(blocks) if isinstance(blocks, int) else blocks
     hashes = {path: digest for entrant in entrants for path, digest in entrant.hashes.items()}
-    assignment = Assignment(job, seed, timeout, hashes)
+    assignment = Assignment(job, seed, timeout, hashes, any(each.runs_python for each in entrants))
     pool = _pool(assignment, entrants, min(workers, len(numbers)), cluster)
     with closing(pool):
         played = 0
@@ -67,12 +120,12 @@ def _pool(
         from rummy_experiments.runner.cluster import Cluster
 
         return Cluster(assignment, cluster)
-    if workers > 1 or (not objects and any(entrant.runs_python for entrant in entrants)):
+    if workers > 1 or (not objects and assignment.runs_python):
         return LocalProcesses(assignment, workers)
     return ThisProcess(assignment)
 
 
-def _stored_in_order(pool: Pool, folder: RunFolder, numbers: range) -> Iterable[int]:
+def _stored_in_order(pool: Pool, folder: BlockFolder, numbers: range) -> Iterable[int]:
     """Yield each block's number once it is stored. Later blocks are played in the meantime."""
     upcoming = iter(numbers)
     running: dict[Future[Part], int] = {}

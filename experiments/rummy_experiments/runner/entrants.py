@@ -6,6 +6,7 @@ import os
 import random
 import sys
 import uuid
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,16 +15,21 @@ from typing import Any
 import numpy as np
 
 from rummy_agents import Agent, load
-from rummy_agents.loading.agents import BUILT_IN, NEWEST
-from rummy_agents.loading.names import AgentName, parse_name
-from rummy_agents.loading.user_helpers import with_helpers
-from rummy_agents.loading.user_imports import forget
-from rummy_agents.players.subprocess_bots import Bot, join_command, split_command
+from rummy_agents.loading import (
+    BUILT_IN,
+    NEWEST,
+    AgentName,
+    files_in,
+    forget,
+    parse_name,
+    with_helpers,
+)
+from rummy_agents.players import Bot, join_command, split_command
+from rummy_agents.runs import MANIFEST, file_hash
 from rummy_env import InputError
-from rummy_env.files import read_json, user_path
-from rummy_experiments.runner.agent_files import is_file, listed_files, program_files
-from rummy_experiments.runner.folder import MANIFEST
-from rummy_experiments.runner.job import Block, file_hash
+from rummy_env.errors import InputWarning
+from rummy_env.files import printable, quote, read_json, user_path
+from rummy_experiments.runner.job import Block
 from rummy_experiments.runner.watch import CallFailedError
 
 _SECONDS_TO_LOAD = 120.0  # beyond the move timeout
@@ -104,11 +110,11 @@ def _entrant(given: Any, extra: Mapping[Path, str]) -> Entrant:
 
 
 def as_begun(
-    entrants: Sequence[Entrant], out: str | Path | None, key: str = "agents"
+    entrants: Sequence[Entrant], out: str | Path | None, key: str = "agents", file: str = MANIFEST
 ) -> tuple[Entrant, ...]:
     """A bare name keeps the version that it meant when the run in `out` began."""
     try:
-        stored = read_json(user_path(out) / MANIFEST)[key] if out is not None else []
+        stored = read_json(user_path(out) / file)[key] if out is not None else []
         versions = {each["name"]: each["version"] for each in stored}
     except (InputError, OSError, KeyError, TypeError):  # opening the folder says what is wrong
         versions = {}
@@ -198,3 +204,50 @@ def guard(entrants: Sequence[Entrant], agents: Sequence[Agent], block: Block) ->
         return function(*arguments)
 
     return call
+
+
+def warn_if_not_replayed(entrants: Sequence[Entrant], folder: Path) -> None:
+    """A user's program can read files that no hash covers, so say that nothing was played."""
+    for entrant in entrants:
+        if entrant.runs_python or entrant.words:
+            warnings.warn(
+                f"Nothing was played: these are the results stored in {printable(folder)}. If "
+                f"anything that {printable(entrant.label)} depends on has changed, remove that "
+                "folder or choose another, to play again.",
+                InputWarning,
+                stacklevel=2,
+            )
+            return
+
+
+def program_files(words: list[str]) -> list[Path]:
+    """The file that a command runs: the program, or else the script that it interprets.
+
+    Later arguments are left alone, since one may be a log that the bot writes.
+    """
+    program = Path(words[0])
+    on_path = {Path(folder) for folder in os.get_exec_path()}
+    installed = program.parent in on_path or (
+        program.parent.name.lower() in ("bin", "scripts") and any(map(is_file, words[1:]))
+    )
+    if program.name != words[0] and not installed and is_file(program):
+        return [program]
+    return [Path(word) for word in words[1:] if is_file(word)][:1]
+
+
+def listed_files(paths: Iterable[object]) -> list[Path]:
+    """The files that a user names, one by one or by their folder."""
+    if isinstance(paths, str | os.PathLike):
+        paths = [paths]
+    files = []
+    for given in paths:
+        if not isinstance(given, str | os.PathLike):
+            raise InputError(f"files must be paths, not {quote(given)}.")
+        path = user_path(given).resolve()
+        files += files_in(path) if path.is_dir() else [path]
+    return files
+
+
+def is_file(path: str | Path) -> bool:
+    """False, too, for a word that is too long to be a path."""
+    return os.path.isfile(path)  # noqa: PTH113

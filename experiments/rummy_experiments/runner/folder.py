@@ -1,4 +1,4 @@
-"""A run's folder: its manifest, its lock, the parts played so far, and the finished tables."""
+"""The folder of a run that is played in blocks: the parts so far, and the finished tables."""
 
 import json
 import re
@@ -6,48 +6,25 @@ import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
 
-import filelock
 import polars as pl
 
+from rummy_agents.runs import MANIFEST, Format, Inputs, RunFolder, difference, read_manifest
 from rummy_env import InputError
-from rummy_env.checks import check_version
-from rummy_env.files import atomic_path, quote, read_json, user_path, write_atomic
-from rummy_env.rules import with_later_rules
+from rummy_env.files import atomic_path, quote, user_path, write_atomic
 from rummy_experiments.runner.job import Part, RunError
 
-MANIFEST = "manifest.json"
 FAILURE = "failure.json"
-_LOCK = ".lock"
 _PARTS = "parts"
 _TEMPORARY = re.compile(r"\.[0-9a-f]{32}\.tmp.*")
 _ROW_GROUP = 32_768
 _PLAY_BLOCKS_ALIKE = ("0.1.0",)  # earlier versions whose unfinished runs this one can finish
 
 
-@dataclass(frozen=True)
-class Format:
-    """The kind of run that a folder holds, and the newest version of its files."""
-
-    name: str
-    version: int
-
-
-def read_manifest(folder: str | Path, kind: Format) -> dict[str, Any]:
-    """A folder's manifest, if it is of this kind and no newer than this release."""
-    path = Path(folder) / MANIFEST
-    if not path.is_file():
-        raise InputError(f"{folder} holds no run: it has no {MANIFEST}.")
-    manifest: dict[str, Any] = read_json(path)
-    check_version(path, manifest, kind.version, kind.name, "format_version")
-    return manifest
-
-
-class RunFolder:
+class BlockFolder(RunFolder):
     """Holds a folder for one run while the `with` block lasts. `path=None` is a temporary one.
 
     `identity` is all that decides the results, as JSON values, and goes into the manifest. A
@@ -63,7 +40,8 @@ class RunFolder:
         tables: Sequence[str],
         continues: Mapping[str, Any] | None = None,
     ) -> None:
-        self._given = None if path is None else user_path(path)
+        super().__init__(Path() if path is None else user_path(path))
+        self.is_kept = path is not None
         self._kind = kind
         self._identity: dict[str, Any] = json.loads(json.dumps(identity))
         self._tables = tuple(tables)
@@ -79,12 +57,11 @@ class RunFolder:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            if self._given is None:
+            if not self.is_kept:
                 self.path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rummy-")))
             else:
-                self.path = self._given
                 self._stored_manifest()  # before the lock, so that a refused folder is untouched
-                self._lock(stack)
+                stack.enter_context(self.locked())
                 stored = self._stored_manifest()
                 if stored is not None and stored.get("complete") is True:
                     self.manifest = stored
@@ -93,7 +70,7 @@ class RunFolder:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        if error is not None and self._given is not None and (self.path / MANIFEST).exists():
+        if error is not None and self.is_kept and (self.path / MANIFEST).exists():
             error.add_note(f"What was played is kept in {self.path}. The same command resumes.")
         self._exits.close()
 
@@ -119,23 +96,25 @@ class RunFolder:
             return False
         return True
 
-    def claim(self) -> None:
-        """Write the manifest, once there is something to keep.
+    def claim(self, opened: Inputs | None = None) -> None:
+        """Write the manifest, once there is something to keep, and add the files `opened` to it.
 
         A command that fails before that, as with a mistake in a bot, leaves the folder free for
         the mended one.
         """
-        if not self._manifest_written:
-            self._write_manifest(self.manifest)
+        self.add_inputs(opened or {})
+        inputs = {"inputs": dict(self.inputs)} if self.inputs else {}
+        if not self._manifest_written or self.manifest | inputs != self.manifest:
+            self._write_manifest(self.manifest | inputs)
 
     def store_part(self, number: int, part: Part) -> None:
-        self.claim()
+        self.claim(part.opened)
         for name in self._tables:
-            if self._given is None:  # nothing will resume from it, so it need not reach the disk
+            if not self.is_kept:  # nothing will resume from it, so it need not reach the disk
                 self.part(number, name).parent.mkdir(exist_ok=True)
-                self.part(number, name).write_bytes(part[name])
+                self.part(number, name).write_bytes(part.tables[name])
             else:
-                write_atomic(self.part(number, name), part[name])
+                write_atomic(self.part(number, name), part.tables[name])
 
     def finish(self, numbers: range) -> None:
         """Join these blocks into the tables, mark the run complete, and remove the parts."""
@@ -153,14 +132,6 @@ class RunFolder:
         write_atomic(self.path / MANIFEST, json.dumps(manifest, indent=2) + "\n")
         self.manifest, self._manifest_written = manifest, True
 
-    def _lock(self, stack: ExitStack) -> None:
-        self.path.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.path / _LOCK, timeout=0)
-        try:
-            stack.enter_context(lock)
-        except filelock.Timeout:
-            raise InputError(f"{self.path} is in use by a run in progress.") from None
-
     def _stored_manifest(self) -> dict[str, Any] | None:
         """The manifest that is there, if any. Raises unless this run may use the folder."""
         if not self.path.exists():
@@ -174,12 +145,10 @@ class RunFolder:
             return None
         stored = read_manifest(self.path, self._kind)
         complete = stored.get("complete") is True
-        difference = _first_difference(stored, self._identity)
-        if difference and (complete or _first_difference(stored, self._continues)):
-            raise InputError(
-                f"{self.path} holds a different run: {difference}. "
-                f"Repeat its settings, remove it, or choose another --out."
-            )
+        why = difference(stored, self._identity)
+        if why and (complete or difference(stored, self._continues)):
+            raise self.different_run(why)
+        self.resume_inputs(stored.get("inputs", {}))
         resumable = (self.manifest["package_version"], *_PLAY_BLOCKS_ALIKE)
         if not complete and stored.get("package_version") not in resumable:
             raise InputError(
@@ -204,24 +173,3 @@ def _join(parts: list[Path], target: Path) -> None:
     # Absolute and not globbed, so that no folder name is read as a pattern or a URL.
     joined = pl.scan_parquet([part.absolute() for part in parts], glob=False)
     joined.sink_parquet(target, row_group_size=_ROW_GROUP)
-
-
-def _first_difference(manifest: dict[str, Any], identity: dict[str, Any]) -> str:
-    stored = {name: with_later_rules(manifest.get(name)) for name in identity}
-    differences = (_difference(name, stored[name], identity[name]) for name in identity)
-    return next(filter(None, differences), "")
-
-
-def _difference(name: str, stored: Any, wanted: Any) -> str:
-    """Where two JSON values first differ, in words, or nothing if they are equal."""
-    if stored == wanted:
-        return ""
-    inner: list[tuple[str, Any, Any]] = []
-    if isinstance(stored, dict) and isinstance(wanted, dict):
-        inner = [(f"{name}.{key}", stored.get(key), wanted.get(key)) for key in wanted | stored]
-    elif isinstance(stored, list) and isinstance(wanted, list):
-        if len(stored) != len(wanted):
-            return f"it has {len(stored)} {name}, not {len(wanted)}"
-        inner = [(f"{name}[{i}]", *pair) for i, pair in enumerate(zip(stored, wanted, strict=True))]
-    found = next(filter(None, (_difference(*values) for values in inner)), "")
-    return found or f"its {name} is {quote(stored)}, not {quote(wanted)}"

@@ -1,20 +1,24 @@
 """What a job is, and what it is given for each block."""
 
-import hashlib
 import io
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import polars as pl
 
-from rummy_env import InputError
+from rummy_agents.runs import Inputs, file_hash, recording_inputs
 from rummy_experiments.runner.watch import Watch
 
-Part = dict[str, bytes]  # one block's tables, each as a Parquet file
+
+class Part(NamedTuple):
+    """What one block gives."""
+
+    tables: dict[str, bytes]  # each as a Parquet file
+    opened: Inputs  # the files that users' Python code opened
 
 
 class RunError(RuntimeError):
@@ -51,31 +55,26 @@ class Assignment:
     seed: int
     timeout: float | None
     hashes: Mapping[Path, str]  # of the user's files
+    runs_python: bool = False  # whether a user's does
     copies: Mapping[Path, Path] = field(default_factory=dict)
 
     def play(self, number: int, watch: Watch, own_process: bool) -> Part:
         rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(number,)))
         with watch, ExitStack() as cleanup:
+            # A cluster's paths mean nothing on the machine that keeps the folder.
+            records = self.runs_python and not self.copies
+            opened = cleanup.enter_context(recording_inputs()) if records else {}
             block = Block(self.seed, number, rng, watch, self.copies, own_process, cleanup)
             frames = self.job.play(block)
-        part = {}
+        tables = {}
         for name, frame in frames.items():
             file = io.BytesIO()
             frame.write_parquet(file, compression="lz4", statistics=False)
-            part[name] = file.getvalue()
-        return part
+            tables[name] = file.getvalue()
+        return Part(tables, opened)
 
     def check_files(self) -> None:
         """Refuse to load a file that was edited after the run began."""
         for path, expected in self.hashes.items():
             if file_hash(self.copies.get(path, path)) != expected:
                 raise RunError(f"{path} changed during the run. Put it back to continue.")
-
-
-def file_hash(path: Path) -> str:
-    """The SHA-256 of a file."""
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error

@@ -1,26 +1,34 @@
-"""A worker process, which is replaced whenever it hangs or dies."""
+"""A worker process, which is replaced whenever it hangs or dies, and the program that it runs.
+
+Both ends of the pipes are our own processes, so messages are pickles.
+"""
 
 import mmap
 import os
 import pickle
+import queue
+import signal
 import sys
 import tempfile
 import threading
 import time
+import traceback
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
-from rummy_agents.processes.messages import framed, receive
-from rummy_agents.processes.supervisor import Child, ending
+from rummy_agents.processes import Child, ending, framed, private_pipes, receive
+from rummy_env import InputError
+from rummy_env.checks import MissingExtraError
 from rummy_experiments.runner.job import Assignment, Part, RunError
-from rummy_experiments.runner.watch import BEACON, too_slow
+from rummy_experiments.runner.watch import BEACON, Watch, too_slow
 
 # A fresh interpreter, not `multiprocessing`: it needs no `__main__` guard in the caller's script,
 # and Dask's daemonic workers may start one.
 _PROGRAM = """import sys; sys.path[:] = sys.argv[2:]
-from rummy_experiments.imports import lasting_imports
-with lasting_imports(): from rummy_experiments.runner.worker import serve
+from rummy_experiments import lasting_imports
+with lasting_imports(): from rummy_experiments.runner.process import serve
 serve(sys.argv[1])"""
 _ONE_THREAD = dict.fromkeys(
     (
@@ -171,3 +179,56 @@ class _Worker:
         self._process.end(3)
         with suppress(OSError):
             self._beacon_path.unlink()
+
+
+_SECONDS_TO_TIDY_UP = 2.0
+
+
+def serve(beacon_path: str) -> None:
+    """Play blocks until the supervisor closes the pipe, or dies."""
+    pipe_in, pipe_out = private_pipes()
+    with Path(beacon_path).open("r+b") as file:
+        beacon = mmap.mmap(file.fileno(), 0)
+    with suppress(OSError):  # where a mapped file can go at once, not even a kill leaves it behind
+        Path(beacon_path).unlink()
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(pipe_in, requests), daemon=True).start()
+    with suppress(KeyboardInterrupt, BrokenPipeError):
+        assignment = requests.get()
+        while True:
+            number, fatal_calls = pickle.loads(requests.get())
+            pipe_out.write(framed(_answer(assignment, number, fatal_calls, beacon)))
+            pipe_out.flush()
+
+
+def _listen(pipe: BinaryIO, requests: "queue.SimpleQueue[bytes]") -> None:
+    while (message := receive(pipe)) is not None:
+        requests.put(message)
+    # An interrupt lets exit handlers end the bots that this process started.
+    if hasattr(signal, "pthread_kill"):
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+    else:
+        signal.raise_signal(signal.SIGINT)
+    time.sleep(_SECONDS_TO_TIDY_UP)
+    os._exit(1)
+
+
+def _answer(pickled: bytes, number: int, fatal_calls: dict[int, str], beacon: mmap.mmap) -> object:
+    try:
+        assignment: Assignment = pickle.loads(pickled)
+        watch = Watch(assignment.timeout, fatal_calls, beacon)
+        return assignment.play(number, watch, own_process=True)
+    except Exception as error:
+        return _portable(error)
+
+
+def _portable(error: Exception) -> Exception:
+    """An error that the supervisor can unpickle without importing a user's module."""
+    if isinstance(error, RunError):
+        return error
+    if isinstance(error, InputError | MissingExtraError):
+        return InputError(str(error))
+    if isinstance(error, OSError | MemoryError):
+        return RunError(str(error) or "A worker ran out of memory.")
+    return RuntimeError("A worker failed:\n" + "".join(traceback.format_exception(error)))

@@ -1,11 +1,15 @@
-"""Which of a user's headings stands for which column that we read."""
+"""Which of a user's headings stands for which column that we read, and a report of that."""
 
 import functools
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 from rummy_env import InputError
 from rummy_env.checks import one_of
-from rummy_env.files import field_name, nearest, quote
+from rummy_env.files import field_name, nearest, printable, quote
+from rummy_env.render import counted
 
 # Other names for a column. Its own name wins over these, and the first list over the second.
 _OTHER_NAMES = {
@@ -36,6 +40,7 @@ _ALIASES = [
 ]
 # Common columns that look like misspellings of ours, and are not.
 _LOOKALIKES = {"player", "playerid", "playerno", "score", "opponent", "return"}
+_MOST_LISTED = 100
 _MISSPELLING = 0.75  # how like a missing column a heading must be
 
 
@@ -138,3 +143,38 @@ class Columns:
                     f"{source} has no column '{column}'. It needs a header row with: "
                     f"{', '.join(self.required)}. Name another with --column {column}=HEADING."
                 )
+
+
+@dataclass
+class ColumnReport:
+    used: dict[str, str] = field(default_factory=dict)  # by the user's heading: our column
+    passed: dict[str, None] = field(default_factory=dict)
+    assumed: Counter[str] = field(default_factory=Counter)  # and in how many rows
+    skipped_lines: int = 0  # titles and comments
+
+    def header(self, headings: Sequence[str], places: Mapping[str, int]) -> None:
+        self.used |= {headings[at]: column for column, at in places.items()}
+        if len(self.passed) < _MOST_LISTED:
+            self.passed |= {h: None for at, h in enumerate(headings) if at not in places.values()}
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "columns_used": self.used,
+            "columns_passed_through": list(self.passed),
+            "assumed": dict(self.assumed),
+            "lines_skipped": self.skipped_lines,
+        }
+
+    def sentences(self) -> list[str]:
+        used = (c if h == c else f"{quote(h)} as {c}" for h, c in self.used.items())
+        assumed = (f"{what} ({counted(rows, 'row')})" for what, rows in self.assumed.items())
+        lines = [f"Columns used: {', '.join(used)}."]
+        if self.passed:
+            lines.append(f"Passed through, not read: {', '.join(map(quote, self.passed))}.")
+        if self.assumed:
+            lines.append(f"Assumed: {'; '.join(assumed)}.")
+        if self.passed and self.assumed:
+            lines.append("To have another column read, add --column NAME=HEADING.")
+        if self.skipped_lines:
+            lines.append(f"Left out: {counted(self.skipped_lines, 'line')} of titles or comments.")
+        return [printable(line) for line in lines]

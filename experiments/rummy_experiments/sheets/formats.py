@@ -15,8 +15,7 @@ from rummy_env import InputError
 from rummy_env.checks import one_of
 from rummy_env.files import open_text, parse_json, printable, quote, read_json, read_lines
 from rummy_env.render import listed
-from rummy_experiments.sheets.column_report import ColumnReport
-from rummy_experiments.sheets.columns import Columns
+from rummy_experiments.sheets.columns import ColumnReport, Columns
 from rummy_experiments.sheets.reading import (
     MAX_LINE_CHARACTERS,
     MAX_LINES_ABOVE_HEADER,

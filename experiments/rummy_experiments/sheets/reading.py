@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 from rummy_env import InputError
 from rummy_env.files import printable, quote, read_lines
-from rummy_experiments.sheets.column_report import ColumnReport
-from rummy_experiments.sheets.columns import Columns
+from rummy_experiments.sheets.columns import ColumnReport, Columns
 
 MAX_ROWS = 20_000_000
 MAX_LINE_CHARACTERS = 100_000

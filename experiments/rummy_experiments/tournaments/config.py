@@ -9,12 +9,12 @@ from typing import Annotated, Any, TypedDict
 
 from msgspec import Meta
 
+from rummy_agents.runs import MANIFEST, read_manifest
 from rummy_env import InputError, Rules
 from rummy_env.checks import typed_fields, whole_number
 from rummy_env.files import errors_from, quote, read_toml, user_path
 from rummy_env.text import make_rules, rule_fields
 from rummy_experiments.runner.entrants import NameIn
-from rummy_experiments.runner.folder import MANIFEST, read_manifest
 from rummy_experiments.tournaments.plan import FORMAT, Names, Plan, make_plan
 
 _FORMER_DEFAULT_SEED = 0

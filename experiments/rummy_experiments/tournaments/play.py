@@ -1,27 +1,27 @@
 """Plays one block of a tournament: all its games at once, each at its own table."""
 
 import traceback
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from rummy_agents.loading.user_helpers import OUR_PACKAGES
-from rummy_agents.players.subprocess_bots import BotError
+from rummy_agents.evaluation import luck
+from rummy_agents.loading import OUR_PACKAGES
+from rummy_agents.players import BotError
 from rummy_agents.seating import AgentError, Seating
 from rummy_env import Ending, Phase, Status, Tables, Turn, View, format_cards
 from rummy_env.cards import CARD_NAMES
 from rummy_env.files import printable
+from rummy_env.logs import check_game, decisions_of, own_games
+from rummy_env.lowlevel import Array
 from rummy_experiments.runner import Block, RunError, guard, load_agents
 from rummy_experiments.runner.watch import CallFailedError
-from rummy_experiments.tournaments.lineups import seatings
-from rummy_experiments.tournaments.luck import luck_by_seat
-from rummy_experiments.tournaments.plan import Plan
-
-Array = NDArray[Any]
+from rummy_experiments.tournaments.plan import Plan, Schedule, seatings
 
 _FATES = {
     Status.PLAYING: "lost",
@@ -211,3 +211,21 @@ def _failure(error: AgentError, view: View, block: Block, game: int) -> AgentFai
         "position": view.to_dict(),
     }
     return AgentFailedError(message, details)
+
+
+DEALS_AT_ONCE = 256
+
+
+def luck_by_seat(schedule: Schedule, games: Array, moves: Sequence[Sequence[int]]) -> Array:
+    """For each seat that was dealt in, in the order of game, deal and seat."""
+    rules, found = schedule.rules, []
+    names = [list(map(str, range(rules.players)))] * len(games)
+    shuffles = (games // schedule.games_per_shuffle).tolist()
+    deals = (
+        deal
+        for entries in own_games(rules, schedule.seed, shuffles, moves, names)
+        for deal in check_game("", entries, lambda _: rules, rules.match is not None)[0]
+    )
+    while some := list(islice(deals, DEALS_AT_ONCE)):
+        found += [row[deal.seats] for row, deal in zip(luck(decisions_of(some)), some, strict=True)]
+    return np.concatenate(found).round(4)

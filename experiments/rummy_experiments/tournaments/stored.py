@@ -8,11 +8,10 @@ from typing import Annotated, Any, TypedDict
 
 import polars as pl
 
+from rummy_agents.runs import MANIFEST, read_manifest
 from rummy_env import InputError, Record, Rules
 from rummy_env.checks import between, one_of, typed_fields, whole_number
 from rummy_env.files import errors_from, user_path
-from rummy_experiments.runner import read_manifest
-from rummy_experiments.runner.folder import MANIFEST
 from rummy_experiments.tournaments.plan import FORMAT, TABLES, Schedule
 
 _SEATS_AT_ONCE = 65_536

@@ -2,9 +2,9 @@
 
 import math
 
+from rummy_experiments.reporting.figures import duration, measured
 from rummy_experiments.reporting.tables import Table, tabulate
-from rummy_experiments.reporting.wording import duration, measured
-from rummy_experiments.tournaments import captions, wording
+from rummy_experiments.tournaments import sentences
 from rummy_experiments.tournaments.summary import Row, Summary, interval_key
 
 MOST_PAIRS_SHOWN = 28
@@ -23,13 +23,13 @@ def main_tables(summary: Summary, with_pairs: bool) -> list[Table]:
     """A challenger's results come first, since its total depends on who is in the field."""
     tables, remarks = [], []
     if summary.challenges:
-        tables.append(challenge(summary)._replace(caption=captions.challenge(summary)))
-        remarks.append(captions.standings(summary))
+        tables.append(challenge(summary)._replace(caption=sentences.challenge_caption(summary)))
+        remarks.append(sentences.standings_caption(summary))
     if summary.rules.pool_limit:
-        remarks.append(captions.scoring(summary))
+        remarks.append(sentences.scoring_caption(summary))
     tables.append(standings(summary)._replace(caption=" ".join(remarks)))
     if with_pairs and summary.other_pairs:
-        tables.append(pairs(summary)._replace(caption=captions.pairs(summary)))
+        tables.append(pairs(summary)._replace(caption=sentences.pairs_caption(summary)))
     return tables
 
 
@@ -54,7 +54,7 @@ def _without_luck(row: Row) -> dict[str, str]:
 
 def _results(summary: Summary, row: Row) -> dict[str, str]:
     return {
-        wording.points_heading(summary): _cell(row, "points_per_deal", "+.2f"),
+        sentences.points_heading(summary): _cell(row, "points_per_deal", "+.2f"),
         **_without_luck(row),
         "Matches won" if summary.rules.match else "Win rate": _cell(row, "win_rate", ".1%"),
     }
@@ -97,10 +97,10 @@ def challenge(summary: Summary) -> Table:
     return tabulate(
         {
             "Against": row["opponent"],
-            "Head to head": _cell(row, "head_to_head", wording.gap_style(summary)),
+            "Head to head": _cell(row, "head_to_head", sentences.gap_style(summary)),
             **_without_luck(row),
             "Finished ahead": measured(row["ahead_rate"], style=".0%"),
-            "Told apart": "yes" if row["told_apart"] else "no",
+            "Significant at 95%": "yes" if row["told_apart"] else "no",
         }
         for row in summary.challenges
     )
@@ -108,13 +108,16 @@ def challenge(summary: Summary) -> Table:
 
 def pairs(summary: Summary) -> Table:
     """The pairs that a challenger is not in."""
-    titles = {"head_to_head": "Head to head", "difference": f"Gap in {wording.table_name(summary)}"}
-    figures, style = wording.pair_figures(summary), wording.gap_style(summary)
+    titles = {
+        "head_to_head": "Head to head",
+        "difference": f"Gap in {sentences.table_name(summary)}",
+    }
+    figures, style = sentences.pair_figures(summary), sentences.gap_style(summary)
     rows = (
         {"Agent": row["agent"], "Opponent": row["opponent"]}
         | {titles[name]: _cell(row, name, style) for name in figures}
         | _without_luck(row)
-        | {"Told apart": "yes" if row["told_apart"] else "no"}
+        | {"Significant at 95%": "yes" if row["told_apart"] else "no"}
         for row in summary.other_pairs
     )
     return tabulate(rows, names=(0, 1))
@@ -131,7 +134,7 @@ def fates(summary: Summary) -> Table:
     return tabulate(
         {"Agent": row["agent"]}
         | {_FATES[fate]: measured(row[fate]) for fate in shown}
-        | {wording.points_heading(summary): measured(total["points_per_deal"])}
+        | {sentences.points_heading(summary): measured(total["points_per_deal"])}
         for row, total in zip(summary.points_by_fate, summary.standings, strict=True)
     )
 

@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rummy_agents import load
-from rummy_agents.drop.card import Card, Limits, Shift, read_card, shipped_card
-from rummy_agents.drop.counting import Counts, met_counts
+from rummy_agents.drop.card import Card, Counts, Limits, Shift, met_counts, read_card, shipped_card
 from rummy_env import InputError, Rules, Tables, analyze, format_cards, is_joker, parse_cards
 from rummy_env.cards import wild_rank_of
 from support import SAMPLES

@@ -11,8 +11,8 @@ from pathlib import Path, PureWindowsPath
 import psutil
 import pytest
 
+from rummy_agents import processes
 from rummy_agents.players import subprocess_bots
-from rummy_agents.processes import supervisor
 from rummy_env import Rules
 from rummy_experiments import tournament
 from rummy_experiments.runner import shipment
@@ -140,8 +140,8 @@ def test_on_windows_a_program_starts_by_its_full_path_out_of_ctrl_cs_reach(monke
         raise OSError(2, f"{words[0]} with flags {options['creationflags']}")
 
     monkeypatch.setattr(subprocess_bots.shutil, "which", lambda name: rf"C:\bots\{name}.BAT")
-    monkeypatch.setattr(supervisor.subprocess, "Popen", popen)
-    monkeypatch.setattr(supervisor.subprocess, "CREATE_NEW_PROCESS_GROUP", 512, raising=False)
+    monkeypatch.setattr(processes.subprocess, "Popen", popen)
+    monkeypatch.setattr(processes.subprocess, "CREATE_NEW_PROCESS_GROUP", 512, raising=False)
     monkeypatch.setattr(sys, "platform", "win32")
     with pytest.raises(subprocess_bots.BotError, match=r"bot\.BAT with flags 512"):
         subprocess_bots.Bot(["bot"], None).ask(None)

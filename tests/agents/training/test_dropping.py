@@ -8,8 +8,8 @@ import rummy_agents
 from rummy_agents.training.evaluation import evaluate
 from rummy_agents.training.ppo.actor_critic import NetworkPlayer
 from rummy_agents.training.ppo.dropping import drop_loss, is_first_turn
-from rummy_agents.training.ppo.experience import log_chances
 from rummy_agents.training.ppo.network import CardNetwork
+from rummy_agents.training.ppo.rollout_buffer import masked_log_probs
 from rummy_env import DRAW_CLOSED, DROP, Rules, Tables, layout
 from support.training import NETWORKS, start
 
@@ -19,7 +19,7 @@ def push_on_the_drop(drop_logits, bonus=0.0):
     logits, legal = torch.zeros(len(drop_logits), 57), torch.zeros(len(drop_logits), 57, dtype=bool)
     logits[:, DROP], legal[:, DRAW_CLOSED : DROP + 1] = torch.tensor(drop_logits), True
     logits.requires_grad_()
-    drop_loss(log_chances(logits, legal), legal, legal[:, DROP], bonus, 0.7).backward()
+    drop_loss(masked_log_probs(logits, legal), legal, legal[:, DROP], bonus, 0.7).backward()
     return -logits.grad[:, DROP]
 
 

@@ -8,9 +8,9 @@ from rummy_agents import train
 from rummy_agents.training.ppo.log_imitation import _read, _split
 from rummy_agents.training.recipe import Recipe
 from rummy_env import InputError
-from rummy_experiments import tournament, write_log
+from rummy_experiments import read_log, tournament, write_log
 
-QUICK = {"evaluations": 0, "tables": 16, "batch": 64, "threads": 1}
+QUICK = {"evaluations": 0, "tables": 16, "batch": 64, "threads": 1, "read_log": read_log}
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +50,23 @@ def test_a_mistake_is_named_and_leaves_no_run(log, tmp_path, settings, cause):
 
 def test_no_shuffle_is_both_learned_from_and_held_out(log):
     recipe = Recipe(init=str(log), games=[{"max_turns": 12}])
-    parts = _split(_read(recipe, recipe.rules_by_table()[0]), np.random.default_rng(0))
+    parts = _split(_read(recipe, read_log), np.random.default_rng(0))
     learned, held_out = ({frozenset(each.deal.hands) for each in part} for part in parts)
     assert (len(learned), len(held_out)) == (225, 25) and not learned & held_out
+
+
+def test_a_log_needs_its_reader(log, tmp_path):
+    with pytest.raises(InputError, match=r"read_log=rummy_experiments\.read_log"):
+        train(tmp_path, init=log, **QUICK | {"read_log": None})
+
+
+def test_a_log_that_has_changed_is_another_run_and_one_that_has_gone_is_not(log, tmp_path):
+    own = tmp_path / "games.csv"
+    own.write_text(log.read_text())
+    given = {"init": own, "max_turns": 12, "imitation_steps": 1, **QUICK}
+    first = train(tmp_path / "run", **given)
+    own.write_text(log.read_text().replace("random", "other"))
+    with pytest.raises(InputError, match=r"different run: games\.csv has changed"):
+        train(tmp_path / "run", **given)
+    own.unlink()
+    assert train(tmp_path / "run", **given) == first

@@ -7,18 +7,22 @@ import numpy as np
 import pytest
 import torch
 from gymnasium import spaces
-from stable_baselines3.common.buffers import RolloutBuffer
+from stable_baselines3.common import buffers
 from torch.overrides import TorchFunctionMode
 
 from rummy_agents import load
-from rummy_agents.training.distributed.team import Team
-from rummy_agents.training.ppo.experience import Experience, advantages, collect, log_chances
 from rummy_agents.training.ppo.league import League
-from rummy_agents.training.ppo.loss import ppo_loss
 from rummy_agents.training.ppo.network import CardNetwork
 from rummy_agents.training.ppo.network_v1 import DropHeadNetwork
 from rummy_agents.training.ppo.privileged_critic import privileged_features
-from rummy_agents.training.ppo.update import batches
+from rummy_agents.training.ppo.rollout_buffer import (
+    RolloutBuffer,
+    collect,
+    gae,
+    masked_log_probs,
+)
+from rummy_agents.training.ppo.update import batches, ppo_loss
+from rummy_agents.training.process_group import ProcessGroup
 from rummy_env import add_hints, layout
 from support.play import positions
 from support.training import NETWORKS, TINY, start
@@ -28,10 +32,10 @@ def test_advantages_are_those_of_stable_baselines():
     rng, space = np.random.default_rng(0), spaces.Discrete(2)
     rewards, values = rng.normal(size=(2, 9, 5)).astype(np.float32)
     dones, last = rng.random((9, 5)) < 0.3, torch.randn(5)
-    buffer = RolloutBuffer(9, space, space, gae_lambda=0.8, gamma=1, n_envs=5)
+    buffer = buffers.RolloutBuffer(9, space, space, gae_lambda=0.8, gamma=1, n_envs=5)
     buffer.rewards, buffer.values, buffer.episode_starts[1:] = rewards, values, dones[:-1]
     buffer.compute_returns_and_advantage(last, dones[-1])
-    ours = advantages(*(torch.tensor(x).float() for x in (rewards, dones, values)), last, 0.8)
+    ours = gae(*(torch.tensor(x).float() for x in (rewards, dones, values)), last, 0.8)
     assert np.allclose(ours, buffer.advantages, atol=1e-6)
 
 
@@ -40,14 +44,14 @@ def test_the_loss_is_the_formula(tmp_path):
     run = start(tmp_path, **TINY, **weights, network=f"{NETWORKS}:Net")
     run.leagues[0].reset(0)
     steps = collect(run.leagues[0], 3, 0.8)
-    logits, values, _ = run.network.judge(steps.rows, steps.privileged)
+    logits, values, _ = run.network.evaluate(steps.rows, steps.privileged)
     chances = torch.distributions.Categorical(logits=logits.where(steps.legal, -torch.inf))
-    assert torch.allclose(chances.log_prob(steps.actions), steps.log_chances, atol=1e-5)
+    assert torch.allclose(chances.log_prob(steps.actions), steps.old_log_probs, atol=1e-5)
     ratios = torch.linspace(0.5, 1.5, len(values))
     gains = (steps.advantages - steps.advantages.mean()) / steps.advantages.std()
     clipped = [min(r * a, min(max(r, 0.8), 1.2) * a) for r, a in zip(ratios, gains, strict=True)]
     expected = -sum(clipped) / len(clipped) + 0.5 * ((values - steps.returns) ** 2).mean()
-    moved = steps._replace(log_chances=steps.log_chances - ratios.log())
+    moved = steps._replace(old_log_probs=steps.old_log_probs - ratios.log())
     loss = ppo_loss(run.network, moved, run.recipe, 0.5)[0]
     assert torch.allclose(loss, expected - 0.3 * chances.entropy().mean(), atol=1e-5)
 
@@ -73,7 +77,7 @@ def test_the_compiled_features_are_the_exported_ones(kind, hints):
 
 def test_the_learner_always_has_its_hints_and_the_critic_fresh_features(tmp_path):
     run = start(tmp_path, **TINY, games=[{}, {"players": 4, "match": "deals2"}], hidden_critic=True)
-    league = League(run.recipe, run.network, [], Team(), teacher=load("mindist"))
+    league = League(run.recipe, run.network, [], ProcessGroup(), teacher=load("mindist"))
     league.reset(0)
     for step in range(80):
         core = league.core
@@ -107,7 +111,7 @@ def test_data_crosses_to_the_device_once_a_step_and_the_loss_stays_there(tmp_pat
         steps = collect(run.leagues[0], 5, 0.8)
     assert crossings.counts == {"to": 5 + 1, "cpu": 5}  # positions and the rewards; the actions
     # Meta tensors hold no data, and do not mix with the CPU's.
-    steps, meta = Experience(*(part.to("meta") for part in steps)), run.network.to("meta")
-    for batch in batches(np.arange(80), 32, Team(), meta.device):
+    steps, meta = RolloutBuffer(*(part.to("meta") for part in steps)), run.network.to("meta")
+    for batch in batches(np.arange(80), 32, ProcessGroup(), meta.device):
         ppo_loss(meta, steps.take(batch), run.recipe, 1)[0].backward()
-    assert log_chances(meta.judge(steps.rows, steps.privileged).logits, steps.legal).is_meta
+    assert masked_log_probs(meta.evaluate(steps.rows, steps.privileged).logits, steps.legal).is_meta

@@ -10,14 +10,14 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import rummy_agents
 from rummy_agents import train
-from rummy_agents.training.api import make_recipe
 from rummy_agents.training.checkpoint import Checkpoint
 from rummy_agents.training.evaluation import evaluate
 from rummy_agents.training.ppo.actor_critic import NetworkPlayer
 from rummy_agents.training.ppo.features import Features
 from rummy_agents.training.ppo.network import CardNetwork
 from rummy_agents.training.pretrained import make_network
-from rummy_agents.training.recipe import Recipe, read_recipe
+from rummy_agents.training.recipe import Recipe, read_settings
+from rummy_agents.training.start import make_recipe
 from rummy_env import DECLARE, Rules, Tables
 from support import ROOT, SAMPLES
 from support.positions import choice, dealt, turns
@@ -94,7 +94,7 @@ def test_privileged_features_never_reach_the_logits(tmp_path):
         torch.nn.init.ones_(run.network.critic[-1].weight)
         run.leagues[0].reset(0)
         rows, privileged, *_ = run.leagues[0].positions()
-        one, other = (run.network.judge(rows, each) for each in (privileged, privileged + 1))
+        one, other = (run.network.evaluate(rows, each) for each in (privileged, privileged + 1))
         assert torch.equal(one.logits, other.logits) and not torch.equal(one.values, other.values)
 
 
@@ -208,12 +208,12 @@ def test_bad_flags_exit_with_a_sentence(tmp_path, flags, message):
 def test_a_misspelt_setting_names_the_nearest(tmp_path):
     (tmp_path / "recipe.toml").write_bytes(b"\xef\xbb\xbfEpochs = 3\r\nlearning_rat = 0.1\r\n")
     with pytest.raises(ValueError, match="Did you mean 'learning_rate'"):
-        read_recipe(tmp_path / "recipe.toml")
+        Recipe(**read_settings(tmp_path / "recipe.toml"))
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "experiments" / "recipes").glob("*.toml")), ids=str)
 def test_each_committed_recipe_fills_its_tables(path):
-    recipe = read_recipe(path)
+    recipe = Recipe(**read_settings(path))
     assert len(recipe.rules_by_table()) == recipe.tables
 
 

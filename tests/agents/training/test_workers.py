@@ -14,16 +14,16 @@ import torch
 import torch.distributed as dist
 
 from rummy_agents import train
+from rummy_agents.training import is_launched
 from rummy_agents.training.checkpoint import Checkpoint
-from rummy_agents.training.distributed import is_launched
-from rummy_agents.training.distributed.launch import meet_locally
-from rummy_agents.training.distributed.team import WorkerError
-from rummy_agents.training.ppo.update import descend, gradient
+from rummy_agents.training.launch import meet_locally
+from rummy_agents.training.ppo.update import gradient, gradient_step
+from rummy_agents.training.process_group import WorkerError
 from support.training import NETWORKS, SMALL, TINY, start
 
 
 def on_threads(size, folder, work):
-    """A team within this process, which spares the wait for more copies of torch."""
+    """A group within this process, which spares the wait for more copies of torch."""
     with ThreadPoolExecutor(size) as pool:
         return list(
             pool.map(lambda rank: work(meet_locally(folder / "store", rank, size)), range(size))
@@ -33,10 +33,10 @@ def on_threads(size, folder, work):
 def test_the_gradient_is_that_of_the_whole_batch(tmp_path):
     rows = torch.arange(12.0).view(6, 2)
 
-    def gradients(team):
+    def gradients(group):
         weights = [torch.nn.Parameter(torch.ones(2)), torch.nn.Parameter(torch.ones(()))]
-        loss = (rows[team.rank :: 3] @ weights[0]).mean() + (weights[1] if team.leads else 0)
-        descend(gradient(loss, weights), torch.optim.SGD(weights, lr=0), weights, team)
+        loss = (rows[group.rank :: 3] @ weights[0]).mean() + (weights[1] if group.is_leader else 0)
+        gradient_step(gradient(loss, weights), torch.optim.SGD(weights, lr=0), weights, group)
         return torch.cat([each.grad.flatten() for each in weights]).tolist()
 
     assert on_threads(3, tmp_path, gradients) == [pytest.approx([5, 6, 1 / 3])] * 3
@@ -52,10 +52,10 @@ def test_the_gradient_is_that_of_the_whole_batch(tmp_path):
     ids=["imitation", "user's network", "weights"],
 )
 def test_workers_play_their_own_deals_and_end_with_the_same_weights(tmp_path, settings, no_export):
-    def work(team):
+    def work(group):
         games = [{}, {"players": 4}]
         recipe = TINY | {"tables": 17, "games": games, "opponents": ["snapshots", "mindist"]}
-        run = start(tmp_path / str(team.rank), team, **recipe | settings, snapshot_every=68)
+        run = start(tmp_path / str(group.rank), group, **recipe | settings, snapshot_every=68)
         return run, run.complete()
 
     runs, summaries = zip(*on_threads(3, tmp_path, work), strict=True)

@@ -10,8 +10,7 @@ from rummy_env.files import (
     read_toml,
     write_atomic,
 )
-from rummy_experiments.sheets.column_report import ColumnReport
-from rummy_experiments.sheets.columns import Columns
+from rummy_experiments.sheets.columns import ColumnReport, Columns
 from rummy_experiments.sheets.reading import cell_number, read_rows
 
 CLEAN = "hand,wild,note\n4S 5S 6S,7,café\nAH KH,Q,\n"
@@ -91,12 +90,13 @@ def test_cells_beyond_the_headings_are_a_fault_that_keeps_them(saved):
     assert row.line == 2 and row.fault.startswith("3 cells under 2") and row.fault.endswith(": 7")
 
 
-def test_one_stray_byte_leaves_the_suits_alone_and_is_remarked(saved):
-    path = saved("hand,wild,note\n4♠ 5♥,7♦,caf".encode() + b"\xe9\n")
-    with pytest.warns(InputWarning, match="Windows-1252"):
-        assert rows_of(path)[0].cells == {"hand": "4♠ 5♥", "wild": "7♦", "note": "café"}
-    with pytest.warns(InputWarning):
-        assert read_text(path).endswith("4♠ 5♥,7♦,café\n")
+def test_a_sample_that_ends_in_mid_character_is_still_utf_8(saved, monkeypatch):
+    monkeypatch.setattr("rummy_env.files.text_files._SAMPLE_BYTES", 4096)
+    for start in range(4):
+        text = "x" * start + "4♠5♥ " * 2000
+        assert read_text(saved(text.encode())) == text
+    with pytest.raises(ValueError, match=r"not all in utf-8.*Save it as UTF-8"):
+        read_text(saved(b"AS\n" * 4000 + b"\xe9\n"))
 
 
 def test_commas_under_a_single_heading_belong_to_the_cell(saved):
@@ -142,16 +142,14 @@ def test_whole_numbers_may_have_a_spreadsheets_zero_but_no_fraction():
             cell_number("seat", text)
 
 
-def test_a_code_fence_round_a_file_is_ignored(saved):
-    assert read_toml(saved("```toml\nplayers = 4.0\n```\n")) == {"players": 4}
-    assert read_json(saved("```json\n[1]\n```")) == [1]
+def test_a_code_fence_round_a_table_is_ignored(saved):
     assert [row.cells for row in rows_of(saved(f"```csv\n{CLEAN}```\n"))] == ROWS
 
 
-def test_toml_forgives_case_and_word_processors(saved):
-    text = "[Rules]\r\nFirst-Drop = 25\r\nDEAL_SHOW = True\r\nmatch = “pool101”\r\n"
+def test_toml_keys_may_be_in_any_case(saved):
+    text = "[Rules]\r\nFirst-Drop = 25.0\r\nDEAL_SHOW = true\r\n"
     assert read_toml(saved(text.encode("utf-16"))) == {
-        "rules": {"first_drop": 25, "deal_show": True, "match": "pool101"}
+        "rules": {"first_drop": 25, "deal_show": True}
     }
 
 
@@ -168,9 +166,10 @@ def test_toml_forgives_case_and_word_processors(saved):
         (read_json, "[" * 700 + "]" * 700, "nested too deeply"),
         (read_toml, "a" + ".a" * 200 + " = 1", "nested too deeply"),
         (read_json, "[1e999]", "1e999 is not a number"),
-        (read_text, "AS".encode("utf-16") + b"K", "damaged utf-16"),
+        (read_text, "AS".encode("utf-16") + b"K", "damaged"),
+        (read_toml, "a = 1\nmatch = “pool101”", "line 2.*The line is"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_bad_file_is_refused_with_its_cause(saved, reader, text, cause):
     with pytest.raises(ValueError, match=cause):

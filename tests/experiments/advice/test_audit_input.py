@@ -7,7 +7,7 @@ import json
 import pytest
 
 from rummy_experiments import advise
-from rummy_experiments.advice import resuming
+from rummy_experiments.advice import audit as audit_module
 from rummy_experiments.advice.adviser import Adviser
 from support.drop_positions import STRONG, rummy
 
@@ -178,7 +178,7 @@ def test_an_interrupted_audit_keeps_its_rows_and_resumes(log, tmp_path, monkeypa
         return value(adviser, position)
 
     monkeypatch.setattr(Adviser, "in_brief", interrupt_the_third)
-    stopped, kept = rummy(*command, out), tmp_path / f"out.{form}.partial" / resuming.ROWS
+    stopped, kept = rummy(*command, out), tmp_path / f"out.{form}.partial" / audit_module.ROWS
     assert stopped.exit_code == 130 and "resumes" in stopped.stderr and not out.exists()
     assert whole.read_bytes().startswith(kept.read_bytes()) and kept.read_text().count("2S 4S") == 3
     with kept.open("a") as file:

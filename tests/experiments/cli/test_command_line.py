@@ -95,7 +95,7 @@ def test_a_bug_of_ours_is_not_called_the_users_mistake(monkeypatch):
 def test_a_guessed_encoding_is_remarked_once(home):
     Path("old.csv").write_bytes(Path("hands.csv").read_bytes().replace(b"\np", b"\n\xe9"))
     result = rummy("advise", "--file", "old.csv", "--fast")
-    assert result.stderr.count("Note: A file is not all UTF-8") == 1 and "é4" in result.stdout
+    assert result.stderr.count("Note: old.csv is not UTF-8") == 1 and "é4" in result.stdout
 
 
 def test_progress_comes_as_lines_where_there_is_no_terminal(monkeypatch, capsys):

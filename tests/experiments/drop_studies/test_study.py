@@ -12,7 +12,7 @@ from rummy_experiments.drop_studies import drop_study
 from rummy_experiments.drop_studies.plan import FORMAT, make_plan
 from rummy_experiments.drop_studies.report import write_report
 from rummy_experiments.drop_studies.stages import Stages
-from rummy_experiments.runner import RunFolder
+from rummy_experiments.runner import BlockFolder
 from support import SAMPLES, SUPPORT
 from support.drop_positions import decisions, rummy
 
@@ -151,7 +151,7 @@ def test_a_pool_s_branches_are_valued_by_the_standing_that_they_leave(tmp_path):
     scenarios = plan.of_standings()
     assert len({(each.name, each.standing) for each in scenarios}) == 24
     (last,) = (each for each in scenarios if each.standing == (70, 90))
-    with RunFolder(tmp_path, FORMAT, plan.identity(), ()) as home:
+    with BlockFolder(tmp_path, FORMAT, plan.identity(), ()) as home:
         rows = Stages(plan, home, 1, None, lambda *_: None).play_standings([last])
     dropped = match_chances(last.rules, [90, 90])[0]
     assert rows["chance_dropping"].to_numpy() == pytest.approx(dropped, abs=1e-6)
@@ -214,7 +214,7 @@ def test_a_worker_asks_a_user_s_function_and_plays_the_same_deals(tmp_path):
     played = []
     for score in ([], [f"{MINE}:always"]):  # a user's code runs in a process of its own
         plan = make_plan(Rules(), 2, ["random", "mindist", "mindist", "mindist"], score, 100, 1, 0)
-        with RunFolder(tmp_path / str(len(score)), FORMAT, plan.identity(), ()) as home:
+        with BlockFolder(tmp_path / str(len(score)), FORMAT, plan.identity(), ()) as home:
             stages = Stages(plan, home, 1, None, lambda *_: None)
             played.append(stages.play("test", plan.to_test()[:1]))
     plain, asked = played

@@ -15,7 +15,7 @@ from polars.testing import assert_frame_equal
 from rummy_agents import load
 from rummy_env.errors import InputWarning
 from rummy_experiments import review, tournament
-from rummy_experiments.reporting.frames import displayed
+from rummy_experiments.reporting.notebooks import displayed
 from support import SAMPLES
 from support.displays import MARKUP, Shown
 

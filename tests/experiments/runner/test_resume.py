@@ -146,14 +146,14 @@ def scheduler(tmp_path_factory):
 def test_a_cluster_gives_the_same_rows_from_the_files_that_were_sent(
     home, serial, scheduler, monkeypatch
 ):
-    store_part = run_folder.RunFolder.store_part
+    store_part = run_folder.BlockFolder.store_part
 
     def remove_the_originals(self, number, part):
         store_part(self, number, part)
         for name in ("bot.py", "helper.py", "chance.txt"):
             (home / name).unlink(missing_ok=True)
 
-    monkeypatch.setattr(run_folder.RunFolder, "store_part", remove_the_originals)
+    monkeypatch.setattr(run_folder.BlockFolder, "store_part", remove_the_originals)
     cli_json(*RUN, "--out", "run", "--cluster", scheduler[0])
     assert results_in(home / "run") == serial
 
@@ -188,21 +188,21 @@ def test_a_cluster_sends_a_program_along_and_outlives_a_dead_worker(home, schedu
     (home / "drop.py").write_text("import sys\nfor line in sys.stdin: print(55, flush=True)")
     run = (command_bot("drop.py"), "random", "--deals", 40, "--block-size", 2)
     expected = cli_json(*run)["standings"]
-    store_part = run_folder.RunFolder.store_part
+    store_part = run_folder.BlockFolder.store_part
 
     def kill_a_worker(self, number, part):
         store_part(self, number, part)
         (home / "drop.py").unlink(missing_ok=True)
         processes[-1].kill()
 
-    monkeypatch.setattr(run_folder.RunFolder, "store_part", kill_a_worker)
+    monkeypatch.setattr(run_folder.BlockFolder, "store_part", kill_a_worker)
     assert cli_json(*run, "--cluster", address)["standings"] == expected
 
 
 def test_a_run_outlives_its_cluster(home, scheduler, monkeypatch, caplog):
     address, processes = scheduler
     run = ("random", "mindist", "--deals", 60, "--block-size", 2, "--set", "max_turns=2")
-    store_part = run_folder.RunFolder.store_part
+    store_part = run_folder.BlockFolder.store_part
 
     def kill_the_scheduler(self, number, part):
         store_part(self, number, part)
@@ -215,7 +215,7 @@ def test_a_run_outlives_its_cluster(home, scheduler, monkeypatch, caplog):
         return None if next(submitted) == 1 else relay(*futures)
 
     monkeypatch.setattr(executors, "_cascade_future", never_answer_for_block_one)
-    monkeypatch.setattr(run_folder.RunFolder, "store_part", kill_the_scheduler)
+    monkeypatch.setattr(run_folder.BlockFolder, "store_part", kill_the_scheduler)
     monkeypatch.setattr(logging.getLogger("distributed"), "propagate", True)
     lost = cli(*run, "--out", "run", "--cluster", address)
     assert lost.exit_code == 1 and "resumes" in lost.stderr and "Traceback" not in caplog.text

@@ -14,8 +14,8 @@ from rummy_agents import load
 from rummy_agents.loading.agents import BUILT_IN
 from rummy_env import InputError, Tables
 from rummy_experiments import load_record, score, tournament
-from rummy_experiments.scoring import run, suite
-from rummy_experiments.scoring.intervals import over_runs
+from rummy_experiments.scoring import play, suite
+from rummy_experiments.scoring.suite import over_runs
 from support import ROOT, SAMPLES
 from support.drop_positions import rummy
 
@@ -24,7 +24,7 @@ from support.drop_positions import rummy
 def small(monkeypatch):
     """The suite's first few shuffles."""
     tasks = [dataclasses.replace(task, shuffles=8, quick_shuffles=4) for task in suite.TASKS]
-    monkeypatch.setattr(run, "TASKS", tasks)
+    monkeypatch.setattr(play, "TASKS", tasks)
 
 
 def scored(*words):
@@ -132,7 +132,10 @@ def test_a_folder_keeps_earlier_scores_and_spares_other_files(small, tmp_path):
     score("mindist", tasks=["pool"], quick=True, out=tmp_path)
     table = (tmp_path / "suite-v1-quick.md").read_text()
     assert "| search-v0 | " in table and "| mindist-v0 | – | – | – | " in table
-    for name, cause in (("suite-v1.md", "overwritten"), ("suite-v1.json", "not a file of scores")):
+    for name, cause in (
+        ("suite-v1.md", "exists already"),
+        ("suite-v1.json", "not a file of scores"),
+    ):
         (tmp_path / name).write_text("{}")
         with pytest.raises(InputError, match=cause):
             score("mindist", out=tmp_path)

@@ -8,7 +8,7 @@ import pytest
 
 from rummy_env import Rules
 from rummy_experiments import load_record, tournament
-from rummy_experiments.tournaments.lineups import round_robin, seatings
+from rummy_experiments.tournaments.plan import round_robin, seatings
 from support.tournaments import cli_json
 
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from rummy_experiments import tournament
-from rummy_experiments.reporting.wording import measured
+from rummy_experiments.reporting.figures import measured
 from rummy_experiments.tournaments.stored import StoredRun
 from rummy_experiments.tournaments.summary import summarize
 from support.tournaments import cli, cli_json
@@ -97,7 +97,7 @@ def test_the_replayed_deals_are_the_challengers(tmp_path):
 )
 def test_two_figures_for_a_pair_come_only_with_a_warning(arguments, headings, tmp_path):
     texts = outputs(tmp_path, "mindist", "minscore", *arguments, "--deals", 5)
-    assert f"| Agent | Opponent | {headings} | Told apart |" in texts[1]
+    assert f"| Agent | Opponent | {headings} | Significant at 95% |" in texts[1]
     assert all(("not comparable" in text) == ("|" in headings) for text in texts)
 
 

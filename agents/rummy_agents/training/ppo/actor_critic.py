@@ -8,14 +8,14 @@ import torch
 from torch import Tensor, nn
 
 from rummy_agents.agent import built_in, pick
-from rummy_env import DROP
+from rummy_env import DROP, Rules, Tables
 from rummy_env.layout import ObservationSpec
 from rummy_env.lowlevel import Array
 
 BATCH_ROWS = 512  # larger batches fall out of a processor's cache
 
 
-class Judgement(NamedTuple):
+class Evaluation(NamedTuple):
     logits: Tensor  # (n, 57)
     values: Tensor  # (n,)
     drop_values: Tensor | None = None  # (n, 2): of playing on and of dropping, if it weighs them
@@ -30,12 +30,12 @@ class ActorCritic(nn.Module):
         """From the engine's observations to what training keeps of them. No weights go into it."""
         raise NotImplementedError
 
-    def judge(self, rows: Tensor, privileged: Tensor) -> Judgement:
+    def evaluate(self, rows: Tensor, privileged: Tensor) -> Evaluation:
         """Only the values may read `privileged`."""
         raise NotImplementedError
 
     def logits_of(self, rows: Tensor) -> Tensor:
-        """The logits of `judge`, without the critic's work, which an opponent does not need."""
+        """The logits of `evaluate`, without the critic's work, which an opponent does not need."""
         raise NotImplementedError
 
     @property
@@ -48,9 +48,9 @@ class ActorCritic(nn.Module):
         rows = torch.from_numpy(self.rows(observation)).to(self.device)
         return torch.cat([self.logits_of(part) for part in _in_batches(rows)]).cpu().numpy()
 
-    def judge_many(self, rows: Tensor, privileged: Tensor) -> tuple[Tensor, Tensor]:
+    def evaluate_in_batches(self, rows: Tensor, privileged: Tensor) -> tuple[Tensor, Tensor]:
         """The logits and values, in batches that suit the device."""
-        parts = list(map(self.judge, _in_batches(rows), _in_batches(privileged)))
+        parts = list(map(self.evaluate, _in_batches(rows), _in_batches(privileged)))
         return torch.cat([p.logits for p in parts]), torch.cat([p.values for p in parts])
 
 
@@ -72,3 +72,15 @@ class NetworkPlayer:
         if not self.may_drop:
             logits[:, DROP] = -np.inf
         return pick(logits, action_mask, rng if self.samples else None)
+
+
+def sample_positions(spec: ObservationSpec) -> Tensor:
+    """Observations from a few turns of random play."""
+    tables = Tables(8, Rules(players=3), hints=spec.hints, history=spec.history)
+    rng = np.random.default_rng(0)
+    turn, seen = tables.reset(), []
+    for _ in range(12):
+        seen.append(turn.observation)
+        scores = rng.random(turn.action_mask.shape) * turn.action_mask
+        turn = tables.step(scores[:, :DROP].argmax(axis=1))
+    return torch.tensor(np.concatenate(seen), dtype=torch.float32)

@@ -13,10 +13,10 @@ from rummy_agents.agent import Agent, never
 from rummy_agents.loading import load
 from rummy_agents.seating import NOBODY
 from rummy_agents.single_seat.core import LEARNER, LearnerTables
-from rummy_agents.training.distributed.team import Team
 from rummy_agents.training.ppo.actor_critic import ActorCritic, NetworkPlayer
 from rummy_agents.training.ppo.dropping import is_first_turn
 from rummy_agents.training.ppo.privileged_critic import PRIVILEGED, privileged_features
+from rummy_agents.training.process_group import ProcessGroup
 from rummy_agents.training.recipe import SELF, SNAPSHOTS, Recipe
 from rummy_env import DRAW_CLOSED, DROP, Status
 from rummy_env.lowlevel import Array
@@ -34,7 +34,7 @@ class Positions(NamedTuple):
 class League:
     """`snapshots` are the network's past selves. A `teacher` is asked for the learner's moves.
 
-    Of the worker's tables, it has those in `lane`.
+    Of the worker's tables, it has those in `shard`.
     """
 
     def __init__(
@@ -42,16 +42,16 @@ class League:
         recipe: Recipe,
         network: ActorCritic,
         snapshots: Sequence[ActorCritic],
-        team: Team,
+        group: ProcessGroup,
         teacher: Agent | None = None,
-        lane: slice = slice(None),
+        shard: slice = slice(None),
     ) -> None:
         self.network, self._hidden_critic = network, recipe.hidden_critic
         # Tables are dealt round like cards, so that every worker has the same mix of games.
-        own = slice(team.rank, None, team.size)
+        own = slice(group.rank, None, group.world_size)
         rules, opponents = (
-            recipe.rules_by_table()[own][lane],
-            recipe.opponents_by_table()[own][lane],
+            recipe.rules_by_table()[own][shard],
+            recipe.opponents_by_table()[own][shard],
         )
         agents, shares = [], []
         self._players: list[NetworkPlayer] = []

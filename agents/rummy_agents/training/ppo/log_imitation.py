@@ -1,20 +1,19 @@
 """A warm start from an event log: the network learns to play as the people in it did."""
 
 import copy
-import importlib
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from rummy_agents.training.distributed.team import Team
 from rummy_agents.training.ppo.actor_critic import ActorCritic
-from rummy_agents.training.ppo.experience import log_chances
-from rummy_agents.training.ppo.imitation import BATCH, LEARNING_RATE, Tell
-from rummy_agents.training.ppo.update import descend, gradient, trainable
+from rummy_agents.training.ppo.imitation import BATCH, LEARNING_RATE, OnProgress
+from rummy_agents.training.ppo.rollout_buffer import masked_log_probs
+from rummy_agents.training.ppo.update import gradient, gradient_step, trainable
+from rummy_agents.training.process_group import ProcessGroup
 from rummy_agents.training.recipe import Recipe
 from rummy_env import InputError, Rules
 from rummy_env.actions import ACTION_COUNT
@@ -27,6 +26,10 @@ MOST_DEALS = 50_000  # more would not be reached within the usual `imitation_ste
 DEALS_AT_ONCE = 512
 HELD_OUT, MOST_HELD_OUT = 10, 512  # one deal in so many, up to so many
 MOST_EPOCHS, CHECKS = 40, 16
+# From a log, its rules and its column mapping: each deal, its players' names and its shuffle.
+LogReader = Callable[
+    [Any, Rules, Any], Iterable[tuple[LoggedDeal, Mapping[str, str], int] | Refusal]
+]
 
 
 class _Seats(NamedTuple):
@@ -35,18 +38,16 @@ class _Seats(NamedTuple):
     shuffle: int
 
 
-class _Lesson(NamedTuple):
+class _Batch(NamedTuple):
     rows: Tensor
     legal: Tensor
     moves: Tensor
 
 
-def _read(recipe: Recipe, rules: Rules) -> list[_Seats]:
-    # The readers of users' tables live in the package above, which is installed with this one.
-    reader = importlib.import_module("rummy_experiments.logs.sources")
+def _read(recipe: Recipe, read_log: LogReader) -> list[_Seats]:
     found: list[_Seats] = []
     refusals, names = [], set()
-    for each in reader.checked_deals(recipe.init, rules, recipe.log_columns):
+    for each in read_log(recipe.init, recipe.rules_by_table()[0], recipe.log_columns):
         if isinstance(each, Refusal):
             refusals.append(each)
             continue
@@ -71,7 +72,7 @@ def _read(recipe: Recipe, rules: Rules) -> list[_Seats]:
     return found
 
 
-def _lesson(network: ActorCritic, some: Sequence[_Seats]) -> _Lesson:
+def _examples(network: ActorCritic, some: Sequence[_Seats]) -> _Batch:
     """Only the moves that an agent could have made."""
     decisions, spec = decisions_of([each.deal for each in some]), network.spec
     wanted = np.array([[seat in each.wanted for seat in range(6)] for each in some])
@@ -88,29 +89,29 @@ def _lesson(network: ActorCritic, some: Sequence[_Seats]) -> _Lesson:
     actions = decisions.action[rows]
     kept = masks[np.arange(len(rows)), actions] != 0
     parts = network.rows(seen[kept]), masks[kept] != 0, actions[kept]
-    return _Lesson(*(torch.from_numpy(part).to(network.device) for part in parts))
+    return _Batch(*(torch.from_numpy(part).to(network.device) for part in parts))
 
 
-def _judge(network: ActorCritic, rows: Tensor, legal: Tensor) -> Tensor:
-    return log_chances(network.logits_of(rows), legal)
+def _log_probs(network: ActorCritic, rows: Tensor, legal: Tensor) -> Tensor:
+    return masked_log_probs(network.logits_of(rows), legal)
 
 
-def _loss(network: ActorCritic, lesson: _Lesson) -> Tensor:
+def _loss(network: ActorCritic, examples: _Batch) -> Tensor:
     # Bounded, since the built-in network is sure to declare when it can, and a person is not.
-    chances = _judge(network, lesson.rows, lesson.legal).clamp(min=-1000)
-    own = chances.gather(1, lesson.moves[:, None])
+    log_probs = _log_probs(network, examples.rows, examples.legal).clamp(min=-1000)
+    own = log_probs.gather(1, examples.moves[:, None])
     return -(own * (own > -1000)).mean()
 
 
 def _batches(
     network: ActorCritic, deals: Sequence[_Seats], rng: np.random.Generator
-) -> Iterator[_Lesson]:
+) -> Iterator[_Batch]:
     """One epoch. Positions are made anew each time, since a deal is far smaller than they are."""
     for some in np.array_split(rng.permutation(len(deals)), -(-len(deals) // DEALS_AT_ONCE)):
-        lesson = _lesson(network, [deals[at] for at in some])
-        order = torch.from_numpy(rng.permutation(len(lesson.moves)))
+        examples = _examples(network, [deals[at] for at in some])
+        order = torch.from_numpy(rng.permutation(len(examples.moves)))
         for batch in order.tensor_split(-(-len(order) // BATCH)) if len(order) else ():
-            yield _Lesson(*(part[batch] for part in lesson))
+            yield _Batch(*(part[batch] for part in examples))
 
 
 def _split(deals: list[_Seats], rng: np.random.Generator) -> tuple[list[_Seats], list[_Seats]]:
@@ -126,26 +127,34 @@ def _split(deals: list[_Seats], rng: np.random.Generator) -> tuple[list[_Seats],
     return learned, [each for each in deals if each.shuffle in spared]
 
 
-def imitate_log(network: ActorCritic, recipe: Recipe, seed: int, tell: Tell) -> dict[str, Any]:
+def imitate_log(
+    network: ActorCritic,
+    recipe: Recipe,
+    read_log: LogReader | None,
+    seed: int,
+    on_progress: OnProgress,
+) -> dict[str, Any]:
     """Keeps the weights that do best on held-out shuffles, and says how often they agree there."""
-    deals, rng = _read(recipe, recipe.rules_by_table()[0]), np.random.default_rng(seed)
+    if read_log is None:
+        raise InputError("To imitate a log from Python, pass read_log=rummy_experiments.read_log.")
+    deals, rng = _read(recipe, read_log), np.random.default_rng(seed)
     deals, held_out = _split(deals, rng)
     size = sum(len(batch.moves) for batch in _batches(network, deals, rng)) if deals else 0
     if not size:
         raise InputError(f"{printable(recipe.init)} has no move whose player's hand it gives.")
-    test = _lesson(network, held_out) if held_out else None
-    parameters, alone = trainable(network), Team()
+    test = _examples(network, held_out) if held_out else None
+    parameters, alone = trainable(network), ProcessGroup()
     optimizer = torch.optim.AdamW(parameters, LEARNING_RATE, weight_decay=0.05)
     total, done, checks = min(max(recipe.imitation_steps, size), MOST_EPOCHS * size), 0, 0
     least, best = np.inf, None
     while done < total:
         for batch in _batches(network, deals, rng):
             optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - done / total)
-            descend(
+            gradient_step(
                 gradient(_loss(network.train(), batch), parameters), optimizer, parameters, alone
             )
             done += len(batch.moves)
-            tell(min(done / total, 1))
+            on_progress(min(done / total, 1))
             if test is not None and len(test.moves) and done * CHECKS // total > checks:
                 checks = done * CHECKS // total
                 with torch.no_grad():
@@ -158,5 +167,5 @@ def imitate_log(network: ActorCritic, recipe: Recipe, seed: int, tell: Tell) -> 
         return {"decisions": size, "held_out": 0, "agreement": None}
     network.load_state_dict(best)
     with torch.no_grad():
-        agrees = _judge(network, test.rows, test.legal).argmax(1) == test.moves
+        agrees = _log_probs(network, test.rows, test.legal).argmax(1) == test.moves
     return {"decisions": size, "held_out": len(agrees), "agreement": float(agrees.float().mean())}

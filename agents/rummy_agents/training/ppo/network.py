@@ -8,7 +8,7 @@ the draw and the drop, and informs the discard. Our trainer and `CardPolicy` bot
 import torch
 from torch import Tensor, nn
 
-from rummy_agents.training.ppo.actor_critic import ActorCritic, Judgement
+from rummy_agents.training.ppo.actor_critic import ActorCritic, Evaluation
 from rummy_agents.training.ppo.compiled_features import CompiledFeatures
 from rummy_agents.training.ppo.dropping import FIRST_DROP_LOGIT
 from rummy_agents.training.ppo.features import (
@@ -70,7 +70,9 @@ class CardNetwork(ActorCritic):
         self.weigh_features = zeroed(nn.Linear(table_width, self.features.card_size))
         self.drop = zeroed(nn.Linear(table_width, 1))
 
-    def _think(self, by_card: Tensor, ids: Tensor, by_table: Tensor) -> tuple[Tensor, Tensor]:
+    def _logits_and_summary(
+        self, by_card: Tensor, ids: Tensor, by_table: Tensor
+    ) -> tuple[Tensor, Tensor]:
         """The logits, and the summary that the critic reads."""
         table = self.read_table(by_table).relu_()
         cards = _card_layer(self.read_card, by_card, self.table_to_card(table))
@@ -88,9 +90,9 @@ class CardNetwork(ActorCritic):
     def _discard_logits(self, by_card: Tensor, cards: Tensor, summary: Tensor) -> Tensor:
         """The summary also weighs each card's own features, such as its points late in a deal."""
         weighed: Tensor = self.weigh_features(summary)[:, None] @ by_card.mT
-        return self._judge_cards(cards, summary) + weighed[:, 0]
+        return self._card_logits(cards, summary) + weighed[:, 0]
 
-    def _judge_cards(self, cards: Tensor, summary: Tensor) -> Tensor:
+    def _card_logits(self, cards: Tensor, summary: Tensor) -> Tensor:
         judged = _card_layer(self.judge_card, cards, self.summary_to_card(summary))
         logits: Tensor = LOGIT_GAIN * self.discard(judged)[..., 0]
         return logits
@@ -105,17 +107,17 @@ class CardNetwork(ActorCritic):
         return values
 
     def forward(self, observation: Tensor) -> Tensor:
-        return self._think(*self.features.parts(observation))[0]
+        return self._logits_and_summary(*self.features.parts(observation))[0]
 
     def rows(self, observation: Array) -> Array:
         return self._compiled(observation)
 
     def logits_of(self, rows: Tensor) -> Tensor:
-        return self._think(*self.features.unpack(rows))[0]
+        return self._logits_and_summary(*self.features.unpack(rows))[0]
 
-    def judge(self, rows: Tensor, privileged: Tensor) -> Judgement:
-        logits, summary = self._think(*self.features.unpack(rows))
-        return Judgement(logits, self._values(summary, privileged))
+    def evaluate(self, rows: Tensor, privileged: Tensor) -> Evaluation:
+        logits, summary = self._logits_and_summary(*self.features.unpack(rows))
+        return Evaluation(logits, self._values(summary, privileged))
 
 
 def zeroed(layer: nn.Linear) -> nn.Linear:

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from rummy_agents.players.value_player import ValuePlayer
-from rummy_agents.training.ppo.actor_critic import Judgement
+from rummy_agents.training.ppo.actor_critic import Evaluation
 from rummy_agents.training.ppo.features import DROP_COST
 from rummy_agents.training.ppo.network import CardNetwork, zeroed
 from rummy_env.actions import ACTION_COUNT
@@ -31,7 +31,7 @@ class DropHeadNetwork(CardNetwork):
             first.weight[:, self.features.setting_columns] = 0
 
     def _discard_logits(self, by_card: Tensor, cards: Tensor, summary: Tensor) -> Tensor:
-        return self._judge_cards(cards, summary)
+        return self._card_logits(cards, summary)
 
     def _drop_logit(self, best_draw: Tensor, by_table: Tensor, summary: Tensor) -> Tensor:
         returns = self._drop_values(by_table, summary).detach()
@@ -42,11 +42,11 @@ class DropHeadNetwork(CardNetwork):
         estimates: Tensor = self.stakes(torch.cat([by_table, summary.detach()], dim=1))
         return estimates - nn.functional.pad(by_table[:, DROP_COST, None], (1, 0))
 
-    def judge(self, rows: Tensor, privileged: Tensor) -> Judgement:
+    def evaluate(self, rows: Tensor, privileged: Tensor) -> Evaluation:
         by_card, ids, by_table = self.features.unpack(rows)
-        logits, summary = self._think(by_card, ids, by_table)
+        logits, summary = self._logits_and_summary(by_card, ids, by_table)
         values = self._values(summary, privileged)
-        return Judgement(logits, values, self._drop_values(by_table, summary))
+        return Evaluation(logits, values, self._drop_values(by_table, summary))
 
 
 class CorrectionNetwork(DropHeadNetwork):
@@ -75,6 +75,6 @@ class CorrectionNetwork(DropHeadNetwork):
     def logits_of(self, rows: Tensor) -> Tensor:
         return super().logits_of(rows[:, :-ACTION_COUNT]) + rows[:, -ACTION_COUNT:] / SOFTENING
 
-    def judge(self, rows: Tensor, privileged: Tensor) -> Judgement:
-        own = super().judge(rows[:, :-ACTION_COUNT], privileged)
-        return Judgement(own.logits + rows[:, -ACTION_COUNT:] / SOFTENING, own.values)
+    def evaluate(self, rows: Tensor, privileged: Tensor) -> Evaluation:
+        own = super().evaluate(rows[:, :-ACTION_COUNT], privileged)
+        return Evaluation(own.logits + rows[:, -ACTION_COUNT:] / SOFTENING, own.values)

@@ -4,8 +4,11 @@ With `hidden_critic`, a small head of ours corrects the module's values by the h
 """
 
 import functools
+import hashlib
 import inspect
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +17,7 @@ from torch import Tensor, nn
 
 from rummy_agents.loading.names import parse_name
 from rummy_agents.loading.user_files import UserFile, option_value
-from rummy_agents.training.export import sample_positions
-from rummy_agents.training.ppo.actor_critic import ActorCritic, Judgement
+from rummy_agents.training.ppo.actor_critic import ActorCritic, Evaluation, sample_positions
 from rummy_agents.training.ppo.network import zeroed
 from rummy_agents.training.ppo.privileged_critic import PRIVILEGED
 from rummy_env import InputError
@@ -46,10 +48,10 @@ class UserNetwork(ActorCritic):
     def logits_of(self, rows: Tensor) -> Tensor:
         return self.forward(rows)
 
-    def judge(self, rows: Tensor, privileged: Tensor) -> Judgement:
+    def evaluate(self, rows: Tensor, privileged: Tensor) -> Evaluation:
         logits, values = self.module(rows * self.scales)
         correction = self.critic(torch.cat([values[:, None], privileged], dim=1))[:, 0]
-        return Judgement(logits, values + correction)
+        return Evaluation(logits, values + correction)
 
 
 def user_network(name: str, spec: ObservationSpec, kind: type | None = None) -> UserNetwork:
@@ -111,3 +113,13 @@ def _cause(error: Exception) -> str:
 
 def _call(function: Callable[..., Any], *arguments: Any) -> Any:
     return function(*arguments)
+
+
+def architecture_hash(network: ActorCritic) -> str | None:
+    """Of a user's layers and their class's source. A class from a notebook has no file to hash."""
+    if not isinstance(network, UserNetwork):
+        return None
+    text = re.sub("0x[0-9a-f]+", "", repr(network.module))  # addresses differ between processes
+    with suppress(OSError, TypeError):
+        text += inspect.getsource(type(network.module))
+    return hashlib.sha256(text.encode()).hexdigest()

@@ -109,7 +109,7 @@ def command(
         given = zip(names, (wild, open_card, seat, turn, dropped, scores), strict=True)
         defaults = {column: str(value) for column, value in given if value is not None}
         log = Log(file, fields, defaults, columns or (), words or ())
-        from rummy_experiments.runner.job import file_hash
+        from rummy_agents.runs import file_hash
 
         made_of = agent_files(agent, opponents)
         check_results([(out, "JSON lines" if log.is_json else "CSV")], [file, rules, *made_of])
@@ -157,9 +157,9 @@ def _audit(
 
     from rummy_env.files import printable
     from rummy_experiments.advice import audit
+    from rummy_experiments.advice.audit import write_audit
     from rummy_experiments.advice.decision_log import Entry
-    from rummy_experiments.advice.resuming import write_audit
-    from rummy_experiments.reporting.wording import house_rules
+    from rummy_experiments.reporting.figures import house_rules
     from rummy_experiments.sheets.writing import RowWriter
 
     totals, listed = audit.Totals(), None

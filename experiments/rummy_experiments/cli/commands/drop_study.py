@@ -59,7 +59,7 @@ def command(
     from rummy_env.text import parse_settings, rule_fields
     from rummy_experiments.drop_studies import drop_study, plan, tables
     from rummy_experiments.drop_studies.report import REPORT
-    from rummy_experiments.reporting.terminal import show_results
+    from rummy_experiments.reporting.tables import show_results
 
     # As typed, since `decks=1` narrows the table sizes and a `Rules` object cannot show it.
     game = rule_fields(rules) | parse_settings(settings or ())

@@ -41,7 +41,7 @@ def _judge_file(
 ) -> None:
     from rummy_env.files import atomic_path, printable
     from rummy_experiments.hand.batch import judge_file, write_verdicts
-    from rummy_experiments.sheets.column_report import ColumnReport
+    from rummy_experiments.sheets.columns import ColumnReport
     from rummy_experiments.sheets.writing import RowWriter
 
     report = ColumnReport()
@@ -85,8 +85,7 @@ def command(
 ) -> None:
     """Judge a hand: validity, best arrangement, points, distance, outs and discards."""
     from rummy_env.files import check_results
-    from rummy_experiments.hand.report import verdict_text
-    from rummy_experiments.hand.verdict import judge, verdict_fields
+    from rummy_experiments.hand.verdict import judge, verdict_fields, verdict_text
 
     game = _rules(players, rules, settings)
     if file is not None:

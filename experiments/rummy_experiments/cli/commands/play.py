@@ -40,7 +40,7 @@ def command(
     from rummy_env.files import check_results, printable
     from rummy_env.rules import MAX_SEATS
     from rummy_env.text import make_rules, parse_settings, rule_fields
-    from rummy_experiments.play.screen import Screen
+    from rummy_experiments.play.person import Screen
     from rummy_experiments.play.sitting import Sitting
 
     with suppress(ImportError):  # Gives the prompt arrow keys and history, where it exists.

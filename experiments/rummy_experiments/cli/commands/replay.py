@@ -1,5 +1,6 @@
 """`rummy replay`."""
 
+import hashlib
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -74,7 +75,7 @@ def command(
     record = None if is_log or replays.holds_a_review(source) else _load(source, game)
     if record is None and save is not None:
         fail("A logged game has no seed, so it cannot be saved as a record.")
-    stem = source.stem if game is None else "game-" + re.sub(r"[^\w.-]", "_", game)[:80]
+    stem = source.stem if game is None else _file_stem(game)
     name = f"{stem}.html" if deal is None else f"{stem}-deal-{deal}.html"
     page = out or (source if source.is_dir() else source.parent) / name
     if page.is_dir():
@@ -96,3 +97,10 @@ def command(
         print_json({"page": page, "record": save, "moves": moves})
     else:
         print(f"Wrote {printable(page)}. Open it in a browser.")
+
+
+def _file_stem(game: str) -> str:
+    """A hash tells apart the games whose names differ only in what a file's name leaves out."""
+    safe = re.sub(r"[^\w.-]", "_", game)[:50]
+    digest = hashlib.sha256(game.encode(errors="backslashreplace")).hexdigest()[:8]
+    return f"game-{safe}" if safe == game else f"game-{safe}-{digest}"

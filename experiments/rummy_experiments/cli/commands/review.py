@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from rummy_experiments import lasting_imports
 from rummy_experiments.cli.common import (
     ColumnChoices,
     Json,
@@ -16,7 +17,6 @@ from rummy_experiments.cli.common import (
     print_json,
     progress,
 )
-from rummy_experiments.imports import lasting_imports
 
 MOST_PLAYERS, MOST_ROWS = 20, 10
 
@@ -43,9 +43,9 @@ def command(
         from rummy_env.files import printable
         from rummy_env.text import parse_settings
         from rummy_experiments.logs.sources import open_source
-        from rummy_experiments.reporting.terminal import show_results
-        from rummy_experiments.reviews import wording
-        from rummy_experiments.reviews.api import PAGE, require_games, reviewed
+        from rummy_experiments.reporting.tables import show_results
+        from rummy_experiments.reviews import tables
+        from rummy_experiments.reviews.running import PAGE, require_games, reviewed
 
     changes = parse_settings(settings or ())
     with (
@@ -59,17 +59,14 @@ def command(
     else:
         worst = [move for row in summary.players for move in row["costliest"]]
         worst.sort(key=lambda move: -move["points_lost"])
-        tables = [
-            wording.players(summary, MOST_PLAYERS),
-            wording.moves(summary, worst[:MOST_ROWS]),
-            wording.refused(summary, MOST_ROWS),
-            wording.mismatches(summary, MOST_ROWS),
+        shown = [
+            tables.players(summary, MOST_PLAYERS),
+            tables.moves(summary, worst[:MOST_ROWS]),
+            tables.refused(summary, MOST_ROWS),
+            tables.mismatches(summary, MOST_ROWS),
         ]
-        columns_read = (
-            [line for line in report.sentences() if "none." not in line] if report else []
-        )
-        opening = [wording.describe(summary), *columns_read]
-        show_results(console(), opening, [t for t in tables if t.rows], wording.remarks(summary))
+        opening = [tables.describe(summary), *(report.sentences() if report else ())]
+        show_results(console(), opening, [t for t in shown if t.rows], tables.remarks(summary))
     require_games(summary)
     if out is not None:
         note(f"Page: {printable(out / PAGE)}")

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from rummy_experiments import lasting_imports
 from rummy_experiments.cli.common import Cluster, Json, fail, note, print_json, progress
-from rummy_experiments.imports import lasting_imports
 
 
 def command(
@@ -50,8 +50,8 @@ def command(
     """Score agents on the standard benchmark, and print a Markdown table to cite."""
     with lasting_imports():
         from rummy_env.files import quote
-        from rummy_experiments.scoring.run import Settings, play_suite
-        from rummy_experiments.scoring.wording import markdown
+        from rummy_experiments.scoring.play import Settings, play_suite
+        from rummy_experiments.scoring.results import markdown
         from rummy_experiments.tournaments.play import AgentFailedError
 
     patterns: dict[str, str] = {}

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from rummy_experiments import lasting_imports
 from rummy_experiments.cli.common import (
     SEED_OPTION,
     Cluster,
@@ -19,7 +20,6 @@ from rummy_experiments.cli.common import (
     progress,
 )
 from rummy_experiments.cli.errors import fail
-from rummy_experiments.imports import lasting_imports
 
 
 def command(
@@ -99,13 +99,12 @@ def command(
     with lasting_imports():
         from rummy_env.files import printable, write_atomic
         from rummy_env.text import parse_settings
-        from rummy_experiments.reporting.terminal import show_results
+        from rummy_experiments.reporting.tables import show_results
         from rummy_experiments.sheets.writing import separator_for
-        from rummy_experiments.tournaments import exports, tables, wording
-        from rummy_experiments.tournaments.api import results
-        from rummy_experiments.tournaments.drop_log import write_drop_log
+        from rummy_experiments.tournaments import exports, sentences, tables
+        from rummy_experiments.tournaments.exports import write_drop_log
         from rummy_experiments.tournaments.play import AgentFailedError
-        from rummy_experiments.tournaments.run import REPORT
+        from rummy_experiments.tournaments.running import REPORT, results
 
     given: dict[str, Any] = {
         "deals": deals,
@@ -118,7 +117,9 @@ def command(
         "move_timeout": move_timeout,
         "block_size": block_size,
     }
-    flags = _flags(given | {"set": settings, "file": files}) + ["--lineup"] * lineup
+    flags = _flags(given | {"set": settings, "file": files})
+    if lineup:
+        flags.append("--lineup")
     given["luck"] = luck or None
     given |= {"workers": workers, "cluster": cluster, "out": out, "files": files}
     changes = parse_settings(settings or ())
@@ -153,7 +154,7 @@ def command(
         print_json(exports.to_json(summary))
     else:
         shown = tables.terminal_tables(summary, details)
-        show_results(console(), [wording.describe(summary)], shown, wording.verdicts(summary))
+        show_results(console(), [sentences.describe(summary)], shown, sentences.verdicts(summary))
     if report is not None:
         note(f"Report: {printable(report)}")
 

@@ -1,1 +1,0 @@
-"""Child processes and threads, which never outlive the run that started them."""

@@ -1,0 +1,232 @@
+"""For Stable-Baselines3's MaskablePPO: a policy that learns rummy, its settings, and self-play."""
+
+from collections import deque
+from typing import Any
+
+from rummy_env.checks import require_extra
+
+require_extra("sb3_contrib", "train")
+
+# ruff: noqa: E402
+import numpy as np
+import torch
+from sb3_contrib.common.maskable.distributions import MaskableDistribution
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.type_aliases import Schedule
+from stable_baselines3.common.utils import LinearSchedule
+from torch import Tensor
+
+from rummy_agents.agent import Agent
+from rummy_agents.players.sb3_model import ModelPlayer, spec_of_space
+from rummy_agents.sb3.vec_env import RummyVecEnv
+from rummy_agents.training.export import copied
+from rummy_agents.training.ppo.dropping import drop_loss, is_first_turn
+from rummy_agents.training.ppo.network import CardNetwork
+from rummy_agents.training.ppo.privileged_critic import PRIVILEGED
+from rummy_agents.training.ppo.rollout_buffer import masked_log_probs
+from rummy_agents.training.ppo.soap import Soap
+from rummy_agents.training.recipe import SNAPSHOTS_IN_A_RUN, Recipe
+from rummy_env import InputError
+from rummy_env.actions import ACTION_COUNT
+from rummy_env.checks import whole_number
+from rummy_env.lowlevel import Array
+
+__all__ = ["PPO_SETTINGS", "CardPolicy", "SelfPlay"]
+
+# Tuned for 256 environments.
+PPO_SETTINGS: dict[str, Any] = {
+    "n_steps": 32,
+    "batch_size": 512,
+    "n_epochs": 2,
+    "learning_rate": LinearSchedule(5e-3, 1e-4, 1.0),
+    "gamma": 1.0,  # a discount would make a late loss look cheaper than a drop now
+    "gae_lambda": 0.8,
+    "ent_coef": 0.02,
+    "vf_coef": 2.0,
+    "stats_window_size": 5000,  # the mean return of the stock 100 deals is off by about 6 points
+}
+
+
+class CardPolicy(MaskableActorCriticPolicy):
+    """The network of `rummy train`, as a policy for MaskablePPO.
+
+    It reads the observations of the single-seat environments, with or without hints. Its critic
+    sees no hidden cards. Give `card_width` and the arguments after it in `policy_kwargs`.
+
+    Args:
+        observation_space: MaskablePPO passes this, and `action_space` and `lr_schedule`.
+        card_width: The size of the layers that all cards share.
+        table_width: The size of the layers that sum up the hand and the table.
+        drop_bonus: The weight of a bonus that keeps the drop tried. It falls as the learning rate
+            does, and with a constant rate there is none.
+        max_drop_rate: The share of deals dropped above which drops are penalised in training.
+        options: `optimizer_class` and `optimizer_kwargs`. The default is the trainer's SOAP.
+    """
+
+    def __init__(
+        self,
+        observation_space: Any,
+        action_space: Any,
+        lr_schedule: Schedule,
+        card_width: int = 48,
+        table_width: int = 96,
+        drop_bonus: float = Recipe.drop_bonus,
+        max_drop_rate: float = Recipe.max_drop_rate,
+        **options: Any,
+    ) -> None:
+        if unknown := sorted(options.keys() - {"optimizer_class", "optimizer_kwargs"}):
+            raise InputError(
+                f"CardPolicy has no option {unknown[0]!r}. Size it with card_width and table_width."
+            )
+        self._settings = {
+            "card_width": card_width,
+            "table_width": table_width,
+            "drop_bonus": drop_bonus,
+            "max_drop_rate": max_drop_rate,
+        }
+        Recipe.from_dict(self._settings)  # for its checks
+        self._spec = spec_of_space(observation_space)
+        options = {"optimizer_class": Soap} | options
+        super().__init__(observation_space, action_space, lr_schedule, **options)
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        sizes = (int(self._settings[name]) for name in ("card_width", "table_width"))
+        self.card_network = CardNetwork(self._spec.hints, *sizes)
+        self._first_rate, self._fades = lr_schedule(1), lr_schedule(0) < lr_schedule(1)
+        options: dict[str, Any] = {"lr": lr_schedule(1), **self.optimizer_kwargs}
+        self.optimizer = self.optimizer_class(self.parameters(), **options)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return self._settings | {
+            "observation_space": self.observation_space,
+            "action_space": self.action_space,
+            "lr_schedule": self._dummy_schedule,
+            "optimizer_class": self.optimizer_class,
+            "optimizer_kwargs": self.optimizer_kwargs,
+        }
+
+    def _counts(self, obs: Any) -> Array:
+        return np.ascontiguousarray(self._spec.unscaled(obs.detach().cpu().numpy()))
+
+    def _evaluate(self, counts: Array, action_masks: Any) -> tuple[Tensor, Tensor, Tensor]:
+        """The log-probabilities of all actions, the values, and the mask as a tensor."""
+        rows = torch.from_numpy(self.card_network.rows(counts)).to(self.device)
+        logits, values, _ = self.card_network.evaluate(rows, rows.new_zeros(len(rows), PRIVILEGED))
+        masks = torch.ones_like(logits) if action_masks is None else action_masks
+        legal = torch.as_tensor(masks, dtype=torch.bool, device=self.device).view(-1, ACTION_COUNT)
+        # Stable-Baselines3 normalises before it masks, which would round the other logits away
+        # beside that of a declaration.
+        return masked_log_probs(logits, legal), values[:, None], legal
+
+    def _distribution(self, log_probs: Tensor) -> MaskableDistribution:
+        distribution: MaskableDistribution = self.action_dist.proba_distribution(log_probs)
+        return distribution
+
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        log_probs, values, _ = self._evaluate(self._counts(obs), action_masks)
+        distribution = self._distribution(log_probs)
+        actions = distribution.get_actions(deterministic=deterministic)
+        return actions, values, distribution.log_prob(actions)
+
+    def evaluate_actions(
+        self, obs: Tensor, actions: Tensor, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        counts = self._counts(obs)
+        log_probs, values, legal = self._evaluate(counts, action_masks)
+        first_turn = torch.from_numpy(is_first_turn(counts)).to(self.device)
+        # A bonus that never faded would leave the policy dropping far too often.
+        left = self.optimizer.param_groups[0]["lr"] / self._first_rate if self._fades else 0
+        limits = self._settings["drop_bonus"] * left, self._settings["max_drop_rate"]
+        log_prob = log_probs.gather(1, actions.long().view(-1, 1))[:, 0]
+        loss = drop_loss(log_probs, legal, first_turn, *limits)
+        log_prob = _WithLoss.apply(log_prob, loss)  # type: ignore[no-untyped-call]
+        return values, log_prob, -(log_probs.softmax(dim=1) * log_probs).sum(dim=1)
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        return self._distribution(self._evaluate(self._counts(obs), action_masks)[0])
+
+    def predict_values(self, obs: Any) -> Tensor:
+        return self._evaluate(self._counts(obs), None)[1]
+
+
+class _WithLoss(torch.autograd.Function):
+    """Passes a tensor on, and adds a term to whatever loss is computed from it.
+
+    MaskablePPO has no other place for a term of the policy's own.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, tensor: Tensor, loss: Tensor) -> Tensor:
+        return tensor.clone()
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        return gradient, gradient.new_ones(())
+
+
+class _PastSelf(ModelPlayer):
+    def __init__(self, model: Any) -> None:
+        super().__init__(model)
+        self.actor = copied(self.actor).eval()
+
+
+class SelfPlay(BaseCallback):
+    """A callback that adds the learner's past selves to the environment's own opponents.
+
+    Each is named for the steps that it had trained, as in "self@50000". They leave the environment
+    when `learn` ends, and return if it is called with this callback again.
+
+    Args:
+        every: The steps from one snapshot to the next. By default, it is a twentieth of the run.
+        pool_size: How many of the latest snapshots are kept.
+        share: The share of the opponents' seats that they fill, above 0 and at most 1.
+    """
+
+    def __init__(self, every: int | None = None, pool_size: int = 5, share: float = 0.5) -> None:
+        super().__init__()
+        if not isinstance(share, int | float) or not 0 < share <= 1:
+            raise InputError(f"share must be above 0 and at most 1, not {share!r:.60}.")
+        self.every = every if every is None else whole_number("every", every, 1)
+        self.share = share
+        self.pool: deque[Agent] = deque(maxlen=whole_number("pool_size", pool_size, 1))
+        self._own: dict[int | None, dict[Agent, float]] = {}  # by environment
+
+    def _on_training_start(self) -> None:
+        if not self.training_env.has_attr("set_opponents"):
+            raise InputError("SelfPlay needs rummy_agents.make_vec_env, or IndianRummy-v0.")
+        length = self.model._total_timesteps - self.model.num_timesteps
+        self._steps_between = self.every or length / SNAPSHOTS_IN_A_RUN
+        self._due = self.model.num_timesteps + self._steps_between
+        self._own = {}
+        self._seat(list(self.pool))
+
+    def _on_rollout_start(self) -> None:
+        """The weights change only between roll-outs."""
+        if (steps := self.model.num_timesteps) < self._due:
+            return
+        self._due += self._steps_between * ((steps - self._due) // self._steps_between + 1)
+        player = _PastSelf(self.model)
+        self.pool.append(Agent(f"self@{steps}", player, uses_hints=player.observation_spec.hints))
+        self._seat(list(self.pool))
+
+    def _on_step(self) -> bool:
+        return True
+
+    def _on_training_end(self) -> None:
+        self._seat([])
+
+    def _seat(self, selves: list[Agent]) -> None:
+        env = self.training_env
+        for index in [None] if isinstance(env.unwrapped, RummyVecEnv) else range(env.num_envs):
+            # The user may have set other opponents since the last snapshot.
+            now = env.get_attr("opponents", index)[0]
+            own = {a: weight for a, weight in now.items() if not isinstance(a.policy, _PastSelf)}
+            own = self._own[index] = own or self._own[index]  # none is left at a share of 1
+            if selves:
+                scale = (1 - self.share) / sum(own.values())
+                own = {agent: weight * scale for agent, weight in own.items()}
+            weights = own | {agent: self.share / len(selves) for agent in selves}
+            env.env_method("set_opponents", weights, indices=index)

@@ -1,0 +1,59 @@
+"""Numbers, intervals and rules as text."""
+
+import math
+
+from rummy_env import Rules
+
+UNKNOWN = "–"
+INTERVALS = "Each ± and each range is a 95% interval."
+
+
+def measured(
+    value: float | None,
+    half_width: float | None = None,
+    style: str = "+.2f",
+    bounds: tuple[float, float] | None = None,
+) -> str:
+    """`+1.25 ± 0.40`, or with a `%` style, `55.0% ± 1.2`.
+
+    An interval that reaches beyond `bounds` is shown as the range that is left:
+    `0.0% (0.0 to 52.2)`.
+    """
+    if value is None:
+        return UNKNOWN
+    least, most = bounds or bounds_of(style)
+    style = style.replace("+", "+z")
+    text = format(value, style)
+    if half_width is None:
+        return text
+    low, high = value - half_width, value + half_width
+    if least <= low and high <= most:
+        return f"{text} ± {format(half_width, style.lstrip('+')).rstrip('%')}"
+    ends = (format(end, style).rstrip("%") for end in (max(low, least), min(high, most)))
+    return f"{text} ({' to '.join(ends)})"
+
+
+def bounds_of(style: str) -> tuple[float, float]:
+    """A `%` style is for a rate or, with a sign, for the gap between two rates."""
+    return (-1 if "+" in style else 0, 1) if "%" in style else (-math.inf, math.inf)
+
+
+def significant(value: float) -> str:
+    """Three significant digits."""
+    digits = 2 - math.floor(math.log10(abs(value))) if value else 0
+    return f"{round(value, digits):,.{max(digits, 0)}f}"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return UNKNOWN
+    if seconds < 1e-3:
+        return f"{seconds * 1e6:.1f} µs"
+    return f"{seconds * 1e3:.1f} ms" if seconds < 1 else f"{seconds:.1f} s"
+
+
+def house_rules(rules: Rules) -> str:
+    """The rules that differ from the defaults for that table and match."""
+    usual = Rules(players=rules.players, match=rules.match).to_dict()
+    changed = [f"{name}={value}" for name, value in rules.to_dict().items() if value != usual[name]]
+    return ", ".join(changed) or "default rules"
