@@ -1,5 +1,6 @@
 """What a table holds. `Public` is what everyone at it can see; the rest of `Table` is hidden."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -29,6 +30,7 @@ def rule_numbers(rules: Rules) -> dict[str, int]:
     return {name: FORBIDDEN if value is None else int(value) for name, value in pairs}
 
 
+@functools.lru_cache(64)
 def rule_set(rules: Rules) -> tuple[int, ...]:
     return tuple(rule_numbers(rules).values())
 

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
-from charset_normalizer import CharsetMatch, from_bytes
+import chardet
 
 from rummy_env.errors import InputError, InputWarning
 from rummy_env.files.user_text import printable, quote
@@ -23,13 +23,7 @@ MAX_TOML_CHARACTERS = 1_000_000
 MAX_DEPTH = 100
 
 _SAMPLE_BYTES = 2**22
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
-_NOT_TEXT = (
-    (b"PK\x03\x04", "a workbook or a zip file; save it as CSV or plain text"),
-    (b"\xd0\xcf\x11\xe0", "a workbook; save it as CSV or plain text"),
-    (b"\x1f\x8b", "compressed; unpack it first"),
-    (b"PAR1\x15", "a Parquet file, not text"),
-)
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
@@ -38,26 +32,18 @@ def user_path(path: str | os.PathLike[str]) -> Path:
 
 
 def _encoding_of(sample: bytes, path: object) -> str:
-    for mark, what in _NOT_TEXT:
-        if sample.startswith(mark):
-            raise InputError(f"{printable(path)} is {what}.")
-    if len(sample) % 4096 == 0:  # only the file's first blocks, which may end in mid-character
-        while sample[-1:] > b"\x7f":
-            sample = sample[:-4]
-    # The library's own choice is made for prose, and garbles one table of cards in thirty.
-    fitting = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf, language_threshold=2)
-    match = max(fitting, key=_plainness, default=None)
-    if match is None or "\0" in str(match)[:256]:
-        raise InputError(f"{printable(path)} is not a text file, or it is damaged.")
-    if match.encoding == "cp1252":
+    found = chardet.detect(
+        sample, max_bytes=_SAMPLE_BYTES, compat_names=False, include_encodings=_ENCODINGS
+    )
+    if found["encoding"] is None and b"\0" in sample:
+        raise InputError(
+            f"{printable(path)} is not a text file (its type is {found['mime_type']}). "
+            "Save it as plain text or CSV, in UTF-8."
+        )
+    if found["encoding"] == "cp1252":
         note = f"{printable(path)} is not UTF-8, so it is read as Windows-1252."
         warnings.warn(note, InputWarning, stacklevel=2)
-    return "utf-8-sig" if match.encoding == "utf_8" else match.encoding
-
-
-def _plainness(match: CharsetMatch) -> tuple[bool, int, bool]:
-    text = str(match)
-    return "\0" not in text[:256], len(text.encode("ascii", "ignore")), match.encoding == "utf_8"
+    return "utf-8" if found["encoding"] in (None, "ascii") else str(found["encoding"])
 
 
 @contextmanager

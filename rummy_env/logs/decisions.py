@@ -1,6 +1,5 @@
 """The positions that checked deals went through: to judge, to learn from, and to show."""
 
-import functools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -25,7 +24,6 @@ _ACTIONS = {"draw": DRAW_CLOSED, "take": TAKE_OPEN, "drop": DROP, "forfeit": FOR
 _ACTIONS |= dict.fromkeys(("declare", "wrong_declaration"), DECLARE)
 _EXITS = ("drop", "forfeit", "wrong_declaration")
 _CARDS_GAINED = {"draw": 1, "take": 1, "discard": -1, "declare": -1}
-_rule_set = functools.lru_cache(64)(rule_set)
 
 
 def code_of(move: Move) -> int:
@@ -39,7 +37,7 @@ def opened(openings: Sequence[tuple[Rules, Standing | None, int, int, int]]) -> 
     """Tables without hands, from rules, standing, cut card, open card and first seat."""
     tables = np.zeros(len(openings), Table.dtype)
     public, (rules, standings, *cards) = tables["public"], zip(*openings, strict=True)
-    public["rules"] = list(map(_rule_set, rules))
+    public["rules"] = list(map(rule_set, rules))
     public["cut_card"], public["first_open"], public["first_seat"] = cards
     for row, standing in enumerate(standings):
         if standing is not None:

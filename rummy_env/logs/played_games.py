@@ -69,8 +69,10 @@ def own_games(
         played = zip(rows.tolist(), seats, actions.tolist(), cards.tolist(), strict=True)
         for at, (row, seat, action, card) in enumerate(played):
             game = games[row]
-            if action != DECLARE:
-                game.add(seat, _EVENTS.get(action, "discard"), *[card] * (action < DROP))
+            if action in (DROP, FORFEIT):
+                game.add(seat, _EVENTS[action])
+            elif action != DECLARE:
+                game.add(seat, _EVENTS.get(action, "discard"), card)
             elif turn.outcome[at]["status"][seat] == Status.PLAYING:
                 game.add(seat, "declare", int(turn.outcome[at]["finish_card"]))
             else:

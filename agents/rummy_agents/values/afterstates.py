@@ -13,11 +13,13 @@ from rummy_env.lowlevel import (
     Array,
     Solver,
     Struct,
+    card_count,
     distance_after,
     load_hand,
     local_record,
     lowest_card,
     new_solver,
+    outs_after,
     points_after,
     slot,
     solve_outs,
@@ -30,6 +32,9 @@ AFTERSTATE_FEATURES = HAND_FEATURES + TABLE_FEATURES
 PAYOFF, WIN, PENALTY, PARTS = range(4)
 # The hand network values 13 cards twice: as just left by a discard, and as about to draw.
 KEPT, DRAWING = range(2)
+# Which discards get a row. The fewer, the quicker.
+EVERY_DISCARD, PLAUSIBLE, LIKELIEST = range(3)
+OUTS_GIVEN_UP = 1  # by the likeliest discards, at most
 
 new_solved_hand = local_record(SolvedHand.dtype)
 
@@ -82,17 +87,40 @@ def _plausible(solver: Solver, cards: int, wild: int) -> int:
     return found if best >> 8 == 0 else found & ~wild or found
 
 
+@compiled
+def _likeliest(solver: Solver, cards: int) -> int:
+    """Those that leave the fewest points, or nearly the most outs at the lowest distance."""
+    nearest, cheapest, rest = 1 << 20, 1 << 20, cards
+    while rest:
+        card = lowest_card(rest)
+        rest &= rest - 1
+        nearest = min(nearest, _remoteness(solver, card))
+        cheapest = min(cheapest, points_after(solver, card))
+    found = 0
+    while cards:
+        card = lowest_card(cards)
+        cards &= cards - 1
+        is_near = _remoteness(solver, card) <= nearest + OUTS_GIVEN_UP
+        found |= int(is_near or points_after(solver, card) == cheapest) << card
+    return found
+
+
+@compiled
+def _remoteness(solver: Solver, card: int) -> int:
+    return int(100 * distance_after(solver, card) - card_count(outs_after(solver, card)))
+
+
 @kernel
 def write_afterstates(
     states: Array,
     queries: Array,
-    prune: bool,
+    prune: int,
     starts: Array,
     cards: Array,
     hands_kept: Array,
     rows: Array,
 ) -> int:
-    """A row for each card of each query; with `prune`, for the plausible legal discards."""
+    """A row for each discard of each query, or for those legal ones that `prune` names."""
     solver, of_14, row = new_solver(), new_solved_hand(), 0
     for index in range(len(queries)):
         query = queries[index]
@@ -101,10 +129,14 @@ def write_afterstates(
         solve_hand(solver, state.hand, extra, state.wild_rank, probs.wild, of_14)
         of_14.known = state.known | (1 << extra if query.is_taken else 0)
         wanted, banned = of_14.once, _banned(state, query)
-        wanted &= ~(1 << banned) if prune and banned != NO_CARD else -1
+        if prune != EVERY_DISCARD and banned != NO_CARD:
+            wanted &= ~(1 << banned)
         solve_outs(solver, wanted)
         solve_points(solver, wanted, state.two_sequences)
-        wanted = _plausible(solver, wanted, probs.wild) if prune else wanted
+        if prune != EVERY_DISCARD:
+            wanted = _plausible(solver, wanted, probs.wild)
+        if prune == LIKELIEST:
+            wanted = _likeliest(solver, wanted)
         draw, offer = probs.draw[extra], probs.offer[extra]  # -1 is the padding
         if query.is_unseen:
             left = 1 - 1 / max(state.unseen[extra], 1)

@@ -6,7 +6,7 @@ have come. So its expectation is exactly 0, whoever plays and however wrong the 
 
 import numpy as np
 
-from rummy_agents.values.afterstates import DRAWING, KEPT, PAYOFF
+from rummy_agents.values.afterstates import DRAWING, KEPT, LIKELIEST, PARTS, PAYOFF
 from rummy_agents.values.critic import (
     ANY_OPEN_CARD,
     NO_OPEN_CARD,
@@ -28,6 +28,7 @@ from rummy_env.rules import MAX_SEATS
 
 # Shares, tuned for the least variance over pairs of built-in agents. They cannot cause a bias.
 BY_VALUE, BY_DISTANCE, BY_POINTS = 0.5, 0.2, 0.3  # of the players who discard in that way
+MIN_SHARE = 0.02  # of a discard whose gift to the next player is worked out
 FEED_TRUSTED, LUCK_TRUSTED = 0.9, 0.97
 
 
@@ -71,20 +72,16 @@ def _of_hands(worlds: Array) -> Array:
     return found
 
 
-def _read(observations: Array) -> tuple[Array, Array]:
-    model = load_value_model()
-    beliefs = model.beliefs(observations)
-    states = model.belief_states(observations, beliefs)
-    return states, model.feeds(states, beliefs, np.ones((len(states), CARD_KINDS), bool))[0]
-
-
 def _of_draws(decisions: Decisions, rows: Array) -> Array:
     """The discard that follows each card is a guess: the player's own is known for only one."""
     worlds = _worlds(decisions, rows)
     which, cards = np.nonzero(worlds["closed"])
-    states, feeds = _read(decisions.observe(rows)[0])
-    afterstates = load_value_model().afterstates(
-        states, feeds, queries_of(which, cards, False, True), True
+    model, observations = load_value_model(), decisions.observe(rows)[0]
+    beliefs = model.beliefs(observations)
+    states = model.belief_states(observations, beliefs)
+    feeds = model.feeds(states, beliefs, np.ones((len(states), CARD_KINDS), bool))[0]
+    afterstates = model.afterstates(
+        states, feeds, queries_of(which, cards, is_unseen=True), LIKELIEST
     )
     played = after_turns(worlds, which, afterstates.hands_kept.take(afterstates.best), cards)
     both = world_values(load_critic(), played)[..., PAYOFF].astype(np.float64)
@@ -93,9 +90,11 @@ def _of_draws(decisions: Decisions, rows: Array) -> Array:
     # The critic sees no open card, so what each likely discard gives the next player is added.
     draw = np.arange(len(which)).repeat(np.diff(afterstates.starts))
     shares = _discard_shares(afterstates, draw, feeds[which[draw], afterstates.cards, PAYOFF])
-    likely = np.flatnonzero((shares > 0.02) & (played["winner"][draw] == NOBODY))
-    draw, thrown = draw[likely], afterstates.cards[likely]
     seats = played["to_move"][np.searchsorted(which, np.arange(len(rows)))]
+    wanted = worlds["hands_kept"]["outs"][np.arange(len(rows)), seats] | worlds["wild"]
+    is_wanted = wanted[which[draw]] >> afterstates.cards & 1 != 0
+    likely = np.flatnonzero(is_wanted & (shares > MIN_SHARE) & (played["winner"][draw] == NOBODY))
+    draw, thrown = draw[likely], afterstates.cards[likely]
     answers = decisions.observe(rows, seats=seats)[0]
     gifts = _gifts(answers, played, after, which, draw, thrown)
     np.add.at(after, draw, shares[likely, None] * gifts)
@@ -129,11 +128,13 @@ def _gifts(
 
     `answers` are the next players' observations, and `which` has each world's place among them.
     """
-    model, (states, feeds) = load_value_model(), _read(answers)
+    model = load_value_model()
+    states = model.belief_states(answers, model.beliefs(answers))
+    feeds = np.zeros((len(states), CARD_KINDS, PARTS), np.float32)  # they hardly sway a take
     keys = which[draw] * CARD_KINDS + thrown
     offers, firsts, offer = np.unique(keys, return_index=True, return_inverse=True)
     place, cards = np.divmod(offers, CARD_KINDS)
-    _, hands_kept, taking = model.best(states, feeds, queries_of(place, cards, True))
+    _, hands_kept, taking = model.best(states, feeds, queries_of(place, cards, True), LIKELIEST)
     as_it_is = model.afterstates(states, feeds, queries_of(np.arange(len(answers)), PRINTED_JOKER))
     drawing = as_it_is.estimates[as_it_is.cards == PRINTED_JOKER, DRAWING, PAYOFF]
     price = BASE.fields(answers)["drop_price"]

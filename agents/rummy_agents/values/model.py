@@ -15,8 +15,10 @@ import numpy as np
 from rummy_agents import weights
 from rummy_agents.values.afterstates import (
     AFTERSTATE_FEATURES,
+    EVERY_DISCARD,
     MAX_AFTERSTATES,
     PARTS,
+    PLAUSIBLE,
     Query,
     pick_afterstates,
     write_afterstates,
@@ -106,7 +108,7 @@ class ValueModel(NamedTuple):
         return feeds.reshape(-1, CARD_KINDS, PARTS), rows
 
     def afterstates(
-        self, states: Array, feeds: Array, queries: Array, prune: bool = False
+        self, states: Array, feeds: Array, queries: Array, prune: int = EVERY_DISCARD
     ) -> Afterstates:
         size, most = len(queries), len(queries) * MAX_AFTERSTATES
         starts, cards = np.empty(size + 1, np.int64), np.empty(most, np.int64)
@@ -121,7 +123,9 @@ class ValueModel(NamedTuple):
         pick_afterstates(states, feeds, queries, starts, cards, hands_kept, estimates, best, values)
         return Afterstates(starts, cards, hands_kept, rows, estimates, best, values)
 
-    def best(self, states: Array, feeds: Array, queries: Array) -> tuple[Array, Array, Array]:
+    def best(
+        self, states: Array, feeds: Array, queries: Array, prune: int = PLAUSIBLE
+    ) -> tuple[Array, Array, Array]:
         """For any number of queries: the best discard, the hand that it leaves, and its value."""
         cards, hands_kept = (
             np.empty(len(queries), np.int64),
@@ -130,7 +134,7 @@ class ValueModel(NamedTuple):
         values = np.empty((len(queries), PARTS), np.float32)
         for start in range(0, len(queries), QUERIES_AT_ONCE):
             part = slice(start, start + QUERIES_AT_ONCE)
-            found = self.afterstates(states, feeds, queries[part], prune=True)
+            found = self.afterstates(states, feeds, queries[part], prune)
             cards[part], hands_kept[part] = (
                 found.cards[found.best],
                 found.hands_kept.take(found.best),
