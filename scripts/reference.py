@@ -13,30 +13,42 @@ import docstring_parser
 import rummy_agents
 import rummy_env
 import rummy_experiments
+from rummy_agents import sb3
+from rummy_env import layout, render
 from rummy_env.aec import RummyEnv
 from rummy_env.analysis import Hand
 
 PAGE = Path(__file__).resolve().parents[1] / "docs/reference.md"
-PACKAGES = (rummy_env, rummy_agents, rummy_experiments)
+PUBLIC = {
+    rummy_env: [name for name in rummy_env.__all__ if name != "layout"],
+    layout: ["fields", "split", "scaled", "unscaled", "spec", "size"],
+    render: ["render_text", "render_image"],
+    rummy_agents: rummy_agents.__all__,
+    sb3: ["CardPolicy", "SelfPlay"],
+    rummy_experiments: rummy_experiments.__all__,
+}
 RETURNED = {"env": RummyEnv, "analyze": Hand}  # public classes that only a function gives out
-LINE_BREAK = "\\\n"
 INTRODUCTION = """# Reference
 
-`make reference` writes this from the docstrings: the first sentence on each name and argument.
-`help()` gives the rest, and shows which arguments must be named."""
+This page gives the whole docstring of each public function and class, as `help()` does.
+[Compiled agents](lowlevel.md) covers `rummy_env.lowlevel`. The examples run as tests, after
+`import rummy_env, rummy_agents, rummy_experiments`. `make reference` writes this page."""
 
 
-def exported(package: Any) -> Iterator[tuple[str, Any]]:
-    for name in package.__all__:
-        yield name, getattr(package, name)
+def exported(module: Any) -> Iterator[tuple[str, Any]]:
+    for name in PUBLIC[module]:
+        yield name, getattr(module, name)
         if returned := RETURNED.get(name):
             yield returned.__name__, returned
 
 
 def members(owner: Any) -> Iterator[tuple[str, Any]]:
-    """The public methods and properties that a class defines itself."""
+    """The public methods and properties of a class, except those that a library documents."""
     for name, member in vars(owner).items() if inspect.isclass(owner) else ():
-        if not name.startswith("_") and (inspect.isroutine(member) or isinstance(member, property)):
+        is_public = not name.startswith("_")
+        is_a_librarys = not member.__doc__ and any(hasattr(base, name) for base in owner.__bases__)
+        is_callable = inspect.isroutine(member) or isinstance(member, property)
+        if is_public and is_callable and not is_a_librarys:
             yield name, getattr(owner, name)
 
 
@@ -47,8 +59,14 @@ def docstring(name: str, thing: Any) -> docstring_parser.Docstring:
     return docstring_parser.parse(text, docstring_parser.DocstringStyle.GOOGLE)
 
 
-def sentences(text: str | None) -> list[str]:
-    return re.split(r"(?<=\.) ", " ".join((text or "").split()))
+def one_line(text: str | None) -> str:
+    return " ".join((text or "").split())
+
+
+def paragraphs(doc: docstring_parser.Docstring) -> list[str]:
+    parts = [doc.short_description, doc.long_description]
+    text = ("\n\n" if doc.blank_after_short_description else "\n").join(filter(None, parts))
+    return [one_line(each) for each in text.split("\n\n")]
 
 
 def signature(thing: Any) -> inspect.Signature:
@@ -60,34 +78,40 @@ def signature(thing: Any) -> inspect.Signature:
 def entry(name: str, thing: Any) -> Iterator[str]:
     """The paragraphs about one exported name."""
     doc = docstring(name, thing)
-    summary = sentences(doc.description)[0]
+    yield f"### `{name}`"
+    if inspect.isfunction(thing) or doc.params:
+        yield f"`{name}{signature(thing)}`"
+    yield from paragraphs(doc)
     if isinstance(thing, enum.EnumType):
-        summary += f" Members: {_listed(list(thing.__members__))}."
+        yield f"Its members are {_listed(list(thing.__members__))}."
     elif dataclasses.is_dataclass(thing):
         fields = [each.name for each in dataclasses.fields(thing) if not each.name.startswith("_")]
-        summary += f" Fields: {_listed(fields)}."
-    is_short = inspect.isfunction(thing) and not doc.params
-    yield f"### `{name}{signature(thing) if is_short else ''}`"
-    yield summary
+        yield f"Its fields are {_listed(fields)}."
     if doc.params:
         yield "\n".join(arguments(name, thing, doc))
-    yield LINE_BREAK.join(member_line(name, *each) for each in members(thing))
+    if doc.returns:
+        yield f"Returns: {one_line(doc.returns.description)}"
+    for example in doc.examples:
+        yield f"```pycon\n{example.description}\n```"
+    if lines := [member_line(name, *each) for each in members(thing)]:
+        yield "Methods and properties:"
+        yield "\n".join(lines)
 
 
 def arguments(name: str, thing: Any, doc: docstring_parser.Docstring) -> list[str]:
-    given, told = signature(thing).parameters, {p.arg_name: p.description for p in doc.params}
-    for text in list(told.values()):  # the entry of one argument may also explain others
-        for sentence in sentences(text):
-            told |= {k: sentence for k in given.keys() - told.keys() if f"`{k}`" in sentence}
-    if given.keys() != told.keys():
-        raise ValueError(f"The Args of {name} differ in {sorted(given.keys() ^ told.keys())}.")
-    return [f"- `{each}`: {sentences(told[key])[0]}" for key, each in given.items()]
+    given = set(signature(thing).parameters)
+    told = {each.arg_name: one_line(each.description) for each in doc.params}
+    # The entry of one argument may also explain others.
+    mentioned = set(re.findall(r"`(\w+)`", " ".join(told.values())))
+    if wrong := (given - told.keys() - mentioned) | (told.keys() - given):
+        raise ValueError(f"The Args of {name} differ in {sorted(wrong)}.")
+    return [f"- `{key}`: {text}" for key, text in told.items()]
 
 
 def member_line(owner: str, name: str, member: Any) -> str:
-    summary = sentences(docstring(f"{owner}.{name}", member).description)[0]
+    text = " ".join(paragraphs(docstring(f"{owner}.{name}", member)))
     call = "" if isinstance(member, property) else signature(member)
-    return f"`{owner if inspect.ismethod(member) else ''}.{name}{call}`: {summary}"
+    return f"- `{owner if inspect.ismethod(member) else ''}.{name}{call}`: {text}"
 
 
 def _listed(names: list[str]) -> str:
@@ -96,16 +120,16 @@ def _listed(names: list[str]) -> str:
 
 def page() -> str:
     """Raises `ValueError` for a missing docstring, or `Args` that do not fit the signature."""
-    paragraphs = [INTRODUCTION]
-    for package in PACKAGES:
-        things = dict(exported(package))
+    parts = [INTRODUCTION]
+    for module in PUBLIC:
+        things = dict(exported(module))
         numbers = {name: value for name, value in things.items() if isinstance(value, int)}
-        paragraphs.append(f"## `{package.__name__}`")
+        parts += [f"## `{module.__name__}`", *paragraphs(docstring(module.__name__, module))]
         if numbers:
-            paragraphs.append(f"Constants: {_listed([f'{n}={v}' for n, v in numbers.items()])}.")
+            parts.append(f"Constants: {_listed([f'{n}={v}' for n, v in numbers.items()])}.")
         for name, thing in things.items():
-            paragraphs += () if name in numbers else entry(name, thing)
-    return "\n\n".join(filter(None, paragraphs)) + "\n"
+            parts += () if name in numbers else entry(name, thing)
+    return "\n\n".join(parts) + "\n"
 
 
 if __name__ == "__main__":

@@ -82,7 +82,9 @@ def test_the_files_that_the_architecture_names_exist():
 
 @pytest.mark.parametrize("package", [rummy_env, rummy_agents, rummy_experiments])
 def test_the_tree_shows_every_room(package):
-    tree = re.search(r"```text\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.DOTALL)
+    tree = re.search(
+        r"```text\n(rummy_env/.*?)```", (ROOT / "docs/architecture.md").read_text(), re.DOTALL
+    )
     rooms = pkgutil.iter_modules(package.__path__)
     names = {room.name + ("/" if room.ispkg else ".py") for room in rooms}
     assert names - {"__main__.py"} <= set(tree[1].split())

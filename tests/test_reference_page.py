@@ -1,11 +1,15 @@
 """docs/reference.md is what the docstrings say."""
 
+import doctest
 import runpy
 from dataclasses import dataclass
 from types import SimpleNamespace
 
 import pytest
 
+import rummy_agents
+import rummy_env
+import rummy_experiments
 from support import ROOT
 
 script = SimpleNamespace(**runpy.run_path(str(ROOT / "scripts/reference.py")))
@@ -13,6 +17,15 @@ script = SimpleNamespace(**runpy.run_path(str(ROOT / "scripts/reference.py")))
 
 def test_every_public_name_is_documented_and_the_page_is_up_to_date():
     assert script.PAGE.read_text(encoding="utf-8") == script.page(), "Run `make reference`."
+
+
+def test_the_examples_print_what_the_page_shows():
+    names = {each.__name__: each for each in (rummy_env, rummy_agents, rummy_experiments)}
+    text = script.PAGE.read_text(encoding="utf-8").replace("```", "")
+    examples = doctest.DocTestParser().get_doctest(text, names, "reference", None, 0)
+    failed, tried = doctest.DocTestRunner().run(examples)
+    assert failed == 0
+    assert tried == text.count(">>> ") > 0
 
 
 @dataclass

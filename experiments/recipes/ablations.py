@@ -48,7 +48,7 @@ class OnlyDiscards:
 
 
 class Trained(ValuePlayer):
-    """The weights of another run of train_values.py."""
+    """The weights of another run of `make values`."""
 
     def __init__(self, folder):
         super().__init__()

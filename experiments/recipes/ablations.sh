@@ -15,6 +15,6 @@ play no-history NoHistory
 play no-feed NoFeed
 play only-discards OnlyDiscards
 for draws in 8 1; do
-    python "$recipes/train_values.py" "runs/draws-$draws" --rounds 14 --deals 192 --draws $draws --later-deals 0
+    PYTHONPATH="$recipes" python -m value_training "runs/draws-$draws" --rounds 14 --deals 192 --draws $draws --later-deals 0
     play "short-draws-$draws" "Trained:folder=runs/draws-$draws"
 done

@@ -59,8 +59,9 @@ def score(
     move_timeout: float | None = 30.0,
     files: Sequence[str | os.PathLike[str]] = (),
 ) -> pl.DataFrame:
-    """Play the standard benchmark. Returns a row for each agent and task, or with `methods`, for
-    each method and task.
+    """Play the standard benchmark, and return a row for each agent and task.
+
+    With `methods`, there is a row for each method and task.
 
     Args:
         agents: Anything that `tournament` takes as an agent.

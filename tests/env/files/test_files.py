@@ -56,9 +56,7 @@ def test_a_csv_from_a_spreadsheet_reads_like_a_clean_one(saved, content):
     assert [row.cells for row in rows_of(saved(content))] == ROWS
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 @pytest.mark.parametrize(
     "text",
     [
@@ -72,6 +70,19 @@ def test_a_csv_from_a_spreadsheet_reads_like_a_clean_one(saved, content):
 )
 def test_text_that_is_not_prose_is_decoded_exactly(saved, text, encoding):
     assert read_text(saved(text.encode(encoding))) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_without_its_mark_is_read_if_it_is_plain_and_otherwise_refused(saved, encoding):
+    plain = "hand,wild,name\n" + "AS 2S 3S 4S 5S,7,राहुल 😀\n" * 400
+    assert read_text(saved(plain.encode(encoding))) == plain
+    with pytest.raises(ValueError, match="in UTF-8"):
+        read_text(saved("hand\n4♠ 5♥ 6♦ 7♣ 8♠ 9♥\n".encode(encoding)))
+
+
+def test_a_tiny_file_of_windows_1252_is_not_taken_for_utf_16(saved):
+    with pytest.warns(InputWarning):
+        assert read_text(saved("Müller\tJH\n".encode("cp1252"))) == "Müller\tJH\n"
 
 
 def test_a_late_byte_of_windows_1252_and_a_file_of_only_a_mark_are_read(saved):
@@ -116,8 +127,8 @@ def test_commas_under_a_single_heading_belong_to_the_cell(saved):
         ('hand,wild\nAS,"7\nKS,8\n', "line 2: a quotation mark is never closed"),
         ("hand,wild\n" + "A" * 200_000, "line 2 is over 100,000"),
         ("hand,wild\n" + "AS,7\n" * 4, "limit is 3"),
-        (b"PK\x03\x04\x00\x00", "workbook"),
-        (b"\x1f\x8b\x08\x00", "compressed"),
+        (b"PK\x03\x04\x00\x00", "application/zip"),
+        (b"\x1f\x8b\x08\x00", "application/gzip"),
         (bytes(4096), "not a text file"),
         (b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR", "not a text file"),
     ],
@@ -166,7 +177,7 @@ def test_toml_keys_may_be_in_any_case(saved):
         (read_json, "[" * 700 + "]" * 700, "nested too deeply"),
         (read_toml, "a" + ".a" * 200 + " = 1", "nested too deeply"),
         (read_json, "[1e999]", "1e999 is not a number"),
-        (read_text, "AS".encode("utf-16") + b"K", "damaged"),
+        (read_text, "AS".encode("utf-16") + b"K", "truncated"),
         (read_toml, "a = 1\nmatch = “pool101”", "line 2.*The line is"),
     ],
     ids=range(12),
