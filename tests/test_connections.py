@@ -54,6 +54,7 @@ def test_telemetry_is_off_before_onnxruntime_is_imported(program, users_choice, 
     assert subprocess.check_output(command, env=variables, text=True).strip() == expected
 
 
+@pytest.mark.slow
 def test_no_command_touches_a_socket(tmp_path):
     (tmp_path / "small.toml").write_text("tables = 8\nrollout = 4\nevaluation_deals = 2")
     hand = "2S,4S,8S,KS,AH,4H,3D,6D,9D,JD,2C,5C,7C --wild 7D"

@@ -90,6 +90,7 @@ def test_we_claim_only_the_pythons_that_pettingzoo_takes():
     assert "onnxscript>=0.6" in project["optional-dependencies"]["train"]
 
 
+@pytest.mark.slow
 def test_the_readme_leads_through_training_scoring_advice_and_a_review(tmp_path, monkeypatch):
     """As printed, but with fewer steps and shuffles."""
     from rummy_experiments.scoring import play

@@ -11,6 +11,8 @@ from traitlets.config import Config
 from support import ROOT
 from support.displays import Shown
 
+pytestmark = pytest.mark.slow
+
 NOTEBOOK = ROOT / "examples/tour.ipynb"
 SMALLER = {"STEPS": 256, "TABLES": 16, "DEALS": 50, "PRECISION": 9}
 

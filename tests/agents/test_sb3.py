@@ -17,6 +17,8 @@ from rummy_agents.training.evaluation import evaluate
 from rummy_env import DECLARE, DROP, InputError, Rules, Tables, layout
 from support.positions import rng, turns
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"n_steps": 8, "batch_size": 32, "n_epochs": 1, "seed": 0}
 SMALL = {"card_width": 8, "table_width": 8}
 

@@ -16,6 +16,8 @@ from rummy_env import DROP, Rules, layout, parse_cards
 from rummy_env.engine.state import Table
 from support import ROOT
 
+pytestmark = pytest.mark.slow
+
 PAGE = ROOT / "experiments" / "results" / "speed.md"
 
 

@@ -5,8 +5,12 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from rummy_env import Tables
 from support import ROOT
+
+pytestmark = pytest.mark.slow
 
 PROGRAM = """
 import json, rummy_env

@@ -48,6 +48,7 @@ def test_the_shipped_files_are_the_checkpoint_and_only_its_critic_sees_hidden_ca
     assert np.allclose(real.sum(axis=1), 0, atol=0.01) and np.abs(real - redealt).mean() > 3
 
 
+@pytest.mark.slow
 def test_a_run_learns_and_resumes(tmp_path):
     recipe, threads = ValueRecipe(rounds=6, deals=8, draws=2), torch.get_num_threads()
     torch.set_num_threads(1)

@@ -109,6 +109,7 @@ def test_the_rule_of_thumb():
     assert [action == DROP for action in choices] == [False, False, True]
 
 
+@pytest.mark.slow
 def test_the_ladder_holds():
     pairs = tournament("ppo", "expert", "minscore", "mindist", "random", deals=600, table="pairs")
     wins = {(a, b): x - e for a, b, x, e in pairs.select(PAIR_COLUMNS).iter_rows()}

@@ -19,6 +19,8 @@ from rummy_experiments.runner import shipment
 from rummy_experiments.tournaments import plan
 from support.tournaments import RUMMY, cli_json, command_bot, is_gone, start, wait_until
 
+pytestmark = pytest.mark.slow
+
 STUTTERER = """
 import json, os, sys, time
 for line in sys.stdin:

@@ -116,6 +116,7 @@ def test_an_opponent_who_stays_only_with_jokers_is_dealt_jokers():
     assert (opponent(worlds(tables, "uniform", choosy))["joker_count"] >= 2).mean() < 0.5
 
 
+@pytest.mark.slow
 def test_inferred_hands_are_as_strong_as_real_ones_and_uniform_hands_are_not():
     tables = decisions(Rules(), turn=3, deals=1500)
     real, inferred, uniform = map(

@@ -224,6 +224,7 @@ def test_stock_maskable_ppo_trains_and_evaluates_with_masks(batched):
     assert -1 <= mean <= 1 and model.num_timesteps == 64
 
 
+@pytest.mark.slow
 def test_masks_cross_into_subprocesses():
     env = SubprocVecEnv([lambda: gymnasium.make(NAME, on_illegal="raise")], "spawn")
     try:

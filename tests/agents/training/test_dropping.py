@@ -52,6 +52,7 @@ def test_a_very_short_run_does_not_drop_everything(tmp_path, no_export, network,
     assert drop_rate(tmp_path, network=network, steps=steps) < 0.8
 
 
+@pytest.mark.slow
 def test_the_limit_is_what_holds_back_a_network_that_cannot_learn_to_play(tmp_path, no_export):
     settings = {"network": f"{NETWORKS}:Blind", "steps": 40_000}
     assert drop_rate(tmp_path / "free", max_drop_rate=1, **settings) > 0.95

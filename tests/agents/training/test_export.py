@@ -118,6 +118,7 @@ def on_plain_counts(space=None):
         (lambda: VecNormalize(rummy_agents.make_vec_env(2), norm_obs=False), layout.scaled),
     ],
 )
+@pytest.mark.slow
 def test_a_model_plays_as_it_predicts_on_what_it_was_trained_on(tmp_path, turn, make, prepare):
     model = trained(make(), tmp_path)
     rummy_agents.export(model, tmp_path / "mine.onnx")

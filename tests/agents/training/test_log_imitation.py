@@ -21,6 +21,7 @@ def log(tmp_path_factory):
     return folder / "log.csv"
 
 
+@pytest.mark.slow
 def test_the_policy_plays_and_drops_as_the_chosen_player_did(log, tmp_path):
     teacher = "mindist:drop=thumb"
     given = {"init": log, "log_players": teacher, "max_turns": 12, "imitation_steps": 50_000}
@@ -60,6 +61,7 @@ def test_a_log_needs_its_reader(log, tmp_path):
         train(tmp_path, init=log, **QUICK | {"read_log": None})
 
 
+@pytest.mark.slow
 def test_a_log_that_has_changed_is_another_run_and_one_that_has_gone_is_not(log, tmp_path):
     own = tmp_path / "games.csv"
     own.write_text(log.read_text())

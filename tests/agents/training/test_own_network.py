@@ -36,6 +36,7 @@ def score(run, against, deals):
     return evaluate(player, load(against), Rules(), deals, 5)
 
 
+@pytest.mark.slow
 def test_a_users_network_with_a_history_trains_in_a_league_resumes_and_plays(tmp_path):
     settings = SMALL | {"network": f"{NETWORKS}:Awkward", "history": 6, "steps": 256}
     settings |= {"opponents": ["self", "snapshots", "ppo"], "snapshot_every": 64, "players": 3}
@@ -135,6 +136,7 @@ def test_a_short_run_from_ppo_keeps_its_strength(tmp_path, no_export):
     assert after["score"] > 8 and 0 < after["drop_rate"] < 0.2
 
 
+@pytest.mark.slow
 def test_a_run_from_the_newest_ppo_begins_as_that_player(tmp_path):
     summary = train(tmp_path, **SMALL | {"init": "ppo", "steps": 1, "learning_rate": 1e-8})
     assert (summary["start"], summary["recipe"]["base"]) == ("weights", "ppo-v1")
@@ -212,6 +214,7 @@ def test_a_stored_run_of_a_users_network_plays_and_goes_on(tmp_path, monkeypatch
 
 
 @pytest.mark.filterwarnings("ignore:.*weight_norm")
+@pytest.mark.slow
 def test_a_network_that_holds_computed_tensors_trains_and_opens_again(tmp_path):
     settings = SMALL | {"steps": 128, "opponents": "snapshots"}
     policy = load(train(tmp_path, network=f"{NETWORKS}:Uncopyable", **settings)["policy"]).policy

@@ -10,6 +10,8 @@ import torch
 from rummy_env import DROP, Rules, Tables
 from support import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def ppo():

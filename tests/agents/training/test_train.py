@@ -26,6 +26,7 @@ from support.training import NETWORKS, TINY, Killed, killed_at, rummy, start, we
 STORED = SAMPLES / "training-v1"
 
 
+@pytest.mark.slow
 def test_a_league_run_is_killed_resumes_and_exports_what_it_learned(tmp_path):
     settings = TINY | {
         "steps": 640,
@@ -60,6 +61,7 @@ def test_a_league_run_is_killed_resumes_and_exports_what_it_learned(tmp_path):
             )
 
 
+@pytest.mark.slow
 def test_a_short_run_learns_to_play_and_not_to_drop_everything(tmp_path, no_export):
     sizes = {"tables": 256, "batch": 256, "card_width": 24, "table_width": 32}
     run = start(tmp_path, steps=80_000, evaluations=0, **sizes)
@@ -137,6 +139,7 @@ def test_a_stored_checkpoint_resumes_and_a_stored_policy_plays(tmp_path, no_expo
     assert 0 < change < 0.05
 
 
+@pytest.mark.slow
 def test_more_steps_go_on_from_a_finished_run_and_keep_its_policy(tmp_path, no_export):
     settings = TINY | {"evaluations": 2, "evaluation_deals": 2, "evaluate_against": "random"}
     settings |= {"checkpoint_seconds": 0, "drop_from": 0.3}
@@ -229,6 +232,7 @@ def test_a_released_run_goes_on_against_the_agent_that_its_bare_name_meant(tmp_p
     Checkpoint(tmp_path / "checkpoint.npz").check_same_run(recipe)
 
 
+@pytest.mark.slow
 def test_exploit_finds_the_hole_in_a_flawed_agent():
     flawed = f"{ROOT}/examples/timid.py:Timid"
     result = rummy(

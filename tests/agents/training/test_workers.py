@@ -21,6 +21,8 @@ from rummy_agents.training.ppo.update import gradient, gradient_step
 from rummy_agents.training.process_group import WorkerError
 from support.training import NETWORKS, SMALL, TINY, start
 
+pytestmark = pytest.mark.slow
+
 
 def on_threads(size, folder, work):
     """A group within this process, which spares the wait for more copies of torch."""

@@ -35,6 +35,7 @@ def test_over_all_that_could_have_come_luck_sums_to_nothing(tmp_path, rules):
     assert np.allclose(found.sum(axis=0), 0, atol=0.01) and abs(found).max() > 0.5
 
 
+@pytest.mark.slow
 def test_the_adjusted_margin_is_sharper_and_its_interval_covers():
     agents = "ppo-v0", "expert"
     truth = tournament(*agents, deals=4000, seed=1).filter(agent="ppo-v0")["points_per_deal"][0]

@@ -70,6 +70,7 @@ def test_threads_finish_every_row_of_a_batch_of_any_size(count, threads):
 
 
 @pytest.mark.parametrize("has_home", [True, False])
+@pytest.mark.slow
 def test_a_read_only_install_works_and_caches_at_home_if_it_can(tmp_path, has_home):
     install, home = tmp_path / "install", tmp_path / "home"
     source = Path(rummy_env.__file__).parent

@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 SOURCES = {
     "__init__.py": "from toy.inner import price\n",
     "prices.py": "PRICE = 20\n",

@@ -27,6 +27,7 @@ def after_draws(steps):
     return tables, turn
 
 
+@pytest.mark.slow
 def test_the_fuzz_of_edited_arrays_with_bounds_checks_on():
     command = [sys.executable, SUPPORT / "fuzz_arrays.py", "0", "12"]
     checked = os.environ | {"NUMBA_BOUNDSCHECK": "1"}

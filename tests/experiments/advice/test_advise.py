@@ -35,6 +35,7 @@ def test_the_text_names_the_advice_the_players_and_the_assumptions():
         assert part in text
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_long_run_value():
     view = decisions(Rules(), turn=2, deals=5).view(0)
     runs = [advise(view, precision=99, seed=seed) for seed in range(40)]
@@ -84,6 +85,7 @@ def test_a_stored_position_without_its_history_is_advised_on():
 
 @pytest.mark.parametrize("rules", [Rules(), Rules(players=3, match="pool101")])
 @pytest.mark.parametrize("has_drawn", [False, True])
+@pytest.mark.slow
 def test_every_legal_move_is_ranked_with_a_reason(rules, has_drawn):
     tables = decisions(rules, turn=2, deals=5).fork([0])
     if has_drawn:
@@ -103,6 +105,7 @@ def test_every_legal_move_is_ranked_with_a_reason(rules, has_drawn):
 
 
 @pytest.mark.parametrize("fast", [False, True])
+@pytest.mark.slow
 def test_fourteen_typed_cards(fast):
     cards, how = "4S 5S 6S 9H 10H JH KS KD KC 2H 2C 8C 3D QD", {"precision": 9, "fast": fast}
     drawn, taken = advise(cards, "7D", turn=3, **how), advise(cards, "7D", "QD", taken="QD", **how)

@@ -165,6 +165,7 @@ def test_an_audit_with_no_usable_row_leaves_its_output_alone(log, tmp_path):
 
 
 @pytest.mark.parametrize("form", ["csv", "jsonl"])
+@pytest.mark.slow
 def test_an_interrupted_audit_keeps_its_rows_and_resumes(log, tmp_path, monkeypatch, form):
     rows = [{"action": "drop", "seat": seat, "note": "é"} for seat in (0, 9, 0, 0, 1)]
     path, out, whole = log(*rows, form=form), tmp_path / f"out.{form}", tmp_path / f"whole.{form}"

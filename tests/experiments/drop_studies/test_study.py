@@ -210,6 +210,7 @@ def test_a_study_with_only_middle_drops_scores_a_further_rule(tmp_path):
     assert found["card_pools"] == []
 
 
+@pytest.mark.slow
 def test_a_worker_asks_a_user_s_function_and_plays_the_same_deals(tmp_path):
     played = []
     for score in ([], [f"{MINE}:always"]):  # a user's code runs in a process of its own

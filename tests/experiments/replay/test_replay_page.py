@@ -63,6 +63,7 @@ def visit(browser, tmp_path):
     assert faults == []
 
 
+@pytest.mark.slow
 def test_the_arrow_key_steps_through_every_position(visit):
     record = played(2).record()
     page = visit(record)

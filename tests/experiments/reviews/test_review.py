@@ -177,6 +177,7 @@ def test_refusals_warn_and_a_log_of_nothing_else_leaves_its_folder_free(tmp_path
         assert review(tmp_path / "log.csv")["game"].to_list() == ["g2", "g2"]
 
 
+@pytest.mark.slow
 def test_an_interrupted_review_resumes_to_the_same_result(run, tmp_path, monkeypatch):
     monkeypatch.setattr(by_game, "_INDEX", by_game._INDEX.replace("/ 6000", "/ 400"))
     played, usual = [], ReviewJob.play
@@ -208,6 +209,7 @@ def test_what_the_first_release_stored_can_be_reviewed(name):
 @pytest.mark.parametrize(
     ("flaw", "cost"), [("never takes the open card", 11.41), ("discards at random", 3.46)]
 )
+@pytest.mark.slow
 def test_a_planted_flaw_is_blamed_and_priced(flaw, cost):
     """`cost` is from the recipe's long duplicate play, on other seeds."""
     recipe = runpy.run_path(str(ROOT / "experiments/recipes/planted_flaws.py"))
@@ -217,6 +219,7 @@ def test_a_planted_flaw_is_blamed_and_priced(flaw, cost):
 
 
 @pytest.mark.parametrize("size", [(390, 844), (1280, 720)])
+@pytest.mark.slow
 def test_a_bad_move_opens_in_the_replay_with_the_better_one(browser, run, tmp_path, size):
     (tmp_path / "log.csv").write_text(
         (run / "log.csv").read_text().replace("mindist", "</script><i>x")

@@ -65,6 +65,7 @@ def forfeited():
     ],
     ids=lambda value: "" if isinstance(value, Agent) else value[-28:],
 )
+@pytest.mark.slow
 def test_a_failure_stops_the_run_and_names_the_agent_and_the_position(agent, reason, tmp_path):
     with pytest.raises(RunError, match=f"The agent bot failed: .*{reason}") as raised:
         tournament(agent, "mindist", out=tmp_path, **SHORT)
@@ -84,6 +85,7 @@ def test_a_failure_stops_the_run_and_names_the_agent_and_the_position(agent, rea
     ],
     ids=["cheats", "loops", "batch", "dies", "program"],
 )
+@pytest.mark.slow
 def test_on_request_a_failure_forfeits_that_deal_and_no_other(agent, forfeited):
     assert tournament(agent, "mindist", on_failure="forfeit", **SHORT).equals(forfeited)
 

@@ -26,6 +26,8 @@ from support.tournaments import (
     wait_until,
 )
 
+pytestmark = pytest.mark.slow
+
 # It does all that could make a result depend on the process: it keeps state in its module, uses
 # the global generator, and loops over a set of strings. It also waits while the file `hold`
 # exists, once the run is under way, so that a test can interrupt it at leisure.

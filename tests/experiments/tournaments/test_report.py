@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 from rummy_experiments import load_record, tournament
 from rummy_experiments.replay import replay_page
 
+pytestmark = pytest.mark.slow
+
 HOSTILE = "</td></script>\"><img src=x onerror='window.hacked=1'> & {{ 7*7 }}"
 
 

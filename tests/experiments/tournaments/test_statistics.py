@@ -26,6 +26,7 @@ def by_shuffle(rows, agent, value="payoff"):
     return means.sort("shuffle")[value].to_numpy()
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_truth_about_95_times_in_100(duel):
     """Tournaments of 150 shuffles, drawn from a stock of real ones whose mean is the truth."""
     schedule = Schedule(Rules(), 0, ("mindist", "minscore"), "round_robin", ((0, 1),))
@@ -105,6 +106,7 @@ def test_the_suggested_number_of_deals_has_the_power_that_it_claims():
 @pytest.mark.parametrize(
     "rules", [{"players": 2}, {"players": 4}, {"players": 3, "match": "pool101"}]
 )
+@pytest.mark.slow
 def test_the_figures_follow_from_the_rows(rules, tmp_path):
     agents = ["mindist:drop=thumb", "minscore", "mindist"]
     tournament(agents, deals=150, out=tmp_path / "run", **rules)
