@@ -13,7 +13,7 @@ from rummy_agents import Seating, card_beliefs, load, move_values
 from rummy_agents.rollouts.playing import GROUP, play_positions
 from rummy_agents.stats import mean_interval
 from rummy_agents.values.afterstates import PAYOFF
-from rummy_agents.values.match_equity import Match, chances
+from rummy_agents.values.match_equity import Match, match_equity
 from rummy_agents.values.model import load_no_history_model, without_history
 from rummy_agents.values.moves import all_parts
 from rummy_env import DROP, Rules, Status, Tables, layout
@@ -148,7 +148,7 @@ def matches():
             new = rows[(records_of(tables)["move_count"][rows] == 0) & (seen["deals_played"] > 0)]
             sheet, seats = public["sheet"][new], slice(rules.players)
             alive = sheet["eliminated"][:, seats] == 0
-            said = chances(
+            said = match_equity(
                 Match.of(rules), sheet["scores"][:, seats] / 60, alive, sheet["deals_played"]
             )
             which, seat = np.nonzero(alive)
