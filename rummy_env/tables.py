@@ -420,7 +420,8 @@ class Tables:
 
     def _write_rules(self) -> None:
         values = {id(each): rule_set(each) for each in self._distinct_rules()}
-        self._tables["public"]["rules"] = [values[id(each)] for each in self._rules]
+        rows = [values[id(each)] for each in (self._rules if len(values) > 1 else self._rules[:1])]
+        self._tables["public"]["rules"] = rows
 
     def _distinct_rules(self) -> list[Rules]:
         return list({id(each): each for each in self._rules}.values())

@@ -13,8 +13,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
-import chardet
-
 from rummy_env.errors import InputError, InputWarning
 from rummy_env.files.user_text import printable, quote
 
@@ -32,6 +30,8 @@ def user_path(path: str | os.PathLike[str]) -> Path:
 
 
 def _encoding_of(sample: bytes, path: object) -> str:
+    import chardet  # slow to import, and workers read no text
+
     found = chardet.detect(
         sample, max_bytes=_SAMPLE_BYTES, compat_names=False, include_encodings=_ENCODINGS
     )

@@ -34,7 +34,6 @@ PAYOFF, WIN, PENALTY, PARTS = range(4)
 KEPT, DRAWING = range(2)
 # Which discards get a row. The fewer, the quicker.
 EVERY_DISCARD, PLAUSIBLE, LIKELIEST = range(3)
-OUTS_GIVEN_UP = 1  # by the likeliest discards, at most
 
 new_solved_hand = local_record(SolvedHand.dtype)
 
@@ -89,7 +88,7 @@ def _plausible(solver: Solver, cards: int, wild: int) -> int:
 
 @compiled
 def _likeliest(solver: Solver, cards: int) -> int:
-    """Those that leave the fewest points, or nearly the most outs at the lowest distance."""
+    """Those that leave the fewest points, or the most outs at the lowest distance."""
     nearest, cheapest, rest = 1 << 20, 1 << 20, cards
     while rest:
         card = lowest_card(rest)
@@ -100,7 +99,7 @@ def _likeliest(solver: Solver, cards: int) -> int:
     while cards:
         card = lowest_card(cards)
         cards &= cards - 1
-        is_near = _remoteness(solver, card) <= nearest + OUTS_GIVEN_UP
+        is_near = _remoteness(solver, card) == nearest
         found |= int(is_near or points_after(solver, card) == cheapest) << card
     return found
 

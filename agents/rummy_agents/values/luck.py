@@ -17,7 +17,7 @@ from rummy_agents.values.critic import (
     world_values,
     write_worlds,
 )
-from rummy_agents.values.model import Afterstates, load_value_model, queries_of
+from rummy_agents.values.model import Afterstates, by_counting, load_value_model, queries_of
 from rummy_agents.values.moves import BATCH_SIZE
 from rummy_env import DRAW_CLOSED
 from rummy_env.cards import CARD_KINDS, NO_CARD, PRINTED_JOKER
@@ -28,7 +28,7 @@ from rummy_env.rules import MAX_SEATS
 
 # Shares, tuned for the least variance over pairs of built-in agents. They cannot cause a bias.
 BY_VALUE, BY_DISTANCE, BY_POINTS = 0.5, 0.2, 0.3  # of the players who discard in that way
-MIN_SHARE = 0.02  # of a discard whose gift to the next player is worked out
+MIN_SHARE = 0.05  # of a discard whose gift to the next player is worked out
 FEED_TRUSTED, LUCK_TRUSTED = 0.9, 0.97
 
 
@@ -128,9 +128,10 @@ def _gifts(
 
     `answers` are the next players' observations, and `which` has each world's place among them.
     """
-    model = load_value_model()
+    # Beliefs and feeds hardly change whether a card is taken, so they are left out.
+    model = load_value_model()._replace(belief=by_counting)
     states = model.belief_states(answers, model.beliefs(answers))
-    feeds = np.zeros((len(states), CARD_KINDS, PARTS), np.float32)  # they hardly sway a take
+    feeds = np.zeros((len(states), CARD_KINDS, PARTS), np.float32)
     keys = which[draw] * CARD_KINDS + thrown
     offers, firsts, offer = np.unique(keys, return_index=True, return_inverse=True)
     place, cards = np.divmod(offers, CARD_KINDS)
