@@ -178,7 +178,7 @@ def read_card(path: Path) -> Card:
 
 @functools.cache
 def shipped_card() -> Card:
-    return read_card(weights.FOLDER / "drop-card-v1.json")
+    return Card.from_dict(weights.shipped_json("drop-card-v1.json"), "The built-in card")
 
 
 def card(observation: Array) -> Array:

@@ -201,7 +201,7 @@ def write_model(path: Path, model: Array) -> None:
 @functools.cache
 def shipped_model() -> Array:
     """The model that `expert-v0` drops by."""
-    return read_model(weights.FOLDER / "outlook-v0.json")
+    return make_model(weights.shipped_json("outlook-v0.json"))
 
 
 # A pool player's strength grows with the room left under the limit. It starts above nothing,

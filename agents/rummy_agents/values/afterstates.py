@@ -22,6 +22,7 @@ from rummy_env.lowlevel import (
     outs_after,
     points_after,
     slot,
+    solve_distance,
     solve_outs,
     solve_points,
 )
@@ -33,7 +34,7 @@ PAYOFF, WIN, PENALTY, PARTS = range(4)
 # The hand network values 13 cards twice: as just left by a discard, and as about to draw.
 KEPT, DRAWING = range(2)
 # Which discards get a row. The fewer, the quicker.
-EVERY_DISCARD, PLAUSIBLE, LIKELIEST = range(3)
+EVERY_DISCARD, PLAUSIBLE, LIKELIEST, EXTRA_CARD = range(4)
 
 new_solved_hand = local_record(SolvedHand.dtype)
 
@@ -87,26 +88,32 @@ def _plausible(solver: Solver, cards: int, wild: int) -> int:
 
 
 @compiled
-def _likeliest(solver: Solver, cards: int) -> int:
-    """Those that leave the fewest points, or the most outs at the lowest distance."""
-    nearest, cheapest, rest = 1 << 20, 1 << 20, cards
-    while rest:
-        card = lowest_card(rest)
-        rest &= rest - 1
-        nearest = min(nearest, _remoteness(solver, card))
-        cheapest = min(cheapest, points_after(solver, card))
-    found = 0
+def _likeliest(solver: Solver, cards: int, wild: int, two_sequences: int) -> int:
+    """Solve only those that leave the fewest points, or the most outs at the lowest distance."""
+    solve_points(solver, cards, two_sequences)
+    distance, nearest = solve_distance(solver, cards)
+    if distance == 0:
+        solve_outs(solver, nearest)
+        return int(nearest)
+    cards = cards & ~wild or cards
+    fewest_points, cheapest = 1 << 20, 0
     while cards:
         card = lowest_card(cards)
         cards &= cards - 1
-        is_near = _remoteness(solver, card) == nearest
-        found |= int(is_near or points_after(solver, card) == cheapest) << card
-    return found
-
-
-@compiled
-def _remoteness(solver: Solver, card: int) -> int:
-    return int(100 * distance_after(solver, card) - card_count(outs_after(solver, card)))
+        if points_after(solver, card) < fewest_points:
+            fewest_points, cheapest = points_after(solver, card), 0
+        cheapest |= int(points_after(solver, card) == fewest_points) << card
+    nearest = nearest & ~wild or nearest
+    solve_outs(solver, nearest | cheapest)
+    most_outs, widest = -1, 0
+    while nearest:
+        card = lowest_card(nearest)
+        nearest &= nearest - 1
+        outs = card_count(outs_after(solver, card))
+        if outs > most_outs:
+            most_outs, widest = outs, 0
+        widest |= int(outs == most_outs) << card
+    return cheapest | widest
 
 
 @kernel
@@ -128,14 +135,17 @@ def write_afterstates(
         solve_hand(solver, state.hand, extra, state.wild_rank, probs.wild, of_14)
         of_14.known = state.known | (1 << extra if query.is_taken else 0)
         wanted, banned = of_14.once, _banned(state, query)
-        if prune != EVERY_DISCARD and banned != NO_CARD:
+        if prune == EXTRA_CARD:
+            wanted = 1 << extra
+        elif prune != EVERY_DISCARD and banned != NO_CARD:
             wanted &= ~(1 << banned)
-        solve_outs(solver, wanted)
-        solve_points(solver, wanted, state.two_sequences)
-        if prune != EVERY_DISCARD:
-            wanted = _plausible(solver, wanted, probs.wild)
         if prune == LIKELIEST:
-            wanted = _likeliest(solver, wanted)
+            wanted = _likeliest(solver, wanted, probs.wild, state.two_sequences)
+        else:
+            solve_outs(solver, wanted)
+            solve_points(solver, wanted, state.two_sequences)
+        if prune == PLAUSIBLE:
+            wanted = _plausible(solver, wanted, probs.wild)
         draw, offer = probs.draw[extra], probs.offer[extra]  # -1 is the padding
         if query.is_unseen:
             left = 1 - 1 / max(state.unseen[extra], 1)

@@ -6,7 +6,7 @@ have come. So its expectation is exactly 0, whoever plays and however wrong the 
 
 import numpy as np
 
-from rummy_agents.values.afterstates import DRAWING, KEPT, LIKELIEST, PARTS, PAYOFF
+from rummy_agents.values.afterstates import DRAWING, EXTRA_CARD, KEPT, LIKELIEST, PARTS, PAYOFF
 from rummy_agents.values.critic import (
     ANY_OPEN_CARD,
     NO_OPEN_CARD,
@@ -136,8 +136,8 @@ def _gifts(
     offers, firsts, offer = np.unique(keys, return_index=True, return_inverse=True)
     place, cards = np.divmod(offers, CARD_KINDS)
     _, hands_kept, taking = model.best(states, feeds, queries_of(place, cards, True), LIKELIEST)
-    as_it_is = model.afterstates(states, feeds, queries_of(np.arange(len(answers)), PRINTED_JOKER))
-    drawing = as_it_is.estimates[as_it_is.cards == PRINTED_JOKER, DRAWING, PAYOFF]
+    as_it_is = queries_of(np.arange(len(answers)), PRINTED_JOKER)
+    drawing = model.afterstates(states, feeds, as_it_is, EXTRA_CARD).estimates[:, DRAWING, PAYOFF]
     price = BASE.fields(answers)["drop_price"]
     otherwise = np.where(price < 0, drawing, np.maximum(drawing, -price))
     takes = (1 + np.tanh((taking[:, PAYOFF] - otherwise[place]) / 2)) / 2

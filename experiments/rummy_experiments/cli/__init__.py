@@ -1,5 +1,6 @@
 """The `rummy` command."""
 
+import gc
 import importlib
 import pkgutil
 import sys
@@ -48,6 +49,7 @@ def build_app() -> typer.Typer:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit with its status."""
+    gc.set_threshold(50_000)  # at the default of 700, collecting takes 4% of a review
     for stream in (sys.stdout, sys.stderr):
         # A terminal that lacks a suit symbol should show "?" and not lose a finished run.
         raises = getattr(stream, "errors", None) in ("strict", "surrogateescape")
