@@ -22,7 +22,7 @@ import filelock
 from rummy_agents.loading import OUR_PACKAGES
 from rummy_env import InputError
 from rummy_env.checks import check_version
-from rummy_env.files import parse_json, printable, quote
+from rummy_env.files import printable, quote, read_json
 from rummy_env.rules import with_later_rules
 
 MANIFEST = "manifest.json"
@@ -44,8 +44,7 @@ def read_manifest(folder: str | Path, kind: Format) -> dict[str, Any]:
     path = Path(folder) / MANIFEST
     if not path.is_file():
         raise InputError(f"{folder} holds no run: it has no {MANIFEST}.")
-    # We wrote it as UTF-8, and detecting that would add a tenth of a second to every command.
-    manifest: dict[str, Any] = parse_json(path.read_text("utf-8", "replace"), path)
+    manifest: dict[str, Any] = read_json(path, "utf-8")
     check_version(path, manifest, kind.version, kind.name, "format_version")
     return manifest
 

@@ -80,11 +80,6 @@ class Seating:
         # By row, then seat. A seat is missing if its strategy failed to start.
         self._strategies: dict[int, dict[int, Strategy]] = {}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if "_users_rng" not in state:  # as the first release pickled it
-            self.use_rng(self._rng)
-
     def reseat(self, agents: Sequence[AgentLike], lineup: ArrayLike) -> None:
         """Replace the agents and the line-up. A strategy in mid-deal must keep its seat."""
         loaded = [load(agent) for agent in agents]

@@ -47,12 +47,12 @@ def _encoding_of(sample: bytes, path: object) -> str:
 
 
 @contextmanager
-def open_text(path: str | os.PathLike[str]) -> Iterator[TextIO]:
+def open_text(path: str | os.PathLike[str], encoding: str | None = None) -> Iterator[TextIO]:
     """Open a user's file, with every line end read as `\\n`."""
     try:
         with (
             io.BufferedReader(io.FileIO(os.fspath(path)), _SAMPLE_BYTES) as raw,
-            io.TextIOWrapper(raw, _encoding_of(raw.peek(), path)) as text,
+            io.TextIOWrapper(raw, encoding or _encoding_of(raw.peek(), path)) as text,
         ):
             yield text
     except UnicodeDecodeError as error:
@@ -68,9 +68,11 @@ def _unmarked(text: str) -> str:
     return text.replace("\ufeff", "").removesuffix("\x1a")
 
 
-def read_text(path: str | os.PathLike[str], limit: int = MAX_FILE_CHARACTERS) -> str:
+def read_text(
+    path: str | os.PathLike[str], limit: int = MAX_FILE_CHARACTERS, encoding: str | None = None
+) -> str:
     """The text of a file in UTF-8, UTF-16, UTF-32 or Windows-1252, up to `limit` characters."""
-    with open_text(path) as file:
+    with open_text(path, encoding) as file:
         text = file.read(limit + 1)
     if len(text) > limit:
         raise InputError(f"{printable(path)} is too large: the limit is {limit:,} characters.")
@@ -140,9 +142,9 @@ def parse_json(text: str, source: object = "The text") -> Any:
         raise InputError(f"{printable(source)} is not valid JSON: {error}.") from None
 
 
-def read_json(path: str | os.PathLike[str], limit: int = MAX_FILE_CHARACTERS) -> Any:
-    """The value in a JSON file."""
-    return parse_json(read_text(path, limit), path)
+def read_json(path: str | os.PathLike[str], encoding: str | None = None) -> Any:
+    """The value in a JSON file. Give the encoding of one that we wrote: detecting it is slow."""
+    return parse_json(read_text(path, encoding=encoding), path)
 
 
 def plain_values(value: Any) -> Any:

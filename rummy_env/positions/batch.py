@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rummy_env.actions import ACTION_COUNT, TAKE_OPEN
 from rummy_env.cards import NO_CARD
@@ -33,8 +34,7 @@ class Positions:
     @classmethod
     def of(cls, sources: Sequence[Position]) -> "Positions":
         """From what `read_position` and `typed_position` return."""
-        rows = np.empty((len(sources), BASE.size), np.int16)
-        _observe(_records(sources), np.array([each.seat for each in sources], np.int64), rows)
+        rows = observations_of(_records(sources), [each.seat for each in sources])
         has_history = np.array([isinstance(each, FullPosition) for each in sources], bool)
         return cls(rows, has_history, sources)
 
@@ -55,6 +55,13 @@ class Positions:
     @property
     def in_match(self) -> Array:
         return np.asarray(self.seen["match_deals"] != 0)
+
+
+def observations_of(records: Array, seats: ArrayLike) -> Array:
+    """What each seat sees of its table, without hints."""
+    rows = np.empty((len(records), BASE.size), np.int16)
+    _observe(records, np.array(seats, np.int64), rows)
+    return rows
 
 
 @kernel

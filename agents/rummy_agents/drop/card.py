@@ -172,13 +172,13 @@ class Card:
                 raise InputError(f"{error}.") from None
 
 
-def read_card(path: Path) -> Card:
-    return Card.from_dict(read_json(path), path)
+def read_card(path: Path, encoding: str | None = None) -> Card:
+    return Card.from_dict(read_json(path, encoding), path)
 
 
 @functools.cache
 def shipped_card() -> Card:
-    return Card.from_dict(weights.shipped_json("drop-card-v1.json"), "The built-in card")
+    return read_card(weights.FOLDER / "drop-card-v1.json", "utf-8")
 
 
 def card(observation: Array) -> Array:

@@ -6,7 +6,7 @@ from pathlib import Path
 from rummy_agents import weights
 from rummy_agents.agent import DropRule, never
 from rummy_agents.drop import card
-from rummy_agents.frozen.drop_network import make_model, read_model
+from rummy_agents.frozen.drop_network import read_model
 from rummy_agents.frozen.expert import expert_drops
 from rummy_env import InputError
 from rummy_env.files import read_json, suggest
@@ -28,7 +28,7 @@ def thumb(observation: Array) -> Array:
 @functools.cache
 def fitted_model() -> Array:
     """What playing on is worth, as a drop study among `expert-v0` players fitted it."""
-    return make_model(weights.shipped_json("drop-fitted-v0.json"))
+    return read_model(weights.FOLDER / "drop-fitted-v0.json", "utf-8")
 
 
 def fitted(observation: Array) -> Array:

@@ -185,8 +185,8 @@ def make_model(arrays: dict[str, Any]) -> Array:
     return model
 
 
-def read_model(path: Path) -> Array:
-    stored = read_json(path)
+def read_model(path: Path, encoding: str | None = None) -> Array:
+    stored = read_json(path, encoding)
     check_version(path, stored, FORMAT_VERSION, FORMAT)
     return make_model(stored)
 
@@ -201,7 +201,7 @@ def write_model(path: Path, model: Array) -> None:
 @functools.cache
 def shipped_model() -> Array:
     """The model that `expert-v0` drops by."""
-    return make_model(weights.shipped_json("outlook-v0.json"))
+    return read_model(weights.FOLDER / "outlook-v0.json", "utf-8")
 
 
 # A pool player's strength grows with the room left under the limit. It starts above nothing,

@@ -4,8 +4,6 @@ Cards drawn one by one would seldom meld. So each hand is given a distance, and 
 none, by the network's probabilities. It then swaps cards as a player would until it is that near.
 """
 
-import numpy as np
-
 from rummy_agents.values.belief_features import FAR, NEARLY_READY, PURE, READY, SHARE
 from rummy_agents.values.card_sets import SUITED, cards_in, in_runs
 from rummy_agents.values.model import load_value_model
@@ -17,10 +15,8 @@ from rummy_agents.values.weighted_deal import (
     stack_closed_deck,
 )
 from rummy_env import Status
-from rummy_env.actions import ACTION_COUNT
 from rummy_env.cards import CARD_KINDS, NO_CARD, PRINTED_JOKER
 from rummy_env.jit import compiled, kernel
-from rummy_env.layout import BASE
 from rummy_env.lowlevel import (
     Array,
     Observation,
@@ -32,12 +28,12 @@ from rummy_env.lowlevel import (
     load_hand,
     lowest_card,
     new_solver,
-    observe,
     outs_after,
     random_below,
     solve_distance,
     solve_outs,
 )
+from rummy_env.positions import observations_of
 
 TRIES, MOST_SWAPS = 14, 40
 SHARED_ROLL = 0.9
@@ -142,16 +138,8 @@ def _deal(worlds: Array, observations: Array, pairs: Array, by_hand: Array, by_c
             stack_closed_deck(table, belief.pool, belief.pool)
 
 
-@kernel
-def _observe(tables: Array, rows: Array) -> None:
-    solver, mask = new_solver(), np.empty(ACTION_COUNT, np.int8)
-    for index in range(len(tables)):
-        observe(tables[index], tables[index].public.to_move, False, solver, rows[index], mask)
-
-
 def believe_hands(records: Array, worlds: Array) -> None:
     """Deal the hidden cards of `worlds` again. They are equally many copies of each record."""
-    rows = np.empty((len(records), BASE.size), np.int16)
-    _observe(records, rows)
+    rows = observations_of(records, records["public"]["to_move"])
     beliefs = load_value_model().beliefs(rows)
     _deal(worlds, rows, beliefs.pairs, beliefs.by_hand, beliefs.by_card)

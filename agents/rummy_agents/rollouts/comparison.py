@@ -40,12 +40,12 @@ class Rollouts:
 
     def __init__(
         self,
-        agent: Any = "expert",
-        opponents: Any = "expert",
-        hidden: str = "inferred",
-        precision: float = 1.0,
-        max_playouts: int = MAX_PLAYOUTS,
-        seed: int = 0,
+        agent: Any,
+        opponents: Any,
+        hidden: str,
+        precision: float,
+        max_playouts: int,
+        seed: int,
     ) -> None:
         self.hidden = Hidden(one_of("hidden", hidden, ("inferred", "believed", "uniform")))
         self.precision = typed("The precision", precision, Annotated[float, Meta(gt=0)])

@@ -8,7 +8,6 @@ ppo-v0.onnx was trained by experiments/recipes/ppo-v0.toml with the trainer of f
 hour and a half on one core. experiments/results/values-v1 has the run behind values-v1.
 """
 
-import json
 import os
 from pathlib import Path
 from typing import Any
@@ -16,10 +15,6 @@ from typing import Any
 from rummy_env.lowlevel import Array
 
 FOLDER = Path(__file__).parent
-
-
-def shipped_json(name: str) -> Any:
-    return json.loads((FOLDER / name).read_bytes())
 
 
 def open_session(model: bytes) -> Any:

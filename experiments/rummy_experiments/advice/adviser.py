@@ -114,14 +114,14 @@ class Adviser:
 
     def __init__(
         self,
-        agent: Any = "expert",
-        opponents: Any = "expert",
-        objective: str = "settlement",
-        hidden: str = "inferred",
-        precision: float = 1.0,
-        max_playouts: int = MAX_PLAYOUTS,
-        seed: int = 0,
-        fast: bool = False,
+        agent: Any,
+        opponents: Any,
+        objective: str,
+        hidden: str,
+        precision: float,
+        max_playouts: int,
+        seed: int,
+        fast: bool,
     ) -> None:
         self.objective, self.rollouts = one_of("objective", objective, OBJECTIVES), None
         if not flag("fast", fast):
