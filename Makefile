@@ -2,7 +2,7 @@ PYTHON ?= python3
 SEED ?= 0
 BIN := .venv/bin
 
-.PHONY: install demo test test-all test-floors test-libraries lint bench values reference wheel-check
+.PHONY: install demo test test-all test-floors test-libraries lint bench values ppo reference wheel-check
 
 install:
 	@$(PYTHON) scripts/install.py train cluster bench dev $(PIP_FLAGS)
@@ -44,6 +44,9 @@ bench: install
 # Trains the value networks again. The same command resumes.
 values: install
 	PYTHONPATH=experiments/recipes $(BIN)/python -m value_training $(OUT) $(FLAGS)
+
+ppo: install
+	PYTHONPATH=experiments/recipes $(BIN)/python -m ppo_v2 $(OUT) $(FLAGS)
 
 reference: install
 	$(BIN)/python scripts/reference.py

@@ -1,14 +1,14 @@
 """`analyze`: the solver's answers about one hand, in readable form."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, PRINTED_JOKER, RANK_OBJECTS, card_points
 from rummy_env.checks import one_of, whole_number
 from rummy_env.errors import InputError
 from rummy_env.jit import lean_kernel
 from rummy_env.jit.lists import END, put, put_bits, put_counted, put_list, read_lists
-from rummy_env.rules import MAX_PENALTY, SCORINGS
+from rummy_env.rules import MAX_HAND_POINTS, MAX_PENALTY, SCORINGS, Rules
 from rummy_env.solver.arrangement import arrange, new_arrangement
 from rummy_env.solver.bitboards import JOKER, JOKER_BIT, by_card_id, has_pure_sequence
 from rummy_env.solver.distance import solve_outs
@@ -68,7 +68,9 @@ def _solve(buffer: bytearray, wild_rank: int, scoring: int) -> int:
     return at
 
 
-def analyze(cards: Cards, wild: str | int, scoring: str = "one_pure", max_points: int = 80) -> Hand:
+def analyze(
+    cards: Cards, wild: str | int, scoring: str = "one_pure", max_points: int | None = 80
+) -> Hand:
     """Solve a hand exactly: whether it is valid, its points, its distance and its outs.
 
     Example:
@@ -80,12 +82,13 @@ def analyze(cards: Cards, wild: str | int, scoring: str = "one_pure", max_points
         cards: 13 cards, as text or ids.
         wild: The wild rank ("7") or the cut card ("7D") as text, or a view's `wild_rank`.
         scoring: "one_pure", "two_sequences" or "two_or_nothing", as in `Rules`.
-        max_points: The cap on `points`.
+        max_points: The cap on `points`, or None for no cap.
     """
     hand = _counted(cards, HAND_SIZE)
     wild_rank = parse_wild(wild)
     place = SCORINGS.index(one_of("scoring", scoring, SCORINGS))
-    max_points = whole_number("max_points", max_points, 1, MAX_PENALTY)
+    cap = MAX_HAND_POINTS if max_points is None else max_points
+    cap = whole_number("max_points", cap, 1, MAX_PENALTY)
     buffer = bytearray(hand) + _ROOM
     size = _solve(buffer, int(wild_rank), place)
     if not size:
@@ -96,7 +99,7 @@ def analyze(cards: Cards, wild: str | int, scoring: str = "one_pure", max_points
         cards=hand,
         wild_rank=RANK_OBJECTS[wild_rank],
         valid=distance == 0,
-        points=points if points < max_points else max_points,
+        points=points if points < cap else cap,
         distance=distance,
         pure=bool(pure),
         outs=outs,
@@ -106,9 +109,15 @@ def analyze(cards: Cards, wild: str | int, scoring: str = "one_pure", max_points
     return solved
 
 
-def rank_discards(
-    cards: Cards, wild: str | int, scoring: str = "one_pure", max_points: int = 80
-) -> list[tuple[int, Hand]]:
+def analyze_under(rules: Rules, cards: Cards, wild: str | int) -> Hand:
+    """`analyze`, with the points counted by all of a table's rules, the flat ones included."""
+    hand = analyze(cards, wild, rules.scoring, rules.max_points)
+    if not hand.valid and (rules.flat_loss or (rules.flat_without_pure and not hand.pure)):
+        return replace(hand, points=rules.max_points)
+    return hand
+
+
+def rank_discards(rules: Rules, cards: Cards, wild: str | int) -> list[tuple[int, Hand]]:
     """Each discard from 14 cards with the hand that it leaves, best first.
 
     The order is by distance, then keeping jokers, then most outs, then points.
@@ -119,7 +128,7 @@ def rank_discards(
     for card in dict.fromkeys(held):
         rest = held.copy()
         rest.remove(card)
-        ranked.append((card, analyze(rest, wild, scoring, max_points)))
+        ranked.append((card, analyze_under(rules, rest, wild)))
 
     def order(choice: tuple[int, Hand]) -> tuple[int, ...]:
         card, hand = choice
@@ -127,6 +136,12 @@ def rank_discards(
         return hand.distance, value == 0, -len(hand.outs), hand.points, -value, card
 
     return sorted(ranked, key=order)
+
+
+def live_outs(hand: Hand, rules: Rules, gone: Iterable[int]) -> list[int]:
+    """The outs that can still come, once for each copy. `gone` are the other cards in sight."""
+    placed = [*hand.cards, *gone]
+    return [card for card in hand.outs for _ in range(rules.copies(card) - placed.count(card))]
 
 
 def _counted(cards: Cards, size: int) -> list[int]:

@@ -40,6 +40,7 @@ __all__ = [
 
 VERSION = 0
 MAX_SCORE = 32_000
+DEAL_SHOW, FLAT_LOSS, FLAT_WITHOUT_PURE, THROW_BACK = 1, 2, 4, 8  # bits of the field `deal_show`
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,8 @@ FIELDS = tuple(Field(*row) for row in (
     ("wrong_declaration", (), 0, MAX_PENALTY, 80, "Rule."),
     ("two_sequences", (), 0, 1, 1, "`scoring`: 0, 1 or 2, in the order of its values."),
     ("take_open_joker", (), 0, 1, 1, "Rule."),
-    ("deal_show", (), 0, 1, 1, "Rule."),
+    ("deal_show", (), 0, 1, 1, "Four rules as a sum: 1 `deal_show`, 2 `flat_loss`, "
+                               "4 `flat_without_pure`, 8 `throw_back`."),
     ("min_points", (), 0, MAX_PENALTY, 80, "Rule."),
     ("mask_wrong_declarations", (), 0, 1, 1, "Rule."),
     ("max_turns", (), 1, MAX_TURNS, 100, "Rule."),
@@ -113,7 +115,8 @@ FIELDS = tuple(Field(*row) for row in (
 ))
 
 # The `discard_` planes describe the 13 cards that each discard would leave. Before the draw they
-# suppose that the open card is taken, and are 0 if it cannot be. Points are before the cap.
+# suppose that the open card is taken, and are 0 if it cannot be. Points are before the cap, except
+# that a hand which a flat rule applies to counts `max_points`.
 # With 14 cards, `distance`, `points` and `pure` are each the best over the legal discards, and
 # the outs are those of the legal discard with the lowest distance, then the most live outs.
 HINT_FIELDS = tuple(Field(*row) for row in (
@@ -217,6 +220,9 @@ class ObservationSpec:
         for each in set(rules):
             for name, number in shown_rules(each).items():
                 high[self.places[name]] = max(high[self.places[name]], number)
+            if self.hints and (each.flat_loss or each.flat_without_pure):
+                for name in ("points", "take_points", "discard_points"):
+                    high[self.places[name]] = np.maximum(high[self.places[name]], each.max_points)
         return low, high
 
     def fields(self, observation: Array) -> Array:
@@ -321,7 +327,14 @@ def spec_of(observation: Any, expected: ObservationSpec | None = None) -> Observ
 
 def shown_rules(rules: Rules) -> dict[str, int]:
     """The fields of an observation that follow from the rules alone."""
-    return {name: n for name, n in rule_numbers(rules).items() if name in (BASE.dtype.names or ())}
+    shown = {name: n for name, n in rule_numbers(rules).items() if name in (BASE.dtype.names or ())}
+    return shown | {"deal_show": rule_flags(rules)}
+
+
+def rule_flags(rules: Any) -> int:
+    """The field `deal_show`. Three later rules share it, so that the observation keeps its size."""
+    flat = FLAT_LOSS * rules.flat_loss + FLAT_WITHOUT_PURE * rules.flat_without_pure
+    return int(DEAL_SHOW * rules.deal_show + flat + THROW_BACK * rules.throw_back)
 
 
 def size(hints: bool = True, history: int = 0) -> int:

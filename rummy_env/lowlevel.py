@@ -13,11 +13,11 @@ from rummy_env.engine.end_of_deal import loser_score, payoff
 from rummy_env.engine.hidden_moves import play
 from rummy_env.engine.replay import next_action, replay_move, rewind, suppose_hand
 from rummy_env.engine.rng import random_below, reseed, shuffle_cards
-from rummy_env.engine.state import Table
+from rummy_env.engine.state import RULE_SET, RuleSet, Table, loser_pays
 from rummy_env.errors import InputError
 from rummy_env.jit import Array, Struct, local_record, slot, user_compiled, user_kernel
-from rummy_env.observation.blocks import checked_observations
-from rummy_env.observation.encode import Observation, as_observation, decode
+from rummy_env.observation.blocks import checked_observations, without_later_rules
+from rummy_env.observation.encode import Observation, as_observation, decode, read_rules
 from rummy_env.observation.hidden_cards import observe
 from rummy_env.observation.validate import checked_masks
 from rummy_env.rules import Rules
@@ -43,6 +43,8 @@ __all__ = [  # noqa: RUF022
     "Array", "kernel", "compiled", "Struct", "slot", "local_record",
     # Observations
     "checked_observations", "checked_masks", "with_history", "Observation", "as_observation",
+    # Their rules
+    "RULE_SET", "RuleSet", "read_rules", "loser_pays", "without_later_rules",
     # The solver
     "Solver", "new_solver", "load_hand", "joker_cards", "lowest_card", "card_count",
     "solve_distance", "solve_outs", "distance_after", "outs_after", "solve_points", "points_after",

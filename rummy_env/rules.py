@@ -14,6 +14,7 @@ SCORINGS = ("one_pure", "two_sequences", "two_or_nothing")  # compiled code uses
 MAX_POOL_LIMIT = 10_000
 MAX_SEATS = 6
 MAX_PENALTY = 1000
+MAX_HAND_POINTS = 10 * HAND_SIZE  # a cap from here on is no cap
 MAX_TURNS = 100
 MAX_DEALS = 10_000
 TIE_BREAKS = 3
@@ -78,6 +79,7 @@ class Rules:
     def __post_init__(self) -> None:
         values = vars(self)  # written directly, since the instance is frozen
         values["players"] = whole_number("players", self.players, 2, MAX_SEATS)
+        values["max_points"] = MAX_HAND_POINTS if self.max_points is None else self.max_points
         self._check_match()
         derived = {name: value for name, value in self._defaults() if values[name] is _DERIVED}
         values.update(derived, _derived=tuple(derived))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rummy_env.actions import ACTION_COUNT, ACTION_NAMES
-from rummy_env.analysis import Hand, analyze
+from rummy_env.analysis import Hand, analyze_under
 from rummy_env.cards import (
     CARD_KINDS,
     HAND_SIZE,
@@ -93,8 +93,7 @@ class View:
         return {card: self._solved(hand[:at] + hand[at + 1 :]) for card, at in places.items()}
 
     def _solved(self, cards: tuple[int, ...]) -> Hand:
-        rules = self.rules
-        return analyze(cards, RANK_OBJECTS[self.wild_rank], rules.scoring, rules.max_points)
+        return analyze_under(self.rules, cards, RANK_OBJECTS[self.wild_rank])
 
     def to_dict(self) -> dict[str, Any]:
         """The view as plain values that JSON can hold, with cards as text."""

@@ -72,14 +72,14 @@ def train(
     return start_training(out, recipe, settings, workers, device, threads, report, read_log)
 
 
-def load_network(name: str | os.PathLike[str] = "ppo-v0", network: type | str | None = None) -> Any:
+def load_network(name: str | os.PathLike[str] = "ppo", network: type | str | None = None) -> Any:
     """A trained network as a torch module, from float32 counts (n, size) to logits (n, 57).
 
     For a run of your own network, the result's `module` is that network, with its weights. Making
     it runs the Python file that the run names, so open only runs that you trust.
 
     Args:
-        name: "ppo-v0", a run's folder, or a policy file of the built-in network.
+        name: "ppo", "ppo-v0", a run's folder, or a policy file of the built-in network.
         network: Your network's class or FILE.py:CLASS, if it is no longer where the run names it.
     """
     for module in ("torch", "onnx"):

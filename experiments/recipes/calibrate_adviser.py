@@ -1,134 +1,175 @@
-"""Measures the adviser against what then happens, and the bias of uniform hidden cards.
+"""Holds the instant answer to roll-outs, and roll-outs to play with the true hands.
 
-    python experiments/recipes/calibrate_adviser.py --players 2 --positions 25000
+    python experiments/recipes/calibrate_adviser.py instant --players 2
 
-Each fresh deal gives one real decision: a first drop, or in the other half of the positions a
-middle drop at turn 2 to 7. It is played on with the real hands, and as the adviser would play it.
-The fifths are cut by the fitted model's estimate: cutting by the few play-outs that one position
-gets here would sort them by their luck.
+`instant` takes positions with their history, `typed` the same without it, and `discards` positions
+after the draw. Their `factor` is the one for evaluation/intervals.py that would cover 95%.
+`hidden` measures how the roll-outs deal the hidden cards.
 """
 
 import argparse
 import json
-from collections.abc import Iterator
 
 import numpy as np
 
-from rummy_agents import Agent, Seating, load
-from rummy_agents.drop.named_rules import fitted_model
-from rummy_agents.frozen.drop_network import PAYOFF, estimates
-from rummy_agents.rollouts.playing import play_positions
-from rummy_env import DROP, Rules, Status, Tables, format_cards, layout
-from rummy_env.lowlevel import Array, records_of, tables_of
-from rummy_env.positions import typed_position
-from rummy_experiments.drop_studies.estimates import mean
+from rummy_agents import Seating, load
+from rummy_agents.evaluation import evaluate
+from rummy_agents.evaluation.intervals import GAP_SHARE, error_scale
+from rummy_agents.rollouts import Rollouts, play_positions
+from rummy_agents.stats import mean_interval
+from rummy_agents.values.rule_mixes import house_rules
+from rummy_env import Phase, Rules, Tables, layout
+from rummy_env.lowlevel import records_of, tables_of
+from rummy_env.positions import Positions, read_position
+from rummy_experiments import advise
 
-ROLLOUTS = 4  # of each position, by each method
-AT_ONCE = 250
-MIDDLE_TURNS = (2, 2, 2, 3, 3, 4, 4, 5, 6, 7)
-
-
-def decisions(rules: Rules, agent: Agent, seed: int, first: bool) -> Iterator[Array]:
-    """Batches of tables at which seat 0 is about to decide on a drop."""
-    rng = np.random.default_rng([seed, first])
-    while True:
-        tables = Tables(4 * AT_ONCE, rules, int(rng.integers(2**62)), auto_deal=False)
-        wanted = rng.choice((1,) if first else MIDDLE_TURNS, len(tables))
-        seating, found = Seating(tables, [agent], [0] * rules.players, rng), []
-
-        def stop(rows, turn, _, wanted=wanted, found=found):
-            number = layout.fields(turn.observation)["turns"][:, 0] + 1
-            here = (turn.seat == 0) & (turn.action_mask[:, DROP] != 0) & (number == wanted[rows])
-            found += rows[here].tolist()
-            return here | turn.out[:, 0]
-
-        seating.play_until(stop, tables.reset())
-        found.sort()  # so that no batch favours the decisions that came early
-        for start in range(0, len(found), AT_ONCE):
-            yield records_of(tables, found[start : start + AT_ONCE])
+ROLLOUTS = 1536
+DEALS_AT_ONCE, POSITIONS_AT_ONCE = 4000, 1000
 
 
-def as_typed(records: Array, rules: Rules, rng: np.random.Generator) -> Array:
-    """The same positions as a user would type them, without history."""
-    tables, typed = tables_of(records, rules), []
-    for view in map(tables.view, range(len(records))):
-        place = -view.first_seat % rules.players
-        cut, dropped = format_cards([view.cut_card]), view.status.count(Status.FIRST_DROP)
-        position = typed_position(view.hand, cut, view.open_card, rules, place, 1, dropped)
-        typed.append(position.records(1, rng))
-    return np.concatenate(typed)
+def decisions(rules, deals, rng, is_wanted):
+    """The tables at which `is_wanted(observations by field)` holds, as `ppo` plays."""
+    tables, found = Tables(deals, rules, int(rng.integers(2**62)), auto_deal=False), []
+
+    def note(rows, turn, _):
+        wanted = is_wanted(layout.fields(turn.observation)) & ~turn.done
+        found.append(records_of(tables)[rows[wanted]].view(np.uint8))
+        return turn.done
+
+    Seating(tables, ["ppo"], [0] * rules.players, rng).play_until(note, tables.reset())
+    return np.concatenate(found).view(records_of(tables).dtype)
 
 
-def measure(records: Array, rules: Rules, agent: Agent, seed: np.random.SeedSequence) -> dict:
-    seen = tables_of(records, rules).observe().observation
-    first = layout.fields(seen)["turns"][:, 0] == 0
-
-    def value(positions: Array, hidden: str, each: int = ROLLOUTS) -> Array:
-        lineup = np.zeros(rules.players, int)
-        chance = seed.spawn(1)[0]
-        played = play_positions(positions, rules, [None], [agent], lineup, hidden, chance, each)[0]
-        return played.payoff.reshape(-1, each).mean(axis=1)
-
-    values = {
-        "first": first,
-        "fast": estimates(seen, fitted_model())["values"][:, PAYOFF].astype(float),
-        "real": value(records, "true_hands"),
-        "adviser": value(records, "inferred"),
-        "uniform": value(records, "uniform", 1),  # its bias is large enough to show in one
-        "typed": np.full(len(records), np.nan),
-    }
-    if first.all():
-        rng = np.random.default_rng(seed.spawn(1)[0])
-        values["typed"] = value(as_typed(records, rules, rng), "inferred")
-    return values
+def views(players, count, phase, rng):
+    """Each under its own mix of rules, and at any of the turns that four deals reached."""
+    while count:
+        rules = house_rules(rng, players)
+        records = decisions(rules, 4, rng, lambda seen: seen["phase"] == phase)
+        if len(records):
+            turns = records["public"]["turns"].max(axis=1)
+            row = rng.choice(np.flatnonzero(turns == rng.choice(np.unique(turns))))
+            count -= 1
+            yield tables_of(records, rules).view(row)
 
 
-def errors(values: dict, among: Array, jump: float) -> dict:
-    """Each method's mean, less what happened with the real hands."""
-    real = values["real"][among]
-    methods = [
-        m for m in ("adviser", "typed", "fast", "uniform") if np.isfinite(values[m][among]).all()
-    ]
+def summary(rows):
+    """Each row: the instant figure less that of roll-outs, both half-widths, and the scale."""
+    errors, widths, noise, scales = np.array(rows).T
+    square, doubt = mean_interval(errors**2 - (noise / 1.96) ** 2, 0)
     return {
-        "positions": len(real),
-        "playouts": ROLLOUTS * len(real),
-        "real": mean(real, jump),
-        **{method: mean(values[method][among] - real, jump) for method in methods},
+        "positions": len(errors),
+        "bias": mean_interval(errors, 0),
+        "rms": np.sqrt(np.maximum([square, square - doubt, square + doubt], 0)).tolist(),
+        "covered": np.mean(abs(errors) <= widths),
+        "covered_with_noise": np.mean(abs(errors) <= np.hypot(widths, noise)),
+        "mean_half_width": widths.mean(),
+        "factor": 1.96 * np.sqrt(max(np.mean((errors**2 - (noise / 1.96) ** 2) / scales**2), 0)),
+        "rows": np.round(rows, 2).tolist(),
     }
 
 
-def fifths(values: dict, among: Array, jump: float) -> list[dict]:
-    order = np.flatnonzero(among)[np.argsort(values["fast"][among])]
-    return [errors(values, part, jump) for part in np.array_split(order, 5)]
+def scale_of(view, win_probability):
+    return error_scale(Positions.of([read_position(view)]).seen, win_probability).item()
 
 
-def calibrate(players: int, positions: int, agent_name: str, seed: int) -> dict:
-    rules, agent = Rules(players=players), load(agent_name)
-    chance, parts = np.random.SeedSequence(seed), []
-    for first in (True, False):
-        left, batches = positions // 2, decisions(rules, agent, seed, first)
-        while left:
-            records = next(batches)[:left]
-            parts.append(measure(records, rules, agent, chance))
-            left -= len(records)
-    values = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    first, jump = values["first"], players * rules.max_points
-    return {
-        "players": players,
-        "agent": agent_name,
-        "seed": seed,
-        "fifths": fifths(values, np.ones_like(first), jump),
-        "first_drop_fifths": fifths(values, first, jump),
-        "first_drops": errors(values, first, jump),
-        "middle_drops": errors(values, ~first, jump),
+def instant(players, count, rng, typed=False):
+    rows, opposite, undecided = [], 0, 0
+    for view in views(players, count, Phase.DRAW, rng):
+        kept = ("rules", "seat", "hand", "cut_card", "open_card", "first_seat", "status", "turns")
+        position = {name: view.to_dict()[name] for name in kept} if typed else view
+        fast = advise(position, fast=True)
+        slow = advise(position, precision=0.01, max_playouts=ROLLOUTS)
+        rows.append(
+            [fast.play_ev - slow.play_ev, fast.ci95, slow.ci95, scale_of(view, fast.win_chance)]
+        )
+        opposite += fast.advice != slow.advice and not (fast.too_close or slow.too_close)
+        undecided += fast.too_close
+    return {"opposite_answers": opposite, "too_close": undecided} | summary(rows)
+
+
+def discards(players, count, rng):
+    """The gap from the best discard to the second and the third."""
+    rows, rollouts = [], Rollouts("ppo", "ppo", "inferred", 0.01, ROLLOUTS // 2, 0)
+    for view in views(players, count, Phase.DISCARD, rng):
+        position = read_position(view)
+        best, *others = evaluate(Positions.of([position]))[:3]
+        if best["win_probability"] < 1:
+            played = rollouts.compare(position, [m["action"] for m in (best, *others)], True)[0]
+            for move in others:
+                found = played[move["action"]]
+                error = move["behind"] - (played[best["action"]].value - found.value)
+                scale = scale_of(view, best["win_probability"])
+                rows.append([error, move["behind_ci95"], found.gap_ci95, scale, move["behind"]])
+    return summary([row[:4] for row in rows]) | {
+        "gap_share": GAP_SHARE,
+        "gaps": [row[4] for row in rows],
     }
 
+
+KINDS = {
+    "first drops": lambda seen: seen["turns"][:, 0] == 0,
+    "middle drops": lambda seen: (seen["turns"][:, 0] > 0) & (seen["reshuffles"] == 0),
+    "after a reshuffle": lambda seen: seen["reshuffles"] > 0,
+}
+
+
+def hidden(players, count, rng):
+    """The mean of the default roll-outs less that with the true hands, under the default rules."""
+    rules, agents, found = Rules(players=players), [load("ppo")], {}
+    records = np.concatenate(
+        [
+            decisions(rules, DEALS_AT_ONCE, rng, lambda seen: seen["phase"] == Phase.DRAW).view(
+                np.uint8
+            )
+            for _ in range(-(-count // DEALS_AT_ONCE))
+        ]
+    ).view(records_of(Tables(1)).dtype)
+    for kind, is_wanted in KINDS.items():
+        seen = layout.fields(tables_of(records, rules, hints=False).observe().observation)
+        rows = rng.permutation(np.flatnonzero(is_wanted(seen)))[:count]
+        each, means = -(-count // len(rows)), {}  # reshuffles are rare, so each is played often
+        for way, share in {"true_hands": 1, "inferred": 1, "uniform": 10}.items():
+            some, lineup = rows[: -(-len(rows) // share)], np.zeros(players, int)
+            played = [
+                play_positions(records[part], rules, [None], agents, lineup, way, seed, each)[
+                    0
+                ].payoff
+                for part in np.array_split(some, -(-len(some) * each // POSITIONS_AT_ONCE))
+                for seed in [np.random.SeedSequence(rng.integers(2**62))]
+            ]
+            means[way] = np.concatenate(played).reshape(-1, each).mean(axis=1)
+        # The positions of one deal share its hands, so the interval counts deals.
+        deals = np.unique(
+            np.c_[records["seed"], records["deal_id"].astype(np.uint64)][rows],
+            axis=0,
+            return_inverse=True,
+        )[1]
+        found[kind] = {"positions": len(rows), "rollouts": len(rows) * each}
+        for way in ("inferred", "uniform"):
+            gaps, of_deal = (
+                means[way] - means["true_hands"][: len(means[way])],
+                deals[: len(means[way])],
+            )
+            sizes = np.bincount(of_deal)
+            found[kind][way] = mean_interval(
+                np.bincount(of_deal, gaps)[sizes > 0], 0, sizes[sizes > 0]
+            )
+    return found
+
+
+PARTS = {
+    "instant": instant,
+    "typed": lambda *arguments: instant(*arguments, typed=True),
+    "discards": discards,
+    "hidden": hidden,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("part", choices=PARTS)
     parser.add_argument("--players", type=int, default=2)
-    parser.add_argument("--positions", type=int, default=25_000)
-    parser.add_argument("--agent", default="expert")
+    parser.add_argument("--positions", type=int, default=150)
     parser.add_argument("--seed", type=int, default=7003)
     given = parser.parse_args()
-    print(json.dumps(calibrate(given.players, given.positions, given.agent, given.seed), indent=1))
+    found = PARTS[given.part](given.players, given.positions, np.random.default_rng(given.seed))
+    print(json.dumps(vars(given) | found, default=float))

@@ -1,4 +1,4 @@
-"""Measures the values, the beliefs and the chances of a match against what then happens.
+"""Measures the values, the beliefs and the probabilities of a match against what then happens.
 
 python experiments/recipes/calibrate_values.py values > experiments/results/calibration/values.json
 """
@@ -8,35 +8,31 @@ import json
 
 import numpy as np
 
-from calibrate_adviser import decisions
-from rummy_agents import Seating, card_beliefs, load, move_values
-from rummy_agents.rollouts.playing import GROUP, play_positions
+from rummy_agents import Seating, card_beliefs, match_chances, move_values
 from rummy_agents.stats import mean_interval
-from rummy_agents.values.afterstates import PAYOFF
-from rummy_agents.values.match_equity import Match, match_equity
-from rummy_agents.values.model import load_no_history_model, without_history
-from rummy_agents.values.moves import all_parts
 from rummy_env import DROP, Rules, Status, Tables, layout
-from rummy_env.lowlevel import records_of, tables_of
+from rummy_env.lowlevel import records_of
 
 SEED = 7103
 GAMES = {
     "2": Rules(),
-    "2, two decks": Rules(decks=2),
     "2, online": Rules.preset("online"),
-    "3": Rules(players=3),
+    "2, flat loss": Rules(flat_loss=True),
+    "2, no cap, drops 10/20": Rules(max_points=None, first_drop=10, middle_drop=20),
     "4": Rules(players=4),
-    "5": Rules(players=5),
     "6": Rules(players=6),
-    "6, online": Rules.preset("online", players=6),
+    "6, flat without pure": Rules(players=6, flat_without_pure=True),
 }
-MATCHES = {
-    "pool101, 2": (Rules(match="pool101"), 1200),
-    "pool201, 2": (Rules(match="pool201"), 300),
-    "pool101, 6": (Rules(players=6, match="pool101"), 150),
-    "deals2, 2": (Rules(match="deals2"), 1500),
-    "deals3, 4": (Rules(players=4, match="deals3"), 600),
-}
+MATCHES = [
+    (Rules(match="pool101"), 3000),
+    (Rules(match="pool201"), 1000),
+    (Rules(players=6, match="pool101"), 400),
+    (Rules(match="pool101", flat_loss=True), 3000),
+    (Rules(match="deals2"), 8000),
+    (Rules(match="deals3"), 5000),
+    (Rules(players=4, match="deals3"), 2500),
+    (Rules(players=6, match="deals2"), 2000),
+]
 BELIEF_EDGES = (0, 0.1, 0.3, 0.5, 0.7, 1.01)
 
 
@@ -86,7 +82,7 @@ def values():
             noted.append([each[on] for each in (np.nanmax(worth, axis=1), rows, turn.seat, place)])
 
         deals = 8000 // rules.players
-        payoffs = watch(rules, ["ppo-v1"], deals, note)["payoff"]
+        payoffs = watch(rules, ["value"], deals, note)["payoff"]
         said, table, seat, place = (np.concatenate(column) for column in zip(*noted, strict=True))
         happened = payoffs[table, seat]
         found[name] = {
@@ -102,10 +98,10 @@ def values():
 def beliefs():
     """For the unseen cards of each opponent who is still in, at seat 0's draws."""
     found = {}
-    games = [("2", "ppo-v1"), ("2, online", "ppo-v1"), ("4", "ppo-v1"), ("6", "ppo-v1")]
+    games = [("2", "value"), ("6", "value")]
     for name, opponent in [
         *games,
-        *(("2", each) for each in ("ppo-v0", "expert-v0", "mindist-v0")),
+        *(("2", each) for each in ("ppo", "expert", "mindist")),
     ]:
         rules, noted = GAMES[name], []
 
@@ -122,7 +118,7 @@ def beliefs():
             noted.append([each[asked] for each in columns])
 
         deals = 2000 // rules.players
-        watch(rules, ["ppo-v1", opponent], deals, note)
+        watch(rules, ["value", opponent], deals, note)
         said, counted, held, table = (np.concatenate(each) for each in zip(*noted, strict=True))
         bins = np.digitize(said, BELIEF_EDGES)
         found[f"{name} against {opponent}"] = {
@@ -138,131 +134,30 @@ def beliefs():
 
 
 def matches():
-    """`match_chances` as each deal begins, and the value of each move made, less the result."""
-    found = {}
-    for name, (rules, count) in MATCHES.items():
-        standings, moves = [], []
+    """`match_chances` as each deal after the first begins, less the share of the match then won."""
+    found = []
+    for rules, count in MATCHES:
+        noted = []
 
-        def note(tables, rows, turn, rules=rules, standings=standings, moves=moves):
-            seen, public = layout.fields(turn.observation), records_of(tables)["public"]
-            new = rows[(records_of(tables)["move_count"][rows] == 0) & (seen["deals_played"] > 0)]
-            sheet, seats = public["sheet"][new], slice(rules.players)
-            alive = sheet["eliminated"][:, seats] == 0
-            said = match_equity(
-                Match.of(rules), sheet["scores"][:, seats] / 60, alive, sheet["deals_played"]
-            )
-            which, seat = np.nonzero(alive)
-            standings.append([said[alive], new[which], seat])
-            first = (seen["turns"][:, 0] < 2) & (seen["phase"] == 0)
-            worth = np.nanmax(move_values(turn.observation[first]), axis=1)
-            moves.append([worth, rows[first], turn.seat[first]])
+        def note(tables, rows, turn, rules=rules, noted=noted):
+            records = records_of(tables)
+            sheet = records["public"]["sheet"]
+            for row in rows[(records["move_count"][rows] == 0) & (sheet["deals_played"][rows] > 0)]:
+                standing = tables.view(row).standing
+                said = match_chances(rules, standing)
+                noted += [
+                    (p, row, seat) for seat, p in enumerate(said) if not standing.eliminated[seat]
+                ]
 
-        winners = watch(rules, ["ppo-v1"], count, note)["match_won"]
-        shares, found[name] = winners / winners.sum(axis=1, keepdims=True), {"matches": count}
-        for kind, noted in {"standings": standings, "moves": moves}.items():
-            said, table, seat = (np.concatenate(column) for column in zip(*noted, strict=True))
-            found[name][kind] = errors_by_fifth(said, shares[table, seat], table, 1)
+        winners = watch(rules, ["ppo"], count, note)["match_won"]
+        said, table, seat = map(np.array, zip(*noted, strict=True))
+        won = (winners / winners.sum(axis=1, keepdims=True))[table, seat]
+        game = {"match": rules.match, "players": rules.players, "flat_loss": rules.flat_loss}
+        found.append(game | {"matches": count, "fifths": errors_by_fifth(said, won, table, 1)})
     return found
 
 
-def seats():
-    """What `ppo-v1` gains in each place of the turn order, over `ppo-v0` on the same shuffles."""
-    found = {}
-    for players, count in {2: 12000, 3: 4000, 4: 2500, 5: 2000, 6: 2000}.items():
-
-        def payoffs(place, players=players, count=count):
-            tables = Tables(count, Rules(players=players), SEED, auto_deal=False)
-            turn, first = tables.reset(), records_of(tables)["public"]["first_seat"][:, None]
-            by_place = (first + np.arange(players)) % players
-            lineup = (np.arange(players) - first) % players == place
-            seating = Seating(tables, ["ppo-v0", "ppo-v1"], lineup * 1, np.random.default_rng(SEED))
-            return np.take_along_axis(seating.play_out(turn)["payoff"], by_place, 1)
-
-        usual = payoffs(-1)
-        gains = np.array([(payoffs(at) - usual)[:, at] for at in range(players)])
-        by_place = [mean_interval(each, 80) for each in gains]
-        found[players] = {
-            "shuffles": count,
-            "all": mean_interval(gains.mean(0), 80),
-            "places": by_place,
-        }
-    return found
-
-
-def _positions(rules, count, first):
-    batches, found = decisions(rules, load("ppo-v1"), SEED, first), []
-    while sum(map(len, found)) < count:
-        found.append(next(batches))
-    records = np.concatenate(found)[:count]
-    return records, tables_of(records, rules).observe().observation
-
-
-def _played(records, rules, hidden, each, seed):
-    agents, lineup = [load("ppo-v1")], np.zeros(rules.players, int)
-    chance = np.random.SeedSequence([SEED, seed])
-    return play_positions(records, rules, [None], agents, lineup, hidden, chance, each)[0].payoff
-
-
-def _play_on(worth):
-    return np.nanmax(worth[:, :DROP], axis=1)
-
-
-def hands(players, count, groups, hidden):
-    """Hand by hand: the mean square of the value less its roll-outs' mean, less their variance."""
-    rules, found = Rules(players=players), {"hands": count, "rollouts": groups * GROUP}
-    for kind in ("first", "middle"):
-        records, rows = _positions(rules, count, kind == "first")
-        means = np.array(
-            [
-                _played(records[[at] * groups], rules, hidden, GROUP, at)
-                .reshape(groups, -1)
-                .mean(1)
-                for at in range(count)
-            ]
-        )
-        errors = _play_on(move_values(rows)) - means.mean(axis=1)
-        squares = errors**2 - means.var(axis=1, ddof=1) / groups
-        square, width = mean_interval(squares, 0)
-        found[kind] = {
-            "bias": mean_interval(errors, 0),
-            "rms": np.sqrt(np.maximum([square, square - width, square + width], 0)).tolist(),
-            "squares": squares.round(2).tolist(),
-        }
-    return found
-
-
-def guesses():
-    """What is lost without the history, and the bias of roll-outs on the beliefs."""
-    found = {}
-    for players in (2, 6):
-        rules, count = Rules(players=players), 6000 // players
-        for kind in ("first", "middle"):
-            records, rows = _positions(rules, count, kind == "first")
-            typed = all_parts(load_no_history_model(), without_history(rows))[..., PAYOFF]
-            gaps = _play_on(typed) - _play_on(move_values(rows))
-            real, believed = (
-                _played(records, rules, way, 1, 0) for way in ("true_hands", "believed")
-            )
-            found[f"{players}, {kind}"] = {
-                "positions": count,
-                "typed_bias": mean_interval(gaps, 0),
-                "typed_rms": np.sqrt(np.mean(gaps**2)),
-                "believed_bias": mean_interval(believed - real, 0),
-            }
-    return found
-
-
-PARTS = {
-    "values": values,
-    "beliefs": beliefs,
-    "matches": matches,
-    "seats": seats,
-    "guesses": guesses,
-    "hands-2-replayed": lambda: hands(2, 40, 24, "replayed"),
-    "hands-6-replayed": lambda: hands(6, 16, 20, "replayed"),
-    "hands-2-believed": lambda: hands(2, 40, 24, "believed"),
-    "hands-6-believed": lambda: hands(6, 16, 30, "believed"),
-}
+PARTS = {"values": values, "beliefs": beliefs, "matches": matches}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -68,7 +68,7 @@ def held_cards(hand: Sequence[int], wild_rank: int, rules: Rules) -> Markup:
     """A hand in groups, small enough for a table's cell."""
     groups: Iterable[Sequence[int]] = [hand]
     if len(hand) in (HAND_SIZE, HAND_SIZE + 1):
-        held = hold(tuple(hand), wild_rank, rules.scoring, rules.max_points)
+        held = hold(tuple(hand), wild_rank, rules)
         groups = (fan.cards for fan in held.fans)
     style = "display:inline-block;margin-right:10px"
     return Markup().join(tag("span", style, cards(each, wild_rank, True)) for each in groups)

@@ -95,7 +95,7 @@ def _own_hand(view: View) -> Markup:
         return Markup()
     rules, wild = view.rules, view.wild_rank
     kept = view.taken_card if view.to_move == view.seat and not rules.throw_back else None
-    held = hold(view.hand, wild, rules.scoring, rules.max_points, kept)
+    held = hold(view.hand, wild, rules, kept)
     title = "Hand" if len(view.hand) == HAND_SIZE else "Hand, at best after a discard"
     return heading(f"{title}: {_figures(held.points, held.distance)}") + melds(held.fans, wild)
 

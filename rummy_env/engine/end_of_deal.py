@@ -12,9 +12,9 @@ MORE_THAN_ANY_HAND = 131
 
 
 @compiled
-def loser_score(public: Public, seat: int, points: int) -> int:
-    """For a hand with a pure sequence."""
-    return loser_pays(public.rules, points, public.turns[seat], True)
+def loser_score(public: Public, seat: int, points: int, has_pure: bool = True) -> int:
+    """What a seat pays for losing with a hand of so many points."""
+    return loser_pays(public.rules, points, public.turns[seat], has_pure)
 
 
 @compiled

@@ -200,7 +200,7 @@ class Referee:
             if card == NO_CARD and len(rest) == 1 and hands.is_known(seat):
                 card = rest[0]
         if card == NO_CARD and hands.is_known(seat):
-            ranked = rank_discards(hands.held[seat], self.wild)
+            ranked = rank_discards(self.rules, hands.held[seat], self.wild)
             card = next(card for card, _ in ranked if card != kept)
         if card == kept != NO_CARD:
             raise InputError(f"{CARD_NAMES[card]} was just taken. {_THROW_BACK}")

@@ -5,9 +5,11 @@ import numpy as np
 from rummy_env.checks import as_array, one_of
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
-from rummy_env.layout import BASE, HINTS, HISTORY, ObservationSpec, spec, spec_of
+from rummy_env.layout import BASE, DEAL_SHOW, HINTS, HISTORY, ObservationSpec, spec, spec_of
 from rummy_env.observation.hints import fill_hints
 from rummy_env.observation.validate import checked_rows, require_rivals, require_whole
+
+_RULE_FLAGS = int(BASE.places["deal_show"])
 
 
 def checked_observations(
@@ -73,3 +75,15 @@ def add_hints(observation: Array) -> Array:
     history = spec_of(rows).history
     hinted = _converted(rows, spec_of(rows), spec(True, history), keep=False)
     return hinted.reshape(*np.shape(observation)[:-1], hinted.shape[1])
+
+
+def without_later_rules(rows: Array) -> Array:
+    """Rows of counts with `flat_loss`, `flat_without_pure` and `throw_back` hidden.
+
+    Agents that were made before observations showed these rules need this to keep their moves.
+    """
+    if rows[:, _RULE_FLAGS].max(initial=0) <= DEAL_SHOW:
+        return rows
+    earlier = rows.copy()
+    earlier[:, _RULE_FLAGS] &= DEAL_SHOW
+    return add_hints(earlier) if spec_of(rows).hints else earlier

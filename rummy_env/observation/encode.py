@@ -7,17 +7,35 @@ from typing import Any
 
 from rummy_env.cards import CARD_KINDS, PRINTED_JOKER
 from rummy_env.engine.legality import can_take_open, kept_card, open_card
-from rummy_env.engine.state import CHIP, DRAW, ELIMINATED, UNFINISHED, Public, Table, drop_price
+from rummy_env.engine.state import (
+    CHIP,
+    DRAW,
+    ELIMINATED,
+    UNFINISHED,
+    Public,
+    RuleSet,
+    Table,
+    drop_price,
+)
 from rummy_env.engine.status import NO_SEAT
 from rummy_env.jit import Array, compiled, field_copier, inlined, record_caster, unsigned
 from rummy_env.jit.simd import write_capped_difference, write_cards, write_copy, write_sum_less
-from rummy_env.layout import HINTED, MAX_SCORE, shown_rules
+from rummy_env.layout import (
+    DEAL_SHOW,
+    FLAT_LOSS,
+    FLAT_WITHOUT_PURE,
+    HINTED,
+    MAX_SCORE,
+    THROW_BACK,
+    rule_flags,
+    shown_rules,
+)
 from rummy_env.rules import Rules
 
 Observation = Any  # a record with the fields of `layout`; hints only if its row has them
 as_observation = record_caster(HINTED.dtype)
-# The rules that an observation shows. Either side may be the observation.
-copy_rules = field_copier(list(shown_rules(Rules())))
+_copy_rules = field_copier(list(shown_rules(Rules())))  # either side may be the observation
+_rule_flags = compiled(rule_flags)
 OPEN_DEPTH = int(HINTED.places["open_depth"][0])
 TWIN_SHIFT = int(HINTED.places["twin_depth"][0]) - OPEN_DEPTH
 ACE_IDS = sum(1 << card for card in range(0, PRINTED_JOKER, 13))
@@ -94,7 +112,18 @@ def encode(public: Public, seat: int, hand: Array, drawn: Array, row: Array) -> 
     seen.can_take = seat == public.to_move and public.phase == DRAW and can_take_open(public)
     seen.drop_price = drop_price(public.rules, public.turns[seat])
     seen.deals_played = public.sheet.deals_played
-    copy_rules(public.rules, seen)
+    _copy_rules(public.rules, seen)
+    seen.deal_show = _rule_flags(public.rules)
+
+
+@compiled
+def read_rules(seen: Observation, rules: RuleSet) -> None:
+    """Fill `rules` with those that an observation shows, which are all of them."""
+    _copy_rules(seen, rules)
+    rules.deal_show = seen.deal_show & DEAL_SHOW != 0
+    rules.flat_loss = seen.deal_show & FLAT_LOSS != 0
+    rules.flat_without_pure = seen.deal_show & FLAT_WITHOUT_PURE != 0
+    rules.throw_back = seen.deal_show & THROW_BACK != 0
 
 
 @compiled
@@ -111,7 +140,7 @@ def _read_open_deck(seen: Observation, table: Table) -> None:
 def decode(seen: Observation, table: Table) -> None:
     """Fill a zeroed table with what the observer knows. The observer becomes seat 0."""
     public = table.public
-    copy_rules(seen, public.rules)
+    read_rules(seen, public.rules)
     _read_open_deck(seen, table)
     public.phase, public.ending, public.to_move = seen.phase, UNFINISHED, 0
     public.first_seat, public.first_open_remains = seen.first_seat, seen.first_open_remains

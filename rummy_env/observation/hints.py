@@ -8,6 +8,7 @@ from rummy_env.cards import HAND_SIZE, NO_CARD, PRINTED_JOKER
 from rummy_env.engine.state import HintCache
 from rummy_env.jit import Array, compiled, kernel, local_record, unsigned
 from rummy_env.jit.simd import more_than, write_cards
+from rummy_env.layout import FLAT_LOSS, FLAT_WITHOUT_PURE, THROW_BACK
 from rummy_env.observation.encode import Observation, as_observation
 from rummy_env.solver.bitboards import (
     CARD_OF,
@@ -64,11 +65,18 @@ def _live(outs: int, unseen: tuple[int, int, int]) -> int:
 
 
 @compiled
+def _points(seen: Observation, memo: HintCache, index: int) -> int:
+    flat_rules = FLAT_LOSS if memo.pure[index] else FLAT_LOSS | FLAT_WITHOUT_PURE
+    is_flat = seen.deal_show & flat_rules != 0 and memo.distance[index] > 0
+    return int(seen.max_points) if is_flat else int(memo.points[index])
+
+
+@compiled
 def _write_hand(
     seen: Observation, memo: HintCache, index: int, unseen: tuple[int, int, int]
 ) -> None:
     seen.distance = memo.distance[index]
-    seen.points = memo.points[index]
+    seen.points = _points(seen, memo, index)
     seen.pure = memo.pure[index]
     seen.live_outs = _live(memo.outs[index], unseen)
     write_cards(seen.outs, by_card_id(memo.outs[index]))
@@ -87,14 +95,15 @@ def _write_discards(seen: Observation, memo: HintCache, banned: int, has_drawn: 
         cards &= cards - 1
         live = _live(memo.outs[index], unseen)
         seen.discard_distance[card] = memo.distance[index]
-        seen.discard_points[card] = memo.points[index]
+        left = seen.discard_points[card] = _points(seen, memo, index)
         seen.discard_live_outs[card] = live
         seen.discard_pure[card] = memo.pure[index]
         seen.discard_run_outs[card] = _live(run_outs(kept), unseen)
         if card == banned:
             banned_index = index
-            continue
-        points = min(points, memo.points[index])
+            if not seen.deal_show & THROW_BACK:
+                continue
+        points = min(points, left)
         pure |= memo.pure[index]
         # A sort key packed in bytes: lowest distance, then most live outs, then lowest card.
         least = min(least, (memo.distance[index] << 8 | 0xFF - live) << 16 | index << 8 | card)

@@ -17,9 +17,17 @@ from rummy_env.errors import InputError
 from rummy_env.jit import Array, compiled, lean_kernel
 from rummy_env.layout import ObservationSpec
 from rummy_env.observation.encode import Observation, as_observation
-from rummy_env.rules import MAX_POOL_LIMIT, SCORINGS, Rules
+from rummy_env.rules import MAX_PENALTY, MAX_POOL_LIMIT, SCORINGS, Rules
 
-_WIDEST = Rules(scoring=SCORINGS[-1], match=f"pool{MAX_POOL_LIMIT}")
+_WIDEST = Rules(
+    scoring=SCORINGS[-1],
+    match=f"pool{MAX_POOL_LIMIT}",
+    max_points=MAX_PENALTY,
+    deal_show=True,
+    flat_loss=True,
+    flat_without_pure=True,
+    throw_back=True,
+)
 
 
 @functools.cache

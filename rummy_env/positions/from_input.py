@@ -259,7 +259,8 @@ def _without_events(given: Mapping[str, Any]) -> PartialPosition:
         )
     else:
         notes += _assumed("this is the seat's first turn")
-    order = turn_order(rules, sheet, seat, first, turns[seat] if turns else 0, tuple(status), turns)
+    own_turns, open_size = turns[seat] if turns else 0, len(as_cards(values.get("open_deck", [])))
+    order = turn_order(rules, sheet, seat, first, own_turns, tuple(status), turns, open_size)
 
     cut = as_card(values["cut_card"])
     if "wild_rank" in values and parse_wild(str(values["wild_rank"])) != wild_rank_of(cut):

@@ -20,6 +20,9 @@ from rummy_env.text.typed_cards import check_copies
 # throw a card for each point that the card counts.
 TAKE_SHARE = 0.25
 THROW_GROWTH = 1.15
+# A made-up history has at most so many turns of each seat. It is also shortened if more than this
+# share of its turns would have to take the open card, to keep the closed deck from running out.
+LONGEST_HISTORY, MOST_TAKES = 12, 0.2
 _THROWN = np.array(
     [
         [THROW_GROWTH**n if (n := card_points(card, wild)) else 0 for card in range(CARD_KINDS)]
@@ -51,7 +54,7 @@ class TurnOrder:
     first_seat: int
     status: tuple[Status, ...]
     turns: tuple[int, ...]
-    steps: tuple[tuple[int, bool], ...]  # in order: a seat, and whether it dropped
+    steps: tuple[tuple[int, bool], ...]  # a seat, and whether it dropped; see `_shortened`
     fewest_takes: int  # that keep the closed deck from running out
 
 
@@ -64,8 +67,12 @@ def turn_order(
     own_turns: int,
     status: tuple[Status, ...],
     turns: tuple[int, ...] | None = None,
+    open_size: int = 0,
 ) -> TurnOrder:
-    """Play round the table up to `seat`. Without `turns`, a middle drop came after one turn."""
+    """Play round the table up to `seat`. Without `turns`, a middle drop came after one turn.
+
+    `open_size` is that of the open deck, if it is known.
+    """
     if status[seat] != Status.PLAYING or status.count(Status.PLAYING) < 2:
         raise InputError("The seat and at least one opponent must still be in the deal.")
     if status[first_seat] == Status.ELIMINATED:
@@ -100,10 +107,27 @@ def turn_order(
         raise InputError(
             f"The turns {list(turns)} do not fit the order of play, which gives {had}."
         )
-    takes = max(sum(had) - closed + 1, 0)
-    if 2 * takes > sum(had):
-        raise InputError("By then the closed deck has run out: give the deal's events.")
+    most = min(closed / (1 - MOST_TAKES), LONGEST_HISTORY * (rules.players - len(gone)))
+    steps = _shortened(steps, seat, max(most, open_size + rules.players))
+    takes = max(sum(not drops for _, drops in steps) - closed + 1, 0)
     return TurnOrder(rules, standing, seat, first_seat, status, tuple(had), tuple(steps), takes)
+
+
+def _shortened(steps: list[tuple[int, bool]], seat: int, most: float) -> list[tuple[int, bool]]:
+    """Without the last rounds in which nobody dropped, until `most` turns are left.
+
+    A made-up history has no reshuffle. It ends before one, with the hands about as strong.
+    """
+    end = len(steps)
+    while end and sum(not drops for _, drops in steps) > most:
+        movers = [mover for mover, _ in steps[:end]]
+        following = steps[end][0] if end < len(steps) else seat
+        start = end - 1 - movers[::-1].index(following) if following in movers else 0
+        if following in movers[:start] and not any(drops for _, drops in steps[start:end]):
+            steps, end = steps[:start] + steps[end:], start
+        else:
+            end -= 1
+    return steps
 
 
 class PartialPosition(NamedTuple):
@@ -155,7 +179,7 @@ class PartialPosition(NamedTuple):
                 check_copies(cards, rules.decks, rules.jokers_per_deck)
         except InputError as error:
             raise InputError(f"Among the hand, the cut card and the open cards, {error}") from None
-        turns = sum(self.order.turns)
+        turns = sum(not drops for _, drops in self.order.steps)
         if len(self.open_deck) > turns + 1 - self.order.fewest_takes:
             lying = len(self.open_deck) - len(self._taken)
             raise InputError(f"{turns + len(self._taken)} turns cannot leave {lying} open cards.")
@@ -195,7 +219,11 @@ class PartialPosition(NamedTuple):
             )
         # Joined as bytes, since NumPy is slow to compare nested record types.
         joined = np.concatenate([table.view(np.uint8) for table in tables])
-        return joined.view(tables[0].dtype).repeat(count // distinct)
+        records = joined.view(tables[0].dtype)
+        turns = records["public"]["turns"]
+        turns[:, : self.rules.players] = order.turns  # also those that the history left out
+        turns[:, self.seat] += self.has_drawn
+        return records.repeat(count // distinct)
 
     def _history(self, unseen: Array, rng: np.random.Generator) -> tuple[int, list[Event]]:
         movers = [seat for seat, drops in self.order.steps if not drops]

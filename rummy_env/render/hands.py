@@ -4,8 +4,9 @@ from collections import Counter
 from functools import lru_cache
 from typing import NamedTuple
 
-from rummy_env.analysis import Hand, analyze, rank_discards
+from rummy_env.analysis import Hand, analyze_under, rank_discards
 from rummy_env.cards import HAND_SIZE, RANKS
+from rummy_env.rules import Rules
 from rummy_env.text.melds import MELD_KINDS, PURE_SEQUENCE, name_group, spot_melds
 
 
@@ -24,7 +25,7 @@ class Fan(NamedTuple):
 
 
 class HeldHand(NamedTuple):
-    """A hand in groups. With 14 cards, each figure is the lowest that a discard can leave."""
+    """A hand in groups. With 14 cards, both figures are those that one discard would leave."""
 
     fans: tuple[Fan, ...]
     distance: int
@@ -46,19 +47,14 @@ def fans_of(hand: Hand, extra: tuple[int, ...] = ()) -> tuple[Fan, ...]:
 
 
 @lru_cache(maxsize=1024)
-def hold(
-    cards: tuple[int, ...], wild_rank: int, scoring: str, max_points: int, kept: int | None = None
-) -> HeldHand:
+def hold(cards: tuple[int, ...], wild_rank: int, rules: Rules, kept: int | None = None) -> HeldHand:
     """Group 13 or 14 cards. `kept` was just taken from the open deck, and cannot be discarded."""
     wild = RANKS[wild_rank]
     if len(cards) == HAND_SIZE:
-        choices = [analyze(cards, wild, scoring, max_points)]
+        choices = [analyze_under(rules, cards, wild)]
     else:
-        ranked = rank_discards(cards, wild, scoring, max_points)
-        choices = [after for card, after in ranked if card != kept]
-    # By points, since the discard that is best for distance may break up a meld.
+        choices = [after for card, after in rank_discards(rules, cards, wild) if card != kept]
+    # By points first, since the discard that is best for distance may break up a meld.
     hand = min(choices, key=lambda after: (not after.valid, not after.pure, after.points))
     extra = tuple((Counter(cards) - Counter(hand.cards)).elements())
-    return HeldHand(
-        fans_of(hand, extra), choices[0].distance, min(after.points for after in choices)
-    )
+    return HeldHand(fans_of(hand, extra), hand.distance, hand.points)

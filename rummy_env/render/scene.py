@@ -132,7 +132,7 @@ def _seat_scene(snapshot: Snapshot, seat: int, name: str) -> SeatScene:
     hand = None
     if len(cards) >= HAND_SIZE and NO_CARD not in cards:
         kept = snapshot.taken_card if seat == snapshot.to_move and not rules.throw_back else None
-        hand = hold(cards, snapshot.wild_rank, rules.scoring, rules.max_points, kept)
+        hand = hold(cards, snapshot.wild_rank, rules, kept)
     scores = _scores(snapshot)
     return SeatScene(
         name=name,

@@ -34,10 +34,13 @@ def _points(groups: Sequence[OwnGroup], wild_rank: int, rules: Rules) -> int:
         return sum(card_points(card, wild_rank) for group in some for card in group.cards)
 
     free = [group for group in groups if group.kind == PURE_SEQUENCE]
-    if free and (rules.scoring == "one_pure" or _count_sequences(groups) >= 2):
+    has_pure = bool(free)
+    if has_pure and (rules.scoring == "one_pure" or _count_sequences(groups) >= 2):
         free = [group for group in groups if group.kind]
     elif rules.scoring == "two_or_nothing":
         free = []
+    if _fault(groups) and (rules.flat_loss or (rules.flat_without_pure and not has_pure)):
+        return rules.max_points
     return min(value(groups) - value(free), rules.max_points)
 
 

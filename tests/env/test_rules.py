@@ -86,7 +86,7 @@ def test_rules_are_frozen_and_hashable():
         ("jokers_per_deck", [-1, 3]),
         ("first_drop", [-1, 1001, 20.5, False]),
         ("middle_drop", [-1, 1001, "40"]),
-        ("max_points", [0, 1001, None, float("nan")]),
+        ("max_points", [0, 1001, float("nan")]),
         ("wrong_declaration", [-1, 1001, None]),
         ("scoring", ["pure", None, ["one_pure"]]),
         ("take_open_joker", ["false", None]),

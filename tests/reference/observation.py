@@ -24,7 +24,6 @@ PLAIN_RULES = (
     "max_points",
     "wrong_declaration",
     "take_open_joker",
-    "deal_show",
     "min_points",
     "mask_wrong_declarations",
     "max_turns",
@@ -108,6 +107,12 @@ def expected_observation(deal, match, seat):
         **card_fields(deal, seat),
         **{name: [chair[name] for chair in chairs] for name in chairs[0]},
         **{name: number(getattr(rules, name)) for name in PLAIN_RULES},
+        "deal_show": sum(
+            2**bit * getattr(rules, name)
+            for bit, name in enumerate(
+                ("deal_show", "flat_loss", "flat_without_pure", "throw_back")
+            )
+        ),
         "wild_rank": deal.wild,
         "cut_card": deal.cut_card,
         "open_card": deal.open[-1] if deal.open else -1,

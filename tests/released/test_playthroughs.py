@@ -11,7 +11,9 @@ from support.playthroughs import GAMES, MOVES, PAGE, PLAYTHROUGHS, playthrough, 
 
 def test_the_documented_observation_is_the_layout():
     page = PAGE.read_text(encoding="utf-8")
-    assert page == with_current_tables(page), "run: PYTHONPATH=tests python -m game.stored docs"
+    assert page == with_current_tables(page), (
+        "run: PYTHONPATH=tests python -m support.playthroughs docs"
+    )
 
 
 def test_every_field_of_an_outcome_is_documented():

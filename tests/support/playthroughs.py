@@ -1,7 +1,7 @@
 """What is generated from the game and stored: the docs' observation tables, and playthroughs.
 
-    PYTHONPATH=tests python -m game.stored docs
-    PYTHONPATH=tests python -m game.stored playthroughs
+    PYTHONPATH=tests python -m support.playthroughs docs
+    PYTHONPATH=tests python -m support.playthroughs playthroughs
 
 New playthroughs mean that a seed, an observation or a reward has changed its meaning. Once a
 version is released, that calls for a new environment version instead.

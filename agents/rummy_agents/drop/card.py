@@ -1,4 +1,7 @@
-"""The drop card: count what a person can see in a hand, and drop below a limit."""
+"""The drop card: count what a person can see in a hand, and drop below a limit.
+
+It never pays as much to drop as the hand would lose now, since playing on can only lower that.
+"""
 
 import functools
 import json
@@ -15,7 +18,7 @@ from rummy_env import InputError, Status, is_joker
 from rummy_env.cards import ACE, CARD_KINDS, PRINTED_JOKER, wild_rank_of
 from rummy_env.checks import between, check_version
 from rummy_env.files import errors_from, read_json
-from rummy_env.layout import BASE
+from rummy_env.layout import HINTED
 from rummy_env.lowlevel import Array, checked_observations
 
 _CARDS = range(CARD_KINDS)
@@ -72,9 +75,10 @@ def _with_high_ace(suits: Array) -> Array:
     return suits[..., [*range(13), ACE]]
 
 
-FORMAT, FORMAT_VERSION = "rummy-drop-card", 1
+FORMAT, FORMAT_VERSION = "rummy-drop-card", 2  # version 1 has no `prices`
 NEVER = -999  # a limit, or a shift of one, that no count is below
 LATE_TURN = 5  # from here on, the second limit for a middle drop applies
+HOPELESS_PRICE, HOPELESS_STEPS = 80, 6  # at this price, the limit is so far below any other
 
 Number = Annotated[int, between(NEVER, -NEVER)]
 
@@ -85,6 +89,15 @@ class Limits:
 
     first: tuple[Number, ...]  # by place in the turn order
     middle: tuple[Number, Number]
+
+
+@dataclass(frozen=True)
+class Priced:
+    """The limits where drops have these prices. None is a drop that is forbidden."""
+
+    first_drop: Number | None
+    middle_drop: Number | None
+    limits: dict[int, Limits]
 
 
 @dataclass(frozen=True)
@@ -101,13 +114,15 @@ class Shift:
 @dataclass(frozen=True)
 class Card:
     weights: dict[str, Number]  # for each field of `Counts`
-    limits: dict[int, Limits]  # by the players dealt in
+    limits: dict[int, Limits]  # by the players dealt in, at the prices of the card's study
     pools: tuple[Shift, ...] = ()
+    prices: tuple[Priced, ...] = ()  # those of the study among them
 
     def __post_init__(self) -> None:
         if set(self.weights) != set(Counts._fields):
             raise InputError(f"A card's weights must be those of {', '.join(Counts._fields)}.")
-        for players, limits in self.limits.items():
+        tables = self.limits, *(each.limits for each in self.prices)
+        for players, limits in (pair for table in tables for pair in table.items()):
             if len(limits.first) != players:
                 raise InputError(f"A card needs {players} first limits for {players} players.")
 
@@ -115,16 +130,41 @@ class Card:
         total: Array = np.array([self.weights[name] for name in Counts._fields]) @ np.array(counts)
         return total
 
-    def limit(self, players: Array, places: Array, turns: Array) -> Array:
-        """Turns count from 1."""
-        limits = np.empty(len(players), np.int64)
-        for size in np.unique(players).tolist():
-            if size not in self.limits:
-                raise InputError(f"This drop card has no limits for {size} players.")
-            here, own = players == size, self.limits[size]
-            later = np.where(turns[here] < LATE_TURN, *own.middle)
-            limits[here] = np.where(turns[here] == 1, np.array(own.first)[places[here]], later)
-        return limits
+    def limit(self, players: Array, places: Array, turns: Array, prices: Array) -> Array:
+        """Turns count from 1. Each price is that of the drop in question."""
+        # A row of limits has those of the seats at their first turn, and then the two later ones.
+        columns = np.where(turns == 1, places, players + (turns >= LATE_TURN))
+        cases, which = np.unique(np.c_[players, columns, prices], axis=0, return_inverse=True)
+        return np.array([self._limit(*case) for case in cases.tolist()], np.int64)[which]
+
+    def limits_at(self, prices: Mapping[str, int | None]) -> dict[int, Limits]:
+        """By table size, for this `first_drop` and `middle_drop`."""
+
+        def limit(players: int, column: int) -> int:
+            price = prices["first_drop" if column < players else "middle_drop"]
+            return NEVER if price is None else self._limit(players, column, price)
+
+        return {
+            n: Limits(tuple(limit(n, seat) for seat in range(n)), (limit(n, n), limit(n, n + 1)))
+            for n in self.limits
+        }
+
+    def _limit(self, players: int, column: int, price: int) -> int:
+        """Between two prices it is in proportion, and a dearer drop never has a higher limit."""
+        if players not in self.limits:
+            raise InputError(f"This drop card has no limits for {players} players.")
+        known = {}
+        for each in self.prices:
+            at = each.first_drop if column < players else each.middle_drop
+            if at is not None and players in each.limits:
+                known[at] = (*each.limits[players].first, *each.limits[players].middle)[column]
+        if len(known) < 2:
+            return (*self.limits[players].first, *self.limits[players].middle)[column]
+        lowest = min(set(known.values()) - {NEVER}, default=NEVER) - HOPELESS_STEPS
+        prices, limits = zip(*sorted(({HOPELESS_PRICE: NEVER} | known).items()), strict=True)
+        falling = np.maximum.accumulate(np.maximum(limits, lowest)[::-1])[::-1]
+        limit = round(np.interp(price, prices, falling))
+        return limit if limit > max(lowest, NEVER) else NEVER
 
     def shift(self, pool_limit: int, players: int, own_score: int, opponent_score: float) -> int:
         """That of the nearest standing, and between two table sizes, in proportion."""
@@ -140,7 +180,7 @@ class Card:
         return round(np.interp(players, sizes, shifts))
 
     def __call__(self, observation: Array) -> Array:
-        seen = BASE.fields(checked_observations(observation, needs="rivals")[:, : BASE.size])
+        seen = HINTED.fields(checked_observations(observation, HINTED, "rivals"))
         dealt_in = (seen["status"] != Status.EMPTY) & (seen["status"] != Status.ELIMINATED)
         players, first_seats = dealt_in.sum(axis=1), seen["first_seat"][:, None]
         places = (dealt_in & (np.arange(6) >= first_seats) & (first_seats > 0)).sum(axis=1)
@@ -148,13 +188,14 @@ class Card:
         open_cards = np.where(seen["can_take"], seen["open_card"], -1)
         counts = self.count(met_counts(seen["hand"], seen["cut_card"], open_cards, dropped))
         turns, scores = seen["turns"][:, 0] + 1, seen["scores"].astype(np.int64)
-        limits = self.limit(players, np.minimum(places, players - 1), turns)
+        limits = self.limit(players, np.minimum(places, players - 1), turns, seen["drop_price"])
         pools = seen["pool_limit"].astype(np.int64)
         for row in np.flatnonzero((pools > 0) & (turns == 1)):
             others = scores[row, dealt_in[row]][1:].mean()
             limits[row] += self.shift(pools[row], players[row], scores[row, 0], others)
         puts_out = (pools > 0) & (scores[:, 0] + seen["drop_price"] >= pools)
-        drops: Array = (counts < limits) & ~puts_out
+        loss = np.clip(seen["points"], seen["min_points"], seen["max_points"])
+        drops: Array = (counts < limits) & ~puts_out & (seen["drop_price"] < loss)
         return drops
 
     def to_dict(self) -> dict[str, Any]:
@@ -178,7 +219,7 @@ def read_card(path: Path, encoding: str | None = None) -> Card:
 
 @functools.cache
 def shipped_card() -> Card:
-    return read_card(weights.FOLDER / "drop-card-v1.json", "utf-8")
+    return read_card(weights.FOLDER / "drop-card.json", "utf-8")
 
 
 def card(observation: Array) -> Array:

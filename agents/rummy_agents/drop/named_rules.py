@@ -11,13 +11,13 @@ from rummy_agents.frozen.expert import expert_drops
 from rummy_env import InputError
 from rummy_env.files import read_json, suggest
 from rummy_env.layout import HINTED
-from rummy_env.lowlevel import Array, checked_observations
+from rummy_env.lowlevel import Array, checked_observations, without_later_rules
 
 
 def thumb(observation: Array) -> Array:
     """The common advice: with no pure sequence, drop at once if there is no joker either, and
     from the third turn with over 40 points."""
-    seen = HINTED.fields(checked_observations(observation, HINTED))
+    seen = HINTED.fields(without_later_rules(checked_observations(observation, HINTED)))
     turns = seen["turns"][:, 0]
     at_once = (turns == 0) & (seen["joker_count"] == 0)
     later = (turns >= 2) & (seen["points"].clip(max=seen["max_points"]) > 40)

@@ -3,7 +3,7 @@
 Advice, audits, reviews and `move_values` are all views of that frame.
 """
 
-from rummy_agents.evaluation.errors import ERROR_KINDS, Errors, judge_moves
+from rummy_agents.evaluation.errors import ERROR_KINDS, JUDGES, Errors, judge_moves
 from rummy_agents.evaluation.frame import OBJECTIVES, MoveRow, by_position, evaluate
 from rummy_agents.evaluation.queries import (
     MATCH_CHANCE,
@@ -13,10 +13,11 @@ from rummy_agents.evaluation.queries import (
     move_values,
 )
 from rummy_agents.values.luck import luck
-from rummy_agents.values.model import untrained_rules_warning
+from rummy_agents.values.rule_mixes import outside_training
 
 __all__ = [
     "ERROR_KINDS",
+    "JUDGES",
     "MATCH_CHANCE",
     "OBJECTIVES",
     "POINTS",
@@ -29,5 +30,5 @@ __all__ = [
     "luck",
     "match_chances",
     "move_values",
-    "untrained_rules_warning",
+    "outside_training",
 ]

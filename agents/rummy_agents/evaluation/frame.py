@@ -2,14 +2,21 @@
 
 from collections.abc import Iterator
 from itertools import groupby
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from rummy_agents.evaluation.intervals import add_intervals
 from rummy_agents.rollouts import Rollouts
 from rummy_agents.values.afterstates import PAYOFF, PENALTY, WIN
 from rummy_agents.values.match_equity import payoff_or_equity
-from rummy_agents.values.model import load_no_history_model, load_value_model, without_history
+from rummy_agents.values.model import (
+    FOLDER,
+    load_no_history_model,
+    load_value_model,
+    without_history,
+)
 from rummy_agents.values.moves import AT_RISK, BATCH_SIZE, run_model
 from rummy_env import DECLARE, DROP, TAKE_OPEN
 from rummy_env.actions import ACTION_COUNT
@@ -22,7 +29,7 @@ OBJECTIVES = ("settlement", "penalty")
 
 
 class MoveRow(NamedTuple):
-    """The frame's columns. Each `ci95` is the half-width of an interval, or NaN without one."""
+    """The frame's columns. Each `ci95` is the half-width of a 95% interval."""
 
     position: int  # its place in the batch
     action: int
@@ -52,16 +59,21 @@ class NetworkOutput(NamedTuple):
 
 
 def evaluate(
-    positions: Positions, rollouts: Rollouts | None = None, objective: str = "settlement"
+    positions: Positions,
+    rollouts: Rollouts | None = None,
+    objective: str = "settlement",
+    values: Path = FOLDER,
 ) -> Array:
     """A structured array with the columns of `MoveRow`, and a row for each legal move.
 
     The rows are in the order of the positions, each of which must be a seat's turn. Within a
     position they are best first. The objective "penalty" leaves out what a winner collects.
+    `values` is the folder of the networks.
     """
     counts_winnings = one_of("objective", objective, OBJECTIVES) == "settlement"
-    frame = _ranked(_by_networks(positions, counts_winnings), wins_first=True)
+    frame = _ranked(_by_networks(positions, counts_winnings, values), wins_first=True)
     if rollouts is None:
+        add_intervals(frame, positions.observations, positions.has_history)
         return frame
     starts = np.searchsorted(frame["position"], np.arange(len(positions) + 1))
     for source, start, end in zip(positions.sources, starts[:-1], starts[1:], strict=True):
@@ -75,7 +87,7 @@ def by_position(frame: Array) -> Iterator[list[MoveRow]]:
         yield list(moves)
 
 
-def run_networks(positions: Positions) -> NetworkOutput:
+def run_networks(positions: Positions, values: Path = FOLDER) -> NetworkOutput:
     size, has_history = len(positions), positions.has_history
     output = NetworkOutput(
         np.empty((size, ACTION_COUNT, AT_RISK + 1), np.float32),
@@ -90,7 +102,7 @@ def run_networks(positions: Positions) -> NetworkOutput:
         chosen = np.flatnonzero(is_chosen)
         for start in range(0, len(chosen), BATCH_SIZE):
             rows = chosen[start : start + BATCH_SIZE]
-            found = run_model(load_model(), observations[rows])
+            found = run_model(load_model(values), observations[rows])
             output.parts[rows] = found.parts
             output.best_discard[rows] = found.afterstates.cards[found.afterstates.best]
             output.feed_cost[rows] = -found.feeds[..., PAYOFF]
@@ -99,15 +111,14 @@ def run_networks(positions: Positions) -> NetworkOutput:
     return output
 
 
-def _by_networks(positions: Positions, counts_winnings: bool) -> Array:
-    output = run_networks(positions)
+def _by_networks(positions: Positions, counts_winnings: bool, values: Path) -> Array:
+    output = run_networks(positions, values)
     at, actions = np.nonzero(~np.isnan(output.parts[..., PAYOFF]))
     parts, frame = output.parts[at, actions], np.zeros(len(at), FRAME)
     frame["position"], frame["action"], frame["win_probability"] = at, actions, parts[:, WIN]
     frame["points"] = parts[:, PAYOFF] if counts_winnings else -parts[:, PENALTY].clip(0)
-    equities = payoff_or_equity(positions.observations, output.parts)[at, actions]
+    equities = payoff_or_equity(positions.observations, output.parts, values)[at, actions]
     frame["value"] = np.where(positions.in_match[at], equities, frame["points"])
-    frame["ci95"] = frame["behind_ci95"] = frame["points_ci95"] = np.nan
     frame["discard"] = discards = np.select(
         [actions < CARD_KINDS, np.isin(actions, (TAKE_OPEN, DECLARE))],
         [actions, output.best_discard[at]],
@@ -141,7 +152,6 @@ def _by_rollouts(
     if in_match and DROP in actions:  # in a single deal, a drop is worth its price exactly
         played.append(DROP)
     estimates, moves["rollouts"] = rollouts.compare(source, played, counts_winnings)
-    moves["ci95"] = 0
     for action, estimate in estimates.items():
         for column in ("value", "ci95", "points", "points_ci95", "win_probability"):
             moves[column][actions.index(action)] = getattr(estimate, column)

@@ -10,8 +10,9 @@ from rummy_agents.evaluation.frame import by_position, evaluate, run_networks
 from rummy_agents.values.afterstates import PAYOFF
 from rummy_agents.values.belief_features import ANY_COPY, SHARE
 from rummy_agents.values.match_equity import Match, match_equity, payoff_or_equity
-from rummy_agents.values.model import load_value_model, untrained_rules_warning
+from rummy_agents.values.model import load_value_model
 from rummy_agents.values.moves import BATCH_SIZE
+from rummy_agents.values.rule_mixes import outside_training, seen_outside_training
 from rummy_env import InputError, View
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.cards import CARD_KINDS
@@ -55,15 +56,13 @@ def _positions(given: Any, to_move: bool = True) -> Positions:
                     f"Give a View, a list of them, or an array of observations, not {each!r:.60}."
                 )
         positions = Positions.of([read_position(each, to_move=to_move) for each in views])
-    # A view also has the rules that an observation does not show.
-    rules = dict.fromkeys(source.rules for source in positions.sources) or [positions.seen]
-    if sentence := next(filter(None, map(untrained_rules_warning, rules)), None):
-        warnings.warn(sentence, InputWarning, stacklevel=3)
+    if sentence := seen_outside_training(positions.seen):
+        warnings.warn(f"{sentence} Use `rollout` instead.", InputWarning, stacklevel=3)
     return positions
 
 
 def move_values(view: Any, action_mask: Any = None, *, unit: str | None = None) -> Any:
-    """What each legal action is worth to the seat to move, if everyone then plays as `ppo` does.
+    """What each legal action is worth to the seat to move, if everyone then plays well.
 
     Higher is better. It warns under rules that the value networks were not trained for.
 
@@ -143,7 +142,7 @@ def holding_probabilities(rows: Array) -> Array:
 def card_beliefs(view: Any) -> Any:
     """The probability that each seat holds at least one copy of each card.
 
-    The observer's own cards are 0 or 1. The estimate supposes that the opponents play as `ppo`.
+    The observer's own cards are 0 or 1. The estimate supposes strong opponents, such as `value`.
 
     Args:
         view: The `View` of any seat, a list of views, or an array of observations. A view gives
@@ -176,8 +175,8 @@ def match_chances(rules: RulesLike, standing: StandingLike | None = None) -> Arr
     """
     game = as_rules(rules)
     sheet = checked_standing([0] * game.players if standing is None else standing, game)
-    if sentence := untrained_rules_warning(game):
-        warnings.warn(sentence, InputWarning, stacklevel=2)
+    if sentence := outside_training(game):
+        warnings.warn(f"{sentence} Take this as a rough guide.", InputWarning, stacklevel=2)
     scores, out = np.array([sheet.scores], float), np.array([sheet.eliminated])
     found: Array = match_equity(Match.of(game), scores, ~out, sheet.deals_played or 0)[0]
     return found

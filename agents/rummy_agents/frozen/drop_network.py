@@ -47,6 +47,7 @@ from rummy_env.lowlevel import (
     checked_observations,
     local_record,
     slot,
+    without_later_rules,
 )
 
 FORMAT = "rummy-outlook"
@@ -164,7 +165,7 @@ def _estimate_rows(rows: Array, models: Array, estimates: Array) -> None:
 
 def estimates(observations: Array, model: Array | None = None) -> Array:
     """Records with the `features` and `values` of the engine's observations before the draw."""
-    rows = checked_observations(observations, HINTED)
+    rows = without_later_rules(checked_observations(observations, HINTED))
     results = np.empty(len(rows), ESTIMATE)
     _estimate_rows(rows, shipped_model() if model is None else model, results)
     return results

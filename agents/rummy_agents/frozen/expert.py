@@ -43,6 +43,7 @@ from rummy_env.lowlevel import (
     local_record,
     observe,
     slot,
+    without_later_rules,
 )
 
 # What each consideration weighs. experiments/recipes/tune_expert.py finds them.
@@ -294,7 +295,7 @@ class Expert:
         self.weights, self.model, self.daring = WEIGHTS, shipped_model(), DARING
 
     def act(self, observation: Array, action_mask: Array, rng: np.random.Generator | None) -> Array:
-        rows = checked_observations(observation, HINTED, "rivals")
+        rows = without_later_rules(checked_observations(observation, HINTED, "rivals"))
         masks, actions = checked_masks(action_mask, observation), np.empty(len(rows), np.int64)
         _choose(rows, masks, self.weights, self.model, self.heeds, self.daring, actions)
         return actions

@@ -6,14 +6,14 @@ passed over. Some of its draws from the closed deck are then played again, keepi
 """
 
 from rummy_agents.frozen.expert import look, new_workspace
-from rummy_agents.values.card_sets import FACE_VALUES, NEIGHBOURS
-from rummy_agents.values.weighted_deal import (
+from rummy_agents.frozen.weighted_deal import (
     Belief,
     deal_hand,
     draw_weighted,
     new_belief,
     stack_closed_deck,
 )
+from rummy_agents.values.card_sets import FACE_VALUES, NEIGHBOURS
 from rummy_env import Status
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD
 from rummy_env.jit import compiled, kernel

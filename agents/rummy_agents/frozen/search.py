@@ -15,8 +15,8 @@ from rummy_agents.agent import built_in
 from rummy_agents.frozen.drop_network import PAYOFF, ValueNetwork, evaluate
 from rummy_agents.frozen.expert import Expert, Weights, Workspace, look, new_workspace, play_on
 from rummy_agents.frozen.sampler import deal_hidden, weigh_cards
+from rummy_agents.frozen.weighted_deal import Belief, new_belief
 from rummy_agents.processes import stop_if_asked
-from rummy_agents.values.weighted_deal import Belief, new_belief
 from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, Phase, Status
 from rummy_env.cards import CARD_KINDS
 from rummy_env.checks import whole_number
@@ -36,6 +36,7 @@ from rummy_env.lowlevel import (
     play,
     reseed,
     slot,
+    without_later_rules,
 )
 
 CHOICES = 4
@@ -195,7 +196,7 @@ class Search(Expert):
         self.rollouts = whole_number("rollouts", rollouts, 1, 10**7)
 
     def act(self, observation: Array, action_mask: Array, rng: np.random.Generator | None) -> Array:
-        rows = checked_observations(observation, HINTED, "whole")
+        rows = without_later_rules(checked_observations(observation, HINTED, "whole"))
         actions = super().act(rows, checked_masks(action_mask, observation), rng)
         seeds = np.random.default_rng(rng).integers(2**63, size=len(rows), dtype=np.uint64)
         for at in range(len(rows)):  # one by one, since Ctrl-C waits for compiled code

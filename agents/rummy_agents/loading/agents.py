@@ -18,6 +18,7 @@ from rummy_agents.loading.user_files import UserFile, option_value
 from rummy_agents.players.baselines import MINDIST, MINSCORE, RANDOM, Baseline
 from rummy_agents.players.onnx_policy import OnnxPolicy
 from rummy_agents.players.value_player import LookaheadPlayer, ValuePlayer
+from rummy_agents.values.model import FOLDER, V1_FOLDER
 from rummy_env import InputError
 from rummy_env.checks import known_keys
 from rummy_env.files import suggest
@@ -33,8 +34,12 @@ BUILT_IN: dict[str, Callable[..., Any]] = {
     "expert-v0": Expert,
     "search-v0": Search,
     "ppo-v0": functools.partial(OnnxPolicy, weights.FOLDER / "ppo-v0.onnx"),
-    "search-v1": LookaheadPlayer,
-    "ppo-v1": ValuePlayer,
+    "ppo-v1": functools.partial(ValuePlayer, V1_FOLDER),  # the name under which value-v1 shipped
+    "value-v1": functools.partial(ValuePlayer, V1_FOLDER),
+    "search-v1": functools.partial(LookaheadPlayer, V1_FOLDER),
+    "value-v2": functools.partial(ValuePlayer, FOLDER),
+    "search-v2": functools.partial(LookaheadPlayer, FOLDER),
+    "ppo-v2": functools.partial(OnnxPolicy, weights.FOLDER / "ppo-v2.onnx"),
 }
 NEWEST = {name.rpartition("-")[0]: name for name in BUILT_IN}
 

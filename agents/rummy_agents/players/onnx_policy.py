@@ -9,15 +9,18 @@ import numpy as np
 from rummy_agents import weights
 from rummy_agents.agent import CHOICES, built_in, pick
 from rummy_agents.players.value_player import ValuePlayer
+from rummy_agents.values.model import V1_FOLDER
 from rummy_agents.weights import open_session
 from rummy_env import InputError, layout
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.checks import check_version, one_of, typed_fields
 from rummy_env.files import errors_from
-from rummy_env.lowlevel import Array, checked_observations
+from rummy_env.lowlevel import Array, checked_observations, without_later_rules
 
 METADATA_KEY = "rummy_policy"
-FORMAT_VERSION = 3  # 2 adds `history` and 3 `base`; a policy has the lowest that holds it
+# Version 2 adds `history` and 3 `base`. From version 4, a policy is shown the flat rules and
+# `throw_back`, unless its `all_rules` is false.
+FORMAT_VERSION = 4
 INPUT, OUTPUT = "observation", "logits"
 BASE = "ppo-v1"
 MAX_BYTES = 1 << 30
@@ -31,6 +34,7 @@ class _Contract(TypedDict):
     choice: Any
     history: NotRequired[int]
     base: NotRequired[str]
+    all_rules: NotRequired[bool]
 
 
 @built_in
@@ -58,11 +62,12 @@ class OnnxPolicy:
         contract = _contract(path, self._session)
         self.shipped = path.parent == weights.FOLDER  # so its rows do not mix
         self.uses_hints = bool(contract["hints"])
+        self.sees_all_rules = contract.get("all_rules", contract["version"] >= 4)
         if contract.get("history"):
             self.observation_spec = layout.spec(self.uses_hints, contract["history"])
         if "base" in contract:
             one_of(f"The base of {path}", contract["base"], (BASE,))
-            self.base = ValuePlayer()
+            self.base = ValuePlayer(V1_FOLDER)
         self._samples = one_of("choice", choice or contract["choice"], CHOICES) == "sample"
 
     @property
@@ -84,6 +89,7 @@ class OnnxPolicy:
             rows = given.unscaled(observation)[:, : reads.size]
         else:
             rows = checked_observations(observation, reads, given=given)
+        rows = rows if self.sees_all_rules else without_later_rules(rows)
         parts = [
             self._session.run([OUTPUT], {INPUT: rows[at : at + BATCH_ROWS].astype(np.float32)})[0]
             for at in range(0, len(rows), BATCH_ROWS)

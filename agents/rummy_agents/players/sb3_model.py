@@ -17,7 +17,7 @@ from rummy_agents.agent import built_in, pick
 from rummy_env import InputError, add_hints, layout
 from rummy_env.errors import InputWarning
 from rummy_env.layout import ObservationSpec
-from rummy_env.lowlevel import Array, checked_observations
+from rummy_env.lowlevel import Array, checked_observations, without_later_rules
 
 _UNCHECKED = (
     "This holds no observation to check, so it is taken that no wrapper changed them in training. "
@@ -57,9 +57,11 @@ class ModelPlayer:
 
     def __init__(self, model: Any) -> None:
         self.actor, self.observation_spec = actor_of(model)
+        self._sees_all_rules = knows_later_rules(model)
 
     @torch.no_grad()
     def act(self, observation: Array, action_mask: Array, rng: np.random.Generator) -> Array:
+        observation = observation if self._sees_all_rules else without_later_rules(observation)
         if hasattr(self.actor, "logits"):  # the built-in network, whose compiled features are quick
             return pick(self.actor.logits(observation), action_mask, rng)  # type: ignore[operator]
         counts = torch.tensor(observation, device=next(self.actor.parameters()).device).float()
@@ -73,6 +75,12 @@ def actor_of(model: Any) -> tuple[nn.Module, ObservationSpec]:
         return network, network.spec
     spec, scaled = _trained_on(model, policy.observation_space)
     return (Scaled(_Actor(policy), spec).to(policy.device) if scaled else _Actor(policy)), spec
+
+
+def knows_later_rules(model: Any) -> bool:
+    """Whether it was trained with a flat rule or `throw_back` in sight, as its space tells."""
+    space = getattr(model, "policy", model).observation_space
+    return bool(space.high[spec_of_space(space).places["deal_show"]] > layout.DEAL_SHOW)
 
 
 def spec_of_space(space: Any) -> ObservationSpec:
@@ -100,8 +108,8 @@ def _trained_on(model: Any, space: Any) -> tuple[ObservationSpec, bool]:
         if last is not None:
             if _are_observations(last / scales, spec):
                 return spec, scaled
-        # A house rule may raise one or two of the bounds.
-        elif np.isclose(space.high / scales, spec.bounds()[1]).mean() > 0.99:
+        # House rules may raise a few of the bounds.
+        elif np.isclose(space.high / scales, spec.bounds()[1]).mean() > 0.95:
             if is_trained:
                 warnings.warn(_UNCHECKED, InputWarning, stacklevel=5)
             return spec, scaled

@@ -1,4 +1,4 @@
-"""`ppo-v1` plays the move with the best value, and `search-v1` looks a draw ahead first."""
+"""The agent `value` plays the move with the best value, and `search` looks a draw ahead first."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from rummy_agents.agent import CHOICES, built_in, pick
 from rummy_agents.processes import stop_if_asked
 from rummy_agents.values.afterstates import DRAWING, PARTS, PAYOFF, WIN
 from rummy_agents.values.match_equity import in_match, payoff_or_equity
-from rummy_agents.values.model import FOLDER, ValueModel, load_value_model, queries_of
+from rummy_agents.values.model import FOLDER, V1_FOLDER, ValueModel, load_value_model, queries_of
 from rummy_agents.values.moves import Valuation, all_parts, run_model
 from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, Status
 from rummy_env.actions import ACTION_COUNT
@@ -16,7 +16,13 @@ from rummy_env.cards import CARD_KINDS, NO_CARD
 from rummy_env.checks import one_of, whole_number
 from rummy_env.jit import kernel
 from rummy_env.layout import BASE
-from rummy_env.lowlevel import Array, as_observation, checked_masks, checked_observations
+from rummy_env.lowlevel import (
+    Array,
+    as_observation,
+    checked_masks,
+    checked_observations,
+    without_later_rules,
+)
 
 SHARPNESS = 3.0  # logits for each point
 MATCH_POINTS = 150.0  # what a match counts as, in logits and beside a tie-break
@@ -58,12 +64,11 @@ class ValuePlayer:
     """With `choice="sample"`, a move that is a point worse is 20 times less likely."""
 
     ignores_hints = checks_input = True
-    folder: Path = FOLDER
     _needs = "hand"
 
-    def __init__(self, choice: str = "argmax") -> None:
-        self._samples = one_of("choice", choice, CHOICES) == "sample"
-        load_value_model()  # now, so that no move is charged with it
+    def __init__(self, folder: Path = FOLDER, choice: str = "argmax") -> None:
+        self.folder, self._samples = folder, one_of("choice", choice, CHOICES) == "sample"
+        load_value_model(folder)  # now, so that no move is charged with it
 
     def _parts(self, rows: Array) -> Array:
         return all_parts(load_value_model(self.folder), rows)
@@ -71,6 +76,7 @@ class ValuePlayer:
     def logits(self, observation: Array) -> Array:
         """Zeros for a row that is not a decision."""
         rows = checked_observations(observation, needs=self._needs)
+        rows = without_later_rules(rows) if self.folder == V1_FOLDER else rows
         is_decision = _can_be_valued(rows)
         logits = np.zeros((len(rows), ACTION_COUNT))
         rows = rows[is_decision]
@@ -90,8 +96,8 @@ class LookaheadPlayer(ValuePlayer):
 
     _needs = "whole"
 
-    def __init__(self, rollouts: int = 512) -> None:
-        super().__init__()
+    def __init__(self, folder: Path = FOLDER, rollouts: int = 512) -> None:
+        super().__init__(folder)
         self.rollouts = whole_number("rollouts", rollouts, 1, 10**7)
 
     def _parts(self, rows: Array) -> Array:

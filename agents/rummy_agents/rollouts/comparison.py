@@ -7,15 +7,16 @@ from msgspec import Meta
 
 from rummy_agents.agent import Agent
 from rummy_agents.loading import load
-from rummy_agents.rollouts.determinization import Hidden
+from rummy_agents.rollouts.determinization import Hidden, are_believable
 from rummy_agents.rollouts.outcomes import batches
 from rummy_agents.rollouts.playing import BY_STANDING, GROUP, TO_THE_END, Outcomes
 from rummy_agents.stats import Ratios
-from rummy_agents.values.model import untrained_rules_warning
-from rummy_env import DROP
+from rummy_agents.values.rule_mixes import outside_training
+from rummy_env import DROP, Rules
 from rummy_env.checks import one_of, typed, whole_number
 from rummy_env.lowlevel import Array
 from rummy_env.positions import FullPosition, Position
+from rummy_env.rules import MAX_HAND_POINTS
 
 MAX_PLAYOUTS = 200_000
 _GROUPS = 32  # in a batch. At least one whole batch is played, so that its width can be trusted.
@@ -87,11 +88,14 @@ class Rollouts:
         """It stops by the widths alone, so that stopping favours neither playing nor dropping."""
         rules = position.rules
         # One freak roll-out moves its group's mean by only a part of the pot.
-        jumps = np.array([rules.players * rules.max_points, 1, 1] * 2) / GROUP
+        jumps = (
+            np.array([rules.players * rules.loser_score(MAX_HAND_POINTS, 1, False), 1, 1] * 2)
+            / GROUP
+        )
         tallies = {action: Ratios(len(jumps), jumps) for action in running}
         lineup = np.full(rules.players, len(self.agents) - 1)
         lineup[position.seat] = 0
-        match = rules.match and (BY_STANDING if len(self.agents) == 1 else TO_THE_END)
+        match = rules.match and (BY_STANDING if self._stops_with_the_deal(rules) else TO_THE_END)
         most = self.max_playouts // (_GROUPS * GROUP)
         gap = _GAPS + (_MATCHES if rules.match else _POINTS)
         how = self.agents, lineup, self._method(position), self.seed, most, _GROUPS, match
@@ -111,28 +115,30 @@ class Rollouts:
                 break
         return tallies
 
+    def _stops_with_the_deal(self, rules: Rules) -> bool:
+        """Match equity is that of equal players, under the rules that it was fitted for."""
+        return len(self.agents) == 1 and not outside_training(rules)
+
     def _method(self, position: Position) -> Hidden:
         """The particle filter finds how strong a hand is, but a discard also turns on its cards."""
-        if position.has_drawn and self.hidden == Hidden.AUTOMATIC:
+        if self.hidden != Hidden.AUTOMATIC:
+            return self.hidden
+        if position.has_drawn or (isinstance(position, FullPosition) and position.was_reshuffled):
             return Hidden.BELIEF_NETWORK
-        return self.hidden
+        can_believe = are_believable(self.agents) and not outside_training(position.rules)
+        return Hidden.BELIEF_NETWORK if can_believe else Hidden.PARTICLE_FILTER
 
     def assumptions(self, position: Position) -> list[str]:
         """What these roll-outs suppose at a position, in sentences."""
-        sentences = []
-        if self.hidden == Hidden.UNIFORM:
+        sentences, method = [], self._method(position)
+        if method == Hidden.UNIFORM:
             sentences.append("The hidden cards are uniform, which flatters playing on.")
-        elif self._method(position) == Hidden.BELIEF_NETWORK:
+        elif method == Hidden.BELIEF_NETWORK and not are_believable(self.agents[-1:]):
             sentences.append("The opponents' past moves are read as if ppo had made them.")
-        elif isinstance(position, FullPosition) and position.was_reshuffled:
-            sentences.append(
-                "After a reshuffle, the hidden cards are uniform among those that fit."
-            )
-        elif self.agents[-1].needs_views:
+        elif method == Hidden.PARTICLE_FILTER and self.agents[-1].needs_views:
             sentences.append("The opponents' past moves are read as if expert had made them.")
-        if position.rules.match and len(self.agents) == 1:
+        if position.rules.match and self._stops_with_the_deal(position.rules):
             sentences.append("After this deal, the match is valued as one between equal players.")
-            sentences += filter(None, [untrained_rules_warning(position.rules)])
         return sentences
 
 

@@ -10,7 +10,7 @@ from rummy_agents.frozen.sampler import weigh_hands
 from rummy_agents.loading import load
 from rummy_agents.players.value_player import LookaheadPlayer, ValuePlayer
 from rummy_agents.rollouts.belief_sampler import believe_hands
-from rummy_agents.rollouts.particle_filter import infer_hands
+from rummy_agents.rollouts.particle_filter import can_filter, infer_hands
 from rummy_env.lowlevel import Array, determinize
 
 
@@ -26,11 +26,17 @@ class Hidden(StrEnum):
     TRUE_HANDS = "true_hands"  # with the closed deck shuffled
 
 
-def _plays_by_values(agent: Agent) -> bool:
-    """The belief network has learnt to read just such a player."""
-    return type(agent.policy) in (ValuePlayer, LookaheadPlayer) and not (
-        agent.drop_rule or agent.needs_views
-    )
+def are_believable(agents: Sequence[Agent]) -> bool:
+    """Whether they all play as those do whom the belief network has learnt to read."""
+
+    def is_strong(agent: Agent) -> bool:
+        is_ppo = getattr(agent.policy, "shipped", False) and getattr(
+            agent.policy, "sees_all_rules", False
+        )
+        by_values = type(agent.policy) in (ValuePlayer, LookaheadPlayer)
+        return (is_ppo or by_values) and not (agent.drop_rule or agent.needs_views)
+
+    return all(map(is_strong, agents))
 
 
 def deal_worlds(
@@ -53,8 +59,7 @@ def deal_worlds(
         return fresh
 
     if hidden == Hidden.AUTOMATIC:
-        are_known = all(map(_plays_by_values, agents))
-        hidden = Hidden.BELIEF_NETWORK if are_known else Hidden.PARTICLE_FILTER
+        hidden = Hidden.BELIEF_NETWORK if are_believable(agents) else Hidden.PARTICLE_FILTER
     worlds = records.repeat(each) if hidden == Hidden.TRUE else dealt(each)
     if hidden == Hidden.SEARCH_V0_ODDS:
         weigh_hands(worlds)
@@ -64,5 +69,9 @@ def deal_worlds(
         # A strategy may remember, and a history would lack the draws: neither can be asked about
         # made-up pasts.
         models = [load("expert") if each.needs_views or each.history else each for each in agents]
-        infer_hands(dealt(1), worlds, models, lineup, rng)
+        tables = dealt(1)
+        if not (is_read := can_filter(tables)).all():
+            late = (~is_read).repeat(each)
+            worlds[late] = believe_hands(tables[~is_read], worlds[late])
+        infer_hands(tables, worlds, models, lineup, rng)
     return worlds

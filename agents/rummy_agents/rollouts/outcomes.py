@@ -31,7 +31,7 @@ MOST_THREADS = 4  # a caller who stops early wastes the batches of all but one
 def rollout(
     position: Any,
     action: int | str,
-    agents: AgentLike | Sequence[AgentLike] = "expert",
+    agents: AgentLike | Sequence[AgentLike] = "ppo",
     n: int = 1000,
     hidden: str = "inferred",
     seed: int = 0,
@@ -59,8 +59,9 @@ def rollout(
         hidden: How to deal the hidden cards. "replayed" uses a particle filter, which keeps the
             hands with which the opponents' agents would have made their real moves. "believed"
             samples from the network behind `card_beliefs`. "inferred" means "believed" if every
-            agent is `ppo` or `search`, and otherwise "replayed". "weighted" uses the rough odds of
-            `search-v0`, and "uniform" makes all unseen cards equally likely. "true" keeps the real
+            agent is `ppo`, `value` or `search`, and otherwise "replayed". After a reshuffle, both
+            use the network. "weighted" uses the rough odds of `search-v0`,
+            and "uniform" makes all unseen cards equally likely. "true" keeps the real
             cards, and "true_hands" keeps the real hands but shuffles the closed deck.
         seed: Decides the hidden cards and the agents' random choices.
         whole_match: Play on to the end of the match, and fill in `match_won`.

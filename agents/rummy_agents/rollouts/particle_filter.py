@@ -12,8 +12,8 @@ hold the card itself, so it gets a stand-in of the same kind: with 60 cards unse
 to be thrown, a draw is one of the 60, or 5 times in 65 an unseen ten.
 
 A move that the agent would never make is tolerated. `expert` stands in for an agent that reads
-views or a history. After a reshuffle, or with fewer than 14 cards unseen, the hands are uniform
-among those that fit.
+views or a history. The filter cannot follow a reshuffle, or play a hand from fewer than 14 unseen
+cards. It leaves such tables as they are, and the belief network deals them.
 """
 
 from collections.abc import Sequence
@@ -118,9 +118,7 @@ def _advance(table: Table, replay: Replay, particles: Array) -> None:
             if replay.past.public.to_move == replay.seat:
                 return
             replay_move(replay.past)
-        # Late in a deal, too few cards may be unseen to play a hand with, or to choose from.
-        enough = particles[0].pool.sum() > HAND_SIZE
-        replay.seat = _next_seat(table, replay) if enough else NO_SEAT
+        replay.seat = _next_seat(table, replay)
         if replay.seat != NO_SEAT:
             replay.inferred |= 1 << replay.seat
             rewind(replay.past)
@@ -130,11 +128,11 @@ def _advance(table: Table, replay: Replay, particles: Array) -> None:
 
 
 @kernel
-def _begin(tables: Array, replays: Array, particles: Array) -> None:
+def _begin(tables: Array, wanted: Array, replays: Array, particles: Array) -> None:
     for row in range(len(tables)):
         table, replay = tables[row], replays[row]
         public, viewer = table.public, table.public.to_move
-        if public.reshuffles:
+        if not wanted[row]:
             replay.seat = NO_SEAT
             continue
         rewind(replay.past)
@@ -250,20 +248,28 @@ def _deal_out(tables: Array, replays: Array, particles: Array, worlds: Array) ->
             _copy(cards, world.closed_deck, left)
 
 
+def can_filter(tables: Array) -> Array:
+    """Where no reshuffle has come, and enough cards are unseen to play every hand with."""
+    public, rows = tables["public"], np.arange(len(tables))
+    hidden = (tables["hands"] - public["known"]).sum(axis=2)
+    hidden[rows, public["to_move"]] = 0
+    last_pool = public["closed_size"] + np.where(hidden > 0, hidden, HAND_SIZE).min(axis=1)
+    return np.asarray((public["reshuffles"] == 0) & (last_pool > HAND_SIZE))
+
+
 def infer_hands(
     tables: Array, worlds: Array, agents: Sequence[Agent], lineup: Array, rng: np.random.Generator
 ) -> None:
     """Rewrite the hidden cards of `worlds`, which holds equally many copies of each table.
 
     Both must have been dealt anew from the seat to move, so that no true card is left to leak.
-    `lineup` has an index into `agents`, all batch agents, for each table and seat. After a
-    reshuffle, or with under 14 cards unseen, the hands stay uniform.
+    `lineup` has an index into `agents`, all batch agents, for each table and seat.
     """
     replays = np.zeros(len(tables), Replay.dtype)
     replays["past"] = tables
     particles = np.zeros((len(tables), PARTICLES), Particle.dtype)
     users_rng = untraceable(rng)
-    _begin(tables, replays, particles)
+    _begin(tables, can_filter(tables), replays, particles)
     while len(waiting := np.flatnonzero(replays["seat"] != NO_SEAT)):
         movers = lineup[waiting, replays["seat"][waiting]]
         for index in np.unique(movers):

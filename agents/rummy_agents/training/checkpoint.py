@@ -27,6 +27,7 @@ NAME = "checkpoint.npz"
 FORMAT = "rummy-checkpoint"
 FORMAT_VERSION = 3
 NAMING = ("games", "opponents", "evaluate_against", "imitate")  # the settings that name agents
+AGENT_VERSIONS = {1: 0, 2: 1}  # what a bare name meant, by the version of the checkpoint
 # How runs were trained before each of these settings existed.
 _BEFORE_SETTINGS: dict[str, Any] = {
     "adam_beta1": 0.9,
@@ -39,15 +40,15 @@ _BEFORE_SETTINGS: dict[str, Any] = {
 }
 
 
-def first_versions(setting: Any) -> Any:
-    """With `ppo` and `search` as the first release meant them."""
+def with_versions(setting: Any, version: int) -> Any:
+    """With the bare names `ppo` and `search` pinned to this version of those agents."""
     if isinstance(setting, dict):
-        return {key: first_versions(each) for key, each in setting.items()}
+        return {key: with_versions(each, version) for key, each in setting.items()}
     if isinstance(setting, list | tuple):
-        return [first_versions(each) for each in setting]
-    return (
-        re.sub(r"^(ppo|search)(?=:|$)", r"\1-v0", setting) if isinstance(setting, str) else setting
-    )
+        return [with_versions(each, version) for each in setting]
+    if isinstance(setting, str):
+        return re.sub(r"^(ppo|search)(?=:|$)", rf"\1-v{version}", setting)
+    return setting
 
 
 @dataclass
@@ -105,10 +106,8 @@ class Checkpoint:
             raise self._damaged from None
         check_version(path, header, FORMAT_VERSION, FORMAT)
         check_version(path, header, layout.VERSION, FORMAT, "observation_version")
-        if header["version"] == 1:
-            settings |= {
-                name: first_versions(settings[name]) for name in NAMING if name in settings
-            }
+        if (agents := AGENT_VERSIONS.get(header["version"])) is not None:
+            settings |= {n: with_versions(settings[n], agents) for n in NAMING if n in settings}
         with errors_from(path):
             self.recipe = Recipe.from_dict(_BEFORE_SETTINGS | settings)
         try:

@@ -19,7 +19,7 @@ from rummy_agents.agent import CHOICES
 from rummy_agents.loading.agents import is_sb3_model
 from rummy_agents.players import onnx_policy
 from rummy_agents.players.onnx_policy import INPUT, OUTPUT, OnnxPolicy
-from rummy_agents.players.sb3_model import Scaled, actor_of
+from rummy_agents.players.sb3_model import Scaled, actor_of, knows_later_rules
 from rummy_agents.training.ppo.actor_critic import ActorCritic, sample_positions
 from rummy_env import InputError, layout
 from rummy_env.actions import ACTION_COUNT
@@ -67,11 +67,14 @@ def write_policy(
 ) -> None:
     """See `rummy_agents.export`."""
     choice, history = one_of("choice", choice, CHOICES), layout.spec(True, history).history
+    all_rules = True
     if is_sb3_model(model):
+        all_rules = knows_later_rules(model)
         (model, spec), scaled = actor_of(model), False
         hints, history = spec.hints, spec.history
     elif isinstance(model, ActorCritic):
         hints, history, scaled = model.spec.hints, model.spec.history, bool(scaled)
+        all_rules = model.sees_all_rules
     if not isinstance(model, nn.Module):
         raise InputError(f"export takes a MaskablePPO model or a torch module, not {model!r:.60}.")
     if scaled is None:
@@ -85,15 +88,13 @@ def write_policy(
     network, hints, sample = _fitted(network, hints, history, flag("scaled", scaled))
     graph = traced(network, {INPUT: sample[:5]}, [OUTPUT])
     contract = {
-        "version": 1,
+        "version": onnx_policy.FORMAT_VERSION,
         "observation_version": layout.VERSION,
         "hints": hints,
         "choice": choice,
-    }
-    if history:
-        contract |= {"version": 2, "history": history}
-    if base:
-        contract |= {"version": 3, "base": base}
+        "history": history,
+        "all_rules": all_rules,
+    } | ({"base": base} if base else {})
     graph.metadata_props.add(key=onnx_policy.METADATA_KEY, value=json.dumps(contract))
     with atomic_path(Path(path)) as temporary:
         temporary.write_bytes(graph.SerializeToString())

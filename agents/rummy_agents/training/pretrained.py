@@ -23,6 +23,7 @@ from rummy_agents.training.ppo.network import CardNetwork
 from rummy_agents.training.ppo.network_v1 import CorrectionNetwork, DropHeadNetwork
 from rummy_agents.training.ppo.user_network import user_network
 from rummy_agents.training.recipe import Recipe
+from rummy_agents.values.model import V1_FOLDER
 from rummy_env import InputError
 from rummy_env.files import user_path
 
@@ -35,7 +36,9 @@ def make_network(recipe: Recipe, kind: type | None = None) -> ActorCritic:
     """Untrained. `kind` is a user's class that was given as such, and not by its name."""
     torch.manual_seed(recipe.seed)
     if recipe.network is not None:
-        return user_network(recipe.network, recipe.spec, kind).eval()
+        network = user_network(recipe.network, recipe.spec, kind).eval()
+        network.sees_all_rules = recipe.network_version > 1
+        return network
     built_in = CorrectionNetwork if recipe.base else _BY_VERSION[recipe.network_version]
     return built_in(recipe.hints, recipe.card_width, recipe.table_width).eval()
 
@@ -76,9 +79,8 @@ def find_pretrained(name: str) -> Pretrained:
     player = load(name)
     network = _network_of(player)
     if network is None:
-        is_base = type(player.policy) is ValuePlayer and not (
-            player.drop_rule or player.needs_views
-        )
+        is_v1 = type(player.policy) is ValuePlayer and player.policy.folder == V1_FOLDER
+        is_base = is_v1 and not (player.drop_rule or player.needs_views)
         return Pretrained(None, {"base": BASE} if is_base else {}, name)
     widths = network.read_card.out_features, network.read_table.out_features
     shape = dict(zip(SHAPE, (network.spec.hints, 0, *widths, network.version, None), strict=True))
@@ -90,7 +92,7 @@ def load_network(name: str, network: type | str | None) -> ActorCritic:
     found = find_pretrained(name)
     if found.weights is None or found.shape["base"]:
         raise InputError(
-            f"{name} does not hold the weights of one network, as ppo-v0 does. "
+            f"{name} does not hold the weights of one network, as ppo does. "
             "For a network of your own, give its run's folder and not its policy file."
         )
     if network is not None and not found.users_network:

@@ -82,8 +82,12 @@ def make_recipe(given: dict[str, Any], out: Path, kind: type | None = None) -> R
         if before["network_version"] == 1 and before["optimizer"] == "adam":  # as all such runs are
             kept += [name for name, values in FORMER_DEFAULTS.items() if before[name] in values]
         # A bare name goes on meaning the agent that the run began with.
-        frozen = {name: checkpoint.first_versions(given.get(name)) for name in checkpoint.NAMING}
-        same = {name: before[name] for name, value in frozen.items() if value == before[name]}
+        same = {
+            name: before[name]
+            for name in checkpoint.NAMING
+            for version in checkpoint.AGENT_VERSIONS.values()
+            if checkpoint.with_versions(given.get(name), version) == before[name]
+        }
         return Recipe(**{name: before[name] for name in kept} | given | same)
     if not has_init:
         return Recipe(**given)

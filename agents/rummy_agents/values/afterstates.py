@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from rummy_agents.values.belief_state import TABLE_FEATURES, BeliefState
+from rummy_agents.values.belief_state import TABLE_FEATURES, V1_TABLE_FEATURES, BeliefState
 from rummy_agents.values.card_sets import cards_in
 from rummy_agents.values.hand_features import HAND_FEATURES, SolvedHand, hold, write_hand
+from rummy_agents.values.pair_features import PAIR_FEATURES, write_pair_features
 from rummy_env.cards import HAND_SIZE, NO_CARD
 from rummy_env.jit import compiled, kernel
 from rummy_env.lowlevel import (
@@ -28,7 +29,8 @@ from rummy_env.lowlevel import (
 )
 
 MAX_AFTERSTATES = HAND_SIZE + 1
-AFTERSTATE_FEATURES = HAND_FEATURES + TABLE_FEATURES
+V1_AFTERSTATE_FEATURES = HAND_FEATURES + V1_TABLE_FEATURES
+AFTERSTATE_FEATURES = HAND_FEATURES + TABLE_FEATURES + PAIR_FEATURES
 # A value has three parts: the payoff, the probability of winning the deal, and the points lost.
 PAYOFF, WIN, PENALTY, PARTS = range(4)
 # The hand network values 13 cards twice: as just left by a discard, and as about to draw.
@@ -44,7 +46,7 @@ class Query(Struct):
 
     state: int = slot(np.int64)
     extra: int = slot(np.int8)
-    is_taken: bool = slot(np.bool_)  # from the open deck, so it must be kept
+    is_taken: bool = slot(np.bool_)  # from the open deck, so it must be kept unless `throw_back`
     is_unseen: bool = slot(np.bool_)  # so far, so one copy fewer may come
 
 
@@ -66,6 +68,8 @@ def solve_hand(
 
 @compiled
 def _banned(state: BeliefState, query: Query) -> int:
+    if state.rules.throw_back:
+        return NO_CARD
     return int(query.extra if query.is_taken else state.taken_card)
 
 
@@ -116,6 +120,15 @@ def _likeliest(solver: Solver, cards: int, wild: int, two_sequences: int) -> int
     return cheapest | widest
 
 
+@compiled
+def _write_row(held: SolvedHand, state: BeliefState, out: Array) -> None:
+    write_hand(held, state.probs, out)
+    for column in range(min(TABLE_FEATURES, len(out) - HAND_FEATURES)):
+        out[HAND_FEATURES + column] = state.table[column]
+    if len(out) == AFTERSTATE_FEATURES:
+        write_pair_features(held, state.probs, state.rules, out[-PAIR_FEATURES:])
+
+
 @kernel
 def write_afterstates(
     states: Array,
@@ -134,16 +147,17 @@ def write_afterstates(
         probs, starts[index] = state.probs, row
         solve_hand(solver, state.hand, extra, state.wild_rank, probs.wild, of_14)
         of_14.known = state.known | (1 << extra if query.is_taken else 0)
+        of_14.refused = state.refused
         wanted, banned = of_14.once, _banned(state, query)
         if prune == EXTRA_CARD:
             wanted = 1 << extra
         elif prune != EVERY_DISCARD and banned != NO_CARD:
             wanted &= ~(1 << banned)
         if prune == LIKELIEST:
-            wanted = _likeliest(solver, wanted, probs.wild, state.two_sequences)
+            wanted = _likeliest(solver, wanted, probs.wild, state.rules.two_sequences)
         else:
             solve_outs(solver, wanted)
-            solve_points(solver, wanted, state.two_sequences)
+            solve_points(solver, wanted, state.rules.two_sequences)
         if prune == PLAUSIBLE:
             wanted = _plausible(solver, wanted, probs.wild)
         draw, offer = probs.draw[extra], probs.offer[extra]  # -1 is the padding
@@ -154,9 +168,7 @@ def write_afterstates(
             card = cards[row] = lowest_card(wanted)
             wanted &= wanted - 1
             hold(solver, card, of_14, probs.wild, hands_kept[row])
-            write_hand(hands_kept[row], probs, rows[row])
-            for column in range(TABLE_FEATURES):
-                rows[row, HAND_FEATURES + column] = state.table[column]
+            _write_row(hands_kept[row], state, rows[row])
             row += 1
         probs.draw[extra], probs.offer[extra] = draw, offer
     starts[len(queries)] = row

@@ -5,12 +5,24 @@ import math
 import numpy as np
 
 from rummy_agents.values.card_sets import AROUND, FACE, PADDED, run_ways, set_ways
+from rummy_agents.values.rule_features import HOUSE_RULE_FEATURES, write_house_rules, write_rules
 from rummy_env import Status
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, PRINTED_JOKER
 from rummy_env.jit import compiled, kernel
-from rummy_env.lowlevel import Array, Observation, Struct, as_observation, local_record, slot
+from rummy_env.lowlevel import (
+    RULE_SET,
+    Array,
+    Observation,
+    RuleSet,
+    Struct,
+    as_observation,
+    local_record,
+    read_rules,
+    slot,
+)
 
-SEAT_FEATURES, CARD_FEATURES = 40, 40
+V1_SEAT_FEATURES, CARD_FEATURES = 40, 40
+SEAT_FEATURES = V1_SEAT_FEATURES + HOUSE_RULE_FEATURES
 PRIOR = 0  # a seat's column with the log odds that it holds a given unseen card, by counting alone
 TURNS = 23  # and the one that grows with its turns
 UNSEEN, KNOWN, THREW, JUST_THREW, PASSED, JUST_PASSED, JOKERS, PLANES = range(8)
@@ -31,6 +43,7 @@ class Evidence(Struct):
     in_run: Array = slot(np.float32, PADDED)  # how well it would explain the cards taken
     in_set: Array = slot(np.float32, PADDED)
     depths: Array = slot(np.int64, LAST_DISCARDS)
+    rules: RuleSet = slot(RULE_SET)
 
 
 new_evidence = local_record(Evidence.dtype)
@@ -39,18 +52,6 @@ new_evidence = local_record(Evidence.dtype)
 @compiled
 def is_dealt_in(seen: Observation, seat: int) -> bool:
     return bool(seen.status[seat] != Status.EMPTY and seen.status[seat] != Status.ELIMINATED)
-
-
-@compiled
-def write_rules(rules: Observation, playing: int, out: Array) -> None:
-    """Eight numbers, from an observation or a table's rules."""
-    out[0], out[1], out[2] = playing == 2, playing == 3, (playing - 2) / 2
-    out[3], out[4] = rules.decks - 1, rules.two_sequences != 0
-    out[5] = 1 - rules.take_open_joker
-    # Past the prices of training, a drop is much like a forbidden one.
-    first = 40 if rules.first_drop < 0 else min(max(rules.first_drop, 15), 40)
-    middle = 80 if rules.middle_drop < 0 else min(max(rules.middle_drop, 30), 80)
-    out[6], out[7] = (first - 20) / 10, (middle - 40) / 20
 
 
 @compiled
@@ -177,7 +178,9 @@ def _write_seat(seen: Observation, seat: int, playing: int, evidence: Evidence, 
     for place in range(order):  # who had stayed when this seat chose to
         before += seen.status[(seen.first_seat + place) % seen.players] != Status.FIRST_DROP
     out[30], out[31] = order / 2, before / 2
-    write_rules(seen, playing, out[32:])
+    write_rules(evidence.rules, playing, out[32:])
+    if len(out) == SEAT_FEATURES:
+        write_house_rules(evidence.rules, out[V1_SEAT_FEATURES:])
 
 
 @kernel
@@ -188,6 +191,7 @@ def write_evidence(observations: Array, pairs: Array, seats: Array, cards: Array
         seen = as_observation(observations[index], 0)
         playing = max(seats_playing(seen), 2)
         pairs[index] = -1
+        read_rules(seen, evidence.rules)
         for seat in range(1, seen.players):
             if is_dealt_in(seen, seat):
                 _gather(seen, seat, playing, evidence)

@@ -16,7 +16,6 @@ from rummy_agents.values.belief_features import (
     SHARE,
     SPARE,
     seats_playing,
-    write_rules,
 )
 from rummy_agents.values.card_sets import (
     AROUND,
@@ -28,26 +27,32 @@ from rummy_agents.values.card_sets import (
     weight_of,
 )
 from rummy_agents.values.hand_features import CardProbabilities
+from rummy_agents.values.rule_features import HOUSE_RULE_FEATURES, write_house_rules, write_rules
 from rummy_env import Status
 from rummy_env.cards import CARD_KINDS, NO_CARD, PRINTED_JOKER
 from rummy_env.jit import compiled, kernel
 from rummy_env.lowlevel import (
+    RULE_SET,
     Array,
     Observation,
+    RuleSet,
     Solver,
     Struct,
     as_observation,
     joker_cards,
     load_hand,
+    loser_pays,
     lowest_card,
     new_solver,
     points_after,
+    read_rules,
     slot,
     solve_distance,
     solve_points,
 )
 
-TABLE_FEATURES = 32
+V1_TABLE_FEATURES = 32
+TABLE_FEATURES = V1_TABLE_FEATURES + HOUSE_RULE_FEATURES
 FEED_FEATURES = CARD_FEATURES + 16 + TABLE_FEATURES
 STAKE = 8  # the table's column with what a declaration would win now, in hundreds
 TAKEABLE = CARD_FEATURES  # a feed's column that is 0 where the rules forbid taking the card
@@ -57,18 +62,16 @@ class BeliefState(Struct):
     probs: CardProbabilities = slot(CardProbabilities)
     table: Array = slot(np.float32, TABLE_FEATURES)
     summary: Array = slot(np.float32, 3)  # of the seat's own hand
-    held_next: Array = slot(
-        np.float32, PADDED
-    )  # the probability that the next seat holds each card
+    held_next: Array = slot(np.float32, PADDED)  # the probability that the next seat holds a card
     stake: float = slot(np.float32)
     hand: Array = slot(np.int8, CARD_KINDS)
     unseen: Array = slot(np.int8, CARD_KINDS)
     known: int = slot(np.int64)
+    refused: int = slot(np.int64)
     next_row: int = slot(np.int64)  # in the beliefs
     wild_rank: int = slot(np.int8)
     taken_card: int = slot(np.int8)
-    two_sequences: int = slot(np.int8)
-    take_open_joker: int = slot(np.int8)
+    rules: RuleSet = slot(RULE_SET)
 
 
 @compiled
@@ -92,14 +95,18 @@ def _write_table(seen: Observation, rows: Array, by_hand: Array, state: BeliefSt
         pot += seen.penalties[seat]
         if seen.status[seat] == Status.PLAYING:
             hand = by_hand[rows[seat]]
-            stake += min(max(40 * hand[SCORE], seen.min_points), seen.max_points)
+            if state.rules.flat_loss:
+                stake += loser_pays(state.rules, 0, seen.turns[seat], True)
+            else:
+                stake += min(max(40 * hand[SCORE], seen.min_points), seen.max_points)
             out[9] += 3 * hand[READY]
             out[10] += 1.5 * hand[NEARLY_READY]
             out[11] += hand[PURE]
             out[12] += seen.turns[seat] == 0
             out[13] += 2 * (hand[FAR] - 0.7)
     state.stake = pot + stake
-    write_rules(seen, seats_playing(seen), out)
+    write_rules(state.rules, seats_playing(seen), out)
+    write_house_rules(state.rules, out[V1_TABLE_FEATURES:])
     out[STAKE], out[14] = state.stake / 100, pot / 50
     # These read the same before the draw and after it.
     turn = seen.turns[0] + (seen.phase == 0)
@@ -141,7 +148,8 @@ def write_belief_states(
         probs = state.probs
         probs.wild, state.known = joker_cards(seen.wild_rank), cards_in(seen.known[0], 0)
         state.wild_rank, state.taken_card = seen.wild_rank, seen.taken_card
-        state.two_sequences, state.take_open_joker = seen.two_sequences, seen.take_open_joker
+        state.refused = cards_in(seen.threw[0], 0) | cards_in(seen.passed[0], 0)
+        read_rules(seen, state.rules)
         state.next_row = rows[after]
         _write_draws(seen, rows, by_card, probs.draw)
         for card in range(CARD_KINDS):
@@ -160,7 +168,7 @@ def write_belief_states(
 @compiled
 def _write_feed(state: BeliefState, card: int, out: Array) -> None:
     held, danger, around = state.held_next, state.probs.danger, AROUND[card]
-    out[0] = state.take_open_joker or not state.probs.wild >> card & 1
+    out[0] = state.rules.take_open_joker or not state.probs.wild >> card & 1
     out[1], out[2] = 2 * held[card], 5 * danger[card] - 1
     out[3], out[4] = 3 * run_ways(card, held), 3 * set_ways(card, held)
     out[5] = 2 * max(held[around[1]], held[around[2]])
@@ -174,7 +182,7 @@ def _write_feed(state: BeliefState, card: int, out: Array) -> None:
     out[12] = 3 * (offer[around[4]] + offer[around[5]] + offer[around[6]])
     for column in range(3):
         out[13 + column] = state.summary[column]
-    for column in range(TABLE_FEATURES):
+    for column in range(len(out) - 16):
         out[16 + column] = state.table[column]
 
 

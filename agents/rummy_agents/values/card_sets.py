@@ -42,34 +42,39 @@ FACE = (FACE_VALUES / 10).astype(np.float32)
 
 
 @compiled
-def _up(cards: int) -> int:
+def one_up(cards: int) -> int:
     return (cards & ~KINGS) << 1 | (cards & KINGS) >> 12
 
 
 @compiled
-def _down(cards: int) -> int:
+def one_down(cards: int) -> int:
     return (cards & ~ACES) >> 1 | (cards & ACES) << 12
 
 
 @compiled
 def in_runs(cards: int) -> int:
     """Those of the suited `cards` that are among three in a row. No run starts at a king."""
-    starts = cards & _down(cards) & _down(_down(cards)) & ~KINGS
-    return starts | _up(starts) | _up(_up(starts))
+    starts = cards & one_down(cards) & one_down(one_down(cards)) & ~KINGS
+    return starts | one_up(starts) | one_up(one_up(starts))
 
 
 @compiled
 def run_outs(cards: int) -> int:
     """The other cards that would make three in a row with two of these."""
-    first, second = cards & ~KINGS, _down(cards) & ~KINGS
-    third = _down(_down(cards))
-    return (second & third | _up(first & third) | _up(_up(first & second))) & ~cards
+    first, second = cards & ~KINGS, one_down(cards) & ~KINGS
+    third = one_down(one_down(cards))
+    return (second & third | one_up(first & third) | one_up(one_up(first & second))) & ~cards
 
 
 @compiled
 def in_pairs(cards: int) -> int:
     """Those of the suited `cards` that have another of their rank, or one near in their suit."""
-    near = _up(cards) | _down(cards) | _up(_up(cards & ~KINGS)) | _down(_down(cards)) & ~KINGS
+    near = (
+        one_up(cards)
+        | one_down(cards)
+        | one_up(one_up(cards & ~KINGS))
+        | one_down(one_down(cards)) & ~KINGS
+    )
     return cards & (near | ranks_held(cards)[0])
 
 

@@ -12,8 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rummy_agents.values.afterstates import PARTS, PAYOFF, PENALTY, WIN, new_solved_hand, solve_hand
-from rummy_agents.values.belief_features import write_rules
-from rummy_agents.values.card_sets import cards_in
+from rummy_agents.values.card_sets import SUITED, cards_in, in_runs
 from rummy_agents.values.hand_features import (
     HAND_FEATURES,
     CardProbabilities,
@@ -23,17 +22,20 @@ from rummy_agents.values.hand_features import (
     write_spareness,
 )
 from rummy_agents.values.model import FOLDER, Network
+from rummy_agents.values.pair_features import PAIR_FEATURES, write_pair_features
+from rummy_agents.values.rule_features import HOUSE_RULE_FEATURES, write_house_rules, write_rules
 from rummy_agents.weights import Model
 from rummy_env import Status
 from rummy_env.cards import CARD_KINDS, NO_CARD, PRINTED_JOKER
 from rummy_env.jit import compiled, kernel
 from rummy_env.lowlevel import (
+    RULE_SET,
     Array,
+    RuleSet,
     Struct,
-    Table,
     joker_cards,
     local_record,
-    loser_score,
+    loser_pays,
     new_solver,
     slot,
     solve_outs,
@@ -41,8 +43,8 @@ from rummy_env.lowlevel import (
 )
 from rummy_env.rules import MAX_SEATS
 
-SEAT_SIZE = HAND_FEATURES + 12
-WORLD_SIZE = 12
+WORLD_SIZE = 12 + HOUSE_RULE_FEATURES
+SEAT_SIZE = HAND_FEATURES + WORLD_SIZE + PAIR_FEATURES
 POT = 8  # the world's column with what those who left will pay, in hundreds
 NOBODY = -1
 # The critic values a world twice: with whatever open card may lie there, and with none to take.
@@ -53,11 +55,11 @@ new_card_probabilities = local_record(CardProbabilities.dtype)
 
 
 class World(Struct):
-    """A deal with every hand in sight. `loser_score` reads it as it would a table's public side."""
+    """A deal with every hand in sight."""
 
     hands_kept: Array = slot(SolvedHand, MAX_SEATS)
     wild: int = slot(np.int64)
-    rules: Array = slot(Table.dtype["public"]["rules"])
+    rules: RuleSet = slot(RULE_SET)
     penalties: Array = slot(np.int16, MAX_SEATS)
     playing: Array = slot(np.bool_, MAX_SEATS)
     turns: Array = slot(np.int8, MAX_SEATS)
@@ -90,6 +92,7 @@ def write_worlds(tables: Array, rows: Array, worlds: Array) -> None:
                 solver, table.hands[seat], PRINTED_JOKER, public.wild_rank, world.wild, of_14
             )
             of_14.known = cards_in(public.known[seat], 0)
+            of_14.refused = cards_in(public.threw[seat], 0) | cards_in(public.passed[seat], 0)
             solve_outs(solver, 1 << PRINTED_JOKER)
             solve_points(solver, 1 << PRINTED_JOKER, public.rules.two_sequences)
             hold(solver, PRINTED_JOKER, of_14, world.wild, world.hands_kept[seat])
@@ -125,13 +128,19 @@ def play_turns(worlds: Array, hands_kept: Array, drawn: Array, may_declare: bool
 
 
 @compiled
+def loss_of(world: World, seat: int) -> int:
+    held = world.hands_kept[seat]
+    return loser_pays(world.rules, held.points, world.turns[seat], in_runs(held.once & SUITED) != 0)
+
+
+@compiled
 def _write_settled(world: Any, values: Array) -> None:
     """The values that need no critic: of those who left, and of all once there is a winner."""
     pot = 0
     for seat in range(MAX_SEATS):
         points = world.penalties[seat]
         if world.playing[seat] and world.winner != NOBODY and seat != world.winner:
-            points = loser_score(world, seat, world.hands_kept[seat].points)
+            points = loss_of(world, seat)
         values[seat, PAYOFF], values[seat, WIN], values[seat, PENALTY] = -points, 0, points
         pot += points
     if world.winner != NOBODY:
@@ -154,6 +163,7 @@ def write_critic_rows(
             playing += world.playing[seat]
             pot += world.penalties[seat]
         write_rules(world.rules, playing, table)
+        write_house_rules(world.rules, table[-HOUSE_RULE_FEATURES:])
         table[POT], table[9] = pot / 100, world.closed_size / 20 - 1
         table[10], table[11] = 3 / max(world.closed_size, 3), (world.rules.players - 2) / 2
         probs.wild, seat = world.wild, int(world.to_move)
@@ -170,6 +180,9 @@ def write_critic_rows(
             rest[3] = table[9]
             for column in range(8):
                 rest[4 + column] = table[column]
+            for column in range(WORLD_SIZE - HOUSE_RULE_FEATURES, WORLD_SIZE):
+                rest[column] = table[column]
+            write_pair_features(world.hands_kept[seat], probs, world.rules, rest[WORLD_SIZE:])
             order[index, place], seat = seat, after
 
 

@@ -43,6 +43,7 @@ class SolvedHand(Struct):
     twice: int = slot(np.int64)
     outs: int = slot(np.int64)
     known: int = slot(np.int64)  # taken in sight of the others
+    refused: int = slot(np.int64)  # discarded or passed over, so the others think them safe
     jokers: int = slot(np.int16)
     distance: int = slot(np.int16)
     points: int = slot(np.int16)  # before the cap
@@ -62,7 +63,7 @@ def hold(solver: Solver, card: int, of_14: SolvedHand, wild: int, held: SolvedHa
     """What discarding `card` leaves, once the solver has its outs and points."""
     held.once = of_14.once & ~(1 << card & ~of_14.twice)
     held.twice = of_14.twice & ~(1 << card)
-    held.known = of_14.known & ~(1 << card)
+    held.known, held.refused = of_14.known & ~(1 << card), of_14.refused | 1 << card
     held.jokers = of_14.jokers - (wild >> card & 1)
     held.distance, held.points = distance_after(solver, card), points_after(solver, card)
     held.outs = outs_after(solver, card) if held.distance else ANY_CARD
@@ -124,11 +125,17 @@ def _write_loose(loose: int, unmelded: int, probs: CardProbabilities, out: Array
 
 
 @compiled
+def sort_cards(held: SolvedHand, wild: int) -> tuple[int, int, int]:
+    """The cards in whole runs, those in whole sets, and the naturals that are in neither."""
+    naturals = held.once & ~wild
+    runs, sets = in_runs(held.once & SUITED), naturals & ranks_held(naturals)[1]
+    return runs, sets, naturals & ~runs & ~sets | held.twice & naturals & (runs ^ sets)
+
+
+@compiled
 def write_hand(held: SolvedHand, probs: CardProbabilities, out: Array) -> None:
-    cards, naturals, outs = held.once & SUITED, held.once & ~probs.wild, held.outs & ~probs.wild
-    runs, sets = in_runs(cards), naturals & ranks_held(naturals)[1]
-    twins = held.twice & naturals
-    loose = naturals & ~runs & ~sets | twins & (runs ^ sets)
+    cards, outs, twins = held.once & SUITED, held.outs & ~probs.wild, held.twice & ~probs.wild
+    runs, sets, loose = sort_cards(held, probs.wild)
     unmelded = cards & ~runs & ~sets | loose
     any_runs, new_runs = run_outs(cards), run_outs(unmelded)
     new_sets = ranks_held(loose)[0] & ~loose

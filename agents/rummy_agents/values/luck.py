@@ -142,7 +142,7 @@ def _gifts(
     otherwise = np.where(price < 0, drawing, np.maximum(drawing, -price))
     takes = (1 + np.tanh((taking[:, PAYOFF] - otherwise[place]) / 2)) / 2
     is_joker = played["wild"][draw[firsts]] >> cards & 1 != 0
-    takes[is_joker & (states["take_open_joker"][place] == 0)] = 0
+    takes[is_joker & (states["rules"]["take_open_joker"][place] == 0)] = 0
 
     # One world stands for all that throw a card, unless it wins: then the points held matter.
     stand_ins = np.where(hands_kept["distance"][offer] == 0, np.arange(len(draw)), firsts[offer])

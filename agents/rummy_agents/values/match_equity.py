@@ -3,38 +3,40 @@
 A small network gives it for a standing between deals. For a move, it is averaged over the standings
 that the deal may lead to. The move's value gives the probability of winning the deal, the mean loss
 otherwise, and the mean that each opponent pays. A loss with a given mean is modelled as its cap
-times a power of a uniform number.
+times a power of a uniform number. Under `flat_loss` it is the cap, or else the price of a drop.
 """
 
 import functools
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rummy_agents.values.afterstates import PAYOFF, PENALTY, WIN
-from rummy_agents.values.model import FOLDER
+from rummy_agents.values.model import FOLDER, V1_FOLDER
 from rummy_agents.values.moves import AT_RISK
 from rummy_agents.weights import Model
 from rummy_env import DECLARE, DROP, Rules, Status
 from rummy_env.jit import compiled, kernel
-from rummy_env.layout import BASE
+from rummy_env.layout import BASE, FLAT_LOSS, FLAT_WITHOUT_PURE, rule_flags
 from rummy_env.lowlevel import Array, Observation, as_observation
+from rummy_env.rules import MAX_HAND_POINTS
 
-STANDING_FEATURES = 20
+V1_STANDING_FEATURES, STANDING_FEATURES = 20, 31
 FULL_HAND = 80  # scores are read in units that make `max_points` this
 LEVELS = 81  # of the seat's own loss, from nothing to `max_points`
 AFTER_DROP, AFTER_WRONG_DECLARATION, AFTER_WINS = range(LEVELS, LEVELS + 3)  # in `_equities`
 MEANS = 9  # of an opponent's loss, over the same range
-USUAL_SHARE = 0.42  # of `max_points`: what a third player loses, on average, when another wins
+# Of `max_points`: what a third player loses, on average, when another wins.
+USUAL_SHARE, FLAT_SHARE = 0.42, 0.75
 WINS, LOSSES = 48, 6  # samples of the opponents' losses, for each mean and each level
 _KEY = (
-    *("pool_limit", "match_deals", "first_drop", "middle_drop", "max_points", "players"),
-    *("deals_played", "drop_price", "wrong_declaration"),
+    *("pool_limit", "match_deals", "first_drop", "middle_drop", "max_points", "deal_show"),
+    *("players", "deals_played", "drop_price", "wrong_declaration"),
     *("status", "penalties", "scores", "score_sixtieths"),
 )
 _KEY_PLACES = np.hstack([BASE.places[name] for name in _KEY])
-_IN_MATCH = BASE.places["match_deals"].item()
+_IN_MATCH, _CAP = (BASE.places[name].item() for name in ("match_deals", "max_points"))
 
 
 class Match(NamedTuple):
@@ -45,12 +47,19 @@ class Match(NamedTuple):
     first_drop: int
     middle_drop: int
     max_points: int
+    rule_flags: int  # as in an observation's `deal_show`
 
     @classmethod
     def of(cls, rules: Rules) -> "Match":
         first, middle = (-1 if n is None else n for n in (rules.first_drop, rules.middle_drop))
         deals = rules.match_deals or rules.max_deals
-        return cls(rules.pool_limit or 0, deals, first, middle, rules.max_points)
+        cap = min(rules.max_points, MAX_HAND_POINTS)
+        return cls(rules.pool_limit or 0, deals, first, middle, cap, rule_flags(rules))
+
+
+def usual_share(max_points: Any, flags: Any) -> Any:
+    """What a loser pays on average, as a share of the cap. It takes numbers or arrays."""
+    return np.where(flags & FLAT_LOSS, FLAT_SHARE, USUAL_SHARE * (FULL_HAND / max_points) ** 0.75)
 
 
 def contenders(
@@ -78,13 +87,21 @@ def standing_features(match: Match, scores: Array, alive: Array, played: Array |
     lead = merit - np.where(merit == ranked[:, -1:], ranked[:, -2:-1], ranked[:, -1:])
     columns = [(merit - mean).clip(-6, 6), lead.clip(-6, 6), np.tanh(3 * lead)]
     columns += [count / 2 - 2, count == 2, count == 3, match.first_drop < 0]
+    first, middle = (n if n >= 0 else np.inf for n in (match.first_drop, match.middle_drop))
     if match.pool_limit:
-        first, middle = (n if n >= 0 else np.inf for n in (match.first_drop, match.middle_drop))
         stuck = ((room <= first) & alive).sum(axis=1, keepdims=True) - (room <= first)
         columns += [1, merit - 3, mean - 3, room <= first, room <= 2 * first, room <= 3 * first]
         columns += [room <= middle, room <= match.max_points, stuck / (count - 1), 0, 0, 0, 0]
+        cushion, is_last = room, 0
     else:
         columns += [*[0] * 9, 1 / np.sqrt(left), left == 1, np.sign(lead) * (left == 1), left == 2]
+        cushion, is_last = lead * 30 * np.sqrt(left * count) / unit, left == 1
+    # Version 1 reads no further.
+    cap, flags = match.max_points, match.rule_flags
+    columns += [cap / 40 - 2, flags & FLAT_LOSS != 0, flags & FLAT_WITHOUT_PURE != 0]
+    columns += [3 * min(first / cap, 1) - 1, 2 * min(middle / cap, 1) - 1, np.tanh(cushion / 50)]
+    columns += [cushion > 2 * cap, is_last * np.tanh(cushion / 12)]
+    columns += [is_last * np.sign(cushion) * (abs(cushion) > 2 * n) for n in (first, middle, cap)]
     features = np.empty((*scores.shape, STANDING_FEATURES), np.float32)
     for at, column in enumerate(columns):
         features[..., at] = column
@@ -106,18 +123,23 @@ def match_equity(
         features = standing_features(
             match, scores[on], alive[on], np.broadcast_to(played, len(on))[on]
         )
-        logits[on] = _strengths(folder)(features.reshape(-1, STANDING_FEATURES))[0].reshape(
-            -1, scores.shape[1]
-        )
+        features = features[..., :V1_STANDING_FEATURES] if folder == V1_FOLDER else features
+        strengths = _strengths(folder)(features.reshape(-1, features.shape[-1]))[0]
+        logits[on] = strengths.reshape(-1, scores.shape[1])
     shares = np.exp(logits.clip(-60, 60)) * alive
     found: Array = shares / shares.sum(axis=1, keepdims=True).clip(min=1e-100)
     return found
 
 
-def _losses(share: Array, samples: int, seats: int, cap: int) -> Array:
+def _losses(share: Array, samples: int, seats: int, match: Match) -> Array:
     """(means, samples, seats): evenly spaced quantiles, in another order for each seat."""
     strides = np.array([1, 1, 7, 17, 29, 37])[:seats]
     steps = (np.arange(samples)[:, None] * strides + 2 * np.arange(seats)) % samples
+    cap = match.max_points
+    if match.rule_flags & FLAT_LOSS:
+        price = min([n for n in (match.first_drop, match.middle_drop) if n >= 0] + [cap])
+        pays_cap = (share[:, None, None] * cap - price) / max(cap - price, 1)
+        return np.where((steps + 0.5) / samples < pays_cap, float(cap), float(price))
     powers = 1 / share.clip(0.01, 1)[:, None, None] - 1
     losses: Array = np.round(cap * ((steps + 0.5) / samples) ** powers)
     return losses
@@ -127,15 +149,16 @@ def _losses(share: Array, samples: int, seats: int, cap: int) -> Array:
 def _equities(key: bytes, folder: Path) -> Array:
     """The equity after losing each level, after each sure penalty, and after winning each mean."""
     numbers = np.frombuffer(key, np.int16)
-    *rules, seats, played, drop_price, wrong = numbers[:9].tolist()
-    match, (status, paid, whole, sixtieths) = Match(*rules), numbers[9:].reshape(4, -1)[:, :seats]
+    *rules, seats, played, drop_price, wrong = numbers[:10].tolist()
+    match, (status, paid, whole, sixtieths) = Match(*rules), numbers[10:].reshape(4, -1)[:, :seats]
     playing, cap = status == Status.PLAYING, match.max_points
     rivals = np.flatnonzero(playing[1:]) + 1
     samples = 1 if len(rivals) == 1 else LOSSES * len(rivals)
     own = np.r_[np.linspace(0, cap, LEVELS), max(drop_price, 0), wrong]
-    lost = _losses(np.full(len(own), USUAL_SHARE), samples, seats, cap)
+    usual = USUAL_SHARE if folder == V1_FOLDER else usual_share(cap, match.rule_flags)
+    lost = _losses(np.full(len(own), usual), samples, seats, match)
     lost[..., 0] = own[:, None]
-    won = _losses(np.linspace(0, 1, MEANS), WINS, seats, cap)
+    won = _losses(np.linspace(0, 1, MEANS), WINS, seats, match)
     points = np.where(
         playing, np.concatenate([lost.reshape(-1, seats), won.reshape(-1, seats)]), paid
     )
@@ -175,7 +198,12 @@ def _equity_after(seen: Observation, parts: Array, equities: Array) -> float:
     low, high = equities[AFTER_WINS + int(place)], equities[AFTER_WINS + int(place) + 1]
     levels = (LEVELS - 1) / seen.max_points
     loss = parts[PENALTY] / max(1 - win, 0.002)
-    losing = _after_loss(loss * levels, parts[AT_RISK] * levels, equities)
+    if seen.deal_show & FLAT_LOSS:
+        price = seen.middle_drop if 0 <= seen.middle_drop < seen.max_points else seen.max_points
+        drops = min(max((seen.max_points - loss) / max(seen.max_points - price, 1), 0), 1)
+        losing = drops * equities[round(price * levels)] + (1 - drops) * equities[LEVELS - 1]
+    else:
+        losing = _after_loss(loss * levels, parts[AT_RISK] * levels, equities)
     return float(win * (low + (high - low) * (place % 1)) + (1 - win) * losing)
 
 
@@ -202,6 +230,9 @@ def payoff_or_equity(observations: Array, parts: Array, folder: Path = FOLDER) -
     """(n, 57) values: the payoff in a single deal, and in a match the probability of winning it."""
     values = parts[..., PAYOFF].astype(np.float64)
     for row in observations[:, _IN_MATCH].nonzero()[0]:
-        equities = _equities(observations[row, _KEY_PLACES].tobytes(), folder)
-        _write_equities(observations[row], parts[row], equities, values[row])
+        seen = observations[row].copy()
+        if folder != V1_FOLDER:
+            seen[_CAP] = min(seen[_CAP], MAX_HAND_POINTS)
+        equities = _equities(seen[_KEY_PLACES].tobytes(), folder)
+        _write_equities(seen, parts[row], equities, values[row])
     return values

@@ -1,4 +1,4 @@
-"""The value networks, and the rules that they were trained for.
+"""The value networks.
 
 The belief network estimates what each opponent holds, the feed network what a discard costs by
 helping the next player, and the hand network what the 13 cards that are kept are worth.
@@ -19,6 +19,7 @@ from rummy_agents.values.afterstates import (
     MAX_AFTERSTATES,
     PARTS,
     PLAUSIBLE,
+    V1_AFTERSTATE_FEATURES,
     Query,
     pick_afterstates,
     write_afterstates,
@@ -28,6 +29,7 @@ from rummy_agents.values.belief_features import (
     PRIOR,
     SEAT_FEATURES,
     TURNS,
+    V1_SEAT_FEATURES,
     write_evidence,
 )
 from rummy_agents.values.belief_state import (
@@ -37,16 +39,21 @@ from rummy_agents.values.belief_state import (
     write_feeds,
 )
 from rummy_agents.values.hand_features import SolvedHand
+from rummy_agents.values.rule_features import HOUSE_RULE_FEATURES
 from rummy_agents.weights import Model
-from rummy_env import Phase, Rules, layout
+from rummy_env import Phase
 from rummy_env.cards import CARD_KINDS, NO_CARD
 from rummy_env.layout import BASE
 from rummy_env.lowlevel import Array
 from rummy_env.rules import MAX_SEATS
 
-FOLDER = weights.FOLDER / "values-v1"
+FOLDER, V1_FOLDER = weights.FOLDER / "values-v2", weights.FOLDER / "values-v1"
 Network = Callable[..., Any]  # from float32 arrays to a list of them
 USUAL_CLOSED_SIZE = 20  # for a hand whose history is missing
+NETWORKS = ("belief", "feed", "hand")
+SEAT_WIDTH = {1: V1_SEAT_FEATURES, 2: SEAT_FEATURES}  # by version
+FEED_WIDTH = {1: FEED_FEATURES - HOUSE_RULE_FEATURES, 2: FEED_FEATURES}
+HAND_WIDTH = {1: V1_AFTERSTATE_FEATURES, 2: AFTERSTATE_FEATURES}
 QUERIES_AT_ONCE = 128  # more fall out of the processor's cache
 
 
@@ -83,11 +90,12 @@ class ValueModel(NamedTuple):
     belief: Network
     feed: Network
     hand: Network
+    version: int = 2  # version 1 reads only the first columns of each row
 
     def beliefs(self, observations: Array) -> Beliefs:
         most = len(observations) * (MAX_SEATS - 1)
         pairs = np.empty((len(observations), MAX_SEATS), np.int64)
-        seats = np.empty((most, SEAT_FEATURES), np.float32)
+        seats = np.empty((most, SEAT_WIDTH[self.version]), np.float32)
         cards = np.empty((most, CARD_KINDS, CARD_FEATURES), np.float32)
         count = write_evidence(observations, pairs, seats, cards)
         seats, cards = seats[:count], cards[:count]
@@ -101,7 +109,8 @@ class ValueModel(NamedTuple):
     def feeds(self, states: Array, beliefs: Beliefs, wanted: Array) -> tuple[Array, Array]:
         """What throwing each `wanted` card adds to a value (n, 53, PARTS), and the features."""
         count = np.count_nonzero(wanted)
-        rows, places = np.empty((count, FEED_FEATURES), np.float32), np.empty(count, np.int64)
+        rows = np.empty((count, FEED_WIDTH[self.version]), np.float32)
+        places = np.empty(count, np.int64)
         write_feeds(states, beliefs.cards, wanted, rows, places)
         feeds = np.zeros((len(states) * CARD_KINDS, PARTS), np.float32)
         feeds[places] = self.feed(rows)[0]
@@ -112,10 +121,8 @@ class ValueModel(NamedTuple):
     ) -> Afterstates:
         size, most = len(queries), len(queries) * MAX_AFTERSTATES
         starts, cards = np.empty(size + 1, np.int64), np.empty(most, np.int64)
-        hands_kept, rows = (
-            np.empty(most, SolvedHand.dtype),
-            np.empty((most, AFTERSTATE_FEATURES), np.float32),
-        )
+        hands_kept = np.empty(most, SolvedHand.dtype)
+        rows = np.empty((most, HAND_WIDTH[self.version]), np.float32)
         count = write_afterstates(states, queries, prune, starts, cards, hands_kept, rows)
         cards, hands_kept, rows = cards[:count], hands_kept[:count], rows[:count]
         estimates = self.hand(rows)[0]
@@ -149,7 +156,8 @@ def load_value_model(folder: Path = FOLDER) -> ValueModel:
 
 @functools.cache
 def _model_in(folder: Path) -> ValueModel:
-    return ValueModel(*(Model(folder / f"{name}.onnx") for name in ValueModel._fields))
+    belief, feed, hand = (Model(folder / f"{name}.onnx") for name in NETWORKS)
+    return ValueModel(belief, feed, hand, version=1 if folder == V1_FOLDER else 2)
 
 
 def by_counting(seats: Array, cards: Array) -> tuple[Array, Array]:
@@ -181,51 +189,3 @@ def without_history(observations: Array) -> Array:
     drew_closed = (seen["phase"] == Phase.DISCARD) & (seen["taken_card"] == NO_CARD)
     seen["closed_size"] = np.where(drew_closed, USUAL_CLOSED_SIZE - 1, USUAL_CLOSED_SIZE)
     return rows
-
-
-PRESETS = ("default", "online")
-PRICES = ((20, 40), (25, 50), (None, None))
-LONG_ENOUGH = {"max_turns": 30, "max_deals": 50}  # from here on, these limits hardly ever bind
-POOL_LIMITS = (0, 101, 201)
-_NOT_OBSERVED = ("flat_loss", "flat_without_pure")
-_TOGETHER = {
-    ("two_sequences", "take_open_joker", "deal_show", "min_points"): "this mix of scoring, "
-    "take_open_joker, deal_show and min_points",
-    ("first_drop", "middle_drop"): "these prices of the drops",
-    ("jokers_per_deck",): "this jokers_per_deck",
-    ("max_points",): "this max_points",
-}
-_TRAINED = [
-    layout.shown_rules(Rules.preset(name, first_drop=first, middle_drop=middle))
-    for name in PRESETS
-    for first, middle in PRICES
-]
-
-
-def untrained_rules_warning(rules: Rules | Array) -> str | None:
-    """What to tell the user about these rules, or those of these observations, if anything."""
-    seen = layout.shown_rules(rules) if isinstance(rules, Rules) else rules
-    faults = []
-    for names, words in _TOGETHER.items():
-        given = np.stack([np.ravel(seen[name]) for name in names], axis=1)
-        trained = np.array([[each[name] for name in names] for each in _TRAINED])
-        if not (given[:, None] == trained).all(axis=2).any(axis=1).all():
-            faults.append(words)
-    if np.any(seen["max_turns"] < LONG_ENOUGH["max_turns"]):
-        faults.append("so low a max_turns")
-    if np.any((seen["pool_limit"] > 0) & (seen["match_deals"] < LONG_ENOUGH["max_deals"])):
-        faults.append("so low a max_deals")
-    if not np.isin(seen["pool_limit"], POOL_LIMITS).all():
-        faults.append("this pool limit")
-    sentences = []
-    if faults:
-        sentences.append(
-            f"The values were not trained for {', or '.join(faults)}: take them as a rough guide."
-        )
-    for name in (name for name in _NOT_OBSERVED if getattr(rules, name, False)):
-        sentences.append(
-            f"The values ignore {name}, so they misjudge drops and the points at risk."
-        )
-    if getattr(rules, "throw_back", False):
-        sentences.append("The values ignore throw_back, so they suppose that a card taken is kept.")
-    return " ".join(sentences) or None

@@ -5,12 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from rummy_agents.values.afterstates import DRAWING, KEPT, PARTS, PAYOFF, PENALTY, WIN, Query
+from rummy_agents.values.card_sets import SUITED, in_runs
+from rummy_agents.values.hand_features import SolvedHand
 from rummy_agents.values.model import Afterstates, ValueModel
 from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.cards import CARD_KINDS, NO_CARD, PRINTED_JOKER
 from rummy_env.jit import compiled, kernel
-from rummy_env.lowlevel import Array, as_observation
+from rummy_env.layout import FLAT_WITHOUT_PURE
+from rummy_env.lowlevel import Array, Observation, as_observation
 
 BATCH_SIZE = 64  # more fall out of the processor's cache
 AT_RISK = PARTS  # after a move's parts: the points of the hand that it leaves, before the cap
@@ -40,6 +43,12 @@ def _write_sure(parts: Array, payoff: float, wins: bool) -> None:
     parts[PENALTY] = parts[AT_RISK] = max(-payoff, 0.0)
 
 
+@compiled
+def _at_risk(seen: Observation, held: SolvedHand) -> int:
+    is_flat = seen.deal_show & FLAT_WITHOUT_PURE != 0 and in_runs(held.once & SUITED) == 0
+    return int(seen.max_points if is_flat else held.points)
+
+
 @kernel
 def _write_parts(
     observations: Array, queries: Array, feeds: Array, afterstates: Afterstates, parts: Array
@@ -48,7 +57,7 @@ def _write_parts(
         seen, out = as_observation(observations[index], 0), parts[index]
         out[:] = np.nan
         for row in range(afterstates.starts[index], afterstates.starts[index + 1]):
-            card, points = afterstates.cards[row], afterstates.hands_kept[row].points
+            card, points = afterstates.cards[row], _at_risk(seen, afterstates.hands_kept[row])
             if card == queries[index].extra:
                 for part in range(PARTS):
                     out[DRAW_CLOSED, part] = afterstates.estimates[row, DRAWING, part]
@@ -63,7 +72,7 @@ def _write_parts(
         if seen.can_take:
             for part in range(PARTS):
                 out[TAKE_OPEN, part] = afterstates.values[index, part]
-            out[TAKE_OPEN, AT_RISK] = best.points
+            out[TAKE_OPEN, AT_RISK] = _at_risk(seen, best)
         if not seen.phase and seen.drop_price >= 0:
             _write_sure(out[DROP], -seen.drop_price, False)
         if seen.phase and best.distance == 0:

@@ -14,12 +14,18 @@ from rummy_agents.values.belief_features import CARD_FEATURES, SEAT_FEATURES
 from rummy_agents.values.belief_state import FEED_FEATURES
 from rummy_agents.values.critic import SEAT_SIZE, WORLD_SIZE
 from rummy_agents.values.match_equity import STANDING_FEATURES
-from rummy_agents.values.model import ValueModel, load_value_model
+from rummy_agents.values.model import NETWORKS, load_value_model
 from rummy_env.cards import CARD_KINDS
 from rummy_env.files import write_atomic
 from rummy_env.lowlevel import Array
 from rummy_env.rules import MAX_SEATS
-from value_training.matches import bank_deals, fit_standings, make_bank
+from value_training.matches import (
+    DEALS_OF_A_GAME,
+    GAMES_AT_ONCE,
+    Standings,
+    fit_standings,
+    play_deals,
+)
 from value_training.networks import Critic, CriticTable
 from value_training.no_history import fit_no_history, no_history_examples
 from value_training.trainer import THREADS, ValueTrainer
@@ -36,7 +42,6 @@ PORTS: dict[str, tuple[dict[str, tuple[int, ...]], list[str]]] = {
         ["parts"],
     ),
 }
-BANK_SHARES = ({2: 1.0, 3: 0.5, 5: 0.25}, {4: 0.35, 6: 0.3})  # of the deals, by thread and players
 
 
 def _write(networks: Mapping[str, nn.Module], folder: Path) -> None:
@@ -48,7 +53,7 @@ def _write(networks: Mapping[str, nn.Module], folder: Path) -> None:
 
 
 def write_model(trainer: ValueTrainer, folder: Path) -> None:
-    _write({name: trainer.networks[name] for name in ValueModel._fields}, folder)
+    _write({name: trainer.networks[name] for name in NETWORKS}, folder)
 
 
 def write_critic(trainer: ValueTrainer, folder: Path) -> None:
@@ -57,18 +62,28 @@ def write_critic(trainer: ValueTrainer, folder: Path) -> None:
     _write({"critic-seat": critic.seat, "critic-table": CriticTable(critic)}, folder)
 
 
-def write_the_rest(trainer: ValueTrainer, folder: Path, deals: int) -> None:
-    """The model of typed hands and match equity, each from about so many deals of the model."""
+def _joined(parts: list[list[Array]]) -> list[Array]:
+    return [np.concatenate(column) for column in zip(*parts, strict=True)]
+
+
+def write_typed_model(trainer: ValueTrainer, folder: Path, deals: int) -> None:
+    """The model of typed hands, from so many deals of the model that is in the folder."""
     model, seed = load_value_model(folder), trainer.recipe.seed
 
-    def play(thread: int) -> tuple[list[Array], list[list[Array]]]:
+    def play(thread: int) -> list[Array]:
         rng = np.random.default_rng([seed, trainer.round, 2, thread])
-        shares = BANK_SHARES[thread].items()
-        bank = [bank_deals(model, players, int(share * deals), rng) for players, share in shares]
-        return no_history_examples(model, trainer.draw_games(deals // THREADS, rng), rng), bank
+        return no_history_examples(model, trainer.draw_games(deals // THREADS, rng), rng)
 
-    examples, banks = zip(*map_on_threads(play, range(THREADS)), strict=True)
-    joined = [np.concatenate(column) for column in zip(*examples, strict=True)]
-    bank = make_bank([part for thread in banks for part in thread])
-    _write({"standing": fit_standings(bank, 5 * deals, seed)}, folder)
-    _write(fit_no_history(trainer.networks, joined, seed), folder)
+    examples = _joined(map_on_threads(play, range(THREADS)))
+    _write(fit_no_history(trainer.networks, examples, seed), folder)
+
+
+def write_match_equity(agent: str, folder: Path, deals: int, seed: int) -> None:
+    def play(thread: int) -> list[Array]:
+        rng = np.random.default_rng([seed, 3, thread])
+        batches = -(-deals // (THREADS * GAMES_AT_ONCE * DEALS_OF_A_GAME))
+        return _joined([play_deals(agent, rng) for _ in range(batches)])
+
+    columns = _joined(map_on_threads(play, range(THREADS)))
+    network = fit_standings(Standings(*columns[:3]), Standings(*columns[3:]), seed)
+    _write({"standing": network}, folder)

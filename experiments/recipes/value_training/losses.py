@@ -5,9 +5,10 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from rummy_agents.values.afterstates import KEPT
-from rummy_agents.values.belief_state import TABLE_FEATURES
+from rummy_agents.values.belief_state import TABLE_FEATURES, V1_TABLE_FEATURES
 from rummy_agents.values.hand_features import HAND_FEATURES
-from value_training.networks import BeliefNetwork, Critic, HandNetwork
+from rummy_agents.values.rule_features import HOUSE_RULE_FEATURES
+from value_training.networks import BeliefNetwork, Critic, HandNetwork, stakes
 
 PART_WEIGHTS = torch.tensor([1.0, 1500.0, 0.5])  # a win is worth some tens of points
 CRITIC_WEIGHTS = torch.tensor([0.25, 1.0])[:, None]  # the returns have more noise than a look-ahead
@@ -19,9 +20,9 @@ def _squared(errors: Tensor) -> Tensor:
     return errors.square() @ PART_WEIGHTS
 
 
-def table_weight(table: Tensor) -> Tensor:
-    """Large tables swing more, and would drown out the small ones."""
-    return 1 / (1 + 2 * table[..., CROWD])
+def table_weight(table: Tensor, house_rules: int = V1_TABLE_FEATURES) -> Tensor:
+    """Large tables and high stakes swing more, and would drown out the rest."""
+    return 1 / (1 + 2 * table[..., CROWD]) / stakes(table[..., house_rules:]) ** 1.5
 
 
 def belief_loss(
@@ -58,4 +59,5 @@ def draw_loss(network: HandNetwork, rows: Tensor, targets: Tensor, weights: Tens
 
 def critic_loss(network: Critic, seats: Tensor, table: Tensor, targets: Tensor) -> Tensor:
     errors = (_squared(network(seats, table) - targets) * CRITIC_WEIGHTS).sum((1, 2))
-    return (errors * table_weight(table) / seats[..., HAND_FEATURES].sum(1)).mean()
+    weights = table_weight(table, -HOUSE_RULE_FEATURES)
+    return (errors * weights / seats[..., HAND_FEATURES].sum(1)).mean()

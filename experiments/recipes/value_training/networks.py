@@ -7,9 +7,10 @@ from torch import Tensor, nn
 
 from rummy_agents.values.afterstates import AFTERSTATE_FEATURES, PARTS
 from rummy_agents.values.belief_features import CARD_FEATURES, PRIOR, SEAT_FEATURES
-from rummy_agents.values.belief_state import FEED_FEATURES, STAKE, TAKEABLE
+from rummy_agents.values.belief_state import FEED_FEATURES, STAKE, TAKEABLE, V1_TABLE_FEATURES
 from rummy_agents.values.critic import POT, SEAT_SIZE, WORLD_SIZE
-from rummy_agents.values.hand_features import DISTANCE, HAND_FEATURES, POINTS
+from rummy_agents.values.hand_features import HAND_FEATURES
+from rummy_agents.values.rule_features import CAP, FLAT_LOSS, FLAT_WITHOUT_PURE, HOUSE_RULE_FEATURES
 from rummy_env.rules import MAX_SEATS
 
 
@@ -20,10 +21,10 @@ def mlp(*widths: int) -> nn.Sequential:
     return nn.Sequential(*layers[:-1])
 
 
-def _silenced(layers: nn.Sequential) -> nn.Sequential:
-    for parameter in layers[-1].parameters():
-        nn.init.zeros_(parameter)
-    return layers
+def stakes(house_rules: Tensor) -> Tensor:
+    """Roughly how large the payoffs are under these rules, where the default rules give 1."""
+    cap, flat, without_pure = (house_rules[..., at] for at in (CAP, FLAT_LOSS, FLAT_WITHOUT_PURE))
+    return (1 + cap * (0.12 + 0.3 * flat + 0.1 * without_pure)) * (1 + flat + 0.15 * without_pure)
 
 
 class BeliefNetwork(nn.Module):
@@ -31,7 +32,7 @@ class BeliefNetwork(nn.Module):
         super().__init__()
         self.seat = mlp(SEAT_FEATURES, 96, 64, 5 + 48)
         self.read_card = nn.Linear(CARD_FEATURES, 48, bias=False)
-        self.card = _silenced(mlp(48, 32, 4))
+        self.card = mlp(48, 32, 4)
 
     def logits(self, seats: Tensor, cards: Tensor) -> tuple[Tensor, Tensor]:
         by_hand, shared = self.seat(seats).split([5, 48], dim=1)
@@ -47,7 +48,7 @@ class BeliefNetwork(nn.Module):
 class FeedNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.layers = _silenced(mlp(FEED_FEATURES, 96, 48, PARTS))
+        self.layers = mlp(FEED_FEATURES, 96, 48, PARTS)
         self.scale = nn.Buffer(torch.tensor([4.0, 0.05, 2.0]))
 
     def forward(self, rows: Tensor) -> Tensor:
@@ -58,20 +59,16 @@ class FeedNetwork(nn.Module):
 class HandNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.layers = _silenced(mlp(AFTERSTATE_FEATURES, 128, 64, 48, 2 * PARTS))
+        self.layers = mlp(AFTERSTATE_FEATURES, 176, 88, 48, 2 * PARTS)
         self.direct = nn.Linear(AFTERSTATE_FEATURES, 2 * PARTS)
-        with torch.no_grad():  # all that it knows at first: be near, be low, and a draw helps
-            self.direct.weight.zero_()
-            self.direct.weight[0::PARTS, DISTANCE] = -0.8
-            self.direct.weight[0::PARTS, POINTS] = -0.3
-            self.direct.bias.copy_(torch.tensor([0, 0, 0, 0.2, 0, 0]))
 
     def forward(self, rows: Tensor) -> Tensor:
         raw = (self.layers(rows) + self.direct(rows)).unflatten(-1, (2, PARTS))
         rest, win, penalty = raw.split(1, dim=-1)
         stake = rows[..., None, HAND_FEATURES + STAKE, None]
-        win, penalty = win.sigmoid(), 15 * penalty + 15
-        return torch.cat([15 * rest + 100 * win * stake - penalty, win, penalty], dim=-1)
+        unit = 15 * stakes(rows[..., None, None, HAND_FEATURES + V1_TABLE_FEATURES :])
+        win, penalty = win.sigmoid(), unit * (penalty + 1)
+        return torch.cat([unit * rest + 100 * win * stake - penalty, win, penalty], dim=-1)
 
 
 class Critic(nn.Module):
@@ -81,10 +78,8 @@ class Critic(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.seat = mlp(SEAT_SIZE, 128, 64, self.WIDTH)
-        self.table = _silenced(
-            mlp(MAX_SEATS * self.WIDTH + WORLD_SIZE, 160, 96, 2 * MAX_SEATS * PARTS)
-        )
+        self.seat = mlp(SEAT_SIZE, 160, 80, self.WIDTH)
+        self.table = mlp(MAX_SEATS * self.WIDTH + WORLD_SIZE, 160, 96, 2 * MAX_SEATS * PARTS)
 
     def forward(self, seats: Tensor, table: Tensor) -> Tensor:
         """(n, ANY_OPEN_CARD or NO_OPEN_CARD, place, PARTS). Empty places are 0."""
@@ -103,7 +98,8 @@ class Critic(nn.Module):
         rest, win, penalty = raw.unbind(2)
         win = (win - 30 * (1 - playing)).exp()
         win = win / win.sum(2, keepdim=True).clamp(min=1e-20)
-        penalty, rest = (15 * penalty + 15) * playing, 15 * rest * playing
+        unit = 15 * stakes(table[:, None, None, -HOUSE_RULE_FEATURES:]) * playing
+        penalty, rest = unit * (penalty + 1), unit * rest
         pot = 100 * table[:, POT, None, None] + penalty.sum(2, keepdim=True)
         payoff = rest + win * (pot - rest.sum(2, keepdim=True)) - penalty  # they sum to the pot
         return torch.stack([payoff, win, penalty], dim=3) * playing[..., None]

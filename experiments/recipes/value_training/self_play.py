@@ -31,10 +31,12 @@ from rummy_env.lowlevel import Array, records_of
 from rummy_env.rules import MAX_SEATS
 from value_training.targets import play_drops, write_truths
 
-Examples = dict[
-    str, list[Array]
-]  # by kind: features, targets and weights, with a row for each case
-EXPLORE_DISCARD, EXPLORE_STAY = 0.02, 0.12  # so that the critic also knows what bad moves lead to
+Examples = dict[str, list[Array]]  # by kind: features, targets and weights, a row for each case
+# How often a player discards at random, stays in with a hand to drop, or overlooks a declaration,
+# so that the critic also knows what bad moves lead to.
+EXPLORE_DISCARD, EXPLORE_STAY, EXPLORE_OVERLOOK = 0.02, 0.12, 0.05
+# Few deals last long. Those that reach these turns are copied, and played on twice.
+FORK_TURNS, FORK_SHARE = (11, 14, 17, 21), 0.25
 
 
 class Thrown(NamedTuple):
@@ -82,10 +84,10 @@ class SelfPlay:
         rules: Sequence[Rules],
         rng: np.random.Generator,
         draws: int,
-        may_drop: bool,
     ) -> None:
         self.model, self.critic, self.rng = model, critic, rng
-        self.draws, self.may_drop = draws, may_drop
+        self.draws, self.started = draws, len(rules)
+        rules = [*rules, *rules[: int(FORK_SHARE * len(rules))]]  # room for the copies
         seed = int(rng.integers(2**62, 2**63))
         self.tables = Tables(len(rules), rules, seed, hints=False, auto_deal=False)
         self.explored = np.zeros((len(rules), MAX_SEATS), bool)  # stayed in with a hand to drop
@@ -96,8 +98,9 @@ class SelfPlay:
     def play(self, trace: float) -> Examples:
         """`trace` is the λ of the critic's returns."""
         self.tables.reset()
-        rows, thrown = np.arange(len(self.tables)), None
+        rows, thrown = np.arange(self.started), None
         while len(rows):
+            rows = self._fork_long_deals(rows)
             worlds = np.zeros(len(rows), World.dtype)
             write_worlds(records_of(self.tables), rows, worlds)
             actions = self._draw(rows, worlds, thrown)
@@ -113,6 +116,21 @@ class SelfPlay:
             kind: [np.concatenate(parts, dtype=np.float32) for parts in zip(*cases, strict=True)]
             for kind, cases in self.examples.items()
         }
+
+    def _fork_long_deals(self, rows: Array) -> Array:
+        records = records_of(self.tables)
+        public = records["public"][rows]
+        is_ahead = public["turns"][np.arange(len(rows)), public["to_move"]] == public["turns"].max(
+            1
+        )
+        long = rows[is_ahead & np.isin(public["turns"].max(1), FORK_TURNS)]
+        long = long[: len(records) - self.started]
+        copies = np.arange(self.started, self.started + len(long))
+        records[copies], self.explored[copies] = records[long], self.explored[long]
+        for copy in copies:
+            self.rng.shuffle(records["closed_deck"][copy, : records["public"]["closed_size"][copy]])
+        self.started += len(long)
+        return np.concatenate([rows, copies])
 
     def _is_typical(self, rows: Array, seats: Array) -> Array:
         """Where the others' hands are what their moves suggest."""
@@ -131,7 +149,7 @@ class SelfPlay:
         afterstates = model.afterstates(states, feeds, queries_of(index, extra, can_take))
         as_it_is = np.flatnonzero(afterstates.cards == extra.repeat(np.diff(afterstates.starts)))
         drawing = afterstates.estimates[as_it_is, DRAWING, PAYOFF]
-        can_drop = (turn.action_mask[:, DROP] != 0) & self.may_drop
+        can_drop = turn.action_mask[:, DROP] != 0
         dropping = np.where(can_drop, -seen["drop_price"], -np.inf)
         taking = np.where(can_take, afterstates.values[:, PAYOFF], -np.inf)
         choice = np.argmax([drawing, taking, dropping], axis=0)
@@ -182,7 +200,7 @@ class SelfPlay:
         which = np.arange(len(rows)).repeat(np.diff(afterstates.starts))
         records = records_of(self.tables)
         drawn = records["closed_deck"][rows, records["public"]["closed_size"][rows]]
-        drawn = np.where(states["taken_card"] == NO_CARD, drawn, NO_CARD)
+        drawn = np.where(records["public"]["taken_card"][rows] == NO_CARD, drawn, NO_CARD)
         played = after_turns(worlds, which, afterstates.hands_kept, drawn[which], may_declare=False)
         seats = turn.seat[which]
         kept = world_values(self.critic, played)[np.arange(len(which)), NO_OPEN_CARD, seats]
@@ -204,8 +222,11 @@ class SelfPlay:
 
     def _explore(self, rows: Array, turn: Turn, afterstates: Afterstates) -> Array:
         declares = afterstates.hands_kept["distance"][afterstates.best] == 0
-        explores = self.rng.random(len(rows)) < EXPLORE_DISCARD
+        explores = self.rng.random(len(rows)) < np.where(
+            declares, EXPLORE_OVERLOOK, EXPLORE_DISCARD
+        )
         self.cut[rows] |= explores
+        self.explored[rows, turn.seat] |= explores & declares
         legal = turn.action_mask[:, :CARD_KINDS]
         any_card = (legal * (1 + self.rng.random(legal.shape))).argmax(axis=1)
         best = afterstates.cards[afterstates.best]

@@ -1,16 +1,11 @@
 """Compiled steps that only training needs: a drop in a world, and the targets for beliefs."""
 
 from rummy_agents.values.card_sets import SUITED, in_runs
-from rummy_agents.values.critic import new_card_probabilities, seat_beside
-from rummy_agents.values.hand_features import (
-    write_spareness,
-)
+from rummy_agents.values.critic import loss_of, new_card_probabilities, seat_beside
+from rummy_agents.values.hand_features import write_spareness
 from rummy_env.cards import CARD_KINDS
 from rummy_env.jit import kernel
-from rummy_env.lowlevel import (
-    Array,
-    loser_score,
-)
+from rummy_env.lowlevel import Array
 
 
 @kernel
@@ -37,7 +32,7 @@ def write_truths(
             held, hand = world.hands_kept[seat], by_hand[row]
             hand[0], hand[1] = held.distance <= 1, held.distance <= 2
             hand[2], hand[3] = in_runs(held.once & SUITED) != 0, held.distance / 4
-            hand[4] = loser_score(world, seat, held.points) / 40
+            hand[4] = loss_of(world, seat) / 40
             write_spareness(held, world.wild, probs.offer)
             for card in range(CARD_KINDS):
                 hidden, out = table.hands[seat, card] - public.known[seat, card], by_card[row, card]

@@ -12,7 +12,9 @@ import torch
 from torch import Tensor, nn
 
 from rummy_agents.processes import map_on_threads
-from rummy_agents.values.model import Network, ValueModel
+from rummy_agents.training.ppo.soap import Soap
+from rummy_agents.values.model import NETWORKS, Network, ValueModel
+from rummy_agents.values.rule_mixes import training_rules
 from rummy_env import InputError, Rules
 from rummy_env.files import write_atomic
 from rummy_env.lowlevel import Array
@@ -20,13 +22,6 @@ from value_training import losses
 from value_training.networks import BeliefNetwork, Critic, FeedNetwork, HandNetwork
 from value_training.self_play import Examples, SelfPlay
 
-# Shares of the deals, by preset, players and decks.
-GAMES = {
-    ("default", 2, 1): 44, ("default", 2, 2): 5, ("online", 2, 1): 3, ("online", 2, 2): 13,
-    ("default", 3, 2): 4, ("online", 3, 2): 3, ("default", 4, 2): 3, ("online", 4, 2): 2,
-    ("default", 5, 2): 2, ("online", 5, 2): 2, ("default", 6, 2): 10, ("online", 6, 2): 9,
-}  # fmt: skip
-PRICES = {(20, 40): 0.84, (25, 50): 0.09, (None, None): 0.07}
 THREADS = 2  # batches of deals in a round. Each has its own seed, so threads change nothing.
 # By network: its kinds of example with their losses and batch sizes, and how often a case is used.
 LOSSES: dict[str, tuple[list[tuple[str, Callable[..., Tensor], int]], float]] = {
@@ -36,18 +31,19 @@ LOSSES: dict[str, tuple[list[tuple[str, Callable[..., Tensor], int]], float]] = 
     "belief": ([("beliefs", losses.belief_loss, 64)], 0.6),
 }
 HALVES = (("hand", "belief"), ("critic", "feed"))  # fitted side by side
-WARM_UP = 4  # rounds in which the critic learns first; nobody drops for twice as many
+WARM_UP = 6  # rounds in which only the critic and the beliefs learn
 CHECKPOINT = "checkpoint.npz"
+V1_CHECKPOINT = Path(__file__).parents[2] / "results" / "values-v1" / CHECKPOINT
 
 
 @dataclass(frozen=True)
 class ValueRecipe:
     seed: int = 0
-    rounds: int = 300
-    deals: int = 384  # in each thread of a round
+    rounds: int = 420
+    deals: int = 768  # in each thread of a round
     draws: int = 8  # closed cards that value a draw
     trace: float = 0.7
-    learning_rate: float = 3e-3
+    learning_rate: float = 1.5e-3
     memory: int = 20  # rounds whose examples are kept
 
 
@@ -74,18 +70,20 @@ class ValueTrainer:
                 }
             )
         self.optimizers = {
-            name: torch.optim.AdamW(each.parameters(), betas=(0.9, 0.99), fused=True)
-            for name, each in self.networks.items()
+            name: Soap(each.parameters(), betas=(0.9, 0.99)) for name, each in self.networks.items()
         }
-        self.model = ValueModel(*(on_arrays(self.networks[name]) for name in ValueModel._fields))
-        self.games = [
-            Rules.preset(preset, players=players, decks=decks, first_drop=first, middle_drop=middle)
-            for preset, players, decks in GAMES
-            for first, middle in PRICES
-        ]
-        shares = np.outer(list(GAMES.values()), list(PRICES.values())).ravel()
-        self.shares = shares / shares.sum()
+        belief, feed, hand = (on_arrays(self.networks[name]) for name in NETWORKS)
+        self.model = ValueModel(belief, feed, hand)
+        self._start_from_v1()
         self.memory: list[Examples] = []
+
+    def _start_from_v1(self) -> None:
+        """New columns and new units start with no effect, so it first plays as value-v1 does."""
+        with np.load(V1_CHECKPOINT) as stored:
+            for name, tensor in self.networks.state_dict().items():
+                old = torch.tensor(stored[name])
+                tensor[: len(old)] = 0
+                tensor[tuple(map(slice, old.shape))] = old
 
     def run(self, folder: Path) -> Iterator[dict[str, float]]:
         """Each round's mean losses. A run goes on from its checkpoint, with its memory empty."""
@@ -93,7 +91,7 @@ class ValueTrainer:
             self.restore(folder / CHECKPOINT)
         while self.round < self.recipe.rounds:
             self.memory += map_on_threads(self._play, range(THREADS))
-            del self.memory[: -THREADS * min(self.recipe.memory, 1 + self.round // 6)]
+            del self.memory[: -THREADS * min(self.recipe.memory, 2 + self.round // 3)]
             found = map_on_threads(self._fit_half, range(len(HALVES)))
             self.round += 1
             self._save(folder / CHECKPOINT)
@@ -104,14 +102,13 @@ class ValueTrainer:
         return np.random.default_rng([self.recipe.seed, self.round, *key])
 
     def draw_games(self, count: int, rng: np.random.Generator) -> list[Rules]:
-        return [self.games[at] for at in rng.choice(len(self.games), count, p=self.shares)]
+        return [training_rules(rng) for _ in range(count)]
 
     def _play(self, thread: int) -> Examples:
         rng, recipe = self._rng(0, thread), self.recipe
         games = self.draw_games(recipe.deals, rng)
-        critic, may_drop = on_arrays(self.networks["critic"]), self.round >= 2 * WARM_UP
-        play = SelfPlay(self.model, critic, games, rng, recipe.draws, may_drop)
-        return play.play(recipe.trace if may_drop else 0.95)
+        critic = on_arrays(self.networks["critic"])
+        return SelfPlay(self.model, critic, games, rng, recipe.draws).play(recipe.trace)
 
     def _batches(self, kind: str, size: int, rng: np.random.Generator) -> Iterator[list[Tensor]]:
         while True:
@@ -135,7 +132,7 @@ class ValueTrainer:
         (terms, reuse), optimizer = LOSSES[name], self.optimizers[name]
         network, rng = self.networks[name], self._rng(1, list(LOSSES).index(name))
         left = 1 - self.round / self.recipe.rounds
-        optimizer.param_groups[0]["lr"] = self.recipe.learning_rate * (0.005 + left**1.5)
+        optimizer.param_groups[0]["lr"] = self.recipe.learning_rate * (0.005 + left**1.2)
         fresh = sum(len(examples[terms[0][0]][0]) for examples in self.memory[-THREADS:])
         steps, totals = math.ceil(reuse * fresh / terms[0][2]), np.zeros(len(terms))
         sources = [(loss, self._batches(kind, size, rng)) for kind, loss, size in terms]

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from rummy_agents.evaluation import OBJECTIVES, by_position, evaluate, untrained_rules_warning
+from rummy_agents.evaluation import OBJECTIVES, by_position, evaluate, outside_training
 from rummy_agents.rollouts import MAX_PLAYOUTS, Rollouts
 from rummy_env import InputError, Rules, View
 from rummy_env.cards import HAND_SIZE
@@ -20,6 +20,8 @@ from rummy_env.positions import (
 from rummy_env.text import RulesLike, as_cards, as_rules
 from rummy_experiments.advice.answer import Advice, advice_from, explained
 
+AGENT = "ppo"  # in every seat, unless the user says otherwise
+
 
 def advise(
     position: Any,
@@ -32,8 +34,8 @@ def advise(
     scores: StandingLike | None = None,
     taken: int | str | None = None,
     rules: RulesLike = None,
-    agent: Any = "expert",
-    opponents: Any = "expert",
+    agent: Any = AGENT,
+    opponents: Any = AGENT,
     objective: str = "settlement",
     hidden: str = "inferred",
     precision: float = 1.0,
@@ -68,7 +70,8 @@ def advise(
         precision: Roll-outs go on until each 95% interval is within ± this many points.
         max_playouts: The most roll-outs to play, even if the intervals are still wider than that.
         seed: The same seed gives the same answer.
-        fast: Use the value networks in place of roll-outs. That is instant, but has no interval.
+        fast: Use the value networks in place of roll-outs. That is instant, and has a wider
+            interval. Under rules that the networks were not trained for, it plays roll-outs anyway.
         rule_changes: Any field of `Rules`, such as `players=6`.
     """
     game = as_rules(rules, rule_changes) if rules is not None or rule_changes else None
@@ -114,40 +117,47 @@ class Adviser:
 
     def __init__(
         self,
-        agent: Any,
-        opponents: Any,
-        objective: str,
-        hidden: str,
-        precision: float,
-        max_playouts: int,
-        seed: int,
-        fast: bool,
+        agent: Any = AGENT,
+        opponents: Any = AGENT,
+        objective: str = "settlement",
+        hidden: str = "inferred",
+        precision: float = 1.0,
+        max_playouts: int = MAX_PLAYOUTS,
+        seed: int = 0,
+        fast: bool = False,
     ) -> None:
-        self.objective, self.rollouts = one_of("objective", objective, OBJECTIVES), None
-        if not flag("fast", fast):
-            self.rollouts = Rollouts(agent, opponents, hidden, precision, max_playouts, seed)
-        elif (agent, opponents, hidden) != ("expert", "expert", "inferred"):
+        self.objective, self.fast = one_of("objective", objective, OBJECTIVES), flag("fast", fast)
+        if self.fast and (agent, opponents, hidden) != (AGENT, AGENT, "inferred"):
             raise InputError(
                 "Fast advice plays no roll-outs, so it takes no agent, opponents or hidden cards. "
                 "Leave out those, or fast."
             )
+        self._settings = agent, opponents, hidden, precision, max_playouts, seed
+        self._rollouts = None if self.fast else Rollouts(*self._settings)
+
+    def rollouts_for(self, source: Position) -> Rollouts | None:
+        """None where the networks answer: in fast advice, under rules that they know."""
+        if self.fast and not outside_training(source.rules):
+            return None
+        self._rollouts = self._rollouts or Rollouts(*self._settings)
+        return self._rollouts
 
     def in_brief(self, sources: Sequence[Position]) -> list[Advice]:
-        """For each position, whether to drop, and the figures that decide it."""
-        frame = evaluate(Positions.of(sources), self.rollouts, self.objective)
+        """Whether to drop, for positions that all need roll-outs or that all need none."""
+        frame = evaluate(Positions.of(sources), self.rollouts_for(sources[0]), self.objective)
         pairs = zip(by_position(frame), sources, strict=True)
         return [advice_from(moves, source.rules) for moves, source in pairs]
 
     def in_full(self, source: Position) -> Advice:
         """The advice with every move, its reason, the hand's arrangement and what was assumed."""
-        positions = Positions.of([source])
-        (moves,) = by_position(evaluate(positions, self.rollouts, self.objective))
-        labels, assumed = ["ppo"], [each.sentence for each in source.assumptions]
-        if self.rollouts is None:
-            assumed += filter(None, [untrained_rules_warning(source.rules)])
-        else:
-            labels = [agent.label for agent in self.rollouts.agents]
-            assumed += self.rollouts.assumptions(source)
+        positions, rollouts = Positions.of([source]), self.rollouts_for(source)
+        (moves,) = by_position(evaluate(positions, rollouts, self.objective))
+        labels, assumed = ["value"], [each.sentence for each in source.assumptions]
+        if rollouts is not None:
+            labels = [agent.label for agent in rollouts.agents]
+            assumed += rollouts.assumptions(source)
+        if rollouts is not None and self.fast:
+            assumed.append(f"{outside_training(source.rules)} So this answer is from roll-outs.")
         return replace(
             explained(advice_from(moves, source.rules), moves, positions),
             objective=self.objective,

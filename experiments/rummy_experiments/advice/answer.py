@@ -6,25 +6,26 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from rummy_agents.evaluation import MATCH_CHANCE, POINTS, MoveRow
-from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, Rules, add_hints, analyze, layout
-from rummy_env.analysis import Hand
+from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, Rules, add_hints, layout
+from rummy_env.analysis import Hand, analyze_under
 from rummy_env.cards import CARD_NAMES, card_names
 from rummy_env.positions import Positions
 from rummy_env.render import counted
+from rummy_experiments.hand.verdict import outs_text
 
 _WORDS = {DRAW_CLOSED: "draw", TAKE_OPEN: "take", DROP: "drop", DECLARE: "declare"}
 
 
 @dataclass(frozen=True)
 class Move:
-    """`value` and `behind` are in the advice's `unit`. Each `ci95` is None for fast advice."""
+    """`value` and `behind` are in the advice's `unit`."""
 
     action: int
     move: str  # such as "draw" or "discard KS"
     value: float
-    ci95: float | None
+    ci95: float
     behind: float  # how far it is behind the best move
-    behind_ci95: float | None  # narrower, since all moves meet the same cards
+    behind_ci95: float  # narrower, since all moves meet the same cards
     reason: str = ""
 
 
@@ -35,7 +36,8 @@ class Advice:
     `advice` is "play" or "drop". `play_ev` is the expected payoff, in points, of the best move
     other than a drop, and `drop_ev` is minus the price of dropping. Higher is better. `ci95` is
     the half-width of the 95% interval of `play_ev`, and `too_close` says that the interval covers
-    both answers. `moves` lists every legal move, best first.
+    both answers or, after the draw, that another move may be as good. `moves` lists every legal
+    move, best first.
 
     In a match the advice follows the probability of winning the match, which is in
     `play_match_chance` and `drop_match_chance`. The points are then those of this deal alone.
@@ -43,11 +45,11 @@ class Advice:
 
     advice: str  # "play" or "drop"
     play_ev: float  # with the right to drop later
-    ci95: float | None  # None for fast advice
+    ci95: float
     drop_ev: float | None  # None if the rules forbid this drop, or the seat has drawn
-    too_close: bool | None  # the interval covers both answers
+    too_close: bool  # the interval covers both answers
     win_chance: float  # of this deal, playing on
-    playouts: int
+    playouts: int  # 0 if the value networks answered
     in_match: bool = False
     play_match_chance: float | None = None
     drop_match_chance: float | None = None
@@ -61,14 +63,15 @@ class Advice:
     distance: int = 0
     groups: list[list[str]] = field(default_factory=list)
     ungrouped: list[str] = field(default_factory=list)
-    outs: list[str] = field(default_factory=list)
+    outs: list[str] = field(default_factory=list)  # those that can still come
     moves: list[Move] = field(default_factory=list)  # best first
     unit: str = POINTS  # of the moves' values, or "match_chance"
-    _hand: Hand | None = field(default=None, repr=False, compare=False)  # to display
+    _hand: Hand | None = field(default=None, repr=False, compare=False)  # these are to display
+    _outs_text: str = field(default="", repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, as `rummy advise --json` prints them."""
-        return {name: value for name, value in asdict(self).items() if name != "_hand"}
+        return {name: value for name, value in asdict(self).items() if not name.startswith("_")}
 
 
 def advice_from(moves: Sequence[MoveRow], rules: Rules) -> Advice:
@@ -76,15 +79,17 @@ def advice_from(moves: Sequence[MoveRow], rules: Rules) -> Advice:
     play = next(move for move in moves if move.action != DROP)
     drop = next((move for move in moves if move.action == DROP), None)
     in_match, too_close, gap_ci95 = rules.match is not None, False, None
+    if all(move.action != DRAW_CLOSED for move in moves):
+        too_close = any(move.behind <= move.behind_ci95 for move in moves[1:])
     if drop is not None:
         second = play if drop is moves[0] else drop
-        too_close, gap_ci95 = second.behind <= second.behind_ci95, _known(second.behind_ci95)
+        too_close, gap_ci95 = second.behind <= second.behind_ci95, second.behind_ci95
     return Advice(
         advice="drop" if drop is moves[0] else "play",
         play_ev=play.points,
-        ci95=_known(play.points_ci95),
+        ci95=play.points_ci95,
         drop_ev=round(drop.points) if drop else None,
-        too_close=too_close if play.rollouts else None,
+        too_close=too_close,
         win_chance=min(max(play.win_probability, 0.0), 1.0),
         playouts=play.rollouts,
         in_match=in_match,
@@ -101,15 +106,16 @@ def explained(advice: Advice, moves: Sequence[MoveRow], position: Positions) -> 
     cards, rules = source.hand, source.rules
     if source.has_drawn:
         cards.remove(moves[0].discard)
-    hand = analyze(cards, CARD_NAMES[source.cut_card], rules.scoring, rules.max_points)
+    hand = analyze_under(rules, cards, CARD_NAMES[source.cut_card])
+    live = [card for card in hand.outs if seen["unseen"][card]]
     listed = [
         Move(
             move.action,
             _WORDS.get(move.action) or f"discard {CARD_NAMES[move.action]}",
             move.value,
-            _known(move.ci95),
+            move.ci95,
             move.behind,
-            _known(move.behind_ci95),
+            move.behind_ci95,
             _reason(move, seen),
         )
         for move in moves
@@ -121,13 +127,10 @@ def explained(advice: Advice, moves: Sequence[MoveRow], position: Positions) -> 
         distance=hand.distance,
         groups=[card_names(group) for group in hand.groups],
         ungrouped=card_names(hand.ungrouped),
-        outs=card_names(hand.outs),
-        _hand=hand,
+        outs=card_names(live),
+        _hand=replace(hand, outs=live),
+        _outs_text=outs_text(hand, seen["unseen"]),
     )
-
-
-def _known(width: float) -> float | None:
-    return None if math.isnan(width) else width
 
 
 def _reason(move: MoveRow, seen: Any) -> str:

@@ -7,7 +7,7 @@ import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Annotated, Any, TypedDict
 
@@ -16,10 +16,11 @@ from rummy_agents.runs import Format
 from rummy_env import InputError
 from rummy_env.checks import between, typed_fields
 from rummy_env.files import atomic_path, printable, read_json, write_atomic
-from rummy_experiments.advice.adviser import Adviser
+from rummy_experiments.advice.adviser import AGENT, Adviser
 from rummy_experiments.advice.answer import Advice
 from rummy_experiments.advice.decision_log import Entry, Log
 from rummy_experiments.runner import BlockFolder
+from rummy_experiments.runner.entrants import stored_setting
 from rummy_experiments.sheets.writing import RowWriter, as_object, beside
 
 ADDED = (
@@ -31,6 +32,7 @@ ADDED = (
     "win_chance",
     "points_given_up",
     "match_chance_given_up",
+    "assumed",
     "error",
 )
 _ROWS_AT_ONCE = 1024
@@ -52,16 +54,26 @@ class Totals:
 
 def audit(log: Iterable[Entry], adviser: Adviser, totals: Totals) -> Iterator[Audited]:
     """Each entry in order, with what is added to it. `totals` is kept up to date."""
-    answered = _played(log, adviser) if adviser.rollouts else _in_batches(log, adviser)
-    for entry, advice in answered:
+    for entry, advice in _answered(log, adviser):
         totals.rows += 1
         if advice is not None:
-            yield entry, _added(advice, entry.action, totals)
+            yield (
+                entry,
+                [*_added(advice, entry.action, totals), "; ".join(entry.assumed) or None, None],
+            )
             continue
         totals.errors += 1
         if totals.errors <= _ERRORS_KEPT:
             totals.first_errors.append(f"line {entry.line}: {entry.error:.500}")
         yield entry, [*[None] * (len(ADDED) - 1), entry.error]
+
+
+def _answered(log: Iterable[Entry], adviser: Adviser) -> Iterator[Answered]:
+    def is_played(entry: Entry) -> bool:
+        return bool(adviser.rollouts_for(entry.position)) if entry.position else not adviser.fast
+
+    for needs_rollouts, entries in groupby(log, is_played):
+        yield from (_played if needs_rollouts else _in_batches)(entries, adviser)
 
 
 def _in_batches(log: Iterable[Entry], adviser: Adviser) -> Iterator[Answered]:
@@ -96,9 +108,8 @@ def _added(advice: Advice, action: str | None, totals: Totals) -> list[Any]:
             totals.points_given_up += points
         elif advice.play_match_chance is not None and advice.drop_match_chance is not None:
             chance = round(wrong * abs(advice.play_match_chance - advice.drop_match_chance), 4)
-    width = None if advice.ci95 is None else round(advice.ci95, 2)
-    values = round(advice.play_ev, 2), width, advice.drop_ev, advice.too_close
-    return [advice.advice, *values, round(advice.win_chance, 3), points, chance, None]
+    values = round(advice.play_ev, 2), round(advice.ci95, 2), advice.drop_ev, advice.too_close
+    return [advice.advice, *values, round(advice.win_chance, 3), points, chance]
 
 
 def cells_of(row: Audited) -> tuple[tuple[str, ...], list[Any]]:
@@ -118,13 +129,31 @@ _SECONDS_BETWEEN_SAVES = 1.0
 Auditor = Callable[[Iterable[Entry], Totals], Iterator[Audited]]
 
 
+def unfinished_folder(out: Path) -> Path:
+    return out.with_name(f"{out.name}.partial")
+
+
+def as_begun(out: Path | None, settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings with their default agents, which an unfinished audit keeps from its start.
+
+    One whose manifest lacks `says_assumed` was begun without that column, and with `expert`.
+    """
+    folder = out and unfinished_folder(out)
+    is_earlier = stored_setting(folder, "agent") and not stored_setting(folder, "says_assumed")
+    if folder and is_earlier and stored_setting(folder, "fast") and settings["fast"]:
+        shutil.rmtree(folder)  # older networks valued its rows, which take seconds to value again
+        is_earlier = False
+    agents = {n: settings[n] or ("expert" if is_earlier else AGENT) for n in ("agent", "opponents")}
+    return settings | agents | ({} if is_earlier else {"says_assumed": True})
+
+
 def write_audit(log: Log, auditor: Auditor, out: Path, settings: Mapping[str, Any]) -> Totals:
     """`out` is replaced once every row is done, and only if one could be used.
 
     Until then the rows are in the folder `OUT.partial`. `settings` are all that decides them,
     apart from the log, which may change below the finished rows.
     """
-    path = out.with_name(f"{out.name}.partial")
+    path = unfinished_folder(out)
     try:
         with BlockFolder(path, FORMAT, settings, tables=()) as folder:
             totals = _Draft(log, folder, out).complete(auditor)
@@ -159,10 +188,12 @@ class _Draft:
             file.truncate(size)
             writer, saved = RowWriter(file, self._out, self._log.is_json, size > 0), 0.0
             while row is not None:
-                writer.write(*cells_of(row))
+                headings, values = cells_of(row)
+                if "says_assumed" not in self._folder.manifest:
+                    headings, values = (*headings[:-2], headings[-1]), [*values[:-2], values[-1]]
+                writer.write(headings, values)
                 self._count(row[0])
-                was_played = row[1][ADDED.index("ci95")] is not None  # which takes seconds
-                if was_played or time.monotonic() > saved + _SECONDS_BETWEEN_SAVES:
+                if time.monotonic() > saved + _SECONDS_BETWEEN_SAVES:
                     self._save(file, totals)
                     saved = time.monotonic()
                 row = next(rows, None)

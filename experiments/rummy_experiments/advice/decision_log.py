@@ -3,8 +3,8 @@
 import functools
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -86,6 +86,8 @@ def _usual_meaning(word: str) -> str | None:
 
 
 MAX_LINE_CHARACTERS = 1_000_000
+_ROWS_TO_SCAN = 100
+_IDENTIFIER = re.compile(r"id$|^(game|deal|player|line)(no|num|number)?$")
 _CARDS = ("hand", "wild", "open")
 _NUMBERS = ("players", "seat", "turn", "opponents_dropped")
 _OPTIONAL = ("action", *_NUMBERS, "scores")
@@ -100,6 +102,7 @@ class Entry(NamedTuple):
     position: Position | None = None
     action: str | None = None  # "play" or "drop", if the log says
     error: str | None = None
+    assumed: tuple[str, ...] = ()  # what the row did not say
 
 
 class Log:
@@ -137,15 +140,34 @@ class Log:
         self._columns = Columns(
             required, optional + ["position"] * self.is_json, columns, self._fits
         )
+        self._knows_players = "players" in fields or "players" in self._columns.chosen
         self._json_places = functools.lru_cache(maxsize=1024)(self._places_among)
         self._seats: set[int] = set()
 
     def __iter__(self) -> Iterator[Entry]:
         entries = self._json_entries() if self.is_json else self._csv_entries()
-        first = next(entries, None)
-        if first is None:
+        first = list(islice(entries, _ROWS_TO_SCAN))
+        if not first:
             raise InputError(f"{printable(self.path)} holds no decisions.")
-        return chain([first], entries)
+        if not self._knows_players:
+            self._refuse_unread_table_sizes(first)
+        return chain(first, entries)
+
+    def _refuse_unread_table_sizes(self, entries: Sequence[Entry]) -> None:
+        """The table's size decides most drops, so it is not assumed while a column may hold it."""
+        unread: dict[str, set[str]] = {}
+        for entry in entries:
+            if entry.error or f"players {self.rules.players}" in entry.assumed:
+                for heading, value in zip(entry.headings, entry.values, strict=True):
+                    unread.setdefault(heading, set()).add(str(value).removesuffix(".0"))
+        for heading, cells in unread.items() if "players" not in self.report.used.values() else ():
+            is_read = heading in self.report.used or _IDENTIFIER.search(squashed(heading))
+            if not is_read and cells - {"", "2"} and cells <= {"", *"23456"}:
+                raise InputError(
+                    f"{printable(self.path)} has no column 'players', but {quote(heading)} could "
+                    f"be the table's size. If so, add --column {quote(f'players={heading}')}. "
+                    "If not, give the size with --players."
+                )
 
     def doubts(self) -> list[str]:
         """What in the rows read so far suggests that the file means something else."""
@@ -201,9 +223,12 @@ class Log:
                 assumed = f"The row gives no players, so {players} is assumed."
                 raise InputError(f"{error} {assumed}") from None
             raise
-        self.report.assumed.update(f"{column} {text}" for column, text in filled.items())
-        self.report.assumed.update(each.kind for each in position.assumptions if each.kind)
-        return entry
+        return self._assuming(entry, position, [f"{name} {text}" for name, text in filled.items()])
+
+    def _assuming(self, entry: Entry, position: Position, defaults: Iterable[str] = ()) -> Entry:
+        assumed = (*defaults, *(each.kind for each in position.assumptions if each.kind))
+        self.report.assumed.update(assumed)
+        return entry._replace(assumed=assumed)
 
     def _json_entries(self) -> Iterator[Entry]:
         if self._whole_json:
@@ -233,8 +258,7 @@ class Log:
             if "position" in named:
                 position = self._json_position(named["position"])
                 action = self._words.read(named.get("action"), position)
-                self.report.assumed.update(each.kind for each in position.assumptions if each.kind)
-                return entry._replace(position=position, action=action)
+                return self._assuming(entry._replace(position=position, action=action), position)
             if "hand" not in named or not {"events", "turns", "rules"}.isdisjoint(
                 map(field_name, given)
             ):

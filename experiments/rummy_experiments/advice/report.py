@@ -4,10 +4,10 @@ from rummy_env import DRAW_CLOSED
 from rummy_env.display import displays, heading, move_label, note, panel, solved_hand, table, tag
 from rummy_env.files import printable
 from rummy_env.render import cards_text, fans_of
-from rummy_experiments.advice.answer import Advice, Move
-from rummy_experiments.hand.verdict import outs_text
+from rummy_experiments.advice.answer import Advice
 from rummy_experiments.reporting.figures import measured
 
+HINTED_MOVES = 4
 _KEY = (
     "Higher is better. Distance is how many cards you must swap to make the hand valid.",
     "Outs are the unseen cards that would lower it. Points at risk are what you would lose now.",
@@ -15,15 +15,14 @@ _KEY = (
 
 
 def advice_text(advice: Advice) -> str:
-    hand, rows = advice._hand, _move_rows(advice)
+    hand = advice._hand
     assert hand is not None
-    a, b, c = (max(len(row[column]) for row in rows) for column in range(3))
     lines = [
         _verdict(advice),
         "",
         *(f"{name:<11} {figure}" for name, figure in _prospects(advice)),
         "",
-        *(f"{move:<{a}}  {value:>{b}}  {behind:>{c}}  {why}" for move, value, behind, why in rows),
+        *_move_lines(advice),
         *_KEY,
         "",
         f"{_hand_title(advice)}: {hand.points} points, distance {hand.distance} (* is a joker)",
@@ -31,7 +30,7 @@ def advice_text(advice: Advice) -> str:
             f"  {fan.kind or 'loose':<16} {cards_text(fan.cards, hand.wild_rank)}"
             for fan in fans_of(hand)
         ),
-        f"  {'outs':<16} {outs_text(hand)}",
+        f"  {'outs':<16} {advice._outs_text}",
         "",
         "Assumed",
         *(f"  {printable(sentence)}" for sentence in _assumed(advice)),
@@ -39,6 +38,25 @@ def advice_text(advice: Advice) -> str:
         _source(advice),
     ]
     return "\n".join(lines)
+
+
+def hint_lines(advice: Advice) -> list[str]:
+    """The advice in short, for a player at the table."""
+    verdict, outs = _verdict(advice), f"Your outs are {advice._outs_text}."
+    if _has_drawn(advice):
+        outs = f"After that, your outs are {advice._outs_text}." if advice.distance else ""
+    elif advice.advice == "play":
+        is_draw = advice.moves[0].action == DRAW_CLOSED
+        verdict += " Draw from the closed deck." if is_draw else " Take the open card."
+    return [
+        f"  {line}" for line in (verdict, *_move_lines(advice)[: 1 + HINTED_MOVES], outs) if line
+    ]
+
+
+def _move_lines(advice: Advice) -> list[str]:
+    rows = _move_rows(advice)
+    a, b, c = (max(len(row[column]) for row in rows) for column in range(3))
+    return [f"{move:<{a}}  {value:>{b}}  {behind:>{c}}  {why}" for move, value, behind, why in rows]
 
 
 @displays(Advice)
@@ -61,14 +79,10 @@ def _has_drawn(advice: Advice) -> bool:
     return all(move.action != DRAW_CLOSED for move in advice.moves)
 
 
-def _is_level(move: Move) -> bool:
-    return move.behind_ci95 is not None and move.behind <= move.behind_ci95
-
-
 def _verdict(advice: Advice) -> str:
     if _has_drawn(advice):
         best, *others = advice.moves
-        level = [move.move.removeprefix("discard ") for move in others if _is_level(move)]
+        level = [m.move.removeprefix("discard ") for m in others if m.behind <= m.behind_ci95]
         doubt = f" Too close to call against {', '.join(level)}." if level else ""
         return f"{best.move[0].upper()}{best.move[1:]}.{doubt}"
     choice = "drop" if advice.advice == "drop" else "play on"
@@ -126,4 +140,4 @@ def _assumed(advice: Advice) -> list[str]:
 def _source(advice: Advice) -> str:
     if advice.playouts:
         return f"From {advice.playouts:,} roll-outs (simulated deals); ± is a 95% interval."
-    return "From the value networks, which give no interval."
+    return "From the value networks; ± is a 95% interval, from their measured error."

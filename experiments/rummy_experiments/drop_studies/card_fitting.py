@@ -1,10 +1,22 @@
 """Fits a card's whole-number weights and limits to a model's values of stored decisions."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 from sklearn.linear_model import LogisticRegression
 
-from rummy_agents.drop import JOKERS_BY_CUT, LATE_TURN, NEVER, Card, Counts, Limits, met_counts
+from rummy_agents.drop import (
+    JOKERS_BY_CUT,
+    LATE_TURN,
+    NEVER,
+    Card,
+    Counts,
+    Limits,
+    Priced,
+    met_counts,
+)
 from rummy_env.cards import CARD_KINDS
 from rummy_env.lowlevel import Array
 from rummy_experiments.drop_studies.estimates import best_limit
@@ -13,6 +25,7 @@ from rummy_experiments.drop_studies.forks import Forks
 LARGEST_WEIGHT = 6  # fine enough to weigh a near pair, and easy to add up
 EARLY_TURN = 3  # it stands for the middle turns before LATE_TURN
 _MOST_TO_WEIGH = 100_000
+SAVES_POINTS = pl.col("price") < pl.col("hand_points")  # or else the card never drops
 
 
 def hands_of(decisions: pl.DataFrame) -> Array:
@@ -36,9 +49,9 @@ def counts_of(decisions: pl.DataFrame) -> Counts:
 
 def counted(decisions: pl.DataFrame, card: Card) -> pl.DataFrame:
     """With each decision's `count` and `limit`, and whether the card drops."""
-    limits = card.limit(*(decisions[name].to_numpy() for name in ("players", "place", "turn")))
-    counts = card.count(counts_of(decisions))
-    return decisions.with_columns(count=counts, limit=limits, drops_card=counts < limits)
+    limits = card.limit(*(decisions[n].to_numpy() for n in ("players", "place", "turn", "price")))
+    counted = decisions.with_columns(count=card.count(counts_of(decisions)), limit=limits)
+    return counted.with_columns(drops_card=(pl.col("count") < pl.col("limit")) & SAVES_POINTS)
 
 
 def by_card(forks: Forks, card: Card) -> pl.DataFrame:
@@ -48,30 +61,44 @@ def by_card(forks: Forks, card: Card) -> pl.DataFrame:
     return rows.with_columns(gain=values + forks["price"])
 
 
-def fit_card(forks: Forks, gains: Array, sizes: tuple[int, ...]) -> Card:
-    """`gains` are what a model says that playing on is worth beyond the price.
+def fit_card(forks: Forks, prices: Mapping[str, Mapping[str, int | None]]) -> Card:
+    """`prices` are by scenario, and the weights are fitted to the one called "main".
 
-    They set the weights and the first limits, which the luck of real endings would make ragged
-    from seat to seat. The middle limits pool the seats, and go by real endings, the later first.
+    The decisions need a column `gain`: what a model says that playing on is worth beyond the price.
     """
-    players, places, turns = forks.by_decision("players"), forks["place"], forks["turn"]
-    counts, first = counts_of(forks.decisions.with_columns(players=players)), turns == 1
+    main = forks.where(scenario="main")
+    players, first = main.by_decision("players"), main["turn"] == 1
+    counts = np.array(counts_of(main.decisions.with_columns(players=players))).T
     rows = np.flatnonzero(first if first.any() else ~first)
     rows = rows[:: len(rows) // _MOST_TO_WEIGH + 1]
-    weights = _weights(np.array(counts).T[rows], (6 * players + places)[rows], gains[rows])
-    totals, limits = Card(weights, {}).count(counts), {}
-    for size in sizes:
-        here, early, late = players == size, NEVER, NEVER
+    weights = _weights(counts[rows], (6 * players + main["place"])[rows], main["gain"][rows])
+    limits = {name: _limits(forks.where(scenario=name), Card(weights, {})) for name in prices}
+    priced = (
+        Priced(each["first_drop"], each["middle_drop"], limits[n]) for n, each in prices.items()
+    )
+    card = Card(weights, limits["main"], prices=tuple(priced))
+    return replace(card, limits=card.limits_at(prices["main"]))
+
+
+def _limits(forks: Forks, card: Card) -> dict[int, Limits]:
+    """The model sets the first limits, which the luck of real endings would make ragged by seat.
+
+    The middle limits pool the seats, and go by real endings, the later first.
+    """
+    players, places, turns = forks.by_decision("players"), forks["place"], forks["turn"]
+    totals, limits = card.count(counts_of(forks.decisions.with_columns(players=players))), {}
+    may_drop = forks.decisions.select(SAVES_POINTS).to_series().to_numpy()
+    for size in forks.deals["players"].unique().sort():
+        here, early, late = (players == size) & may_drop, NEVER, NEVER
         for _ in range(3):
-            drops = totals < np.where(turns < LATE_TURN, early, late)
+            drops = may_drop & (totals < np.where(turns < LATE_TURN, early, late))
             real = forks.playing_on(drops) + forks["price"]
             at_turns = (here & (turns == turn) for turn in (EARLY_TURN, LATE_TURN))
             early, late = (_middle_limit(totals[at], real[at]) for at in at_turns)
-        seats = (here & first & (places == place) for place in range(size))
-        limits[size] = Limits(
-            tuple(_first_limit(totals[at], gains[at]) for at in seats), (early, late)
-        )
-    return Card(weights, limits)
+        seats = (here & (turns == 1) & (places == place) for place in range(size))
+        first = tuple(_first_limit(totals[at], forks["gain"][at]) for at in seats)
+        limits[size] = Limits(first, (early, late))
+    return limits
 
 
 def _weights(counts: Array, seats: Array, gains: Array) -> dict[str, int]:

@@ -8,7 +8,13 @@ import polars as pl
 from rummy_agents.drop import LATE_TURN, NEVER, Card, Shift, held_counts
 from rummy_env import Rules
 from rummy_env.lowlevel import Array
-from rummy_experiments.drop_studies.card_fitting import EARLY_TURN, by_card, counted, hands_of
+from rummy_experiments.drop_studies.card_fitting import (
+    EARLY_TURN,
+    SAVES_POINTS,
+    by_card,
+    counted,
+    hands_of,
+)
 from rummy_experiments.drop_studies.estimates import Finding, best_limit, mean
 from rummy_experiments.drop_studies.forks import Forks
 from rummy_experiments.drop_studies.model import model_drops
@@ -84,6 +90,7 @@ def _as_held(decisions: pl.DataFrame) -> pl.DataFrame:
 def _lines(rows: pl.DataFrame, players: int) -> list[tuple[Finding, pl.DataFrame]]:
     """The decisions that test each limit, no two of one deal."""
     keys = [(1, place) for place in range(players)] + [(EARLY_TURN, None), (LATE_TURN, None)]
+    rows = rows.filter(SAVES_POINTS)
     lines = [
         (
             {"turn": turn, "place": place},
@@ -142,7 +149,7 @@ def costs(forks: Forks, policies: Mapping[str, Array], players: int) -> list[Fin
 
 def _shift(rows: pl.DataFrame) -> Finding:
     """How much higher than the card's the limits should be."""
-    rows = rows.filter(pl.col("limit") != NEVER)
+    rows = rows.filter(pl.col("limit") != NEVER, SAVES_POINTS)
     return best_limit((rows["count"] - rows["limit"]).to_numpy(), rows["gain"].to_numpy())
 
 
@@ -158,12 +165,11 @@ def _shifts(forks: Forks, rows: pl.DataFrame) -> Finding:
 def _moved(rows: pl.DataFrame, shifts: Finding) -> Array:
     first, middle = (round(shifts[drop]["best"] or 0) for drop in ("first", "middle"))
     limits = rows["limit"].to_numpy() + np.where(rows["turn"] == 1, first, middle)
-    drops: Array = rows["count"].to_numpy() < limits
-    return drops
+    return rows.select((pl.col("count") < limits) & SAVES_POINTS).to_series().to_numpy()
 
 
 def sensitivity(forks: Forks, card: Card) -> Finding:
-    """How swing the limits move, and what the card gains as it is and once they have."""
+    """How far the limits move, and what the card gains as it is and once they have."""
 
     def gain(some: Forks, drops: Array) -> Array:
         gains: Array = some.results(drops) - some.endings("settlement")

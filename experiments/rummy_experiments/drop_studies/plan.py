@@ -14,7 +14,10 @@ from rummy_experiments.runner import Entrant, enter
 
 FORMAT = Format("rummy-drop-study", 1)
 DEALS, QUICK_DEALS, FEWEST_DEALS = 50_000, 3_000, 100
-PRICES = ((10, 30), (20, 40), (25, 50))
+PRICES = ((5, 10), (10, 30), (20, 40), (25, 50), (40, 70))
+DEFAULT_AGENTS = ("ppo", "ppo", "mindist", "value")  # in the order of the roles below
+# A study whose manifest names no prices began with these, and goes on with them.
+FORMER_PRICES, FORMER_AGENTS = PRICES[1:4], ("expert", "expert", "mindist", "ppo")
 
 # Indexes into `Plan.entrants`. The rules to score follow.
 AGENT, OPPONENTS, WEAKER, STRONGER, THUMB = range(5)
@@ -49,6 +52,7 @@ class Plan:
     rounds: int
     seed: int
     against: tuple[Entrant, ...] = ()  # further opponents, whose indexes follow the entrants'
+    prices: tuple[tuple[int, int], ...] = PRICES
 
     @property
     def ends(self) -> tuple[int, ...]:
@@ -61,12 +65,12 @@ class Plan:
         own = {"first_drop": self.rules.first_drop, "middle_drop": self.rules.middle_drop}
         changes: list[dict[str, int | None]] = [
             {name: None if own[name] is None else n for name, n in zip(own, pair, strict=True)}
-            for pair in PRICES
+            for pair in self.prices
         ]
         return {f"prices {price_text(prices)}": prices for prices in changes if prices != own}
 
     def identity(self) -> dict[str, Any]:
-        return {
+        identity = {
             "rules": self.rules.to_dict(),
             "decks": [self.at(players).decks for players in self.sizes],
             "pool_match": self.pool,
@@ -76,6 +80,7 @@ class Plan:
             "rounds": self.rounds,
             "seed": self.seed,
         } | ({"against": [each.to_dict() for each in self.against]} if self.against else {})
+        return identity | ({} if self.prices == FORMER_PRICES else {"drop_prices": self.prices})
 
     def at(self, players: int, **changes: Any) -> Rules:
         # Not `replace`, under which decks and prices that equal the defaults would follow.
@@ -94,16 +99,19 @@ class Plan:
             for preset, players, change in itertools.product(PRESETS, self.sizes, prices)
             if preset != "default" or change == prices[1]
         ]
+        is_former = self.prices == FORMER_PRICES
         return [
             *(Scenario("main", self.at(players), self.deals) for players in self.sizes),
-            *self._priced(self.deals // 4),
+            *self._priced(
+                *(self.deals // 4, self.ends) if is_former else (self.deals // 8, self.sizes)
+            ),
             *(Scenario("other rules", rules, self.deals // 12) for rules in others),
         ]
 
     def to_test(self) -> list[Scenario]:
         return [
             *(Scenario("main", self.at(n), self.deals, judged=True) for n in self.sizes),
-            *self._priced(self.deals // 3),
+            *self._priced(self.deals // 3, self.ends),
         ]
 
     def of_players(self) -> list[Scenario]:
@@ -145,11 +153,11 @@ class Plan:
             for standing in _standings(rules)
         ]
 
-    def _priced(self, deals: int) -> list[Scenario]:
+    def _priced(self, deals: int, sizes: Sequence[int]) -> list[Scenario]:
         return [
             Scenario(name, self.at(players, **prices), deals)
             for name, prices in self.other_prices.items()
-            for players in self.ends
+            for players in sizes
         ]
 
 

@@ -21,7 +21,10 @@ from rummy_experiments.drop_studies.model import model_drops, predicted
 from rummy_experiments.drop_studies.plan import (
     AGENT,
     DEALS,
+    DEFAULT_AGENTS,
     FORMAT,
+    FORMER_AGENTS,
+    FORMER_PRICES,
     STRONGER,
     THUMB,
     Plan,
@@ -31,7 +34,7 @@ from rummy_experiments.drop_studies.plan import (
 from rummy_experiments.drop_studies.report import FINDINGS, write_report
 from rummy_experiments.drop_studies.stages import WORK, Progress, Stages
 from rummy_experiments.runner import BlockFolder
-from rummy_experiments.runner.entrants import as_begun, warn_if_not_replayed
+from rummy_experiments.runner.entrants import as_begun, stored_setting, warn_if_not_replayed
 
 MODEL_FILE, CARD_FILE, STANDINGS = "fitted.json", "card.json", "standings.parquet"
 _LISTS = (
@@ -65,8 +68,8 @@ class Study:
         self.stages.keep("fit", forks, self.model)
         gains = predicted(self.model, forks) + forks["price"]
         valued = forks.decisions.drop("features").with_columns(gain=gains)
-        main = Forks(forks.deals, valued).where(scenario="main")
-        self.card = fit_card(main, main["gain"], self.plan.sizes)
+        prices = {"main": self.plan.rules.to_dict()} | self.plan.other_prices
+        self.card = fit_card(Forks(forks.deals, valued), prices)
 
     def _test(self) -> None:
         scenarios = self.plan.to_test()
@@ -172,15 +175,15 @@ def _judges(plan: Plan) -> dict[str, str]:
 
 def drop_study(
     out: str | os.PathLike[str],
-    agent: Any = "expert",
-    opponents: Any = "expert",
+    agent: Any = None,
+    opponents: Any = None,
     *,
     rules: RulesLike = None,
     players: int | None = None,
     deals: int = DEALS,
     score: Sequence[str] = (),
-    weaker: Any = "mindist",
-    stronger: Any = "ppo",
+    weaker: Any = None,
+    stronger: Any = None,
     rounds: int = 4,
     seed: int = 0,
     workers: int = 1,
@@ -192,8 +195,8 @@ def drop_study(
 
     Args:
         out: The folder for the data set, the card, the findings and the report.
-        agent: The player whose chances to drop are studied.
-        opponents: The agent in every other seat.
+        agent: The player whose chances to drop are studied. By default `ppo`.
+        opponents: The agent in every other seat. By default `ppo`.
         rules: A `Rules`, a preset, a file or a dict of fields. If they name a match, the study
             takes its drop prices, and studies that pool.
         players: One table size. By default, all from 2 to 6, or only 2 if `rules` is a file or
@@ -201,8 +204,8 @@ def drop_study(
         deals: How many deals to play at each table size, once to fit the card and once to
             measure it. Other prices, players and pools each get a share of this number.
         score: Further drop rules to measure, such as "my_rules.py:my_drop".
-        weaker: A weaker agent, tried as the player and as the opponents.
-        stronger: A stronger agent, tried as the player. Its own drops are measured too.
+        weaker: A weaker agent, tried as the player and as the opponents. By default `mindist`.
+        stronger: A stronger agent, whose play and own drops are tried too. By default `value`.
         rounds: The most times that the opponents adopt the best answer to their last way of
             dropping. It shows whether the card holds when opponents drop well.
         seed: Decides the cards, the agents' choices and the fits.
@@ -214,8 +217,12 @@ def drop_study(
     Returns:
         The findings, as `findings.json` holds them.
     """
-    agents = (agent, opponents, weaker, stronger)
+    is_former = stored_setting(out, "agents") and not stored_setting(out, "drop_prices")
+    defaults = FORMER_AGENTS if is_former else DEFAULT_AGENTS  # so that the same call resumes
+    given = (agent, opponents, weaker, stronger)
+    agents = [usual if own is None else own for own, usual in zip(given, defaults, strict=True)]
     plan = make_plan(rules, players, agents, score, deals, rounds, seed, against)
+    plan = replace(plan, prices=FORMER_PRICES) if is_former else plan
     plan = replace(plan, entrants=as_begun(plan.entrants, Path(out)))
     plan = replace(plan, against=as_begun(plan.against, Path(out), "against"))
     with BlockFolder(Path(out), FORMAT, plan.identity(), tables=()) as folder:

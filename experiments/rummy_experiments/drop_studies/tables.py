@@ -1,6 +1,6 @@
 """A study's findings as sentences and tables of text, for the terminal and the report."""
 
-from rummy_agents.drop import LATE_TURN, NEVER
+from rummy_agents.drop import LATE_TURN, NEVER, Card
 from rummy_env.render import counted, listed
 from rummy_experiments.drop_studies.estimates import FEWEST_IN_CELL, Finding, among
 from rummy_experiments.drop_studies.plan import AGENT, OPPONENTS, STRONGER, WEAKER, price_text
@@ -12,7 +12,7 @@ HOW = (
     "sequence or a set. One card may count in several rows. A second copy of a card counts only "
     "as a joker or a high card. Count a wild card as a joker; if it fills its natural place in a "
     "pure sequence, count that sequence too. An ace is both low and high. "
-    "Drop if your count is below the limit."
+    "Drop if your count is below the limit, unless your hand would lose no more than the price."
 )
 TOO_FEW = "too few hands"
 THINGS = {
@@ -75,20 +75,21 @@ def weights(found: Finding) -> Table:
     return Table(["For each", "Count"], rows, title="The card: count your hand", caption=HOW)
 
 
-def limits(found: Finding) -> Table:
-    seats = max(found["table_sizes"])
-
-    def shown(values: list[int]) -> list[str]:
-        return ["never" if value == NEVER else str(value) for value in values]
-
-    rows = [
-        [size, *shown(own["first"]), *[""] * (seats - int(size)), *shown(own["middle"])]
-        for size, own in found["card"]["limits"].items()
-    ]
-    headings = ["Players", "1st seat", *map(seat, range(1, seats)), *_MIDDLE]
-    return Table(
-        headings, rows, title="Drop below these limits: by seat at the first turn, then by turn"
-    )
+def limits(found: Finding, by_price: bool = False) -> Table:
+    """At the study's prices or, `by_price`, at each of the others that it tried."""
+    card, seats, own = Card.from_dict(found["card"]), max(found["table_sizes"]), found["rules"]
+    others = [vars(each) for each in card.prices if price_text(vars(each)) != price_text(own)]
+    rows = []
+    for size in card.limits:
+        for prices in others if by_price else [own]:
+            row = card.limits_at(prices)[size]
+            shown = ["never" if n == NEVER else str(n) for n in (*row.first, *row.middle)]
+            keys = [str(size), price_text(prices)] if by_price else [str(size)]
+            rows.append([*keys, *shown[:size], *[""] * (seats - size), *shown[size:]])
+    headings = ["Players", "Drops cost"] if by_price else ["Players"]
+    headings += ["1st seat", *map(seat, range(1, seats)), *_MIDDLE]
+    title = "Drop below these limits: by seat at the first turn, then by turn"
+    return Table(headings, rows, title="The limits at other prices" if by_price else title)
 
 
 def point(found: Finding, sign: str = "") -> str:
@@ -192,7 +193,7 @@ def pools(found: Finding) -> list[Table]:
             )
             cells[f"Others on {row['opponent_score']}"] = point(row, "+")
         prices = price_text(among(found["card_pools"], match=match)[0]["prices"])
-        title = f"Pool {match[4:]}, with drops at {prices}: add this to the limit for a first drop"
+        title = f"Pool {match[4:]}, with drops at {prices}: add this to the first-drop limit"
         tables.append(tabulate(rows.values(), names=(0, 1))._replace(title=title))
     return tables
 
@@ -227,9 +228,8 @@ def verdicts(found: Finding) -> list[str]:
             "can reverse the advice, so run it again in a new folder. findings.json has the rest."
         ]
     rows = among(found["card_costs"], place=None)
-    ends = (rows[0]["players"], rows[-1]["players"])
     return [
-        *(_worth(row) for row in rows if row["players"] in ends),
+        *map(_worth, rows),
         _ROUNDS[found["rounds"]],
         f"The card is for {listed(found['table_sizes'])} players. In a pool, never make a drop "
         "that puts you out. Any agent can use the card, as :drop=card.json from this folder.",

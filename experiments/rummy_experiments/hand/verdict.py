@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
-from rummy_env import InputError, Rules, analyze, format_cards, is_joker
-from rummy_env.analysis import Hand, rank_discards
-from rummy_env.cards import CARD_NAMES, HAND_SIZE, RANKS, card_names
+from rummy_env import InputError, Rules, format_cards, is_joker
+from rummy_env.analysis import Hand, analyze_under, rank_discards
+from rummy_env.cards import CARD_NAMES, HAND_SIZE, RANKS, SUITS, card_names
 from rummy_env.render import cards_text, counted, fans_of
 from rummy_env.text import (
     PURE_SEQUENCE,
@@ -58,7 +58,8 @@ def why_invalid(hand: Hand) -> str | None:
     return f"its best arrangement leaves {format_cards(loose)} outside the melds"
 
 
-def _check_cards(cards: Sequence[int], wild: str, rules: Rules) -> None:
+def _cards_in_sight(cards: Sequence[int], wild: str, rules: Rules) -> list[int]:
+    """The hand and the cut card, which must fit the pack."""
     if len(cards) not in (HAND_SIZE, HAND_SIZE + 1):
         read = f": {format_cards(cards[:20])}{' …' * (len(cards) > 20)}" if cards else ""
         raise InputError(f"A hand has 13 cards, or 14 after a draw, not {len(cards)}{read}.")
@@ -70,13 +71,14 @@ def _check_cards(cards: Sequence[int], wild: str, rules: Rules) -> None:
         check_copies([*cards, *cut], rules.decks, rules.jokers_per_deck)
     except InputError as error:
         raise InputError(f"Counting the cut card, {error}") from None
+    return [*cards, *cut]
 
 
 def judge(text: str, wild: str, rules: Rules, taken: str | None = None) -> Verdict:
     """Read and judge 13 or 14 cards. `taken` came from the open deck, and must be kept."""
     typed, wild_rank = parse_groups(text), parse_wild(wild)
     cards = tuple(card for group in typed for card in group)
-    _check_cards(cards, wild, rules)
+    in_sight = _cards_in_sight(cards, wild, rules)
     kept = None if taken is None else as_card(taken)
     if kept is not None and (len(cards) == HAND_SIZE or kept not in cards):
         raise InputError(f"The card taken, {CARD_NAMES[kept]}, must be one of 14 cards.")
@@ -84,10 +86,14 @@ def judge(text: str, wild: str, rules: Rules, taken: str | None = None) -> Verdi
     # Bars between all the cards only separate them.
     grouped = len(typed) > 1 and any(len(group) > 1 for group in typed)
     own = judge_groups(typed, wild_rank, rules) if grouped else None
-    setting = (RANKS[wild_rank], rules.scoring, rules.max_points)
+
+    def live(hand: Hand) -> Hand:
+        return replace(hand, outs=[c for c in hand.outs if in_sight.count(c) < rules.copies(c)])
+
     if len(cards) == HAND_SIZE:
-        return Verdict(cards, analyze(cards, *setting), (), own)
-    discards = [(card, hand) for card, hand in rank_discards(cards, *setting) if card != kept]
+        return Verdict(cards, live(analyze_under(rules, cards, RANKS[wild_rank])), (), own)
+    ranked = rank_discards(rules, cards, RANKS[wild_rank])
+    discards = [(card, live(hand)) for card, hand in ranked if card != kept]
     return Verdict(cards, discards[0][1], discards, own)
 
 
@@ -130,15 +136,25 @@ def verdict_fields(verdict: Verdict) -> dict[str, Any]:
     return fields
 
 
-def outs_text(hand: Hand) -> str:
-    """The outs, with the five jokers as one entry when all of them are outs."""
-    plain = [card for card in hand.outs if not is_joker(card, hand.wild_rank)]
-    if len(hand.outs) - len(plain) < 5:
-        return cards_text(hand.outs, hand.wild_rank) or "none"
-    return f"{cards_text(plain, hand.wild_rank)} or any joker" if plain else "any joker"
+def outs_text(hand: Hand, unseen: Sequence[int] | None = None) -> str:
+    """The outs, with the five jokers as one entry when all of them are outs.
+
+    `unseen` counts the copies of each card that can still come, and the text then counts them too.
+    """
+    jokers = [card for card in hand.outs if is_joker(card, hand.wild_rank)]
+    jokers = jokers if len(jokers) == len(SUITS) + 1 else []
+    copies = {card: 1 if unseen is None else int(unseen[card]) for card in hand.outs}
+    named = " ".join(
+        cards_text([card], hand.wild_rank) + (f"×{count}" if count > 1 else "")
+        for card, count in copies.items()
+        if count and card not in jokers
+    )
+    left = sum(copies[card] for card in jokers)
+    any_joker = "any joker" if unseen is None else f"any joker ({left} unseen)"
+    return " or ".join(filter(None, [named, any_joker if left else ""])) or "none"
 
 
-def discard_lines(discards: Sequence[tuple[int, Hand]]) -> list[str]:
+def _discard_lines(discards: Sequence[tuple[int, Hand]]) -> list[str]:
     """Discards in a table, with the distance, points and number of outs that each leaves."""
     return [
         "  discard  distance  points  outs",
@@ -185,5 +201,5 @@ def verdict_text(verdict: Verdict) -> str:
     if verdict.own:
         lines += ["", *_own_lines(verdict.own, wild)]
     if verdict.discards:
-        lines += ["", "Discards, best first", *discard_lines(verdict.discards)]
+        lines += ["", "Discards, best first", *_discard_lines(verdict.discards)]
     return "\n".join(lines)

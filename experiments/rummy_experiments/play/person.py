@@ -14,17 +14,17 @@ from rummy_env import (
     InputError,
     Phase,
     View,
-    analyze,
     is_joker,
 )
 from rummy_env.actions import ACTION_NAMES
-from rummy_env.analysis import Hand, rank_discards
 from rummy_env.cards import CARD_NAMES, PRINTED_JOKER, RANKS, SUITS
 from rummy_env.files import quote, suggest
-from rummy_env.render import Scene, cards_text, counted, pile_lines, seat_lines, sheet_lines
+from rummy_env.positions import read_position
+from rummy_env.render import Scene, cards_text, pile_lines, seat_lines, sheet_lines
 from rummy_env.text import as_card
 from rummy_env.view import refusal
-from rummy_experiments.hand.verdict import discard_lines, outs_text
+from rummy_experiments.advice.adviser import Adviser
+from rummy_experiments.advice.report import hint_lines
 
 _CARD = re.compile(r"(?<![\w./-])((?:10|[2-9AJQK])[SHDC]|JK)\b(\*?)")
 
@@ -80,14 +80,12 @@ class Screen:
 
 
 HELP = """\
-  d, draw     draw from the closed deck       hint    what the solver sees
+  d, draw     draw from the closed deck       hint    the best moves, and why
   t, take     take the open card              table   show the table again
   drop        leave this deal, at a price     help    this list
   ks, 10h     discard that card               quit    stop playing
   declare     finish with a valid hand
 [Square brackets] hold a meld that is free, (round ones) a meld that still counts."""
-
-HINTED_DISCARDS = 4
 
 # Moves that end the deal have no short form, so that no slip of a finger plays one.
 _MOVES = {
@@ -99,39 +97,13 @@ _MOVES = {
 _COMMANDS = ("draw", "take", "drop", "discard", "declare", "hint", "table", "help", "quit")
 
 
-def _ranked_discards(
-    view: View, cards: tuple[int, ...], kept: int | None
-) -> list[tuple[int, Hand]]:
-    ranked = rank_discards(cards, RANKS[view.wild_rank], view.rules.scoring, view.rules.max_points)
-    return [(card, hand) for card, hand in ranked if card != kept or view.rules.throw_back]
-
-
-def hint_lines(view: View) -> list[str]:
-    """The solver's facts about this decision. They use nothing but the person's own view."""
-    if view.phase == Phase.DISCARD:
-        ranked = _ranked_discards(view, view.hand, view.taken_card)
-        card, after = ranked[0]
-        outs = [] if after.valid else [f"  Outs without {CARD_NAMES[card]}: {outs_text(after)}."]
-        return discard_lines(ranked[:HINTED_DISCARDS]) + outs
-    hand = analyze(view.hand, RANKS[view.wild_rank], view.rules.scoring, view.rules.max_points)
-    lines = [f"  Outs: {outs_text(hand)}."]
-    if hand.valid:
-        lines = ["  Your hand is valid: draw, and then declare."]
-    if TAKE_OPEN in view.legal_actions and view.open_card is not None:
-        card, after = _ranked_discards(view, (*view.hand, view.open_card), view.open_card)[0]
-        verdict = "is an out" if after.distance < hand.distance else "brings you no closer"
-        lines.append(
-            f"  {CARD_NAMES[view.open_card]} {verdict}: take it and discard {CARD_NAMES[card]} "
-            f"for distance {after.distance} and {counted(after.points, 'point')}."
-        )
-    return lines
+def _hints(view: View) -> list[str]:
+    """What `rummy advise --fast` says. It uses nothing but the person's own view."""
+    return hint_lines(Adviser(fast=True).in_full(read_position(view)))
 
 
 def _can_win(view: View) -> bool:
-    return (
-        view.phase == Phase.DISCARD
-        and _ranked_discards(view, view.hand, view.taken_card)[0][1].valid
-    )
+    return view.phase == Phase.DISCARD and any(hand.valid for hand in view.discards().values())
 
 
 def _prompt(view: View) -> str:
@@ -193,7 +165,7 @@ def ask_move(view: View, scene: Scene, screen: Screen, hints: bool) -> int | Non
     else:
         screen.say(seat_lines(scene.seats[view.seat], view.wild_rank))
     if hints:
-        screen.say(hint_lines(view))
+        screen.say(_hints(view))
     prompt = _prompt(view)
     while True:
         line = input(prompt)
@@ -207,7 +179,7 @@ def ask_move(view: View, scene: Scene, screen: Screen, hints: bool) -> int | Non
             case "?" | "help":
                 screen.say(HELP)
             case "h" | "hint" | "hints":
-                screen.say(hint_lines(view))
+                screen.say(_hints(view))
             case "table" | "hand":
                 screen.table(scene)
                 screen.sheet(scene)

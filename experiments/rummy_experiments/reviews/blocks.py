@@ -8,11 +8,12 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from rummy_agents.evaluation import ERROR_KINDS, judge_moves, luck
+from rummy_agents.evaluation import ERROR_KINDS, JUDGES, Errors, judge_moves, luck, outside_training
 from rummy_env import format_cards, layout
 from rummy_env.actions import ACTION_NAMES
 from rummy_env.cards import CARD_KINDS, CARD_NAMES
 from rummy_env.logs import Decisions, LoggedDeal, decisions_of, shuffles_of
+from rummy_env.lowlevel import Array
 from rummy_experiments.logs.sources import DEALS_IN_A_BLOCK, Source
 from rummy_experiments.reviews.scores import checks
 from rummy_experiments.runner import Block
@@ -29,6 +30,7 @@ SCHEMAS = {
         ("row step seat turn", _WHOLE),
         ("kind hand open_card wild move best", _TEXT),
         ("value best_value points_lost", _REAL),
+        ("too_close", pl.Boolean),
     ),
     "deals": _schema(
         ("game deal player", _TEXT),
@@ -58,6 +60,7 @@ class _Sitting(NamedTuple):
 @dataclass(frozen=True)
 class ReviewJob:
     source: Source
+    judge: str  # one of JUDGES
 
     def play(self, block: Block) -> dict[str, pl.DataFrame]:
         rows: Rows = {name: [] for name in SCHEMAS}
@@ -67,8 +70,11 @@ class ReviewJob:
             rows["refused"] += [(game.name, each.row, each.reason) for each in refusals]
             sittings += _sittings(deals, game.reviewed_as)
         for start in range(0, len(sittings), 2 * DEALS_IN_A_BLOCK):
-            _review(sittings[start : start + 2 * DEALS_IN_A_BLOCK], rows)
-        return {name: pl.DataFrame(rows[name], SCHEMAS[name], orient="row") for name in rows}
+            _review(sittings[start : start + 2 * DEALS_IN_A_BLOCK], rows, self.judge)
+        tables = {name: pl.DataFrame(rows[name], SCHEMAS[name], orient="row") for name in rows}
+        if self.judge == "values-v1":  # the blocks that such a folder holds lack this column
+            tables["decisions"] = tables["decisions"].drop("too_close")
+        return tables
 
 
 def _sittings(deals: Sequence[LoggedDeal], reviewed_as: Mapping[str, str]) -> Iterator[_Sitting]:
@@ -76,13 +82,18 @@ def _sittings(deals: Sequence[LoggedDeal], reviewed_as: Mapping[str, str]) -> It
         yield _Sitting(deal, [reviewed_as.get(name, name) for name in deal.names], shuffle)
 
 
-def _review(sittings: Sequence[_Sitting], rows: Rows) -> None:
+def _review(sittings: Sequence[_Sitting], rows: Rows, judge: str) -> None:
     decisions = decisions_of([each.deal for each in sittings])
     lucks = luck(decisions)
     errors, unjudged = np.zeros((*lucks.shape, len(ERROR_KINDS))), np.zeros(lucks.shape, bool)
-    unjudged[decisions.deal[~decisions.is_known], decisions.seat[~decisions.is_known]] = True
-    if (decisions.is_known & decisions.is_chosen).any():
-        rows["decisions"] += _judged(sittings, decisions, errors)
+    is_trained = np.array([not outside_training(each.deal.rules) for each in sittings])
+    can_judge = decisions.is_known & is_trained[decisions.deal]
+    unjudged[decisions.deal[~can_judge], decisions.seat[~can_judge]] = True
+    unjudged[~is_trained] = True
+    if len(known := np.flatnonzero(can_judge & decisions.is_chosen)):
+        found = judge_moves(decisions, known, JUDGES[judge])
+        np.add.at(errors, (decisions.deal[known], decisions.seat[known], found.kind), found.loss)
+        rows["decisions"] += _decision_rows(sittings, decisions, known, found)
     for at, (deal, players, shuffle) in enumerate(sittings):
         key, seats, payoffs = (deal.game, deal.label), deal.seats, deal.payoffs
         rows["replays"].append((*key, msgspec.json.encode(deal).decode()))
@@ -99,22 +110,18 @@ def _review(sittings: Sequence[_Sitting], rows: Rows) -> None:
             rows["scores"].append((*key, players[seat], end.row, logged, *verdict))
 
 
-def _judged(
-    sittings: Sequence[_Sitting], decisions: Decisions, errors: Any
+def _decision_rows(
+    sittings: Sequence[_Sitting], decisions: Decisions, known: Array, found: Errors
 ) -> Iterator[Sequence[Any]]:
-    """Also sums the losses into `errors`, by deal, seat and kind."""
-    known = np.flatnonzero(decisions.is_known & decisions.is_chosen)
-    found = judge_moves(decisions, known)
-    np.add.at(errors, (decisions.deal[known], decisions.seat[known], found.kind), found.loss)
     seen, ids, names = layout.fields(found.observations), np.arange(CARD_KINDS), (*ACTION_NAMES, "")
     turns = seen["turns"][:, 0] + (seen["phase"] == 0)
     columns = (
         *(each[known] for each in (decisions.deal, decisions.move, decisions.action)),
-        *(turns, found.kind, seen["open_card"], found.best, found.value, found.best_value),
-        found.loss,
+        *(turns, found.kind, seen["open_card"], found.best, found.too_close),
+        *(found.value, found.best_value, found.loss),
     )
     by_row = zip(seen["hand"], *(column.tolist() for column in columns), strict=True)
-    for hand, at, step, action, turn, kind, top, best, *figures in by_row:
+    for hand, at, step, action, turn, kind, top, best, too_close, *figures in by_row:
         deal, players, _ = sittings[at]
         move = deal.moves[step]
         made = "declare wrongly" if move.kind == "wrong_declaration" else names[action] or move.kind
@@ -123,4 +130,5 @@ def _judged(
             *(ERROR_KINDS[kind], format_cards(ids.repeat(hand).tolist())),
             *(CARD_NAMES[top] if top >= 0 else None, CARD_NAMES[deal.cut_card]),
             *(made, names[best] if figures[-1] else made, *(round(n, 4) for n in figures)),
+            too_close,
         )

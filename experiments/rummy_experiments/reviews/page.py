@@ -73,7 +73,9 @@ def review_html(summary: Summary, name: str, frame: pl.DataFrame) -> str:
                 heading(f"The costliest moves of {row['player']}"),
                 _moves(summary, row["costliest"][:each]),
             ]
-        parts.append(note(f"Moves that lost under {BAD_MOVE:g} point are not listed."))
+        parts.append(
+            note(f"Moves that lost under {BAD_MOVE:g} point, or too close to call, are left out.")
+        )
     return frame_html(frame, parts)
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import polars as pl
 
+from rummy_agents.evaluation import JUDGES
 from rummy_agents.processes import usable_cores
 from rummy_agents.runs import MANIFEST
 from rummy_env import InputError
@@ -26,6 +27,7 @@ from rummy_experiments.reviews.blocks import SCHEMAS, ReviewJob
 from rummy_experiments.reviews.page import review_html, review_page
 from rummy_experiments.reviews.summary import FORMAT, StoredReview, Summary, summarize
 from rummy_experiments.runner import BlockFolder, run_blocks
+from rummy_experiments.runner.entrants import stored_setting
 
 PAGE, SUMMARY = "review.html", "summary.json"
 TABLES = ("decisions", "players", "deals", "refused", "mismatches")
@@ -101,10 +103,12 @@ def reviewed(
     """Review, or resume. Without `out`, the tables last only while this is open."""
     if workers is None:
         workers = max(1, min(usable_cores(), MOST_WORKERS, source.blocks // BLOCKS_FOR_A_WORKER))
-    identity = source.identity() | {"judge": "values-v1"}
+    judge = stored_setting(out, "judge")  # a review goes on with the values that it began with
+    judge = judge if judge in list(JUDGES) else list(JUDGES)[-1]
+    identity = source.identity() | {"judge": judge}
     with BlockFolder(None if out is None else Path(out), FORMAT, identity, list(SCHEMAS)) as folder:
         run_blocks(
-            ReviewJob(source),
+            ReviewJob(source, judge),
             folder,
             blocks=source.blocks,
             seed=0,
@@ -112,7 +116,7 @@ def reviewed(
             progress=lambda done: progress(done, source.blocks, "Reviewing"),
         )
         stored = StoredReview(folder.path)
-        summary = summarize(stored, source.usual_rules)
+        summary = summarize(stored, source.usual_rules, judge)
         if out is not None and summary.games:
             write_atomic(folder.path / SUMMARY, json.dumps(summary.to_json(), indent=1) + "\n")
             write_atomic(folder.path / PAGE, review_page(stored, summary, source.path.name))

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from rummy_agents.evaluation import ERROR_KINDS, untrained_rules_warning
+from rummy_agents.evaluation import ERROR_KINDS, JUDGES, outside_training
 from rummy_agents.runs import Format
 from rummy_agents.stats import Ratios
 from rummy_env import InputError, Rules
@@ -93,7 +93,7 @@ def _means(
 
 
 FORMAT = Format("rummy-review", 1)
-BAD_MOVE = 1.0  # points lost; less is within the judge's own error
+BAD_MOVE = 1.0  # points lost; a move that lost less is not worth showing
 MOST_LISTED = 1000
 MOVES_IN_ALL, FEWEST_MOVES_EACH = 120, 3
 
@@ -113,14 +113,19 @@ class StoredReview:
             .drop("agreeing")
         )
 
+    @property
+    def bad_moves(self) -> pl.LazyFrame:
+        """Those that surely lost points. A review by value-v1 does not say which are too close."""
+        moves = self.table("decisions").filter(pl.col("points_lost") >= BAD_MOVE)
+        return moves.filter(too_close=False) if "too_close" in moves.collect_schema() else moves
+
     def deals(self, keys: pl.DataFrame) -> list[tuple[LoggedDeal, list[Row]]]:
         """The deals that match these rows of `game` and perhaps `deal`, each with its bad moves."""
         options: Any = {"other": keys.lazy(), "on": keys.columns, "how": "semi"}
         options["maintain_order"] = "left"
-        bad = self.table("decisions").filter(pl.col("points_lost") >= BAD_MOVE)
         try:
             moves = (
-                bad.join(**options)
+                self.bad_moves.join(**options)
                 .collect(engine="streaming")
                 .rows_by_key(["game", "deal"], named=True, include_key=True)
             )
@@ -144,16 +149,15 @@ class Summary:
     refused_count: int
     mismatches: list[Row]
     mismatch_count: int
-    better_rules: (
-        Row | None
-    )  # `settings` that fit more scores, and the `mismatches` that they leave
+    better_rules: Row | None  # `settings` that fit more scores, and the `mismatches` left
+    judge: str
     caution: str | None
 
     def to_json(self) -> Row:
         return vars(self) | {"rules": self.rules.to_dict()}
 
 
-def summarize(review: StoredReview, rules: Rules) -> Summary:
+def summarize(review: StoredReview, rules: Rules, judge: str) -> Summary:
     def count(table: pl.LazyFrame, what: pl.Expr | None = None) -> int:
         return int(table.select(pl.len() if what is None else what).collect().item())
 
@@ -163,8 +167,7 @@ def summarize(review: StoredReview, rules: Rules) -> Summary:
     players = player_rows(review.table("deals"), rules.largest_penalty)
     judged = sum(row["deals_judged"] > 0 for row in players)
     each = max(FEWEST_MOVES_EACH, MOVES_IN_ALL // max(judged, 1))
-    bad = review.table("decisions").filter(pl.col("points_lost") >= BAD_MOVE)
-    costliest = _costliest(bad.collect_batches(chunk_size=20_000), each)
+    costliest = _costliest(review.bad_moves.collect_batches(chunk_size=20_000), each)
     mismatch_count = count(review.mismatches)
     return Summary(
         rules=rules,
@@ -177,8 +180,17 @@ def summarize(review: StoredReview, rules: Rules) -> Summary:
         mismatches=first(review.mismatches),
         mismatch_count=mismatch_count,
         better_rules=_better_rules(review, rules, mismatch_count),
-        caution=untrained_rules_warning(rules),
+        judge=judge,
+        caution=_caution(rules, judge),
     )
+
+
+def _caution(rules: Rules, judge: str) -> str | None:
+    if untrained := outside_training(rules):
+        return f"{untrained} So this review gives results and luck, but no errors."
+    if judge != list(JUDGES)[-1]:
+        return f"This folder was judged by the older {judge}. For the newest, use a new folder."
+    return None
 
 
 def _costliest(batches: Iterable[pl.DataFrame], each: int) -> dict[str, list[Row]]:

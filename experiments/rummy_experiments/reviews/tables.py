@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from rummy_agents.evaluation import ERROR_KINDS
+from rummy_agents.evaluation import ERROR_KINDS, outside_training
 from rummy_env.files import quote
 from rummy_env.render import counted, listed, number
 from rummy_experiments.reporting.figures import UNKNOWN, house_rules, measured
@@ -118,6 +118,6 @@ def remarks(summary: Summary) -> list[str]:
         names = [quote(row["player"]) for row in summary.players if row[key] is None]
         if len(names) > 4:
             names[3:] = [f"{len(names) - 3:,} others"]
-        if names:
+        if names and not (key == "error_per_deal" and outside_training(summary.rules)):
             said.append(sentence.format(listed(names)))
     return said + list(filter(None, [summary.caution]))

@@ -109,14 +109,21 @@ def _entrant(given: Any, extra: Mapping[Path, str]) -> Entrant:
     return Entrant(given.name, label, source, None, version, hashes, tuple(words))
 
 
+def stored_setting(out: str | os.PathLike[str] | None, key: str, file: str = MANIFEST) -> Any:
+    """What the run in `out` began with, or None. If it is damaged, opening it will say so."""
+    try:
+        return None if out is None else read_json(user_path(out) / file)[key]
+    except (InputError, OSError, KeyError, TypeError):
+        return None
+
+
 def as_begun(
     entrants: Sequence[Entrant], out: str | Path | None, key: str = "agents", file: str = MANIFEST
 ) -> tuple[Entrant, ...]:
     """A bare name keeps the version that it meant when the run in `out` began."""
     try:
-        stored = read_json(user_path(out) / file)[key] if out is not None else []
-        versions = {each["name"]: each["version"] for each in stored}
-    except (InputError, OSError, KeyError, TypeError):  # opening the folder says what is wrong
+        versions = {each["name"]: each["version"] for each in stored_setting(out, key, file) or ()}
+    except (KeyError, TypeError):  # opening the folder says what is wrong
         versions = {}
 
     def kept(entrant: Entrant) -> Entrant:

@@ -18,7 +18,7 @@ _OTHER_NAMES = {
     "open": ("open_card up_card", "top_card face_up_card open_top"),
     "action": ("did decision choice player_action", "action_taken action_name"),
     "players": (
-        "table_size",
+        "table_size tbl_size tbl_sz",
         "player_count players_count num_players n_players no_of_players number_of_players "
         "total_players players_at_table",
     ),

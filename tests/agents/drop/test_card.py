@@ -7,11 +7,22 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rummy_agents import load
-from rummy_agents.drop.card import Card, Counts, Limits, Shift, met_counts, read_card, shipped_card
-from rummy_env import InputError, Rules, Tables, analyze, format_cards, is_joker, parse_cards
+from rummy_agents.drop.card import (
+    NEVER,
+    Card,
+    Counts,
+    Limits,
+    Priced,
+    Shift,
+    met_counts,
+    read_card,
+    shipped_card,
+)
+from rummy_env import DROP, InputError, Rules, Tables, analyze, format_cards, is_joker, parse_cards
 from rummy_env.cards import wild_rank_of
 from support import SAMPLES
 from support.drop_positions import HOPELESS
+from support.positions import turns
 
 WEIGHTS = dict(zip(Counts._fields, (6, 6, 2, 1, -1, 3), strict=True))
 
@@ -100,16 +111,38 @@ def test_a_pool_moves_the_limit_by_the_standing_and_a_drop_never_puts_one_out():
         drops(card, 3, 0)
 
 
-def test_a_stored_card_opens_and_is_the_built_in_one():
+def test_a_stored_card_opens_whole():
     sample = SAMPLES / "drop-card-v1.json"
-    assert load(f"mindist:drop={sample}").drop_rule == shipped_card()
-    assert shipped_card().to_dict() == json.loads(sample.read_text())
+    stored = json.loads(sample.read_text()) | {"version": 2, "prices": []}
+    assert load(f"mindist:drop={sample}").drop_rule.to_dict() == stored
+
+
+def test_the_limit_follows_the_price_and_never_rises_with_it():
+    tables = {10: (9, 12), 20: (5, 9), 25: (6, 7), 40: (NEVER, 1)}
+    prices = tuple(Priced(n, None, {2: Limits(first, (0, 0))}) for n, first in tables.items())
+    card = Card(WEIGHTS, {2: Limits(tables[20], (3, 4))}, prices=prices)
+
+    def limits(place, turn, *paid):
+        return card.limit(*np.broadcast_arrays(2, place, turn, np.array(paid))).tolist()
+
+    assert limits(1, 1, 0, 10, 17, 20, 40, 79, 80, 500) == [12, 12, 10, 9, 1, NEVER, NEVER, NEVER]
+    assert limits(0, 1, 20, 25, 40) == [6, 6, NEVER]
+    assert limits(0, 2, 10, 70) == [3, 3]  # no middle drop was studied at another price
+
+
+@pytest.mark.parametrize("rules", [{}, {"max_points": 40}, {"flat_without_pure": True}])
+def test_the_card_never_pays_as_much_as_the_hand_would_lose(rules):
+    always = Card(WEIGHTS, {6: Limits((99,) * 6, (99, 99))})
+    for tables, turn in turns(Rules(players=6, **rules), tables=20, steps=40):
+        for row in np.flatnonzero(turn.action_mask[:, DROP]):
+            view = tables.view(row)
+            assert always(turn.observation[[row]]) == (view.drop_price < view.analyze().points)
 
 
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 2}, "upgrade rummy-env"),
+        ({"version": 3}, "upgrade rummy-env"),
         ({"weights": {"jokers": 1}}, "weights must be those of"),
         ({"limits": {"2": {"first": [1], "middle": [1, 1]}}}, "2 first limits"),
         ({"limits": {"2": {"first": [1, "x"], "middle": [1, 1]}}}, "first"),

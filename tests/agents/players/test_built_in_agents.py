@@ -12,7 +12,7 @@ from rummy_env import DRAW_CLOSED, DROP, TAKE_OPEN, Rules, layout, parse_cards
 from rummy_experiments import tournament
 from support.positions import choice, dealt, rng, turns
 
-NAMES = ["random", "minscore", "mindist", "expert", "search", "ppo", "mindist:drop=thumb"]
+NAMES = ["random", "minscore", "mindist", "expert", "search", "value", "ppo", "mindist:drop=thumb"]
 NAMES += ["search-v0:rollouts=24", "ppo-v0"]
 GAMES = [
     Rules(),
@@ -72,7 +72,7 @@ def test_search_refuses_cards_that_do_not_add_up():
         choice(load("search"), turn)
 
 
-@pytest.mark.parametrize("name", ["expert", "search", "ppo", "search-v0", "ppo-v0"])
+@pytest.mark.parametrize("name", ["expert", "search", "value", "ppo", "search-v0", "ppo-v0"])
 def test_strong_players_drop_a_hopeless_hand_and_play_a_good_one(name):
     six = Rules(players=6)
     assert choice(load(name), dealt(HOPELESS, six, open="QS")[1]) == DROP
@@ -128,6 +128,24 @@ FROZEN = {
     "ppo-v0": "0f9d3d26ddd0ae19",
     "search-v1": "c7372424d4020130",
     "ppo-v1": "3f9159698c0467ff",
+    "value-v1": "3f9159698c0467ff",
+    "value-v2": "",
+    "search-v2": "",
+    "ppo-v2": "",
+}
+# The rules that observations did not show when these agents were released.
+LATER_GAMES = [
+    Rules(flat_loss=True, deal_show=True),
+    Rules(players=3, flat_without_pure=True, throw_back=True, match="pool101", max_points=200),
+]
+UNDER_LATER_RULES = {
+    "expert-v0": "dcda2c11f3e7b10b",
+    "search-v0": "47b491542eaf3500",
+    "ppo-v0": "4b27d513866a8bd2",
+    "ppo-v1": "e987f5eedf4926be",
+    "search-v1": "30af7b327d2d7567",
+    "minscore-v0:drop=thumb": "0bc801bfc6d0eb89",
+    "minscore-v0:drop=fitted": "457f066f2cb91447",
 }
 
 
@@ -136,9 +154,14 @@ def test_a_frozen_name_plays_as_it_did_when_released(name):
     assert fingerprint(name) == FROZEN[name]
 
 
-def fingerprint(name):
+@pytest.mark.parametrize("name", UNDER_LATER_RULES)
+def test_it_does_so_under_the_rules_that_it_was_never_shown(name):
+    assert fingerprint(name, LATER_GAMES, "minscore") == UNDER_LATER_RULES[name]
+
+
+def fingerprint(name, games=GAMES, player="mindist"):
     agent, digest = load(name + ":rollouts=24" * (name == "search-v0")), hashlib.sha256()
-    for rules in GAMES:
-        for _, turn in turns(rules, tables=3, steps=20):
+    for rules in games:
+        for _, turn in turns(rules, tables=3 if games is GAMES else 12, steps=20, player=player):
             digest.update(bytes(agent.act(turn.observation, turn.action_mask, rng()).tolist()))
     return digest.hexdigest()[:16]

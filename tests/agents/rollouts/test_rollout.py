@@ -34,7 +34,7 @@ def opponent(tables):
 def test_with_the_true_cards_a_rollout_is_what_then_happens(players):
     tables = decisions(Rules(players=players), turn=2, deals=12)
     foreseen = [rollout((tables, r), DRAW_CLOSED, n=1, hidden="true") for r in range(len(tables))]
-    seating = Seating(tables, ["expert"], [0] * players, np.random.default_rng(0))
+    seating = Seating(tables, ["ppo"], [0] * players, np.random.default_rng(0))
     turn = tables.step(np.full(len(tables), DRAW_CLOSED))
     while (turn.seat >= 0).any():
         turn = seating.step(turn)
@@ -88,7 +88,7 @@ def test_playing_on_keeps_the_right_to_drop_later():
 @pytest.mark.parametrize(
     ("players", "turn"), [(2, 1), (2, 4), (3, 2), (6, 3), (6, 7), (6, 9), (2, 22)]
 )
-@pytest.mark.parametrize("belief", ["inferred", "weighted"])
+@pytest.mark.parametrize("belief", ["inferred", "believed", "weighted"])
 def test_believed_cards_fit_all_that_the_seat_knows(players, turn, belief):
     agent = "random" if turn > 6 else "expert"  # those deals use up the closed deck
     tables = decisions(Rules(players=players), turn, deals=16, agent=agent)
@@ -227,3 +227,16 @@ def test_believed_hands_fit_the_view_and_are_as_strong_as_real_ones(rules):
     playing = true["status"][:, 0] == 1
     for name, slack in {"distance": 0.25, "pure": 0.12, "points": 8}.items():
         assert abs(ours[name][playing].mean() - true[name][playing].mean()) < slack
+
+
+@pytest.mark.parametrize("agent", ["ppo", "expert"])
+def test_after_a_reshuffle_the_hands_are_still_as_strong_as_real_ones(agent):
+    tables = decisions(
+        Rules(players=6, middle_drop=None), 7, deals=400, agent=f"{agent}:drop=never"
+    )
+    tables = tables.fork(np.flatnonzero(layout.fields(tables.observe().observation)["reshuffles"]))
+    real, inferred, uniform = (
+        opponent(each)["distance"].mean()
+        for each in (tables, worlds(tables, "inferred", agent), worlds(tables, "uniform"))
+    )
+    assert abs(inferred - real) < 0.25 < 0.5 < uniform - real

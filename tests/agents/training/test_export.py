@@ -65,7 +65,7 @@ def test_what_is_no_policy_is_not_exported(tmp_path, model, message):
     ("changes", "message"),
     [
         (None, "not a rummy-env policy"),
-        ({"version": 4}, "version 4.*upgrade"),
+        ({"version": 5}, "version 5.*upgrade"),
         ({"version": 3, "base": "ppo-v9"}, "base"),
         ({"observation_version": 7}, "observation version 7"),
         ({"hints": False}, "must map"),

@@ -65,7 +65,7 @@ def test_the_compiled_features_are_the_exported_ones(kind, hints):
         layout.fields(seen)["deal_show"] = rng.integers(16, size=len(seen))
         parts = []
         for rows in (
-            torch.tensor(network.rows(seen)),
+            torch.tensor(network._rows(seen)),
             network.features(torch.tensor(seen).float()),
         ):
             by_card, ids, by_table = network.features.unpack(rows)

@@ -54,7 +54,7 @@ def test_every_form_values_just_the_legal_actions_and_no_hidden_card_matters(rul
 def test_the_player_makes_the_best_valued_move():
     for _, turn in turns(Rules(players=3), tables=20, steps=20):
         values = move_values(turn.observation)
-        made = values[np.arange(20), load("ppo").act(turn.observation, turn.action_mask, rng())]
+        made = values[np.arange(20), load("value").act(turn.observation, turn.action_mask, rng())]
         assert np.allclose(made, np.nanmax(values, axis=1), atol=1e-3)
 
 
@@ -110,10 +110,11 @@ def test_a_value_is_what_playing_on_pays():
 @pytest.mark.parametrize(
     ("changes", "named"),
     [
-        ({"first_drop": 10}, "prices"),
-        ({"max_points": 120}, "max_points"),
-        ({"jokers_per_deck": 2}, "jokers_per_deck"),
-        ({"scoring": "two_sequences"}, "scoring"),
+        ({"max_points": 39}, "max_points"),
+        ({"max_points": 131, "flat_loss": True}, "flat loss"),
+        ({"min_points": 11}, "min_points"),
+        ({"wrong_declaration": 30, "mask_wrong_declarations": False}, "wrong declaration"),
+        ({"match": "pool1001"}, "pool limit"),
         ({"max_turns": 5}, "max_turns"),
         ({"match": "pool101", "max_deals": 3}, "max_deals"),
     ],
@@ -152,7 +153,7 @@ def test_values_and_players_need_no_torch():
         "turn = rummy_env.Tables(2, {'match': 'pool101'}).reset();"
         "rummy_agents.move_values(turn.observation); rng = numpy.random.default_rng();"
         "[rummy_agents.load(name).act(turn.observation, turn.action_mask, rng)"
-        " for name in ('ppo', 'search', 'ppo-v0')];"
+        " for name in ('ppo', 'value', 'search', 'ppo-v0')];"
         "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
@@ -171,6 +172,6 @@ def test_search_values_its_moves_while_the_closed_deck_is_empty():
         if not layout.fields(turn.observation)["closed_size"][0]:
             empty += 1
             assert np.array_equal(
-                search.logits(turn.observation), load("ppo").policy.logits(turn.observation)
+                search.logits(turn.observation), load("value").policy.logits(turn.observation)
             )
         turn = tables.step(turn.action_mask.argmax(axis=1))

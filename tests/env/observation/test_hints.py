@@ -9,6 +9,7 @@ from reference import melds, solver
 from reference.deal import full_pack
 from rummy_env import DECLARE, DRAW_CLOSED, TAKE_OPEN, Rules, Tables, add_hints, analyze, layout
 from rummy_env.cards import RANKS
+from rummy_env.lowlevel import without_later_rules
 from rummy_env.rules import SCORINGS
 from support.hands import awkward_hand
 from support.play import positions
@@ -20,11 +21,12 @@ RUNS_OF_THREE = [run for run in melds.RUNS if len(run) == 3]
 def measure(cards, seen):
     scoring = SCORINGS[seen["two_sequences"]]
     hand = analyze(cards, RANKS[seen["wild_rank"]], scoring, max_points=1000)
+    flat = seen["deal_show"] & 2 or (seen["deal_show"] & 4 and not hand.pure)
     gaps = [run - set(cards) for run in RUNS_OF_THREE]
     completing = {card for gap in gaps if len(gap) == 1 for card in gap}
     return {
         "distance": hand.distance,
-        "points": hand.points,
+        "points": seen["max_points"] if flat and not hand.valid else hand.points,
         "pure": hand.pure,
         "outs": list(hand.outs),
         "live_outs": seen["unseen"][list(hand.outs)].sum(),
@@ -46,7 +48,7 @@ def check_hints(observation):
     if after:
         taken = seen["taken_card"] if seen["to_move"] == 0 else None
         barred = seen["open_card"] if seen["can_take"] else taken
-        legal = [left for card, left in after.items() if card != barred]
+        legal = [left for card, left in after.items() if card != barred or seen["deal_show"] & 8]
         closest = min((left["distance"], -left["live_outs"]) for left in legal)
         # Among equally close discards, any may be the one described.
         best = [left for left in legal if (left["distance"], -left["live_outs"]) == closest]
@@ -144,3 +146,22 @@ def test_add_hints_refuses_what_is_no_observation():
         layout.fields(wrong)[field] = value
         with pytest.raises(ValueError, match=field):
             add_hints(wrong)
+
+
+@pytest.mark.parametrize("rule", ["flat_loss", "flat_without_pure", "throw_back"])
+def test_the_hints_obey_the_later_rules_and_can_be_had_without_them(rule):
+    """The same moves are legal without the rule, so the same deal shows what it changes."""
+    tables = [Tables(8, Rules(players=3, max_points=150, **{rule: on}), 5) for on in (True, False)]
+    (ruled, plain), changed = [each.reset() for each in tables], 0
+    high = layout.HINTED.bounds([tables[0].rules()])[1]
+    for _ in range(30):
+        for row in ruled.observation:
+            check_hints(row)
+        assert (ruled.observation <= high).all()
+        hidden = without_later_rules(ruled.observation)
+        layout.fields(hidden)["taken_card"] = layout.fields(plain.observation)["taken_card"]
+        assert np.array_equal(add_hints(hidden), plain.observation)
+        changed += (ruled.observation != plain.observation)[:, layout.BASE.size :].sum()
+        actions = plain.action_mask.argmax(axis=1)
+        ruled, plain = (each.step(actions) for each in tables)
+    assert changed

@@ -64,7 +64,6 @@ def test_a_position_says_what_it_had_to_assume():
         ({"open_card": None}, "no open_card"),
         ({"hand": HOPELESS + " 3C 4C"}, "13 cards, not 15"),
         ({"turns": [1, 3]}, "do not fit the order"),
-        ({"turns": [40, 39]}, "closed deck has run out"),
         ({"turns": 2}, "list all 2 seats"),
         ({"status": ["first_drop", "playing"]}, "at least one opponent"),
         ({"status": ["First_Drop", " playing"]}, "at least one opponent"),

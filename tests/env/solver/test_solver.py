@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reference import melds, solver
+from rummy_env import Rules
 from rummy_env.analysis import analyze, rank_discards
 from rummy_env.cards import RANKS
 from rummy_env.text.typed_cards import parse_cards
@@ -91,7 +92,7 @@ def test_renaming_suits_and_reordering_cards_changes_nothing(drawn, suits, order
 @given(hands(14), st.sampled_from(SCORINGS))
 def test_ranked_discards_describe_the_hand_that_each_leaves(drawn, scoring):
     cards, wild = drawn
-    ranked = rank_discards(cards, RANKS[wild], scoring)
+    ranked = rank_discards(Rules(scoring=scoring), cards, RANKS[wild])
     assert sorted(card for card, _ in ranked) == sorted(set(cards))
     assert ranked[0][1].distance == min(hand.distance for _, hand in ranked)
     for card, hand in ranked:

@@ -2,7 +2,7 @@
 
 import re
 
-from rummy_env import analyze, format_cards, parse_cards
+from rummy_env import Rules, analyze, format_cards, parse_cards
 from rummy_env.analysis import rank_discards
 from rummy_env.solver import distance, distance_table, outs, points
 
@@ -20,7 +20,9 @@ def test_a_single_spares_one_deadwood_card_its_swap():
 
 
 def test_the_cards_left_over_are_the_best_discards_and_the_rest_are_one_worse():
-    after = {card: hand.distance for card, hand in rank_discards(worked_hand(distance), WILD)}
+    after = {
+        card: hand.distance for card, hand in rank_discards(Rules(), worked_hand(distance), WILD)
+    }
     assert [after.pop(card) for card in parse_cards("2C 8D")] == [1, 1]
     assert set(after.values()) == {2}
 

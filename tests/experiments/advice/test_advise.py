@@ -118,14 +118,14 @@ def test_fourteen_typed_cards(fast):
 
 
 def test_the_text_after_the_draw_names_the_move_and_any_untrained_rule():
-    words = (HOPELESS, "AC", "--wild", "7", "--fast", "--set", "max_points=60")
+    words = (HOPELESS, "AC", "--wild", "7", "--fast", "--set", "max_points=30", "--precision", 9)
     text = rummy("advise", *words).stdout
     assert (
         text.startswith("Discard")
         and "no pure sequence; helping" in text
         and "Dropping" not in text
     )
-    assert "not trained for this max_points" in text
+    assert "not trained for max_points below 40. So this answer is from roll-outs" in text
 
 
 @pytest.mark.parametrize(

@@ -77,9 +77,9 @@ def test_other_columns_stay_text_and_keep_out_of_ours(tmp_path):
 
 
 @pytest.mark.parametrize("changes", [{"players": 3}, {"match": "pool101"}])
-def test_ppo_s_own_log_is_found_faultless(tmp_path, changes):
+def test_the_value_agent_s_own_log_is_found_faultless(tmp_path, changes):
     log = tmp_path / "drops.jsonl"
-    names = ("ppo", "expert:drop=thumb")
+    names = ("value", "expert:drop=thumb")
     tournament(*names, deals=6, log_drops=log, **changes)
     result = rummy("advise", "--file", log, "--fast")
     rows = [json.loads(line) for line in result.stdout.splitlines()]

@@ -60,7 +60,9 @@ def test_common_names_for_a_column_are_read(log, form, column, heading, value):
 @pytest.mark.parametrize("form", ["csv", "jsonl"])
 def test_an_audit_says_what_it_used_passed_on_and_assumed_and_any_name_can_be_mapped(log, form):
     path = log({"khiladi": 6, "seat": 0}, {"khiladi": 6, "seat": ""}, form=form)
-    plain = audit(path)
+    assert "--column 'players=khiladi'" in rummy("advise", "--file", path, "--fast").stderr
+    plain = audit(path, "--players", 2)
+    assert plain["decisions"][1]["assumed"] == "players 2; seat 0; turn 1; opponents_dropped 0"
     assert plain["columns_passed_through"] == ["khiladi"]
     assert plain["assumed"] == {"players 2": 2, "turn 1": 2, "opponents_dropped 0": 2, "seat 0": 1}
     for words in (

@@ -9,6 +9,7 @@ import pytest
 from rummy_agents import Seating, load, match_chances
 from rummy_env import DROP, Rules, Tables, analyze, format_cards, is_joker
 from rummy_experiments.drop_studies import drop_study
+from rummy_experiments.drop_studies.card_fitting import SAVES_POINTS
 from rummy_experiments.drop_studies.plan import FORMAT, make_plan
 from rummy_experiments.drop_studies.report import write_report
 from rummy_experiments.drop_studies.stages import Stages
@@ -36,7 +37,7 @@ def measured(folder, table):
 def really_played(deal_ids, agent):
     tables = Tables(len(deal_ids), Rules(players=3), SMALL["seed"], auto_deal=False)
     turn = tables.reset(deal_ids)
-    seating = Seating(tables, [agent, "expert"], [0, 1, 1], np.random.default_rng(0))
+    seating = Seating(tables, [agent, "ppo"], [0, 1, 1], np.random.default_rng(0))
     while (turn.seat >= 0).any():
         turn = seating.step(turn)
     return turn.outcome["payoff"][:, 0].mean(), -turn.points[:, 0].mean()
@@ -47,14 +48,15 @@ def really_played(deal_ids, agent):
     [
         ("never", "never"),
         ("thumb", "thumb"),
-        ("expert's own", "expert"),
+        ("ppo's own", None),
         ("fitted", "{}/fitted.json"),
         ("card", "{}/card.json"),
     ],
 )
 def test_a_score_on_stored_forks_is_what_playing_that_rule_gives(study, policy, rule):
     folder, found = study
-    played = really_played(measured(folder, "deals")["deal"], f"expert:drop={rule.format(folder)}")
+    agent = f"ppo:drop={rule.format(folder)}" if rule else "ppo"
+    played = really_played(measured(folder, "deals")["deal"], agent)
     scored = [row["result"]["mean"] for row in found["policies"] if row["policy"] == policy]
     assert scored == pytest.approx(played, abs=0.001)
 
@@ -143,7 +145,7 @@ def test_the_card_s_costs_are_the_policies_and_its_figures_are_parquet(study):
         total = sum(seat[column] * seat["deals"] for seat in seats)
         assert total / whole["deals"] == pytest.approx(gap, abs=0.002)
     gains = pl.read_parquet(folder / "figures/card_gains.parquet").filter(turn=1)
-    assert gains["hands"].sum() == len(measured(folder, "decisions").filter(turn=1))
+    assert gains["hands"].sum() == len(measured(folder, "decisions").filter(SAVES_POINTS, turn=1))
 
 
 def test_a_pool_s_branches_are_valued_by_the_standing_that_they_leave(tmp_path):

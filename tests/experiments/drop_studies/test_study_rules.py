@@ -48,7 +48,8 @@ def test_a_command_plays_the_decks_and_prices_that_it_gave(
     plan = plan_of(monkeypatch, tmp_path, words)
     identity = plan.identity()
     assert list(identity) == [
-        *("rules", "decks", "pool_match", "table_sizes", "agents", "deals", "rounds", "seed")
+        *("rules", "decks", "pool_match", "table_sizes", "agents", "deals", "rounds", "seed"),
+        "drop_prices",
     ]
     assert (list(identity["table_sizes"]), identity["decks"]) == (sizes, decks)
     stored = Rules.from_dict(identity["rules"])

@@ -112,3 +112,18 @@ def test_a_file_of_hands_gets_a_row_each(tmp_path):
     assert "line 5" in rummy("hand", "--file", source, "--out", out).stderr
     assert len(out.read_text().splitlines()) == 3
     assert "overwrite" in rummy("hand", "--file", source, "--out", source).stderr
+
+
+def test_the_flat_rules_set_the_points_of_any_hand_that_is_not_valid():
+    no_pure = "4S 5S 7C | KS KD KC KH | 2H 2C 2D | 3H 3D 3C"
+    for rule, expected in {"flat_loss": [0, 99, 99], "flat_without_pure": [0, 0, 99]}.items():
+        options = "--set", f"{rule}=true", "--set", "max_points=99"
+        verdicts = [judged(cards, *options) for cards in (VALID, ONE_SEQUENCE, no_pure)]
+        assert [verdict["points"] for verdict in verdicts] == expected
+        assert verdicts[2]["own_groups"]["points"] == 99
+
+
+def test_an_out_whose_only_copy_is_the_cut_card_is_not_listed():
+    cards = "4S 5S 6S 9H 10H JH KS KD KC 2H 2C 2D 8C"
+    assert "7D" in judged(cards, wild="7D")["outs"]
+    assert "7D" not in judged(cards, "--players", 2, wild="7D")["outs"]

@@ -73,8 +73,8 @@ def test_a_person_who_follows_the_hints_wins(play, monkeypatch):
         if prompt.startswith("You can declare"):
             return "declare"
         if prompt.startswith("Discard"):
-            return re.findall(r"Outs without (\S+):", shown)[-1]
-        return "t" if "is an out" in shown.splitlines()[-1] else "d"
+            return re.findall(r"  Discard (\S+)\.", shown)[-1]
+        return "t" if "Take the open" in "".join(shown.splitlines()[-6:]) else "d"
 
     monkeypatch.setattr("builtins.input", follow_hints)
     text, record = play(options=["--hints"])

@@ -35,7 +35,7 @@ g,<b>n</b>,score,
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("review")
-    tournament("ppo-v1", "mindist", deals=20, seed=4, luck=True, out=folder / "run")
+    tournament("value", "mindist", deals=20, seed=4, luck=True, out=folder / "run")
     write_log(folder / "run", folder / "log.csv")
     return folder
 
@@ -69,7 +69,7 @@ def test_a_loss_is_the_gap_in_move_values(run):
 
 def test_a_player_is_judged_alike_whatever_the_log_shows_of_the_others(run, tmp_path):
     log = pl.read_csv(run / "log.csv", infer_schema=False)
-    hidden = (pl.col("player") == "ppo-v1") & pl.col("event").is_in(["deal", "draw"])
+    hidden = (pl.col("player") == "value") & pl.col("event").is_in(["deal", "draw"])
     log.with_columns(cards=pl.when(~hidden).then("cards")).write_csv(tmp_path / "own.csv")
     whole, own = (
         review(path).filter(player="mindist") for path in (run / "log.csv", tmp_path / "own.csv")

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from rummy_agents.agent import built_in, pick
 from rummy_env import DROP, Rules, Tables
 from rummy_env.layout import ObservationSpec
-from rummy_env.lowlevel import Array
+from rummy_env.lowlevel import Array, without_later_rules
 
 BATCH_ROWS = 512  # larger batches fall out of a processor's cache
 
@@ -25,9 +25,13 @@ class ActorCritic(nn.Module):
     """Called on observations as float32 counts, it gives the 57 logits. That alone is exported."""
 
     spec: ObservationSpec
+    sees_all_rules = True  # false in a run that began before observations showed them all
 
     def rows(self, observation: Array) -> Array:
         """From the engine's observations to what training keeps of them. No weights go into it."""
+        return self._rows(observation if self.sees_all_rules else without_later_rules(observation))
+
+    def _rows(self, observation: Array) -> Array:
         raise NotImplementedError
 
     def evaluate(self, rows: Tensor, privileged: Tensor) -> Evaluation:

@@ -11,8 +11,9 @@ from rummy_agents.training.ppo.features import LIMIT, RULE_BITS, SEAT_FIELDS, SL
 from rummy_env import Status
 from rummy_env.cards import CARD_KINDS
 from rummy_env.jit import compiled, kernel
+from rummy_env.layout import MAX_SCORE
 from rummy_env.lowlevel import Array, Observation, as_observation
-from rummy_env.rules import MAX_SEATS
+from rummy_env.rules import MAX_HAND_POINTS, MAX_SEATS
 
 _LIMIT = np.float32(LIMIT)
 PLANES = SEAT_FIELDS * MAX_SEATS
@@ -36,6 +37,7 @@ class CompiledFeatures:
             features.picks[: len(features.centre)].numpy(),
             features.centre.numpy(),
             features.scale.numpy(),
+            features.is_price.numpy() | features.is_cap.numpy(),
             values,
             features.histories.start,
             features.later_size,
@@ -77,7 +79,28 @@ def _write_summaries(planes: Array, values: Array, out: Array) -> None:
 
 
 @compiled
-def _write_stakes(seen: Observation, hints: bool, out: Array) -> None:
+def _capped(seen: Observation, points: int) -> int:
+    cap = min(seen.max_points, MAX_HAND_POINTS)
+    return int(cap if points < 0 else min(points, cap))
+
+
+@compiled
+def _write_standing(seen: Observation, out: Array) -> None:
+    in_pool, best = seen.pool_limit > 0, -MAX_SCORE
+    sign, room = -1 if in_pool else 1, seen.pool_limit - seen.scores[0]
+    for seat in range(1, MAX_SEATS):
+        if seen.status[seat] != Status.EMPTY and seen.status[seat] != Status.ELIMINATED:
+            best = max(best, sign * seen.scores[seat])
+    lead, urgency = sign * seen.scores[0] - best, 0.0
+    if seen.match_deals and not in_pool:
+        urgency = 1 / max(seen.match_deals - seen.deals_played, 1)
+    out[0] = in_pool and room <= _capped(seen, seen.drop_price)
+    out[1] = _clamped(min(room, 120) / 60 - 2) if in_pool else 0
+    out[2], out[3], out[4] = _clamped(lead / 40), urgency, urgency * min(max(lead / 8, -1), 1)
+
+
+@compiled
+def _write_stakes(seen: Observation, hints: bool, caps: bool, out: Array) -> None:
     for seat in range(MAX_SEATS):
         out[seat] = seen.status[seat] == Status.PLAYING
     unseen = jokers = 0
@@ -85,7 +108,10 @@ def _write_stakes(seen: Observation, hints: bool, out: Array) -> None:
         unseen += seen.unseen[card]
         jokers += seen.unseen[card] * seen.jokers[card]
     out[-4], out[-3] = _clamped(unseen / 50), _clamped(jokers / 4)
-    out[-2] = _clamped(seen.drop_price / seen.max_points / np.sqrt(seen.players - 1))
+    price, cap = int(seen.drop_price), int(seen.max_points)
+    if caps:
+        price, cap = _capped(seen, price), _capped(seen, cap)
+    out[-2] = _clamped(price / cap / np.sqrt(seen.players - 1))
     out[-1] = 1 - 2 * min(seen.distance, 1) if hints else seen.mask_wrong_declarations
 
 
@@ -104,6 +130,7 @@ def _write_later(seen: Observation, next_seat: int, summaries: Array, out: Array
         out[2 * field], out[2 * field + 1] = summaries[at], summaries[at + 1]
     for bit in range(RULE_BITS):
         out[2 * SEAT_FIELDS + bit] = seen.deal_show >> bit & 1
+    _write_standing(seen, out[2 * SEAT_FIELDS + RULE_BITS :])
 
 
 @kernel
@@ -117,6 +144,7 @@ def _write_rows(
     scalars: Array,
     centre: Array,
     scale: Array,
+    is_capped: Array,
     values: Array,
     planes_start: int,
     later_size: int,
@@ -143,8 +171,10 @@ def _write_rows(
         row[SLOTS * width + slot : SLOTS * (width + 1)] = absent
         by_table = row[SLOTS * (width + 1) + later_size :]
         for at in range(len(scalars)):
-            by_table[at] = _clamped((observation[scalars[at]] - centre[at]) * scale[at])
+            value = int(observation[scalars[at]])
+            value = _capped(seen, value) if later_size and is_capped[at] else value
+            by_table[at] = _clamped((value - centre[at]) * scale[at])
         _write_summaries(observation[planes_start:], values, by_table[len(scalars) :])
-        _write_stakes(seen, hints, by_table[len(scalars) + 2 * PLANES :])
+        _write_stakes(seen, hints, later_size > 0, by_table[len(scalars) + 2 * PLANES :])
         if later_size:
             _write_later(seen, next_seat, by_table[len(scalars) :], row[SLOTS * (width + 1) :])

@@ -5,7 +5,8 @@ and the king, and in its rank), so that one small network can serve all cards an
 features have no weights to learn: training computes them once for each step, not for each epoch.
 
 Version 2 reads the discards of the next seat that is still playing, where version 1 reads those of
-the next seat even after it has dropped. It also has the `_later_inputs` of the table.
+the next seat even after it has dropped. It also has the `_later_inputs` of the table, and reads a
+forbidden drop as one that costs the cap.
 """
 
 import numpy as np
@@ -16,14 +17,14 @@ from rummy_agents.values.card_sets import FACE_VALUES, SAME_RANK, neighbour
 from rummy_env import Rules, Status, layout
 from rummy_env.cards import CARD_KINDS, HAND_SIZE
 from rummy_env.lowlevel import Array
-from rummy_env.rules import MAX_SEATS
+from rummy_env.rules import MAX_HAND_POINTS, MAX_SEATS
 
 SLOTS = HAND_SIZE + 1  # the hand, and the open card while it may be taken
 LIMIT = 4.0
 SEAT_FIELDS = 4  # took, threw, passed and known, each with a plane for each seat
-# `deal_show` is read as this many binary digits. The upper three are inputs for the rules that
-# an observation has no field for: `flat_loss`, `flat_without_pure` and `throw_back`.
-RULE_BITS = 4
+RULE_BITS = 4  # the rules that share the field `deal_show`
+STANDING_INPUTS = 5
+PRICES = ("drop_price", "first_drop", "middle_drop")
 
 # Columns of a card's row: 1 if the slot holds a card, 1 for the open card, and the card's points.
 IN_USE, IS_OPEN, FACE_VALUE = 0, 1, -3
@@ -59,6 +60,7 @@ _LEFT_OUT = (*_NO_MEANING_AS_A_NUMBER, "to_move", "first_seat", "status", "score
 _READ_WHOLE = (
     *("hand", "unseen", "jokers", "open_card", "can_take"),
     *("status", "drop_price", "max_points", "players", "deal_show"),
+    *("scores", "pool_limit", "match_deals", "deals_played"),
 )
 _RULES = layout.shown_rules(Rules())
 _SETTING = (*_RULES, "scores", "deals_played", "penalties")
@@ -99,6 +101,23 @@ def _table_scalars(places: Array, hints: bool, version: int) -> tuple[Array, Arr
     return at.astype(np.int64), centre.astype(np.float32), scale.astype(np.float32), setting
 
 
+def _standing_inputs(field: dict[str, Tensor]) -> list[Tensor]:
+    """The room that a pool leaves the observer, its lead, and how soon a Deals match ends."""
+    in_pool, status = (field["pool_limit"] > 0).float(), field["status"][:, 1:]
+    room, merit = field["pool_limit"] - field["scores"][:, :1], field["scores"] * (1 - 2 * in_pool)
+    is_absent = (status == Status.EMPTY.value) | (status == Status.ELIMINATED.value)
+    lead = merit[:, :1] - merit[:, 1:].masked_fill(is_absent, -layout.MAX_SCORE).amax(1, True)
+    in_deals = (field["match_deals"] > 0) * (1 - in_pool)
+    urgency = in_deals / (field["match_deals"] - field["deals_played"]).clamp(min=1)
+    return [
+        in_pool * (room <= field["drop_price"]),
+        in_pool * (room.clamp(max=120) / 60 - 2),
+        lead / 40,
+        urgency,
+        urgency * (lead / 8).clamp(-1, 1),
+    ]
+
+
 class Features(nn.Module):
     """Raw float observations (n, size) to one flat row each, which `unpack` takes apart."""
 
@@ -124,15 +143,17 @@ class Features(nn.Module):
         self.picks = constant(np.concatenate(list(picks.values())))
         self.centre, self.scale = constant(centre), constant(scale)
         self.summaries = constant(summaries)
+        self.is_price = constant(np.isin(at, [places[name] for name in PRICES]))
+        self.is_cap = constant(at == places["max_points"])
         self.ids = constant(np.arange(CARD_KINDS, dtype=np.float32))
         self.bit_values = constant(2 ** np.arange(RULE_BITS, dtype=np.float32))
         self.card_size = mix.shape[1] + traits.shape[1] + 2
-        self.later_size = 0 if version == 1 else 2 * SEAT_FIELDS + RULE_BITS
+        self.later_size = 0 if version == 1 else 2 * SEAT_FIELDS + RULE_BITS + STANDING_INPUTS
         self.table_size = self.later_size + len(at) + (2 * SEAT_FIELDS + 1) * MAX_SEATS + 4
         self.size = SLOTS * (self.card_size + 1) + self.table_size
         # The columns that are 0 throughout two-player single deals under the default rules.
-        rule_bits = range(self.later_size)[-RULE_BITS:]
-        self.setting_columns = [*rule_bits, *(self.later_size + np.flatnonzero(setting)).tolist()]
+        later = range(self.later_size)[2 * SEAT_FIELDS :]
+        self.setting_columns = [*later, *(self.later_size + np.flatnonzero(setting)).tolist()]
 
     def forward(self, observation: Tensor) -> Tensor:
         by_card, cards, by_table = self.parts(observation)
@@ -143,6 +164,7 @@ class Features(nn.Module):
         # For one position, the time goes by the number of operations: so read all fields at once.
         picked = observation.index_select(1, self.picks).split_with_sizes(self.sizes, dim=1)
         field = dict(zip(self.names, picked, strict=True))
+        field |= self._capped(field) if self.version > 1 else {}
         playing = (field["status"] == Status.PLAYING.value).float()
         passed_over = playing[:, 1:].argmax(1, keepdim=True)  # seats before the next that plays
         offered = (self.ids == field["open_card"]) * field["can_take"]
@@ -168,7 +190,7 @@ class Features(nn.Module):
         drop_cost = field["drop_price"] / field["max_points"] / (field["players"] - 1).sqrt()
         by_table = torch.cat(
             [
-                *self._later_inputs(summaries, passed_over + 1, field["deal_show"]),
+                *self._later_inputs(summaries, passed_over + 1, field),
                 (field["scalars"] - self.centre) * self.scale,
                 summaries.flatten(1),
                 playing,
@@ -181,12 +203,26 @@ class Features(nn.Module):
         )
         return by_card, cards, by_table.clamp(-LIMIT, LIMIT)
 
-    def _later_inputs(self, summaries: Tensor, next_seat: Tensor, flags: Tensor) -> list[Tensor]:
-        """The summaries of the seat that plays next, and the rule bits."""
+    def _capped(self, field: dict[str, Tensor]) -> dict[str, Tensor]:
+        """No hand counts over 130 and no drop is worth more than the cap, so these are one game."""
+        cap, scalars = field["max_points"].clamp(max=MAX_HAND_POINTS), field["scalars"]
+        price = field["drop_price"]
+        is_at_cap = self.is_cap | (self.is_price & ((scalars < 0) | (scalars > cap)))
+        return {
+            "scalars": torch.where(is_at_cap, cap, scalars),
+            "drop_price": torch.where(price < 0, cap, price.minimum(cap)),
+            "max_points": cap,
+        }
+
+    def _later_inputs(
+        self, summaries: Tensor, next_seat: Tensor, field: dict[str, Tensor]
+    ) -> list[Tensor]:
+        """The summaries of the seat that plays next, the rule bits and the standing."""
         if self.version == 1:
             return []
         of_next = summaries.gather(2, next_seat[..., None, None].expand(-1, SEAT_FIELDS, 1, 2))
-        return [of_next.flatten(1), (flags / self.bit_values).floor().fmod(2)]
+        bits = (field["deal_show"] / self.bit_values).floor().fmod(2)
+        return [of_next.flatten(1), bits, *_standing_inputs(field)]
 
     def unpack(self, row: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The cards' features, their ids and the table's features."""

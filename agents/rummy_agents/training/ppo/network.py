@@ -109,7 +109,7 @@ class CardNetwork(ActorCritic):
     def forward(self, observation: Tensor) -> Tensor:
         return self._logits_and_summary(*self.features.parts(observation))[0]
 
-    def rows(self, observation: Array) -> Array:
+    def _rows(self, observation: Array) -> Array:
         return self._compiled(observation)
 
     def logits_of(self, rows: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ from rummy_agents.players.value_player import ValuePlayer
 from rummy_agents.training.ppo.actor_critic import Evaluation
 from rummy_agents.training.ppo.features import DROP_COST
 from rummy_agents.training.ppo.network import CardNetwork, zeroed
+from rummy_agents.values.model import V1_FOLDER
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.lowlevel import Array
 
@@ -22,7 +23,7 @@ SOFTENING = 4.0
 class DropHeadNetwork(CardNetwork):
     """It drops by a head that is fitted to the returns of playing on and of dropping."""
 
-    version = 1
+    version, sees_all_rules = 1, False
 
     def _add_heads(self, table_width: int) -> None:
         first = nn.Linear(self.features.table_size + table_width, 32)
@@ -50,7 +51,7 @@ class DropHeadNetwork(CardNetwork):
 
 
 class CorrectionNetwork(DropHeadNetwork):
-    """A correction to `ppo-v1`, whose own networks PPO cannot train.
+    """A correction to `value-v1`, whose own networks PPO cannot train.
 
     Its logits are added to those of that base. They start at 0, so it starts as the base.
     """
@@ -68,9 +69,9 @@ class CorrectionNetwork(DropHeadNetwork):
     def forward(self, observation: Tensor) -> Tensor:
         return SOFTENING * super().forward(observation)
 
-    def rows(self, observation: Array) -> Array:
-        base = ValuePlayer().logits(observation)
-        return np.hstack([super().rows(observation), base], dtype=np.float32)
+    def _rows(self, observation: Array) -> Array:
+        base = ValuePlayer(V1_FOLDER).logits(observation)
+        return np.hstack([super()._rows(observation), base], dtype=np.float32)
 
     def logits_of(self, rows: Tensor) -> Tensor:
         return super().logits_of(rows[:, :-ACTION_COUNT]) + rows[:, -ACTION_COUNT:] / SOFTENING

@@ -42,7 +42,7 @@ class UserNetwork(ActorCritic):
         logits: Tensor = self.module(observation * self.scales)[0]
         return logits
 
-    def rows(self, observation: Array) -> Array:
+    def _rows(self, observation: Array) -> Array:
         return observation
 
     def logits_of(self, rows: Tensor) -> Tensor:

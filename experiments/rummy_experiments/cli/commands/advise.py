@@ -70,10 +70,14 @@ def command(
         ),
     ] = None,
     fast: Annotated[
-        bool, typer.Option("--fast", help="Ask the values of moves instead of playing on.")
+        bool, typer.Option("--fast", help="Answer at once, by the value networks.")
     ] = False,
-    agent: Annotated[str, typer.Option(help="Who plays your hand on.")] = "expert",
-    opponents: Annotated[str, typer.Option(help="Who plays the other seats.")] = "expert",
+    agent: Annotated[
+        str | None, typer.Option(help="Who plays your hand on.", show_default="ppo")
+    ] = None,
+    opponents: Annotated[
+        str | None, typer.Option(help="Who plays the other seats.", show_default="ppo")
+    ] = None,
     objective: Annotated[
         str, typer.Option(metavar="settlement|penalty", help="Whether winnings count.")
     ] = "settlement",
@@ -93,6 +97,8 @@ def command(
     from rummy_env.files import check_results, plain_values, read_json
     from rummy_env.text import as_cards, make_rules
     from rummy_experiments.advice import Adviser, advice_text, position_of
+    from rummy_experiments.advice.adviser import AGENT
+    from rummy_experiments.advice.audit import as_begun
     from rummy_experiments.advice.decision_log import Log, parse_scores
 
     if sum(map(bool, (cards, position, file))) != 1:
@@ -103,7 +109,7 @@ def command(
         fail("An audit is of drops, which come before the draw: leave out --taken.")
     fields = typed_rules(players, rules, settings)
     game = make_rules(fields)
-    playing = agent, opponents, objective, hidden, precision, max_playouts, seed
+    how = objective, hidden, precision, max_playouts, seed
     if file is not None:
         names = ("wild", "open", "seat", "turn", "opponents_dropped", "scores")
         given = zip(names, (wild, open_card, seat, turn, dropped, scores), strict=True)
@@ -111,10 +117,10 @@ def command(
         log = Log(file, fields, defaults, columns or (), words or ())
         from rummy_agents.runs import file_hash
 
-        made_of = agent_files(agent, opponents)
+        made_of = agent_files(*filter(None, (agent, opponents)))
         check_results([(out, "JSON lines" if log.is_json else "CSV")], [file, rules, *made_of])
         keys = ("agent", "opponents", "objective", "hidden", "precision", "max_playouts", "seed")
-        identity = dict(zip(keys, playing, strict=True)) | {
+        identity = dict(zip(keys, (agent, opponents, *how), strict=True)) | {
             "fast": fast,
             "rules": fields,
             "defaults": defaults,
@@ -122,7 +128,11 @@ def command(
             "words": words,
             "files": [file_hash(path) for path in made_of],
         }
-        _audit(log, Adviser(*playing, fast), out, identity, as_json)
+        identity = as_begun(out, identity)
+        agents = [identity["agent"], identity["opponents"]]
+        if "says_assumed" not in identity:  # begun when these names meant earlier versions
+            agents = [f"{name}-v1" if name in ("ppo", "search") else name for name in agents]
+        _audit(log, Adviser(agents[0], agents[1], *how, fast), out, identity, as_json)
         return
 
     if position is None:
@@ -136,12 +146,12 @@ def command(
     own_rules = game if players or rules or settings else None
     place = seat, turn, dropped, parse_scores(scores), taken
     source = position_of(asked, wild, open_card, own_rules, *place)
-    advice = Adviser(*playing, fast).in_full(source)
+    advice = Adviser(agent or AGENT, opponents or AGENT, *how, fast).in_full(source)
     if as_json:
         print_json(advice.to_dict())
     else:
         print(advice_text(advice))
-    if advice.ci95 is not None and advice.ci95 > precision:
+    if advice.playouts and advice.ci95 > precision:
         note(f"The interval is still wider than ±{precision:g}: raise --max-playouts.")
 
 
@@ -167,7 +177,7 @@ def _audit(
     def rows(entries: Iterable[Entry], totals: audit.Totals) -> Iterator[audit.Audited]:
         with progress("Decisions") as update:
             for row in audit.audit(entries, adviser, totals):
-                if not identity["fast"] or totals.rows % 1000 == 0:
+                if not adviser.fast or totals.rows % 1000 == 0:
                     update(totals.rows)
                 yield row
 
@@ -182,13 +192,12 @@ def _audit(
         writer = RowWriter(file, as_json=log.is_json)
         for row in audit.audit(log, adviser, totals):
             writer.write(*audit.cells_of(row))
-            if not identity["fast"]:
+            if not adviser.fast:
                 file.flush()
 
     rules = ", ".join(filter(None, (log.rules.match, house_rules(log.rules))))
     own = "A position's own rules count. Otherwise" if log.is_json else "Rules"
-    doubts = [*log.doubts(), *sorted(getattr(adviser, "doubts", ()))]
-    note("\n".join([*log.report.sentences(), f"{own}: {rules}.", *doubts]))
+    note("\n".join([*log.report.sentences(), f"{own}: {rules}.", *log.doubts()]))
     if totals.errors == totals.rows:
         fail(f"No row of {printable(log.path)} can be used; {totals.first_errors[0]}")
     for error in totals.first_errors:

@@ -24,8 +24,12 @@ def command(
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="For the data and the report. A rerun resumes.")
     ] = Path("drop-study"),
-    agent: Annotated[str, typer.Option(help="The player whose drops are studied.")] = "expert",
-    opponents: Annotated[str, typer.Option(help="The agent in every other seat.")] = "expert",
+    agent: Annotated[
+        str | None, typer.Option(help="The player whose drops are studied.", show_default="ppo")
+    ] = None,
+    opponents: Annotated[
+        str | None, typer.Option(help="The agent in every other seat.", show_default="ppo")
+    ] = None,
     deals: Annotated[
         int | None,
         typer.Option(help="For each table size, to fit and again to measure. Default 50000."),
@@ -41,8 +45,12 @@ def command(
         list[str] | None,
         typer.Option(metavar="AGENT", help="Further opponents to try the card on. Repeatable."),
     ] = None,
-    weaker: Annotated[str, typer.Option(help="A weaker player, and opponent.")] = "mindist",
-    stronger: Annotated[str, typer.Option(help="A stronger player to compare.")] = "ppo",
+    weaker: Annotated[
+        str | None, typer.Option(help="A weaker player, and opponent.", show_default="mindist")
+    ] = None,
+    stronger: Annotated[
+        str | None, typer.Option(help="A stronger player to compare.", show_default="value")
+    ] = None,
     rounds: Annotated[
         int | None, typer.Option(help="The most times that opponents learn to drop. Default 4.")
     ] = None,

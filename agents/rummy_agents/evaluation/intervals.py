@@ -1,0 +1,74 @@
+"""The 95% intervals of the value networks, from their measured errors against roll-outs.
+
+Most of a value's error is an error in the probability of winning the deal. So it grows with the
+points between a win and a loss, and shrinks as that probability nears 0 or 1.
+experiments/recipes/calibrate_adviser.py measures the factors below.
+"""
+
+import numpy as np
+
+from rummy_agents.values.afterstates import PAYOFF, PENALTY, WIN
+from rummy_agents.values.match_equity import payoff_or_equity, usual_share
+from rummy_agents.values.moves import AT_RISK
+from rummy_env import Status
+from rummy_env.layout import BASE
+from rummy_env.lowlevel import Array
+from rummy_env.rules import MAX_HAND_POINTS
+
+# Half-widths as multiples of `error_scale`, by whether the deal's earlier moves are known.
+VALUE_FACTOR = {True: 0.16, False: 0.25}
+GAP_FACTOR = {True: 0.05, False: 0.06}  # between two ways of playing on, whose errors mostly cancel
+GAP_SHARE = 0.25  # of such a gap itself
+LEAST_DOUBT = 0.04  # even a near-certain result has some error
+LEAST_SWING = 0.02  # where a deal can hardly change the match, neither can a move
+
+
+def usual_stakes(seen: Array) -> tuple[Array, Array]:
+    """By position: the points of a usual win, and of a usual loss."""
+    cap = seen["max_points"].clip(max=MAX_HAND_POINTS)
+    loss = cap * usual_share(cap, seen["deal_show"])
+    return seen["penalties"].sum(1) + loss * ((seen["status"] == Status.PLAYING).sum(1) - 1), loss
+
+
+def error_scale(seen: Array, win_probability: Array) -> Array:
+    """By position, in points."""
+    doubt = win_probability * (1 - win_probability) + LEAST_DOUBT
+    return np.asarray(sum(usual_stakes(seen)) * np.sqrt(doubt))
+
+
+def points_per_unit(observations: Array) -> Array:
+    """What turns a value into points: 1 in a single deal.
+
+    In a match, it is the points between a usual win and a usual loss, over the equity between them.
+    """
+    rates, in_match = np.ones(len(observations)), BASE.fields(observations)["match_deals"] != 0
+    seen = BASE.fields(observations[in_match])
+    (pot, usual), parts = usual_stakes(seen), np.zeros((len(seen), 2, AT_RISK + 1), np.float32)
+    win, loss = parts[:, 0], parts[:, 1]
+    win[:, PAYOFF], win[:, WIN] = pot, 1
+    loss[:, PAYOFF], loss[:, PENALTY], loss[:, AT_RISK] = -usual, usual, seen["max_points"]
+    winning, losing = payoff_or_equity(observations[in_match], parts).T
+    rates[in_match] = (pot + usual) / np.maximum(winning - losing, LEAST_SWING)
+    return rates
+
+
+def add_intervals(frame: Array, observations: Array, has_history: Array) -> None:
+    """Fill in the intervals of a frame whose moves are ranked."""
+    at = frame["position"]
+    is_sure = frame["win_probability"] == 0  # a drop, or a wrong declaration
+    playing = np.flatnonzero(~is_sure)
+    best_play = playing[np.searchsorted(at[playing], np.arange(len(observations)))]
+    scale = error_scale(BASE.fields(observations), frame["win_probability"][best_play])
+    of_value, of_gap = (
+        (scale * np.where(has_history, factor[True], factor[False]))[at]
+        for factor in (VALUE_FACTOR, GAP_FACTOR)
+    )
+    rate, best = points_per_unit(observations)[at], np.searchsorted(at, at)
+    among_plays = of_gap / rate + GAP_SHARE * frame["behind"]
+    frame["points_ci95"] = np.where(is_sure, 0, of_value)
+    frame["ci95"] = frame["points_ci95"] / rate
+    frame["behind_ci95"] = np.select(
+        [best == np.arange(len(at)), is_sure | is_sure[best]],
+        [0, frame["ci95"] + frame["ci95"][best]],
+        among_plays,
+    )
