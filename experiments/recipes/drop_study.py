@@ -17,7 +17,7 @@ from rummy_experiments import drop_study, read_log, tournament, write_log
 
 ROOT = Path(__file__).resolve().parents[2]
 RESULTS = ROOT / "experiments/results/drop-study"
-PLAYER = "ppo-v1"
+PLAYER = "ppo-v2"
 LOGGED = "minscore-v0:drop=thumb"  # we have no log of people, so a simple program stands in
 
 
@@ -40,7 +40,7 @@ if __name__ == "__main__":
     given = parser.parse_args()
     given.folder.mkdir(parents=True, exist_ok=True)
     with contextlib.chdir(given.folder):
-        settings = {"stronger": PLAYER, "rounds": 1, "seed": 7301, "workers": given.workers}
+        settings = {"stronger": "value-v2", "rounds": 1, "seed": 7301, "workers": given.workers}
         drop_study("study", PLAYER, PLAYER, against=[imitate_a_log()], progress=print, **settings)
     study = given.folder / "study"
     shutil.copytree(study / "figures", RESULTS, dirs_exist_ok=True)

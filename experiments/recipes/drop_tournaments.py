@@ -14,7 +14,7 @@ from rummy_agents.stats import mean_interval
 from rummy_experiments import tournament
 
 SEED = 7302
-PLAYER = "ppo-v1"
+PLAYER = "ppo-v2"
 SHUFFLES = {(None, 2): 10_000, (None, 6): 1_500, ("pool101", 2): 1_500, ("pool201", 2): 600}
 SHUFFLES |= {("pool101", 6): 300, ("pool201", 6): 120}
 RESULT = Path(__file__).parents[1] / "results/drop-study/tournaments.parquet"

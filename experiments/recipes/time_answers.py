@@ -12,7 +12,14 @@ from rummy_env import DROP, Tables, format_cards
 from rummy_experiments import advise
 
 SEED = 7003
-MOVES = {"minscore": 5000, "mindist": 5000, "expert": 5000, "ppo": 5000, "search": 2000}
+MOVES = {
+    "minscore": 5000,
+    "mindist": 5000,
+    "expert": 5000,
+    "ppo": 5000,
+    "value": 5000,
+    "search": 2000,
+}
 MOVES |= {"ppo-v0": 5000, "search-v0": 300}
 DEALS = 30
 

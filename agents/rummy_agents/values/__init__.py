@@ -1,10 +1,13 @@
 """The value model: what each move is worth, by networks that read only the observation.
 
-experiments/results/values-v1/README.md says how the networks were trained. The order of the
-columns that the `write_` functions fill is fixed by the shipped weights.
+experiments/results/values-v2/README.md says how the networks were trained. The order of the
+columns that the `write_` functions fill is fixed by the shipped weights, and version 1 reads only
+the first of them.
 
 card_sets        runs and sets among the bits of an int
-hand_features    13 cards, as the networks read them
+rule_mixes       the rules that the networks were trained under
+rule_features    a table's rules, as the networks read them
+hand_features    13 cards, likewise; pair_features has the columns that version 2 added
 belief_features  what an opponent's moves say about each card
 belief_state     a position as its seat estimates it: the probability of each card, and the table
 afterstates      the hands that each discard would leave

@@ -5,7 +5,7 @@ play between experts alone. `git show f36b64b:experiments/recipes/fit_outlook.py
 network, and the drop study fits others of the same form.
 
 ppo-v0.onnx was trained by experiments/recipes/ppo-v0.toml with the trainer of f36b64b, in about an
-hour and a half on one core. experiments/results/values-v1 has the run behind values-v1.
+hour and a half on one core. experiments/results has the runs behind values-v2 and ppo-v2.
 """
 
 import os

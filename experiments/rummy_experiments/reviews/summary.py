@@ -21,11 +21,14 @@ from rummy_experiments.reviews.scores import as_settings, candidates
 # that do would be biased. With at most this share missing, the interval is widened to allow for it.
 MOST_MISSING = 0.01
 BLUNDER = 0.5  # of the largest penalty
+# By judge: the share by which a mean of errors may miss their true cost, however many deals it has.
+# experiments/recipes/planted_flaws.py measures it.
+JUDGE_ERROR = {"values-v1": 0.0, "values-v2": 0.25}
 
 Row = dict[str, Any]
 
 
-def player_rows(deals: pl.LazyFrame, penalty: int) -> list[Row]:
+def player_rows(deals: pl.LazyFrame, penalty: int, judge_error: float) -> list[Row]:
     """With the most deals first. `penalty` is the most that a deal can cost."""
     counts = deals.group_by("player").agg(
         deals=pl.len(), judged=pl.sum("judged"), missed_turns=pl.sum("missed_turns")
@@ -44,6 +47,8 @@ def player_rows(deals: pl.LazyFrame, penalty: int) -> list[Row]:
     points = means(deals, pl.col("payoff"))
     adjusted = means(deals, pl.col("payoff") - pl.col("luck"))
     errors = means(judged, pl.sum_horizontal(ERROR_KINDS, ignore_nulls=False))
+    for row in (row for row in errors if row["ci95"] is not None and judge_error):
+        row["ci95"] = round(math.hypot(row["ci95"], judge_error * row["mean"]), 6)
     by_kind = {kind: means(judged, pl.col(kind)) for kind in ERROR_KINDS}
     return [
         {
@@ -164,7 +169,7 @@ def summarize(review: StoredReview, rules: Rules, judge: str) -> Summary:
     def first(table: pl.LazyFrame) -> list[Row]:
         return table.head(MOST_LISTED).collect().to_dicts()
 
-    players = player_rows(review.table("deals"), rules.largest_penalty)
+    players = player_rows(review.table("deals"), rules.largest_penalty, JUDGE_ERROR[judge])
     judged = sum(row["deals_judged"] > 0 for row in players)
     each = max(FEWEST_MOVES_EACH, MOVES_IN_ALL // max(judged, 1))
     costliest = _costliest(review.bad_moves.collect_batches(chunk_size=20_000), each)

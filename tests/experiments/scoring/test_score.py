@@ -146,7 +146,7 @@ def test_the_manual_s_tables_are_those_of_the_results():
     recipe = runpy.run_path(str(ROOT / "experiments/recipes/benchmark_tables.py"))
     page = (ROOT / "docs/benchmark.md").read_text()
     assert recipe["filled"](page) == page
-    assert all(f"| {name} |" in page for name in BUILT_IN)
+    assert all(f"| {name} |" in page for name in BUILT_IN.keys() - {"value-v1"})  # as ppo-v1
     for task in suite.TASKS:
         assert re.search(f"`{task.name}` .* {task.shuffles:,} . {task.quick_shuffles} ", page)
 
