@@ -148,7 +148,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
     parser.add_argument("--values", type=Path, default=FOLDER, help="the teacher's networks")
-    parser.add_argument("--rounds", type=int, default=360, help="of fitting")
+    parser.add_argument("--rounds", type=int, default=220, help="of fitting")
     parser.add_argument("--steps", type=int, default=12_000_000, help="of PPO")
     given = parser.parse_args()
     fit_to_values(given.out / "fitted", given.rounds, given.values)
