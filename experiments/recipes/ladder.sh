@@ -8,6 +8,15 @@ mkdir -p "$out"
 
 play() { rummy tournament "${@:2}" --seed 2026 --json > "$out/$1.json"; }
 
+play value-v1 value-v2 value-v1 --deals 40000
+play value-v1-six value-v1 --challenger value-v2 --players 6 --deals 4000
+play value-v1-pool value-v2 value-v1 --set match=pool101 --deals 1500
+play value-v1-flat value-v2 value-v1 --set flat_loss=true --deals 3000
+play ppo-v1 ppo-v2 value-v1 --deals 30000
+play ppo-v1-six value-v1 --challenger ppo-v2 --players 6 --deals 4000
+play ppo-expert-v2 ppo-v2 expert-v0 --deals 20000
+play ppo-mindist-v2 ppo-v2 mindist-v0 --deals 20000
+
 play v1-ppo ppo-v1 ppo-v0 --deals 50000
 play v1-search-ppo search-v1 ppo-v0 --deals 5000
 play v1-six-players ppo-v0 --challenger ppo-v1 --players 6 --deals 10000

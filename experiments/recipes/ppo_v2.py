@@ -148,11 +148,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
     parser.add_argument("--values", type=Path, default=FOLDER, help="the teacher's networks")
-    parser.add_argument("--rounds", type=int, default=220, help="of fitting")
-    parser.add_argument("--steps", type=int, default=12_000_000, help="of PPO")
+    parser.add_argument("--rounds", type=int, default=150, help="of fitting")
+    parser.add_argument("--steps", type=int, default=2_500_000, help="of PPO")
     given = parser.parse_args()
     fit_to_values(given.out / "fitted", given.rounds, given.values)
     if given.steps:
         games = mixed_games(LEAGUE_GAMES, np.random.default_rng(SHAPE.seed))
         start = {"init": given.out / "fitted", "games": games, "steps": given.steps}
-        rummy_agents.train(given.out / "league", threads=2, report=print, **start, **LEAGUE)
+        rummy_agents.train(given.out / "league", threads=1, report=print, **start, **LEAGUE)

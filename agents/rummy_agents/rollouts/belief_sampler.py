@@ -41,8 +41,12 @@ from rummy_env.rules import MAX_SEATS
 CLOSED = 0  # the observer's place, which has no hidden hand, stands for the closed deck
 ROUNDS, TRADES = 6, 12  # a hand makes so many trades at most, before the next hand has its turn
 # These were tuned so that dealt hands match real ones in their points and outs.
-TAKES_AN_OUT, FOLLOWS_JOKERS, PURE_FOLLOWS_DISTANCE = 0.7, 0.6, 0.9  # probabilities
-CARELESSNESS, LATE_DISLIKE_OF_POINTS, LATE_TURNS = 4.0, 9.0, 6  # the first two are in outs
+TAKES_AN_OUT, FOLLOWS_JOKERS, PURE_FOLLOWS_DISTANCE = 0.9, 0.3, 0.9  # probabilities
+CARELESSNESS, EARLY_DISLIKE_OF_POINTS, LATE_DISLIKE_OF_POINTS = 4.0, -6.0, 12.0  # in outs
+LATE_TURNS, LATE_WEIGHT_OF_OUTS = 6, 0.4
+# The network learnt from players who now and then discard at random, so late hands are a little
+# nearer than it says: by this share for each turn after the third, up to the seventh.
+NEARER_BY_TURN = 0.02
 
 
 class Dealing(Struct):
@@ -127,6 +131,7 @@ def _choose_strength(
         probability *= (copies - count) / (count + 1) * share / (1 - share)
     luck -= probability * _uniform(table)
     roll = luck if _uniform(table) < FOLLOWS_JOKERS else _uniform(table)
+    roll *= 1 - NEARER_BY_TURN * min(max(seen.turns[place] - 3, 0), 4)
     ready, nearly = expected[READY], max(expected[NEARLY_READY], expected[READY])
     beyond = (4 * expected[FAR] + ready - 2 * nearly) / max(1 - nearly, 1e-3)
     far = max(int(min(beyond, 7) + (roll - nearly) / max(1 - nearly, 1e-3)), 3)
@@ -139,12 +144,14 @@ def _choose_strength(
 def _least_useful(table: Table, cards: int, turns: int, solver: Solver) -> int:
     """The discard for the distance. Early in a deal it then goes by outs, and later by points."""
     cards, lateness = solve_outs(solver, cards)[1], min(turns / LATE_TURNS, 1)
+    by_outs = 1 + lateness * (LATE_WEIGHT_OF_OUTS - 1)
+    by_points = (1 - lateness) * EARLY_DISLIKE_OF_POINTS + lateness * LATE_DISLIKE_OF_POINTS
     worst, most = 0, -math.inf
     while cards:
         card = lowest_card(cards)
         cards &= cards - 1
-        merit = (1 - lateness) * card_count(outs_after(solver, card))
-        merit += lateness * LATE_DISLIKE_OF_POINTS * FACE[card] + CARELESSNESS * _uniform(table)
+        merit = by_outs * card_count(outs_after(solver, card)) + by_points * FACE[card]
+        merit += CARELESSNESS * _uniform(table)
         if merit > most:
             worst, most = card, merit
     return worst
