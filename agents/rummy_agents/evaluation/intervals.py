@@ -1,7 +1,7 @@
 """The 95% intervals of the value networks, from their measured errors against roll-outs.
 
-Most of a value's error is an error in the probability of winning the deal. So it grows with the
-points between a win and a loss, and shrinks as that probability nears 0 or 1.
+A value's error grows with the points between a win and a loss. Part of it is an error in the
+probability of winning, and that part shrinks as the probability nears 0 or 1.
 experiments/recipes/calibrate_adviser.py measures the factors below.
 """
 
@@ -15,11 +15,12 @@ from rummy_env.layout import BASE
 from rummy_env.lowlevel import Array
 from rummy_env.rules import MAX_HAND_POINTS
 
-# Half-widths as multiples of `error_scale`, by whether the deal's earlier moves are known.
-VALUE_FACTOR = {True: 0.16, False: 0.25}
-GAP_FACTOR = {True: 0.05, False: 0.06}  # between two ways of playing on, whose errors mostly cancel
+# Half-widths, as multiples of `error_scale`. Without the deal's earlier moves, a value is less sure,
+# and much less so once there have been many.
+VALUE_FACTOR, TYPED_FIRST_FACTOR, TYPED_LATER_FACTOR = 0.13, 0.15, 0.33
+GAP_FACTOR = 0.05  # between two ways of playing on, whose errors mostly cancel
 GAP_SHARE = 0.25  # of such a gap itself
-LEAST_DOUBT = 0.04  # even a near-certain result has some error
+LEAST_DOUBT = 0.3  # even a certain win has an error in its points
 LEAST_SWING = 0.02  # where a deal can hardly change the match, neither can a move
 
 
@@ -58,13 +59,13 @@ def add_intervals(frame: Array, observations: Array, has_history: Array) -> None
     is_sure = frame["win_probability"] == 0  # a drop, or a wrong declaration
     playing = np.flatnonzero(~is_sure)
     best_play = playing[np.searchsorted(at[playing], np.arange(len(observations)))]
-    scale = error_scale(BASE.fields(observations), frame["win_probability"][best_play])
-    of_value, of_gap = (
-        (scale * np.where(has_history, factor[True], factor[False]))[at]
-        for factor in (VALUE_FACTOR, GAP_FACTOR)
-    )
+    seen = BASE.fields(observations)
+    scale = error_scale(seen, frame["win_probability"][best_play])
+    is_first_turn = seen["turns"][:, 0] <= seen["phase"]
+    typed = np.where(is_first_turn, TYPED_FIRST_FACTOR, TYPED_LATER_FACTOR)
+    of_value = (scale * np.where(has_history, VALUE_FACTOR, typed))[at]
     rate, best = points_per_unit(observations)[at], np.searchsorted(at, at)
-    among_plays = of_gap / rate + GAP_SHARE * frame["behind"]
+    among_plays = GAP_FACTOR * scale[at] / rate + GAP_SHARE * frame["behind"]
     frame["points_ci95"] = np.where(is_sure, 0, of_value)
     frame["ci95"] = frame["points_ci95"] / rate
     frame["behind_ci95"] = np.select(

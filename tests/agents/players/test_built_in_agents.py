@@ -129,9 +129,9 @@ FROZEN = {
     "search-v1": "c7372424d4020130",
     "ppo-v1": "3f9159698c0467ff",
     "value-v1": "3f9159698c0467ff",
-    "value-v2": "",
-    "search-v2": "",
-    "ppo-v2": "",
+    "value-v2": "46fe227dba9cdc19",
+    "search-v2": "b61172df89c56336",
+    "ppo-v2": "b75d1cf1ea6a94d4",
 }
 # The rules that observations did not show when these agents were released.
 LATER_GAMES = [
