@@ -15,8 +15,8 @@ from rummy_env.layout import BASE
 from rummy_env.lowlevel import Array
 from rummy_env.rules import MAX_HAND_POINTS
 
-# Half-widths, as multiples of `error_scale`. Without the deal's earlier moves, a value is less sure,
-# and much less so once there have been many.
+# Half-widths, as multiples of `error_scale`. Without the deal's earlier moves, a value is less
+# sure, and much less so once there have been many.
 VALUE_FACTOR, TYPED_FIRST_FACTOR, TYPED_LATER_FACTOR = 0.13, 0.15, 0.33
 GAP_FACTOR = 0.05  # between two ways of playing on, whose errors mostly cancel
 GAP_SHARE = 0.25  # of such a gap itself

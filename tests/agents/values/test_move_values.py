@@ -161,8 +161,11 @@ def test_values_and_players_need_no_torch():
 
 def test_the_cards_of_a_known_open_deck_are_dead():
     top = {"seat": 0, "hand": NEARLY_VALID, "cut_card": "10D", "turns": [2, 2], "open_card": "QS"}
-    dead = move_values(top | {"open_deck": "2S 2D 8S 8H QS"})
-    assert dead[DRAW_CLOSED] < move_values(top)[DRAW_CLOSED] - 3
+    dead, harmless = (
+        move_values(top | {"open_deck": deck})[DRAW_CLOSED]
+        for deck in ("2S 2D 8S 8H QS", "3D 5H 4C QC QS")
+    )
+    assert dead < harmless - 3 and dead < move_values(top)[DRAW_CLOSED]
 
 
 def test_search_values_its_moves_while_the_closed_deck_is_empty():

@@ -14,11 +14,13 @@ CARDS = ("--wild", "7D", "--open", "QH")
 
 @pytest.mark.parametrize("fast", [False, True])
 def test_a_hopeless_hand_is_dropped_and_a_strong_one_played(fast):
-    bad, good = (advise(hand, "7D", "QH", precision=3, fast=fast) for hand in (HOPELESS, STRONG))
+    hands = {"AS 6S 10S 2H 5H 8H QH 3D 9D KD 4C 9C JC": "QS", STRONG: "QH"}
+    bad, good = (advise(hand, "7D", top, precision=1.5, fast=fast) for hand, top in hands.items())
     assert (bad.advice, bad.drop_ev, good.advice) == ("drop", -20, "play")
     assert bad.play_ev < -22 and good.play_ev > 20
     assert bad.win_chance < 0.25 and good.win_chance > 0.7
-    assert good.outs == format_cards(analyze(STRONG, "7").outs).split()
+    in_sight = parse_cards(f"{STRONG} 7D QH")
+    assert good.outs == [format_cards([c]) for c in analyze(STRONG, "7").outs if c not in in_sight]
 
 
 def test_the_command_prints_what_the_function_returns():

@@ -6,7 +6,7 @@ import runpy
 import polars as pl
 import pytest
 
-from rummy_agents.drop.card import shipped_card
+from rummy_agents.drop.card import Card, shipped_card
 from rummy_experiments.drop_studies.estimates import among
 from rummy_experiments.drop_studies.report import write_figure_data
 from rummy_experiments.drop_studies.tables import NO_JOKER, estimate, rules_sentence
@@ -31,7 +31,7 @@ def test_the_tables_on_the_pages_are_those_of_the_results():
 
 
 def test_the_parquet_files_and_the_built_in_card_are_those_of_the_findings(tmp_path):
-    assert shipped_card().to_dict() == FOUND["card"]
+    assert shipped_card() == Card.from_dict(FOUND["card"])
     write_figure_data(tmp_path, FOUND)
     files = list(tmp_path.glob("*/*.parquet"))
     assert len(files) == 11
