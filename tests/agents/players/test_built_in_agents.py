@@ -131,7 +131,7 @@ FROZEN = {
     "value-v1": "3f9159698c0467ff",
     "value-v2": "46fe227dba9cdc19",
     "search-v2": "b61172df89c56336",
-    "ppo-v2": "b75d1cf1ea6a94d4",
+    "ppo-v2": "8a4eb77b4cdd085c",
 }
 # The rules that observations did not show when these agents were released.
 LATER_GAMES = [

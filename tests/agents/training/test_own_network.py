@@ -137,16 +137,17 @@ def test_a_short_run_from_ppo_keeps_its_strength(tmp_path, no_export):
 
 
 @pytest.mark.slow
-def test_a_run_from_the_newest_ppo_begins_as_that_player(tmp_path):
-    summary = train(tmp_path, **SMALL | {"init": "ppo", "steps": 1, "learning_rate": 1e-8})
-    assert (summary["start"], summary["recipe"]["base"]) == ("weights", "ppo-v1")
+@pytest.mark.parametrize(("init", "base"), [("ppo", None), ("value-v1", "ppo-v1")])
+def test_a_run_from_a_built_in_agent_begins_as_that_player(tmp_path, init, base):
+    summary = train(tmp_path, **SMALL | {"init": init, "steps": 1, "learning_rate": 1e-8})
+    assert (summary["start"], summary["recipe"]["base"]) == ("weights", base)
     for _, turn in turns(Rules(players=3), tables=9, steps=12):
-        ours, base = (
-            load(name).policy.logits(turn.observation) for name in (summary["policy"], "ppo")
+        ours, theirs = (
+            load(name).policy.logits(turn.observation) for name in (summary["policy"], init)
         )
-        assert np.allclose(ours[:, :56], base[:, :56], atol=1e-2)
-    with pytest.raises(InputError, match="as ppo-v0 does"):
-        load_network(tmp_path)
+        assert np.allclose(ours[:, :56], theirs[:, :56], atol=1e-2)
+    with pytest.raises(InputError, match="as ppo does"):
+        load_network(tmp_path if base else "value")
 
 
 def test_a_run_starts_from_another_and_resumes_without_it(tmp_path, no_export):

@@ -240,7 +240,7 @@ def test_exploit_finds_the_hole_in_a_flawed_agent():
     )
     report = json.loads(result.stdout)
     assert report["lower_bound"] > 10 and report["agent"] == flawed
-    assert report["gain"] - report["ci95"] > 10 and len(report["tried"]) == 6
+    assert report["gain"] - report["ci95"] > 10 and len(report["tried"]) == 8
     assert report["best"]["opponent"] == report["tried"][0]["opponent"]
 
 

@@ -7,15 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from rummy_agents.training.ppo.features import LIMIT, RULE_BITS, SEAT_FIELDS, SLOTS, Features
+from rummy_agents.training.ppo.features import (
+    LIMIT,
+    POOL_DEALS_PLAYED,
+    RULE_BITS,
+    SEAT_FIELDS,
+    SLOTS,
+    Features,
+)
 from rummy_env import Status
 from rummy_env.cards import CARD_KINDS
 from rummy_env.jit import compiled, kernel
-from rummy_env.layout import MAX_SCORE
+from rummy_env.layout import BASE, MAX_SCORE
 from rummy_env.lowlevel import Array, Observation, as_observation
 from rummy_env.rules import MAX_HAND_POINTS, MAX_SEATS
 
 _LIMIT = np.float32(LIMIT)
+_DEALS_PLAYED = int(BASE.places["deals_played"])
 PLANES = SEAT_FIELDS * MAX_SEATS
 
 
@@ -173,6 +181,8 @@ def _write_rows(
         for at in range(len(scalars)):
             value = int(observation[scalars[at]])
             value = _capped(seen, value) if later_size and is_capped[at] else value
+            if later_size and seen.pool_limit and scalars[at] == _DEALS_PLAYED:
+                value = POOL_DEALS_PLAYED
             by_table[at] = _clamped((value - centre[at]) * scale[at])
         _write_summaries(observation[planes_start:], values, by_table[len(scalars) :])
         _write_stakes(seen, hints, later_size > 0, by_table[len(scalars) + 2 * PLANES :])

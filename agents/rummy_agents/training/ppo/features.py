@@ -24,6 +24,7 @@ LIMIT = 4.0
 SEAT_FIELDS = 4  # took, threw, passed and known, each with a plane for each seat
 RULE_BITS = 4  # the rules that share the field `deal_show`
 STANDING_INPUTS = 5
+POOL_DEALS_PLAYED = 10  # how many there were hardly matters in a pool, so it is read as this
 PRICES = ("drop_price", "first_drop", "middle_drop")
 
 # Columns of a card's row: 1 if the slot holds a card, 1 for the open card, and the card's points.
@@ -144,6 +145,7 @@ class Features(nn.Module):
         self.centre, self.scale = constant(centre), constant(scale)
         self.summaries = constant(summaries)
         self.is_price = constant(np.isin(at, [places[name] for name in PRICES]))
+        self.is_deal_count = constant(at == places["deals_played"])
         self.is_cap = constant(at == places["max_points"])
         self.ids = constant(np.arange(CARD_KINDS, dtype=np.float32))
         self.bit_values = constant(2 ** np.arange(RULE_BITS, dtype=np.float32))
@@ -208,6 +210,8 @@ class Features(nn.Module):
         cap, scalars = field["max_points"].clamp(max=MAX_HAND_POINTS), field["scalars"]
         price = field["drop_price"]
         is_at_cap = self.is_cap | (self.is_price & ((scalars < 0) | (scalars > cap)))
+        in_pool = field["pool_limit"] > 0
+        scalars = scalars.masked_fill(self.is_deal_count & in_pool, POOL_DEALS_PLAYED)
         return {
             "scalars": torch.where(is_at_cap, cap, scalars),
             "drop_price": torch.where(price < 0, cap, price.minimum(cap)),
