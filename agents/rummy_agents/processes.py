@@ -9,7 +9,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from typing import IO, Any, BinaryIO, TypeVar
 
@@ -173,7 +173,13 @@ def map_on_threads(job: Callable[[int], Result], numbers: Sequence[int]) -> list
         len(numbers), initializer=setattr, initargs=(_own, "stop", stop)
     ) as pool:
         try:
-            return list(pool.map(job, numbers))
+            futures = [pool.submit(job, number) for number in numbers]
+            for future in futures:
+                # Once Polars is imported, Ctrl-C no longer ends a wait that has no timeout.
+                while not wait([future], timeout=0.2).done:
+                    pass
+                future.result()
+            return [future.result() for future in futures]
         finally:
             stop.set()
 

@@ -98,7 +98,6 @@ def command(
     from rummy_env.text import as_cards, make_rules
     from rummy_experiments.advice import Adviser, advice_text, position_of
     from rummy_experiments.advice.adviser import AGENT
-    from rummy_experiments.advice.audit import as_begun
     from rummy_experiments.advice.decision_log import Log, parse_scores
 
     if sum(map(bool, (cards, position, file))) != 1:
@@ -116,6 +115,7 @@ def command(
         defaults = {column: str(value) for column, value in given if value is not None}
         log = Log(file, fields, defaults, columns or (), words or ())
         from rummy_agents.runs import file_hash
+        from rummy_experiments.advice.audit import as_begun
 
         made_of = agent_files(*filter(None, (agent, opponents)))
         check_results([(out, "JSON lines" if log.is_json else "CSV")], [file, rules, *made_of])
