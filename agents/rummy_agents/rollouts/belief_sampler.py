@@ -161,7 +161,7 @@ def _least_useful(table: Table, cards: int, turns: int, solver: Solver) -> int:
 def _any_of(table: Table, cards: int) -> int:
     for _ in range(random_below(table, card_count(cards))):
         cards &= cards - 1
-    return lowest_card(cards)
+    return int(lowest_card(cards))
 
 
 @compiled
