@@ -6,7 +6,7 @@ a lead, and from far fewer deals than the winners of whole matches would need.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from rummy_agents import Seating
 from rummy_agents.values.match_equity import STANDING_FEATURES, Match, contenders, standing_features
 from rummy_agents.values.rule_mixes import match_rules
-from rummy_env import Rules, Tables
+from rummy_env import Rules, Tables, Turn
 from rummy_env.engine.state import CHIP
 from rummy_env.lowlevel import Array, records_of
 from rummy_env.rules import MAX_SEATS
@@ -32,14 +32,14 @@ class Standings(NamedTuple):
     is_settled: Array
 
 
-def _made_up(rules: Rules, rng: np.random.Generator) -> dict:
+def _made_up(rules: Rules, rng: np.random.Generator) -> dict[str, Any]:
     """A standing that a match under these rules could reach, or one near it."""
     if limit := rules.pool_limit:
         scores = (limit * rng.random(rules.players) * min(2 * rng.random(), 1)).astype(int)
         if rules.first_drop and rng.random() < 0.3:  # as after nothing but drops
             scores -= scores % rules.first_drop
         return {"scores": scores.tolist(), "deals_played": 10}
-    played = int(rng.integers(rules.match_deals))
+    played = int(rng.integers(rules.match_deals or 1))
     scores = np.zeros(rules.players, int)
     for _ in range(played):
         losses = (rules.max_points * rng.random(rules.players) ** 1.5).astype(int)
@@ -75,7 +75,7 @@ def play_deals(agent: str, rng: np.random.Generator) -> list[Array]:
     sheet, turn = records_of(tables)["public"]["sheet"].copy(), tables.observe()
     after = turn.outcome.copy()
 
-    def stop(rows: Array, turn, _) -> Array:
+    def stop(rows: Array, turn: Turn, _: Array | None) -> Array:
         after[rows[turn.deal_done]] = turn.outcome[turn.deal_done]
         return turn.deal_done
 
@@ -96,7 +96,8 @@ def fit_standings(before: Standings, after: Standings, seed: int) -> nn.Module:
         network = mlp(STANDING_FEATURES, 48, 32, 1)
 
     def logits(features: Tensor, alive: Tensor) -> Tensor:
-        return network(features)[..., 0] - 1e4 * ~alive
+        strengths: Tensor = network(features)[..., 0]
+        return strengths - 1e4 * ~alive
 
     def loss(features: Tensor, alive: Tensor, shares: Tensor) -> Tensor:
         return nn.functional.cross_entropy(logits(features, alive), shares)
