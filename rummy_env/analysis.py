@@ -138,12 +138,6 @@ def rank_discards(rules: Rules, cards: Cards, wild: str | int) -> list[tuple[int
     return sorted(ranked, key=order)
 
 
-def live_outs(hand: Hand, rules: Rules, gone: Iterable[int]) -> list[int]:
-    """The outs that can still come, once for each copy. `gone` are the other cards in sight."""
-    placed = [*hand.cards, *gone]
-    return [card for card in hand.outs for _ in range(rules.copies(card) - placed.count(card))]
-
-
 def _counted(cards: Cards, size: int) -> list[int]:
     hand = as_cards(cards)
     if len(hand) != size:

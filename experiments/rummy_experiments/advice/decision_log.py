@@ -149,7 +149,7 @@ class Log:
         first = list(islice(entries, _ROWS_TO_SCAN))
         if not first:
             raise InputError(f"{printable(self.path)} holds no decisions.")
-        if not self._knows_players:
+        if not self._knows_players and "players" not in self.report.used.values():
             self._refuse_unread_table_sizes(first)
         return chain(first, entries)
 
@@ -160,7 +160,7 @@ class Log:
             if entry.error or f"players {self.rules.players}" in entry.assumed:
                 for heading, value in zip(entry.headings, entry.values, strict=True):
                     unread.setdefault(heading, set()).add(str(value).removesuffix(".0"))
-        for heading, cells in unread.items() if "players" not in self.report.used.values() else ():
+        for heading, cells in unread.items():
             is_read = heading in self.report.used or _IDENTIFIER.search(squashed(heading))
             if not is_read and cells - {"", "2"} and cells <= {"", *"23456"}:
                 raise InputError(
