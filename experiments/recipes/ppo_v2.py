@@ -100,9 +100,11 @@ def fitting_losses(
     return torch.stack([entropy, 0.7 * regret, 0.3 * drop, 20 * critic])
 
 
-def fit_to_values(out: Path, rounds: int, values: Path) -> None:
+def fit_to_values(out: Path, rounds: int, values: Path, init: str | None) -> None:
     """One thread plays the next round's deals while the other fits the network."""
     network, teacher, path = make_network(SHAPE), ValuePlayer(values), out / checkpoint.NAME
+    if init:
+        network.load_state_dict(rummy_agents.load_network(init).state_dict())
     optimizer, progress = Soap(network.parameters(), betas=(0.9, 0.99)), checkpoint.Progress()
     if path.exists():
         stored = checkpoint.Checkpoint(path)
@@ -116,7 +118,8 @@ def fit_to_values(out: Path, rounds: int, values: Path) -> None:
     def fit(number: int) -> Array:
         rng, total = np.random.default_rng([number]), 0
         left = 1 - number / rounds
-        optimizer.param_groups[0]["lr"] = LEARNING_RATE * min(1.5 * left, 1, (number + 1) / 3)
+        share = min(left / 2, (number + 1) / 30) if init else min(1.5 * left, 1, (number + 1) / 3)
+        optimizer.param_groups[0]["lr"] = LEARNING_RATE * share
         picks = [rng.integers(len(part[0]), size=STEPS * BATCH // len(memory)) for part in memory]
         columns = [
             torch.cat([each[at] for each, at in zip(column, picks, strict=True)])
@@ -150,8 +153,9 @@ if __name__ == "__main__":
     parser.add_argument("--values", type=Path, default=FOLDER, help="the teacher's networks")
     parser.add_argument("--rounds", type=int, default=150, help="of fitting")
     parser.add_argument("--steps", type=int, default=2_500_000, help="of PPO")
+    parser.add_argument("--init", help="an earlier result of this recipe, to train further")
     given = parser.parse_args()
-    fit_to_values(given.out / "fitted", given.rounds, given.values)
+    fit_to_values(given.out / "fitted", given.rounds, given.values, given.init)
     if given.steps:
         games = mixed_games(LEAGUE_GAMES, np.random.default_rng(SHAPE.seed))
         start = {"init": given.out / "fitted", "games": games, "steps": given.steps}

@@ -62,7 +62,7 @@ def judge_moves(decisions: Decisions, rows: Array, values: Path = FOLDER) -> Err
         [_DROP, _DRAW, _DECLARE],
         _DISCARD,
     )
-    loss = (best_value - made) * points_per_unit(positions.observations)
+    loss = (best_value - made) * points_per_unit(positions.observations, values)
     too_close = ~is_best & (best_value - made <= margin)
     return Errors(best, best_value, made, loss, too_close, kind, positions.observations)
 

@@ -73,7 +73,7 @@ def evaluate(
     counts_winnings = one_of("objective", objective, OBJECTIVES) == "settlement"
     frame = _ranked(_by_networks(positions, counts_winnings, values), wins_first=True)
     if rollouts is None:
-        add_intervals(frame, positions.observations, positions.has_history)
+        add_intervals(frame, positions.observations, positions.has_history, values)
         return frame
     starts = np.searchsorted(frame["position"], np.arange(len(positions) + 1))
     for source, start, end in zip(positions.sources, starts[:-1], starts[1:], strict=True):

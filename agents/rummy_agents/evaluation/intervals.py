@@ -5,6 +5,8 @@ probability of winning, and that part shrinks as the probability nears 0 or 1.
 experiments/recipes/calibrate_adviser.py measures the factors below.
 """
 
+from pathlib import Path
+
 import numpy as np
 
 from rummy_agents.values.afterstates import PAYOFF, PENALTY, WIN
@@ -37,7 +39,7 @@ def error_scale(seen: Array, win_probability: Array) -> Array:
     return np.asarray(sum(usual_stakes(seen)) * np.sqrt(doubt))
 
 
-def points_per_unit(observations: Array) -> Array:
+def points_per_unit(observations: Array, values: Path) -> Array:
     """What turns a value into points: 1 in a single deal.
 
     In a match, it is the points between a usual win and a usual loss, over the equity between them.
@@ -48,12 +50,12 @@ def points_per_unit(observations: Array) -> Array:
     win, loss = parts[:, 0], parts[:, 1]
     win[:, PAYOFF], win[:, WIN] = pot, 1
     loss[:, PAYOFF], loss[:, PENALTY], loss[:, AT_RISK] = -usual, usual, seen["max_points"]
-    winning, losing = payoff_or_equity(observations[in_match], parts).T
+    winning, losing = payoff_or_equity(observations[in_match], parts, values).T
     rates[in_match] = (pot + usual) / np.maximum(winning - losing, LEAST_SWING)
     return rates
 
 
-def add_intervals(frame: Array, observations: Array, has_history: Array) -> None:
+def add_intervals(frame: Array, observations: Array, has_history: Array, values: Path) -> None:
     """Fill in the intervals of a frame whose moves are ranked."""
     at = frame["position"]
     is_sure = frame["win_probability"] == 0  # a drop, or a wrong declaration
@@ -64,7 +66,7 @@ def add_intervals(frame: Array, observations: Array, has_history: Array) -> None
     is_first_turn = seen["turns"][:, 0] <= seen["phase"]
     typed = np.where(is_first_turn, TYPED_FIRST_FACTOR, TYPED_LATER_FACTOR)
     of_value = (scale * np.where(has_history, VALUE_FACTOR, typed))[at]
-    rate, best = points_per_unit(observations)[at], np.searchsorted(at, at)
+    rate, best = points_per_unit(observations, values)[at], np.searchsorted(at, at)
     among_plays = GAP_FACTOR * scale[at] / rate + GAP_SHARE * frame["behind"]
     frame["points_ci95"] = np.where(is_sure, 0, of_value)
     frame["ci95"] = frame["points_ci95"] / rate

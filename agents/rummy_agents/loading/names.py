@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from rummy_env import InputError
 
@@ -90,3 +91,14 @@ def parse_name(text: str) -> AgentName:
         return AgentName("python", *python, options, label)
     is_path = re.search(r"[./\\]", head) is not None
     return AgentName("policy" if is_path else "builtin", head, None, options, label)
+
+
+def with_versions(setting: Any, version: int) -> Any:
+    """With the bare names `ppo` and `search` pinned to this version of those agents."""
+    if isinstance(setting, dict):
+        return {key: with_versions(each, version) for key, each in setting.items()}
+    if isinstance(setting, list | tuple):
+        return [with_versions(each, version) for each in setting]
+    if isinstance(setting, str):
+        return re.sub(r"^(ppo|search)(?=:|$)", rf"\1-v{version}", setting)
+    return setting

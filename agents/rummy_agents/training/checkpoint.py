@@ -6,7 +6,6 @@ between versions. For the same reason a checkpoint never loads a user's network 
 
 import io
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -16,6 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from rummy_agents.loading.names import with_versions
 from rummy_agents.runs import RunFolder, difference
 from rummy_agents.training.recipe import Recipe
 from rummy_env import InputError, layout
@@ -38,17 +38,6 @@ _BEFORE_SETTINGS: dict[str, Any] = {
     "drop_bonus": 0.0,
     "max_drop_rate": 1.0,
 }
-
-
-def with_versions(setting: Any, version: int) -> Any:
-    """With the bare names `ppo` and `search` pinned to this version of those agents."""
-    if isinstance(setting, dict):
-        return {key: with_versions(each, version) for key, each in setting.items()}
-    if isinstance(setting, list | tuple):
-        return [with_versions(each, version) for each in setting]
-    if isinstance(setting, str):
-        return re.sub(r"^(ppo|search)(?=:|$)", rf"\1-v{version}", setting)
-    return setting
 
 
 @dataclass

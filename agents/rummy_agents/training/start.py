@@ -13,6 +13,7 @@ from typing import Any
 
 import torch
 
+from rummy_agents.loading.names import with_versions
 from rummy_agents.training import checkpoint, is_launched
 from rummy_agents.training.launch import launched_group, local_group
 from rummy_agents.training.ppo.log_imitation import LogReader
@@ -86,7 +87,7 @@ def make_recipe(given: dict[str, Any], out: Path, kind: type | None = None) -> R
             name: before[name]
             for name in checkpoint.NAMING
             for version in checkpoint.AGENT_VERSIONS.values()
-            if checkpoint.with_versions(given.get(name), version) == before[name]
+            if with_versions(given.get(name), version) == before[name]
         }
         return Recipe(**{name: before[name] for name in kept} | given | same)
     if not has_init:

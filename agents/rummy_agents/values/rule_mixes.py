@@ -12,10 +12,10 @@ LOWEST_CAP, HIGHEST_MIN_POINTS = 40, 10
 POOL_LIMITS = (50, 300)
 ENOUGH_TURNS, ENOUGH_DEALS = 30, 50  # from here on, `max_turns` and `max_deals` hardly ever bind
 MATCH_LENGTHS = {1: 0.03, 2: 0.35, 3: 0.3, 4: 0.08, 6: 0.14, 10: 0.05, 20: 0.05}
-LOWEST_MIDDLE_DROP = 15  # cheaper ones are drawn, but too seldom for the values to be right there
 PLAYERS = {2: 0.42, 3: 0.14, 4: 0.13, 5: 0.08, 6: 0.23}
 USUAL_PRICES = {(20, 40): 0.75, (25, 50): 0.12, (None, None): 0.13}
-TEXTBOOK_SHARE, PRESET_SHARE = 0.36, 0.16  # most people play these, so they get most of the deals
+CHEAP_DROPS, CHEAP_SHARE = 26, 0.42  # deals with cheap drops are short, so many are needed
+TEXTBOOK_SHARE, PRESET_SHARE = 0.32, 0.14  # most people play these, so they get most of the deals
 
 
 def _pick(shares: dict[Any, float], rng: np.random.Generator) -> Any:
@@ -27,7 +27,8 @@ def _prices(cap: int, rng: np.random.Generator) -> tuple[int | None, int | None]
     if rng.random() < 0.3:
         usual: tuple[int | None, int | None] = _pick(USUAL_PRICES, rng)
         return usual
-    first, middle = (int(cap * share) for share in rng.beta((1.5, 2.0), (2.5, 1.5)))
+    top = CHEAP_DROPS if rng.random() < CHEAP_SHARE else cap
+    first, middle = (int(top * share) for share in rng.beta((1.5, 2.0), (2.5, 1.5)))
     if rng.random() < 0.7:
         first, middle = sorted((first, middle))
     return None if rng.random() < 0.12 else first, None if rng.random() < 0.15 else middle
@@ -99,7 +100,6 @@ def seen_outside_training(seen: Any) -> str | None:
     faults = {
         f"max_points below {LOWEST_CAP}": cap < LOWEST_CAP,
         f"a flat loss above {MAX_HAND_POINTS}": is_flat & (cap > MAX_HAND_POINTS),
-        f"a middle drop below {LOWEST_MIDDLE_DROP}": (middle >= 0) & (middle < LOWEST_MIDDLE_DROP),
         f"min_points above {HIGHEST_MIN_POINTS}": seen["min_points"] > HIGHEST_MIN_POINTS,
         "a wrong declaration that is the cheapest way out": (seen["mask_wrong_declarations"] == 0)
         & (seen["wrong_declaration"] < way_out),

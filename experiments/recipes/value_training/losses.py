@@ -12,7 +12,7 @@ from value_training.networks import BeliefNetwork, Critic, HandNetwork, stakes
 
 PART_WEIGHTS = torch.tensor([1.0, 1500.0, 0.5])  # a win is worth some tens of points
 CRITIC_WEIGHTS = torch.tensor([0.25, 1.0])[:, None]  # the returns have more noise than a look-ahead
-LEVEL = 0.06  # the hidden hands move all of a position's values together, so their mean is noisy
+LEVEL = 0.2  # the hidden hands move all of a position's values together, so their mean is noisy
 CROWD = 2  # the table's column with half the number of opponents beyond one
 
 

@@ -1,8 +1,9 @@
 """Plays deals with a `ValueModel` in every seat, and works out a target for every move.
 
-Luck is kept out of the targets in three ways. A draw is valued by many cards of the closed deck,
-not the one that came. Every discard is valued, by a critic that sees all hands. And what each
-would feed comes from solving the next player's real hand with it.
+Luck is kept out of the targets in four ways. A draw is valued by many cards of the closed deck,
+not the one that came. Every discard is valued, by a critic that sees all hands. What each would
+feed comes from solving the next player's real hand with it. And control variates take out the luck
+of the hidden hands.
 """
 
 from collections import defaultdict
@@ -29,12 +30,16 @@ from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, Rules, Tables, Turn
 from rummy_env.cards import CARD_KINDS, NO_CARD, PRINTED_JOKER
 from rummy_env.lowlevel import Array, records_of
 from rummy_env.rules import MAX_SEATS
+from value_training.control_variates import SURPRISES, luck, regressors, surprises
 from value_training.targets import play_drops, write_truths
 
 Examples = dict[str, list[Array]]  # by kind: features, targets and weights, a row for each case
 # How often a player discards at random, stays in with a hand to drop, or overlooks a declaration,
 # so that the critic also knows what bad moves lead to.
-EXPLORE_DISCARD, EXPLORE_STAY, EXPLORE_OVERLOOK = 0.02, 0.12, 0.05
+EXPLORE_DISCARD, EXPLORE_STAY, EXPLORE_OVERLOOK = 0.02, 0.2, 0.05
+# Taking a useless open card is a bluff, which can make an opponent drop. It is tried in half of the
+# stays, and now and then in place of a draw in the first turn, shared out among the players.
+EXPLORE_TAKE = 0.1
 # Few deals last long. Those that reach these turns are copied, and played on twice.
 FORK_TURNS, FORK_SHARE = (11, 14, 17, 21), 0.25
 
@@ -90,9 +95,11 @@ class SelfPlay:
         rules = [*rules, *rules[: int(FORK_SHARE * len(rules))]]  # room for the copies
         seed = int(rng.integers(2**62, 2**63))
         self.tables = Tables(len(rules), rules, seed, hints=False, auto_deal=False)
-        self.explored = np.zeros((len(rules), MAX_SEATS), bool)  # stayed in with a hand to drop
+        self.explored = np.zeros((len(rules), MAX_SEATS), bool)  # made a move that misleads
+        self.strayed = np.zeros_like(self.explored)  # or only discarded at random
         self.cut = np.zeros(len(rules), bool)  # the last turn was not the model's own
         self.examples: dict[str, list[Sequence[Array]]] = defaultdict(list)
+        self.surprise = np.zeros((len(rules), SURPRISES), np.float32)  # as the turn began
         self.steps: list[tuple[Array, CriticOutput, Array, Array]] = []
 
     def play(self, trace: float) -> Examples:
@@ -112,10 +119,14 @@ class SelfPlay:
                 done[stays] = self.tables.step(actions, rows[stays]).done
             rows = rows[~done]
         self._add_critic_targets(trace)
-        return {
+        examples = {
             kind: [np.concatenate(parts, dtype=np.float32) for parts in zip(*cases, strict=True)]
             for kind, cases in self.examples.items()
         }
+        for kind in ("draws", "discards"):
+            features, targets, weights, *explained = examples[kind]
+            examples[kind] = [features, targets - luck(*explained)[:, None], weights]
+        return examples
 
     def _fork_long_deals(self, rows: Array) -> Array:
         records = records_of(self.tables)
@@ -126,7 +137,8 @@ class SelfPlay:
         long = rows[is_ahead & np.isin(public["turns"].max(1), FORK_TURNS)]
         long = long[: len(records) - self.started]
         copies = np.arange(self.started, self.started + len(long))
-        records[copies], self.explored[copies] = records[long], self.explored[long]
+        for column in (records, self.explored, self.strayed):
+            column[copies] = column[long]
         for copy in copies:
             self.rng.shuffle(records["closed_deck"][copy, : records["public"]["closed_size"][copy]])
         self.started += len(long)
@@ -141,7 +153,9 @@ class SelfPlay:
         model, turn, index = self.model, self.tables.observe(rows), np.arange(len(rows))
         seen, typical = layout.fields(turn.observation), self._is_typical(rows, turn.seat)
         beliefs = model.beliefs(turn.observation)
-        self._add_belief_targets(rows, worlds, beliefs, typical)
+        truths = self._add_belief_targets(rows, worlds, beliefs, typical)
+        outs = worlds["hands_kept"]["outs"][index, turn.seat]
+        self.surprise[rows] = surprises(seen, beliefs, *truths, outs)
         states = model.belief_states(turn.observation, beliefs)
         feeds = model.feeds(states, beliefs, np.ones((len(rows), CARD_KINDS), bool))[0]
         can_take = turn.action_mask[:, TAKE_OPEN] != 0
@@ -169,14 +183,18 @@ class SelfPlay:
         targets = np.stack([by_take[index, NO_OPEN_CARD, turn.seat], target], axis=1)
         closeness = 1 / (1 + abs(np.where(can_take, taking - drawing, 0)) / 8)
         weights = np.c_[closeness * can_take * (kept["distance"] > 0), np.ones(len(rows))]
-        self.examples["draws"].append([each[typical] for each in (features, targets, weights)])
+        estimates = afterstates.estimates[as_it_is, DRAWING]
+        example = features, targets, weights, *regressors(seen, self.surprise[rows], estimates)
+        self.examples["draws"].append([each[typical] for each in (*example, target - estimates)])
         if thrown is not None:
             self._add_feed_targets(thrown, rows, states, feeds, np.maximum(drawing, dropping))
 
-        explores = (choice == 2) & (self.rng.random(len(rows)) < EXPLORE_STAY)
-        self.explored[rows, turn.seat] |= explores
-        self.cut[rows] = explores
-        made = np.where(explores, taking > drawing, choice)
+        stays = (choice == 2) & (self.rng.random(len(rows)) < EXPLORE_STAY)
+        rate = np.where(stays, 0.5, EXPLORE_TAKE / seen["players"] * (seen["turns"][:, 0] == 0))
+        bluffs = can_take & (choice != 1) & (self.rng.random(len(rows)) < rate)
+        self.explored[rows, turn.seat] |= stays | bluffs
+        self.cut[rows] = stays | bluffs
+        made = np.where(stays | bluffs, bluffs | (taking > drawing), choice)
         actions: Array = np.array([DRAW_CLOSED, TAKE_OPEN, DROP])[made]
         return actions
 
@@ -209,10 +227,11 @@ class SelfPlay:
         values = afterstates.estimates[:, KEPT, PAYOFF] + feeds[which, afterstates.cards, PAYOFF]
         weights = 1 / (1 + abs(values[afterstates.best][which] - values) / 2.5) ** 1.5
         typical = self._is_typical(rows, turn.seat)
-        example = [
-            _by_query(afterstates, each)[typical] for each in (afterstates.features, kept, weights)
-        ]
-        self.examples["discards"].append(example)
+        example = [_by_query(afterstates, each) for each in (afterstates.features, kept, weights)]
+        estimates = afterstates.estimates[afterstates.best, KEPT]
+        example += regressors(layout.fields(turn.observation), self.surprise[rows], estimates)
+        example.append(kept[afterstates.best] - estimates)
+        self.examples["discards"].append([each[typical] for each in example])
 
         actions = self._explore(rows, turn, afterstates)
         offered = ((actions != DECLARE) & typical)[which] & (feed_rows[:, TAKEABLE] > 0)
@@ -226,6 +245,7 @@ class SelfPlay:
             declares, EXPLORE_OVERLOOK, EXPLORE_DISCARD
         )
         self.cut[rows] |= explores
+        self.strayed[rows, turn.seat] |= explores
         self.explored[rows, turn.seat] |= explores & declares
         legal = turn.action_mask[:, :CARD_KINDS]
         any_card = (legal * (1 + self.rng.random(legal.shape))).argmax(axis=1)
@@ -253,7 +273,7 @@ class SelfPlay:
 
     def _add_belief_targets(
         self, rows: Array, worlds: Array, beliefs: Beliefs, typical: Array
-    ) -> None:
+    ) -> tuple[Array, Array]:
         by_hand = np.empty_like(beliefs.by_hand)
         by_card = np.empty((*beliefs.by_card.shape[:2], 5), np.float32)
         write_truths(records_of(self.tables), rows, worlds, beliefs.pairs, by_hand, by_card)
@@ -263,9 +283,11 @@ class SelfPlay:
         ]
         playing = np.take_along_axis(worlds["playing"], seats, 1)
         probs = (beliefs.pairs >= 0) * (1 + 0.5 * playing) * (0.01 + self.rng.random(seats.shape))
-        picks = beliefs.pairs[np.arange(len(rows)), probs.argmax(axis=1)][typical]
+        index, places = np.arange(len(rows)), probs.argmax(axis=1)
+        picks = beliefs.pairs[index, places][typical & ~self.strayed[rows, seats[index, places]]]
         example = beliefs.seats, beliefs.cards, by_hand, by_card
         self.examples["beliefs"].append([each[picks] for each in example])
+        return by_hand, by_card
 
     def _add_critic_targets(self, trace: float) -> None:
         """A turn's return is its look-ahead, plus `trace` times the next turn's td_error."""

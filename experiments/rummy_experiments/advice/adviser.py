@@ -117,14 +117,14 @@ class Adviser:
 
     def __init__(
         self,
-        agent: Any = AGENT,
-        opponents: Any = AGENT,
-        objective: str = "settlement",
-        hidden: str = "inferred",
-        precision: float = 1.0,
-        max_playouts: int = MAX_PLAYOUTS,
-        seed: int = 0,
-        fast: bool = False,
+        agent: Any,
+        opponents: Any,
+        objective: str,
+        hidden: str,
+        precision: float,
+        max_playouts: int,
+        seed: int,
+        fast: bool,
     ) -> None:
         self.objective, self.fast = one_of("objective", objective, OBJECTIVES), flag("fast", fast)
         if self.fast and (agent, opponents, hidden) != (AGENT, AGENT, "inferred"):

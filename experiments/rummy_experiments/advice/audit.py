@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypedDict
 
 from rummy_agents import AgentError
+from rummy_agents.loading.names import with_versions
 from rummy_agents.runs import Format
 from rummy_env import InputError
 from rummy_env.checks import between, typed_fields
@@ -133,10 +134,11 @@ def unfinished_folder(out: Path) -> Path:
     return out.with_name(f"{out.name}.partial")
 
 
-def as_begun(out: Path | None, settings: dict[str, Any]) -> dict[str, Any]:
-    """The settings with their default agents, which an unfinished audit keeps from its start.
+def as_begun(out: Path | None, settings: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """The settings as a manifest holds them, and the agent and the opponents that they mean.
 
-    One whose manifest lacks `says_assumed` was begun without that column, and with `expert`.
+    An unfinished audit keeps the agents that it began with. If its manifest lacks `says_assumed`,
+    it began without that column, when the default was `expert` and `ppo` meant `ppo-v1`.
     """
     folder = out and unfinished_folder(out)
     is_earlier = stored_setting(folder, "agent") and not stored_setting(folder, "says_assumed")
@@ -144,7 +146,9 @@ def as_begun(out: Path | None, settings: dict[str, Any]) -> dict[str, Any]:
         shutil.rmtree(folder)  # older networks valued its rows, which take seconds to value again
         is_earlier = False
     agents = {n: settings[n] or ("expert" if is_earlier else AGENT) for n in ("agent", "opponents")}
-    return settings | agents | ({} if is_earlier else {"says_assumed": True})
+    if is_earlier:
+        return settings | agents, with_versions(list(agents.values()), 1)
+    return settings | agents | {"says_assumed": True}, list(agents.values())
 
 
 def write_audit(log: Log, auditor: Auditor, out: Path, settings: Mapping[str, Any]) -> Totals:

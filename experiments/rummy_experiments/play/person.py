@@ -19,11 +19,10 @@ from rummy_env import (
 from rummy_env.actions import ACTION_NAMES
 from rummy_env.cards import CARD_NAMES, PRINTED_JOKER, RANKS, SUITS
 from rummy_env.files import quote, suggest
-from rummy_env.positions import read_position
 from rummy_env.render import Scene, cards_text, pile_lines, seat_lines, sheet_lines
 from rummy_env.text import as_card
 from rummy_env.view import refusal
-from rummy_experiments.advice.adviser import Adviser
+from rummy_experiments.advice.adviser import advise
 from rummy_experiments.advice.report import hint_lines
 
 _CARD = re.compile(r"(?<![\w./-])((?:10|[2-9AJQK])[SHDC]|JK)\b(\*?)")
@@ -99,7 +98,7 @@ _COMMANDS = ("draw", "take", "drop", "discard", "declare", "hint", "table", "hel
 
 def _hints(view: View) -> list[str]:
     """What `rummy advise --fast` says. It uses nothing but the person's own view."""
-    return hint_lines(Adviser(fast=True).in_full(read_position(view)))
+    return hint_lines(advise(view, fast=True))
 
 
 def _can_win(view: View) -> bool:

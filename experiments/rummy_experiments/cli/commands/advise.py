@@ -128,11 +128,8 @@ def command(
             "words": words,
             "files": [file_hash(path) for path in made_of],
         }
-        identity = as_begun(out, identity)
-        agents = [identity["agent"], identity["opponents"]]
-        if "says_assumed" not in identity:  # begun when these names meant earlier versions
-            agents = [f"{name}-v1" if name in ("ppo", "search") else name for name in agents]
-        _audit(log, Adviser(agents[0], agents[1], *how, fast), out, identity, as_json)
+        identity, (agent, opponents) = as_begun(out, identity)
+        _audit(log, Adviser(agent, opponents, *how, fast), out, identity, as_json)
         return
 
     if position is None:
