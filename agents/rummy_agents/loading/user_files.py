@@ -5,6 +5,7 @@ import functools
 import hashlib
 import inspect
 import sys
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -16,6 +17,7 @@ from rummy_env.files import suggest
 
 _AGENTS_METHODS = ("__init__", "start_deal", "choose", "end_deal", "act")
 _sources: dict[Path, bytes] = {}  # of each helper, when it was last loaded
+_loading = threading.RLock()  # or a second thread would be handed a module that is half run
 
 
 class UserFile:
@@ -30,12 +32,13 @@ class UserFile:
             source = path.read_bytes()
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-        self._imports = Imports.of(self._path.parent)
-        self._prepare_helpers()
         # Named by path and content: two files called bot.py stay apart, and an edit is picked up.
         name = "_rummy_user_" + hashlib.sha256(bytes(self._path) + source).hexdigest()[:16]
-        with self._imports:
-            self._module = sys.modules.get(name) or self._run(name, source)
+        with _loading:
+            self._imports = Imports.of(self._path.parent)
+            self._prepare_helpers()
+            with self._imports:
+                self._module = sys.modules.get(name) or self._run(name, source)
         if player is not None:
             self.player(player)
 

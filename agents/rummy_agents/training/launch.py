@@ -64,7 +64,7 @@ def _own_address(master: str, port: int) -> str:
 
 @contextmanager
 def local_group(size: int, work: Callable[[ProcessGroup], object]) -> Iterator[ProcessGroup]:
-    """This process is_leader, and `size - 1` new ones each run `work`."""
+    """This process is the leader, and `size - 1` new ones each run `work`."""
     if size == 1:
         yield ProcessGroup()
         return

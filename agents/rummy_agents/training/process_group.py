@@ -19,7 +19,7 @@ class WorkerError(RuntimeError):
 class ProcessGroup:
     """A torch.distributed process group or, without one, a worker on its own.
 
-    Every worker must make the same calls in the same order. The first one is_leader: it alone reads
+    Every worker must make the same calls in the same order. The first one leads: it alone reads
     and writes the run's folder.
     """
 

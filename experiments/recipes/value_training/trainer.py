@@ -39,7 +39,7 @@ V1_CHECKPOINT = Path(__file__).parents[2] / "results" / "values-v1" / CHECKPOINT
 @dataclass(frozen=True)
 class ValueRecipe:
     seed: int = 0
-    rounds: int = 500
+    rounds: int = 480
     deals: int = 768  # in each thread of a round
     draws: int = 8  # closed cards that value a draw
     trace: float = 0.7

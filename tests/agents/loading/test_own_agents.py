@@ -1,6 +1,7 @@
 """Users' agents: their names, their loading and how they are seated."""
 
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -194,3 +195,10 @@ def test_a_strategy_does_not_outlive_a_deal_that_is_cut_short():
     for deal_id in (0, 5):
         seating.step(tables.reset([deal_id]))
     assert len(set(hands)) == 4
+
+
+def test_threads_that_load_one_file_at_once_all_get_the_whole_of_it(tmp_path):
+    (tmp_path / "slow.py").write_text(f"import time\ntime.sleep(0.2)\n{BOTS}")
+    with ThreadPoolExecutor(3) as pool:
+        agents = list(pool.map(load, [f"{tmp_path / 'slow.py'}:Bot:label=bot"] * 3))
+    assert [agent.label for agent in agents] == ["bot"] * 3

@@ -10,6 +10,7 @@ from support import SAMPLES
 from support.drop_positions import HOPELESS, STRONG, decisions, rummy
 
 CARDS = ("--wild", "7D", "--open", "QH")
+EXPERTS = {"agent": "expert", "opponents": "expert"}  # for tests that need many roll-outs
 
 
 @pytest.mark.parametrize("fast", [False, True])
@@ -40,7 +41,7 @@ def test_the_text_names_the_advice_the_players_and_the_assumptions():
 @pytest.mark.slow
 def test_intervals_cover_the_long_run_value():
     view = decisions(Rules(), turn=2, deals=5).view(0)
-    runs = [advise(view, precision=99, seed=seed) for seed in range(40)]
+    runs = [advise(view, precision=99, seed=seed, **EXPERTS) for seed in range(40)]
     values = np.array([run.play_ev for run in runs])
     errors = (values - values.mean()) / [run.ci95 / 1.96 for run in runs]
     assert 0.65 < errors.std() < 1.3
@@ -93,14 +94,14 @@ def test_every_legal_move_is_ranked_with_a_reason(rules, has_drawn):
     if has_drawn:
         tables.step([DRAW_CLOSED])
     view = tables.view(0)
-    fast, played = advise(view, fast=True), advise(view, precision=9)
+    fast, played = advise(view, fast=True), advise(view, precision=9, **EXPERTS)
     assert {move.action: move.value for move in fast.moves} == pytest.approx(move_values(view))
     for advice in (fast, played):
         values = [move.value for move in advice.moves]
         assert sorted(move.action for move in advice.moves) == list(view.legal_actions)
         assert values == sorted(values, reverse=True) and all(m.reason for m in advice.moves)
         assert (advice.advice == "drop") == (advice.moves[0].action == DROP)
-    # Experts play on here, and ppo in the values, but both know a blunder.
+    # Experts play on here, and `value` in the values, but both know a blunder.
     assert {move.move: move.behind for move in fast.moves}[played.moves[0].move] < (
         0.25 * fast.moves[-1].behind + 1e-9
     )
@@ -109,7 +110,8 @@ def test_every_legal_move_is_ranked_with_a_reason(rules, has_drawn):
 @pytest.mark.parametrize("fast", [False, True])
 @pytest.mark.slow
 def test_fourteen_typed_cards(fast):
-    cards, how = "4S 5S 6S 9H 10H JH KS KD KC 2H 2C 8C 3D QD", {"precision": 9, "fast": fast}
+    cards = "4S 5S 6S 9H 10H JH KS KD KC 2H 2C 8C 3D QD"
+    how = {"fast": True} if fast else {"precision": 9, **EXPERTS}
     drawn, taken = advise(cards, "7D", turn=3, **how), advise(cards, "7D", "QD", taken="QD", **how)
     assert drawn.moves[0].move in ("discard QD", "discard 8C") and drawn.drop_ev is None
     assert "distance 2" in drawn.moves[0].reason and "no pure" not in drawn.moves[0].reason
@@ -120,14 +122,14 @@ def test_fourteen_typed_cards(fast):
 
 
 def test_the_text_after_the_draw_names_the_move_and_any_untrained_rule():
-    words = (HOPELESS, "AC", "--wild", "7", "--fast", "--set", "max_points=30", "--precision", 9)
+    words = (HOPELESS, "AC", "--wild", "7", "--fast", "--set", "max_turns=1", "--precision", 9)
     text = rummy("advise", *words).stdout
     assert (
         text.startswith("Discard")
         and "no pure sequence; helping" in text
         and "Dropping" not in text
     )
-    assert "not trained for max_points below 40. So this answer is from roll-outs" in text
+    assert "not trained for max_turns below 30. So this answer is from roll-outs" in text
 
 
 @pytest.mark.parametrize(

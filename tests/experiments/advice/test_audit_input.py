@@ -171,7 +171,8 @@ def test_an_audit_with_no_usable_row_leaves_its_output_alone(log, tmp_path):
 def test_an_interrupted_audit_keeps_its_rows_and_resumes(log, tmp_path, monkeypatch, form):
     rows = [{"action": "drop", "seat": seat, "note": "é"} for seat in (0, 9, 0, 0, 1)]
     path, out, whole = log(*rows, form=form), tmp_path / f"out.{form}", tmp_path / f"whole.{form}"
-    command = ("advise", "--file", path, "--precision", 9, "--json", "--out")
+    players = ("--agent", "mindist", "--opponents", "mindist")
+    command = ("advise", "--file", path, *players, "--precision", 9, "--json", "--out")
     expected, value, asked = rummy(*command, whole), Adviser.in_brief, []
 
     def interrupt_the_third(adviser, position):

@@ -29,6 +29,7 @@ CLOSE = "3S 4S 5S KS AH 4H 9H 8D 9D QD 2C 10C KC"
         {"flat_loss": True},
         {"flat_loss": True, "first_drop": None, "middle_drop": None, "players": 3},
         {"flat_without_pure": True, "max_points": None, "throw_back": True},
+        {"first_drop": 5, "middle_drop": 10},
         {"max_points": 40, "first_drop": 15, "middle_drop": 25, "jokers_per_deck": 2},
     ],
 )
@@ -71,12 +72,10 @@ def test_throwing_back_is_valued_only_where_it_is_legal():
         assert (taken in move_values(tables.view(0))) == throw_back
 
 
-def test_what_is_drawn_for_training_counts_as_trained_but_for_the_cheapest_middle_drops():
+def test_what_is_drawn_for_training_counts_as_trained():
     source = rng()
     for draw in (house_rules, training_rules, match_rules):
-        games = [draw(source) for _ in range(300)]
-        outside = [rules for rules in games if outside_training(rules)]
-        assert all(rules.middle_drop < 15 for rules in outside) and len(outside) < 20
+        assert not any(outside_training(draw(source)) for _ in range(300))
 
 
 def test_outside_those_rules_advice_and_audits_play_rollouts(tmp_path):
