@@ -9,6 +9,7 @@ after the draw. Their `factor` is the one for evaluation/intervals.py that would
 
 import argparse
 import json
+import math
 
 import numpy as np
 
@@ -106,54 +107,46 @@ def discards(players, count, rng):
     }
 
 
+# By kind of position: which they are, and how many deals to play for each roll-out that is wanted.
 KINDS = {
-    "first drops": lambda seen: seen["turns"][:, 0] == 0,
-    "middle drops": lambda seen: (seen["turns"][:, 0] > 0) & (seen["reshuffles"] == 0),
-    "after a reshuffle": lambda seen: seen["reshuffles"] > 0,
+    "first drops": (lambda seen: seen["turns"][:, 0] == 0, 0.5),
+    "middle drops": (lambda seen: (seen["turns"][:, 0] > 0) & (seen["reshuffles"] == 0), 0.3),
+    "after a reshuffle": (lambda seen: seen["reshuffles"] > 0, 2.0),
 }
+
+
+def positions_of(kind, rules, count, rng):
+    is_wanted, deals = KINDS[kind]
+    parts = [
+        decisions(rules, DEALS_AT_ONCE, rng, lambda s: (s["phase"] == Phase.DRAW) & is_wanted(s))
+        for _ in range(math.ceil(deals * count / DEALS_AT_ONCE))
+    ]
+    records = np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
+    return records[rng.permutation(len(records))[:count]]
+
+
+def mean_payoffs(records, rules, hidden, each, rng):
+    how, payoffs = ([None], [load("ppo")], np.zeros(rules.players, int), hidden), []
+    for part in np.array_split(records, math.ceil(len(records) * each / POSITIONS_AT_ONCE)):
+        seed = np.random.SeedSequence(rng.integers(2**62))
+        payoffs.append(play_positions(part, rules, *how, seed, each)[0].payoff)
+    return np.concatenate(payoffs).reshape(-1, each).mean(axis=1)
 
 
 def hidden(players, count, rng):
     """The mean of the default roll-outs less that with the true hands, under the default rules."""
-    rules, agents, found = Rules(players=players), [load("ppo")], {}
-    records = np.concatenate(
-        [
-            decisions(rules, DEALS_AT_ONCE, rng, lambda seen: seen["phase"] == Phase.DRAW).view(
-                np.uint8
-            )
-            for _ in range(-(-count // DEALS_AT_ONCE))
-        ]
-    ).view(records_of(Tables(1)).dtype)
-    for kind, is_wanted in KINDS.items():
-        seen = layout.fields(tables_of(records, rules, hints=False).observe().observation)
-        rows = rng.permutation(np.flatnonzero(is_wanted(seen)))[:count]
-        each, means = -(-count // len(rows)), {}  # reshuffles are rare, so each is played often
-        for way, share in {"true_hands": 1, "inferred": 1, "uniform": 10}.items():
-            some, lineup = rows[: -(-len(rows) // share)], np.zeros(players, int)
-            played = [
-                play_positions(records[part], rules, [None], agents, lineup, way, seed, each)[
-                    0
-                ].payoff
-                for part in np.array_split(some, -(-len(some) * each // POSITIONS_AT_ONCE))
-                for seed in [np.random.SeedSequence(rng.integers(2**62))]
-            ]
-            means[way] = np.concatenate(played).reshape(-1, each).mean(axis=1)
+    rules, found = Rules(players=players), {}
+    for kind in KINDS:
+        records = positions_of(kind, rules, count, rng)
+        each = math.ceil(count / len(records))  # reshuffles are rare, so each is played often
+        truth = mean_payoffs(records, rules, "true_hands", each, rng)
         # The positions of one deal share its hands, so the interval counts deals.
-        deals = np.unique(
-            np.c_[records["seed"], records["deal_id"].astype(np.uint64)][rows],
-            axis=0,
-            return_inverse=True,
-        )[1]
-        found[kind] = {"positions": len(rows), "rollouts": len(rows) * each}
-        for way in ("inferred", "uniform"):
-            gaps, of_deal = (
-                means[way] - means["true_hands"][: len(means[way])],
-                deals[: len(means[way])],
-            )
-            sizes = np.bincount(of_deal)
-            found[kind][way] = mean_interval(
-                np.bincount(of_deal, gaps)[sizes > 0], 0, sizes[sizes > 0]
-            )
+        ids = np.c_[records["seed"], records["deal_id"].astype(np.uint64)]
+        found[kind] = {"positions": len(records), "rollouts": len(records) * each}
+        for way, size in {"inferred": len(records), "uniform": len(records) // 10}.items():
+            gaps = mean_payoffs(records[:size], rules, way, each, rng) - truth[:size]
+            deals = np.unique(ids[:size], axis=0, return_inverse=True)[1]
+            found[kind][way] = mean_interval(np.bincount(deals, gaps), 0, np.bincount(deals))
     return found
 
 

@@ -12,6 +12,7 @@ play value-v1 value-v2 value-v1 --deals 40000
 play value-v1-six value-v1 --challenger value-v2 --players 6 --deals 4000
 play value-v1-pool value-v2 value-v1 --set match=pool101 --deals 1500
 play value-v1-flat value-v2 value-v1 --set flat_loss=true --deals 3000
+play search-v2 search-v2 value-v2 --deals 6000
 play ppo-v1 ppo-v2 value-v1 --deals 30000
 play ppo-v1-six value-v1 --challenger ppo-v2 --players 6 --deals 4000
 play ppo-expert-v2 ppo-v2 expert-v0 --deals 20000

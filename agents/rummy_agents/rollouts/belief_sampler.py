@@ -42,11 +42,11 @@ CLOSED = 0  # the observer's place, which has no hidden hand, stands for the clo
 ROUNDS, TRADES = 6, 12  # a hand makes so many trades at most, before the next hand has its turn
 # These were tuned so that dealt hands match real ones in their points and outs.
 TAKES_AN_OUT, FOLLOWS_JOKERS, PURE_FOLLOWS_DISTANCE = 0.9, 0.3, 0.9  # probabilities
-CARELESSNESS, EARLY_DISLIKE_OF_POINTS, LATE_DISLIKE_OF_POINTS = 4.0, -6.0, 12.0  # in outs
+CARELESSNESS, EARLY_DISLIKE_OF_POINTS, LATE_DISLIKE_OF_POINTS = 4.0, -8.0, 20.0  # in outs
 LATE_TURNS, LATE_WEIGHT_OF_OUTS = 6, 0.4
-# The network learnt from players who now and then discard at random, so late hands are a little
-# nearer than it says: by this share for each turn after the third, up to the seventh.
-NEARER_BY_TURN = 0.02
+# Late hands are a little nearer than the network says: by this share for each turn after the third,
+# up to the seventh.
+NEARER_BY_TURN = 0.008
 
 
 class Dealing(Struct):
