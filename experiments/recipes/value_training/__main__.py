@@ -18,7 +18,7 @@ if __name__ == "__main__":
     for name, default in asdict(ValueRecipe()).items():
         parser.add_argument(f"--{name.replace('_', '-')}", type=type(default), default=default)
     parser.add_argument("--typed-deals", type=int, default=12_000, help="for typed hands")
-    parser.add_argument("--match-deals", type=int, default=200_000, help="for match equity")
+    parser.add_argument("--match-deals", type=int, default=300_000, help="for match equity")
     parser.add_argument("--match-agent", default="ppo-v2", help="who plays those deals")
     settings = vars(parser.parse_args())
     out, typed_deals, match_deals, agent = (

@@ -23,6 +23,7 @@ from value_training.fitting import fit
 from value_training.networks import mlp
 
 DEALS_OF_A_GAME, GAMES_AT_ONCE = 32, 48
+FLAT_GAMES = 10  # of those: a flat loss gives equity steps, which take more deals to learn
 SWEEPS = 60  # each looks one deal further ahead
 
 
@@ -36,7 +37,8 @@ def _made_up(rules: Rules, rng: np.random.Generator) -> dict[str, Any]:
     """A standing that a match under these rules could reach, or one near it."""
     if limit := rules.pool_limit:
         scores = (limit * rng.random(rules.players) * min(2 * rng.random(), 1)).astype(int)
-        if rules.first_drop and rng.random() < 0.3:  # as after nothing but drops
+        # As after nothing but drops. A flat loss is usually a multiple of their price, too.
+        if rules.first_drop and rng.random() < (0.7 if rules.flat_loss else 0.3):
             scores -= scores % rules.first_drop
         return {"scores": scores.tolist(), "deals_played": 10}
     played = int(rng.integers(rules.match_deals or 1))
@@ -71,6 +73,7 @@ def _standings(rules: Rules, scores: Array, alive: Array, played: Array) -> Stan
 def play_deals(agent: str, rng: np.random.Generator) -> list[Array]:
     """For a batch of deals, the columns of the `Standings` before them and then after."""
     games = [match_rules(rng) for _ in range(GAMES_AT_ONCE)]
+    games[:FLAT_GAMES] = [rules.replace(flat_loss=True) for rules in games[:FLAT_GAMES]]
     tables = deal_at_standings([rules for rules in games for _ in range(DEALS_OF_A_GAME)], rng)
     sheet, turn = records_of(tables)["public"]["sheet"].copy(), tables.observe()
     after = turn.outcome.copy()
@@ -93,7 +96,7 @@ def play_deals(agent: str, rng: np.random.Generator) -> list[Array]:
 def fit_standings(before: Standings, after: Standings, seed: int) -> nn.Module:
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        network = mlp(STANDING_FEATURES, 48, 32, 1)
+        network = mlp(STANDING_FEATURES, 64, 48, 1)
 
     def logits(features: Tensor, alive: Tensor) -> Tensor:
         strengths: Tensor = network(features)[..., 0]
