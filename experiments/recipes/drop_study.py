@@ -46,5 +46,6 @@ if __name__ == "__main__":
     shutil.copytree(study / "figures", RESULTS, dirs_exist_ok=True)
     shutil.copy(study / "findings.json", RESULTS)
     shutil.copy(study / "card.png", ROOT / "docs/images/drop-card.png")
+    shutil.copy(study / "card.json", ROOT / "agents/rummy_agents/weights/drop-card.json")
     for script in ("drop_tournaments.py", "drop_study_tables.py"):
         subprocess.run([sys.executable, Path(__file__).with_name(script)], check=True)

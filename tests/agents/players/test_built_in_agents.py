@@ -129,9 +129,9 @@ FROZEN = {
     "search-v1": "c7372424d4020130",
     "ppo-v1": "3f9159698c0467ff",
     "value-v1": "3f9159698c0467ff",
-    "value-v2": "46fe227dba9cdc19",
-    "search-v2": "b61172df89c56336",
-    "ppo-v2": "8a4eb77b4cdd085c",
+    "value-v2": "8149554932156c1c",
+    "search-v2": "1441ce23ba79b919",
+    "ppo-v2": "42ff07ebe9a35719",
 }
 # The rules that observations did not show when these agents were released.
 LATER_GAMES = [
