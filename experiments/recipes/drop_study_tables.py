@@ -25,18 +25,21 @@ def columns(table: Table, *kept: int) -> Table:
 
 
 def shifts(found: Finding) -> Table:
-    """Whole numbers, for the table."""
+    """Whole numbers, for the table. At other prices, the card has limits of its own."""
     rows: dict[str, dict[str, str]] = {}
     for row in found["card_sensitivity"]:
-        if row["scenario"] not in ("main", "stronger"):
+        if not row["scenario"].startswith(("main", "stronger", "round 1", "prices")):
             name = card.setting(found, row["scenario"])
-            points = (row["first"], row["middle"])
-            cells = [
-                f"{round(p['best']):+d}{' or less' if p['best'] == p['least_seen'] else ''}"
-                for p in points
-            ]
-            rows.setdefault(name, {"If": name})[f"{row['players']} players"] = " / ".join(cells)
+            for drop in ("first", "middle"):
+                best, least = row[drop]["best"], row[drop]["least_seen"]
+                cell = f"{round(best):+d}{' or less' if best == least else ''}"
+                heading = f"{drop.capitalize()} drop, {row['players']} players"
+                rows.setdefault(name, {"If": name})[heading] = cell
     return tabulate(rows.values())
+
+
+def at_the_ends(table: Table) -> Table:
+    return table._replace(rows=[row for row in table.rows if row[0] in ("2", "6")])
 
 
 def pool_shifts(found: Finding, limit: int) -> Table:
@@ -67,6 +70,8 @@ def tables(found: Finding) -> dict[str, Table]:
     return pools | {
         "weights": card.weights(found),
         "limits": card.limits(found),
+        "prices": at_the_ends(card.limits(found, by_price=True)),
+        "all-prices": card.limits(found, by_price=True),
         "costs": columns(card.costs(found, False), 0, 2, 3, 4, 5),
         "shifts": shifts(found),
         "pool101": pool_shifts(found, 101),

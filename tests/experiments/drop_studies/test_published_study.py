@@ -34,7 +34,7 @@ def test_the_parquet_files_and_the_built_in_card_are_those_of_the_findings(tmp_p
     assert shipped_card() == Card.from_dict(FOUND["card"])
     write_figure_data(tmp_path, FOUND)
     files = list(tmp_path.glob("*/*.parquet"))
-    assert len(files) == 11
+    assert len(files) == 8
     for file in files:
         assert pl.read_parquet(file).equals(pl.read_parquet(RESULTS / file.name))
 
@@ -44,19 +44,19 @@ def test_the_quoted_costs():
         [row for row in FOUND["card_costs"] if (row["place"] is None) == pooled]
         for pooled in (True, False)
     )
-    assert {row["best"] for row in tables} == {"ppo-v1's own"}
-    for row in (tables[0], tables[-1]):
-        assert all(estimate(row[key], ".2f") in README for key in ("ahead_of_never", "behind_best"))
+    assert {row["best"] for row in tables} == {"ppo-v2's own", "value-v2's own"}
+    assert all(estimate(row["behind_best"]) in README for row in (tables[0], tables[-1]))
     for row in tables:
+        assert estimate(row["ahead_of_never"]) in README
         assert (
-            row["middle_drop_rate"]["mean"] < 0.01 and sum(row["from_middle_drops"].values()) < 0.1
+            row["middle_drop_rate"]["mean"] < 0.02 and abs(row["from_middle_drops"]["mean"]) < 0.1
         )
     worst = max(seats, key=lambda row: row["behind_best"]["mean"])
     assert (worst["players"], worst["place"]) == (6, 5)
     assert f"{estimate(worst['behind_best'], '.2f')}, in the last of six" in PAGE
 
 
-def test_one_cell_alone_is_clearly_on_the_wrong_side_of_the_card():
+def test_two_cells_alone_are_clearly_on_the_wrong_side_of_the_card():
     wrong = []
     for line in FOUND["card_limits"]:
         assert abs(line["best"] - line["limit"]) < 1.2
@@ -65,7 +65,7 @@ def test_one_cell_alone_is_clearly_on_the_wrong_side_of_the_card():
             gain = cell["gain"]
             if cell["hands"] >= 30 and abs(gain["mean"]) > gain["ci95"]:
                 wrong += [cell] * ((gain["mean"] < 0) != (cell["count"] < line["limit"]))
-    assert len(wrong) == 1 and "one is clearly on the wrong side" in PAGE
+    assert len(wrong) == 2 and "two are clearly on the wrong side" in PAGE
 
 
 def test_no_pure_sequence_and_no_joker_is_a_drop_but_for_the_first_of_two():

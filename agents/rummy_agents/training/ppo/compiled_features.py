@@ -11,6 +11,7 @@ from rummy_agents.training.ppo.features import (
     LIMIT,
     POOL_DEALS_PLAYED,
     RULE_BITS,
+    SEAT_BITS,
     SEAT_FIELDS,
     SLOTS,
     Features,
@@ -23,7 +24,7 @@ from rummy_env.lowlevel import Array, Observation, as_observation
 from rummy_env.rules import MAX_HAND_POINTS, MAX_SEATS
 
 _LIMIT = np.float32(LIMIT)
-_DEALS_PLAYED = int(BASE.places["deals_played"])
+_DEALS_PLAYED, _PLAYERS = (int(BASE.places[name]) for name in ("deals_played", "players"))
 PLANES = SEAT_FIELDS * MAX_SEATS
 
 
@@ -49,6 +50,7 @@ class CompiledFeatures:
             values,
             features.histories.start,
             features.later_size,
+            features.closing_up.numpy(),
         )
         self._size, self._hints = features.size, features.hints
 
@@ -108,7 +110,7 @@ def _write_standing(seen: Observation, out: Array) -> None:
 
 
 @compiled
-def _write_stakes(seen: Observation, hints: bool, caps: bool, out: Array) -> None:
+def _write_stakes(seen: Observation, hints: bool, caps: bool, players: int, out: Array) -> None:
     for seat in range(MAX_SEATS):
         out[seat] = seen.status[seat] == Status.PLAYING
     unseen = jokers = 0
@@ -119,7 +121,7 @@ def _write_stakes(seen: Observation, hints: bool, caps: bool, out: Array) -> Non
     price, cap = int(seen.drop_price), int(seen.max_points)
     if caps:
         price, cap = _capped(seen, price), _capped(seen, cap)
-    out[-2] = _clamped(price / cap / np.sqrt(seen.players - 1))
+    out[-2] = _clamped(price / cap / np.sqrt(players - 1))
     out[-1] = 1 - 2 * min(seen.distance, 1) if hints else seen.mask_wrong_declarations
 
 
@@ -141,6 +143,13 @@ def _write_later(seen: Observation, next_seat: int, summaries: Array, out: Array
     _write_standing(seen, out[2 * SEAT_FIELDS + RULE_BITS :])
 
 
+@compiled
+def _pick_columns(row: Array, sources: Array) -> None:
+    """In place, which is safe since a seat only moves to an earlier column, or is cleared."""
+    for column in range(len(row)):
+        row[column] = row[sources[column]]
+
+
 @kernel
 def _write_rows(
     observations: Array,
@@ -156,6 +165,7 @@ def _write_rows(
     values: Array,
     planes_start: int,
     later_size: int,
+    closing_up: Array,
     rows: Array,
 ) -> None:
     width = 2 + len(ends) + traits.shape[1]
@@ -177,14 +187,21 @@ def _write_rows(
             slot += 1
         row[slot * width : SLOTS * width] = 0
         row[SLOTS * width + slot : SLOTS * (width + 1)] = absent
-        by_table = row[SLOTS * (width + 1) + later_size :]
+        by_table, out, players = row[SLOTS * (width + 1) + later_size :], 0, int(seen.players)
+        for seat in range(MAX_SEATS if later_size else 0):
+            if seen.status[seat] == Status.ELIMINATED:
+                out, players = out + SEAT_BITS[seat], players - 1
         for at in range(len(scalars)):
             value = int(observation[scalars[at]])
             value = _capped(seen, value) if later_size and is_capped[at] else value
             if later_size and seen.pool_limit and scalars[at] == _DEALS_PLAYED:
                 value = POOL_DEALS_PLAYED
+            elif scalars[at] == _PLAYERS:
+                value = players
             by_table[at] = _clamped((value - centre[at]) * scale[at])
         _write_summaries(observation[planes_start:], values, by_table[len(scalars) :])
-        _write_stakes(seen, hints, later_size > 0, by_table[len(scalars) + 2 * PLANES :])
+        _write_stakes(seen, hints, later_size > 0, players, by_table[len(scalars) + 2 * PLANES :])
         if later_size:
             _write_later(seen, next_seat, by_table[len(scalars) :], row[SLOTS * (width + 1) :])
+        if out:
+            _pick_columns(row[SLOTS * (width + 1) :], closing_up[out])

@@ -6,7 +6,7 @@ features have no weights to learn: training computes them once for each step, no
 
 Version 2 reads the discards of the next seat that is still playing, where version 1 reads those of
 the next seat even after it has dropped. It also has the `_later_inputs` of the table, and reads a
-forbidden drop as one that costs the cap.
+forbidden drop as one that costs the cap. It reads a pool that has lost players as a smaller table.
 """
 
 import numpy as np
@@ -25,6 +25,7 @@ SEAT_FIELDS = 4  # took, threw, passed and known, each with a plane for each sea
 RULE_BITS = 4  # the rules that share the field `deal_show`
 STANDING_INPUTS = 5
 POOL_DEALS_PLAYED = 10  # how many there were hardly matters in a pool, so it is read as this
+SEAT_BITS = 2 ** np.arange(MAX_SEATS) // 2  # for a set of opponents, so the observer has none
 PRICES = ("drop_price", "first_drop", "middle_drop")
 
 # Columns of a card's row: 1 if the slot holds a card, 1 for the open card, and the card's points.
@@ -102,6 +103,26 @@ def _table_scalars(places: Array, hints: bool, version: int) -> tuple[Array, Arr
     return at.astype(np.int64), centre.astype(np.float32), scale.astype(np.float32), setting
 
 
+def _closing_up(places: Array, scalars: Array, start: int, size: int) -> Array:
+    """For each set of opponents who are out, the columns of the table's row without their seats.
+
+    `scalars` are the places of the scalars, whose columns begin at `start`.
+    """
+    column_of = {place: start + at for at, place in enumerate(scalars)}
+    by_seat = [[column_of[at] for at in places[name]] for name in ("turns", "penalties", "scores")]
+    summaries = start + len(scalars) + np.arange(2 * SEAT_FIELDS * MAX_SEATS)
+    by_seat += (
+        summaries.reshape(SEAT_FIELDS, MAX_SEATS, 2).swapaxes(1, 2).reshape(-1, MAX_SEATS).tolist()
+    )
+    by_seat.append((summaries[-1] + 1 + np.arange(MAX_SEATS)).tolist())  # who is playing
+    columns, sources = np.array(by_seat), np.tile(np.arange(size), (2 ** (MAX_SEATS - 1), 1))
+    for out, row in enumerate(sources):
+        kept = np.flatnonzero(out & SEAT_BITS == 0)
+        row[columns] = column_of[places["penalties"][0]]  # it is always 0
+        row[columns[:, : len(kept)]] = columns[:, kept]
+    return sources
+
+
 def _standing_inputs(field: dict[str, Tensor]) -> list[Tensor]:
     """The room that a pool leaves the observer, its lead, and how soon a Deals match ends."""
     in_pool, status = (field["pool_limit"] > 0).float(), field["status"][:, 1:]
@@ -146,6 +167,7 @@ class Features(nn.Module):
         self.summaries = constant(summaries)
         self.is_price = constant(np.isin(at, [places[name] for name in PRICES]))
         self.is_deal_count = constant(at == places["deals_played"])
+        self.is_players = constant(at == places["players"])
         self.is_cap = constant(at == places["max_points"])
         self.ids = constant(np.arange(CARD_KINDS, dtype=np.float32))
         self.bit_values = constant(2 ** np.arange(RULE_BITS, dtype=np.float32))
@@ -153,6 +175,8 @@ class Features(nn.Module):
         self.later_size = 0 if version == 1 else 2 * SEAT_FIELDS + RULE_BITS + STANDING_INPUTS
         self.table_size = self.later_size + len(at) + (2 * SEAT_FIELDS + 1) * MAX_SEATS + 4
         self.size = SLOTS * (self.card_size + 1) + self.table_size
+        self.seat_bits = constant(SEAT_BITS.astype(np.float32))
+        self.closing_up = constant(_closing_up(places, at, self.later_size, self.table_size))
         # The columns that are 0 throughout two-player single deals under the default rules.
         later = range(self.later_size)[2 * SEAT_FIELDS :]
         self.setting_columns = [*later, *(self.later_size + np.flatnonzero(setting)).tolist()]
@@ -166,7 +190,11 @@ class Features(nn.Module):
         # For one position, the time goes by the number of operations: so read all fields at once.
         picked = observation.index_select(1, self.picks).split_with_sizes(self.sizes, dim=1)
         field = dict(zip(self.names, picked, strict=True))
-        field |= self._capped(field) if self.version > 1 else {}
+        is_out = (field["status"] == Status.ELIMINATED.value).float()
+        if self.version > 1:
+            field |= self._capped(field)
+            field["players"] = field["players"] - is_out.sum(1, keepdim=True)
+            field["scalars"] = torch.where(self.is_players, field["players"], field["scalars"])
         playing = (field["status"] == Status.PLAYING.value).float()
         passed_over = playing[:, 1:].argmax(1, keepdim=True)  # seats before the next that plays
         offered = (self.ids == field["open_card"]) * field["can_take"]
@@ -203,6 +231,9 @@ class Features(nn.Module):
             ],
             dim=1,
         )
+        if self.version > 1:
+            sources = nn.functional.embedding((is_out @ self.seat_bits).long(), self.closing_up)
+            by_table = by_table.gather(1, sources)
         return by_card, cards, by_table.clamp(-LIMIT, LIMIT)
 
     def _capped(self, field: dict[str, Tensor]) -> dict[str, Tensor]:
