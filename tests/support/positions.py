@@ -3,7 +3,7 @@
 import numpy as np
 
 from rummy_agents import Seating
-from rummy_env import DRAW_CLOSED, Rules, Tables
+from rummy_env import DRAW_CLOSED, Rules, Status, Tables, layout
 
 
 def rng(seed=0):
@@ -30,3 +30,20 @@ def turns(rules, tables=8, steps=40, player="mindist", seed=0):
 
 def choice(agent, turn, seed=0):
     return int(agent.act(turn.observation, turn.action_mask, rng(seed))[0])
+
+
+def with_and_without_seats(out):
+    """Observations of a pool of six whose seats `out` are eliminated, and of the rest alone."""
+    kept = [seat for seat in range(6) if seat not in out]
+    rules = Rules(players=len(kept), decks=2, match="pool101")
+    small = np.concatenate([turn.observation for _, turn in turns(rules, tables=4, steps=12)])
+    large, seen = small.copy(), layout.fields(small)
+    seen["scores"][:, : len(kept)] = 10 * np.arange(len(kept))
+    wide = layout.fields(large)
+    for field in layout.HINTED.all_fields:
+        if field.shape[:1] == (6,):
+            wide[field.name] = 0
+            wide[field.name][:, kept] = seen[field.name][:, : len(kept)]
+    wide["players"], wide["first_seat"] = 6, np.take(kept, seen["first_seat"])
+    wide["status"][:, out], wide["scores"][:, out] = Status.ELIMINATED, 120
+    return large, small

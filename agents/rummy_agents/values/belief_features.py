@@ -55,6 +55,15 @@ def is_dealt_in(seen: Observation, seat: int) -> bool:
 
 
 @compiled
+def table_size(seen: Observation, version: int) -> int:
+    """Version 1 also counts those who are out of a pool, and so misjudges a pool's late deals."""
+    size = int(seen.players)
+    for seat in range(size if version > 1 else 0):
+        size -= seen.status[seat] == Status.ELIMINATED
+    return size
+
+
+@compiled
 def seats_playing(seen: Observation) -> int:
     playing = 0
     for seat in range(len(seen.status)):
@@ -173,13 +182,17 @@ def _write_seat(seen: Observation, seat: int, playing: int, evidence: Evidence, 
     out[24], out[25] = known / 2, known > 0
     out[26] = seen.status[seat] == Status.FIRST_DROP
     out[27] = seen.status[seat] > Status.FIRST_DROP
-    out[28], out[29] = seen.reshuffles > 0, (seen.players - 2) / 2
-    order, before = (seat - seen.first_seat) % seen.players, 0
-    for place in range(order):  # who had stayed when this seat chose to
-        before += seen.status[(seen.first_seat + place) % seen.players] != Status.FIRST_DROP
+    version = 2 if len(out) == SEAT_FEATURES else 1
+    out[28], out[29] = seen.reshuffles > 0, (table_size(seen, version) - 2) / 2
+    order = before = 0
+    for place in range((seat - seen.first_seat) % seen.players):
+        status = seen.status[(seen.first_seat + place) % seen.players]
+        if version == 1 or status != Status.ELIMINATED:
+            order += 1
+            before += status != Status.FIRST_DROP  # who had stayed when this seat chose to
     out[30], out[31] = order / 2, before / 2
     write_rules(evidence.rules, playing, out[32:])
-    if len(out) == SEAT_FEATURES:
+    if version > 1:
         write_house_rules(evidence.rules, out[V1_SEAT_FEATURES:])
 
 

@@ -16,6 +16,7 @@ from rummy_agents.values.belief_features import (
     SHARE,
     SPARE,
     seats_playing,
+    table_size,
 )
 from rummy_agents.values.card_sets import (
     AROUND,
@@ -114,7 +115,6 @@ def _write_table(seen: Observation, rows: Array, by_hand: Array, state: BeliefSt
     out[15], out[16], out[17] = turn == 1, turn == 2, math.sqrt(min(turn, 30)) - 2
     out[18], out[19] = closed / 20 - 1, seen.reshuffles > 0
     out[20] = 10 * weight_of(state.probs.wild, state.probs.draw) - 1
-    out[21] = (seen.players - 2) / 2
 
 
 @compiled
@@ -135,7 +135,7 @@ def _summarise(seen: Observation, solver: Solver, out: Array) -> None:
 
 @kernel
 def write_belief_states(
-    observations: Array, pairs: Array, by_hand: Array, by_card: Array, states: Array
+    observations: Array, pairs: Array, by_hand: Array, by_card: Array, version: int, states: Array
 ) -> None:
     """Into zeroed `states`, for seats that are to move and have an opponent."""
     solver = new_solver()
@@ -160,6 +160,7 @@ def write_belief_states(
             hidden = by_card[rows[after], card, ANY_COPY] * (seen.unseen[card] > 0)
             state.held_next[card] = 1.0 if seen.known[after, card] else hidden
         _write_table(seen, rows, by_hand, state)
+        state.table[21] = (table_size(seen, version) - 2) / 2
         _write_neighbour(seen, after, by_hand[rows[after]], state.table[22:])
         _write_neighbour(seen, before, by_hand[rows[before]], state.table[27:])
         _summarise(seen, solver, state.summary)

@@ -67,6 +67,7 @@ class World(Struct):
     open: Array = slot(np.int8, CARD_KINDS)
     closed_size: int = slot(np.int8)
     open_size: int = slot(np.int8)
+    dealt_in: int = slot(np.int8)  # a pool's table shrinks
     to_move: int = slot(np.int8)
     winner: int = slot(np.int8)
 
@@ -86,6 +87,7 @@ def write_worlds(tables: Array, rows: Array, worlds: Array) -> None:
         for place in range(public.open_size):
             world.open[public.open_deck[place]] += 1
         for seat in range(public.rules.players):
+            world.dealt_in += public.status[seat] != Status.ELIMINATED
             world.playing[seat] = public.status[seat] == Status.PLAYING
             world.turns[seat], world.penalties[seat] = public.turns[seat], public.penalties[seat]
             solve_hand(
@@ -165,7 +167,7 @@ def write_critic_rows(
         write_rules(world.rules, playing, table)
         write_house_rules(world.rules, table[-HOUSE_RULE_FEATURES:])
         table[POT], table[9] = pot / 100, world.closed_size / 20 - 1
-        table[10], table[11] = 3 / max(world.closed_size, 3), (world.rules.players - 2) / 2
+        table[10], table[11] = 3 / max(world.closed_size, 3), (world.dealt_in - 2) / 2
         probs.wild, seat = world.wild, int(world.to_move)
         for card in range(CARD_KINDS):
             probs.draw[card] = world.closed[card] / max(world.closed_size, 1)

@@ -103,7 +103,8 @@ class ValueModel(NamedTuple):
 
     def belief_states(self, observations: Array, beliefs: Beliefs) -> Array:
         states = np.zeros(len(observations), BeliefState.dtype)
-        write_belief_states(observations, beliefs.pairs, beliefs.by_hand, beliefs.by_card, states)
+        answers = beliefs.pairs, beliefs.by_hand, beliefs.by_card
+        write_belief_states(observations, *answers, self.version, states)
         return states
 
     def feeds(self, states: Array, beliefs: Beliefs, wanted: Array) -> tuple[Array, Array]:

@@ -23,8 +23,9 @@ from rummy_agents.training.ppo.rollout_buffer import (
 )
 from rummy_agents.training.ppo.update import batches, ppo_loss
 from rummy_agents.training.process_group import ProcessGroup
-from rummy_env import Rules, Status, Tables, add_hints, layout
+from rummy_env import add_hints, layout
 from support.play import positions
+from support.positions import with_and_without_seats
 from support.training import NETWORKS, TINY, start
 
 
@@ -63,6 +64,7 @@ def test_the_compiled_features_are_the_exported_ones(kind, hints):
     for _, turn in positions(random.Random(0), 200, 9):
         seen = np.ascontiguousarray(turn.observation[:, : layout.size(hints)])
         layout.fields(seen)["deal_show"] = rng.integers(16, size=len(seen))
+        layout.fields(seen)["match_deals"] *= rng.integers(1, 10, size=len(seen), dtype=np.int16)
         parts = []
         for rows in (
             torch.tensor(network._rows(seen)),
@@ -77,21 +79,8 @@ def test_the_compiled_features_are_the_exported_ones(kind, hints):
 
 @pytest.mark.parametrize("out", [(1,), (2, 5), (1, 2, 3, 4)])
 def test_a_pool_that_has_lost_players_is_read_as_the_smaller_table(out):
-    kept, rows = [seat for seat in range(6) if seat not in out], []
-    turn = Tables(8, Rules(players=len(kept), decks=2, match="pool101")).reset()
-    small = turn.observation
-    seen, large = layout.fields(small), small.copy()
-    for name in ("scores", "turns", "threw"):
-        seen[name][:, : len(kept)] = np.random.default_rng(0).integers(2, size=seen[name].shape)[
-            :, : len(kept)
-        ]
-    wide = layout.fields(large)
-    for name in ("scores", "turns", "threw", "status"):
-        wide[name] = 0
-        wide[name][:, kept] = seen[name][:, : len(kept)]
-    wide["players"], wide["status"][:, out], wide["scores"][:, out] = 6, Status.ELIMINATED, 120
-    network = CardNetwork(True, 8, 8)
-    for each in (small, large):
+    network, rows = CardNetwork(True, 8, 8), []
+    for each in with_and_without_seats(out):
         rows += [torch.tensor(network._rows(each)), network.features(torch.tensor(each).float())]
     first, *others = (network.features.unpack(each)[2] for each in rows)
     assert all(torch.allclose(first, each, atol=1e-5) for each in others)

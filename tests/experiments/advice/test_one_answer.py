@@ -18,7 +18,7 @@ from rummy_env.errors import InputWarning
 from rummy_experiments import advise, review, tournament
 from rummy_experiments.advice.report import advice_text
 from support.drop_positions import HOPELESS, decisions, rummy
-from support.positions import rng, turns
+from support.positions import rng, turns, with_and_without_seats
 
 CLOSE = "3S 4S 5S KS AH 4H 9H 8D 9D QD 2C 10C KC"
 
@@ -50,6 +50,24 @@ def test_no_cap_is_one_game_however_it_is_written(match):
     seen = [list(turns(Rules(max_points=n, match=match), steps=5))[-1][1] for n in (130, 1000)]
     logits = [load("ppo").policy.logits(turn.observation) for turn in seen]
     assert np.array_equal(*logits)
+
+
+@pytest.mark.parametrize("out", [(1,), (2, 5), (1, 2, 3, 4)])
+def test_a_pool_that_has_lost_players_is_valued_as_the_smaller_table(out):
+    tables = with_and_without_seats(out)
+    values = [move_values(each, unit="points") for each in tables]
+    assert np.allclose(*values, atol=1e-3, equal_nan=True)
+    assert np.allclose(*map(load("ppo").policy.logits, tables), atol=1e-3)
+
+
+@pytest.mark.parametrize("rules", [{"match": "deals100"}, {"match": "pool101", "max_deals": 1000}])
+def test_ppo_plays_soundly_in_a_longer_match_than_it_was_trained_on(rules):
+    losses = []
+    for _, turn in turns(Rules(**rules), tables=20, steps=12):
+        values = move_values(turn.observation, unit="points")
+        actions = load("ppo").act(turn.observation, turn.action_mask, rng())
+        losses.append(np.nanmax(values, axis=1) - values[np.arange(20), actions])
+    assert np.mean(losses) < 0.3
 
 
 def test_the_instant_answer_says_when_it_is_too_close():

@@ -9,6 +9,8 @@ import numpy as np
 
 from rummy_agents.training.ppo.features import (
     LIMIT,
+    LONGEST_MATCH,
+    POOL_DEALS,
     POOL_DEALS_PLAYED,
     RULE_BITS,
     SEAT_BITS,
@@ -24,7 +26,8 @@ from rummy_env.lowlevel import Array, Observation, as_observation
 from rummy_env.rules import MAX_HAND_POINTS, MAX_SEATS
 
 _LIMIT = np.float32(LIMIT)
-_DEALS_PLAYED, _PLAYERS = (int(BASE.places[name]) for name in ("deals_played", "players"))
+_DEALS_PLAYED, _LENGTH = (int(BASE.places[name]) for name in ("deals_played", "match_deals"))
+_PLAYERS = int(BASE.places["players"])
 PLANES = SEAT_FIELDS * MAX_SEATS
 
 
@@ -92,6 +95,12 @@ def _write_summaries(planes: Array, values: Array, out: Array) -> None:
 def _capped(seen: Observation, points: int) -> int:
     cap = min(seen.max_points, MAX_HAND_POINTS)
     return int(cap if points < 0 else min(points, cap))
+
+
+@compiled
+def _deal_count(seen: Observation, deals: int, in_a_pool: int) -> int:
+    skipped = max(seen.match_deals - LONGEST_MATCH, 0)
+    return in_a_pool if seen.pool_limit else int(max(deals - skipped, 0))
 
 
 @compiled
@@ -194,8 +203,10 @@ def _write_rows(
         for at in range(len(scalars)):
             value = int(observation[scalars[at]])
             value = _capped(seen, value) if later_size and is_capped[at] else value
-            if later_size and seen.pool_limit and scalars[at] == _DEALS_PLAYED:
-                value = POOL_DEALS_PLAYED
+            if later_size and scalars[at] == _DEALS_PLAYED:
+                value = _deal_count(seen, value, POOL_DEALS_PLAYED)
+            elif later_size and scalars[at] == _LENGTH:
+                value = _deal_count(seen, value, POOL_DEALS)
             elif scalars[at] == _PLAYERS:
                 value = players
             by_table[at] = _clamped((value - centre[at]) * scale[at])

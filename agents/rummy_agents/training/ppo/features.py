@@ -24,7 +24,9 @@ LIMIT = 4.0
 SEAT_FIELDS = 4  # took, threw, passed and known, each with a plane for each seat
 RULE_BITS = 4  # the rules that share the field `deal_show`
 STANDING_INPUTS = 5
-POOL_DEALS_PLAYED = 10  # how many there were hardly matters in a pool, so it is read as this
+# The count of deals hardly matters until a match's end is near. So every pool is read as at deal 10
+# of 100, and a longer Deals match as one of 20 that ends when the real one does.
+POOL_DEALS_PLAYED, POOL_DEALS, LONGEST_MATCH = 10, 100, 20
 SEAT_BITS = 2 ** np.arange(MAX_SEATS) // 2  # for a set of opponents, so the observer has none
 PRICES = ("drop_price", "first_drop", "middle_drop")
 
@@ -167,6 +169,7 @@ class Features(nn.Module):
         self.summaries = constant(summaries)
         self.is_price = constant(np.isin(at, [places[name] for name in PRICES]))
         self.is_deal_count = constant(at == places["deals_played"])
+        self.is_length = constant(at == places["match_deals"])
         self.is_players = constant(at == places["players"])
         self.is_cap = constant(at == places["max_points"])
         self.ids = constant(np.arange(CARD_KINDS, dtype=np.float32))
@@ -242,7 +245,12 @@ class Features(nn.Module):
         price = field["drop_price"]
         is_at_cap = self.is_cap | (self.is_price & ((scalars < 0) | (scalars > cap)))
         in_pool = field["pool_limit"] > 0
+        skipped = (field["match_deals"] - LONGEST_MATCH).clamp(min=0)
+        scalars = torch.where(
+            self.is_deal_count | self.is_length, (scalars - skipped).clamp(min=0), scalars
+        )
         scalars = scalars.masked_fill(self.is_deal_count & in_pool, POOL_DEALS_PLAYED)
+        scalars = scalars.masked_fill(self.is_length & in_pool, POOL_DEALS)
         return {
             "scalars": torch.where(is_at_cap, cap, scalars),
             "drop_price": torch.where(price < 0, cap, price.minimum(cap)),
