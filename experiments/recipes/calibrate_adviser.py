@@ -2,8 +2,9 @@
 
     python experiments/recipes/calibrate_adviser.py instant --players 2
 
-`instant` takes positions with their history, `typed` the same without it, and `discards` positions
-after the draw. Their `factor` is the one for evaluation/intervals.py that would cover 95%.
+`instant` takes positions with their history, `typed` the same without it, `typed-first` those of a
+first turn, and `discards` positions after the draw.
+Their `factor` is the one for evaluation/intervals.py that would cover 95%.
 `hidden` measures how the roll-outs deal the hidden cards.
 """
 
@@ -41,11 +42,13 @@ def decisions(rules, deals, rng, is_wanted):
     return np.concatenate(found).view(records_of(tables).dtype)
 
 
-def views(players, count, phase, rng):
-    """Each under its own mix of rules, and at any of the turns that four deals reached."""
+def views(draw_rules, count, phase, rng, last_turn=100):
+    """Each under rules of its own, and at any of the turns that four deals reached."""
     while count:
-        rules = house_rules(rng, players)
-        records = decisions(rules, 4, rng, lambda seen: seen["phase"] == phase)
+        rules = draw_rules(rng)
+        records = decisions(
+            rules, 4, rng, lambda seen: (seen["phase"] == phase) & (seen["turns"][:, 0] < last_turn)
+        )
         if len(records):
             turns = records["public"]["turns"].max(axis=1)
             row = rng.choice(np.flatnonzero(turns == rng.choice(np.unique(turns))))
@@ -73,9 +76,9 @@ def scale_of(view, win_probability):
     return error_scale(Positions.of([read_position(view)]).seen, win_probability).item()
 
 
-def instant(players, count, rng, typed=False):
+def instant(draw_rules, count, rng, typed=False, last_turn=100):
     rows, opposite, undecided = [], 0, 0
-    for view in views(players, count, Phase.DRAW, rng):
+    for view in views(draw_rules, count, Phase.DRAW, rng, last_turn):
         kept = ("rules", "seat", "hand", "cut_card", "open_card", "first_seat", "status", "turns")
         position = {name: view.to_dict()[name] for name in kept} if typed else view
         fast = advise(position, fast=True)
@@ -88,10 +91,10 @@ def instant(players, count, rng, typed=False):
     return {"opposite_answers": opposite, "too_close": undecided} | summary(rows)
 
 
-def discards(players, count, rng):
+def discards(draw_rules, count, rng):
     """The gap from the best discard to the second and the third."""
     rows, rollouts = [], Rollouts("ppo", "ppo", "inferred", 0.01, ROLLOUTS // 2, 0)
-    for view in views(players, count, Phase.DISCARD, rng):
+    for view in views(draw_rules, count, Phase.DISCARD, rng):
         position = read_position(view)
         best, *others = evaluate(Positions.of([position]))[:3]
         if best["win_probability"] < 1:
@@ -133,9 +136,9 @@ def mean_payoffs(records, rules, hidden, each, rng):
     return np.concatenate(payoffs).reshape(-1, each).mean(axis=1)
 
 
-def hidden(players, count, rng):
-    """The mean of the default roll-outs less that with the true hands, under the default rules."""
-    rules, found = Rules(players=players), {}
+def hidden(draw_rules, count, rng):
+    """The mean of the default roll-outs less that with the true hands."""
+    rules, found = draw_rules(rng), {}
     for kind in KINDS:
         records = positions_of(kind, rules, count, rng)
         each = math.ceil(count / len(records))  # reshuffles are rare, so each is played often
@@ -153,6 +156,7 @@ def hidden(players, count, rng):
 PARTS = {
     "instant": instant,
     "typed": lambda *arguments: instant(*arguments, typed=True),
+    "typed-first": lambda *arguments: instant(*arguments, typed=True, last_turn=1),
     "discards": discards,
     "hidden": hidden,
 }
@@ -162,7 +166,14 @@ if __name__ == "__main__":
     parser.add_argument("part", choices=PARTS)
     parser.add_argument("--players", type=int, default=2)
     parser.add_argument("--positions", type=int, default=150)
-    parser.add_argument("--seed", type=int, default=7003)
+    parser.add_argument("--seed", type=int, default=7004)
+    parser.add_argument("--rules", help="a preset; by default, random mixes of the house rules")
     given = parser.parse_args()
-    found = PARTS[given.part](given.players, given.positions, np.random.default_rng(given.seed))
+
+    def draw_rules(rng):
+        if given.rules:
+            return Rules.preset(given.rules, players=given.players)
+        return house_rules(rng, given.players)
+
+    found = PARTS[given.part](draw_rules, given.positions, np.random.default_rng(given.seed))
     print(json.dumps(vars(given) | found, default=float))

@@ -1,6 +1,6 @@
 """Holds the review to players with planted flaws, whose true cost long duplicate play gives.
 
-python experiments/recipes/planted_flaws.py value --shuffles 8000
+python experiments/recipes/planted_flaws.py ppo --shuffles 6000
 """
 
 import argparse

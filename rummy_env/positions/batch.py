@@ -36,7 +36,9 @@ class Positions:
         """From what `read_position` and `typed_position` return."""
         rows = observations_of(_records(sources), [each.seat for each in sources])
         has_history = np.array([isinstance(each, FullPosition) for each in sources], bool)
-        return cls(rows, has_history, sources)
+        seen = BASE.fields(rows)
+        is_first_move = (seen["turns"].sum(axis=1) == 0) & (seen["penalties"].sum(axis=1) == 0)
+        return cls(rows, has_history | is_first_move, sources)
 
     @classmethod
     def observed(cls, observations: Array) -> "Positions":

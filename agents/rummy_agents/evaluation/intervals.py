@@ -17,9 +17,9 @@ from rummy_env.layout import BASE
 from rummy_env.lowlevel import Array
 from rummy_env.rules import MAX_HAND_POINTS
 
-# Half-widths, as multiples of `error_scale`. Without the deal's earlier moves, a value is less
-# sure, and much less so once there have been many.
-VALUE_FACTOR, TYPED_FIRST_FACTOR, TYPED_LATER_FACTOR = 0.13, 0.15, 0.33
+# Half-widths, as multiples of `error_scale`. A hand that is typed after its first turn is much less
+# sure, since the deal's earlier moves are missing.
+VALUE_FACTOR, TYPED_LATER_FACTOR = 0.15, 0.33
 GAP_FACTOR = 0.05  # between two ways of playing on, whose errors mostly cancel
 GAP_SHARE = 0.25  # of such a gap itself
 LEAST_DOUBT = 0.3  # even a certain win has an error in its points
@@ -64,8 +64,7 @@ def add_intervals(frame: Array, observations: Array, has_history: Array, values:
     seen = BASE.fields(observations)
     scale = error_scale(seen, frame["win_probability"][best_play])
     is_first_turn = seen["turns"][:, 0] <= seen["phase"]
-    typed = np.where(is_first_turn, TYPED_FIRST_FACTOR, TYPED_LATER_FACTOR)
-    of_value = (scale * np.where(has_history, VALUE_FACTOR, typed))[at]
+    of_value = (scale * np.where(has_history | is_first_turn, VALUE_FACTOR, TYPED_LATER_FACTOR))[at]
     rate, best = points_per_unit(observations, values)[at], np.searchsorted(at, at)
     among_plays = GAP_FACTOR * scale[at] / rate + GAP_SHARE * frame["behind"]
     frame["points_ci95"] = np.where(is_sure, 0, of_value)

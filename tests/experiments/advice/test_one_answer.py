@@ -13,7 +13,7 @@ from rummy_agents.values.rule_mixes import (
     outside_training,
     training_rules,
 )
-from rummy_env import Rules, Tables, layout
+from rummy_env import Rules, Tables, format_cards, layout
 from rummy_env.errors import InputWarning
 from rummy_experiments import advise, review, tournament
 from rummy_experiments.advice.report import advice_text
@@ -68,6 +68,14 @@ def test_ppo_plays_soundly_in_a_longer_match_than_it_was_trained_on(rules):
         actions = load("ppo").act(turn.observation, turn.action_mask, rng())
         losses.append(np.nanmax(values, axis=1) - values[np.arange(20), actions])
     assert np.mean(losses) < 0.3
+
+
+def test_a_hand_typed_at_the_first_move_of_a_deal_has_the_values_of_its_view():
+    tables = Tables(1, Rules(players=6))
+    tables.reset()
+    view = tables.view(0)
+    typed = advise(view.hand, format_cards([view.cut_card]), view.open_card, players=6, fast=True)
+    assert {move.action: move.value for move in typed.moves} == pytest.approx(move_values(view))
 
 
 def test_the_instant_answer_says_when_it_is_too_close():
