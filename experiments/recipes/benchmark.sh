@@ -4,8 +4,8 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 out=${1:-runs/benchmark}
 
-rummy score ppo-v1 search-v1 ppo-v0 expert-v0 minscore-v0 mindist-v0 random-v0 --out "$out"
+rummy score value-v2 ppo-v2 ppo-v1 search-v1 ppo-v0 expert-v0 minscore-v0 mindist-v0 random-v0 --out "$out"
 cp "$out/suite-v1.json" experiments/results/benchmark.json
-rummy score ppo-v1 search-v0 value-v2 search-v2 ppo-v2 --quick --out "$out"
+rummy score ppo-v1 search-v0 search-v2 --quick --out "$out"
 cp "$out/suite-v1-quick.json" experiments/results/benchmark-quick.json
 python experiments/recipes/benchmark_tables.py

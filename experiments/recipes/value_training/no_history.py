@@ -11,12 +11,21 @@ from rummy_agents.values.afterstates import PAYOFF
 from rummy_agents.values.hand_features import HAND_FEATURES
 from rummy_agents.values.model import ValueModel, by_counting, without_history
 from rummy_agents.values.moves import BATCH_SIZE, run_model
-from rummy_env import Rules, Tables
+from rummy_env import Rules, Tables, layout
 from rummy_env.lowlevel import Array
 from value_training.fitting import fit
 from value_training.losses import PART_WEIGHTS, feed_loss, table_weight
 
 KEPT_SHARE = 0.3  # of the discards: those of one position are much alike
+OPEN_DECK_SHARE = 0.5  # of the positions: these list the open deck, whose cards are then dead
+
+
+def _as_typed(rows: Array, rng: np.random.Generator) -> Array:
+    typed, listed = without_history(rows), rng.random(len(rows)) < OPEN_DECK_SHARE
+    seen = layout.fields(rows)
+    unseen = seen["unseen"] + seen["known"][:, 1:].sum(axis=1)
+    layout.fields(typed)["unseen"][listed] = unseen[listed]
+    return typed
 
 
 def no_history_examples(
@@ -30,7 +39,7 @@ def no_history_examples(
         actions = []
         for start in range(0, len(live), BATCH_SIZE):
             rows = turn.observation[~turn.done][start : start + BATCH_SIZE]
-            full, typed = run_model(model, rows), without_history(rows)
+            full, typed = run_model(model, rows), _as_typed(rows, rng)
             actions.append(np.nanargmax(full.parts[..., PAYOFF], axis=1))
             afterstates, found = full.afterstates, run_model(blind, typed)
             which = np.arange(len(rows)).repeat(np.diff(afterstates.starts))
@@ -61,6 +70,6 @@ def fit_no_history(
         errors: torch.Tensor = ((hand(rows) - targets).square() @ PART_WEIGHTS).sum(1)
         return (errors * table_weight(rows[:, HAND_FEATURES:])).mean()
 
-    fit(hand, hand_loss, examples[:2], epochs=3, rate=1e-3, seed=seed)
+    fit(hand, hand_loss, examples[:2], epochs=10, rate=3e-3, seed=seed)
     fit(feed, functools.partial(feed_loss, feed), examples[2:], epochs=2, rate=2e-3, seed=seed)
     return {"typed-hand": hand, "typed-feed": feed}

@@ -99,8 +99,8 @@ def position_of(
                 raise InputError(f"{name} must be a whole number, not {value!r:.60}.")
         place = 0 if seat is None else seat, 1 if turn is None else turn, dropped or 0
         sketch = typed_position(given, wild, open_card, rules or Rules(), *place, scores, taken)
-        seats = f"seats 0 to {sketch.rules.players - 1}"
-        table = f"This is your turn {place[1]}, in seat {place[0]} of {seats}."
+        order = f"player {place[0] + 1} of {sketch.rules.players} in the turn order"
+        table = f"This is your turn {place[1]}, and you are {order} (seat {place[0]})."
         return sketch._replace(notes=(Assumption(table), *sketch.notes))
     if any(value is not None for value in (wild, open_card, seat, turn, dropped, scores, taken)):
         raise InputError(

@@ -33,13 +33,13 @@ def test_the_start_is_even_and_those_who_are_out_have_no_chance():
             match_chances(rules, standing)
 
 
-# 400 matches leave ± 0.05. A Deals match adds the model's own error, which docs/values.md gives.
+# 1,000 matches leave ± 0.03, and the model's own error is as much again.
 @pytest.mark.parametrize(
     ("rules", "standing", "slack"),
     [(POOL, [85, 55], 0.06), (Rules(players=3, match="deals2"), [40, -10, -30], 0.1)],
 )
 def test_chances_are_those_of_real_matches(rules, standing, slack):
-    tables = Tables(400, rules, auto_deal=False)
+    tables = Tables(1000, rules, auto_deal=False)
     seating = Seating(tables, ["ppo"], [0] * rules.players, rng())
     won = seating.play_out(tables.reset(standing=standing))["match_won"][:, : rules.players]
     assert match_chances(rules, standing) == pytest.approx(won.mean(axis=0), abs=slack)

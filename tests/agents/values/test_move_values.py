@@ -14,11 +14,13 @@ from rummy_env import (
     InputError,
     Rules,
     Tables,
+    is_joker,
     layout,
     parse_cards,
 )
 from rummy_env.errors import InputWarning
 from rummy_env.lowlevel import records_of
+from support.drop_positions import decisions
 from support.positions import dealt, rng, turns
 
 GAMES = [
@@ -90,8 +92,8 @@ def test_a_card_near_one_that_was_taken_is_likelier_held_and_dearer_to_throw(tak
 @pytest.mark.parametrize("rules", [Rules(), Rules.preset("online", players=5)])
 def test_beliefs_are_calibrated_against_a_player_that_they_never_met(rules):
     said, held = [], []
-    for tables, turn in turns(rules, tables=120, steps=24):
-        seen, rows = layout.fields(turn.observation), np.arange(120)
+    for tables, turn in turns(rules, tables=1500, steps=24):
+        seen, rows = layout.fields(turn.observation), np.arange(1500)
         asked = (seen["unseen"] > 0) & (seen["known"][:, 1] == 0) & (seen["status"][:, 1:2] == 1)
         said.append(card_beliefs(turn.observation)[:, 1][asked])
         held.append(records_of(tables)["hands"][rows, (turn.seat + 1) % rules.players][asked] > 0)
@@ -139,7 +141,7 @@ def test_bad_input_names_its_cause():
         (lambda: move_values(turn.observation[:, :99]), "items"),
         (lambda: move_values(tables.view(0), turn.action_mask), "its own legal actions"),
         (lambda: move_values(tables.view(0), unit="match_chance"), "in a match"),
-        (lambda: card_beliefs(typed), "events"),
+        (lambda: card_beliefs(typed | {"turns": [2, 2]}), "events"),
     ):
         with pytest.raises(InputError, match=cause):
             call()
@@ -160,12 +162,24 @@ def test_values_and_players_need_no_torch():
 
 
 def test_the_cards_of_a_known_open_deck_are_dead():
-    top = {"seat": 0, "hand": NEARLY_VALID, "cut_card": "10D", "turns": [2, 2], "open_card": "QS"}
-    dead, harmless = (
-        move_values(top | {"open_deck": deck})[DRAW_CLOSED]
-        for deck in ("2S 2D 8S 8H QS", "3D 5H 4C QC QS")
-    )
-    assert dead < harmless - 3 and dead < move_values(top)[DRAW_CLOSED]
+    """On average, since one value can be off by as much as four outs are worth."""
+    tables, gaps = decisions(Rules(), turn=3, deals=200), []
+    views = map(tables.view, range(len(tables)))
+    for view in [each for each in views if each.analyze().distance <= 2]:
+        top, shown = view.open_card, {*view.hand, view.cut_card, view.open_card}
+        typed = {"seat": 0, "hand": view.hand, "cut_card": view.cut_card, "turns": [2, 2]}
+        spare = [
+            c
+            for c in rng().permutation(52).tolist()
+            if c not in shown and not is_joker(c, view.wild_rank)
+        ]
+        spare.sort(key=view.analyze().outs.__contains__)
+        harmless, dead = (
+            move_values(typed | {"open_deck": [*cards, top]})[DRAW_CLOSED]
+            for cards in (spare[:4], spare[-4:])
+        )
+        gaps.append(harmless - dead)
+    assert np.mean(gaps) > 3
 
 
 def test_search_values_its_moves_while_the_closed_deck_is_empty():
