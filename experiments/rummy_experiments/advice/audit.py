@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypedDict
 
 from rummy_agents import AgentError
-from rummy_agents.loading.names import with_versions
+from rummy_agents.loading import with_versions
 from rummy_agents.runs import Format
 from rummy_env import InputError
 from rummy_env.checks import between, typed_fields

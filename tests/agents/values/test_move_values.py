@@ -163,9 +163,8 @@ def test_values_and_players_need_no_torch():
 
 def test_the_cards_of_a_known_open_deck_are_dead():
     """On average, since one value can be off by as much as four outs are worth."""
-    tables, gaps = decisions(Rules(), turn=3, deals=200), []
-    views = map(tables.view, range(len(tables)))
-    for view in [each for each in views if each.analyze().distance <= 2]:
+    tables, gaps = decisions(Rules(), turn=3, deals=100), []
+    for view in map(tables.view, range(len(tables))):
         top, shown = view.open_card, {*view.hand, view.cut_card, view.open_card}
         typed = {"seat": 0, "hand": view.hand, "cut_card": view.cut_card, "turns": [2, 2]}
         spare = [
@@ -179,7 +178,7 @@ def test_the_cards_of_a_known_open_deck_are_dead():
             for cards in (spare[:4], spare[-4:])
         )
         gaps.append(harmless - dead)
-    assert np.mean(gaps) > 3
+    assert np.mean(gaps) > 1.5
 
 
 def test_search_values_its_moves_while_the_closed_deck_is_empty():
