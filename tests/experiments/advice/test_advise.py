@@ -15,8 +15,8 @@ EXPERTS = {"agent": "expert", "opponents": "expert"}  # for tests that need many
 
 @pytest.mark.parametrize("fast", [False, True])
 def test_a_hopeless_hand_is_dropped_and_a_strong_one_played(fast):
-    hands = {"AS 6S 10S 2H 5H 8H QH 3D 9D KD 4C 9C JC": "QS", STRONG: "QH"}
-    bad, good = (advise(hand, "7D", top, precision=1.5, fast=fast) for hand, top in hands.items())
+    how = {"fast": True} if fast else {"precision": 3, **EXPERTS}
+    bad, good = (advise(hand, "7D", "QH", **how) for hand in (HOPELESS, STRONG))
     assert (bad.advice, bad.drop_ev, good.advice) == ("drop", -20, "play")
     assert bad.play_ev < -22 and good.play_ev > 20
     assert bad.win_chance < 0.25 and good.win_chance > 0.7

@@ -182,6 +182,7 @@ def test_an_interrupted_audit_keeps_its_rows_and_resumes(log, tmp_path, monkeypa
         return value(adviser, position)
 
     monkeypatch.setattr(Adviser, "in_brief", interrupt_the_third)
+    monkeypatch.setattr(audit_module, "_SECONDS_BETWEEN_SAVES", 0)
     stopped, kept = rummy(*command, out), tmp_path / f"out.{form}.partial" / audit_module.ROWS
     assert stopped.exit_code == 130 and "resumes" in stopped.stderr and not out.exists()
     assert whole.read_bytes().startswith(kept.read_bytes()) and kept.read_text().count("2S 4S") == 3

@@ -79,12 +79,13 @@ def test_a_hand_typed_at_the_first_move_of_a_deal_has_the_values_of_its_view():
 
 
 def test_the_instant_answer_says_when_it_is_too_close():
-    def at_price(price):
-        return advise(HOPELESS, "7D", "QH", fast=True, first_drop=price)
+    def at_price(price, seat=0):
+        return advise(HOPELESS, "7D", "QH", fast=True, first_drop=price, seat=seat)
 
     close = at_price(round(-at_price(20).play_ev))
     assert close.too_close and advice_text(close).startswith("Too close to call.")
-    assert [(a.advice, a.too_close) for a in map(at_price, (2, 70))] == [
+    # The first player may hope that the other takes a cheap drop, but the second may not.
+    assert [(a.advice, a.too_close) for a in (at_price(2, seat=1), at_price(70))] == [
         ("drop", False),
         ("play", False),
     ]
