@@ -231,7 +231,7 @@ def test_believed_hands_fit_the_view_and_are_as_strong_as_real_ones(rules):
 
 @pytest.mark.parametrize("agent", ["ppo", "expert"])
 def test_after_a_reshuffle_the_hands_are_still_as_strong_as_real_ones(agent):
-    tables = decisions(Rules(players=6), 7, deals=400, agent=f"{agent}:drop=never")
+    tables = decisions(Rules(players=6, first_drop=None, middle_drop=80), 7, 2000, agent=agent)
     tables = tables.fork(np.flatnonzero(layout.fields(tables.observe().observation)["reshuffles"]))
     real, inferred, uniform = (
         opponent(each)["distance"].mean()
