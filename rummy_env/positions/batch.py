@@ -37,6 +37,7 @@ class Positions:
         rows = observations_of(_records(sources), [each.seat for each in sources])
         has_history = np.array([isinstance(each, FullPosition) for each in sources], bool)
         seen = BASE.fields(rows)
+        # Before a deal's first move there is no history to miss.
         is_first_move = (seen["turns"].sum(axis=1) == 0) & (seen["penalties"].sum(axis=1) == 0)
         return cls(rows, has_history | is_first_move, sources)
 

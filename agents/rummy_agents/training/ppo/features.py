@@ -112,12 +112,11 @@ def _closing_up(places: Array, scalars: Array, start: int, size: int) -> Array:
     """
     column_of = {place: start + at for at, place in enumerate(scalars)}
     by_seat = [[column_of[at] for at in places[name]] for name in ("turns", "penalties", "scores")]
-    summaries = start + len(scalars) + np.arange(2 * SEAT_FIELDS * MAX_SEATS)
-    by_seat += (
-        summaries.reshape(SEAT_FIELDS, MAX_SEATS, 2).swapaxes(1, 2).reshape(-1, MAX_SEATS).tolist()
-    )
-    by_seat.append((summaries[-1] + 1 + np.arange(MAX_SEATS)).tolist())  # who is playing
-    columns, sources = np.array(by_seat), np.tile(np.arange(size), (2 ** (MAX_SEATS - 1), 1))
+    first_playing = start + len(scalars) + 2 * SEAT_FIELDS * MAX_SEATS
+    summaries = np.arange(start + len(scalars), first_playing).reshape(SEAT_FIELDS, MAX_SEATS, 2)
+    playing = first_playing + np.arange(MAX_SEATS)
+    columns = np.vstack([*by_seat, summaries[..., 0], summaries[..., 1], playing])
+    sources = np.tile(np.arange(size), (2 ** (MAX_SEATS - 1), 1))
     for out, row in enumerate(sources):
         kept = np.flatnonzero(out & SEAT_BITS == 0)
         row[columns] = column_of[places["penalties"][0]]  # it is always 0
