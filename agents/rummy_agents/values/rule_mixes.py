@@ -15,7 +15,7 @@ MATCH_LENGTHS = {1: 0.03, 2: 0.35, 3: 0.3, 4: 0.08, 6: 0.14, 10: 0.05, 20: 0.05}
 PLAYERS = {2: 0.42, 3: 0.14, 4: 0.13, 5: 0.08, 6: 0.23}
 USUAL_PRICES = {(20, 40): 0.75, (25, 50): 0.12, (None, None): 0.13}
 CHEAP_DROPS, CHEAP_SHARE = 26, 0.42  # deals with cheap drops are short, so many are needed
-TEXTBOOK_SHARE, PRESET_SHARE = 0.32, 0.14  # most people play these, so they get most of the deals
+TEXTBOOK_SHARE, PRESET_SHARE = 0.32, 0.14  # most people play these, so they get many of the deals
 
 
 def _pick(shares: dict[Any, float], rng: np.random.Generator) -> Any:
