@@ -11,21 +11,40 @@ import numpy as np
 import polars as pl
 
 from rummy_agents import Agent, load
+from rummy_agents.evaluation import evaluate
 from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, Rules, layout
+from rummy_env.positions import Positions
 from rummy_experiments import review, tournament
 
 DEALS = 400
-# By name: the kind of decision that is spoiled, and how often.
+# By name: the habits that would name it, and how often it strikes.
+_BAD_DISCARDS = "breaks pure sequences", "breaks up melds", "throws useful cards"
 FLAWS = {
-    "never drops": ("drop", 1.0),
-    "drops at once without a pure sequence": ("drop", 1.0),
-    "never takes the open card": ("draw", 1.0),
-    "takes the open card at random": ("draw", 0.15),
-    "discards at random": ("discard", 0.1),
-    "discards for points alone": ("discard", 1.0),
-    "overlooks a declaration": ("declare", 0.5),
-    "declares wrongly": ("declare", 0.01),
+    "never drops": (["never drops"], 1.0),
+    "drops at once without a pure sequence": (["drops too often"], 1.0),
+    "never takes the open card": (["passes up useful open cards"], 1.0),
+    "takes the open card at random": (["takes the open card too often"], 0.15),
+    "discards at random": (_BAD_DISCARDS, 0.1),
+    "discards for points alone": (["throws useful cards", "feeds the next player"], 1.0),
+    "breaks its only pure sequence": (["breaks pure sequences"], 0.1),
+    "throws jokers": (["throws jokers"], 0.1),
+    "throws its lowest spare card": (["keeps high cards"], 1.0),
+    "throws the spare card that the next player likeliest needs": (["feeds the next player"], 1.0),
+    "overlooks a declaration": (["overlooks declarations"], 0.5),
+    "declares wrongly": (["declares wrongly"], 0.01),
 }
+
+
+def _only_best(scores, among):
+    scores = np.where(among, np.pad(scores, ((0, 0), (0, 4))), -np.inf)
+    return among & (scores == scores.max(axis=1, keepdims=True))
+
+
+def _feed_probabilities(observation):
+    frame = evaluate(Positions.observed(observation))
+    frame, found = frame[frame["action"] < DRAW_CLOSED], np.zeros((len(observation), DRAW_CLOSED))
+    found[frame["position"], frame["action"]] = frame["feed_probability"]
+    return found
 
 
 class Flawed:
@@ -37,22 +56,32 @@ class Flawed:
     def act(self, observation, action_mask, rng):
         seen, legal = layout.fields(observation), action_mask != 0
         allowed, ids = legal.copy(), np.arange(legal.shape[1])
-        discards, can_win = legal & (ids < DRAW_CLOSED), seen["distance"] == 0
+        discards = legal & (ids < DRAW_CLOSED) & (seen["distance"] > 0)[:, None]
+        is_joker = np.pad(seen["jokers"], ((0, 0), (0, 4))) > 0
+        spare = _only_best(-seen["discard_distance"], discards & ~is_joker)
         if self.flaw == "never drops":
             allowed[:, DROP] = False
         elif self.flaw == "drops at once without a pure sequence":
             allowed[(seen["turns"][:, 0] == 0) & (seen["pure"] == 0)] &= ids == DROP
-        elif FLAWS[self.flaw][0] == "draw":  # it drops as it would, and otherwise draws its own way
+        elif "open card" in self.flaw:  # it drops as it would, and otherwise draws its own way
             source = DRAW_CLOSED if self.flaw == "never takes the open card" else TAKE_OPEN
             allowed &= (ids == source) & (self.sound.act(observation, action_mask, rng) != DROP)[
                 :, None
             ]
         elif self.flaw == "discards at random":
             chosen = (discards * rng.random(legal.shape)).argmax(axis=1)
-            allowed = discards & (ids == chosen[:, None]) & ~can_win[:, None]
+            allowed = discards & (ids == chosen[:, None])
         elif self.flaw == "discards for points alone":
-            points = np.where(discards, np.pad(seen["discard_points"], ((0, 0), (0, 4))), 999)
-            allowed = discards & (points == points.min(axis=1, keepdims=True)) & ~can_win[:, None]
+            allowed = _only_best(-seen["discard_points"], discards)
+        elif self.flaw == "breaks its only pure sequence":
+            allowed = _only_best(-seen["discard_pure"], discards)
+        elif self.flaw == "throws jokers":
+            allowed = discards & is_joker
+        elif self.flaw == "throws its lowest spare card":
+            ranks = np.minimum((np.arange(DRAW_CLOSED) - 1) % 13, 8)
+            allowed = _only_best(-np.broadcast_to(ranks, seen["hand"].shape), spare)
+        elif "next player" in self.flaw:
+            allowed = _only_best(_feed_probabilities(observation), spare)
         elif self.flaw == "overlooks a declaration":
             allowed[:, DECLARE] = False
         else:
@@ -72,14 +101,12 @@ def play(sound, flaw, rules, **settings):
 
 
 def reviewed(sound, flaw, rules, seed):
-    """The flawed player's errors beyond the sound one's: in all, their interval, and the kind."""
+    """The flawed player's errors beyond the sound one's, their interval, and the top habit."""
     with tempfile.TemporaryDirectory() as out:
         play(sound, flaw, rules, deals=-(-DEALS // rules.players), seed=seed, out=out)
-        players = review(out, table="players", workers=1).sort("player").to_dicts()
-    flawed, usual = players
-    extra = {k: n - usual["errors_by_kind"][k] for k, n in flawed["errors_by_kind"].items()}
+        flawed, usual = review(out, table="players", workers=1).sort("player").to_dicts()
     width = math.hypot(flawed["error_ci95"], usual["error_ci95"])
-    return sum(extra.values()), width, max(extra, key=extra.get)
+    return flawed["error_per_deal"] - usual["error_per_deal"], width, flawed["habits"][0]["habit"]
 
 
 def holds(found, width, cost):
@@ -95,13 +122,14 @@ if __name__ == "__main__":
     parser.add_argument("--rules", default="default")
     given = parser.parse_args()
     game = Rules.preset(given.rules, players=given.players)
-    for name, (kind, _) in FLAWS.items():
+    for name, (habits, _) in FLAWS.items():
         truth = play(given.sound, name, game, deals=given.shuffles, seed=7100)
-        cost, cells = -truth["points_per_deal"], []
+        cost, cells, named = -truth["points_per_deal"], [], {}
         for seed in range(7101, 7101 + given.reviews):
-            found, width, blamed = reviewed(given.sound, name, game, seed)
-            faults = f" blames {blamed}" * (blamed != kind) + " missed" * (
-                not holds(found, width, cost)
-            )
-            cells.append(f"{found:.2f} ± {width:.2f}{faults}")
-        print(f"| {name} | {cost:.2f} ± {truth['ci95']:.2f} | {' | '.join(cells)} |", flush=True)
+            found, width, habit = reviewed(given.sound, name, game, seed)
+            cells.append(f"{found:.2f} ± {width:.2f}")
+            if not holds(found, width, cost):
+                cells[-1] += " (missed)"
+            named[habit if habit in habits else f"{habit} (wrong)"] = True
+        row = name, f"{cost:.2f} ± {truth['ci95']:.2f}", ", ".join(cells), "; ".join(named)
+        print(f"| {' | '.join(row)} |", flush=True)

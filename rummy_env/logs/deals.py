@@ -15,7 +15,8 @@ from rummy_env.rules import Rules
 LEAVING = ("drop", "forfeit")
 DECLARING = ("declare", "wrong_declaration")
 PLAYS = ("draw", "take", "discard", "skip", *LEAVING, *DECLARING)
-EVENTS = ("deal", "cut", "open", *PLAYS, "reshuffle", "show", "score")
+OPENING = ("deal", "cut", "open")
+EVENTS = (*OPENING, *PLAYS, "reshuffle", "show", "score")
 
 
 class Entry(NamedTuple):
@@ -27,6 +28,8 @@ class Entry(NamedTuple):
     event: str
     groups: Sequence[Sequence[int]] = ()
     score: float | None = None
+    by_server: bool = False  # the log says that the server made this move
+    drop: str | None = None  # "first_drop" or "middle_drop", if the log says which
 
     @property
     def cards(self) -> list[int]:
@@ -36,9 +39,12 @@ class Entry(NamedTuple):
 class Refusal(InputError):
     """A row that cannot have happened."""
 
-    def __init__(self, row: int, reason: str, is_unfinished: bool = False) -> None:
+    def __init__(
+        self, row: int, reason: str, is_unfinished: bool = False, is_unordered: bool = False
+    ) -> None:
         super().__init__(f"Row {row}: {reason}")
-        self.row, self.reason, self.is_unfinished = row, reason, is_unfinished
+        self.row, self.reason = row, reason
+        self.is_unfinished, self.is_unordered = is_unfinished, is_unordered
 
 
 class Move(NamedTuple):

@@ -14,9 +14,9 @@ from rummy_env.engine.standing import Standing, write_sheet
 from rummy_env.engine.state import Table, rule_set
 from rummy_env.engine.status import DealResult, Phase, Status
 from rummy_env.jit import Array
-from rummy_env.logs.deals import LoggedDeal, Move
+from rummy_env.logs.deals import LoggedDeal, Move, SeatResult
 from rummy_env.observation.snapshot import Snapshot
-from rummy_env.rules import Rules
+from rummy_env.rules import MAX_PENALTY, Rules
 from rummy_env.tables import Tables
 from rummy_env.view import cards_of
 
@@ -59,7 +59,20 @@ def _positions(deals: Sequence[LoggedDeal]) -> tuple[Array, Array]:
         moves.append((0, END, NO_CARD))
     tables, is_known = np.empty(len(moves), Table.dtype), np.empty(len(moves), bool)
     write_positions(openings, np.array(moves, np.int64), tables, is_known)
+    start = 0
+    for deal in deals:
+        end = start + len(deal.moves) + 1
+        for at, move in enumerate(deal.moves, start + 1):
+            if move.kind == "drop":  # the log may say what kind it was, and what it cost
+                later, result = tables["public"][at:end], deal.results[move.seat]
+                later["status"][:, move.seat] = result.status
+                later["penalties"][:, move.seat] = _price(result)
+        start = end
     return tables, is_known
+
+
+def _price(result: SeatResult) -> int:
+    return min(result.points or 0, MAX_PENALTY)
 
 
 class Decisions(NamedTuple):
@@ -77,6 +90,14 @@ class Decisions(NamedTuple):
     price: Array  # what leaving the deal by this move costs, or -1 if it does not leave
     tables: Array  # before the move. A hand holds only its known cards
 
+    def records(self, rows: Array) -> Array:
+        """The tables, where it is made the turn of one who leaves out of turn."""
+        records = self.tables.take(rows)
+        public, early = records["public"], ~self.in_turn[rows]
+        public["to_move"][early], public["phase"][early] = self.seat[rows][early], Phase.DRAW
+        public["taken_card"][early] = NO_CARD
+        return records
+
     def observe(
         self, rows: Array, hints: bool = False, history: int = 0, seats: Array | None = None
     ) -> tuple[Array, Array]:
@@ -84,15 +105,23 @@ class Decisions(NamedTuple):
 
         One who leaves out of turn sees the table as on turn, with no open card to take.
         """
-        records, rules = self.tables.take(rows), [self.deals[at].rules for at in self.deal[rows]]
-        public, early = records["public"], ~self.in_turn[rows]
-        public["to_move"][early], public["phase"][early] = self.seat[rows][early], Phase.DRAW
-        public["taken_card"][early] = NO_CARD
-        turn = Tables._of(records, rules, hints=hints, history=history, auto_deal=False).observe(
-            None, seats
+        rules = [self.deals[at].rules for at in self.deal[rows]]
+        tables = Tables._of(
+            self.records(rows), rules, hints=hints, history=history, auto_deal=False
         )
-        layout.spec(hints, history).fields(turn.observation)["can_take"][early] = 0
+        turn = tables.observe(None, seats)
+        layout.spec(hints, history).fields(turn.observation)["can_take"][~self.in_turn[rows]] = 0
         return turn.observation, turn.action_mask
+
+    @property
+    def is_orderly(self) -> Array:
+        """Whether this move and all before it in its deal are moves that the engine could make."""
+        after_draw = self.tables["public"]["phase"] == Phase.DISCARD
+        is_odd = ~self.in_turn | (after_draw & (self.action == DROP))
+        kinds = ([*(move.kind for move in deal.moves), "skip"] for deal in self.deals)
+        first_odd = np.array([each.index("skip") for each in kinds])
+        np.minimum.at(first_odd, self.deal[is_odd], self.move[is_odd])
+        return np.asarray(self.move < first_odd[self.deal])
 
 
 def decisions_of(deals: Sequence[LoggedDeal]) -> Decisions:
@@ -102,7 +131,7 @@ def decisions_of(deals: Sequence[LoggedDeal]) -> Decisions:
     for number, deal in enumerate(deals):
         for at, (_, seat, kind, card, by_server) in enumerate(deal.moves):
             if kind not in ("skip", "reshuffle"):
-                price = deal.results[seat].ours if kind in _EXITS else -1
+                price = _price(deal.results[seat]) if kind in _EXITS else -1
                 action = _ACTIONS.get(kind, card)
                 found.append((start + at, number, at, seat, action, card, by_server, price))
         start += len(deal.moves) + 1

@@ -1,12 +1,13 @@
 """Splits a game's rows into deals, and carries the standing of a match from one to the next."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import Any
 
 from rummy_env.engine.standing import Standing, checked_standing
 from rummy_env.errors import InputError
 from rummy_env.files import quote
-from rummy_env.logs.deals import PLAYS, Entry, LoggedDeal, Refusal
+from rummy_env.logs.deals import OPENING, PLAYS, Entry, LoggedDeal, Refusal
 from rummy_env.logs.opening import SortedRows
 from rummy_env.logs.referee import Referee
 from rummy_env.rules import MAX_SEATS, Rules
@@ -28,12 +29,12 @@ def check_game(
     """
     deals: list[LoggedDeal] = []
     refusals: list[Refusal] = []
-    parts = _by_deal(entries)
+    parts = by_deal(entries)
     for number, part in enumerate(parts, 1):
         try:
             before = deals[-1] if is_match and deals else None
             label = part[0].deal or str(number)
-            deals.append(_checked(game, label, part, rules_for, before, start))
+            deals.append(_in_any_seating(game, label, part, rules_for, before, start))
         except Refusal as refusal:
             is_cut_off = refusal.is_unfinished or not any(e.event in PLAYS for e in part)
             if is_match and not (is_cut_off and number == len(parts)):
@@ -42,19 +43,25 @@ def check_game(
     return deals, refusals
 
 
-def _by_deal(entries: Sequence[Entry]) -> list[list[Entry]]:
-    """By the `deal` column or, where that is empty, by the next deal's opening rows."""
-    parts: dict[object, list[Entry]] = {}
-    key: object = None
-    has_moves = False
+def by_deal(entries: Sequence[Entry]) -> list[list[Entry]]:
+    """By the `deal` column, and by opening rows that come after moves."""
+    deals: list[list[Entry]] = []
+    latest: dict[str, list[Entry]] = {}
+    label = ""
     for entry in entries:
-        if entry.deal:
-            key = entry.deal
-        elif has_moves and entry.event in ("deal", "cut", "open"):
-            key = entry.row
-        has_moves = key in parts and (has_moves or entry.event in PLAYS)
-        parts.setdefault(key, []).append(entry)
-    return list(parts.values())
+        label = entry.deal or label
+        deal = latest.get(label)
+        if deal is None or _begins_another(deal, entry):
+            deals.append(deal := [])
+            latest[label] = deal
+        deal.append(entry)
+    return deals
+
+
+def _begins_another(deal: Sequence[Entry], entry: Entry) -> bool:
+    if entry.event not in OPENING or not any(each.event in PLAYS for each in deal):
+        return False
+    return not entry.deal or any((e.player, e.event) == (entry.player, entry.event) for e in deal)
 
 
 @contextmanager
@@ -63,6 +70,21 @@ def _at(row: int) -> Iterator[None]:
         yield
     except InputError as error:
         raise Refusal(row, str(error)) from None
+
+
+def _in_any_seating(game: str, label: str, entries: Sequence[Entry], *setting: Any) -> LoggedDeal:
+    """The `deal` rows give the seats. If play did not go in that order, the first moves do."""
+    try:
+        return _checked(game, label, entries, *setting)
+    except Refusal as refusal:
+        movers = [entry.player.casefold() for entry in entries if entry.event in PLAYS]
+        places = {name: at for at, name in enumerate(dict.fromkeys(movers))}
+        hands = [entry for entry in entries if entry.event == "deal"]
+        hands.sort(key=lambda entry: places.get(entry.player.casefold(), MAX_SEATS))
+        with suppress(Refusal):
+            rest = (entry for entry in entries if entry.event != "deal")
+            return _checked(game, label, [*hands, *rest], *setting)
+        raise refusal from None
 
 
 def _checked(
@@ -103,10 +125,11 @@ def _players(entries: Sequence[Entry]) -> tuple[str, ...]:
                 raise Refusal(entry.row, f"{quote(entry.player)} is dealt a second hand.")
             names[entry.player.casefold()] = entry.player
     if not 2 <= len(names) <= MAX_SEATS:
-        raise Refusal(
-            entries[0].row,
-            f"a deal needs a 'deal' row for each of 2 to 6 players, and this has {len(names)}.",
+        reason = (
+            f"a deal needs a 'deal' row for each of 2 to 6 players, and this has {len(names)}. "
+            "If the rows are not in the order of play, sort them or name a time column."
         )
+        raise Refusal(entries[0].row, reason, is_unordered=True)
     return tuple(names.values())
 
 
@@ -120,7 +143,7 @@ def _standing(
     if len(numbers) == 2 and numbers[1] > numbers[0] + 1 and not start:
         raise InputError(
             f"deal {numbers[1] - 1} is missing, so the standing is unknown. "
-            "If that column does not count the deals, add --column deal="
+            "If that column does not count the deals, map deal to no heading."
         )
     if before is None or before.standing is None:
         return start or checked_standing([0] * rules.players, rules)

@@ -21,7 +21,6 @@ from rummy_env.logs.opening import SortedRows, one_card
 from rummy_env.rules import MAX_PENALTY, Rules
 from rummy_env.text.own_groups import judge_groups
 
-_SERVERS_MOVES = ("draw", "take", "discard")
 _THROW_BACK = "If that is allowed, as on a timeout, set throw_back=true."
 
 
@@ -40,6 +39,8 @@ class Referee:
         self.reshuffles, self.just_reshuffled = 0, False
         self.declarers: set[int] = set()
         self.timed_out: int | None = None  # the seat whose turn the server is playing
+        self.missed = [0] * rules.players  # turns in a row
+        self.drops: dict[int, Entry] = {}
         self.row = 0
         self._try(0, END)
 
@@ -105,9 +106,15 @@ class Referee:
         is_after_draw = seat == self.mover and self.phase == Phase.DISCARD
         if self.phase == Phase.OVER and kind in (*LEAVING, *DECLARING, "skip") and not entry.groups:
             return  # people get up from the table, or lay down their cards
-        if kind == "skip" and (is_after_draw or self._server_draws(number, seat)):
+        if kind == "skip" and (is_after_draw or self._server_plays(number, seat)):
             self.timed_out = seat
             return
+        is_servers = entry.by_server or self.timed_out == seat
+        if kind == "discard" and is_servers and seat == self.mover and not is_after_draw:
+            self._move(number, seat, entry._replace(event="draw", groups=()))  # it was not logged
+            is_after_draw = True
+        if kind in LEAVING:
+            is_servers, self.drops[seat] = is_servers or self._is_absent(seat), entry
         if kind == "drop" and (is_after_draw or seat != self.mover):
             kind = "forfeit" if self.rules.drop_price(self.turns[seat]) is None else kind
         card = NO_CARD if kind in (*LEAVING, "skip", "reshuffle") else one_card(entry)
@@ -121,23 +128,35 @@ class Referee:
             kind, card = self._declaration(number, seat, kind, card)
         if kind == "discard" and is_after_draw:
             hands.give_up(seat, card)
-        move = Move(entry.row, seat, kind, card, self.timed_out == seat and kind in _SERVERS_MOVES)
+        move = Move(
+            entry.row, seat, kind, card, is_servers and kind not in (*DECLARING, "reshuffle")
+        )
         self._try(seat, code_of(move))
         if kind in ("draw", "take"):
             self._gain(move)
         elif kind == "discard":
             self.open_deck.append(card)
             self.timed_out = None
+        if kind in ("skip", "discard"):
+            self.missed[seat] = self.missed[seat] + 1 if kind == "skip" or is_servers else 0
+        elif kind in ("draw", "take") and not is_servers:
+            self.missed[seat] = 0
         self.moves.append(move)
         if self.reshuffled:
             hands.reshuffle(self.open_deck[:-1])
             del self.open_deck[:-1]
             self.just_reshuffled = True
 
-    def _server_draws(self, number: int, seat: int) -> bool:
-        """Whether the seat whose clock ran out draws all the same."""
-        following = [(s, entry.event) for s, entry in self.rows.moves[number + 1 : number + 2]]
-        return seat == self.mover and following in ([(seat, "draw")], [(seat, "take")])
+    def _server_plays(self, number: int, seat: int) -> bool:
+        """Whether the seat whose clock ran out draws, or discards, all the same."""
+        return seat == self.mover and any(
+            mover == seat and entry.event in ("draw", "take", "discard")
+            for mover, entry in self.rows.moves[number + 1 : number + 2]
+        )
+
+    def _is_absent(self, seat: int) -> bool:
+        """Whether a drop now is the server's. After one missed turn, a player may be back."""
+        return self.missed[seat] > (1 if seat == self.mover else 0)
 
     def _gain(self, move: Move) -> None:
         self.turns[move.seat] += 1
@@ -273,6 +292,11 @@ class Referee:
             )
             if seat in solved and seat not in winners:
                 ours = rules.loser_score(solved[seat].points, self.turns[seat], solved[seat].pure)
+            if status[seat] in (Status.FIRST_DROP, Status.MIDDLE_DROP):
+                # Servers differ on which drop follows a missed turn, so the log's word counts.
+                said = self.drops[seat].drop
+                if said and (price := getattr(rules, said)) is not None:
+                    status[seat], ours = Status[said.upper()], price
             score = scores.get(seat, Entry(self.row, "", "", "score"))
             known = tuple(sorted(self.hands.held[seat])), self._groups(seat)
             played = status[seat], self.turns[seat], seat in winners

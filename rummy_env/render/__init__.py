@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from rummy_env.engine.status import DealResult
 from rummy_env.observation.snapshot import Snapshot
-from rummy_env.render.hands import HeldHand, fans_of
+from rummy_env.render.hands import HeldHand, fans_of, hold
 from rummy_env.render.scene import (
     Scene,
     SeatScene,
@@ -18,7 +18,7 @@ from rummy_env.render.scene import (
     table_geometry,
 )
 from rummy_env.render.text import cards_text, pile_lines, scene_text, seat_lines, sheet_lines
-from rummy_env.render.words import counted, listed, number, seat_names
+from rummy_env.render.words import counted, listed, move_words, number, seat_names
 
 __all__ = [
     "HeldHand",
@@ -31,7 +31,9 @@ __all__ = [
     "counted",
     "deal_number",
     "fans_of",
+    "hold",
     "listed",
+    "move_words",
     "number",
     "pile_lines",
     "render_image",

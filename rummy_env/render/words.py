@@ -66,6 +66,12 @@ def listed(items: Iterable[object]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def move_words(name: str) -> str:
+    """An action's name, so that it can follow "chose to"."""
+    spelled = {"draw closed": "draw from the closed deck", "take open": "take the open card"}
+    return spelled.get(name, name)
+
+
 def event_text(event: Event, names: Sequence[str]) -> str:
     """One move as a sentence."""
     if event.kind == "reshuffle":

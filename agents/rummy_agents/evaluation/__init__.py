@@ -4,7 +4,10 @@ Advice, audits, reviews and `move_values` are all views of that frame.
 """
 
 from rummy_agents.evaluation.errors import ERROR_KINDS, JUDGES, Errors, judge_moves
+from rummy_agents.evaluation.facts import Habit
 from rummy_agents.evaluation.frame import OBJECTIVES, MoveRow, by_position, evaluate
+from rummy_agents.evaluation.intervals import points_per_unit
+from rummy_agents.evaluation.opponents import Opponents
 from rummy_agents.evaluation.queries import (
     MATCH_CHANCE,
     POINTS,
@@ -12,6 +15,7 @@ from rummy_agents.evaluation.queries import (
     match_chances,
     move_values,
 )
+from rummy_agents.evaluation.reasons import explain
 from rummy_agents.values.luck import luck
 from rummy_agents.values.rule_mixes import outside_training
 
@@ -22,13 +26,17 @@ __all__ = [
     "OBJECTIVES",
     "POINTS",
     "Errors",
+    "Habit",
     "MoveRow",
+    "Opponents",
     "by_position",
     "card_beliefs",
     "evaluate",
+    "explain",
     "judge_moves",
     "luck",
     "match_chances",
     "move_values",
     "outside_training",
+    "points_per_unit",
 ]

@@ -40,6 +40,7 @@ class MoveRow(NamedTuple):
     points: float  # the expected payoff of this deal
     points_ci95: float
     win_probability: float  # of this deal
+    penalty: float  # the expected points paid, where a win counts as 0
     rollouts: int
     discard: int  # the card that the move throws or finishes with, or else NO_CARD
     feed_cost: float  # in points: what that discard costs by helping the next player
@@ -71,7 +72,7 @@ def evaluate(
     `values` is the folder of the networks.
     """
     counts_winnings = one_of("objective", objective, OBJECTIVES) == "settlement"
-    frame = _ranked(_by_networks(positions, counts_winnings, values), wins_first=True)
+    frame = ranked(_by_networks(positions, counts_winnings, values), wins_first=True)
     if rollouts is None:
         add_intervals(frame, positions.observations, positions.has_history, values)
         return frame
@@ -116,7 +117,8 @@ def _by_networks(positions: Positions, counts_winnings: bool, values: Path) -> A
     at, actions = np.nonzero(~np.isnan(output.parts[..., PAYOFF]))
     parts, frame = output.parts[at, actions], np.zeros(len(at), FRAME)
     frame["position"], frame["action"], frame["win_probability"] = at, actions, parts[:, WIN]
-    frame["points"] = parts[:, PAYOFF] if counts_winnings else -parts[:, PENALTY].clip(0)
+    frame["penalty"] = parts[:, PENALTY].clip(0)
+    frame["points"] = parts[:, PAYOFF] if counts_winnings else -frame["penalty"]
     equities = payoff_or_equity(positions.observations, output.parts, values)[at, actions]
     frame["value"] = np.where(positions.in_match[at], equities, frame["points"])
     frame["discard"] = discards = np.select(
@@ -130,7 +132,7 @@ def _by_networks(positions: Positions, counts_winnings: bool, values: Path) -> A
     return frame
 
 
-def _ranked(frame: Array, wins_first: bool) -> Array:
+def ranked(frame: Array, wins_first: bool) -> Array:
     """Best first, with `behind` filled in. Between equal values, playing on comes before a drop.
 
     With `wins_first`, a sure win leads, whatever the networks make of playing on instead.
@@ -153,10 +155,10 @@ def _by_rollouts(
         played.append(DROP)
     estimates, moves["rollouts"] = rollouts.compare(source, played, counts_winnings)
     for action, estimate in estimates.items():
-        for column in ("value", "ci95", "points", "points_ci95", "win_probability"):
+        for column in ("value", "ci95", "points", "points_ci95", "win_probability", "penalty"):
             moves[column][actions.index(action)] = getattr(estimate, column)
     moves["points_ci95"][moves["action"] == DROP] = 0
-    moves = _ranked(moves, wins_first=False)
+    moves = ranked(moves, wins_first=False)
     best, *others = moves["action"].tolist()
 
     def gap_ci95(action: int) -> float:

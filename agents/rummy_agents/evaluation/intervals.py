@@ -11,6 +11,7 @@ import numpy as np
 
 from rummy_agents.values.afterstates import PAYOFF, PENALTY, WIN
 from rummy_agents.values.match_equity import payoff_or_equity, usual_share
+from rummy_agents.values.model import FOLDER
 from rummy_agents.values.moves import AT_RISK
 from rummy_env import Status
 from rummy_env.layout import BASE
@@ -39,7 +40,7 @@ def error_scale(seen: Array, win_probability: Array) -> Array:
     return np.asarray(sum(usual_stakes(seen)) * np.sqrt(doubt))
 
 
-def points_per_unit(observations: Array, values: Path) -> Array:
+def points_per_unit(observations: Array, values: Path = FOLDER) -> Array:
     """What turns a value into points: 1 in a single deal.
 
     In a match, it is the points between a usual win and a usual loss, over the equity between them.
@@ -55,22 +56,30 @@ def points_per_unit(observations: Array, values: Path) -> Array:
     return rates
 
 
+def _scales(frame: Array, seen: Array) -> Array:
+    """`error_scale` by position, at its best way of playing on."""
+    playing = np.flatnonzero(frame["win_probability"] != 0)
+    best_play = playing[np.searchsorted(frame["position"][playing], np.arange(len(seen)))]
+    return error_scale(seen, frame["win_probability"][best_play])
+
+
 def add_intervals(frame: Array, observations: Array, has_history: Array, values: Path) -> None:
     """Fill in the intervals of a frame whose moves are ranked."""
-    at = frame["position"]
+    at, seen = frame["position"], BASE.fields(observations)
     is_sure = frame["win_probability"] == 0  # a drop, or a wrong declaration
-    playing = np.flatnonzero(~is_sure)
-    best_play = playing[np.searchsorted(at[playing], np.arange(len(observations)))]
-    seen = BASE.fields(observations)
-    scale = error_scale(seen, frame["win_probability"][best_play])
     is_first_turn = seen["turns"][:, 0] <= seen["phase"]
-    of_value = (scale * np.where(has_history | is_first_turn, VALUE_FACTOR, TYPED_LATER_FACTOR))[at]
-    rate, best = points_per_unit(observations, values)[at], np.searchsorted(at, at)
-    among_plays = GAP_FACTOR * scale[at] / rate + GAP_SHARE * frame["behind"]
-    frame["points_ci95"] = np.where(is_sure, 0, of_value)
-    frame["ci95"] = frame["points_ci95"] / rate
+    factors = np.where(has_history | is_first_turn, VALUE_FACTOR, TYPED_LATER_FACTOR)
+    frame["points_ci95"] = np.where(is_sure, 0, (_scales(frame, seen) * factors)[at])
+    frame["ci95"] = frame["points_ci95"] / points_per_unit(observations, values)[at]
+    add_gap_intervals(frame, observations, values)
+
+
+def add_gap_intervals(frame: Array, observations: Array, values: Path = FOLDER) -> None:
+    at, is_sure = frame["position"], frame["win_probability"] == 0
+    scales = _scales(frame, BASE.fields(observations)) / points_per_unit(observations, values)
+    best = np.searchsorted(at, at)
     frame["behind_ci95"] = np.select(
         [best == np.arange(len(at)), is_sure | is_sure[best]],
         [0, frame["ci95"] + frame["ci95"][best]],
-        among_plays,
+        GAP_FACTOR * scales[at] + GAP_SHARE * frame["behind"],
     )

@@ -3,10 +3,11 @@
 from rummy_agents.rollouts.comparison import MAX_PLAYOUTS, Rollouts
 from rummy_agents.rollouts.determinization import Hidden
 from rummy_agents.rollouts.outcomes import rollout
-from rummy_agents.rollouts.playing import BY_STANDING, Outcomes, play_positions
+from rummy_agents.rollouts.playing import BY_STANDING, GROUP, Outcomes, play_positions
 
 __all__ = [
     "BY_STANDING",
+    "GROUP",
     "MAX_PLAYOUTS",
     "Hidden",
     "Outcomes",

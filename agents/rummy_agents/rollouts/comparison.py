@@ -21,8 +21,8 @@ from rummy_env.rules import MAX_HAND_POINTS
 MAX_PLAYOUTS = 200_000
 _GROUPS = 32  # in a batch. At least one whole batch is played, so that its width can be trusted.
 _CLEARLY_BEHIND = 1.5  # in half-widths: a move that is so far behind is played no further
-# A move's tally has these three columns, and then the same three less those of the first move.
-_POINTS, _WINS, _MATCHES, _GAPS = range(4)
+# A move's tally has these four columns, and then the same four less those of the first move.
+_POINTS, _PENALTY, _WINS, _MATCHES, _GAPS = range(5)
 
 
 class MoveEstimate(NamedTuple):
@@ -33,6 +33,7 @@ class MoveEstimate(NamedTuple):
     points: float
     points_ci95: float
     win_probability: float
+    penalty: float
     gap_ci95: float  # of its value less that of the first move
 
 
@@ -78,6 +79,7 @@ class Rollouts:
                 points=means[_POINTS],
                 points_ci95=widths[_POINTS],
                 win_probability=means[_WINS],
+                penalty=means[_PENALTY],
                 gap_ci95=0.0 if action == actions[0] else own.half_width[_GAPS + column],
             )
         return estimates, int(count)
@@ -88,10 +90,8 @@ class Rollouts:
         """It stops by the widths alone, so that stopping favours neither playing nor dropping."""
         rules = position.rules
         # One freak roll-out moves its group's mean by only a part of the pot.
-        jumps = (
-            np.array([rules.players * rules.loser_score(MAX_HAND_POINTS, 1, False), 1, 1] * 2)
-            / GROUP
-        )
+        pot = rules.players * rules.loser_score(MAX_HAND_POINTS, 1, False)
+        jumps = np.array([pot, pot, 1, 1] * 2) / GROUP
         tallies = {action: Ratios(len(jumps), jumps) for action in running}
         lineup = np.full(rules.players, len(self.agents) - 1)
         lineup[position.seat] = 0
@@ -144,6 +144,6 @@ class Rollouts:
 
 def _by_group(outcomes: Outcomes, counts_winnings: bool) -> Array:
     points = outcomes.payoff if counts_winnings else -outcomes.points
-    columns = np.column_stack([points, outcomes.won, np.nan_to_num(outcomes.match_won)])
+    columns = np.c_[points, outcomes.points, outcomes.won, np.nan_to_num(outcomes.match_won)]
     totals: Array = columns.reshape(_GROUPS, GROUP, -1).sum(axis=1)
     return totals

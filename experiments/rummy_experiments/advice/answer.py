@@ -1,16 +1,14 @@
 """`Advice`, and how it follows from the rows that `evaluate` gives for one position."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from rummy_agents.evaluation import MATCH_CHANCE, POINTS, MoveRow
+from rummy_agents.evaluation import MATCH_CHANCE, POINTS, MoveRow, explain, points_per_unit
 from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, Rules, add_hints, layout
 from rummy_env.analysis import Hand, analyze_under
 from rummy_env.cards import CARD_NAMES, card_names
 from rummy_env.positions import Positions
-from rummy_env.render import counted
 from rummy_experiments.hand.verdict import outs_text
 
 _WORDS = {DRAW_CLOSED: "draw", TAKE_OPEN: "take", DROP: "drop", DECLARE: "declare"}
@@ -26,7 +24,7 @@ class Move:
     ci95: float
     behind: float  # how far it is behind the best move
     behind_ci95: float  # narrower, since all moves meet the same cards
-    reason: str = ""
+    reason: str = ""  # why the best move is better; for that one, why it beats the next
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ class Advice:
     other than a drop, and `drop_ev` is minus the price of dropping. Higher is better. `ci95` is
     the half-width of the 95% interval of `play_ev`, and `too_close` says that the interval covers
     both answers or, after the draw, that another move may be as good. `moves` lists every legal
-    move, best first.
+    move, best first, and `why` says why the best is better than the next.
 
     In a match the advice follows the probability of winning the match, which is in
     `play_match_chance` and `drop_match_chance`. The points are then those of this deal alone.
@@ -65,6 +63,7 @@ class Advice:
     ungrouped: list[str] = field(default_factory=list)
     outs: list[str] = field(default_factory=list)  # those that can still come
     moves: list[Move] = field(default_factory=list)  # best first
+    why: str = ""  # compares the best move with the next
     unit: str = POINTS  # of the moves' values, or "match_chance"
     _hand: Hand | None = field(default=None, repr=False, compare=False)  # these are to display
     _outs_text: str = field(default="", repr=False, compare=False)
@@ -108,6 +107,9 @@ def explained(advice: Advice, moves: Sequence[MoveRow], position: Positions) -> 
         cards.remove(moves[0].discard)
     hand = analyze_under(rules, cards, CARD_NAMES[source.cut_card])
     live = [card for card in hand.outs if seen["unseen"][card]]
+    (rate,) = points_per_unit(position.observations)
+    reasons = [explain(seen, moves[0], move, move.behind * rate).text for move in moves[1:]]
+    why = reasons[0] if reasons else "It is the only legal move."
     listed = [
         Move(
             move.action,
@@ -116,13 +118,14 @@ def explained(advice: Advice, moves: Sequence[MoveRow], position: Positions) -> 
             move.ci95,
             move.behind,
             move.behind_ci95,
-            _reason(move, seen),
+            reason,
         )
-        for move in moves
+        for move, reason in zip(moves, [why, *reasons], strict=True)
     ]
     return replace(
         advice,
         moves=listed,
+        why=why,
         points=hand.points,
         distance=hand.distance,
         groups=[card_names(group) for group in hand.groups],
@@ -131,37 +134,3 @@ def explained(advice: Advice, moves: Sequence[MoveRow], position: Positions) -> 
         _hand=replace(hand, outs=live),
         _outs_text=outs_text(hand, seen["unseen"]),
     )
-
-
-def _reason(move: MoveRow, seen: Any) -> str:
-    """Facts that a player can check at the table. `seen` is the observation, with hints."""
-    if move.action == DROP:
-        return f"costs exactly {seen['drop_price']} points"
-    if move.action == DRAW_CLOSED:
-        return f"your hand has {_hand_facts(seen, None)}"
-    card, is_valid = CARD_NAMES[move.discard], seen["discard_distance"][move.discard] == 0
-    if move.action == DECLARE and is_valid:
-        return f"the hand is valid without {card}"
-    if move.action == DECLARE:
-        return f"the hand is not valid, which costs {seen['wrong_declaration']} points"
-    if move.action == TAKE_OPEN and is_valid:
-        return f"{CARD_NAMES[seen['open_card']]} makes the hand valid"
-    leaves = f"leaves {_hand_facts(seen, move.discard)}"
-    if move.action == TAKE_OPEN:
-        return f"swapping {card} for {CARD_NAMES[seen['open_card']]} {leaves}"
-    if seen["jokers"][move.discard] and not seen["take_open_joker"]:
-        return f"{leaves}; the next player may not take it"
-    helps = f"{leaves}; helping the next player costs {move.feed_cost:.1f} points"
-    if math.isnan(move.feed_probability):
-        return helps
-    return f"{helps} (they need it {move.feed_probability:.0%} of the time)"
-
-
-def _hand_facts(seen: Any, discard: int | None) -> str:
-    distance, outs, points, has_pure = (
-        int(seen[name] if discard is None else seen[f"discard_{name}"][discard])
-        for name in ("distance", "live_outs", "points", "pure")
-    )
-    at_risk = counted(min(points, int(seen["max_points"])), "point")
-    facts = f"distance {distance}, {counted(outs, 'out')}, {at_risk} at risk"
-    return facts if has_pure else f"{facts}, no pure sequence"

@@ -23,7 +23,8 @@ from rummy_env.files import (
 from rummy_env.positions import Position, read_position, typed_position
 from rummy_env.rules import MAX_SEATS
 from rummy_env.text import make_rules
-from rummy_experiments.sheets.columns import ColumnReport, Columns, parse_pairs, squashed
+from rummy_experiments.sheets.cells import squashed
+from rummy_experiments.sheets.columns import ColumnReport, Columns, parse_pairs
 from rummy_experiments.sheets.reading import MAX_ROWS, cell_number, read_rows
 
 _DROP = "(drop|dropped|pack|packed|fold|folded)"
@@ -172,9 +173,9 @@ class Log:
     def doubts(self) -> list[str]:
         """What in the rows read so far suggests that the file means something else."""
         found = [
-            f"No row has the key {quote(heading)}, which --column names."
-            for column, heading in self._columns.chosen.items()
-            if heading and column not in self.report.used.values()
+            f"No row has the key {quote(headings[0])}, which you gave for '{column}'."
+            for column, headings in self._columns.chosen.items()
+            if headings and column not in self.report.used.values()
         ]
         if len(self._seats) > 1 and 0 not in self._seats:
             found.append("No row has seat 0. Seats count from 0, in the order of play.")
@@ -280,7 +281,7 @@ class Log:
         ]
         places = self._columns.places(read, "The line")
         self.report.header(keys, places)
-        return {column: keys[at] for column, at in places.items()}
+        return {column: keys[at] for column, at, _ in reversed(places)}
 
     def _json_position(self, given: Any) -> Position:
         given = parse_json(given, "The position") if isinstance(given, str) else given

@@ -7,7 +7,7 @@ from rummy_env.render import cards_text, fans_of
 from rummy_experiments.advice.answer import Advice
 from rummy_experiments.reporting.figures import measured
 
-HINTED_MOVES = 4
+EXPLAINED_MOVES = 3  # in the terminal, besides the best
 _KEY = (
     "Higher is better. Distance is how many cards you must swap to make the hand valid.",
     "Outs are the unseen cards that would lower it. Points at risk are what you would lose now.",
@@ -19,6 +19,7 @@ def advice_text(advice: Advice) -> str:
     assert hand is not None
     lines = [
         _verdict(advice),
+        *_why_lines(advice),
         "",
         *(f"{name:<11} {figure}" for name, figure in _prospects(advice)),
         "",
@@ -48,15 +49,19 @@ def hint_lines(advice: Advice) -> list[str]:
     elif advice.advice == "play":
         is_draw = advice.moves[0].action == DRAW_CLOSED
         verdict += " Draw from the closed deck." if is_draw else " Take the open card."
-    return [
-        f"  {line}" for line in (verdict, *_move_lines(advice)[: 1 + HINTED_MOVES], outs) if line
-    ]
+    lines = verdict, *_why_lines(advice), *_move_lines(advice)[: 2 + EXPLAINED_MOVES], outs
+    return [f"  {line}" for line in lines if line]
+
+
+def _why_lines(advice: Advice) -> list[str]:
+    others = advice.moves[1 : 1 + EXPLAINED_MOVES]
+    return [f"  Why not {move.move}? {move.reason}" for move in others]
 
 
 def _move_lines(advice: Advice) -> list[str]:
     rows = _move_rows(advice)
     a, b, c = (max(len(row[column]) for row in rows) for column in range(3))
-    return [f"{move:<{a}}  {value:>{b}}  {behind:>{c}}  {why}" for move, value, behind, why in rows]
+    return [f"{move:<{a}}  {value:>{b}}  {behind:>{c}}".rstrip() for move, value, behind, _ in rows]
 
 
 @displays(Advice)
@@ -114,12 +119,12 @@ def _prospects(advice: Advice) -> list[tuple[str, str]]:
 def _move_rows(advice: Advice) -> list[tuple[str, str, str, str]]:
     """The headings, and then a row for each move."""
     unit, value, gap = ("Match won", ".1%", ".1%") if advice.in_match else ("Points", "+.1f", ".1f")
-    return [("Move", unit, "Behind best", "Why")] + [
+    return [("Move", unit, "Behind best", "Why not")] + [
         (
             move.move,
             measured(move.value, move.ci95 or None, value),
             measured(move.behind, move.behind_ci95, gap) if place else "",
-            move.reason,
+            move.reason if place else "",
         )
         for place, move in enumerate(advice.moves)
     ]

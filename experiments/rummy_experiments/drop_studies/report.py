@@ -12,13 +12,13 @@ import polars as pl
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from rummy_agents.drop import NEVER
+from rummy_agents.drop import LATE_TURN, NEVER
 from rummy_agents.runs import read_manifest
 from rummy_env import InputError
 from rummy_env.files import atomic_path, printable, read_json, write_atomic
 from rummy_experiments.drop_studies import tables
 from rummy_experiments.drop_studies.estimates import FEWEST_IN_CELL, Finding, among
-from rummy_experiments.drop_studies.plan import AGENT, FORMAT, OPPONENTS
+from rummy_experiments.drop_studies.plan import AGENT, FORMAT, OPPONENTS, price_text
 from rummy_experiments.reporting.pages import render_page
 
 FINDINGS, REPORT, PICTURE = "findings.json", "report.html", "card.png"
@@ -40,6 +40,7 @@ def write_report(folder: Path) -> Finding:
             Path(__file__).with_name("study.html"),
             found=found,
             tables=tables,
+            LATE_TURN=LATE_TURN,
             picture=base64.b64encode(picture.getvalue()).decode(),
         )
     except (LookupError, TypeError) as error:
@@ -80,15 +81,13 @@ def draw_card(found: Finding) -> Figure:
     axes.set_xlabel("the hand's count")
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-    figure.suptitle(
-        "Points gained by playing on instead of dropping. The card drops left of the bar."
-    )
+    figure.suptitle("Points gained by playing on instead of dropping. Drop left of the black bar.")
     note = (
-        f"Seats are for a first drop, and turns for a middle drop in any seat. A grey figure's 95% "
-        f"interval covers 0. Cells with under {FEWEST_IN_CELL} hands are blank."
+        "Seats are for your first turn, and later turns are for any seat. A grey figure is within "
+        f"its margin of error of 0. Cells with under {FEWEST_IN_CELL} hands are blank."
     )
     players = f"{tables.label(found, AGENT):.40} against {tables.label(found, OPPONENTS):.40}"
-    text = printable(f"{note} {players}. Rules: {tables.rule_list(found)}.")
+    text = printable(f"{note} Played by {players}, with drops at {price_text(found['rules'])}.")
     figure.supxlabel(textwrap.fill(text, 175), size=8, parse_math=False)
     return figure
 

@@ -1,36 +1,49 @@
 """A study's findings as sentences and tables of text, for the terminal and the report."""
 
+import numpy as np
+
 from rummy_agents.drop import LATE_TURN, NEVER, Card
 from rummy_env.render import counted, listed
 from rummy_experiments.drop_studies.estimates import FEWEST_IN_CELL, Finding, among
 from rummy_experiments.drop_studies.plan import AGENT, OPPONENTS, STRONGER, WEAKER, price_text
-from rummy_experiments.reporting.figures import UNKNOWN, measured
+from rummy_experiments.reporting.figures import measured
 from rummy_experiments.reporting.tables import Table, tabulate
 
 HOW = (
-    "Count the open card as yours if you may take it and it is a joker, or completes a pure "
-    "sequence or a set. One card may count in several rows. A second copy of a card counts only "
-    "as a joker or a high card. Count a wild card as a joker; if it fills its natural place in a "
-    "pure sequence, count that sequence too. An ace is both low and high. "
-    "Drop if your count is below the limit, unless your hand would lose no more than the price."
+    "One card may count in several rows. A second copy of a card counts only as a joker or a "
+    "high card. Count a wild card as a joker; if it fills its natural place in a pure sequence, "
+    "count that sequence too. An ace is both low and high. Count the open card as yours if you "
+    "may take it and it is a joker, or completes a pure sequence or a set."
 )
+RULE = (
+    "Drop if your count is below the limit. But play on if the drop costs at least as many "
+    "points as your hand would lose now."
+)
+_LOWEST = -20  # no hand counts less
+ROUGH_BELOW = 20_000  # deals
 TOO_FEW = "too few hands"
 THINGS = {
     "pure_sequences": "pure sequence of three (a run of six is two)",
     "jokers": "joker",
     "sets": "set without a joker",
     "near_pairs": "two cards of one suit, one or two ranks apart (5-6 or 5-7; 5-6-7 counts twice)",
-    "high_triples": "three high cards (A, K, Q, J, 10)",
+    "high_triples": "three high cards (A, K, Q, J, 10; so five count once)",
     "dropped": "opponent who has dropped",
 }
 _MIDDLE = (f"Turns 2 to {LATE_TURN - 1}", "Later")
 NO_JOKER = "no pure sequence, no joker"
+_RULES = {
+    "never": "never dropping",
+    "thumb": "the common advice",
+    "card": "the count",
+    "fitted": "a small neural network",
+}
 _SEATS = ("1st", "2nd", "3rd", "4th", "5th", "6th")
 _ROUNDS = {
     "settled": "Once the opponents drop well too, adapting to them gains nothing measurable.",
     "cycles": "When the opponents keep adapting their drops, the best answers go in a circle.",
     "unsettled": "The study could not show that the best way to drop stays the same when the "
-    "opponents adapt theirs. More deals or --rounds may show it.",
+    "opponents adapt theirs.",
 }
 
 
@@ -65,14 +78,18 @@ def estimate(value: Finding, style: str = "+.2f") -> str:
     return measured(value["mean"], value["ci95"], style)
 
 
+def rule_name(policy: str) -> str:
+    return _RULES.get(policy) or policy.replace("'s own", "'s own drops")
+
+
 def seat(place: int | None) -> str:
-    return "pooled" if place is None else _SEATS[place]
+    return "all" if place is None else _SEATS[place]
 
 
 def weights(found: Finding) -> Table:
     worth = found["card"]["weights"]
     rows = [[words, f"{worth[name]:+d}"] for name, words in THINGS.items() if worth[name]]
-    return Table(["For each", "Count"], rows, title="The card: count your hand", caption=HOW)
+    return Table(["For each", "Count"], rows, title="Count your hand", caption=HOW)
 
 
 def limits(found: Finding, by_price: bool = False) -> Table:
@@ -83,13 +100,54 @@ def limits(found: Finding, by_price: bool = False) -> Table:
     for size in card.limits:
         for prices in others if by_price else [own]:
             row = card.limits_at(prices)[size]
-            shown = ["never" if n == NEVER else str(n) for n in (*row.first, *row.middle)]
+            shown = list(map(_limit, (*row.first, *row.middle)))
             keys = [str(size), price_text(prices)] if by_price else [str(size)]
             rows.append([*keys, *shown[:size], *[""] * (seats - size), *shown[size:]])
     headings = ["Players", "Drops cost"] if by_price else ["Players"]
     headings += ["1st seat", *map(seat, range(1, seats)), *_MIDDLE]
     title = "Drop below these limits: by seat at the first turn, then by turn"
-    return Table(headings, rows, title="The limits at other prices" if by_price else title)
+    return Table(
+        headings, rows, title="The limits at other prices" if by_price else title, caption=RULE
+    )
+
+
+def casual_limits(found: Finding) -> dict[int, list[int]]:
+    """By table size: a limit for each seat, and then the two later ones. Empty if not measured.
+
+    The shifts are measured at the smallest and the largest table, and are in proportion between.
+    """
+    rows = among(found["card_sensitivity"], scenario="weaker opponents")
+    if not rows or any(row["first"]["best"] is None for row in rows):
+        return {}
+    sizes, moved = [row["players"] for row in rows], {}
+    firsts = [row["first"]["best"] for row in rows]
+    middles = [NEVER if row["middle"]["best"] is None else row["middle"]["best"] for row in rows]
+    for size, usual in usual_limits(found).items():
+        first, middle = (round(np.interp(size, sizes, each)) for each in (firsts, middles))
+        shifts = [*[first] * size, middle, middle]
+        moved[size] = [
+            NEVER if n + by < _LOWEST else n + by for n, by in zip(usual, shifts, strict=True)
+        ]
+    return moved
+
+
+def usual_limits(found: Finding) -> dict[int, list[int]]:
+    by_size = Card.from_dict(found["card"]).limits_at(found["rules"])
+    return {size: [*each.first, *each.middle] for size, each in by_size.items()}
+
+
+def limits_by_turn(by_size: dict[int, list[int]]) -> Table:
+    """With a column for each table size, so that it fits a phone."""
+    moments = {f"Turn 1, {seat(place)} to play": place for place in range(max(by_size))}
+    rows = [
+        [when, *(_limit(own[at]) if at < size else "" for size, own in by_size.items())]
+        for when, at in (moments | {_MIDDLE[0]: -2, f"Turn {LATE_TURN} or later": -1}).items()
+    ]
+    return Table(["Players:", *map(str, by_size)], rows)
+
+
+def _limit(limit: int) -> str:
+    return "never" if limit == NEVER else str(limit)
 
 
 def point(found: Finding, sign: str = "") -> str:
@@ -117,8 +175,8 @@ def checked_limits(found: Finding) -> Table:
             "Players": str(row["players"]),
             "Turn": str(row["turn"]),
             "Seat": seat(row["place"]),
-            "The card": "never" if row["limit"] == NEVER else str(row["limit"]),
-            "Best on fresh deals": point(row),
+            "Our limit": _limit(row["limit"]),
+            "Best limit on fresh deals": point(row),
             "Hands": f"{row['hands']:,}",
         }
         for row in found["card_limits"]
@@ -130,7 +188,11 @@ def costs(found: Finding, by_seat: bool) -> Table:
     rows = (
         {
             "Players": str(row["players"]),
-            **({"Seat": seat(row["place"])} if by_seat else {"Best rule tried": row["best"]}),
+            **(
+                {"Seat": seat(row["place"])}
+                if by_seat
+                else {"Best rule tried": rule_name(row["best"])}
+            ),
             "Gain over never dropping": estimate(row["ahead_of_never"]),
             "Gain over the common advice": estimate(row["ahead_of_thumb"]),
             "Loss against the best rule": estimate(row["behind_best"]),
@@ -141,12 +203,12 @@ def costs(found: Finding, by_seat: bool) -> Table:
         for row in found["card_costs"]
         if (row["place"] is not None) == by_seat
     )
-    return tabulate(rows, names=(0, 1))._replace(title="What the card is worth, in points a deal")
+    return tabulate(rows, names=(0, 1))._replace(title="What the count is worth, in points a deal")
 
 
 def setting(found: Finding, scenario: str) -> str:
     names = {
-        "main": "as studied",
+        "main": "nothing changes",
         "round 0": "opponents never drop",
         "weaker opponents": f"opponents are {label(found, WEAKER)}",
         "weaker": f"you play as {label(found, WEAKER)}",
@@ -156,7 +218,7 @@ def setting(found: Finding, scenario: str) -> str:
     others = {
         "prices": f"drops cost {rest}",
         "against": f"opponents are {rest}",
-        "round": f"opponents have adapted their drops (round {rest})",
+        "round": f"opponents have adapted their drops to yours (step {rest})",
     }
     return names.get(scenario) or others[kind]
 
@@ -168,8 +230,8 @@ def sensitivity(found: Finding) -> Table:
             "If": setting(found, row["scenario"]),
             "First drop": point(row["first"], "+"),
             "Middle drop": point(row["middle"], "+"),
-            "Gain of the card": estimate(row["ahead_of_never"]),
-            "Gain with moved limits": UNKNOWN
+            "Gain with the usual limits": estimate(row["ahead_of_never"]),
+            "Gain with the added numbers": TOO_FEW
             if row["first"]["best"] is row["middle"]["best"] is None
             else estimate(row["moved_ahead_of_never"]),
             "Deals": f"{row['deals']:,}",
@@ -201,10 +263,10 @@ def pools(found: Finding) -> list[Table]:
 def policies(found: Finding, objective: str = "settlement") -> Table:
     rows: dict[str, dict[str, str]] = {}
     for row in among(found["policies"], objective=objective):
-        cells = rows.setdefault(row["policy"], {"Rule": row["policy"]})
+        cells = rows.setdefault(row["policy"], {"Rule": rule_name(row["policy"])})
         given_up = "best" if row["best"] else estimate(row["given_up"], ".2f")
         cells[f"{row['players']} players"] = given_up
-    title = "Points a deal that each rule loses against the best, with the seats pooled"
+    title = "Points a deal that each rule loses against the best, over all seats"
     return tabulate(rows.values())._replace(title=title)
 
 
@@ -214,25 +276,40 @@ def folklore(found: Finding, open_card: bool) -> Table:
     rows: dict[tuple[int, int | None], dict[str, str]] = {}
     for row in among(found.get("folklore_by_seat", pooled), open_card=open_card):
         key = {"Players": str(row["players"]), "Seat": seat(row["place"])}
-        shown = estimate(row["margin"], "+.1f") if row["decisions"] >= FEWEST_IN_CELL else UNKNOWN
+        shown = TOO_FEW
+        if row["decisions"] >= FEWEST_IN_CELL:
+            shown = f"{estimate(row['margin'], '+.1f')} ({row['decisions']:,} hands)"
         cells = rows.setdefault((row["players"], row["place"]), key)
-        cells[row["hands"].capitalize()] = f"{shown} ({row['decisions']:,})"
+        cells[row["hands"].capitalize()] = shown
     return tabulate(rows.values(), names=(0, 1))
 
 
-def verdicts(found: Finding) -> list[str]:
-    """What the terminal ends with, and the report begins with."""
+def answer(found: Finding) -> str:
+    """What the terminal and the page begin with."""
     if "card" not in found:
-        return [
-            "This study was made before studies had a card, and has no figures by seat. The seat "
+        return (
+            "This study was made before studies had a count, and has no figures by seat. The seat "
             "can reverse the advice, so run it again in a new folder. findings.json has the rest."
-        ]
+        )
     rows = among(found["card_costs"], place=None)
+    gains = (
+        f"{estimate(row['ahead_of_never'], '.1f')} points a deal with {row['players']} players"
+        for row in rows[:: max(len(rows) - 1, 1)]
+    )
+    text = "Count your hand, and drop if the count is below the limit for your seat. "
+    text += f"Compared with never dropping, that gains {', and '.join(gains)}."
+    if found["deals"] < ROUGH_BELOW:
+        text += f" This study had only {found['deals']:,} deals, so its count and limits are rough."
+    return text
+
+
+def verdicts(found: Finding) -> list[str]:
+    if "card" not in found:
+        return []
     return [
-        *map(_worth, rows),
+        *map(_worth, among(found["card_costs"], place=None)),
         _ROUNDS[found["rounds"]],
-        f"The card is for {listed(found['table_sizes'])} players. In a pool, never make a drop "
-        "that puts you out. Any agent can use the card, as :drop=card.json from this folder.",
+        "In a pool, never make a drop that puts you out.",
     ]
 
 
@@ -240,9 +317,9 @@ def _worth(row: Finding) -> str:
     gap = row["behind_best"]
     rival = "No rule that was tried was measurably better."
     if gap["ci95"] is not None and gap["mean"] > gap["ci95"]:
-        rival = f"The best rule tried ({row['best']}) gains {estimate(gap, '.2f')} more."
+        rival = f"The best rule tried ({rule_name(row['best'])}) gains {estimate(gap, '.2f')} more."
     return (
-        f"With {row['players']} players, dropping by the card gains "
+        f"With {row['players']} players, dropping by the count gains "
         f"{estimate(row['ahead_of_never'], '.2f')} points a deal over never dropping "
         f"({row['deals']:,} deals). {rival}"
     )

@@ -40,7 +40,7 @@ def judge_file(
             if not (wild or cells["wild"]):
                 raise InputError("The row has no wild. Fill it in, or give --wild.")
             verdict = judge(cells["hand"], cells.get("wild") or wild or "", rules)
-        others = [at for at in range(len(row.texts)) if at not in row.places.values()]
+        others = [at for at in range(len(row.texts)) if all(at != p.at for p in row.places)]
         headings, texts = [row.headings[at] for at in others], [row.texts[at] for at in others]
         yield Judged(row.line, verdict_fields(verdict), headings, texts)
     if row is None:

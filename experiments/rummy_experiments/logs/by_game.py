@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from rummy_env import InputError
-from rummy_env.files import quote
+from rummy_env.files import csv_text, quote
+from rummy_experiments.logs.words import Vocabulary
 from rummy_experiments.sheets.reading import Row
 
 ROWS_IN_A_BLOCK = 6000
@@ -26,54 +27,85 @@ create table parts as
 create table blocks as
     select game, part, first, dense_rank() over (order by stretch) - 1 as block from parts;
 create index by_block on blocks (block);
+create index by_game on blocks (game);
 """
 _SELECT = """
-select blocks.first, rows.game, fault, reviewed_as, row, deal, player, event, cards, score
+select blocks.first, rows.game, fault, reviewed_as, time, sequence,
+    row, deal, player, event, detail, cards, score
 from blocks join rows using (game, part) where {} = ? order by blocks.first, row
 """
+_STORED = "player", "event", "detail", "cards", "score", "reviewed_as", "time", "sequence"
 
 
 def store_rows(
-    rows: Iterable[Row], database: Path, keeps_games_whole: bool, tell: Callable[[int], None]
+    rows: Iterable[Row],
+    words: Vocabulary,
+    database: Path,
+    keeps_games_whole: bool,
+    tell: Callable[[int], None],
 ) -> int:
     """Returns the number of blocks. Outside a match, a game's deals may go to different ones."""
-    with closing(sqlite3.connect(database)) as store:
-        store.executescript(
-            "pragma journal_mode = off; pragma synchronous = off; create table rows "
-            "(row, game, part, deal, player, event, cards, score, reviewed_as, fault)"
-        )
-        values = _values(rows, keeps_games_whole, tell)
-        store.executemany("insert into rows values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
-        store.executescript(_INDEX)
-        for (game,) in store.execute("select game from parts where size > ?", [MAX_GAME_ROWS]):
-            raise InputError(f"The game {quote(game)} has over {MAX_GAME_ROWS:,} rows.")
-        return int(store.execute("select count(distinct block) from blocks").fetchone()[0])
+    names = "row", "game", "part", "deal", "fault", *_STORED
+    try:
+        with closing(sqlite3.connect(database)) as store:
+            store.executescript("pragma journal_mode = off; pragma synchronous = off")
+            store.execute(f"create table rows ({', '.join(names)})")
+            insert = f"insert into rows values ({', '.join('?' * len(names))})"
+            store.executemany(insert, _values(rows, words, keeps_games_whole, tell))
+            store.executescript(_INDEX)
+            for (game,) in store.execute("select game from parts where size > ?", [MAX_GAME_ROWS]):
+                raise InputError(f"The game {quote(game)} has over {MAX_GAME_ROWS:,} rows.")
+            return int(store.execute("select count(distinct block) from blocks").fetchone()[0])
+    except sqlite3.OperationalError as error:
+        raise OSError(
+            f"Cannot sort the log in {database.parent.parent} ({error}). "
+            "Free some space there, or set TMPDIR to a folder that has room."
+        ) from None
 
 
 def _values(
-    rows: Iterable[Row], keeps_games_whole: bool, tell: Callable[[int], None]
+    rows: Iterable[Row], words: Vocabulary, keeps_games_whole: bool, tell: Callable[[int], None]
 ) -> Iterator[tuple[Any, ...]]:
     latest: OrderedDict[str, str] = OrderedDict()  # an empty `deal` cell means the game's last
+    above = "", ""
     for count, row in enumerate(rows):
         if not count % 10_000:
             tell(count)
-        cells = {column: _storable(text) for column, text in row.cells.items()}
-        game, deal = cells.get("game", ""), cells.get("deal", "").removesuffix(".0")
+        try:
+            cells, fault = {name: _storable(text) for name, text in row.cells.items()}, row.fault
+        except InputError as error:
+            cells, fault = (
+                {p.column: _storable(p.text(row.texts)) for p in row.places if not p.keys},
+                str(error),
+            )
+        match, game = cells.get("match", ""), cells.get("game", "")
+        if not game and words.meaning(cells.get("event", ""), cells.get("detail", "")):
+            match, game = match or above[0], above[1]  # a sheet may name a game only once
+        elif game == above[1]:
+            match = match or above[0]
+        above = (match, game) if game else above
+        deal = cells.get("deal", "").removesuffix(".0")
         if deal:
             latest[game] = deal
             latest.move_to_end(game)
             if len(latest) > _GAMES_IN_PROGRESS:
                 latest.popitem(last=False)
         deal = deal or latest.get(game, "")
+        if match and match != game:  # what such a log calls a game is a deal of the match
+            game, deal = match, f"{game}/{deal}" if deal else game
         # A row without a game stands alone, to be refused or ignored.
         part = str(row.line) if not game else "" if keeps_games_whole else deal
-        rest = (cells.get(column, "") for column in ("player", "event", "cards", "score"))
-        fault = row.fault and _storable(row.fault)
-        yield row.line, game, part, deal, *rest, cells.get("reviewed_as", ""), fault
+        stored = (cells.get(column, "") for column in _STORED)
+        yield row.line, game, part, deal, fault and _storable(fault), *stored
 
 
 def _storable(text: str) -> str:
-    """With one spelling of each accent, and without the half characters that JSON can spell."""
+    """With one spelling of each accent, and without the half characters that JSON can spell.
+
+    It also loses the mark that we put before text which a spreadsheet would run.
+    """
+    if text.startswith("'") and csv_text(text[1:]) == text:
+        text = text[1:]
     if text.isascii():
         return text
     return unicodedata.normalize("NFC", text).encode(errors="backslashreplace").decode()
@@ -85,3 +117,10 @@ def stored_parts(database: Path, key: int | str) -> Iterator[list[Any]]:
         query = _SELECT.format("block" if isinstance(key, int) else "blocks.game")
         for _, rows in groupby(store.execute(query, [key]), lambda row: row[0]):
             yield list(rows)
+
+
+def some_games(database: Path, count: int) -> list[str]:
+    """The names of up to so many games, scattered over the log in the same way each time."""
+    query = "select game from parts group by game order by min(first) * 2654435761 % 4294967296"
+    with closing(sqlite3.connect(database)) as store:
+        return [game for (game,) in store.execute(f"{query} limit ?", [count])]

@@ -4,7 +4,7 @@ import dataclasses
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,8 +16,9 @@ from rummy_env.files import open_text, printable, quote, user_path
 from rummy_env.logs import Entry, LoggedDeal, Refusal, check_game, own_games, shuffles_of
 from rummy_env.rules import MAX_SEATS, at_table
 from rummy_env.text import RulesLike, make_rules, rule_fields
-from rummy_experiments.logs.by_game import store_rows, stored_parts
-from rummy_experiments.logs.words import IGNORE, MappingLike, Vocabulary
+from rummy_experiments.logs.by_game import some_games, store_rows, stored_parts
+from rummy_experiments.logs.order import Order, moments, orders
+from rummy_experiments.logs.words import MappingLike, Vocabulary
 from rummy_experiments.sheets.columns import ColumnReport
 from rummy_experiments.sheets.formats import read_table
 from rummy_experiments.tournaments.stored import StoredRun
@@ -30,6 +31,13 @@ class Game(NamedTuple):
     entries: list[Entry]
     reviewed_as: Mapping[str, str]  # by player, where one agent has several seats
     unreadable: Refusal | None = None
+    orders: Sequence[Order] = ()  # of a log's rows, likeliest first
+
+
+class Checked(NamedTuple):
+    deals: list[LoggedDeal]
+    refusals: list[Refusal]
+    repeated_rows: int = 0
 
 
 @dataclass
@@ -42,10 +50,15 @@ class Source:
     start: Standing | None = None
     report: ColumnReport | None = None
     pools_seats: bool = False  # of our own games: an agent has several seats in one
+    insisted: Collection[str] = ()  # the rules that the user set one by one
 
     def games(self, key: int | str) -> Iterator[Game]:
         """Those of a block, or the parts of the game with a name."""
         raise NotImplementedError
+
+    def sample(self, size: int) -> Iterator[Game]:
+        """Whole games from all over a log, to test its rules on. Our own games need no test."""
+        return iter(())
 
     def identity(self) -> dict[str, Any]:
         return {"source_sha256": file_hash(self.path)}
@@ -54,11 +67,17 @@ class Source:
     def usual_rules(self) -> Rules:
         return next(rules for rules in self.rules.values() if isinstance(rules, Rules))
 
-    def check(self, game: Game) -> tuple[list[LoggedDeal], list[Refusal]]:
+    def check(self, game: Game) -> Checked:
         if game.unreadable is not None:
-            return [], [game.unreadable]
-        is_match = self.usual_rules.match is not None
-        return check_game(game.name, game.entries, self._rules_for, is_match, self.start)
+            return Checked([], [game.unreadable])
+        is_match, tried = self.usual_rules.match is not None, []
+        for entries, repeated_rows in game.orders or [Order(game.entries, 0)]:
+            deals, refusals = check_game(game.name, entries, self._rules_for, is_match, self.start)
+            if not refusals:
+                return Checked(deals, refusals, repeated_rows)
+            opens = not any(refusal.is_unordered for refusal in refusals)
+            tried.append(((len(deals), opens), Checked(deals, refusals, repeated_rows)))
+        return max(tried, key=lambda each: each[0])[1]
 
     def _rules_for(self, players: int) -> Rules:
         if isinstance(rules := self.rules[players], str):
@@ -82,22 +101,32 @@ class _Log(Source):
             if game.entries or game.unreadable:
                 yield game
 
+    def sample(self, size: int) -> Iterator[Game]:
+        for name in some_games(self.database, size):
+            rows = (row for part in stored_parts(self.database, name) for row in part)
+            game = self._game(sorted(rows, key=lambda row: row[6]))
+            if game.entries:
+                yield game
+
     def _game(self, rows: Sequence[Any]) -> Game:
-        name, entries, reviewed_as = rows[0][1], [], {}
-        for _, _, fault, agent, row, *cells in rows:
+        name, entries = rows[0][1], []
+        stamps: dict[int, tuple[str, str]] = {}
+        reviewed_as: dict[str, str] = {}
+        for _, _, fault, agent, time, sequence, row, *cells in rows:
             try:
                 if fault:
                     raise InputError(fault)
-                if (entry := self.words.entry(row, *cells)).event == IGNORE:
-                    continue
-                if not name:
+                said = self.words.entries(row, *cells)
+                if said and not name:
                     raise InputError("it names no game.")
             except InputError as error:
                 return Game(name, [], {}, Refusal(row, str(error)))
-            entries.append(entry)
-            if agent:
-                reviewed_as[entry.player] = agent
-        return Game(name, entries, reviewed_as)
+            entries += said
+            stamps |= {entry.row: (time, sequence) for entry in said}
+            reviewed_as |= {entry.player: agent for entry in said if agent}
+        columns = filter(None, map(moments, zip(*stamps.values(), strict=True)))
+        clock = dict(zip(stamps, zip(*columns, strict=True), strict=False))
+        return Game(name, entries, reviewed_as, None, orders(entries, clock) if entries else ())
 
 
 @dataclass
@@ -227,8 +256,9 @@ def open_source(
         log = _Log(
             path, _by_size(rules, changes or {}), report=report, database=database, words=words
         )
+        log.insisted = tuple(rule_fields(changes))
         rows = read_table(path, words.table_columns(), report, words.sheet)
-        log.blocks = store_rows(rows, database, log.usual_rules.match is not None, tell)
+        log.blocks = store_rows(rows, words, database, log.usual_rules.match is not None, tell)
         if not log.blocks:
             raise InputError(f"{printable(path)} holds no events.")
         yield log
@@ -244,7 +274,7 @@ def read_log(
     has_rules = user_path(source).is_dir() or is_record(user_path(source))
     with open_source(source, None if has_rules else rules, None, columns) as log:
         for game in (game for block in range(log.blocks) for game in log.games(block)):
-            deals, refusals = log.check(game)
+            deals, refusals, _ = log.check(game)
             for deal, shuffle in zip(deals, shuffles_of(deals), strict=True):
                 yield deal, game.reviewed_as, shuffle
             yield from refusals

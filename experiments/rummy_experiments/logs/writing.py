@@ -38,7 +38,7 @@ def write_log(source: Any, path: str | os.PathLike[str]) -> None:
                 stack.callback(text.unlink, missing_ok=True)
             _write_rows(games, text, target, suffix in (".jsonl", ".ndjson", ".parquet"))
             if text != temporary:
-                pl.scan_ndjson(text.absolute()).sink_parquet(temporary)
+                pl.scan_ndjson(stack.enter_context(text.open("rb"))).sink_parquet(temporary)
 
 
 def _write_rows(games: Source, path: Path, target: Path, as_json: bool) -> None:

@@ -9,7 +9,7 @@ from rummy_env import Record
 from rummy_env.files import printable
 from rummy_env.logs import LoggedDeal, snapshots_of
 from rummy_env.render import deal_number, seat_names
-from rummy_experiments.replay.steps import check_length, page_data
+from rummy_experiments.replay.steps import advice_data, check_length, page_data
 from rummy_experiments.reporting.figures import house_rules
 from rummy_experiments.reporting.pages import render_page
 
@@ -61,8 +61,7 @@ def logged_page(deals: Sequence[tuple[LoggedDeal, Sequence[Mapping[str, Any]]]])
     data = page_data(snapshots, seat_names(first.names, len(first.names)), None)
     for (_, moves), shown in zip(deals, data["deals"], strict=True):
         for move in moves:
-            advice = {key: move[key] for key in ("seat", "move", "best", "points_lost")}
-            data["steps"][shown["first"] + move["step"]]["advice"] = advice
+            data["steps"][shown["first"] + move["step"]]["advice"] = advice_data(move, first.rules)
     rules = house_rules(first.rules).lower()
     return _rendered(data, f"Game {printable(first.game)} · {rules}")
 

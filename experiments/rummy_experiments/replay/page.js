@@ -6,7 +6,7 @@ const $ = (selector) => document.querySelector(selector);
 const COLOURS = ["#6cc4ff", "#ff9f5a", "#d6a3ff", "#7fe0a0", "#ff8fab", "#f0e68c"];
 const PRINTED_JOKER = 52;
 const PLAY_INTERVAL_MS = 800;
-const SMALLEST_CARDS = 0.6; // of their full size; smaller ranks are hard to read
+const SMALLEST_CARDS = 0.78; // of their full size, which makes a rank 11 pixels high
 const CONTROLS_HEIGHT = 100;
 // A report shows this page in a frame, which has no address: the report keeps it instead.
 const framed = parent !== window;
@@ -41,6 +41,8 @@ const suitOf = (card) => "♠♥♦♣"[Math.floor(card / 13)];
 const rankOf = (card) => data.ranks[card % 13];
 const colourOf = (card) => (card >= 13 && card < 39 ? "red" : "");
 const cardName = (card) => (card === PRINTED_JOKER ? "Joker" : rankOf(card) + suitOf(card));
+const withSuits = (text) =>
+  text.replace(/\b(10|[2-9AJQK])([SHDC])\b/g, (_, rank, suit) => rank + "♠♥♦♣"["SHDC".indexOf(suit)]).replaceAll("JK", "Joker");
 const sees = (seat) => state.viewer === null || state.viewer === seat;
 const captionOf = (step) => (sees(step.mover) ? step.caption : step.publicCaption);
 
@@ -68,28 +70,31 @@ function cardFace(card, wild) {
   return face;
 }
 
-function fansOf(place, hand, wild, isOwn) {
-  const faces = (cards) => cards.map((card) => cardFace(card, wild));
-  if (hand === null) {
-    const shown = isOwn || place.laidDown ? place.partly : place.known; // a log may lack some cards
-    const hidden = place.cardCount - shown.length;
-    const backs = Array.from({ length: hidden }, () => element("div", "card back"));
-    return [element("div", "fan", element("div", "", ...backs, ...faces(shown)))];
-  }
+const faces = (cards, wild) => cards.map((card) => cardFace(card, wild));
+const figuresOf = (hand) => `distance ${hand.distance} · ${counted(hand.points, "point")}`;
+
+function fansOf(hand, wild) {
   return hand.fans.map(([cards, label, free]) =>
-    element("div", free ? "fan free" : "fan", element("div", "", ...faces(cards)), element("p", "", label)),
+    element("div", free ? "fan free" : "fan", element("div", "", ...faces(cards, wild)), element("p", "", label)),
   );
+}
+
+function hiddenFan(place, wild, isOwn) {
+  const shown = isOwn || place.laidDown ? place.partly : place.known; // a log may lack some cards
+  const backs = Array.from({ length: place.cardCount - shown.length }, () => element("div", "card back"));
+  return element("div", "fan", element("div", "", ...backs, ...faces(shown, wild)));
 }
 
 function seatBox(step, seat) {
   const place = data.seats[step.seats[seat]];
   const hand = visibleHand(step, seat);
-  const figures = hand ? `distance ${hand.distance} · ${counted(hand.points, "point")}` : "";
+  const figures = hand ? figuresOf(hand) : "";
+  const { wild } = data.deals[step.deal];
   const box = element(
     "div",
     `seat ${place.lit ? "lit" : ""} ${place.out ? "out" : ""}`,
     element("div", "line", element("span", "name", dot(seat), data.names[seat]), element("span", "state", place.state)),
-    element("div", "hand", ...fansOf(place, hand, data.deals[step.deal].wild, sees(seat))),
+    element("div", "hand", ...(hand ? fansOf(hand, wild) : [hiddenFan(place, wild, sees(seat))])),
     element("div", "line", element("span", "figures", figures), element("span", "score", place.score)),
   );
   if (seat === step.mover && step.gained !== null && sees(seat)) {
@@ -160,7 +165,7 @@ function dealRow([number, ...scores], step, later) {
   if (deal === undefined) return sheetRow("td", [number, ...scores]);
   const button = element("button", "", number);
   button.ariaLabel = `Go to deal ${number}`;
-  const row = sheetRow("td", [button, ...scores]);
+  const row = sheetRow("td", [button, ...scores.map((score) => (later ? "" : score))]);
   row.classList.toggle("current", deal === data.deals[step.deal]);
   row.classList.toggle("later", later);
   row.onclick = () => jump(deal.first);
@@ -190,7 +195,7 @@ function drawLog(deal) {
     const when = index === state.step ? "current" : index > state.step ? "later" : "";
     const item = element("li", when, step.mover === null ? "" : dot(step.mover), captionOf(step));
     const advice = index > deal.first && adviceAt(data.steps[index - 1]);
-    if (advice) item.append(element("b", "lost", ` −${advice.points_lost.toFixed(1)}, better: ${advice.best}`));
+    if (advice) item.append(element("b", "lost", ` Costs ${advice.points_lost.toFixed(1)}. Better: ${withSuits(advice.better.words)}.`));
     item.onclick = () => jump(index);
     return item;
   });
@@ -208,14 +213,31 @@ function markMove(seat, words, className) {
   if (place[verb]) $(place[verb])?.classList.add(className);
 }
 
-function drawAdvice(advice) {
+function drawAdvice(advice, wild) {
   $("#advice").hidden = advice === null;
   if (advice === null) return;
-  const played = element("span", "played", advice.move);
-  const better = element("span", "better", advice.best);
-  $("#advice").replaceChildren(`${data.names[advice.seat]} chose to `, played, ", and lost ", advice.points_lost.toFixed(1), " points. Better: ", better);
-  markMove(advice.seat, advice.move, "played");
-  markMove(advice.seat, advice.best, "better");
+  const outcome = (side, opening) => {
+    const { name, words, hand } = advice[side];
+    markMove(advice.seat, name, side);
+    const said = element("p", "", opening, element("b", side, withSuits(words)), ".");
+    if (hand === null) return [said];
+    const when = name.startsWith("draw") ? "Before the new card" : name.startsWith("declare") ? "The hand" : "That leaves";
+    return [said, element("small", "", `${when}: ${figuresOf(hand)}`), element("div", "hand", ...fansOf(hand, wild))];
+  };
+  const cost = `On average the mistake costs ${advice.points_lost.toFixed(1)} points, however this deal ended.`;
+  $("#advice").replaceChildren(
+    ...outcome("played", `${data.names[advice.seat]} chose to `),
+    ...outcome("better", "It was better to "),
+    element("p", "", `${withSuits(advice.why ?? "")} ${cost}`),
+  );
+}
+
+// Where the seats are listed, some are out of sight.
+function followMover(step) {
+  if (!document.body.classList.contains("listed")) return;
+  const seat = step.mover === null ? $(".seat.lit") : $(`[data-seat="${step.mover}"]`);
+  if (!$("#advice").hidden) return $("#advice").scrollIntoView({ block: "nearest" });
+  seat?.scrollIntoView({ block: "nearest" });
 }
 
 function draw() {
@@ -224,7 +246,7 @@ function draw() {
   $("#table").replaceChildren(piles(step), ...data.names.map((_, seat) => seatBox(step, seat)));
   $("#title").textContent = deal.title;
   $("#caption").textContent = captionOf(step);
-  drawAdvice(adviceAt(step));
+  drawAdvice(adviceAt(step), deal.wild);
   $("#slider").value = state.step;
   $("#position").textContent = `${state.step} / ${lastStep}`;
   $("#play").textContent = state.timer === null ? "Play" : "Pause";
@@ -241,6 +263,7 @@ function draw() {
   drawChart("points", data.maxPoints);
   drawSheet(step);
   drawLog(deal);
+  followMover(step);
 }
 
 function show(step, viewer = state.viewer) {
@@ -275,7 +298,7 @@ function togglePlay() {
 
 function jumpDeal(direction) {
   const number = data.steps[state.step].deal;
-  if (direction > 0) return jump(data.deals[number + 1]?.first ?? lastStep);
+  if (direction > 0) return jump(data.deals[number + 1]?.first ?? state.step);
   const start = data.deals[number].first;
   jump(state.step > start ? start : (data.deals[number - 1]?.first ?? 0));
 }
@@ -283,8 +306,7 @@ function jumpDeal(direction) {
 const KEYS = {
   ArrowLeft: () => jump(state.step - 1),
   ArrowRight: () => jump(state.step + 1),
-  ArrowUp: () => jumpDeal(-1),
-  ArrowDown: () => jumpDeal(1),
+  ...(data.deals.length > 1 && { ArrowUp: () => jumpDeal(-1), ArrowDown: () => jumpDeal(1) }),
   Home: () => jump(0),
   End: () => jump(lastStep),
   " ": togglePlay,
@@ -295,7 +317,7 @@ const KEYS = {
 };
 
 function followAddress() {
-  const wanted = new URLSearchParams(location.hash.slice(1) || (framed ? window.name : ""));
+  const wanted = new URLSearchParams(location.hash.slice(1) || document.body.dataset.start || (framed ? window.name : ""));
   const seat = Number.parseInt(wanted.get("seat"));
   show(Number.parseInt(wanted.get("step")) || 0, seat >= 0 && seat < players ? seat : null);
 }
@@ -314,7 +336,8 @@ function chooseLayout() {
   const oneColumn = $("aside").offsetLeft === $("main").offsetLeft;
   const height = oneColumn ? document.documentElement.clientHeight - CONTROLS_HEIGHT : $("#stage").offsetHeight;
   const cardSize = scaleToFit($("#stage").offsetWidth, height) * data.geometry.zoom;
-  document.body.classList.toggle("listed", cardSize < SMALLEST_CARDS);
+  const was = document.body.classList.contains("listed");
+  if (document.body.classList.toggle("listed", cardSize < SMALLEST_CARDS) !== was) followMover(data.steps[state.step]);
 }
 
 for (const viewer of [null, ...data.names.keys()]) {

@@ -1,11 +1,11 @@
 """What the page's script draws: a scene for each step, with repeated parts stored once."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from rummy_env import DealResult, InputError
-from rummy_env.cards import NO_CARD, RANKS
+from rummy_env import DealResult, InputError, Rules, parse_cards
+from rummy_env.cards import CARD_NAMES, NO_CARD, RANKS, wild_rank_of
 from rummy_env.render import (
     HeldHand,
     Scene,
@@ -14,6 +14,8 @@ from rummy_env.render import (
     build_scene,
     caption,
     deal_number,
+    hold,
+    move_words,
     score_sheet,
     table_geometry,
 )
@@ -69,6 +71,27 @@ def _step(snapshot: Snapshot, scene: Scene, names: Sequence[str]) -> dict[str, A
         "closedSize": scene.closed_size,
         "finish": scene.finish_card,
     }
+
+
+def advice_data(move: Mapping[str, Any], rules: Rules) -> dict[str, Any]:
+    """A review's row of one bad move, with the hand that it and the better move each leave."""
+    wild = wild_rank_of(CARD_NAMES.index(move["wild"]))
+
+    def after(name: str) -> dict[str, Any]:
+        cards, note = parse_cards(move["hand"]), ""
+        verb, _, card = name.partition(" ")
+        if verb == "take":
+            cards += parse_cards(move["open_card"])
+            card = move["discard_after_take"]
+            note = f", and then discard {card}" if card else ""
+        if verb in ("take", "discard") and card:
+            cards.remove(CARD_NAMES.index(card))
+        leaves = verb in ("drop", "forfeit")
+        hand = None if leaves else _hand(hold(tuple(sorted(cards)), wild, rules))
+        return {"name": name, "words": move_words(name) + note, "hand": hand}
+
+    said = {key: move[key] for key in ("seat", "points_lost", "why")}
+    return said | {"played": after(move["move"]), "better": after(move["best"])}
 
 
 def check_length(moves: int) -> None:

@@ -5,7 +5,7 @@ import math
 from rummy_env import Rules
 
 UNKNOWN = "–"
-INTERVALS = "Each ± and each range is a 95% interval."
+INTERVALS = "Each ± and each range in brackets is a margin of error (a 95% interval)."
 
 
 def measured(

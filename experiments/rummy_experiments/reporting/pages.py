@@ -1,13 +1,17 @@
 """HTML pages, each one file that loads nothing else, and the layout of their plots."""
 
 import math
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
 
+from rummy_env.cards import SUITS
 from rummy_env.files import printable
 from rummy_experiments.reporting.figures import INTERVALS, bounds_of, measured
+
+_CARD = re.compile(r"\b(10|[2-9AJQK])([SHDC])\b")
 
 
 def render_page(template: Path, **values: Any) -> str:
@@ -20,8 +24,16 @@ def render_page(template: Path, **values: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters["printable"] = printable
+    environment.filters["suits"] = _with_suits
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.get_template(template.name).render(INTERVALS=INTERVALS, **values)
+
+
+def _with_suits(text: str) -> str:
+    """Our own text, with `10H` as `10♥`."""
+    return _CARD.sub(lambda card: card[1] + "♠♥♦♣"[SUITS.index(card[2])], text).replace(
+        "JK", "Joker"
+    )
 
 
 class Bar(NamedTuple):

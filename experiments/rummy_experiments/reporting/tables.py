@@ -22,6 +22,15 @@ class Table(NamedTuple):
     title: str = ""
     caption: str = ""  # what must be said so that it is not misread
 
+    @property
+    def characters_across(self) -> int:
+        """The least width that it needs, if words wrap and figures do not."""
+        width = 0
+        for at, (heading, *cells) in enumerate(zip(self.headings, *self.rows, strict=True)):
+            pieces = " ".join(cells).split() if at in self.names else cells
+            width += 1 + max(map(len, [*heading.split(), *pieces]), default=0)
+        return width
+
 
 def tabulate(rows: Iterable[Mapping[str, str]], names: tuple[int, ...] = (0,)) -> Table:
     """A table from rows that all map the same headings to their texts."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 import polars as pl
 
@@ -16,13 +17,8 @@ from rummy_experiments.reporting.figures import INTERVALS
 from rummy_experiments.reporting.notebooks import frame_html, table_parts
 from rummy_experiments.reporting.pages import render_page
 from rummy_experiments.reviews import tables
-from rummy_experiments.reviews.summary import (
-    BAD_MOVE,
-    FEWEST_MOVES_EACH,
-    Row,
-    StoredReview,
-    Summary,
-)
+from rummy_experiments.reviews.players import Row
+from rummy_experiments.reviews.summary import BAD_MOVE, FEWEST_MOVES_EACH, StoredReview, Summary
 
 MOST_PLAYERS, MOST_ROWS = 50, 100
 NOTEBOOK_PLAYERS, NOTEBOOK_MOVES = 10, 10
@@ -30,25 +26,29 @@ _PIECES = re.compile(r"(<style>.*?</style>|<script>.*?</script>)", re.DOTALL)
 
 
 def review_page(review: StoredReview, summary: Summary, source: str) -> str:
-    players = [row for row in summary.players if row["costliest"]][:MOST_PLAYERS]
+    players = [row for row in summary.players if row["costliest"] or row["habits"]][:MOST_PLAYERS]
     keys = [(move["game"], move["deal"]) for row in players for move in row["costliest"]]
     wanted = pl.DataFrame(keys, {"game": pl.String, "deal": pl.String}, orient="row").unique()
     shared: dict[str, int] = {}  # the style and the script, which all replays have alike
     pages: dict[str, Any] = {}
-    numbers, titles = {}, {}
-    for number, (deal, moves) in enumerate(review.deals(wanted), 1):
+
+    def address(game: str, deal: str) -> str:
+        named = {"game": game} | ({"deal": deal} if summary.deals != summary.games else {})
+        return urlencode(named)
+
+    for deal, moves in review.deals(wanted):
         pieces = _PIECES.split(logged_page([(deal, moves)]))
         pieces[1::2] = [shared.setdefault(piece, len(shared)) for piece in pieces[1::2]]
-        pages[str(number)], numbers[deal.game, deal.label] = pieces, number
-        titles[number] = f"Game {tables.where(summary, {'game': deal.game, 'deal': deal.label})}"
+        pages[address(deal.game, deal.label)] = pieces
     return render_page(
         Path(__file__).with_name("templates") / "review.html",
         summary=summary,
         tables=tables,
         source=source,
         players=players,
-        numbers=numbers,
-        pages=pages | {"shared": list(shared), "titles": titles},
+        address=address,
+        pages=pages,
+        shared=list(shared),
         MOST_PLAYERS=MOST_PLAYERS,
         MOST_ROWS=MOST_ROWS,
         BAD_MOVE=BAD_MOVE,
@@ -57,14 +57,14 @@ def review_page(review: StoredReview, summary: Summary, source: str) -> str:
 
 def review_html(summary: Summary, name: str, frame: pl.DataFrame) -> str:
     """`name` is that of the table in `frame`."""
-    parts: list[str] = [note(tables.describe(summary))]
+    parts: list[str] = [heading(tables.verdict(summary))]
     if name in ("refused", "mismatches"):
         listing = tables.refused if name == "refused" else tables.mismatches
         return frame_html(frame, [*parts, *table_parts(listing(summary, MOST_ROWS))])
     parts += table_parts(
         tables.players(summary, MOST_ROWS if name == "players" else NOTEBOOK_PLAYERS)
     )
-    parts += map(note, [INTERVALS, *tables.remarks(summary)])
+    parts += map(note, [INTERVALS, *tables.remarks(summary), tables.describe(summary)])
     if name == "decisions":
         players = summary.players[:NOTEBOOK_PLAYERS]
         each = max(FEWEST_MOVES_EACH, NOTEBOOK_MOVES // len(players))
@@ -73,9 +73,7 @@ def review_html(summary: Summary, name: str, frame: pl.DataFrame) -> str:
                 heading(f"The costliest moves of {row['player']}"),
                 _moves(summary, row["costliest"][:each]),
             ]
-        parts.append(
-            note(f"Moves that lost under {BAD_MOVE:g} point, or too close to call, are left out.")
-        )
+        parts.append(note(tables.AVERAGE))
     return frame_html(frame, parts)
 
 
@@ -90,5 +88,6 @@ def _moves(summary: Summary, moves: Sequence[Row]) -> str:
         )
         hand = held_cards(parse_cards(move["hand"]), wild, summary.rules)
         place = tables.where(summary, move), str(move["turn"])
-        rows.append((*place, hand, made, best, f"{move['points_lost']:.1f}"))
-    return table(("Game", "Turn", "Hand", "Played", "Better", "Lost"), rows, words=(0, 2, 3, 4))
+        rows.append((*place, hand, made, best, f"{move['points_lost']:.1f}", move["why"] or ""))
+    headings = "Game", "Turn", "Hand", "Played", "Better", "Cost", "Why"
+    return table(headings, rows, words=(0, 2, 3, 4, 6))

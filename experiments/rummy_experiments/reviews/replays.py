@@ -38,8 +38,8 @@ def logged_game(log: Source, game: str | None, deal: int | None) -> Annotated:
             raise InputError(f"Say which game of the log to replay{example}.")
         game = names[0]
     checked = [log.check(part) for part in log.games(game)]
-    found: Annotated = [(each, ()) for deals, _ in checked for each in deals]
-    refusals = [refusal for _, refusals in checked for refusal in refusals]
+    found: Annotated = [(each, ()) for game in checked for each in game.deals]
+    refusals = [refusal for game in checked for refusal in game.refusals]
     if refusals and not any(deal is None or each.label == str(deal) for each, _ in found):
         raise InputError(f"The game {quote(game)} cannot have happened. {refusals[0]}")
     return found or _missing(log.path, game)

@@ -19,15 +19,17 @@ from rummy_env.checks import one_of, whole_number
 from rummy_env.errors import InputWarning
 from rummy_env.files import write_atomic
 from rummy_env.text import RulesLike
+from rummy_experiments.advice.adviser import AGENT
 from rummy_experiments.logs.sources import Source, open_source
 from rummy_experiments.logs.words import MappingLike
 from rummy_experiments.reporting.notebooks import displayed
 from rummy_experiments.reviews import tables
 from rummy_experiments.reviews.blocks import SCHEMAS, ReviewJob
+from rummy_experiments.reviews.other_rules import other_rules
 from rummy_experiments.reviews.page import review_html, review_page
 from rummy_experiments.reviews.summary import FORMAT, StoredReview, Summary, summarize
-from rummy_experiments.runner import BlockFolder, run_blocks
-from rummy_experiments.runner.entrants import stored_setting
+from rummy_experiments.runner import BlockFolder, enter, run_blocks
+from rummy_experiments.runner.entrants import as_begun, stored_setting
 
 PAGE, SUMMARY = "review.html", "summary.json"
 TABLES = ("decisions", "players", "deals", "refused", "mismatches")
@@ -40,20 +42,23 @@ def review(
     *,
     rules: RulesLike = None,
     columns: MappingLike = None,
+    opponents: Any = None,
     out: str | os.PathLike[str] | None = None,
     workers: int | None = None,
     table: str = "decisions",
     **rule_changes: Any,
 ) -> pl.DataFrame:
-    """Judge every decision of some games, and return a row for each.
+    """Judge every decision of some games, and return a row for each, with `why` it lost points.
 
     It warns of refused games and of scores that differ from ours. If all are refused, it raises.
-    A notebook displays each player's errors and costliest moves.
+    A notebook displays each player's mistakes, habits and costliest moves.
 
     Args:
         source: An event log, a `Record` or its file, or a tournament's folder.
         rules: A log's rules, as for `env`. So `Rules`, a preset's name, a TOML file or a mapping.
         columns: A TOML file, or its table, that maps a log's headings and words.
+        opponents: An agent that plays as the log's players do. Drops are then judged against it,
+            by roll-outs, which is much slower. By default they are judged against strong players.
         out: A folder for the tables and the page. The same call resumes it.
         workers: Local processes to judge in. By default, one a core if there is enough to do.
         table: `"decisions"`, `"players"`, `"deals"`, `"refused"` or `"mismatches"`. That table is
@@ -63,7 +68,7 @@ def review(
     table = one_of("table", table, TABLES)
     with (
         open_source(source, rules, rule_changes, columns) as games,
-        reviewed(games, out, workers) as (stored, summary),
+        reviewed(games, out, workers, opponents) as (stored, summary),
     ):
         if table != "refused":
             require_games(summary)
@@ -79,8 +84,10 @@ def review(
 
 
 def _players(rows: Sequence[dict[str, Any]]) -> pl.DataFrame:
+    habit = pl.Struct({"habit": pl.String, "cost_per_deal": pl.Float64, "ci95": pl.Float64})
     frame = pl.DataFrame(
         [{k: v for k, v in row.items() if k != "costliest"} for row in rows],
+        schema_overrides={"habits": pl.List(habit)},
         infer_schema_length=None,
     )
     return frame.with_columns(pl.col(pl.Null).cast(pl.Float64))
@@ -98,25 +105,33 @@ def reviewed(
     source: Source,
     out: str | os.PathLike[str] | None,
     workers: int | None,
+    opponents: Any = None,
     progress: Progress = lambda done, total, doing: None,
 ) -> Iterator[tuple[StoredReview, Summary]]:
     """Review, or resume. Without `out`, the tables last only while this is open."""
+    entrants = () if opponents is None else (*enter([AGENT]), *enter([opponents]))
+    entrants = as_begun(entrants, None if out is None else Path(out), "roll_out_agents")
     if workers is None:
-        workers = max(1, min(usable_cores(), MOST_WORKERS, source.blocks // BLOCKS_FOR_A_WORKER))
-    judge = stored_setting(out, "judge")  # a review goes on with the values that it began with
-    judge = judge if judge in list(JUDGES) else list(JUDGES)[-1]
-    identity = source.identity() | {"judge": judge}
+        wanted = source.blocks if entrants else source.blocks // BLOCKS_FOR_A_WORKER
+        can_share = all(entrant.agent is None for entrant in entrants)
+        workers = max(1, min(usable_cores(), MOST_WORKERS, wanted)) if can_share else 1
+    judge, newest = stored_setting(out, "judge"), list(JUDGES)[-1]
+    judge = judge if judge in list(JUDGES) else newest  # a review keeps the values it began with
+    caution = other_rules(source) if judge == newest else None
+    identity = source.identity() | {"judge": judge, "has_other_rules": bool(caution) or None}
+    identity["roll_out_agents"] = [entrant.to_dict() for entrant in entrants] or None
     with BlockFolder(None if out is None else Path(out), FORMAT, identity, list(SCHEMAS)) as folder:
         run_blocks(
-            ReviewJob(source, judge),
+            ReviewJob(source, None if caution else judge, entrants),
             folder,
             blocks=source.blocks,
             seed=0,
+            entrants=entrants,
             workers=whole_number("workers", workers, 1),
             progress=lambda done: progress(done, source.blocks, "Reviewing"),
         )
-        stored = StoredReview(folder.path)
-        summary = summarize(stored, source.usual_rules, judge)
+        stored, against = StoredReview(folder.path), entrants[-1].label if entrants else None
+        summary = summarize(stored, source.usual_rules, judge, against, caution)
         if out is not None and summary.games:
             write_atomic(folder.path / SUMMARY, json.dumps(summary.to_json(), indent=1) + "\n")
             write_atomic(folder.path / PAGE, review_page(stored, summary, source.path.name))

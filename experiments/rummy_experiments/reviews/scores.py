@@ -18,6 +18,7 @@ _PRICES = {
 }
 _UNCAPPED = [Rules(scoring=scoring, max_points=MAX_PENALTY) for scoring in SCORINGS]
 _FLATS = ((False, False), (False, True), (True, False))
+CAP = "max_points"
 OWN_GROUPS = "the player's own groups"
 
 
@@ -25,7 +26,8 @@ class Check(NamedTuple):
     seat: int
     ours: float | None  # None if the hand is unknown, and no hand would score so
     explained_by: str | None
-    agreeing: int  # a bit for each of `candidates` that gives the logged score
+    agreeing: int = 0  # a bit for each of `candidates` that gives the logged score
+    rule: str | None = None  # the price that it shows, or CAP for the score of a hand
 
 
 @functools.lru_cache(64)
@@ -52,15 +54,18 @@ def checks(deal: LoggedDeal) -> Iterator[Check]:
             continue
         if end.ours is None:
             if abs(end.logged) not in _possible(deal.rules, min(end.turns, 1)):
-                yield Check(seat, None, _bound_rule(deal.rules, abs(end.logged)), 0)
+                yield Check(seat, None, _bound_rule(deal.rules, abs(end.logged)), 0, CAP)
         elif end.won:
             if end.logged and payoff is not None and abs(end.logged - payoff) > 0.01:
                 is_raked = 0 < end.logged < payoff
-                yield Check(seat, payoff, "a commission on the winnings" if is_raked else None, 0)
+                yield Check(seat, payoff, "a commission on the winnings" if is_raked else None)
         elif end.status != Status.PLAYING:
-            yield Check(seat, end.ours, _price_rule(deal.rules, end), 0)
+            # A server may charge an absent player otherwise than one who chose to drop.
+            is_absent = [move.by_server for move in deal.moves if move.seat == seat][-1]
+            rule = None if is_absent else _PRICES.get(end.status)
+            yield Check(seat, end.ours, _price_rule(deal.rules, end), 0, rule)
         else:
-            yield Check(seat, end.ours, *_hand_rule(deal, end, abs(end.logged)))
+            yield Check(seat, end.ours, *_hand_rule(deal, end, abs(end.logged)), CAP)
 
 
 @functools.lru_cache(64)

@@ -1,101 +1,21 @@
 """Reads a finished review's folder, and sums it up for each player."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 import polars as pl
 
-from rummy_agents.evaluation import ERROR_KINDS, JUDGES, outside_training
+from rummy_agents.evaluation import JUDGES, outside_training
 from rummy_agents.runs import Format
-from rummy_agents.stats import Ratios
 from rummy_env import InputError, Rules
 from rummy_env.logs import LoggedDeal
-from rummy_experiments.reviews.scores import as_settings, candidates
-
-# Whether a log gives a card or a score often depends on how the deal went, so a mean over the deals
-# that do would be biased. With at most this share missing, the interval is widened to allow for it.
-MOST_MISSING = 0.01
-BLUNDER = 0.5  # of the largest penalty
-# By judge: the share by which a mean of errors may miss their true cost, however many deals it has.
-# The largest miss seen against real margins was 24%.
-JUDGE_ERROR = {"values-v1": 0.0, "values-v2": 0.25}
-
-Row = dict[str, Any]
-
-
-def player_rows(deals: pl.LazyFrame, penalty: int, judge_error: float) -> list[Row]:
-    """With the most deals first. `penalty` is the most that a deal can cost."""
-    counts = deals.group_by("player").agg(
-        deals=pl.len(), judged=pl.sum("judged"), missed_turns=pl.sum("missed_turns")
-    )
-    players = counts.sort("deals", "player", descending=[True, False]).collect(engine="streaming")
-    keyed = players.with_row_index("at").select(
-        "player", "at", nearly_all=pl.col("judged") >= (1 - MOST_MISSING) * pl.col("deals")
-    )
-    deals = deals.join(keyed.lazy(), "player")
-    # That a hand is given is settled before it is played, so those deals are a fair sample.
-    judged = deals.filter(pl.col("nearly_all") | pl.col("hand_given"))
-
-    def means(some: pl.LazyFrame, value: pl.Expr) -> list[Row]:
-        return _means(some, value, len(players), penalty, some is judged)
-
-    points = means(deals, pl.col("payoff"))
-    adjusted = means(deals, pl.col("payoff") - pl.col("luck"))
-    errors = means(judged, pl.sum_horizontal(ERROR_KINDS, ignore_nulls=False))
-    for row in (row for row in errors if row["ci95"] is not None and judge_error):
-        row["ci95"] = round(math.hypot(row["ci95"], judge_error * row["mean"]), 6)
-    by_kind = {kind: means(judged, pl.col(kind)) for kind in ERROR_KINDS}
-    return [
-        {
-            "player": row["player"],
-            "deals": row["deals"],
-            "points_per_deal": points[at]["mean"],
-            "points_ci95": points[at]["ci95"],
-            "error_per_deal": errors[at]["mean"],
-            "error_ci95": errors[at]["ci95"],
-            "errors_by_kind": {kind: by_kind[kind][at]["mean"] for kind in ERROR_KINDS},
-            "luck_adjusted": adjusted[at]["mean"],
-            "luck_adjusted_ci95": adjusted[at]["ci95"],
-            "deals_judged": errors[at]["known"],
-            "deals_scored": points[at]["known"],
-            "deals_with_all_cards": adjusted[at]["known"],
-            "missed_turns": row["missed_turns"],
-        }
-        for at, row in enumerate(players.iter_rows(named=True))
-    ]
-
-
-def _means(
-    deals: pl.LazyFrame, value: pl.Expr, size: int, penalty: int, of_errors: bool
-) -> list[Row]:
-    by_shuffle = deals.group_by("at", "shuffle").agg(
-        total=value.sum(), known=value.count(), deals=pl.len()
-    )
-    sums = by_shuffle.sort("at", "shuffle").collect(engine="streaming")
-    # What may be too rare to have been seen: a shuffle's swing, or one deal's blunder.
-    per_shuffle = sums.group_by("at").agg(pl.mean("deals"))
-    blunders = np.zeros(size)
-    blunders[per_shuffle["at"]] = BLUNDER * penalty / per_shuffle["deals"].to_numpy()
-    ratios, shares = Ratios(size, blunders if of_errors else penalty), Ratios(size, 0)
-    ratios.add_to(sums["at"], sums["total"], sums["known"])
-    shares.add_to(sums["at"], sums["deals"] - sums["known"], sums["deals"])
-    found, rows = ratios.estimate(), []
-    for at, missing in enumerate(shares.estimate().value.tolist()):
-        is_fair, width = missing <= MOST_MISSING, found.half_width[at] + missing * penalty
-        rows.append(
-            {
-                "mean": round(float(found.value[at]), 6) + 0.0 if is_fair else None,
-                "ci95": round(float(width), 6) if is_fair and math.isfinite(width) else None,
-                "known": int(ratios.counts[at]),
-            }
-        )
-    return rows
-
+from rummy_experiments.reviews.blocks import SCHEMAS
+from rummy_experiments.reviews.other_rules import Scores, better_rules
+from rummy_experiments.reviews.players import JUDGE_ERROR, Row, player_rows
+from rummy_experiments.reviews.scores import as_settings
 
 FORMAT = Format("rummy-review", 1)
 BAD_MOVE = 1.0  # points lost; a move that lost less is not worth showing
@@ -108,21 +28,23 @@ class StoredReview:
     folder: Path
 
     def table(self, name: str) -> pl.LazyFrame:
-        return pl.scan_parquet((self.folder / f"{name}.parquet").absolute(), glob=False)
+        """The columns that an earlier release did not write are null."""
+        path, schema = (self.folder / f"{name}.parquet").absolute(), SCHEMAS[name]
+        return pl.scan_parquet(path, glob=False, schema=schema, missing_columns="insert")
 
     @property
     def mismatches(self) -> pl.LazyFrame:
         return (
             self.table("scores")
             .filter(pl.col("logged").ne_missing(pl.col("ours")))
-            .drop("agreeing")
+            .drop("agreeing", "rule")
         )
 
     @property
     def bad_moves(self) -> pl.LazyFrame:
-        """Those that surely lost points. A review by value-v1 does not say which are too close."""
-        moves = self.table("decisions").filter(pl.col("points_lost") >= BAD_MOVE)
-        return moves.filter(too_close=False) if "too_close" in moves.collect_schema() else moves
+        """Those that surely lost points."""
+        is_clear = pl.col("too_close").ne_missing(True)
+        return self.table("decisions").filter(pl.col("points_lost") >= BAD_MOVE, is_clear)
 
     def deals(self, keys: pl.DataFrame) -> list[tuple[LoggedDeal, list[Row]]]:
         """The deals that match these rows of `game` and perhaps `deal`, each with its bad moves."""
@@ -137,7 +59,7 @@ class StoredReview:
             stored = self.table("replays").join(**options).collect(engine="streaming")
             return [
                 (msgspec.json.decode(text, type=LoggedDeal), moves.get((game, deal), []))
-                for game, deal, text in stored.iter_rows()
+                for game, deal, text, _ in stored.iter_rows()
             ]
         except (OSError, pl.exceptions.PolarsError, msgspec.MsgspecError) as error:
             raise InputError(f"The review in {self.folder} is damaged ({error}).") from error
@@ -155,14 +77,18 @@ class Summary:
     mismatches: list[Row]
     mismatch_count: int
     better_rules: Row | None  # `settings` that fit more scores, and the `mismatches` left
+    repeated_rows: int  # left out, since two exports both held them
     judge: str
+    opponents: str | None  # against whom drops were judged
     caution: str | None
 
     def to_json(self) -> Row:
         return vars(self) | {"rules": self.rules.to_dict()}
 
 
-def summarize(review: StoredReview, rules: Rules, judge: str) -> Summary:
+def summarize(
+    review: StoredReview, rules: Rules, judge: str, opponents: str | None, caution: str | None
+) -> Summary:
     def count(table: pl.LazyFrame, what: pl.Expr | None = None) -> int:
         return int(table.select(pl.len() if what is None else what).collect().item())
 
@@ -185,16 +111,21 @@ def summarize(review: StoredReview, rules: Rules, judge: str) -> Summary:
         mismatches=first(review.mismatches),
         mismatch_count=mismatch_count,
         better_rules=_better_rules(review, rules, mismatch_count),
+        repeated_rows=count(review.table("replays"), pl.sum("repeated_rows")),
         judge=judge,
-        caution=_caution(rules, judge),
+        opponents=opponents,
+        caution=caution or _caution(rules, judge),
     )
 
 
 def _caution(rules: Rules, judge: str) -> str | None:
     if untrained := outside_training(rules):
-        return f"{untrained} So this review gives results and luck, but no errors."
+        return f"{untrained} So this review gives results and luck, but does not judge the moves."
     if judge != list(JUDGES)[-1]:
-        return f"This folder was judged by the older {judge}. For the newest, use a new folder."
+        return (
+            f"An earlier release began this review, with the older {judge}. "
+            "For reasons, habits and the newest values, review into a new folder."
+        )
     return None
 
 
@@ -207,11 +138,6 @@ def _costliest(batches: Iterable[pl.DataFrame], each: int) -> dict[str, list[Row
 
 
 def _better_rules(review: StoredReview, rules: Rules, mismatches: int) -> Row | None:
-    """One difference has several explanations, so the whole log chooses among them."""
-    counts = review.table("scores").group_by("agreeing").len().collect().rows()
-    ways = candidates(rules)
-    fits = [sum(n for bits, n in counts if bits >> at & 1) for at in range(len(ways))]
-    best = fits.index(max(fits))
-    if not best:
-        return None
-    return {"settings": as_settings(ways[best][0]), "mismatches": mismatches + fits[0] - fits[best]}
+    counts = review.table("scores").group_by(Scores._fields[:-1]).len().sort(pl.all()).collect()
+    changes, gain = better_rules(list(map(Scores._make, counts.rows())), rules)
+    return {"settings": as_settings(changes), "mismatches": mismatches - gain} if changes else None

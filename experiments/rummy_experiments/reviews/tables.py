@@ -3,18 +3,45 @@
 import math
 from collections.abc import Sequence
 
-from rummy_agents.evaluation import ERROR_KINDS, outside_training
 from rummy_env.files import quote
-from rummy_env.render import counted, listed, number
+from rummy_env.render import counted, listed, move_words, number
 from rummy_experiments.reporting.figures import UNKNOWN, house_rules, measured
 from rummy_experiments.reporting.tables import Table, tabulate
-from rummy_experiments.reviews.summary import Row, Summary
+from rummy_experiments.reviews.players import Row
+from rummy_experiments.reviews.summary import Summary
 
 _GAPS = {
-    "error_per_deal": "No error rate for {}: the log lacks their hand or their draws.",
+    "error_per_deal": "The mistakes of {} are not summed up: too many deals could not be judged.",
     "points_per_deal": "No result for {}: the log lacks scores, and the hands to find them from.",
-    "luck_adjusted": "No luck-adjusted result for {}: that needs every hand and every draw.",
+    "luck_adjusted": "No result without luck for {}: that needs every hand and every draw.",
 }
+AVERAGE = (
+    "A cost is in points, and is an average over all the cards that could have come. "
+    "The deal itself may have gone better or worse."
+)
+_FLAWLESS = 0.005  # points a deal
+_RANGE = 0, math.inf
+
+
+def verdict(summary: Summary) -> str:
+    """Who loses most, and how."""
+    judged = [row for row in summary.players if row["error_per_deal"] is not None]
+    if not judged:
+        return summary.caution or "No player can be judged: the log lacks their hands or draws."
+    worst, *others = judged
+    name, lost = worst["player"], worst["error_per_deal"]
+    if lost < _FLAWLESS:
+        return f"No mistake was found in the moves of {listed(r['player'] for r in judged[:5])}."
+    text = f"{name} loses the most through mistakes:" if others else f"Mistakes cost {name}"
+    text += f" {lost:.1f} points a deal, on average"
+    text += f" over {counted(worst['deals_judged'], 'deal')}."
+    if habits := worst["habits"][:2]:
+        costs = (f"{row['habit']} ({row['cost_per_deal']:.1f} points a deal)" for row in habits)
+        text += f" Above all, {name} {listed(costs)}."
+    widths = [row["error_ci95"] or math.inf for row in judged[:2]]
+    if others and lost - others[0]["error_per_deal"] <= math.hypot(*widths):
+        text += f" But the gap to {others[0]['player']} is within the margin of error."
+    return text
 
 
 def describe(summary: Summary) -> str:
@@ -23,7 +50,9 @@ def describe(summary: Summary) -> str:
         played += f" ({counted(summary.deals, 'deal')})"
     match = f"{summary.rules.match}, " if summary.rules.match else ""
     judged = counted(summary.decisions, "decision")
-    return f"{played} reviewed, {judged} judged; {match}{house_rules(summary.rules)}."
+    text = f"{played} reviewed, {judged} judged; {match}{house_rules(summary.rules)}."
+    against = f"opponents who play as {summary.opponents} does" if summary.opponents else ""
+    return f"{text} Drops are judged against {against or 'strong opponents'}."
 
 
 def players(summary: Summary, most: int) -> Table:
@@ -31,22 +60,32 @@ def players(summary: Summary, most: int) -> Table:
         {
             "Player": row["player"],
             "Deals": f"{row['deals']:,}",
-            "Errors a deal": measured(
-                row["error_per_deal"], row["error_ci95"], ".2f", (0, math.inf)
+            "Lost by mistakes": measured(row["error_per_deal"], row["error_ci95"], ".1f", _RANGE),
+            "Result": measured(row["points_per_deal"], row["points_ci95"], "+.1f"),
+            "Result without luck": measured(
+                row["luck_adjusted"], row["luck_adjusted_ci95"], "+.1f"
             ),
-            **{
-                kind.title(): measured(row["errors_by_kind"][kind], style=".2f")
-                for kind in ERROR_KINDS
-            },
-            "Points a deal": measured(row["points_per_deal"], row["points_ci95"]),
-            "Without luck": measured(row["luck_adjusted"], row["luck_adjusted_ci95"]),
         }
         for row in summary.players[:most]
     )
-    caption = "Errors are the points lost beside the best move, by what the player could see."
+    caption = (
+        "All are points a deal. Lost by mistakes is what the player's moves cost beside the best "
+        "ones, so lower is better. Result is what they really won (+) or lost (-)."
+    )
     if summary.rules.match:
-        caption += " Here they are lost chances of the match, in the points that cost as much."
-    return tabulate(rows)._replace(caption=caption + _rest(len(summary.players), most, "player"))
+        caption += " A mistake lowers the chance of the match, and counts as the points that would."
+    caption += _rest(len(summary.players), most, "player")
+    return tabulate(rows)._replace(title="Players, worst first", caption=caption)
+
+
+def habits(players: Sequence[Row], each: int) -> Table:
+    rows = (
+        {"Player": player["player"], "Habit": row["habit"]}
+        | {"Cost in points a deal": measured(row["cost_per_deal"], row["ci95"], ".1f", _RANGE)}
+        for player in players
+        for row in player["habits"][:each]
+    )
+    return tabulate(rows, names=(0, 1))._replace(title="The costliest habits")
 
 
 def where(summary: Summary, row: Row) -> str:
@@ -54,16 +93,20 @@ def where(summary: Summary, row: Row) -> str:
     return f"{row['game']}, deal {row['deal']}" if has_deals else str(row["game"])
 
 
+def choice(move: Row) -> str:
+    return f"Chose to {move_words(move['move'])}. It was better to {move_words(move['best'])}."
+
+
 def moves(summary: Summary, rows: Sequence[Row]) -> Table:
     table = tabulate(
         (
             {"Player": row["player"], "Game": where(summary, row), "Turn": str(row["turn"])}
-            | {"Played": row["move"], "Better": row["best"], "Lost": f"{row['points_lost']:.1f}"}
+            | {"Cost": f"{row['points_lost']:.1f}", "Why": f"{choice(row)} {row['why'] or ''}"}
             for row in rows
         ),
-        names=(0, 1, 3, 4),
+        names=(0, 1, 4),
     )
-    return table._replace(title="The costliest moves")
+    return table._replace(title="The costliest moves", caption=AVERAGE)
 
 
 def refused(summary: Summary, most: int) -> Table:
@@ -102,7 +145,11 @@ def doubts(summary: Summary) -> list[str]:
         said.append(f"{counted(summary.mismatch_count, 'logged score')} not as the rules have it.")
     if better := summary.better_rules:
         flags = " ".join(f"--set {setting}" for setting in better["settings"].split())
-        said[-1] += f" With {flags}, {better['mismatches']:,} would be left."
+        said[-1] += f" With {flags}, {max(better['mismatches'], 0):,} would be left."
+    if summary.repeated_rows:
+        said.append(
+            f"{counted(summary.repeated_rows, 'row')} repeated others, and count only once."
+        )
     spellings: dict[str, str] = {}
     for name in (row["player"] for row in summary.players):
         if (other := spellings.setdefault(name.casefold(), name)) != name:
@@ -115,9 +162,18 @@ def remarks(summary: Summary) -> list[str]:
     """What must be known before a figure is quoted."""
     said = doubts(summary)
     for key, sentence in _GAPS.items():
-        names = [quote(row["player"]) for row in summary.players if row[key] is None]
-        if len(names) > 4:
-            names[3:] = [f"{len(names) - 3:,} others"]
-        if names and not (key == "error_per_deal" and outside_training(summary.rules)):
-            said.append(sentence.format(listed(names)))
-    return said + list(filter(None, [summary.caution]))
+        names = [row["player"] for row in summary.players if row[key] is None]
+        if names and (key != "error_per_deal" or summary.decisions):
+            said.append(sentence.format(_some(names)))
+    judged = (row for row in summary.players if row["error_per_deal"] is not None)
+    if flawless := [row["player"] for row in judged if row["error_per_deal"] < _FLAWLESS]:
+        said.append(
+            f"{_some(flawless)} made the same moves as the program that judges them (value), and "
+            "so lost nothing by mistakes. That does not prove perfect play."
+        )
+    return said + [each for each in [summary.caution] if each and each != verdict(summary)]
+
+
+def _some(names: Sequence[str]) -> str:
+    quoted = list(map(quote, names[:4]))
+    return listed(quoted if len(names) <= 4 else [*quoted[:3], f"{len(names) - 3:,} others"])

@@ -171,5 +171,8 @@ class BlockFolder(RunFolder):
 
 def _join(parts: list[Path], target: Path) -> None:
     # Absolute and not globbed, so that no folder name is read as a pattern or a URL.
-    joined = pl.scan_parquet([part.absolute() for part in parts], glob=False)
+    paths, schema = [part.absolute() for part in parts], dict[str, Any]()
+    for path in paths:  # the parts that an earlier release stored may lack some columns
+        schema |= pl.scan_parquet(path, glob=False).collect_schema()
+    joined = pl.scan_parquet(paths, glob=False, schema=schema, missing_columns="insert")
     joined.sink_parquet(target, row_group_size=_ROW_GROUP)

@@ -1,17 +1,17 @@
 """Which of a user's headings stands for which column that we read, and a report of that."""
 
-import functools
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from rummy_env import InputError
 from rummy_env.checks import one_of
 from rummy_env.files import field_name, nearest, printable, quote
-from rummy_env.render import counted
+from rummy_env.render import counted, listed
+from rummy_experiments.sheets.cells import inner_text, squashed
 
-# Other names for a column. Its own name wins over these, and the first list over the second.
+# Other names for a column. Its own name wins over these, and an earlier list over a later one.
 _OTHER_NAMES = {
     "hand": ("cards hands", "hand_cards player_hand player_cards"),
     "wild": ("wild_rank wild_card wild_joker cut cut_card", "cut_joker"),
@@ -24,7 +24,11 @@ _OTHER_NAMES = {
     ),
     "seat": ("", "seat_position seat_pos seat_no seat_num seat_number seat_index seat_idx"),
     "turn": ("", "turn_no turn_num turn_number current_turn"),
-    "game": ("game_id game_no game_number", "match_id table_id"),
+    "game": ("game_id game_no game_number", "table_id"),
+    "match": ("match_id",),
+    "time": ("timestamp", "event_time", "created_at", "ts", "datetime"),
+    "sequence": ("seq", "seq_no", "sequence_no", "event_no", "event_id"),
+    "detail": ("pile", "source", "from"),
     "player": ("player_name", "player_id user user_id user_name"),
     "event": ("event_type event_name", "action move"),
     "cards": ("card", ""),
@@ -40,14 +44,9 @@ _ALIASES = [
 ]
 # Common columns that look like misspellings of ours, and are not.
 _LOOKALIKES = {"player", "playerid", "playerno", "score", "opponent", "return"}
+MAX_LINES_ABOVE_HEADER = 100
 _MOST_LISTED = 100
 _MISSPELLING = 0.75  # how like a missing column a heading must be
-
-
-@functools.lru_cache(maxsize=4096)
-def squashed(text: str) -> str:
-    """`Num Players`, `num_players` and `numPlayers` are one name."""
-    return field_name(text).replace("_", "")
 
 
 def parse_pairs(option: str, texts: Iterable[str], example: str) -> list[tuple[str, str]]:
@@ -60,12 +59,24 @@ def parse_pairs(option: str, texts: Iterable[str], example: str) -> list[tuple[s
     return pairs
 
 
+class Place(NamedTuple):
+    """Where a column's text is: in a cell, or under some `keys` of the JSON in that cell."""
+
+    column: str
+    at: int
+    keys: tuple[str, ...] = ()
+
+    def text(self, cells: Sequence[str]) -> str:
+        return inner_text(cells[self.at], self.keys) if self.keys else cells[self.at]
+
+
 class Columns:
     """The columns that a command reads.
 
     `choices` are the user's texts `COLUMN=HEADING`, where no heading means that the file has no
-    such column. `fits(column, cell)` says whether a cell could be one of that column. `aliases`
-    (other name to column) replace the usual ones.
+    such column. Of several headings for one column, each row uses the first that it fills.
+    `fits(column, cell)` says whether a cell could be one of that column. `how` tells the user how
+    to choose a heading.
     """
 
     def __init__(
@@ -74,74 +85,103 @@ class Columns:
         optional: Sequence[str] = (),
         choices: Iterable[str] = (),
         fits: Callable[[str, str], bool] = lambda column, cell: True,
-        aliases: Mapping[str, str] | None = None,
+        how: str = "--column '{}={}'",
     ) -> None:
-        self.required, self.known, self._fits = required, (*required, *optional), fits
-        self.chosen: dict[str, str] = {}
+        self.required, self.known = required, (*required, *optional)
+        self._fits, self._how = fits, how.format
+        self.chosen: dict[str, list[str]] = {}
+        chosen = defaultdict(list)
         for column, heading in parse_pairs("--column", choices, "hand=my_cards"):
             if field_name(column) not in self.known and field_name(heading) in self.known:
                 column, heading = heading, column
-            self.chosen[one_of("The name before = in --column", column, self.known)] = heading
-        names = [(column, column, 0) for column in self.known]
-        names += _ALIASES if aliases is None else [(*pair, 0) for pair in aliases.items()]
-        self._names = {
-            squashed(name): (column, rank)
+            column = one_of("The name before = in --column", column, self.known)
+            rank = len(headings := self.chosen.setdefault(column, []))
+            headings += filter(None, [heading])
+            path = heading.split(".")
+            for cut in range(1, len(path) + 1) if heading else ():
+                chosen[squashed(".".join(path[:cut]))].append((column, rank, tuple(path[cut:])))
+        names = [*((column, column, 0) for column in self.known), *_ALIASES]
+        self._names: dict[str, list[tuple[str, int, tuple[str, ...]]]] = {
+            squashed(name): [(column, rank, ())]
             for name, column, rank in names
             if column in self.known and column not in self.chosen
         }
-        self._names |= {squashed(name): (column, 0) for column, name in self.chosen.items() if name}
+        self._names |= chosen
 
     def column_of(self, heading: str) -> str | None:
-        return self._names.get(squashed(heading), (None,))[0]
+        return next((column for column, _, _ in self._names.get(squashed(heading), ())), None)
+
+    def _claims(self, headings: Sequence[str]) -> list[tuple[int, Place]]:
+        """Each place that a column might have, with its rank, best first."""
+        claims = [
+            (rank, Place(column, at, keys))
+            for at, heading in enumerate(headings)
+            for column, rank, keys in self._names.get(squashed(heading), ())
+        ]
+        if "game" not in self.chosen and all(place.column != "game" for _, place in claims):
+            # With no other id, a match's is the game's.
+            claims = [
+                (r, p._replace(column="game") if p.column == "match" else p) for r, p in claims
+            ]
+        return sorted(set(claims), key=lambda claim: (claim[0], claim[1].keys, claim[1].at))
 
     def likeness(self, headings: Sequence[str]) -> tuple[bool, int, int]:
         """How much a line looks like the header; the greatest wins."""
-        found = set(map(self.column_of, headings)) - {None}
+        found = {place.column for _, place in self._claims(headings)}
         slips = (nearest(column, headings) for column in self.known if column not in found)
         return found.issuperset(self.required), len(found), sum(map(bool, slips))
 
-    def places(self, headings: Sequence[str], source: str) -> dict[str, int]:
+    def places(self, headings: Sequence[str], source: str) -> list[Place]:
         """Where among the headings each column is, of those that are there."""
-        ranked = sorted(
-            (*self._names[name], at)
-            for at, name in enumerate(map(squashed, headings))
-            if name in self._names
-        )
-        best: dict[str, tuple[int, int]] = {}
-        for column, rank, at in ranked:
-            if best.setdefault(column, (rank, at))[1] != at and best[column][0] == rank:
-                both = f"{quote(headings[best[column][1]])} and {quote(headings[at])}"
+        places: list[Place] = []
+        best: dict[str, tuple[int, Place]] = {}
+        for rank, place in self._claims(headings):
+            least, first = best.setdefault(place.column, (rank, place))
+            if place != first and (rank, place.keys) == (least, first.keys):
                 raise InputError(
-                    f"{source} has two columns for '{column}': {both}. "
-                    f"Rename one, or choose with --column {column}=HEADING."
+                    f"{source} has two columns for '{place.column}': {quote(headings[first.at])} "
+                    f"and {quote(headings[place.at])}. "
+                    f"Rename one, or choose with {self._how(place.column, 'HEADING')}."
                 )
-        return {column: at for column, (_, at) in sorted(best.items(), key=lambda item: item[1][1])}
+            if place == first or place.column in self.chosen:
+                places.append(place)
+        return places
 
     def check(self, headings: Sequence[str], rows: Sequence[Sequence[str]], source: str) -> None:
         """Refuse a header that lacks a column, or misspells one. `rows` are the first few."""
         places = self.places(headings, source)
+        rows = [[*row, *[""] * (len(headings) - len(row))] for row in rows]
+        found = {
+            place.column
+            for place in places
+            if not place.keys or place.column not in self.required or any(map(place.text, rows))
+        }
         others: Mapping[str, int] = {
             heading: at
             for at, heading in enumerate(headings)
-            if at not in places.values() and squashed(heading) not in _LOOKALIKES
+            if all(at != place.at for place in places) and squashed(heading) not in _LOOKALIKES
         }
-        for column in (column for column in self.known if column not in places):
+        for column in (column for column in self.known if column not in found):
             if wanted := self.chosen.get(column):
-                raise InputError(f"{source} has no column {quote(wanted)}, which --column names.")
+                raise InputError(
+                    f"{source} has no column {listed(map(quote, wanted))}, "
+                    f"which you gave for '{column}'."
+                )
             needed = column in self.required
             slip = nearest(column, others, 0.6 if needed else _MISSPELLING)
-            cells = [cell for row in rows if slip for cell in row[others[slip] :][:1] if cell]
+            cells = [cell for row in rows if slip and (cell := row[others[slip]])]
             fitting = sum(self._fits(column, cell) for cell in cells)
             if slip and (needed or (column not in self.chosen and 2 * fitting > len(cells))):
                 raise InputError(
                     f"{source} has a column {quote(slip)}. Did you mean '{column}'? If so, add "
-                    f"--column {quote(f'{column}={slip}')}."
-                    + ("" if needed else f" If not, add --column {column}=")
+                    f"{self._how(column, printable(slip))}."
+                    + ("" if needed else f" If not, add {self._how(column, '')}.")
                 )
             if needed:
                 raise InputError(
-                    f"{source} has no column '{column}'. It needs a header row with: "
-                    f"{', '.join(self.required)}. Name another with --column {column}=HEADING."
+                    f"{source} has no column '{column}'. It needs {listed(self.required)} as "
+                    f"headings, within its first {MAX_LINES_ABOVE_HEADER} lines. "
+                    f"Name another heading with {self._how(column, 'HEADING')}."
                 )
 
 
@@ -152,10 +192,12 @@ class ColumnReport:
     assumed: Counter[str] = field(default_factory=Counter)  # and in how many rows
     skipped_lines: int = 0  # titles and comments
 
-    def header(self, headings: Sequence[str], places: Mapping[str, int]) -> None:
-        self.used |= {headings[at]: column for column, at in places.items()}
+    def header(self, headings: Sequence[str], places: Sequence[Place]) -> None:
+        for column, at, keys in sorted(places, key=lambda place: place.at):
+            self.used[".".join([headings[at], *keys])] = column
         if len(self.passed) < _MOST_LISTED:
-            self.passed |= {h: None for at, h in enumerate(headings) if at not in places.values()}
+            read = {place.at for place in places}
+            self.passed |= {h: None for at, h in enumerate(headings) if at not in read}
 
     def to_dict(self) -> dict[str, Any]:
         return {

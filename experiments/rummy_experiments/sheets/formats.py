@@ -1,31 +1,34 @@
 """The rows of a table as text, whether it is CSV, JSON lines, Parquet or a workbook."""
 
 import functools
-import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import warnings
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import polars as pl
+import polars.selectors as cs
 import python_calamine
 
 from rummy_env import InputError
 from rummy_env.checks import one_of
 from rummy_env.files import open_text, parse_json, printable, quote, read_json, read_lines
 from rummy_env.render import listed
-from rummy_experiments.sheets.columns import ColumnReport, Columns
+from rummy_experiments.sheets.cells import cell_text
+from rummy_experiments.sheets.columns import MAX_LINES_ABOVE_HEADER, ColumnReport, Columns, Place
 from rummy_experiments.sheets.reading import (
     MAX_LINE_CHARACTERS,
-    MAX_LINES_ABOVE_HEADER,
     MAX_ROWS,
     Row,
     read_rows,
 )
 
-MAX_WORKBOOK_BYTES = 100 * 2**20  # a workbook is read whole
+MAX_WORKBOOK_BYTES = 100 * 2**20
 _PARQUET, _WORKBOOKS = b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+Sheet = Callable[[], Iterator[Sequence[Any]]]  # gives its rows, from the first
 _SAMPLE = 1000  # rows in which the keys of JSON lines are looked for
 
 
@@ -51,20 +54,6 @@ def read_table(
         raise InputError(f"{printable(path)} has too many rows: the limit is {MAX_ROWS:,}.")
 
 
-def _text(value: Any) -> str:
-    """A list of lists is divided by bars, as groups of cards are."""
-    if isinstance(value, str):
-        return value.strip()
-    if isinstance(value, list):
-        is_nested = any(isinstance(item, list) for item in value)
-        return (" | " if is_nested else " ").join(_text(item) or "?" for item in value)
-    if isinstance(value, float) and (math.isnan(value) or value.is_integer()):
-        return "" if math.isnan(value) else str(int(value))
-    if isinstance(value, bytes):
-        return value.decode(errors="replace").strip()
-    return "" if value is None else str(value)
-
-
 def _under(
     headings: list[str],
     lines: Iterable[tuple[int, Sequence[Any]]],
@@ -72,7 +61,7 @@ def _under(
     columns: Columns,
     report: ColumnReport,
 ) -> Iterator[Row]:
-    texts = ((number, list(map(_text, cells))) for number, cells in lines)
+    texts = ((number, list(map(cell_text, cells))) for number, cells in lines)
     head = list(islice(texts, MAX_LINES_ABOVE_HEADER))
     columns.check(headings, [cells for _, cells in head], source)
     places = columns.places(headings, source)
@@ -83,13 +72,39 @@ def _under(
 
 
 def _parquet_rows(path: Path, columns: Columns, report: ColumnReport) -> Iterator[Row]:
+    """It reads only the columns that are used, and times as numbers: some are beyond Python's."""
     try:
         table = pl.scan_parquet(path.absolute(), glob=False)
-        cells = (row for batch in table.collect_batches(chunk_size=8192) for row in batch.rows())
         headings = table.collect_schema().names()
+        unused = [heading for heading in headings if not columns.column_of(heading)]
+        table = table.with_columns(pl.lit(None).alias(heading) for heading in unused)
+        table = table.with_columns(cs.temporal().to_physical(), cs.struct().struct.json_encode())
+        cells = (row for batch in table.collect_batches(chunk_size=8192) for row in batch.rows())
         yield from _under(headings, enumerate(cells, 1), printable(path), columns, report)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OverflowError) as error:
         raise InputError(f"{printable(path)} is damaged Parquet: {quote(str(error))}.") from None
+
+
+def _sheets(file: BinaryIO) -> dict[str, Sheet]:
+    """Calamine holds a sheet as one grid, which a stray cell far away makes too large for memory.
+
+    So it reads only the formats that openpyxl, which streams the rows, cannot.
+    """
+    if zipfile.is_zipfile(file) and "xl/workbook.xml" in zipfile.ZipFile(file).namelist():
+        import openpyxl  # slow to import
+
+        with warnings.catch_warnings(action="ignore"):  # of styles, which we do not read
+            sheets: Any = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
+        for sheet in sheets:
+            sheet.reset_dimensions()
+        return {each.title: functools.partial(each.iter_rows, values_only=True) for each in sheets}
+    file.seek(0)
+    book = python_calamine.CalamineWorkbook.from_filelike(file)
+
+    def rows(name: str) -> Iterator[Sequence[Any]]:
+        return iter(book.get_sheet_by_name(name).to_python(skip_empty_area=False))
+
+    return {name: functools.partial(rows, name) for name in book.sheet_names}
 
 
 def _workbook_rows(
@@ -100,16 +115,22 @@ def _workbook_rows(
         raise InputError(f"{source} is over {MAX_WORKBOOK_BYTES // 2**20} MiB. Save it as CSV.")
     try:
         with path.open("rb") as file:
-            book = python_calamine.CalamineWorkbook.from_filelike(file)
-        names = book.sheet_names
-        names = names if sheet is None else [one_of("The sheet", sheet, names)]
-        grids = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in names}
-    except python_calamine.CalamineError as error:
+            sheets = _sheets(file)
+            names = list(sheets) if sheet is None else [one_of("The sheet", sheet, list(sheets))]
+            yield from _sheet_rows({name: sheets[name] for name in names}, source, columns, report)
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl passes on whatever its parsers raise
         raise InputError(f"{source} cannot be read as a workbook: {quote(str(error))}.") from None
+
+
+def _sheet_rows(
+    sheets: dict[str, Sheet], source: str, columns: Columns, report: ColumnReport
+) -> Iterator[Row]:
     headers = [
-        (columns.likeness(list(map(_text, cells))), -at, name)
-        for name, grid in grids.items()
-        for at, cells in enumerate(grid[: MAX_LINES_ABOVE_HEADER + 1])
+        (columns.likeness([cell_text(cell) for cell in cells if cell]), -at, name)
+        for name, rows in sheets.items()
+        for at, cells in enumerate(islice(rows(), MAX_LINES_ABOVE_HEADER + 1))
     ]
     if not headers:
         raise InputError(f"{source} is empty.")
@@ -119,10 +140,14 @@ def _workbook_rows(
             'Choose one with a line like sheet = "NAME" in the file for --columns.'
         )
     _, above, name = max(headers)
-    grid, start = grids[name], 1 - above
-    report.skipped_lines += sum(any(cells) for cells in grid[:-above])
-    headings = list(map(_text, grid[-above]))
-    yield from _under(headings, enumerate(grid[start:], start + 1), source, columns, report)
+    rows = sheets[name]()
+    report.skipped_lines += sum(any(cells) for cells in islice(rows, -above))
+    headings = list(map(cell_text, next(rows)))
+    blank = [None] * len(headings)
+    lines = (
+        (at, [*cells, *blank][: len(blank)]) for at, cells in enumerate(rows, 2 - above) if cells
+    )
+    yield from _under(headings, lines, source, columns, report)
 
 
 def _is_content(line: str) -> bool:
@@ -149,36 +174,26 @@ def _json_lines(path: Path) -> Iterator[tuple[int, Any]]:
             yield number, error
 
 
-def _flat(values: Mapping[str, Any]) -> dict[str, Any]:
-    """An inner object's keys are `outer.inner`."""
-    flat: dict[str, Any] = {}
-    for key, value in values.items():
-        if isinstance(value, dict):
-            flat |= {f"{key}.{inner}": each for inner, each in _flat(value).items()}
-        else:
-            flat[key] = value
-    return flat
-
-
 def _json_rows(
     objects: Iterator[tuple[int, Any]], source: str, columns: Columns, report: ColumnReport
 ) -> Iterator[Row]:
     """A line may leave out any key."""
-    flat = ((number, _flat(each) if isinstance(each, dict) else each) for number, each in objects)
-    head = list(islice(flat, _SAMPLE))
+    head = list(islice(objects, _SAMPLE))
     sample = [each for _, each in head if isinstance(each, dict)]
+    if not sample and isinstance(head[0][1], InputError):
+        raise InputError(f"{source}, line {head[0][0]}: {head[0][1]}")
     keys = list(dict.fromkeys(key for each in sample for key in each))
-    columns.check(keys, [[_text(each.get(key)) for key in keys] for each in sample], source)
+    columns.check(keys, [[cell_text(each.get(key)) for key in keys] for each in sample], source)
 
     @functools.lru_cache(maxsize=1024)
-    def places_among(headings: tuple[str, ...]) -> dict[str, int]:
+    def places_among(headings: tuple[str, ...]) -> list[Place]:
         report.header(headings, places := columns.places(headings, source))
         return places
 
-    for number, each in chain(head, flat):
+    for number, each in chain(head, objects):
         if isinstance(each, dict):
-            texts = list(map(_text, each.values()))
+            texts = list(map(cell_text, each.values()))
             yield Row(number, list(each), texts, places_among(tuple(each)), None)
         else:
             fault = str(each) if isinstance(each, InputError) else "The line is not an object."
-            yield Row(number, [], [], {}, fault)
+            yield Row(number, [], [], [], fault)

@@ -3,17 +3,16 @@
 import csv
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
 from rummy_env import InputError
 from rummy_env.files import printable, quote, read_lines
-from rummy_experiments.sheets.columns import ColumnReport, Columns
+from rummy_experiments.sheets.columns import MAX_LINES_ABOVE_HEADER, ColumnReport, Columns, Place
 
 MAX_ROWS = 20_000_000
 MAX_LINE_CHARACTERS = 100_000
-MAX_LINES_ABOVE_HEADER = 100
 
 _DELIMITERS = ",;\t|"
 _DELIMITER_LINE = re.compile(r'"?sep=(.)"?[,;\s]*$', re.IGNORECASE)
@@ -27,12 +26,15 @@ class Row(NamedTuple):
     line: int  # where it starts
     headings: list[str]  # as typed
     texts: list[str]  # one for each heading
-    places: Mapping[str, int]  # of the columns that were asked for
+    places: Sequence[Place]  # of the columns that were asked for
     fault: str | None  # why its cells cannot be trusted
 
     @property
     def cells(self) -> dict[str, str]:
-        return {column: self.texts[at] for column, at in self.places.items()}
+        cells: dict[str, str] = {}
+        for place in self.places:
+            cells[place.column] = cells.get(place.column) or place.text(self.texts)
+        return cells
 
 
 def cell_number(column: str, text: str) -> int:
@@ -92,7 +94,7 @@ def _rows(
     places, width = columns.places(headings, source), len(headings)
     report.header(headings, places)
     report.skipped_lines += sum(any(_split(line, delimiter)) for line in head[:index])
-    key = columns.required[0]
+    key = next(place.at for place in places if place.column == columns.required[0])
 
     # The reader asks for a line past the last in mid-row only inside an open quotation.
     past_the_end = False
@@ -114,7 +116,7 @@ def _rows(
             continue
         cells += [""] * (width - len(cells))
         # Files joined end to end repeat their header. The length test keeps real rows fast.
-        if len(cells[places[key]]) < 26 and columns.column_of(cells[places[key]]):
+        if len(cells[key]) < 26 and columns.column_of(cells[key]):
             if columns.places(cells, source) != places:
                 raise InputError(f"{source}, line {line}: a second header, with other columns.")
             continue

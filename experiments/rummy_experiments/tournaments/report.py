@@ -28,7 +28,7 @@ def report_page(run: StoredRun, summary: Summary) -> str:
         pairs_plot=_pairs_plot(summary),
         matrix=_matrix(summary),
         highlights=shown,
-        pages=dict(sorted((replay.game, replay.page) for one in shown for replay in one.replays)),
+        pages={f"game={each.game}": each.page for one in shown for each in one.replays},
     )
 
 

@@ -75,7 +75,7 @@ def test_an_audit_says_what_it_used_passed_on_and_assumed_and_any_name_can_be_ma
     assert mapped["columns_used"]["khiladi"] == "players" and "players 2" not in mapped["assumed"]
     assert [row["advice"] for row in mapped["decisions"]] == ["drop", "drop"]
     assert (
-        "'nobody', which --column names"
+        "'nobody', which you gave for 'players'"
         in rummy("advise", "--file", path, "--fast", "--column", "players=nobody").stderr
     )
 

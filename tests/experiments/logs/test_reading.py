@@ -19,7 +19,7 @@ SOUTH = "2H 4S 6S 8S 10S QS 8H 10H QH 2D 4D 6D 8D"
 def read(path, columns=None, **rules):
     with open_source(path, rules or None, None, columns) as log:
         found = [log.check(game) for block in range(log.blocks) for game in log.games(block)]
-    return [d for deals, _ in found for d in deals], [r for _, some in found for r in some]
+    return [d for game in found for d in game.deals], [r for game in found for r in game.refusals]
 
 
 @pytest.fixture

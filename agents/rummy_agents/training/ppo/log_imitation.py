@@ -79,9 +79,7 @@ def _examples(network: ActorCritic, some: Sequence[_Seats]) -> _Batch:
     usable = wanted[decisions.deal, decisions.seat] & decisions.is_known & decisions.in_turn
     usable &= decisions.is_chosen
     if spec.history:  # which cannot hold a missed turn, or leaving out of turn
-        odd = [any(move.kind == "skip" for move in each.deal.moves) for each in some]
-        odd_at = np.r_[np.flatnonzero(odd), decisions.deal[~decisions.in_turn]]
-        usable &= ~np.isin(decisions.deal, odd_at)
+        usable &= decisions.is_orderly
     rows = np.flatnonzero(usable & (decisions.action < ACTION_COUNT))
     seen, masks = np.zeros((0, spec.size), np.int16), np.zeros((0, ACTION_COUNT), np.int8)
     if len(rows):

@@ -100,6 +100,6 @@ def command(
     if as_json:
         print_json(found)
     else:
-        opening = tables.describe(found), tables.rules_sentence(found)
-        show_results(console(), opening, tables.terminal_tables(found), tables.verdicts(found))
+        said = *tables.verdicts(found), tables.describe(found), tables.rules_sentence(found)
+        show_results(console(), [tables.answer(found)], tables.terminal_tables(found), said)
     note(f"Report: {printable(out / REPORT)}")

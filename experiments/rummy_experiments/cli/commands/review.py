@@ -18,7 +18,7 @@ from rummy_experiments.cli.common import (
     progress,
 )
 
-MOST_PLAYERS, MOST_ROWS = 20, 10
+MOST_PLAYERS, MOST_ROWS, MOST_HABITS, MOST_MOVES = 20, 10, 3, 5
 
 
 def command(
@@ -33,12 +33,16 @@ def command(
     settings: Settings = None,
     columns: LogColumns = None,
     choices: ColumnChoices = None,
+    opponents: Annotated[
+        str | None,
+        typer.Option(metavar="AGENT", help="Judge drops against this agent, by slow roll-outs."),
+    ] = None,
     workers: Annotated[
         int | None, typer.Option(min=1, help="Local processes. By default, one for each core.")
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Find what each player got wrong in real games, and what it cost."""
+    """Find who loses most in real games, by which habits and moves, and why."""
     with lasting_imports():
         from rummy_env.files import printable
         from rummy_env.text import parse_settings
@@ -51,7 +55,7 @@ def command(
     with (
         progress("Rows read") as update,
         open_source(source, rules, changes, columns, choices or (), update) as games,
-        reviewed(games, out, workers, update) as (_, summary),
+        reviewed(games, out, workers, opponents, update) as (_, summary),
     ):
         report = games.report
     if as_json:
@@ -61,12 +65,15 @@ def command(
         worst.sort(key=lambda move: -move["points_lost"])
         shown = [
             tables.players(summary, MOST_PLAYERS),
-            tables.moves(summary, worst[:MOST_ROWS]),
+            tables.habits(summary.players[:MOST_MOVES], MOST_HABITS),
+            tables.moves(summary, worst[:MOST_MOVES]),
             tables.refused(summary, MOST_ROWS),
             tables.mismatches(summary, MOST_ROWS),
         ]
-        opening = [tables.describe(summary), *(report.sentences() if report else ())]
-        show_results(console(), opening, [t for t in shown if t.rows], tables.remarks(summary))
+        said = [*tables.remarks(summary), tables.describe(summary)]
+        said += report.sentences() if report else ()
+        opening = [tables.verdict(summary)] if summary.games else []
+        show_results(console(), opening, [table for table in shown if table.rows], said)
     require_games(summary)
     if out is not None:
         note(f"Page: {printable(out / PAGE)}")

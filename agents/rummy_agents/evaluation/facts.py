@@ -1,0 +1,251 @@
+"""The facts that favour one way of playing on over another, each with a rough worth in points."""
+
+import math
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rummy_agents.evaluation.frame import MoveRow
+from rummy_agents.evaluation.intervals import usual_stakes
+from rummy_env import DRAW_CLOSED, TAKE_OPEN, Status
+from rummy_env.analysis import Hand, analyze
+from rummy_env.cards import CARD_KINDS, CARD_NAMES, NO_CARD, PRINTED_JOKER, RANKS, card_points
+from rummy_env.layout import FLAT_LOSS, FLAT_WITHOUT_PURE
+from rummy_env.render import counted, fans_of, listed
+from rummy_env.text import PURE_SEQUENCE
+
+
+class Habit(StrEnum):
+    """What it says of a player to have made the worse move."""
+
+    DROPS_TOO_SELDOM = "drops too seldom"
+    DROPS_TOO_OFTEN = "drops too often"
+    TAKES_TOO_OFTEN = "takes the open card too often"
+    TAKES_TOO_SELDOM = "passes up useful open cards"
+    BREAKS_PURE_SEQUENCES = "breaks pure sequences"
+    BREAKS_MELDS = "breaks up melds"
+    THROWS_JOKERS = "throws jokers"
+    THROWS_USEFUL_CARDS = "throws useful cards"
+    KEEPS_HIGH_CARDS = "keeps high cards"
+    FEEDS_NEXT_PLAYER = "feeds the next player"
+    OVERLOOKS_DECLARATIONS = "overlooks declarations"
+    DECLARES_WRONGLY = "declares wrongly"
+
+
+class Reason(NamedTuple):
+    text: str
+    habit: Habit | None = None
+    worth: float = math.inf  # roughly, in points
+
+
+# What a fact is worth, as a share of the points that are still in doubt. These are least-squares
+# fits to the networks' gaps between discards. Outs count by their logarithm.
+_A_CARD_SHORT, _OUTS, _A_PURE_SEQUENCE, _A_JOKER, _A_RUN_OUT = 0.32, 0.23, 0.2, 0.28, 0.05
+# Of a point in a hand that loses: one at risk now, and one beyond the cap.
+_A_POINT, _A_CAPPED_POINT = 0.55, 0.1
+_MOST_NAMED = 6
+_RUNS = [{suit + (low + n) % 13 for n in range(3)} for suit in (0, 13, 26, 39) for low in range(12)]
+
+
+class _Left:
+    """The 13 cards that a move leaves. A draw from the closed deck leaves them as they are."""
+
+    def __init__(self, seen: Any, move: MoveRow) -> None:
+        self.move, self._seen, self.counts = move, seen, seen["hand"].copy()
+        if move.action == TAKE_OPEN:
+            self.counts[seen["open_card"]] += 1
+        if move.discard != NO_CARD:
+            self.counts[move.discard] -= 1
+        self.thrown = CARD_NAMES[move.discard]
+        self.distance, self.uncapped, self.pure, self.outs, self.run_outs = (
+            int(seen[name] if move.discard == NO_CARD else seen[f"discard_{name}"][move.discard])
+            for name in ("distance", "points", "pure", "live_outs", "run_outs")
+        )
+        self.points = min(self.uncapped, int(seen["max_points"]))
+        self.jokers = int(self.counts @ seen["jokers"])
+
+    def solved(self) -> Hand:
+        cards = np.arange(CARD_KINDS).repeat(self.counts).tolist()
+        return analyze(cards, RANKS[self._seen["wild_rank"]])
+
+    def live_outs(self, of_runs: bool = False) -> set[int]:
+        """The unseen cards that would lower the distance or, `of_runs`, make a run of three."""
+        if of_runs:
+            held = set(np.flatnonzero(self.counts).tolist())
+            outs = [card for run in _RUNS if len(run - held) == 1 for card in run - held]
+        else:
+            outs = self.solved().outs
+        return {card for card in outs if self._seen["unseen"][card]}
+
+
+def _named(cards: Iterable[int], last: str = "and") -> str:
+    names = [CARD_NAMES[card] for card in sorted(cards)]
+    if len(names) > _MOST_NAMED:
+        names[_MOST_NAMED - 1 :] = ["others"]
+    return listed(names).replace(" and ", f" {last} ")
+
+
+def _spelled(cards: Iterable[int]) -> str:
+    return " ".join(CARD_NAMES[card] for card in cards)
+
+
+class Comparison:
+    """`seen` is an observation's fields, with hints. Neither move leaves the deal."""
+
+    def __init__(self, seen: Any, better: MoveRow, worse: MoveRow) -> None:
+        self._seen = seen
+        self._good, self._bad = good, bad = _Left(seen, better), _Left(seen, worse)
+        wins = min(max((better.win_probability + worse.win_probability) / 2, 0), 1)
+        doubt = float(np.sum(usual_stakes(np.array([seen])))) * (wins * (1 - wins) + 0.05)
+        self._doubt, self._losing = doubt, 1 - wins
+        # What each difference is worth to the better move. It is negative if it favours the worse.
+        self._outs = doubt * _OUTS * math.log((good.outs + 4) / (bad.outs + 4))
+        self._distance = doubt * _A_CARD_SHORT * (bad.distance - good.distance)
+        self._pure = doubt * _A_PURE_SEQUENCE * (good.pure - bad.pure)
+        self._joker = doubt * _A_JOKER * (good.jokers - bad.jokers)
+        self._points = self._losing * _A_POINT * (bad.points - good.points)
+        self._run_outs = doubt * _A_RUN_OUT * (good.run_outs - bad.run_outs)
+
+    def reasons(self) -> Iterator[Reason]:
+        if self._bad.move.action == TAKE_OPEN:
+            return self._for_drawing()
+        if self._bad.move.action == DRAW_CLOSED:
+            return self._for_taking()
+        return self._for_discarding()
+
+    def _for_drawing(self) -> Iterator[Reason]:
+        held, taken, seen = self._good, self._bad, self._seen
+        taking = f"Taking {CARD_NAMES[seen['open_card']]}"
+        unseen = counted(int(seen["unseen"].sum()), "unseen card")
+        if taken.distance >= held.distance and held.outs:
+            yield Reason(
+                f"{taking} brings the hand no closer to a declaration. A draw from the closed "
+                f"deck may: {held.outs} of the {unseen} would ({_named(held.live_outs())})."
+            )
+        elif not (held.pure or taken.pure) and held.run_outs:
+            yield Reason(
+                f"{taking} leaves the hand without a pure sequence. A draw from the closed deck "
+                f"may make one: {held.run_outs} of the {unseen} would "
+                f"({_named(held.live_outs(True))})."
+            )
+
+    def _for_taking(self) -> Iterator[Reason]:
+        taken, held, card = self._good, self._bad, CARD_NAMES[self._seen["open_card"]]
+        swap = f"Taking {card} and discarding {taken.thrown}"
+        if not taken.distance:
+            yield Reason(f"Taking {card} makes the hand valid, so it wins the deal.")
+            return
+        if self._pure > 0:
+            text = f"Taking {card} makes a first pure sequence{self._counts()}."
+            yield Reason(text, None, self._pure + self._distance + max(self._points, 0))
+            return
+        if self._joker > 0:
+            yield Reason(f"The open card, {card}, is a joker.", None, self._joker + self._distance)
+        elif self._distance > 0:
+            text = (
+                f"Taking {card} brings the hand from {held.distance} cards short of a declaration"
+            )
+            yield Reason(f"{text} to {taken.distance}.", None, self._distance)
+        elif self._outs > 0 == self._distance:
+            text = f"{swap} raises the unseen cards that would improve the hand from {held.outs} to"
+            new = _named(taken.live_outs() - held.live_outs())
+            yield Reason(f"{text} {taken.outs}. It adds {new}.", None, self._outs)
+        if self._run_outs > 0 and not (taken.pure or held.pure):
+            new = _named(taken.live_outs(True) - held.live_outs(True), "or")
+            text = f"With {card} in the hand, {new} would make the pure sequence that it lacks."
+            yield Reason(text, None, self._run_outs)
+        if self._points > 0:
+            text = f"{swap} cuts the points at risk from {held.points} to {taken.points}."
+            yield Reason(text, None, self._points)
+
+    def _for_discarding(self) -> Iterator[Reason]:
+        good, bad = self._good, self._bad
+        this, other = f"Discarding {bad.thrown}", f"discarding {good.thrown}"
+        is_last = self._seen["hand"][bad.move.discard] == 1
+        melds = (
+            fan for fan in fans_of(good.solved()) if fan.kind and bad.move.discard in fan.cards
+        )
+        meld = next(melds, None) if is_last and max(self._distance, self._points) > 0 else None
+        counts = self._counts()
+        lost = max(self._distance, 0) + max(self._points, 0)
+        short = f"leaves the hand {counted(bad.distance, 'card')} short of a declaration"
+        short = f"{short}, and not {good.distance}"
+        if self._pure > 0:
+            which = f" ({_spelled(meld.cards)})" if meld and meld.kind == PURE_SEQUENCE else ""
+            text = f"{this} breaks the only pure sequence{which}{counts}."
+            yield Reason(text, Habit.BREAKS_PURE_SEQUENCES, self._pure + lost)
+        elif self._joker > 0:
+            text = (
+                f"{this} throws away a joker{f', which {short}' if self._distance > 0 else counts}."
+            )
+            yield Reason(text, Habit.THROWS_JOKERS, self._joker + lost)
+        elif meld:
+            text = f"{this} breaks up {_spelled(meld.cards)}{counts or f', which {short}'}."
+            yield Reason(text, Habit.BREAKS_MELDS, lost)
+        else:
+            if self._distance > 0:
+                worth = self._distance + self._outs
+                yield Reason(f"{this} {short}.", Habit.THROWS_USEFUL_CARDS, worth)
+            yield from self._high_cards(this, other)
+        if self._run_outs > 0 and not (good.pure or bad.pure):
+            gone = _named(good.live_outs(True) - bad.live_outs(True), "or")
+            text = f"{this} gives up the chance to make a first pure sequence with {gone}."
+            yield Reason(text, Habit.THROWS_USEFUL_CARDS, self._run_outs + self._level_outs)
+        elif self._level_outs:
+            text = f"{this} leaves {counted(bad.outs, 'unseen card')} that would improve the hand"
+            gone = _named(good.live_outs() - bad.live_outs())
+            text = f"{text}, and {other} leaves {good.outs}. It gives up {gone}."
+            yield Reason(text, Habit.THROWS_USEFUL_CARDS, self._outs)
+        if (cost := bad.move.feed_cost - good.move.feed_cost) > 0:
+            yield Reason(self._feeding(), Habit.FEEDS_NEXT_PLAYER, cost)
+
+    def _counts(self) -> str:
+        """The end of a sentence about the take, or else about the worse discard."""
+        own, other = self._bad.points, self._good.points
+        if self._good.move.action == TAKE_OPEN:
+            own, other = other, own
+        text = f", so the hand counts {counted(own, 'point')} and not {other}"
+        return text if self._points > 0 else ""
+
+    @property
+    def _level_outs(self) -> float:
+        """Outs can be compared only between hands at one distance."""
+        return max(self._outs, 0) if self._distance == 0 else 0
+
+    def _high_cards(self, this: str, other: str) -> Iterator[Reason]:
+        good, bad, seen = self._good, self._bad, self._seen
+        kept, thrown = (card_points(e.move.discard, seen["wild_rank"]) for e in (good, bad))
+        is_flat = seen["deal_show"] & (FLAT_LOSS if good.pure else FLAT_LOSS | FLAT_WITHOUT_PURE)
+        if self._points > 0:
+            habit = Habit.KEEPS_HIGH_CARDS if kept > thrown else Habit.THROWS_USEFUL_CARDS
+            text = f"{this} leaves {counted(bad.points, 'point')} at risk, and {other} only"
+            yield Reason(f"{text} {good.points}.", habit, self._points)
+        elif kept > thrown and bad.uncapped > good.uncapped and not is_flat:
+            text = (
+                f"{this} keeps {good.thrown}, which counts {kept} points where {bad.thrown} counts"
+            )
+            worth = self._losing * _A_CAPPED_POINT * (kept - thrown)
+            yield Reason(f"{text} {thrown}.", Habit.KEEPS_HIGH_CARDS, worth)
+
+    def _feeding(self) -> str:
+        seen, good, bad = self._seen, self._good, self._bad
+        card, follower = bad.move.discard, 1 + int(np.argmax(seen["status"][1:] == Status.PLAYING))
+        if seen["jokers"][card] and seen["take_open_joker"]:
+            return f"The next player can take {bad.thrown}, which is a joker."
+        held = np.flatnonzero(seen["known"][follower] * (1 - seen["jokers"])).tolist()
+        near = [each for each in held if _can_meld(card, each)]
+        took = f"took {_named(near)}, and " if near else ""
+        odds = bad.move.feed_probability, good.move.feed_probability
+        if odds[0] >= odds[1] + 0.01:  # never without the deal's earlier moves
+            text = f"The next player {took}needs {bad.thrown} about {odds[0]:.0%} of the time"
+            return f"{text}, against {odds[1]:.0%} for {good.thrown}."
+        text = f"The next player {took}is likely to gain more from {bad.thrown}"
+        return f"{text} than from {good.thrown}."
+
+
+def _can_meld(card: int, other: int) -> bool:
+    """Whether two cards can be in one set, or in one run of three."""
+    is_set = card % 13 == other % 13 and PRINTED_JOKER not in (card, other)
+    return card != other and (is_set or any({card, other} <= run for run in _RUNS))
