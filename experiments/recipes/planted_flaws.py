@@ -11,25 +11,26 @@ import numpy as np
 import polars as pl
 
 from rummy_agents import Agent, load
-from rummy_agents.evaluation import evaluate
-from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, Rules, layout
-from rummy_env.positions import Positions
+from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, Rules, Status, layout
 from rummy_experiments import review, tournament
 
 DEALS = 400
 # By name: the habits that would name it, and how often it strikes.
-_BAD_DISCARDS = "breaks pure sequences", "breaks up melds", "throws useful cards"
+_BAD_DISCARDS = "breaks pure sequences", "breaks up melds", "throws jokers", "throws useful cards"
 FLAWS = {
     "never drops": (["never drops"], 1.0),
     "drops at once without a pure sequence": (["drops too often"], 1.0),
     "never takes the open card": (["passes up useful open cards"], 1.0),
     "takes the open card at random": (["takes the open card too often"], 0.15),
     "discards at random": (_BAD_DISCARDS, 0.1),
-    "discards for points alone": (["throws useful cards", "feeds the next player"], 1.0),
+    "discards for points alone": (
+        ["breaks up melds", "throws useful cards", "feeds the next player"],
+        1.0,
+    ),
     "breaks its only pure sequence": (["breaks pure sequences"], 0.1),
     "throws jokers": (["throws jokers"], 0.1),
     "throws its lowest spare card": (["keeps high cards"], 1.0),
-    "throws the spare card that the next player likeliest needs": (["feeds the next player"], 1.0),
+    "throws spare cards near those that the next player took": (["feeds the next player"], 1.0),
     "overlooks a declaration": (["overlooks declarations"], 0.5),
     "declares wrongly": (["declares wrongly"], 0.01),
 }
@@ -40,11 +41,14 @@ def _only_best(scores, among):
     return among & (scores == scores.max(axis=1, keepdims=True))
 
 
-def _feed_probabilities(observation):
-    frame = evaluate(Positions.observed(observation))
-    frame, found = frame[frame["action"] < DRAW_CLOSED], np.zeros((len(observation), DRAW_CLOSED))
-    found[frame["position"], frame["action"]] = frame["feed_probability"]
-    return found
+def _near_pick_ups(seen):
+    """The cards that could meld with one that the next player took."""
+    ids = np.arange(DRAW_CLOSED - 1)
+    suits, ranks = (np.abs(part[:, None] - part) for part in np.divmod(ids, 13))
+    is_near = (ranks == 0) != ((suits == 0) & (ranks <= 2))
+    follower = 1 + (seen["status"][:, 1:] == Status.PLAYING).argmax(axis=1)
+    took = seen["known"][np.arange(len(seen)), follower] * (1 - seen["jokers"])
+    return np.pad(took[:, ids] @ is_near > 0, ((0, 0), (0, 5)))
 
 
 class Flawed:
@@ -81,7 +85,7 @@ class Flawed:
             ranks = np.minimum((np.arange(DRAW_CLOSED) - 1) % 13, 8)
             allowed = _only_best(-np.broadcast_to(ranks, seen["hand"].shape), spare)
         elif "next player" in self.flaw:
-            allowed = _only_best(_feed_probabilities(observation), spare)
+            allowed = spare & _near_pick_ups(seen)
         elif self.flaw == "overlooks a declaration":
             allowed[:, DECLARE] = False
         else:
@@ -100,10 +104,10 @@ def play(sound, flaw, rules, **settings):
     return standings.row(by_predicate=pl.col("agent") == "flawed", named=True)
 
 
-def reviewed(sound, flaw, rules, seed):
+def reviewed(sound, flaw, rules, seed, deals=DEALS):
     """The flawed player's errors beyond the sound one's, their interval, and the top habit."""
     with tempfile.TemporaryDirectory() as out:
-        play(sound, flaw, rules, deals=-(-DEALS // rules.players), seed=seed, out=out)
+        play(sound, flaw, rules, deals=-(-deals // rules.players), seed=seed, out=out)
         flawed, usual = review(out, table="players", workers=1).sort("player").to_dicts()
     width = math.hypot(flawed["error_ci95"], usual["error_ci95"])
     return flawed["error_per_deal"] - usual["error_per_deal"], width, flawed["habits"][0]["habit"]

@@ -11,7 +11,7 @@ from rummy_env.logs.deals import (
     shuffles_of,
 )
 from rummy_env.logs.decisions import Decisions, decisions_of, snapshots_of
-from rummy_env.logs.games import by_deal, check_game
+from rummy_env.logs.games import by_deal, check_game, seated_by_moves
 from rummy_env.logs.played_games import own_games
 
 __all__ = [
@@ -27,6 +27,7 @@ __all__ = [
     "check_game",
     "decisions_of",
     "own_games",
+    "seated_by_moves",
     "shuffles_of",
     "snapshots_of",
 ]

@@ -77,14 +77,18 @@ def _in_any_seating(game: str, label: str, entries: Sequence[Entry], *setting: A
     try:
         return _checked(game, label, entries, *setting)
     except Refusal as refusal:
-        movers = [entry.player.casefold() for entry in entries if entry.event in PLAYS]
-        places = {name: at for at, name in enumerate(dict.fromkeys(movers))}
-        hands = [entry for entry in entries if entry.event == "deal"]
-        hands.sort(key=lambda entry: places.get(entry.player.casefold(), MAX_SEATS))
         with suppress(Refusal):
-            rest = (entry for entry in entries if entry.event != "deal")
-            return _checked(game, label, [*hands, *rest], *setting)
+            return _checked(game, label, seated_by_moves(entries), *setting)
         raise refusal from None
+
+
+def seated_by_moves(entries: Sequence[Entry]) -> list[Entry]:
+    """One deal's rows, with the `deal` rows first, in the order of their players' first moves."""
+    movers = [entry.player.casefold() for entry in entries if entry.event in PLAYS]
+    places = {name: at for at, name in enumerate(dict.fromkeys(movers))}
+    hands = [entry for entry in entries if entry.event == "deal"]
+    hands.sort(key=lambda entry: places.get(entry.player.casefold(), MAX_SEATS))
+    return hands + [entry for entry in entries if entry.event != "deal"]
 
 
 def _checked(

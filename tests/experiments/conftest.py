@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -6,9 +7,13 @@ from playwright.sync_api import sync_playwright
 
 @pytest.fixture(scope="module")
 def browser():
+    """Chromium or, with RUMMY_FIREFOX set to its path, Firefox."""
     found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
-    path = next(found, None)
-    if path is None:
+    path, firefox = next(found, None), os.environ.get("RUMMY_FIREFOX")
+    if path is None and firefox is None:
         pytest.skip("no Chromium on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        if firefox:
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
+        else:
+            yield playwright.chromium.launch(executable_path=path)

@@ -42,10 +42,11 @@ class Reason(NamedTuple):
 
 # What a fact is worth, as a share of the points that are still in doubt. These are least-squares
 # fits to the networks' gaps between discards. Outs count by their logarithm.
-_A_CARD_SHORT, _OUTS, _A_PURE_SEQUENCE, _A_JOKER, _A_RUN_OUT = 0.32, 0.23, 0.2, 0.28, 0.05
+_A_CARD_SHORT, _OUTS, _A_PURE_SEQUENCE, _A_JOKER, _A_RUN_OUT = 0.21, 0.2, 0.1, 0.12, 0.022
 # Of a point in a hand that loses: one at risk now, and one beyond the cap.
-_A_POINT, _A_CAPPED_POINT = 0.55, 0.1
+_A_POINT, _A_CAPPED_POINT = 0.5, 0.1
 _MOST_NAMED = 6
+_MUCH_LOWER = 4  # points
 _RUNS = [{suit + (low + n) % 13 for n in range(3)} for suit in (0, 13, 26, 39) for low in range(12)]
 
 
@@ -98,7 +99,7 @@ class Comparison:
         self._seen = seen
         self._good, self._bad = good, bad = _Left(seen, better), _Left(seen, worse)
         wins = min(max((better.win_probability + worse.win_probability) / 2, 0), 1)
-        doubt = float(np.sum(usual_stakes(np.array([seen])))) * (wins * (1 - wins) + 0.05)
+        doubt = float(np.sum(usual_stakes(np.array([seen])))) * math.sqrt(wins * (1 - wins) + 0.005)
         self._doubt, self._losing = doubt, 1 - wins
         # What each difference is worth to the better move. It is negative if it favours the worse.
         self._outs = doubt * _OUTS * math.log((good.outs + 4) / (bad.outs + 4))
@@ -139,7 +140,9 @@ class Comparison:
             return
         if self._pure > 0:
             text = f"Taking {card} makes a first pure sequence{self._counts()}."
-            yield Reason(text, None, self._pure + self._distance + max(self._points, 0))
+            yield Reason(
+                text, None, self._pure + self._distance + max(self._points, 0) + self._level_outs
+            )
             return
         if self._joker > 0:
             yield Reason(f"The open card, {card}, is a joker.", None, self._joker + self._distance)
@@ -186,7 +189,7 @@ class Comparison:
             yield Reason(text, Habit.BREAKS_MELDS, lost)
         else:
             if self._distance > 0:
-                worth = self._distance + self._outs
+                worth = self._distance + self._outs / 2  # a hand that is further off has more outs
                 yield Reason(f"{this} {short}.", Habit.THROWS_USEFUL_CARDS, worth)
             yield from self._high_cards(this, other)
         if self._run_outs > 0 and not (good.pure or bad.pure):
@@ -199,7 +202,7 @@ class Comparison:
             text = f"{text}, and {other} leaves {good.outs}. It gives up {gone}."
             yield Reason(text, Habit.THROWS_USEFUL_CARDS, self._outs)
         if (cost := bad.move.feed_cost - good.move.feed_cost) > 0:
-            yield Reason(self._feeding(), Habit.FEEDS_NEXT_PLAYER, cost)
+            yield self._feeding()._replace(worth=cost)
 
     def _counts(self) -> str:
         """The end of a sentence about the take, or else about the worse discard."""
@@ -216,7 +219,7 @@ class Comparison:
 
     def _high_cards(self, this: str, other: str) -> Iterator[Reason]:
         good, bad, seen = self._good, self._bad, self._seen
-        kept, thrown = (card_points(e.move.discard, seen["wild_rank"]) for e in (good, bad))
+        kept, thrown = self._card_points
         is_flat = seen["deal_show"] & (FLAT_LOSS if good.pure else FLAT_LOSS | FLAT_WITHOUT_PURE)
         if self._points > 0:
             habit = Habit.KEEPS_HIGH_CARDS if kept > thrown else Habit.THROWS_USEFUL_CARDS
@@ -229,20 +232,35 @@ class Comparison:
             worth = self._losing * _A_CAPPED_POINT * (kept - thrown)
             yield Reason(f"{text} {thrown}.", Habit.KEEPS_HIGH_CARDS, worth)
 
-    def _feeding(self) -> str:
+    def _feeding(self) -> Reason:
         seen, good, bad = self._seen, self._good, self._bad
         card, follower = bad.move.discard, 1 + int(np.argmax(seen["status"][1:] == Status.PLAYING))
         if seen["jokers"][card] and seen["take_open_joker"]:
-            return f"The next player can take {bad.thrown}, which is a joker."
-        held = np.flatnonzero(seen["known"][follower] * (1 - seen["jokers"])).tolist()
-        near = [each for each in held if _can_meld(card, each)]
-        took = f"took {_named(near)}, and " if near else ""
+            return Reason(f"The next player can take {bad.thrown}.", Habit.THROWS_JOKERS)
         odds = bad.move.feed_probability, good.move.feed_probability
+        need = f"is likely to gain more from {bad.thrown} than from {good.thrown}"
         if odds[0] >= odds[1] + 0.01:  # never without the deal's earlier moves
-            text = f"The next player {took}needs {bad.thrown} about {odds[0]:.0%} of the time"
-            return f"{text}, against {odds[1]:.0%} for {good.thrown}."
-        text = f"The next player {took}is likely to gain more from {bad.thrown}"
-        return f"{text} than from {good.thrown}."
+            need = f"needs {bad.thrown} about {odds[0]:.0%} of the time"
+            need += f", against {odds[1]:.0%} for {good.thrown}"
+        held = np.flatnonzero(seen["known"][follower] * (1 - seen["jokers"])).tolist()
+        if near := [each for each in held if _can_meld(card, each)]:
+            return Reason(
+                f"The next player took {_named(near)}, and {need}.", Habit.FEEDS_NEXT_PLAYER
+            )
+        kept, thrown = self._card_points
+        # Everyone collects low cards, so with no sign of this player's needs, that is the lesson.
+        if kept >= thrown + _MUCH_LOWER and bad.uncapped > good.uncapped:
+            text = (
+                f"{bad.thrown} is a much lower card than {good.thrown}, and the next player {need}."
+            )
+            return Reason(text, Habit.KEEPS_HIGH_CARDS)
+        return Reason(f"The next player {need}.", Habit.FEEDS_NEXT_PLAYER)
+
+    @property
+    def _card_points(self) -> list[int]:
+        """Of the card that the worse discard keeps, and of the one that it throws."""
+        cards = self._good.move.discard, self._bad.move.discard
+        return [card_points(card, self._seen["wild_rank"]) for card in cards]
 
 
 def _can_meld(card: int, other: int) -> bool:

@@ -3,6 +3,7 @@
 It gives the one or two facts that are worth most, but only if they account for half the gap.
 """
 
+import re
 from typing import Any
 
 from rummy_agents.evaluation.facts import Comparison, Habit, Reason
@@ -15,6 +16,9 @@ from rummy_env.render import counted
 SMALL = "The difference is small."
 SUBTLE = "The difference is subtle: no simple fact accounts for it."
 SMALL_GAP, NO_GAP = 1.0, 0.1  # in points
+# Of two habits, the rarer says more about the player. Most bad discards show one of these.
+_VAGUENESS: dict[Habit | None, int] = {Habit.KEEPS_HIGH_CARDS: 1, Habit.THROWS_USEFUL_CARDS: 2}
+_SUBJECT = re.compile(r"(Discarding|Taking \w+ and discarding) \w+ ")  # not to be said twice
 _DRAWING = {DRAW_CLOSED: Habit.TAKES_TOO_SELDOM, TAKE_OPEN: Habit.TAKES_TOO_OFTEN}
 
 
@@ -39,10 +43,15 @@ def explain(seen: Any, better: MoveRow, worse: MoveRow, gap: float) -> Reason:
         return Reason(_of_leaving(seen, better, worse), Habit.DROPS_TOO_OFTEN)
     facts = Comparison(seen, better, worse).reasons() if gap >= NO_GAP else ()
     found = sorted(facts, key=lambda fact: -fact.worth)[:2]
-    given = [fact for fact in found if fact.worth >= max(found[0].worth, gap) / 4]
+    given = [fact for fact in found if fact.worth >= max(found[0].worth, gap) / 5]
     if not given or sum(fact.worth for fact in given) < gap / 2:
-        return Reason(SMALL if gap < SMALL_GAP else SUBTLE, _DRAWING.get(worse.action))
-    return Reason(" ".join(fact.text for fact in given), _DRAWING.get(worse.action, given[0].habit))
+        is_small = gap < SMALL_GAP or worse.behind <= worse.behind_ci95
+        return Reason(SMALL if is_small else SUBTLE, _DRAWING.get(worse.action))
+    first, *others = (fact.text for fact in given)
+    if subject := _SUBJECT.match(first):
+        others = [text.replace(subject[0], "It also ") for text in others]
+    habit = min((fact.habit for fact in given), key=lambda each: _VAGUENESS.get(each, 0))
+    return Reason(" ".join([first, *others]), _DRAWING.get(worse.action, habit))
 
 
 def _of_leaving(seen: Any, play: MoveRow, leave: MoveRow) -> str:

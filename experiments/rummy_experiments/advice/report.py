@@ -1,9 +1,10 @@
 """One piece of advice, as text for the terminal and as HTML for a notebook."""
 
 from rummy_env import DRAW_CLOSED
+from rummy_env.actions import ACTION_NAMES
 from rummy_env.display import displays, heading, move_label, note, panel, solved_hand, table, tag
 from rummy_env.files import printable
-from rummy_env.render import cards_text, fans_of
+from rummy_env.render import cards_text, fans_of, move_words
 from rummy_experiments.advice.answer import Advice
 from rummy_experiments.reporting.figures import measured
 
@@ -55,7 +56,7 @@ def hint_lines(advice: Advice) -> list[str]:
 
 def _why_lines(advice: Advice) -> list[str]:
     others = advice.moves[1 : 1 + EXPLAINED_MOVES]
-    return [f"  Why not {move.move}? {move.reason}" for move in others]
+    return [f"  Why not {move_words(ACTION_NAMES[move.action])}? {move.reason}" for move in others]
 
 
 def _move_lines(advice: Advice) -> list[str]:

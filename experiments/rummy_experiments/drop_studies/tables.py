@@ -39,7 +39,7 @@ _RULES = {
     "fitted": "a small neural network",
 }
 _SEATS = ("1st", "2nd", "3rd", "4th", "5th", "6th")
-_ROUNDS = {
+ROUNDS = {
     "settled": "Once the opponents drop well too, adapting to them gains nothing measurable.",
     "cycles": "When the opponents keep adapting their drops, the best answers go in a circle.",
     "unsettled": "The study could not show that the best way to drop stays the same when the "
@@ -131,6 +131,19 @@ def casual_limits(found: Finding) -> dict[int, list[int]]:
     return moved
 
 
+def casual_gains(found: Finding) -> str:
+    rows = among(found["card_sensitivity"], scenario="weaker opponents")
+    return _at_the_ends(rows, "moved_ahead_of_never")
+
+
+def _at_the_ends(rows: list[Finding], gain: str) -> str:
+    """At the smallest table, and at the largest."""
+    ends = rows[:: max(len(rows) - 1, 1)]
+    return ", and ".join(
+        f"{estimate(row[gain], '.1f')} points a deal with {row['players']} players" for row in ends
+    )
+
+
 def usual_limits(found: Finding) -> dict[int, list[int]]:
     by_size = Card.from_dict(found["card"]).limits_at(found["rules"])
     return {size: [*each.first, *each.middle] for size, each in by_size.items()}
@@ -182,6 +195,11 @@ def checked_limits(found: Finding) -> Table:
         for row in found["card_limits"]
     )
     return tabulate(rows, names=(0, 1, 2))
+
+
+def gains(found: Finding) -> Table:
+    rows = costs(found, False).rows
+    return Table(["Players", "Gain over never dropping"], [[row[0], row[2]] for row in rows])
 
 
 def costs(found: Finding, by_seat: bool) -> Table:
@@ -291,13 +309,9 @@ def answer(found: Finding) -> str:
             "This study was made before studies had a count, and has no figures by seat. The seat "
             "can reverse the advice, so run it again in a new folder. findings.json has the rest."
         )
-    rows = among(found["card_costs"], place=None)
-    gains = (
-        f"{estimate(row['ahead_of_never'], '.1f')} points a deal with {row['players']} players"
-        for row in rows[:: max(len(rows) - 1, 1)]
-    )
+    gains = _at_the_ends(among(found["card_costs"], place=None), "ahead_of_never")
     text = "Count your hand, and drop if the count is below the limit for your seat. "
-    text += f"Compared with never dropping, that gains {', and '.join(gains)}."
+    text += f"Compared with never dropping, that gains {gains}."
     if found["deals"] < ROUGH_BELOW:
         text += f" This study had only {found['deals']:,} deals, so its count and limits are rough."
     return text
@@ -308,7 +322,7 @@ def verdicts(found: Finding) -> list[str]:
         return []
     return [
         *map(_worth, among(found["card_costs"], place=None)),
-        _ROUNDS[found["rounds"]],
+        ROUNDS[found["rounds"]],
         "In a pool, never make a drop that puts you out.",
     ]
 

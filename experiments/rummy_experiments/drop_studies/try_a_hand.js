@@ -10,7 +10,7 @@ const NOUNS = {
   jokers: "Jokers",
   sets: "Sets",
   near_pairs: "Close pairs in a suit",
-  high_triples: "Threes of high cards",
+  high_triples: "High cards, in threes",
   dropped: "Opponents who dropped",
 };
 const nameOf = (card) => (card === PRINTED_JOKER ? "Joker" : RANKS[card % 13] + "♠♥♦♣"[Math.floor(card / 13)]);
@@ -80,7 +80,7 @@ function update() {
     const judged = judge(study, cards, Number(fields.wild.value), open[0], table);
     say(judged.drops ? "Drop." : "Play.", reasonFor(judged) + (judged.usesOpen ? ` The open card, ${nameOf(open[0])}, is counted as yours.` : ""));
     for (const [name, groups] of Object.entries(judged.found).filter(([name, groups]) => groups.length && study.weights[name])) {
-      const listed = name === "dropped" ? "" : `: ${groups.map((group) => group.map(nameOf).join(" ")).join(", ")}`;
+      const listed = name === "dropped" ? "" : `: ${groups.map((group) => group.map(nameOf).join("\u00a0")).join(", ")}`;
       addRow(NOUNS[name] + listed, `${groups.length} × ${study.weights[name]} = ${groups.length * study.weights[name]}`);
     }
     addRow("Your count", judged.count);

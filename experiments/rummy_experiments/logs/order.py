@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import dateutil.parser
 
-from rummy_env.logs import OPENING, Entry, by_deal
+from rummy_env.logs import OPENING, Entry, by_deal, seated_by_moves
 
 Clock = Mapping[int, tuple[float, ...]]  # by row: its time, its sequence number, or both
 _SERIAL_NUMBER = re.compile(r"(.*?)(\d{1,18})")
@@ -55,10 +55,19 @@ def orders(entries: Sequence[Entry], clock: Clock) -> list[Order]:
         entries = entries[::-1]
     found = [_without_repeats(_deals_in_turn(entries))]
     if clock:
-        rows = chain.from_iterable(_deals_in_turn(list(_unrepeated(entries, clock))))
-        by_clock = _without_repeats(by_deal(sorted(rows, key=lambda entry: clock[entry.row])))
+        rows = list(chain.from_iterable(_deals_in_turn(list(_unrepeated(entries, clock)))))
+        deals = by_deal(sorted(rows, key=lambda entry: clock[entry.row]))
+        if _is_by_player(rows):  # hands that were dealt at one time have lost their order
+            deals = [sorted(seated_by_moves(deal), key=lambda e: clock[e.row]) for deal in deals]
+        by_clock = _without_repeats(deals)
         found = found if by_clock in found else [by_clock, *found]
     return [Order(each, len(entries) - len(each)) for each in found]
+
+
+def _is_by_player(entries: Sequence[Entry]) -> bool:
+    """Whether the first player's hand is followed by their own rows, and not by another's hand."""
+    players = [entry.player for entry in entries if entry.player]
+    return len(set(players[:2])) == 1
 
 
 def _unrepeated(entries: Sequence[Entry], clock: Clock) -> Iterator[Entry]:

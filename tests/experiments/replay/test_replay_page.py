@@ -262,3 +262,30 @@ def test_any_game_of_a_tournament_can_be_replayed(tmp_path):
     assert Record.load(saved).replay()[-1].result is not None
     assert rummy("replay", folder, "--game", 8).exit_code == 2
     assert "--game" in rummy("replay", folder).stderr
+
+
+@pytest.mark.parametrize("size", [(360, 640), (844, 390)])
+def test_on_a_phone_the_controls_stay_put_and_the_mover_is_in_sight(visit, size):
+    record = played(6, players=6).record()
+    page, places = visit(record, size=size), set()
+    for snapshot in record.replay()[1:16]:
+        page.click("#next")
+        places.add(json.dumps(boxes_of(page, "#next")))
+        (hand,) = boxes_of(page, f"[data-seat='{snapshot.events[-1].seat}'] .hand")
+        assert hand["top"] >= 0 and hand["bottom"] <= boxes_of(page, "#player")[0]["top"]
+    assert len(places) == 1 and page.is_visible("#legend")
+
+
+def test_a_sheet_shows_only_the_deals_in_its_total_beside_the_list_of_moves(visit):
+    page = visit(Record.load(MATCH), size=(1366, 650))
+    page.keyboard.press("ArrowDown")
+    rows = [row.split() for row in page.locator("#sheet tr").all_inner_texts()[1:]]
+    assert rows == [["1", "-12", "+80", "-68"], ["2"], ["3"], ["Total", "-12", "+80", "-68"]]
+    expect(page.locator("#log .current")).to_be_in_viewport()
+
+
+def test_the_down_key_leaves_a_single_deal_where_it_is(visit):
+    page = visit(played(6, players=6).record(), "#step=2", (1366, 650))
+    page.keyboard.press("ArrowDown")
+    assert page.url.endswith("#step=2")
+    assert min(rank["height"] for rank in boxes_of(page, ".seat .rank")) >= 11

@@ -1,6 +1,7 @@
 """`rummy review`: what it judges, what it must not see, and what it declines to say."""
 
 import json
+import re
 import runpy
 import shutil
 
@@ -10,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from rummy_agents import move_values
-from rummy_env import InputError, Rules, Tables
+from rummy_env import InputError, Rules, Tables, parse_cards
 from rummy_env.actions import ACTION_NAMES
 from rummy_env.errors import InputWarning
 from rummy_experiments import load_record, review, tournament, write_log
@@ -115,13 +116,119 @@ def test_throwing_away_a_win_is_charged(tmp_path, ending, kind, least):
     assert worst["points_lost"] > least
 
 
+def drops(count, score="", header="game,deal,player,event,cards,score"):
+    """One game, in each of whose deals `a` drops a bad hand."""
+    hand = "2S 4S 8S KS AH 4H 3D 6D 9D JD 2C 5C QC"
+    rows = f"a,deal,{hand},", "b,deal,,", ",cut,7D,", ",open,10H,", f"a,drop,,{score}"
+    return "\n".join([header, *(f"g,{n + 1},{row}" for n in range(count) for row in rows)])
+
+
 def test_in_a_pool_a_drop_that_ends_the_match_is_the_worst_move(tmp_path):
-    opening = "g,a,deal,2S 4S 8S KS AH 4H 3D 6D 9D JD 2C 5C QC\ng,b,deal,\ng,,cut,7D\ng,,open,10H\n"
-    (tmp_path / "log.csv").write_text("game,player,event,cards\n" + (opening + "g,a,drop,\n") * 6)
+    (tmp_path / "log.csv").write_text(drops(6))
     first, *_, last = review(tmp_path / "log.csv", match="pool101").to_dicts()
     assert (first["best"], first["points_lost"]) == ("drop", 0)
     assert last["value"] == 0 < last["best_value"] and last["points_lost"] > 5
-    assert review(tmp_path / "log.csv")["points_lost"].n_unique() == 1
+    assert "chance of winning the match" in last["why"]
+    assert review(tmp_path / "log.csv", match=None)["points_lost"].n_unique() == 1
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        {"match": "pool101"},
+        {"match": "pool201"},
+        {"match": "deals3", "players": 3},
+        {"first_drop": 25},
+        {"scoring": "two_sequences", "first_drop": 10},
+        {"max_points": 40},
+    ],
+)
+def test_nothing_is_judged_by_rules_that_the_log_contradicts(tmp_path, rules):
+    tournament(
+        "expert",
+        "mindist:drop=card",
+        deals=3 if "match" in rules else 30,
+        out=tmp_path / "run",
+        **rules,
+    )
+    write_log(tmp_path / "run", tmp_path / "run.csv")
+    text = (tmp_path / "run.csv").read_text()
+    found = reviewed(tmp_path, text)
+    assert found["decisions"] == 0 and found["players"][0]["points_per_deal"] is not None
+    flags = re.search(r"again with (.*?)\. ", found["caution"])[1].split()
+    assert {f"{name}={value}" for name, value in rules.items() if name != "players"} <= {*flags}
+    mended = reviewed(tmp_path, text, *flags)
+    assert mended["decisions"] and (mended["caution"], mended["mismatches"]) == (None, [])
+
+
+def test_a_deal_at_another_price_is_not_judged_though_most_fit(tmp_path):
+    odd = drops(1, 25).partition("\n")[2].replace("g,", "odd,")
+    (tmp_path / "log.csv").write_text(f"{drops(3, 20)}\n{odd}")
+    with pytest.warns(InputWarning, match="1 logged score"):
+        assert review(tmp_path / "log.csv")["game"].to_list() == ["g"] * 3
+
+
+def test_matches_that_were_split_into_their_deals_are_not_judged(tmp_path):
+    found = reviewed(
+        tmp_path,
+        drops(6, header="match,game,player,event,cards,score").replace("match", "x"),
+        "--set",
+        "match=pool101",
+    )
+    assert found["decisions"] == 0 and "--column match=" in found["caution"]
+
+
+def test_the_worst_player_comes_first_with_habits_that_sum_their_moves(run):
+    moves, (worst, best) = review(run / "run"), review(run / "run", table="players").to_dicts()
+    assert (worst["player"], best["habits"]) == ("mindist", [])
+    costs = [row["cost_per_deal"] for row in worst["habits"]]
+    assert costs == sorted(costs, reverse=True) and 0.8 < sum(costs) / worst["error_per_deal"] <= 1
+    for row in worst["habits"]:
+        own = moves.filter(
+            player="mindist", habit=row["habit"].replace("never drops", "drops too seldom")
+        )
+        assert own["points_lost"].sum() / 40 == pytest.approx(row["cost_per_deal"], abs=0.01)
+    assert moves.filter(pl.col("points_lost") > 0)["why"].null_count() == 0
+    printed = " ".join(rummy("review", run / "run").stdout.split())
+    assert (
+        printed.startswith("mindist loses the most")
+        and worst["habits"][0]["habit"] in printed[:200]
+    )
+    assert "'value' made the same moves as the program that judges" in printed
+
+
+@pytest.mark.slow
+def test_most_mistakes_of_weak_agents_get_a_specific_reason():
+    recipe = runpy.run_path(str(ROOT / "experiments/recipes/reason_coverage.py"))
+    found = recipe["coverage"](8, seed=2)
+    assert len(found) == 3 and found["mistakes"].min() > 20 and found["specific"].min() >= 0.8
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rules", [{}, {"match": "pool101"}])
+def test_a_drop_is_judged_against_the_opponents_that_are_named(tmp_path, rules):
+    hand = "3S 4S 5S KS AH 4H 9H 8D 9D QD 2C 10C KC"
+    opening = f"game,player,event,cards\ng,a,deal,{hand}\ng,b,deal,\ng,c,deal,\ng,d,deal,\ng,,cut,7D\ng,,open,6C\n"
+    for before in "", "g,b,skip,\ng,c,drop,\ng,d,draw,\ng,d,discard,QH\n":
+        rest = "g,b,drop,\n" if before else "g,b,drop,\ng,c,drop,\n"
+        (tmp_path / "log.csv").write_text(f"{opening}{before}g,a,drop,\n{rest}")
+        usual, strong, weak = (
+            review(tmp_path / "log.csv", opponents=each, **rules).row(0, named=True)
+            for each in (None, "ppo", "random")
+        )
+        assert usual["points_lost"] < 10 > strong["points_lost"]
+        assert (
+            weak["points_lost"] > 40
+            and weak["habit"] == "drops too often"
+            and not weak["too_close"]
+        )
+
+
+def test_a_folder_is_for_one_set_of_opponents(tmp_path):
+    (tmp_path / "log.csv").write_text(EXAMPLE)
+    review(tmp_path / "log.csv", opponents="mindist", out=tmp_path / "out")
+    with pytest.raises(InputError, match="different run"):
+        review(tmp_path / "log.csv", out=tmp_path / "out")
 
 
 @pytest.mark.parametrize(
@@ -214,11 +321,26 @@ def test_a_planted_flaw_is_blamed_and_priced(flaw, cost):
     """`cost` is from the recipe's long duplicate play, on other seeds."""
     recipe = runpy.run_path(str(ROOT / "experiments/recipes/planted_flaws.py"))
     found, width, blamed = recipe["reviewed"]("ppo-v0", flaw, Rules(), 1)
-    assert blamed == recipe["FLAWS"][flaw][0]
+    assert blamed in recipe["FLAWS"][flaw][0]
     assert recipe["holds"](found, width, cost) and not recipe["holds"](0, width, cost)
 
 
-@pytest.mark.parametrize("size", [(390, 844), (1280, 720)])
+@pytest.mark.parametrize(
+    ("flaw", "habit"),
+    [
+        ("never drops", "never drops"),
+        ("breaks its only pure sequence", "breaks pure sequences"),
+        ("throws its lowest spare card", "keeps high cards"),
+        ("throws spare cards near those that the next player took", "feeds the next player"),
+    ],
+)
+@pytest.mark.slow
+def test_a_planted_flaw_is_the_top_habit(flaw, habit):
+    recipe = runpy.run_path(str(ROOT / "experiments/recipes/planted_flaws.py"))
+    assert recipe["reviewed"]("ppo", flaw, Rules(), 2, deals=150)[2] == habit
+
+
+@pytest.mark.parametrize("size", [(360, 740), (1280, 720)])
 @pytest.mark.slow
 def test_a_bad_move_opens_in_the_replay_with_the_better_one(browser, run, tmp_path, size):
     (tmp_path / "log.csv").write_text(
@@ -232,18 +354,36 @@ def test_a_bad_move_opens_in_the_replay_with_the_better_one(browser, run, tmp_pa
     page.on("request", lambda ask: ask.url.startswith("file:") or faults.append(ask.url))
     page.goto((tmp_path / "out/review.html").as_uri())
     assert page.evaluate("document.documentElement.scrollWidth") <= size[0]
-    expect(page.get_by_text("Errors a deal").locator("visible=true").first).to_be_in_viewport()
+    expect(page.locator(".answer")).to_contain_text("</script><i>x loses the most")
+    expect(page.locator(".answer")).to_be_in_viewport()
+    page.emulate_media(media="print")
+    expect(page.locator(".moves a").last).to_be_visible()
+    page.emulate_media(media="screen")
+    page.locator("summary").first.click()
+    page.locator(".moves a").nth(at).scroll_into_view_if_needed()
+    place = page.evaluate("scrollY")
     page.locator(".moves a").nth(at).click()
-    frame = page.frame_locator("iframe")
-    expect(frame.locator("#advice")).to_contain_text(f"</script><i>x chose to {move['move']}")
-    expect(frame.locator("#advice")).to_be_in_viewport()
-    better = frame.locator(".card.better")
+    advice = page.frame_locator("iframe").locator("#advice")
+    expect(advice).to_contain_text("</script><i>x chose to discard")
+    expect(advice).to_contain_text(f"On average the mistake costs {move['points_lost']:.1f}")
+    expect(advice).to_be_in_viewport(ratio=0.99)
+    for hand, name in zip(advice.locator(".hand").all(), (move["move"], move["best"]), strict=True):
+        cards = hand.locator(".card").evaluate_all("all => all.map(card => +card.dataset.card)")
+        assert sorted([*cards, ACTION_NAMES.index(name)]) == parse_cards(move["hand"])
+    better = page.frame_locator("iframe").locator(".card.better")
     assert ACTION_NAMES[int(better.get_attribute("data-card"))] == move["best"]
-    expect(better).to_be_in_viewport()
-    assert frame.locator(".seat .card.back").count() >= 8
+    assert page.frame_locator("iframe").locator(".seat .card.back").count() >= 8
+    assert f"#game={move['game']}&step={move['step']}" in page.url
+    with page.expect_download() as saving:
+        page.click("#save")
+    assert saving.value.suggested_filename == f"game-{move['game']}.html"
+    saving.value.save_as(tmp_path / "saved.html")
     page.get_by_text("‹ Report").click()
     expect(page.locator("#viewer")).to_be_hidden()
-    assert faults == [] and page.locator("i").count() == 0
+    assert page.evaluate("scrollY") == place > 0
+    page.goto((tmp_path / "saved.html").as_uri())
+    expect(page.locator("#advice")).to_contain_text("chose to discard")
+    assert faults == [] and page.locator("i:not(.dot)").count() == 0
     assert rummy("replay", tmp_path / "out", "--game", move["game"]).exit_code == 0
     assert '"advice"' in (tmp_path / f"out/game-{move['game']}.html").read_text()
 
@@ -268,6 +408,11 @@ def test_a_stored_review_still_opens(tmp_path):
     folder = shutil.copytree(SAMPLES / "review-v1", tmp_path / "review")
     stored = json.loads((folder / "summary.json").read_text())
     shown = json.loads(rummy("review", SAMPLES / "log-v1.csv", "--out", folder, "--json").stdout)
-    assert shown["players"] == stored["players"] and (folder / "review.html").is_file()
+    for player in stored["players"]:
+        now = next(each for each in shown["players"] if each["player"] == player["player"])
+        for move, kept in zip(player.pop("costliest"), now["costliest"], strict=True):
+            assert move.items() <= kept.items()
+        assert player.items() <= now.items()
+    assert (folder / "review.html").is_file()
     game = pl.read_parquet(folder / "deals.parquet")["game"][0]
     assert rummy("replay", folder, "--game", game).exit_code == 0
