@@ -36,12 +36,12 @@ def better_rules(scores: Sequence[Scores], rules: Rules) -> tuple[dict[str, Any]
     changes, gain = dict(ways[fits.index(max(fits))][0]), max(fits) - fits[0]
     whole = [each for each in scores if each.logged.is_integer() and each.logged <= MAX_PENALTY]
     for rule in ("first_drop", "middle_drop", "wrong_declaration"):
-        prices: Counter[Any] = Counter({getattr(rules, rule): 0})
+        prices: Counter[int | None] = Counter({None: 0})  # None for ours, which varies by table
         for each in (each for each in whole if each.rule == rule):
-            prices[int(each.logged)] += each.times
+            prices[None if each.logged == each.ours else int(each.logged)] += each.times
         ((price, count),) = prices.most_common(1)
-        if count > prices[getattr(rules, rule)]:
-            changes[rule], gain = price, gain + count - prices[getattr(rules, rule)]
+        if price is not None:
+            changes[rule], gain = price, gain + count - prices[None]
     hands = [each for each in whole if each.rule == CAP and each.logged <= MAX_HAND_POINTS]
     top = int(max((each.logged for each in hands), default=0))
     if top > rules.max_points:

@@ -12,7 +12,8 @@ def test_advice_shows_its_verdict_its_intervals_and_the_hand():
     advice = advise(HAND, "7D", "QS", precision=9)
     shown, best = Shown(advice), advice.moves[0]
     assert shown.text.startswith("Play on. Playing on: ")
-    assert shown.rows[1] == ["draw closed", f"{best.value:+.1f} ± {best.ci95:.1f}", "", best.reason]
+    assert shown.rows[1] == ["draw closed", f"{best.value:+.1f} ± {best.ci95:.1f}", "", ""]
+    assert shown.rows[2][-1] == advice.why
     assert "9♥10♥JK★ sequence" in shown.text
 
 

@@ -114,21 +114,19 @@ def test_fourteen_typed_cards(fast):
     how = {"fast": True} if fast else {"precision": 9, **EXPERTS}
     drawn, taken = advise(cards, "7D", turn=3, **how), advise(cards, "7D", "QD", taken="QD", **how)
     assert drawn.moves[0].move in ("discard QD", "discard 8C") and drawn.drop_ev is None
-    assert "distance 2" in drawn.moves[0].reason and "no pure" not in drawn.moves[0].reason
+    reasons = {move.move: move.reason for move in drawn.moves}
+    assert reasons["discard KS"].startswith("Discarding KS breaks up KS")
+    assert drawn.distance == 2 and drawn.why == drawn.moves[0].reason == drawn.moves[1].reason
     assert {m.action for m in drawn.moves} - {m.action for m in taken.moves} == {*parse_cards("QD")}
     valid = advise(cards.replace("8C 3D", "2D 3S"), "7D", "AC", seat=1, **how)
     assert (valid.moves[0].action, valid.points, valid.win_chance) == (DECLARE, 0, 1)
-    assert valid.moves[0].reason == "the hand is valid without QD"
+    assert valid.why == "The hand is valid without QD, so declaring wins the deal."
 
 
 def test_the_text_after_the_draw_names_the_move_and_any_untrained_rule():
     words = (HOPELESS, "AC", "--wild", "7", "--fast", "--set", "max_turns=1", "--precision", 9)
     text = rummy("advise", *words).stdout
-    assert (
-        text.startswith("Discard")
-        and "no pure sequence; helping" in text
-        and "Dropping" not in text
-    )
+    assert text.startswith("Discard") and "Why not discard" in text and "Dropping" not in text
     assert "not trained for max_turns below 30. So this answer is from roll-outs" in text
 
 

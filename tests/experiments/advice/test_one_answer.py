@@ -118,7 +118,7 @@ def test_outside_those_rules_advice_and_audits_play_rollouts(tmp_path):
 
 def test_outside_those_rules_a_review_has_results_and_luck_but_no_errors(tmp_path):
     tournament("mindist", "minscore", deals=4, max_points=20, out=tmp_path)
-    with pytest.warns(InputWarning, match="max_points below 40.*no errors"):
+    with pytest.warns(InputWarning, match="max_points below 40.*does not judge"):
         players, moves = review(tmp_path, table="players"), review(tmp_path)
     assert players["error_per_deal"].null_count() == 2 and moves.is_empty()
     assert players["points_per_deal"].null_count() == players["luck_adjusted"].null_count() == 0
@@ -136,16 +136,21 @@ def test_the_outs_that_are_listed_are_those_that_are_counted(has_drawn):
     tables = decisions(Rules(players=3), turn=4, deals=20)
     if has_drawn:
         tables.step(np.full(len(tables), 53))
-    for view in map(tables.view, range(len(tables))):
-        advice = advise(view, fast=True)
+    for row in range(len(tables)):
+        advice = advise(tables.view(row), fast=True)
         line = next(line for line in advice_text(advice).splitlines() if line.startswith("  outs"))
         named, _, jokers = line.removeprefix("  outs").partition("any joker (")
         cards = [word for word in named.split() if word not in ("or", "none")]
         count = sum(int(card.partition("×")[2] or 1) for card in cards) + int(
             jokers.split(" ")[0] or 0
         )
-        reason = next(m.reason for m in advice.moves if has_drawn or m.move == "draw")
-        assert f", {count} out" in reason or not advice.distance
+        seen = layout.fields(tables.observe([row]).observation)[0]
+        live = (
+            seen["discard_live_outs"][advice.moves[0].action]
+            if has_drawn and advice.distance
+            else seen["live_outs"]
+        )
+        assert count == live
 
 
 @pytest.mark.parametrize(("players", "turn"), [(2, 20), (2, 50), (3, 30), (6, 12)])

@@ -60,14 +60,14 @@ def test_a_review_shows_each_players_costliest_move_with_the_whole_hand(moves):
         hand = worst["hand"].split()
         assert sorted(part.cards[: len(hand)]) == sorted(hand)
         assert part.rows[1][0] == worst["game"]
-        assert part.rows[1][-1] == f"{worst['points_lost']:.1f}"
+        assert part.rows[1][-2:] == [f"{worst['points_lost']:.1f}", worst["why"]]
 
 
 def test_a_reviews_players_show_their_errors(cup):
     players = review(cup[0], table="players")
     first, shown = players.row(0, named=True), Shown(players)
     assert shown.rows[1][0] == first["player"] and len(shown.rows) == 3
-    assert shown.rows[1][2].startswith(f"{first['error_per_deal']:.2f} ")
+    assert shown.rows[1][2].startswith(f"{first['error_per_deal']:.1f} ")
 
 
 def test_refusals_and_mismatches_are_shown_in_full(tmp_path):

@@ -41,7 +41,7 @@ function giveKeys() {
 // Without a new address to jump to, the report stays where the reader left it.
 function leave(event) {
   event?.preventDefault();
-  history.replaceState(null, "", location.href.split("#")[0]);
+  history.pushState(null, "", location.href.split("#")[0]);
   followAddress();
 }
 
