@@ -25,7 +25,7 @@ def page(browser, tmp_path_factory):
     (folder / "manifest.json").write_text(json.dumps(manifest))
     write_report(folder)
     page = browser.new_page(viewport={"width": 360, "height": 740})
-    page.on("pageerror", faults.append)
+    page.on("pageerror", lambda error: faults.append(error))
     page.on("request", lambda ask: ask.url.startswith(("file:", "data:")) or faults.append(ask.url))
     page.goto((folder / "report.html").as_uri())
     yield page

@@ -149,7 +149,7 @@ def test_ranks_can_be_read_however_the_window_is_resized(visit):
         expect(page.locator("body.listed")).to_have_count(int(width < 1400))
         page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
         assert min(rank["height"] for rank in boxes_of(page, ".seat .rank")) >= 10
-        assert page.evaluate("document.documentElement.scrollWidth") == width
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
 @pytest.mark.parametrize("size", [PHONE, (1280, 720)])

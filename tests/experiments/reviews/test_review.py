@@ -357,9 +357,10 @@ def test_a_bad_move_opens_in_the_replay_with_the_better_one(browser, run, tmp_pa
     assert page.evaluate("document.documentElement.scrollWidth") <= size[0]
     expect(page.locator(".answer")).to_contain_text("</script><i>x loses the most")
     expect(page.locator(".answer")).to_be_in_viewport()
-    page.emulate_media(media="print")
-    expect(page.locator(".moves a").last).to_be_visible()
-    page.emulate_media(media="screen")
+    if browser.browser_type.name == "chromium":  # Firefox cannot be asked to lay out for print
+        page.emulate_media(media="print")
+        expect(page.locator(".moves a").last).to_be_visible()
+        page.emulate_media(media="screen")
     page.locator("summary").first.click()
     page.locator(".moves a").nth(at).scroll_into_view_if_needed()
     place = page.evaluate("scrollY")

@@ -21,7 +21,7 @@ def opened(browser, report, tmp_path, width=1100):
     page.on(
         "request", lambda request: request.url == alone.as_uri() or troubles.append(request.url)
     )
-    page.on("pageerror", troubles.append)
+    page.on("pageerror", lambda error: troubles.append(error))
     page.goto(alone.as_uri())
     return page, troubles
 
