@@ -9,7 +9,7 @@ import numpy as np
 
 from rummy_agents.evaluation.frame import MoveRow
 from rummy_agents.evaluation.intervals import usual_stakes
-from rummy_env import DRAW_CLOSED, TAKE_OPEN, Status
+from rummy_env import DRAW_CLOSED, TAKE_OPEN, Status, format_cards
 from rummy_env.analysis import Hand, analyze
 from rummy_env.cards import CARD_KINDS, CARD_NAMES, NO_CARD, PRINTED_JOKER, RANKS, card_points
 from rummy_env.layout import FLAT_LOSS, FLAT_WITHOUT_PURE
@@ -86,10 +86,6 @@ def _named(cards: Iterable[int], last: str = "and") -> str:
     if len(names) > _MOST_NAMED:
         names[_MOST_NAMED - 1 :] = ["others"]
     return listed(names).replace(" and ", f" {last} ")
-
-
-def _spelled(cards: Iterable[int]) -> str:
-    return " ".join(CARD_NAMES[card] for card in cards)
 
 
 class Comparison:
@@ -174,9 +170,9 @@ class Comparison:
         counts = self._counts()
         lost = max(self._distance, 0) + max(self._points, 0)
         short = f"leaves the hand {counted(bad.distance, 'card')} short of a declaration"
-        short = f"{short}, and not {good.distance}"
+        short = f"{short} instead of {good.distance}"
         if self._pure > 0:
-            which = f" ({_spelled(meld.cards)})" if meld and meld.kind == PURE_SEQUENCE else ""
+            which = f" ({format_cards(meld.cards)})" if meld and meld.kind == PURE_SEQUENCE else ""
             text = f"{this} breaks the only pure sequence{which}{counts}."
             yield Reason(text, Habit.BREAKS_PURE_SEQUENCES, self._pure + lost)
         elif self._joker > 0:
@@ -185,7 +181,13 @@ class Comparison:
             )
             yield Reason(text, Habit.THROWS_JOKERS, self._joker + lost)
         elif meld:
-            text = f"{this} breaks up {_spelled(meld.cards)}{counts or f', which {short}'}."
+            wild = [
+                card for card in meld.cards if self._seen["jokers"][card] and card != PRINTED_JOKER
+            ]
+            wilds = f" (with {_named(wild)} wild)" if wild and meld.kind != PURE_SEQUENCE else ""
+            text = (
+                f"{this} breaks up {format_cards(meld.cards)}{wilds}{counts or f', which {short}'}."
+            )
             yield Reason(text, Habit.BREAKS_MELDS, lost)
         else:
             if self._distance > 0:
@@ -209,7 +211,7 @@ class Comparison:
         own, other = self._bad.points, self._good.points
         if self._good.move.action == TAKE_OPEN:
             own, other = other, own
-        text = f", so the hand counts {counted(own, 'point')} and not {other}"
+        text = f", so the hand counts {counted(own, 'point')} instead of {other}"
         return text if self._points > 0 else ""
 
     @property
@@ -240,7 +242,7 @@ class Comparison:
         odds = bad.move.feed_probability, good.move.feed_probability
         need = f"is likely to gain more from {bad.thrown} than from {good.thrown}"
         if odds[0] >= odds[1] + 0.01:  # never without the deal's earlier moves
-            need = f"needs {bad.thrown} about {odds[0]:.0%} of the time"
+            need = f"may need {bad.thrown}: the chance is {odds[0]:.0%}"
             need += f", against {odds[1]:.0%} for {good.thrown}"
         held = np.flatnonzero(seen["known"][follower] * (1 - seen["jokers"])).tolist()
         if near := [each for each in held if _can_meld(card, each)]:

@@ -14,7 +14,7 @@ from rummy_env.cards import CARD_NAMES
 from rummy_env.render import counted
 
 SMALL = "The difference is small."
-SUBTLE = "The difference is subtle: no simple fact accounts for it."
+SUBTLE = "The difference is subtle, and we have no simple reason to give."
 SMALL_GAP, NO_GAP = 1.0, 0.1  # in points
 # Of two habits, the rarer says more about the player. Most bad discards show one of these.
 _VAGUENESS: dict[Habit | None, int] = {Habit.KEEPS_HIGH_CARDS: 1, Habit.THROWS_USEFUL_CARDS: 2}
@@ -63,13 +63,16 @@ def _of_leaving(seen: Any, play: MoveRow, leave: MoveRow) -> str:
     loss = min(play.penalty / max(1 - wins, 0.01), most)
     hand = "a pure sequence" if seen["pure"] else "no pure sequence"
     jokers = counted(int(seen["joker_count"]), "joker") if seen["joker_count"] else "no joker"
-    outcome = "gain" if play.points >= 0 else "loss"
+    winnings = (play.points + play.penalty) / max(wins, 0.01)
+    collects = (
+        f", for about {winnings:.0f} points" if winnings >= 1 and not seen["pool_limit"] else ""
+    )
     text = (
-        f"With {hand} and {jokers}, playing on wins about {wins:.0%} of the time, and otherwise "
-        f"loses about {loss:.0f} points. That is an average {outcome} of {abs(play.points):.0f}. "
-        f"{price}"
+        f"With {hand} and {jokers}, playing on wins about {wins:.0%} of the time{collects}, and "
+        f"otherwise loses about {loss:.0f} points."
     )
     if seen["match_deals"]:
         chances = f"{play.value:.1%} by playing on, and {leave.value:.1%} by leaving the deal"
-        return f"At these scores, the chance of winning the match is {chances}. {text}"
-    return text
+        return f"At these scores, the chance of winning the match is {chances}. {text} {price}"
+    outcome = "gain" if play.points >= 0 else "loss"
+    return f"{text} That is an average {outcome} of {abs(play.points):.0f}. {price}"

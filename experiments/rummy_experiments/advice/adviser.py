@@ -19,6 +19,7 @@ from rummy_env.positions import (
 )
 from rummy_env.text import RulesLike, as_cards, as_rules
 from rummy_experiments.advice.answer import Advice, advice_from, explained
+from rummy_experiments.reporting.figures import PLACES
 
 AGENT = "ppo"  # in every seat, unless the user says otherwise
 
@@ -99,8 +100,8 @@ def position_of(
                 raise InputError(f"{name} must be a whole number, not {value!r:.60}.")
         place = 0 if seat is None else seat, 1 if turn is None else turn, dropped or 0
         sketch = typed_position(given, wild, open_card, rules or Rules(), *place, scores, taken)
-        order = f"player {place[0] + 1} of {sketch.rules.players} in the turn order"
-        table = f"This is your turn {place[1]}, and you are {order} (seat {place[0]})."
+        order = f"the {PLACES[place[0]]} of {sketch.rules.players} players to play"
+        table = f"This is your turn {place[1]}, and you are {order}."
         return sketch._replace(notes=(Assumption(table), *sketch.notes))
     if any(value is not None for value in (wild, open_card, seat, turn, dropped, scores, taken)):
         raise InputError(

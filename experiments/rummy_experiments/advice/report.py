@@ -2,16 +2,20 @@
 
 from rummy_env import DRAW_CLOSED
 from rummy_env.actions import ACTION_NAMES
+from rummy_env.cards import RANKS
 from rummy_env.display import displays, heading, move_label, note, panel, solved_hand, table, tag
 from rummy_env.files import printable
-from rummy_env.render import cards_text, fans_of, move_words
+from rummy_env.render import cards_text, fans_of, listed, move_words
 from rummy_experiments.advice.answer import Advice
 from rummy_experiments.reporting.figures import measured
 
 EXPLAINED_MOVES = 3  # in the terminal, besides the best
 _KEY = (
-    "Higher is better. Distance is how many cards you must swap to make the hand valid.",
-    "Outs are the unseen cards that would lower it. Points at risk are what you would lose now.",
+    "A higher value is better. The gap to the best move is known more exactly than the values are."
+)
+_HAND_KEY = (
+    "Distance is how many cards you must swap to make the hand valid, and outs are the unseen "
+    "cards that would lower it."
 )
 
 
@@ -25,14 +29,16 @@ def advice_text(advice: Advice) -> str:
         *(f"{name:<11} {figure}" for name, figure in _prospects(advice)),
         "",
         *_move_lines(advice),
-        *_KEY,
+        _KEY,
         "",
-        f"{_hand_title(advice)}: {hand.points} points, distance {hand.distance} (* is a joker)",
+        f"{_hand_title(advice)}: {hand.points} points, distance {hand.distance} "
+        f"(every {RANKS[hand.wild_rank]} is wild, and * is a joker)",
         *(
             f"  {fan.kind or 'loose':<16} {cards_text(fan.cards, hand.wild_rank)}"
             for fan in fans_of(hand)
         ),
         f"  {'outs':<16} {advice._outs_text}",
+        _HAND_KEY,
         "",
         "Assumed",
         *(f"  {printable(sentence)}" for sentence in _assumed(advice)),
@@ -74,8 +80,9 @@ def advice_html(advice: Advice) -> str:
         heading(_verdict(advice)),
         *(tag("div", "", f"{name}: {figure}") for name, figure in _prospects(advice)),
         table(headings, moves, words=(0, 3)),
-        note(" ".join(_KEY)),
+        note(_KEY),
         solved_hand(_hand_title(advice), hand) if hand else "",
+        note(_HAND_KEY),
         note(" ".join(_assumed(advice))),
         note(_source(advice)),
     )
@@ -89,7 +96,7 @@ def _verdict(advice: Advice) -> str:
     if _has_drawn(advice):
         best, *others = advice.moves
         level = [m.move.removeprefix("discard ") for m in others if m.behind <= m.behind_ci95]
-        doubt = f" Too close to call against {', '.join(level)}." if level else ""
+        doubt = f" Too close to call: {listed(level)} may be as good." if level else ""
         return f"{best.move[0].upper()}{best.move[1:]}.{doubt}"
     choice = "drop" if advice.advice == "drop" else "play on"
     if advice.too_close:
@@ -132,13 +139,13 @@ def _move_rows(advice: Advice) -> list[tuple[str, str, str, str]]:
 
 
 def _hand_title(advice: Advice) -> str:
-    return "That leaves" if _has_drawn(advice) else "Best arrangement"
+    return f"After '{advice.moves[0].move}'" if _has_drawn(advice) else "Best arrangement"
 
 
 def _assumed(advice: Advice) -> list[str]:
     players = (
-        f"You play on as {advice.agent} does, and may drop later. "
-        f"The opponents play as {advice.opponents} does."
+        f"You play on as the agent {advice.agent} does, and may drop later. "
+        f"The opponents play as the agent {advice.opponents} does."
     )
     return [players, *advice.assumptions]
 
@@ -146,4 +153,4 @@ def _assumed(advice: Advice) -> list[str]:
 def _source(advice: Advice) -> str:
     if advice.playouts:
         return f"From {advice.playouts:,} roll-outs (simulated deals); ± is a 95% interval."
-    return "From the value networks; ± is a 95% interval, from their measured error."
+    return "From our neural networks' estimates; ± is a 95% interval, from their measured error."

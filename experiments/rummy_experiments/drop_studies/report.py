@@ -79,7 +79,7 @@ def draw_card(found: Finding) -> Figure:
     axes.set_xticks(range(len(counts)), map(str, counts))
     axes.set_yticks(range(len(names)), names)
     axes.set_xlabel("the hand's count")
-    axes.tick_params(length=0)
+    axes.tick_params(length=0, labeltop=True)
     axes.spines[:].set_visible(False)
     figure.suptitle("Points gained by playing on instead of dropping. Drop left of the black bar.")
     note = (

@@ -6,18 +6,18 @@ from rummy_agents.drop import LATE_TURN, NEVER, Card
 from rummy_env.render import counted, listed
 from rummy_experiments.drop_studies.estimates import FEWEST_IN_CELL, Finding, among
 from rummy_experiments.drop_studies.plan import AGENT, OPPONENTS, STRONGER, WEAKER, price_text
-from rummy_experiments.reporting.figures import measured
+from rummy_experiments.reporting.figures import PLACES, measured
 from rummy_experiments.reporting.tables import Table, tabulate
 
 HOW = (
-    "One card may count in several rows. A second copy of a card counts only as a joker or a "
-    "high card. Count a wild card as a joker; if it fills its natural place in a pure sequence, "
-    "count that sequence too. An ace is both low and high. Count the open card as yours if you "
-    "may take it and it is a joker, or completes a pure sequence or a set."
+    "One card may count in several rows. Ignore a duplicate card for sequences, sets and pairs. "
+    "Count a wild card as a joker; if it fills its natural place in a pure sequence, count that "
+    "sequence too. An ace is both low and high. Count the open card as yours if it is a joker that "
+    "your table lets you take, or if it completes a pure sequence or a set."
 )
 RULE = (
-    "Drop if your count is below the limit. But play on if the drop costs at least as many "
-    "points as your hand would lose now."
+    "Drop if your count is below the limit. But never drop if your hand's points are no more than "
+    "the drop costs."
 )
 _LOWEST = -20  # no hand counts less
 ROUGH_BELOW = 20_000  # deals
@@ -26,8 +26,9 @@ THINGS = {
     "pure_sequences": "pure sequence of three (a run of six is two)",
     "jokers": "joker",
     "sets": "set without a joker",
-    "near_pairs": "two cards of one suit, one or two ranks apart (5-6 or 5-7; 5-6-7 counts twice)",
-    "high_triples": "three high cards (A, K, Q, J, 10; so five count once)",
+    "near_pairs": "two cards of one suit, one or two ranks apart, with none of yours between "
+    "(5-7 is one pair, and 5-6-7 is two)",
+    "high_triples": "full three of high cards (A, K, Q, J, 10), so 3 to 5 of them count once",
     "dropped": "opponent who has dropped",
 }
 _MIDDLE = (f"Turns 2 to {LATE_TURN - 1}", "Later")
@@ -38,12 +39,11 @@ _RULES = {
     "card": "the count",
     "fitted": "a small neural network",
 }
-_SEATS = ("1st", "2nd", "3rd", "4th", "5th", "6th")
 ROUNDS = {
     "settled": "Once the opponents drop well too, adapting to them gains nothing measurable.",
     "cycles": "When the opponents keep adapting their drops, the best answers go in a circle.",
-    "unsettled": "The study could not show that the best way to drop stays the same when the "
-    "opponents adapt theirs.",
+    "unsettled": "If opponents change how they drop, these limits may change: the study could not "
+    "rule that out.",
 }
 
 
@@ -60,18 +60,19 @@ def describe(found: Finding) -> str:
     )
 
 
-def rule_list(found: Finding) -> str:
-    """Every rule but the two that go with the table size."""
-    rules = {name: n for name, n in found["rules"].items() if name not in ("players", "decks")}
-    return ", ".join(f"{name}={str(value).lower()}" for name, value in rules.items())
+def decks(found: Finding) -> str:
+    sizes: dict[int, list[int]] = {}
+    for players, count in zip(found["table_sizes"], found["decks"], strict=True):
+        sizes.setdefault(count, []).append(players)
+    tables = (f"{listed(each)} players with {counted(n, 'deck')}" for n, each in sizes.items())
+    return f"The tables had {'; '.join(tables)}"
 
 
 def rules_sentence(found: Finding) -> str:
-    sizes: dict[int, list[int]] = {}
-    for players, decks in zip(found["table_sizes"], found["decks"], strict=True):
-        sizes.setdefault(decks, []).append(players)
-    tables = (f"{listed(each)} players with {counted(n, 'deck')}" for n, each in sizes.items())
-    return f"Single deals at tables of {'; '.join(tables)}. Rules: {rule_list(found)}."
+    """Every rule but the two that go with the table size."""
+    rules = {name: n for name, n in found["rules"].items() if name not in ("players", "decks")}
+    settings = ", ".join(f"{name}={str(value).lower()}" for name, value in rules.items())
+    return f"{decks(found)}, in single deals. Rules: {settings}."
 
 
 def estimate(value: Finding, style: str = "+.2f") -> str:
@@ -83,7 +84,7 @@ def rule_name(policy: str) -> str:
 
 
 def seat(place: int | None) -> str:
-    return "all" if place is None else _SEATS[place]
+    return "all" if place is None else PLACES[place]
 
 
 def weights(found: Finding) -> Table:
@@ -131,16 +132,15 @@ def casual_limits(found: Finding) -> dict[int, list[int]]:
     return moved
 
 
-def casual_gains(found: Finding) -> str:
-    rows = among(found["card_sensitivity"], scenario="weaker opponents")
-    return _at_the_ends(rows, "moved_ahead_of_never")
+def casual_gains(found: Finding, gain: str) -> str:
+    return _at_the_ends(among(found["card_sensitivity"], scenario="weaker opponents"), gain)
 
 
 def _at_the_ends(rows: list[Finding], gain: str) -> str:
     """At the smallest table, and at the largest."""
     ends = rows[:: max(len(rows) - 1, 1)]
     return ", and ".join(
-        f"{estimate(row[gain], '.1f')} points a deal with {row['players']} players" for row in ends
+        f"{estimate(row[gain], 'z.2f')} points a deal with {row['players']} players" for row in ends
     )
 
 
@@ -226,7 +226,7 @@ def costs(found: Finding, by_seat: bool) -> Table:
 
 def setting(found: Finding, scenario: str) -> str:
     names = {
-        "main": "nothing changes",
+        "main": "nothing changes (a check, which should be near 0)",
         "round 0": "opponents never drop",
         "weaker opponents": f"opponents are {label(found, WEAKER)}",
         "weaker": f"you play as {label(found, WEAKER)}",
@@ -236,7 +236,7 @@ def setting(found: Finding, scenario: str) -> str:
     others = {
         "prices": f"drops cost {rest}",
         "against": f"opponents are {rest}",
-        "round": f"opponents have adapted their drops to yours (step {rest})",
+        "round": f"opponents have adapted their drops to yours {rest}×",
     }
     return names.get(scenario) or others[kind]
 
@@ -310,7 +310,8 @@ def answer(found: Finding) -> str:
             "can reverse the advice, so run it again in a new folder. findings.json has the rest."
         )
     gains = _at_the_ends(among(found["card_costs"], place=None), "ahead_of_never")
-    text = "Count your hand, and drop if the count is below the limit for your seat. "
+    text = "Give your hand a count for its sequences, jokers and pairs, and drop if that is below "
+    text += "the limit for your seat. "
     text += f"Compared with never dropping, that gains {gains}."
     if found["deals"] < ROUGH_BELOW:
         text += f" This study had only {found['deals']:,} deals, so its count and limits are rough."

@@ -7,13 +7,13 @@ const PLACES = ["1st", "2nd", "3rd", "4th", "5th", "6th"];
 const NEVER = -999;
 const NOUNS = {
   pure_sequences: "Pure sequences",
-  jokers: "Jokers",
+  jokers: "Jokers and wild cards",
   sets: "Sets",
   near_pairs: "Close pairs in a suit",
-  high_triples: "High cards, in threes",
+  high_triples: "Full threes of high cards",
   dropped: "Opponents who dropped",
 };
-const nameOf = (card) => (card === PRINTED_JOKER ? "Joker" : RANKS[card % 13] + "♠♥♦♣"[Math.floor(card / 13)]);
+const nameOf = (card) => (card === PRINTED_JOKER ? "printed joker" : RANKS[card % 13] + "♠♥♦♣"[Math.floor(card / 13)]);
 
 function readCards(text) {
   const plain = text.normalize("NFKC").toUpperCase().replace(/[\uFE0E\uFE0F*]/g, "");
@@ -59,7 +59,7 @@ function reasonFor({ count, limit, price, points, drops }) {
   if (price === null) return "The rules forbid a drop now.";
   if (limit === NEVER) return `Your count is ${count}, but here it never pays to drop.`;
   const compared = `Your count is ${count}, which is ${count < limit ? "below" : "not below"} the limit of ${limit}.`;
-  if (drops || count >= limit) return compared;
+  if (drops || count >= limit) return compared + (count === limit || count === limit - 1 ? " It is close." : "");
   return `${compared} But your hand would lose only ${points} points now, and the drop costs ${price}.`;
 }
 

@@ -19,7 +19,7 @@ __all__ = ["logged_page", "opening_page", "replay_page"]
 def _subtitle(record: Record) -> str:
     rules = house_rules(record.rules).lower()
     scripted = ", scripted" if record.deal else ""
-    return f"Seed {record.seed}, deal id {record.deal_id}{scripted} · {rules}"
+    return f"Cards from seed {record.seed}, shuffle {record.deal_id}{scripted} · {rules}"
 
 
 def replay_page(

@@ -44,7 +44,9 @@ const cardName = (card) => (card === PRINTED_JOKER ? "Joker" : rankOf(card) + su
 const withSuits = (text) =>
   text.replace(/\b(10|[2-9AJQK])([SHDC])\b/g, (_, rank, suit) => rank + "♠♥♦♣"["SHDC".indexOf(suit)]).replaceAll("JK", "Joker");
 const sees = (seat) => state.viewer === null || state.viewer === seat;
-const captionOf = (step) => (sees(step.mover) ? step.caption : step.publicCaption);
+// Only the end of a caption can name a card. The rest may be a player's name, which stays as it is.
+const captionOf = (step) =>
+  (sees(step.mover) ? step.caption : step.publicCaption).replace(/(?<= (?:drew|took|discarded) )\w{2,3}(?= from the |\.)/g, withSuits);
 
 function visibleHand(step, seat) {
   const place = data.seats[step.seats[seat]];
@@ -186,6 +188,7 @@ function drawSheet(step) {
   const pane = $("#sheet div");
   const current = $("#sheet .current");
   pane.scrollTop = current ? current.offsetTop + 3 * current.offsetHeight - pane.clientHeight : pane.scrollHeight;
+  if (pane.scrollHeight > pane.clientHeight) $("#sheet small").append("; scroll for the other deals");
 }
 
 function drawLog(deal) {
@@ -195,7 +198,7 @@ function drawLog(deal) {
     const when = index === state.step ? "current" : index > state.step ? "later" : "";
     const item = element("li", when, step.mover === null ? "" : dot(step.mover), captionOf(step));
     const advice = index > deal.first && adviceAt(data.steps[index - 1]);
-    if (advice) item.append(element("b", "lost", ` Costs ${advice.points_lost.toFixed(1)}. Better: ${withSuits(advice.better.words)}.`));
+    if (advice) item.append(element("b", "lost", ` That ${advice.played.name.startsWith("discard") ? "discard" : "choice"} cost ${advice.points_lost.toFixed(1)}. Better: ${withSuits(advice.better.words)}.`));
     item.onclick = () => jump(index);
     return item;
   });
@@ -224,9 +227,9 @@ function drawAdvice(advice, wild) {
     const when = name.startsWith("draw") ? "Before the new card" : name.startsWith("declare") ? "The hand" : "That leaves";
     return [said, element("small", "", `${when}: ${figuresOf(hand)}`), element("div", "hand", ...fansOf(hand, wild))];
   };
-  const cost = `On average the mistake costs ${advice.points_lost.toFixed(1)} points, however this deal ended.`;
+  const cost = `On average the mistake costs ${advice.points_lost.toFixed(1)} points, whatever happened in this deal.`;
   $("#advice").replaceChildren(
-    ...outcome("played", `${data.names[advice.seat]} chose to `),
+    ...outcome("played", `Next, ${data.names[advice.seat]} chose to `),
     ...outcome("better", "It was better to "),
     element("p", "", `${withSuits(advice.why ?? "")} ${cost}`),
   );

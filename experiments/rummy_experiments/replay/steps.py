@@ -144,6 +144,7 @@ def page_data(
     return {
         "names": list(names),
         "ranks": RANKS,
+        "scoring": snapshot.rules.scoring,
         "geometry": table_geometry(len(names)),
         "maxPoints": max(2, min(snapshot.rules.max_points, 130)),
         "largestDistance": max([6, *(hand["distance"] for hand in hands.values)]),

@@ -3,8 +3,10 @@
 import math
 
 from rummy_env import Rules
+from rummy_env.rules import PRESETS
 
 UNKNOWN = "–"
+PLACES = "1st", "2nd", "3rd", "4th", "5th", "6th"  # in the order of play
 INTERVALS = "Each ± and each range in brackets is a margin of error (a 95% interval)."
 
 
@@ -53,7 +55,23 @@ def duration(seconds: float | None) -> str:
 
 
 def house_rules(rules: Rules) -> str:
-    """The rules that differ from the defaults for that table and match."""
-    usual = Rules(players=rules.players, match=rules.match).to_dict()
-    changed = [f"{name}={value}" for name, value in rules.to_dict().items() if value != usual[name]]
-    return ", ".join(changed) or "default rules"
+    """The nearest preset, and the rules that differ from it for that table and match."""
+
+    def changes(preset: str) -> list[str]:
+        usual = Rules.preset(preset, players=rules.players, match=rules.match).to_dict()
+        return [
+            f"{name}={value}" for name, value in rules.to_dict().items() if value != usual[name]
+        ]
+
+    preset = min(PRESETS, key=lambda name: len(changes(name)))
+    named = [] if preset == "default" and changes(preset) else [f"{preset} rules"]
+    return ", ".join([*named, *changes(preset)])
+
+
+def scoring_in_words(scoring: str) -> str:
+    return {
+        "one_pure": "A loser's melds cost nothing once the hand has one pure sequence.",
+        "two_sequences": "A loser's pure sequence costs nothing. Other melds cost nothing once the "
+        "hand has a second sequence.",
+        "two_or_nothing": "A loser's melds cost nothing once the hand has two sequences, one pure.",
+    }[scoring]

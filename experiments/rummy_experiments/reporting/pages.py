@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
+from markupsafe import Markup, escape
 
 from rummy_env.cards import SUITS
 from rummy_env.files import printable
-from rummy_experiments.reporting.figures import INTERVALS, bounds_of, measured
+from rummy_experiments.reporting.figures import INTERVALS, bounds_of, measured, scoring_in_words
 
 _CARD = re.compile(r"\b(10|[2-9AJQK])([SHDC])\b")
 
@@ -25,15 +26,19 @@ def render_page(template: Path, **values: Any) -> str:
     )
     environment.filters["printable"] = printable
     environment.filters["suits"] = _with_suits
+    environment.filters["scoring_in_words"] = scoring_in_words
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.get_template(template.name).render(INTERVALS=INTERVALS, **values)
 
 
-def _with_suits(text: str) -> str:
-    """Our own text, with `10H` as `10♥`."""
-    return _CARD.sub(lambda card: card[1] + "♠♥♦♣"[SUITS.index(card[2])], text).replace(
-        "JK", "Joker"
-    )
+def _with_suits(text: str) -> Markup:
+    """Text of our own, with `10H` as a red `10♥`."""
+
+    def card(found: re.Match[str]) -> str:
+        name = found[1] + "♠♥♦♣"[SUITS.index(found[2])]
+        return f'<span class="red">{name}</span>' if found[2] in "HD" else name
+
+    return Markup(_CARD.sub(card, str(escape(text))).replace("JK", "Joker"))
 
 
 class Bar(NamedTuple):

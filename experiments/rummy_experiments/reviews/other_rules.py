@@ -91,13 +91,13 @@ def other_rules(source: Source) -> str | None:
         signs.append("the logged scores fit other rules")
     if not rules.match and "match" not in source.insisted and (match := _match(games)):
         changes["match"] = match
-        signs.append(f"the games end as {match} matches do")
+        signs.append(f"the games look like matches ({match}), and not like single deals")
     if not changes:
         return None
     kept = {name: getattr(rules, name) for name in changes}
     return (
         f"No move is judged, because {' and '.join(signs)}. Review the log again with "
-        f"{as_flags(changes)}. If you are sure of the present rules, say so with {as_flags(kept)}."
+        f"{as_flags(changes)}. If that is wrong, say so with {as_flags(kept)}."
     )
 
 

@@ -20,6 +20,7 @@ BLUNDER = 0.5  # of the largest penalty
 JUDGE_ERROR = {"values-v1": 0.0, "values-v2": 0.25}
 
 LEAST_HABIT = 0.05  # points a deal
+FEWEST_FOR_NEVER = 10  # deals without a drop
 
 Row = dict[str, Any]
 
@@ -78,7 +79,7 @@ def player_rows(deals: pl.LazyFrame, penalty: int, judge_error: float) -> list[R
 def _habits(costs: dict[Habit, Row], drops: int) -> list[Row]:
     """The costliest first."""
     names = {habit: habit.value for habit in costs}
-    if not drops:
+    if not drops and costs[Habit.DROPS_TOO_SELDOM]["known"] >= FEWEST_FOR_NEVER:
         names[Habit.DROPS_TOO_SELDOM] = "never drops"
     found = [
         {"habit": names[habit], "cost_per_deal": cost["mean"], "ci95": cost["ci95"]}

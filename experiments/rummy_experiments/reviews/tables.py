@@ -32,15 +32,14 @@ def verdict(summary: Summary) -> str:
     name, lost = worst["player"], worst["error_per_deal"]
     if lost < _FLAWLESS:
         return f"No mistake was found in the moves of {listed(r['player'] for r in judged[:5])}."
-    text = f"{name} loses the most through mistakes:" if others else f"Mistakes cost {name}"
-    text += f" {lost:.1f} points a deal, on average"
-    text += f" over {counted(worst['deals_judged'], 'deal')}."
+    text = f"Player {name} loses the most through mistakes:" if others else f"Mistakes cost {name}"
+    text += f" {lost:.1f} points a deal, over {counted(worst['deals_judged'], 'deal')}."
     if habits := worst["habits"][:2]:
         costs = (f"{row['habit']} ({row['cost_per_deal']:.1f} points a deal)" for row in habits)
         text += f" Above all, {name} {listed(costs)}."
     widths = [row["error_ci95"] or math.inf for row in judged[:2]]
     if others and lost - others[0]["error_per_deal"] <= math.hypot(*widths):
-        text += f" But the gap to {others[0]['player']} is within the margin of error."
+        text += f" Player {others[0]['player']} may be as bad: there are too few deals to tell."
     return text
 
 
@@ -51,8 +50,11 @@ def describe(summary: Summary) -> str:
     match = f"{summary.rules.match}, " if summary.rules.match else ""
     judged = counted(summary.decisions, "decision")
     text = f"{played} reviewed, {judged} judged; {match}{house_rules(summary.rules)}."
-    against = f"opponents who play as {summary.opponents} does" if summary.opponents else ""
-    return f"{text} Drops are judged against {against or 'strong opponents'}."
+    if any(row["deals"] > summary.deals for row in summary.players):
+        text += " A player who held several seats has a deal for each."
+    against = f"play as {summary.opponents} does" if summary.opponents else "are strong"
+    supposing = f" To judge a drop, we suppose that the opponents {against}."
+    return text + supposing if summary.decisions else text
 
 
 def players(summary: Summary, most: int) -> Table:
@@ -69,13 +71,18 @@ def players(summary: Summary, most: int) -> Table:
         for row in summary.players[:most]
     )
     caption = (
-        "All are points a deal. Lost by mistakes is what the player's moves cost beside the best "
-        "ones, so lower is better. Result is what they really won (+) or lost (-)."
+        "The last three columns are in points a deal. Lost by mistakes compares the player's moves "
+        "with the best ones, so lower is better. Result is what they really won (+) or lost (-), "
+        "and the next column takes out how good their cards were."
     )
+    if any(None in (row[key] for key in _GAPS) for row in summary.players[:most]):
+        caption += " A dash is a figure that we cannot give."
     if summary.rules.match:
         caption += " A mistake lowers the chance of the match, and counts as the points that would."
     caption += _rest(len(summary.players), most, "player")
-    return tabulate(rows)._replace(title="Players, worst first", caption=caption)
+    return tabulate(rows)._replace(
+        title="Players, worst first" if summary.decisions else "Players", caption=caption
+    )
 
 
 def habits(players: Sequence[Row], each: int) -> Table:
@@ -91,6 +98,12 @@ def habits(players: Sequence[Row], each: int) -> Table:
 def where(summary: Summary, row: Row) -> str:
     has_deals = summary.deals != summary.games
     return f"{row['game']}, deal {row['deal']}" if has_deals else str(row["game"])
+
+
+def other_costs(player: Row, habits: int) -> float:
+    """What the mistakes cost that are not among a player's first few habits."""
+    listed = sum(row["cost_per_deal"] for row in player["habits"][:habits])
+    return float(player["error_per_deal"] - listed)
 
 
 def choice(move: Row) -> str:
@@ -168,8 +181,8 @@ def remarks(summary: Summary) -> list[str]:
     judged = (row for row in summary.players if row["error_per_deal"] is not None)
     if flawless := [row["player"] for row in judged if row["error_per_deal"] < _FLAWLESS]:
         said.append(
-            f"{_some(flawless)} made the same moves as the program that judges them (value), and "
-            "so lost nothing by mistakes. That does not prove perfect play."
+            f"Player {_some(flawless)} lost nothing by mistakes, because every move was the one "
+            "that our judging program would make. That is not proof of perfect play."
         )
     return said + [each for each in [summary.caution] if each and each != verdict(summary)]
 

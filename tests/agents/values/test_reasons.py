@@ -68,14 +68,14 @@ def statements(view, good, bad):
         ),
         rf"breaks up ((?:{CARD} ?)+)": is_meld,
         r"makes a first pure sequence": lambda: good.pure and not bad.pure,
-        r"the hand counts (\d+) points? and not (\d+)": lambda a, b: (
+        r"the hand counts (\d+) points? instead of (\d+)": lambda a, b: (
             (own.points, other.points) == (a, b)
         ),
         r"throws away a joker": lambda: melds.is_joker(bad.move.action, wild),
         rf"The open card, ({CARD}), is a joker": lambda c: (
             cards(c) == [top] and melds.is_joker(top, wild)
         ),
-        r"(\d+) cards? short of a declaration, and not (\d+)": lambda a, b: (
+        r"(\d+) cards? short of a declaration instead of (\d+)": lambda a, b: (
             (bad.distance(), good.distance()) == (a, b) and a > b
         ),
         r"from (\d+) cards short of a declaration to (\d+)": lambda a, b: (
@@ -118,8 +118,8 @@ def statements(view, good, bad):
         r"is a much lower card": lambda: (
             melds.value(bad.move.action, wild) + 4 <= melds.value(good.move.action, wild)
         ),
-        r"next player took (.+?), and (?:needs|is)": lambda named: set(cards(named)) <= took,
-        r"about (\d+)% of the time, against (\d+)%": lambda a, b: (
+        r"next player took (.+?), and (?:may|is)": lambda named: set(cards(named)) <= took,
+        r"the chance is (\d+)%, against (\d+)%": lambda a, b: (
             [round(100 * e.move.feed_probability) for e in (bad, good)] == [a, b] and a > b
         ),
         r"is likely to gain more": lambda: bad.move.feed_cost > good.move.feed_cost,
@@ -199,7 +199,8 @@ def test_a_drop_is_explained_by_the_chance_of_winning_and_the_likely_loss():
             play = plays(moves)[0]
             better, worse = sorted([play, drop], key=lambda move: move.behind)
             reason = explain(seen, better, worse, worse.behind)
-            wins, loss, average, price = map(int, re.findall(r"\d+", reason.text)[-4:])
+            wins, winnings, loss, average, price = map(int, re.findall(r"\d+", reason.text)[-5:])
+            assert abs(winnings * play.win_probability - play.penalty - play.points) <= 0.5
             assert (wins, price) == (round(100 * play.win_probability), seen["drop_price"])
             assert abs(loss * (1 - play.win_probability) - play.penalty) <= 0.5
             assert average == round(abs(play.points)) and ("gain" in reason.text) == (

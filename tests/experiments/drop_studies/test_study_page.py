@@ -84,7 +84,7 @@ def test_a_player_enters_a_hand_and_a_table(page):
     expect(page.locator("#items")).to_contain_text("3♠ 4♠, 4♠ 5♠, 8♦ 9♦")
     page.select_option("[name=seat]", "1")
     expect(call).to_have_text("Drop.")
-    expect(because).to_have_text("Your count is 8, which is below the limit of 9.")
+    expect(because).to_have_text("Your count is 8, which is below the limit of 9. It is close.")
     page.select_option("[name=opponents]", "casual")
     expect(call).to_have_text("Play.")
     for typed, said in {

@@ -191,10 +191,10 @@ def test_the_worst_player_comes_first_with_habits_that_sum_their_moves(run):
     assert moves.filter(pl.col("points_lost") > 0)["why"].null_count() == 0
     printed = " ".join(rummy("review", run / "run").stdout.split())
     assert (
-        printed.startswith("mindist loses the most")
+        printed.startswith("Player mindist loses the most")
         and worst["habits"][0]["habit"] in printed[:200]
     )
-    assert "'value' made the same moves as the program that judges" in printed
+    assert "'value' lost nothing by mistakes, because" in printed
 
 
 @pytest.mark.slow

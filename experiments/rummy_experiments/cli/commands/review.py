@@ -78,4 +78,4 @@ def command(
     if out is not None:
         note(f"Page: {printable(out / PAGE)}")
     elif not as_json:
-        note("Add --out DIR for a page that replays each bad move.")
+        note("Add --out DIR for a page that shows the cards at each bad move.")
