@@ -1,11 +1,12 @@
 """Judges drops against given opponents, by roll-outs, where they could change the call."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rummy_agents.agent import Agent
+from rummy_agents.agent import Agent, never
 from rummy_agents.evaluation.frame import ranked
 from rummy_agents.evaluation.intervals import add_gap_intervals
 from rummy_agents.rollouts import BY_STANDING, GROUP, Hidden, play_positions
@@ -46,7 +47,7 @@ def with_opponents(
         alike.setdefault(key, []).append(number)
     for (rules, action, orderly), numbers in alike.items():
         hidden = Hidden.AUTOMATIC if orderly else Hidden.BELIEF_NETWORK
-        means, widths = _roll_out(records.take(numbers), rules, action, hidden, opponents)
+        means, widths = _playing_on(records.take(numbers), rules, action, hidden, opponents)
         for drop, play, (lead, *found), width in zip(
             drops[numbers], plays[numbers], means, widths, strict=True
         ):
@@ -60,6 +61,23 @@ def with_opponents(
     frame = ranked(frame, wins_first=True)
     add_gap_intervals(frame, observations)
     return frame
+
+
+def _playing_on(
+    records: Array, rules: Rules, action: int, hidden: Hidden, opponents: Opponents
+) -> tuple[Array, Array]:
+    """The better of playing to the end, and of dropping later as the agent would.
+
+    Its later drops suit strong opponents, and against weak ones they throw away good hands.
+    """
+    own, others = opponents.agents
+    to_the_end = opponents._replace(agents=[replace(own, drop_rule=never), others])
+    means, widths = _roll_out(records, rules, action, hidden, to_the_end)
+    if len(bad := np.flatnonzero(means[:, 0] < 0)):
+        again, its_widths = _roll_out(records.take(bad), rules, action, hidden, opponents)
+        is_better = again[:, 0] > means[bad, 0]
+        means[bad[is_better]], widths[bad[is_better]] = again[is_better], its_widths[is_better]
+    return means, widths
 
 
 def _roll_out(
