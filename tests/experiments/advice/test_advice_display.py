@@ -28,4 +28,4 @@ def test_advice_made_from_its_plain_values_is_equal_and_keeps_labels_as_text():
     advice = replace(advise(HAND, "7D", "QS", fast=True), agent=MARKUP)
     assert "_hand" not in advice.to_dict()
     again = Advice(**advice.to_dict() | {"moves": advice.moves})
-    assert again == advice and f"You play on as {MARKUP}" in Shown(again).text
+    assert again == advice and f"You play on as the agent {MARKUP}" in Shown(again).text

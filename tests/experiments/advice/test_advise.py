@@ -34,7 +34,7 @@ def test_the_command_prints_what_the_function_returns():
 def test_the_text_names_the_advice_the_players_and_the_assumptions():
     words = ("--turn", 3, "--opponents", "mindist", "--precision", 5)
     text = rummy("advise", *STRONG.split(), *CARDS, *words).stdout
-    for part in ("Play on.", "Dropping    -40", "4S 5S 6S", "play as mindist", "typical"):
+    for part in ("Play on.", "Dropping    -40", "4S 5S 6S", "play as the agent mindist", "typical"):
         assert part in text
 
 

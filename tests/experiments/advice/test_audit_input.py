@@ -134,7 +134,7 @@ def test_other_spellings_of_jokers_and_aces_and_rules():
     typed = HAND.replace("7C", "X1").replace("AH", "1H")
     assert advise(typed, "7D", "QH", fast=True, rules={"preset": "Online"}) == expected
     assert expected != advise(typed, "7D", "QH", fast=True)
-    assert "turn 1, and you are player 1 of 2" in expected.assumptions[0]
+    assert "turn 1, and you are the 1st of 2 players" in expected.assumptions[0]
 
 
 def test_a_line_that_cannot_be_read_is_kept_and_stops_nothing(log):

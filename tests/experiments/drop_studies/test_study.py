@@ -128,7 +128,7 @@ def test_a_report_and_the_terminal_name_every_rule_and_present_no_average_as_one
             assert name in ("players", "decks") or f"{name}={str(value).lower()}" in text
         assert "beyond" not in text and "Drop if your count is below the limit" in text
     assert "distance" not in printed
-    assert "no rule for one hand" in page
+    assert "do not use it for a single hand" in page
     assert "In the 13 cards held" in page and "Counting the open card" in page
 
 
