@@ -19,11 +19,11 @@ from rummy_agents.evaluation import evaluate
 from rummy_agents.evaluation.intervals import GAP_SHARE, error_scale
 from rummy_agents.rollouts import Rollouts, play_positions
 from rummy_agents.stats import mean_interval
-from rummy_agents.values.rule_mixes import house_rules
 from rummy_env import Phase, Rules, Tables, layout
 from rummy_env.lowlevel import records_of, tables_of
 from rummy_env.positions import Positions, read_position
 from rummy_experiments import advise
+from value_training.rule_mixes import house_rules
 
 ROLLOUTS = 1536
 DEALS_AT_ONCE, POSITIONS_AT_ONCE = 4000, 1000

@@ -25,10 +25,10 @@ from rummy_agents.training.ppo.soap import Soap
 from rummy_agents.training.pretrained import make_network
 from rummy_agents.training.recipe import Recipe
 from rummy_agents.values.model import FOLDER
-from rummy_agents.values.rule_mixes import match_rules, training_rules
 from rummy_env import DRAW_CLOSED, DROP, Rules, layout
 from rummy_env.lowlevel import Array
 from value_training.matches import deal_at_standings
+from value_training.rule_mixes import match_rules, training_rules
 
 SHAPE = Recipe(card_width=96, table_width=160)
 MATCH_SHARE = 0.14

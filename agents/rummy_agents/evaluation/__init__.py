@@ -17,7 +17,7 @@ from rummy_agents.evaluation.queries import (
 )
 from rummy_agents.evaluation.reasons import explain
 from rummy_agents.values.luck import luck
-from rummy_agents.values.rule_mixes import outside_training
+from rummy_agents.values.trained_rules import outside_training
 
 __all__ = [
     "ERROR_KINDS",

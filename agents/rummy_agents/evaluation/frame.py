@@ -10,16 +10,15 @@ import numpy as np
 from rummy_agents.evaluation.intervals import add_intervals
 from rummy_agents.rollouts import Rollouts
 from rummy_agents.values.afterstates import PAYOFF, PENALTY, WIN
-from rummy_agents.values.match_equity import payoff_or_equity
+from rummy_agents.values.match_equity import in_match, payoff_or_equity
 from rummy_agents.values.model import (
     FOLDER,
     load_no_history_model,
     load_value_model,
     without_history,
 )
-from rummy_agents.values.moves import AT_RISK, BATCH_SIZE, run_model
+from rummy_agents.values.moves import BATCH_SIZE, run_model
 from rummy_env import DECLARE, DROP, TAKE_OPEN
-from rummy_env.actions import ACTION_COUNT
 from rummy_env.cards import CARD_KINDS, NO_CARD
 from rummy_env.checks import one_of
 from rummy_env.lowlevel import Array
@@ -50,15 +49,6 @@ class MoveRow(NamedTuple):
 FRAME = np.dtype(list(MoveRow.__annotations__.items()))
 
 
-class NetworkOutput(NamedTuple):
-    """What the networks say of each position, by action or by card."""
-
-    parts: Array  # (n, 57, AT_RISK + 1), with NaN for an illegal action
-    best_discard: Array  # (n,), now or after taking the open card
-    feed_cost: Array  # (n, 53)
-    feed_probability: Array  # (n, 53)
-
-
 def evaluate(
     positions: Positions,
     rollouts: Rollouts | None = None,
@@ -72,7 +62,15 @@ def evaluate(
     `values` is the folder of the networks.
     """
     counts_winnings = one_of("objective", objective, OBJECTIVES) == "settlement"
-    frame = ranked(_by_networks(positions, counts_winnings, values), wins_first=True)
+    parts = [np.zeros(0, FRAME)]
+    for has_history in (True, False):
+        chosen = np.flatnonzero(positions.has_history == has_history)
+        for start in range(0, len(chosen), BATCH_SIZE):
+            rows = chosen[start : start + BATCH_SIZE]
+            part = _by_networks(positions.observations[rows], has_history, counts_winnings, values)
+            part["position"] = rows[part["position"]]
+            parts.append(part)
+    frame = ranked(np.concatenate(parts), wins_first=True)
     if rollouts is None:
         add_intervals(frame, positions.observations, positions.has_history, values)
         return frame
@@ -88,47 +86,27 @@ def by_position(frame: Array) -> Iterator[list[MoveRow]]:
         yield list(moves)
 
 
-def run_networks(positions: Positions, values: Path = FOLDER) -> NetworkOutput:
-    size, has_history = len(positions), positions.has_history
-    output = NetworkOutput(
-        np.empty((size, ACTION_COUNT, AT_RISK + 1), np.float32),
-        np.empty(size, np.int64),
-        *np.empty((2, size, CARD_KINDS), np.float32),
-    )
-    observations, models = positions.observations, [(load_value_model, has_history)]
-    if not has_history.all():
-        observations = np.where(has_history[:, None], observations, without_history(observations))
-        models.append((load_no_history_model, ~has_history))
-    for load_model, is_chosen in models:
-        chosen = np.flatnonzero(is_chosen)
-        for start in range(0, len(chosen), BATCH_SIZE):
-            rows = chosen[start : start + BATCH_SIZE]
-            found = run_model(load_model(values), observations[rows])
-            output.parts[rows] = found.parts
-            output.best_discard[rows] = found.afterstates.cards[found.afterstates.best]
-            output.feed_cost[rows] = -found.feeds[..., PAYOFF]
-            output.feed_probability[rows] = found.states["probs"]["danger"][:, :CARD_KINDS]
-    output.feed_probability[~has_history] = np.nan
-    return output
-
-
-def _by_networks(positions: Positions, counts_winnings: bool, values: Path) -> Array:
-    output = run_networks(positions, values)
-    at, actions = np.nonzero(~np.isnan(output.parts[..., PAYOFF]))
-    parts, frame = output.parts[at, actions], np.zeros(len(at), FRAME)
+def _by_networks(rows: Array, has_history: bool, counts_winnings: bool, values: Path) -> Array:
+    """The moves of one batch of observations, neither ranked nor with intervals."""
+    if has_history:
+        found = run_model(load_value_model(values), rows)
+    else:
+        found = run_model(load_no_history_model(values), without_history(rows))
+    at, actions = np.nonzero(~np.isnan(found.parts[..., PAYOFF]))
+    parts, frame = found.parts[at, actions], np.zeros(len(at), FRAME)
     frame["position"], frame["action"], frame["win_probability"] = at, actions, parts[:, WIN]
     frame["penalty"] = parts[:, PENALTY].clip(0)
     frame["points"] = parts[:, PAYOFF] if counts_winnings else -frame["penalty"]
-    equities = payoff_or_equity(positions.observations, output.parts, values)[at, actions]
-    frame["value"] = np.where(positions.in_match[at], equities, frame["points"])
-    frame["discard"] = discards = np.select(
-        [actions < CARD_KINDS, np.isin(actions, (TAKE_OPEN, DECLARE))],
-        [actions, output.best_discard[at]],
-        NO_CARD,
+    equities = payoff_or_equity(rows, found.parts, values)[at, actions]
+    frame["value"] = np.where(in_match(rows)[at], equities, frame["points"])
+
+    is_discard, best = actions < CARD_KINDS, found.afterstates.cards[found.afterstates.best]
+    frame["discard"] = cards = np.select(
+        [is_discard, np.isin(actions, (TAKE_OPEN, DECLARE))], [actions, best[at]], NO_CARD
     )
-    is_discard = actions < CARD_KINDS
-    frame["feed_cost"] = np.where(is_discard, output.feed_cost[at, discards].clip(0), np.nan)
-    frame["feed_probability"] = np.where(is_discard, output.feed_probability[at, discards], np.nan)
+    costs, dangers = -found.feeds[at, cards, PAYOFF], found.states["probs"]["danger"][at, cards]
+    frame["feed_cost"] = np.where(is_discard, costs.clip(0), np.nan)
+    frame["feed_probability"] = np.where(is_discard & has_history, dangers, np.nan)
     return frame
 
 
@@ -149,9 +127,9 @@ def _by_rollouts(
     moves: Array, source: Position, rollouts: Rollouts, counts_winnings: bool
 ) -> Array:
     """One position's rows, with the networks' estimates replaced by the means of roll-outs."""
-    actions, in_match = moves["action"].tolist(), source.rules.match is not None
+    actions = moves["action"].tolist()
     played = [action for action in actions if action != DROP]
-    if in_match and DROP in actions:  # in a single deal, a drop is worth its price exactly
+    if source.rules.match and DROP in actions:  # in a single deal, a drop is worth just its price
         played.append(DROP)
     estimates, moves["rollouts"] = rollouts.compare(source, played, counts_winnings)
     for action, estimate in estimates.items():

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from rummy_agents.values.afterstates import PAYOFF, PENALTY, WIN
-from rummy_agents.values.match_equity import payoff_or_equity, usual_share
+from rummy_agents.values.match_equity import in_match, payoff_or_equity, usual_share
 from rummy_agents.values.model import FOLDER
 from rummy_agents.values.moves import AT_RISK
 from rummy_env import Status
@@ -45,14 +45,14 @@ def points_per_unit(observations: Array, values: Path = FOLDER) -> Array:
 
     In a match, it is the points between a usual win and a usual loss, over the equity between them.
     """
-    rates, in_match = np.ones(len(observations)), BASE.fields(observations)["match_deals"] != 0
-    seen = BASE.fields(observations[in_match])
+    rates, is_match = np.ones(len(observations)), in_match(observations)
+    seen = BASE.fields(observations[is_match])
     (pot, usual), parts = usual_stakes(seen), np.zeros((len(seen), 2, AT_RISK + 1), np.float32)
     win, loss = parts[:, 0], parts[:, 1]
     win[:, PAYOFF], win[:, WIN] = pot, 1
     loss[:, PAYOFF], loss[:, PENALTY], loss[:, AT_RISK] = -usual, usual, seen["max_points"]
-    winning, losing = payoff_or_equity(observations[in_match], parts, values).T
-    rates[in_match] = (pot + usual) / np.maximum(winning - losing, LEAST_SWING)
+    winning, losing = payoff_or_equity(observations[is_match], parts, values).T
+    rates[is_match] = (pot + usual) / np.maximum(winning - losing, LEAST_SWING)
     return rates
 
 

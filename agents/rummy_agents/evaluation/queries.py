@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from rummy_agents.evaluation.frame import by_position, evaluate, run_networks
+from rummy_agents.evaluation.frame import by_position, evaluate
 from rummy_agents.values.afterstates import PAYOFF
 from rummy_agents.values.belief_features import ANY_COPY, SHARE
 from rummy_agents.values.match_equity import Match, match_equity, payoff_or_equity
 from rummy_agents.values.model import load_value_model
-from rummy_agents.values.moves import BATCH_SIZE
-from rummy_agents.values.rule_mixes import outside_training, seen_outside_training
+from rummy_agents.values.moves import BATCH_SIZE, all_parts
+from rummy_agents.values.trained_rules import outside_training, seen_outside_training
 from rummy_env import InputError, View
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.cards import CARD_KINDS
@@ -21,12 +21,7 @@ from rummy_env.display import values_html
 from rummy_env.errors import InputWarning
 from rummy_env.layout import BASE
 from rummy_env.lowlevel import Array, checked_masks, checked_observations
-from rummy_env.positions import (
-    Positions,
-    StandingLike,
-    checked_standing,
-    read_position,
-)
+from rummy_env.positions import Positions, StandingLike, checked_standing, read_position
 from rummy_env.rules import MAX_SEATS
 from rummy_env.text import RulesLike, as_rules
 
@@ -108,17 +103,15 @@ def _as_dicts(positions: Positions, unit: str | None) -> Iterator[MoveValues]:
 
 def _as_array(positions: Positions, unit: str | None) -> Array:
     """The frame's values in columns by action. This is quicker without the frame."""
-    values, to_move = (
-        np.full((len(positions), ACTION_COUNT), np.nan),
-        positions.seen["to_move"] == 0,
-    )
+    values = np.full((len(positions), ACTION_COUNT), np.nan)
+    to_move = positions.seen["to_move"] == 0
     rows = positions.observations[to_move]
-    parts = run_networks(Positions.observed(rows)).parts
+    parts = all_parts(load_value_model(), rows)
     values[to_move] = parts[..., PAYOFF] if unit == POINTS else payoff_or_equity(rows, parts)
     return values
 
 
-def holding_probabilities(rows: Array) -> Array:
+def _holding_probabilities(rows: Array) -> Array:
     """(n, 6, 53), with seats counted from the observer."""
     seen, held = BASE.fields(rows), np.zeros((len(rows), MAX_SEATS, CARD_KINDS))
     for start in range(0, len(rows), BATCH_SIZE):
@@ -152,7 +145,7 @@ def card_beliefs(view: Any) -> Any:
     positions = _positions(view, to_move=False)
     if not positions.has_history.all():
         raise InputError("Beliefs come from the opponents' moves: give the position's events.")
-    held = holding_probabilities(positions.observations)
+    held = _holding_probabilities(positions.observations)
     if isinstance(view, np.ndarray):
         return held.reshape(*view.shape[:-1], MAX_SEATS, CARD_KINDS)
     found = [

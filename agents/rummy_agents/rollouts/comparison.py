@@ -11,7 +11,7 @@ from rummy_agents.rollouts.determinization import Hidden, are_believable
 from rummy_agents.rollouts.outcomes import batches
 from rummy_agents.rollouts.playing import BY_STANDING, GROUP, TO_THE_END, Outcomes
 from rummy_agents.stats import Ratios
-from rummy_agents.values.rule_mixes import outside_training
+from rummy_agents.values.trained_rules import outside_training
 from rummy_env import DROP, Rules
 from rummy_env.checks import one_of, typed, whole_number
 from rummy_env.lowlevel import Array

@@ -30,10 +30,9 @@ def are_believable(agents: Sequence[Agent]) -> bool:
     """Whether they all play as those do whom the belief network has learnt to read."""
 
     def is_strong(agent: Agent) -> bool:
-        is_ppo = getattr(agent.policy, "shipped", False) and getattr(
-            agent.policy, "sees_all_rules", False
-        )
-        by_values = type(agent.policy) in (ValuePlayer, LookaheadPlayer)
+        policy = agent.policy
+        is_ppo = getattr(policy, "shipped", False) and getattr(policy, "sees_all_rules", False)
+        by_values = type(policy) in (ValuePlayer, LookaheadPlayer)
         return (is_ppo or by_values) and not (agent.drop_rule or agent.needs_views)
 
     return all(map(is_strong, agents))

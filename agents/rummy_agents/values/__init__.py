@@ -5,9 +5,9 @@ columns that the `write_` functions fill is fixed by the shipped weights, and ve
 the first of them.
 
 card_sets        runs and sets among the bits of an int
-rule_mixes       the rules that the networks were trained under
+trained_rules    the rules that the networks were trained under
 rule_features    a table's rules, as the networks read them
-hand_features    13 cards, likewise; pair_features has the columns that version 2 added
+hand_features    13 cards, likewise
 belief_features  what an opponent's moves say about each card
 belief_state     a position as its seat estimates it: the probability of each card, and the table
 afterstates      the hands that each discard would leave

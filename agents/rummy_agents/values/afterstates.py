@@ -6,8 +6,14 @@ import numpy as np
 
 from rummy_agents.values.belief_state import TABLE_FEATURES, V1_TABLE_FEATURES, BeliefState
 from rummy_agents.values.card_sets import cards_in
-from rummy_agents.values.hand_features import HAND_FEATURES, SolvedHand, hold, write_hand
-from rummy_agents.values.pair_features import PAIR_FEATURES, write_pair_features
+from rummy_agents.values.hand_features import (
+    HAND_FEATURES,
+    PAIR_FEATURES,
+    SolvedHand,
+    hold,
+    write_hand,
+    write_pair_features,
+)
 from rummy_env.cards import HAND_SIZE, NO_CARD
 from rummy_env.jit import compiled, kernel
 from rummy_env.lowlevel import (

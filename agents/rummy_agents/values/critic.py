@@ -4,9 +4,7 @@ It gives the value networks their training targets, and measures the luck of the
 chooses or values a player's move, since it sees cards that the player cannot.
 """
 
-import functools
 import math
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,16 +13,16 @@ from rummy_agents.values.afterstates import PARTS, PAYOFF, PENALTY, WIN, new_sol
 from rummy_agents.values.card_sets import SUITED, cards_in, in_runs
 from rummy_agents.values.hand_features import (
     HAND_FEATURES,
+    PAIR_FEATURES,
     CardProbabilities,
     SolvedHand,
     hold,
     write_hand,
+    write_pair_features,
     write_spareness,
 )
-from rummy_agents.values.model import FOLDER, Network
-from rummy_agents.values.pair_features import PAIR_FEATURES, write_pair_features
+from rummy_agents.values.model import FOLDER, Network, load_weights
 from rummy_agents.values.rule_features import HOUSE_RULE_FEATURES, write_house_rules, write_rules
-from rummy_agents.weights import Model
 from rummy_env import Status
 from rummy_env.cards import CARD_KINDS, NO_CARD, PRINTED_JOKER
 from rummy_env.jit import compiled, kernel
@@ -110,7 +108,7 @@ def seat_beside(world: World, seat: int, step: int) -> int:
 
 
 @kernel
-def play_turns(worlds: Array, hands_kept: Array, drawn: Array, may_declare: bool) -> None:
+def play_turns(worlds: Array, hands_kept: Array, drawn: Array) -> None:
     """Give each mover its new hand, and take any card that it drew out of the closed deck."""
     for index in range(len(worlds)):
         world = worlds[index]
@@ -124,7 +122,7 @@ def play_turns(worlds: Array, hands_kept: Array, drawn: Array, may_declare: bool
             world.closed_size = world.open_size
             for card in range(CARD_KINDS):
                 world.closed[card] = world.open[card]
-        if may_declare and hands_kept[index].distance == 0:
+        if hands_kept[index].distance == 0:
             world.winner = seat
         world.to_move = seat_beside(world, seat, 1)
 
@@ -195,18 +193,14 @@ class CriticOutput(NamedTuple):
     order: Array
 
 
-@functools.cache
-def load_critic(folder: Path = FOLDER) -> Network:
-    code, weigh = Model(folder / "critic-seat.onnx"), Model(folder / "critic-table.onnx")
-
-    def critic(seats: Array, tables: Array) -> list[Array]:
-        playing = seats[..., HAND_FEATURES].copy()
-        used = code(seats[playing != 0])[0]
-        coded = np.zeros((*playing.shape, used.shape[1]), np.float32)
-        coded[playing != 0] = used
-        return list(weigh(coded.reshape(len(seats), -1), playing, tables))
-
-    return critic
+def shipped_critic(seats: Array, tables: Array) -> list[Array]:
+    """It is in two files, so that empty seats need not be coded."""
+    playing = seats[..., HAND_FEATURES].copy()
+    used = load_weights(FOLDER, "critic-seat")(seats[playing != 0])[0]
+    coded = np.zeros((*playing.shape, used.shape[1]), np.float32)
+    coded[playing != 0] = used
+    weigh = load_weights(FOLDER, "critic-table")
+    return list(weigh(coded.reshape(len(seats), -1), playing, tables))
 
 
 def run_critic(critic: Network, worlds: Array) -> CriticOutput:
@@ -228,9 +222,7 @@ def world_values(critic: Network, worlds: Array) -> Array:
     return np.concatenate(parts)
 
 
-def after_turns(
-    worlds: Array, which: Array, hands_kept: Array, drawn: Array | int, may_declare: bool = True
-) -> Array:
+def after_turns(worlds: Array, which: Array, hands_kept: Array, drawn: Array | int) -> Array:
     played = worlds.take(which)
-    play_turns(played, hands_kept, np.zeros(len(which), np.int64) + drawn, may_declare)
+    play_turns(played, hands_kept, np.zeros(len(which), np.int64) + drawn)
     return played

@@ -13,7 +13,7 @@ from rummy_agents.values.critic import (
     NOBODY,
     World,
     after_turns,
-    load_critic,
+    shipped_critic,
     world_values,
     write_worlds,
 )
@@ -53,17 +53,15 @@ def _worlds(decisions: Decisions, rows: Array) -> Array:
 
 
 def _payoffs(worlds: Array) -> Array:
-    return world_values(load_critic(), worlds)[:, ANY_OPEN_CARD, :, PAYOFF].astype(np.float64)
+    return world_values(shipped_critic, worlds)[:, ANY_OPEN_CARD, :, PAYOFF].astype(np.float64)
 
 
 def _of_hands(worlds: Array) -> Array:
     """The hands could as well have gone round the table by any number of places."""
     found = np.zeros((len(worlds), MAX_SEATS))
     for playing in np.unique(worlds["playing"], axis=0):
-        rows, seats = (
-            np.flatnonzero((worlds["playing"] == playing).all(axis=1)),
-            playing.nonzero()[0],
-        )
+        rows = np.flatnonzero((worlds["playing"] == playing).all(axis=1))
+        seats = np.flatnonzero(playing)
         turned, values = worlds.take(rows), []
         for _ in seats:
             values.append(_payoffs(turned))
@@ -84,7 +82,7 @@ def _of_draws(decisions: Decisions, rows: Array) -> Array:
         states, feeds, queries_of(which, cards, is_unseen=True), LIKELIEST
     )
     played = after_turns(worlds, which, afterstates.hands_kept.take(afterstates.best), cards)
-    both = world_values(load_critic(), played)[..., PAYOFF].astype(np.float64)
+    both = world_values(shipped_critic, played)[..., PAYOFF].astype(np.float64)
     usual, after = both[:, ANY_OPEN_CARD], both[:, NO_OPEN_CARD]
 
     # The critic sees no open card, so what each likely discard gives the next player is added.

@@ -13,9 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rummy_agents.values.afterstates import PAYOFF, PENALTY, WIN
-from rummy_agents.values.model import FOLDER, V1_FOLDER
+from rummy_agents.values.model import FOLDER, V1_FOLDER, load_weights
 from rummy_agents.values.moves import AT_RISK
-from rummy_agents.weights import Model
 from rummy_env import DECLARE, DROP, Rules, Status
 from rummy_env.jit import compiled, kernel
 from rummy_env.layout import BASE, FLAT_LOSS, FLAT_WITHOUT_PURE, rule_flags
@@ -108,11 +107,6 @@ def standing_features(match: Match, scores: Array, alive: Array, played: Array |
     return features
 
 
-@functools.cache
-def _strengths(folder: Path) -> Model:
-    return Model(folder / "standing.onnx")
-
-
 def match_equity(
     match: Match, scores: Array, alive: Array, played: Array | int, folder: Path = FOLDER
 ) -> Array:
@@ -120,11 +114,10 @@ def match_equity(
     alive, is_settled = contenders(match, scores, alive, played)
     logits, on = np.zeros(scores.shape), ~is_settled
     if on.any():
-        features = standing_features(
-            match, scores[on], alive[on], np.broadcast_to(played, len(on))[on]
-        )
+        played = np.broadcast_to(played, len(on))
+        features = standing_features(match, scores[on], alive[on], played[on])
         features = features[..., :V1_STANDING_FEATURES] if folder == V1_FOLDER else features
-        strengths = _strengths(folder)(features.reshape(-1, features.shape[-1]))[0]
+        strengths = load_weights(folder, "standing")(features.reshape(-1, features.shape[-1]))[0]
         logits[on] = strengths.reshape(-1, scores.shape[1])
     shares = np.exp(logits.clip(-60, 60)) * alive
     found: Array = shares / shares.sum(axis=1, keepdims=True).clip(min=1e-100)
@@ -159,9 +152,7 @@ def _equities(key: bytes, folder: Path) -> Array:
     lost = _losses(np.full(len(own), usual), samples, seats, match)
     lost[..., 0] = own[:, None]
     won = _losses(np.linspace(0, 1, MEANS), WINS, seats, match)
-    points = np.where(
-        playing, np.concatenate([lost.reshape(-1, seats), won.reshape(-1, seats)]), paid
-    )
+    points = np.where(playing, np.vstack([lost.reshape(-1, seats), won.reshape(-1, seats)]), paid)
     winners = np.r_[np.resize(rivals, len(own) * samples), np.zeros(MEANS * WINS, int)]
     is_winner = np.arange(seats) == winners[:, None]
     points[is_winner] = 0

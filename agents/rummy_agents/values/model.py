@@ -40,7 +40,6 @@ from rummy_agents.values.belief_state import (
 )
 from rummy_agents.values.hand_features import SolvedHand
 from rummy_agents.values.rule_features import HOUSE_RULE_FEATURES
-from rummy_agents.weights import Model
 from rummy_env import Phase
 from rummy_env.cards import CARD_KINDS, NO_CARD
 from rummy_env.layout import BASE
@@ -135,29 +134,24 @@ class ValueModel(NamedTuple):
         self, states: Array, feeds: Array, queries: Array, prune: int = PLAUSIBLE
     ) -> tuple[Array, Array, Array]:
         """For any number of queries: the best discard, the hand that it leaves, and its value."""
-        cards, hands_kept = (
-            np.empty(len(queries), np.int64),
-            np.empty(len(queries), SolvedHand.dtype),
-        )
+        cards = np.empty(len(queries), np.int64)
+        hands_kept = np.empty(len(queries), SolvedHand.dtype)
         values = np.empty((len(queries), PARTS), np.float32)
         for start in range(0, len(queries), QUERIES_AT_ONCE):
             part = slice(start, start + QUERIES_AT_ONCE)
             found = self.afterstates(states, feeds, queries[part], prune)
-            cards[part], hands_kept[part] = (
-                found.cards[found.best],
-                found.hands_kept.take(found.best),
-            )
-            values[part] = found.values
+            cards[part], values[part] = found.cards[found.best], found.values
+            hands_kept[part] = found.hands_kept.take(found.best)
         return cards, hands_kept, values
 
 
-def load_value_model(folder: Path = FOLDER) -> ValueModel:
-    return _model_in(folder)  # a cache here would load the default folder again if it were given
-
-
 @functools.cache
-def _model_in(folder: Path) -> ValueModel:
-    belief, feed, hand = (Model(folder / f"{name}.onnx") for name in NETWORKS)
+def load_weights(folder: Path, name: str) -> Network:
+    return weights.Model(folder / f"{name}.onnx")
+
+
+def load_value_model(folder: Path = FOLDER) -> ValueModel:
+    belief, feed, hand = (load_weights(folder, name) for name in NETWORKS)
     return ValueModel(belief, feed, hand, version=1 if folder == V1_FOLDER else 2)
 
 
@@ -169,12 +163,10 @@ def by_counting(seats: Array, cards: Array) -> tuple[Array, Array]:
     return by_hand, share * np.full((CARD_KINDS, 4), [1, 1, 0.3, 0.5], np.float32)
 
 
-@functools.cache
-def load_no_history_model(folder: Path = FOLDER) -> ValueModel:
+def load_no_history_model(folder: Path) -> ValueModel:
     """The model for a hand that is typed without the moves that led to it."""
-    return ValueModel(
-        by_counting, Model(folder / "typed-feed.onnx"), Model(folder / "typed-hand.onnx")
-    )
+    feed, hand = load_weights(folder, "typed-feed"), load_weights(folder, "typed-hand")
+    return ValueModel(by_counting, feed, hand)
 
 
 def without_history(observations: Array) -> Array:

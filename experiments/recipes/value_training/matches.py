@@ -14,13 +14,13 @@ from torch import Tensor, nn
 
 from rummy_agents import Seating
 from rummy_agents.values.match_equity import STANDING_FEATURES, Match, contenders, standing_features
-from rummy_agents.values.rule_mixes import match_rules
 from rummy_env import Rules, Tables, Turn
 from rummy_env.engine.state import CHIP
 from rummy_env.lowlevel import Array, records_of
 from rummy_env.rules import MAX_SEATS
 from value_training.fitting import fit
 from value_training.networks import mlp
+from value_training.rule_mixes import match_rules
 
 DEALS_OF_A_GAME, GAMES_AT_ONCE = 32, 48
 FLAT_GAMES = 10  # of those: a flat loss gives equity steps, which take more deals to learn

@@ -18,6 +18,7 @@ from rummy_agents.values.card_sets import FACE
 from rummy_agents.values.critic import (
     ANY_OPEN_CARD,
     NO_OPEN_CARD,
+    NOBODY,
     CriticOutput,
     World,
     after_turns,
@@ -219,7 +220,8 @@ class SelfPlay:
         records = records_of(self.tables)
         drawn = records["closed_deck"][rows, records["public"]["closed_size"][rows]]
         drawn = np.where(records["public"]["taken_card"][rows] == NO_CARD, drawn, NO_CARD)
-        played = after_turns(worlds, which, afterstates.hands_kept, drawn[which], may_declare=False)
+        played = after_turns(worlds, which, afterstates.hands_kept, drawn[which])
+        played["winner"] = NOBODY  # a discard does not declare, even if it leaves a valid hand
         seats = turn.seat[which]
         kept = world_values(self.critic, played)[np.arange(len(which)), NO_OPEN_CARD, seats]
 

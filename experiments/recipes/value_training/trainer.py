@@ -14,12 +14,12 @@ from torch import Tensor, nn
 from rummy_agents.processes import map_on_threads
 from rummy_agents.training.ppo.soap import Soap
 from rummy_agents.values.model import NETWORKS, Network, ValueModel
-from rummy_agents.values.rule_mixes import training_rules
 from rummy_env import InputError, Rules
 from rummy_env.files import write_atomic
 from rummy_env.lowlevel import Array
 from value_training import losses
 from value_training.networks import BeliefNetwork, Critic, FeedNetwork, HandNetwork
+from value_training.rule_mixes import training_rules
 from value_training.self_play import Examples, SelfPlay
 
 THREADS = 2  # batches of deals in a round. Each has its own seed, so threads change nothing.

@@ -7,18 +7,14 @@ import polars as pl
 import pytest
 
 from rummy_agents import load, move_values
-from rummy_agents.values.rule_mixes import (
-    house_rules,
-    match_rules,
-    outside_training,
-    training_rules,
-)
+from rummy_agents.evaluation import outside_training
 from rummy_env import Rules, Tables, format_cards, layout
 from rummy_env.errors import InputWarning
 from rummy_experiments import advise, review, tournament
 from rummy_experiments.advice.report import advice_text
 from support.drop_positions import HOPELESS, decisions, rummy
 from support.positions import rng, turns, with_and_without_seats
+from value_training.rule_mixes import house_rules, match_rules, training_rules
 
 CLOSE = "3S 4S 5S KS AH 4H 9H 8D 9D QD 2C 10C KC"
 
