@@ -11,8 +11,7 @@ import sys
 import numba
 import numpy as np
 
-from rummy_agents.frozen.drop_network import ValueNetwork
-from rummy_agents.frozen.expert import WEIGHTS, expert_move, new_workspace
+from rummy_agents.frozen.expert import WEIGHTS, look, new_workspace, play_on
 from rummy_env import Phase, Rules, Tables
 from rummy_env.lowlevel import payoff, play, records_of
 
@@ -32,13 +31,13 @@ NUDGES = np.array(
 
 
 @numba.njit
-def play_out(tables, seats, own, others, models, payoffs):
+def play_out(tables, seats, own, others, payoffs):
     work = new_workspace()
     for row in range(len(tables)):
         table = tables[row]
         while table.public.phase != Phase.OVER:
             weights = own[row] if table.public.to_move == seats[row] else others[row]
-            play(table, expert_move(table, weights, models[0], work), work.solver)
+            play(table, play_on(look(table, work), weights, work.context), work.solver)
         payoffs[row] = payoff(table, seats[row])
 
 
@@ -51,14 +50,7 @@ def gradient(weights, rules, step, rng):
     own, others = ((weights + way * noise * NUDGES).view(WEIGHTS.dtype)[:, 0] for way in (1, -1))
     payoffs = np.empty(len(tables))
     seats = np.tile(np.arange(players), shuffles)
-    play_out(
-        records_of(tables, range(len(tables))),
-        seats,
-        own,
-        others,
-        np.zeros(1, ValueNetwork.dtype),
-        payoffs,
-    )
+    play_out(records_of(tables, range(len(tables))), seats, own, others, payoffs)
     return payoffs @ noise / len(tables) / players * 2
 
 

@@ -15,8 +15,8 @@ from rummy_agents.drop.card import (
 from rummy_agents.frozen.drop_network import (
     HIDDEN,
     PAYOFF,
-    estimates,
     make_model,
+    model_features,
     read_model,
     write_model,
 )
@@ -33,11 +33,11 @@ __all__ = [
     "Limits",
     "Priced",
     "Shift",
-    "estimates",
     "expert_drops",
     "held_counts",
     "make_model",
     "met_counts",
+    "model_features",
     "read_model",
     "write_model",
 ]

@@ -7,7 +7,6 @@ import functools
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
@@ -90,6 +89,11 @@ class Limits:
     first: tuple[Number, ...]  # by place in the turn order
     middle: tuple[Number, Number]
 
+    @property
+    def row(self) -> tuple[int, ...]:
+        """Those of the seats at their first turn, and then the two later ones."""
+        return *self.first, *self.middle
+
 
 @dataclass(frozen=True)
 class Priced:
@@ -132,7 +136,6 @@ class Card:
 
     def limit(self, players: Array, places: Array, turns: Array, prices: Array) -> Array:
         """Turns count from 1. Each price is that of the drop in question."""
-        # A row of limits has those of the seats at their first turn, and then the two later ones.
         columns = np.where(turns == 1, places, players + (turns >= LATE_TURN))
         cases, which = np.unique(np.c_[players, columns, prices], axis=0, return_inverse=True)
         return np.array([self._limit(*case) for case in cases.tolist()], np.int64)[which]
@@ -157,9 +160,9 @@ class Card:
         for each in self.prices:
             at = each.first_drop if column < players else each.middle_drop
             if at is not None and players in each.limits:
-                known[at] = (*each.limits[players].first, *each.limits[players].middle)[column]
+                known[at] = each.limits[players].row[column]
         if len(known) < 2:
-            return (*self.limits[players].first, *self.limits[players].middle)[column]
+            return self.limits[players].row[column]
         lowest = min(set(known.values()) - {NEVER}, default=NEVER) - HOPELESS_STEPS
         prices, limits = zip(*sorted(({HOPELESS_PRICE: NEVER} | known).items()), strict=True)
         falling = np.maximum.accumulate(np.maximum(limits, lowest)[::-1])[::-1]
@@ -213,15 +216,11 @@ class Card:
                 raise InputError(f"{error}.") from None
 
 
-def read_card(path: Path, encoding: str | None = None) -> Card:
-    return Card.from_dict(read_json(path, encoding), path)
-
-
 @functools.cache
 def shipped_card() -> Card:
-    return read_card(weights.FOLDER / "drop-card.json", "utf-8")
+    """The published study's card."""
+    return Card.from_dict(read_json(weights.FOLDER / "drop-card.json", "utf-8"))
 
 
 def card(observation: Array) -> Array:
-    """Drop by the published study's card."""
     return shipped_card()(observation)

@@ -26,14 +26,14 @@ def thumb(observation: Array) -> Array:
 
 
 @functools.cache
-def fitted_model() -> Array:
+def _fitted_model() -> Array:
     """What playing on is worth, as a drop study among `expert-v0` players fitted it."""
     return read_model(weights.FOLDER / "drop-fitted-v0.json", "utf-8")
 
 
 def fitted(observation: Array) -> Array:
     """Drop where the study's model values playing on below the price."""
-    return expert_drops(observation, fitted_model())
+    return expert_drops(observation, _fitted_model())
 
 
 RULES: dict[str, DropRule] = {

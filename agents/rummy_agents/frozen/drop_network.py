@@ -75,8 +75,8 @@ class Estimate(Struct):
     values: Array = slot(np.float32, OUTPUTS)
 
 
-ESTIMATE = Estimate.dtype
-new_estimate = local_record(ESTIMATE)
+ARRAYS = ValueNetwork.dtype.names or ()
+new_estimate = local_record(Estimate.dtype)
 
 
 @compiled
@@ -158,23 +158,25 @@ def evaluate(seen: Observation, model: ValueNetwork, estimate: Estimate) -> None
 
 
 @kernel
-def _estimate_rows(rows: Array, models: Array, estimates: Array) -> None:
+def _write_features(rows: Array, features: Array) -> None:
     for index in range(len(rows)):
-        evaluate(as_observation(rows[index], 0), models[0], estimates[index])
+        seen = as_observation(rows[index], 0)
+        _hand_features(seen, features[index])
+        _table_features(seen, features[index])
 
 
-def estimates(observations: Array, model: Array | None = None) -> Array:
-    """Records with the `features` and `values` of the engine's observations before the draw."""
+def model_features(observations: Array) -> Array:
+    """What a model reads of each of the engine's observations before the draw."""
     rows = without_later_rules(checked_observations(observations, HINTED))
-    results = np.empty(len(rows), ESTIMATE)
-    _estimate_rows(rows, shipped_model() if model is None else model, results)
-    return results
+    features = np.empty((len(rows), FEATURES), np.float32)
+    _write_features(rows, features)
+    return features
 
 
 def make_model(arrays: dict[str, Any]) -> Array:
     """A model from its four arrays, by the names in `ValueNetwork`."""
     model = np.zeros(1, ValueNetwork.dtype)
-    for name in ValueNetwork.dtype.names or ():
+    for name in ARRAYS:
         shape = ValueNetwork.dtype[name].shape
         try:
             values = np.asarray(arrays.get(name), np.float32)
@@ -193,9 +195,7 @@ def read_model(path: Path, encoding: str | None = None) -> Array:
 
 
 def write_model(path: Path, model: Array) -> None:
-    arrays = {
-        n: model[n][0].astype(float).round(5).tolist() for n in ValueNetwork.dtype.names or ()
-    }
+    arrays = {name: model[name][0].astype(float).round(5).tolist() for name in ARRAYS}
     write_atomic(path, json.dumps({"format": FORMAT, "version": FORMAT_VERSION} | arrays) + "\n")
 
 
@@ -272,10 +272,13 @@ def _drop_helps_match(seen: Observation, values: Array) -> bool:
 
 
 @compiled
-def prefers_drop(seen: Observation, values: Array, heeds_standing: bool, daring: float) -> bool:
-    """Given an `Estimate`'s values. `daring` favours playing on, as a share of `max_points`."""
+def prefers_drop(
+    seen: Observation, model: ValueNetwork, estimate: Estimate, heeds_standing: bool, daring: float
+) -> bool:
+    """`daring` favours playing on, as a share of `max_points`."""
     if seen.take_distance == 0:
         return False
+    evaluate(seen, model, estimate)
     if seen.match_deals and heeds_standing:
-        return _drop_helps_match(seen, values)
-    return bool(values[PAYOFF] + daring * seen.max_points < -seen.drop_price)
+        return _drop_helps_match(seen, estimate.values)
+    return bool(estimate.values[PAYOFF] + daring * seen.max_points < -seen.drop_price)

@@ -17,8 +17,6 @@ import numpy as np
 from rummy_agents.agent import built_in
 from rummy_agents.frozen.drop_network import (
     Estimate,
-    ValueNetwork,
-    evaluate,
     new_estimate,
     prefers_drop,
     shipped_model,
@@ -145,12 +143,10 @@ def _rate_hand(seen: Observation, card: int, weights: Weights, context: Context)
     if distance <= 1:
         rating += weights.nearly_valid + weights.last_outs * outs + weights.points_near * points
     if seen.discard_pure[card]:
-        return float(
-            rating + weights.pure + weights.pure_near * (3 - distance) + weights.run_outs * run_outs
-        )
-    return float(
-        rating + weights.pure_outs * run_outs + weights.any_pure_outs * math.sqrt(run_outs)
-    )
+        rating = rating + weights.pure + weights.pure_near * (3 - distance)
+        return float(rating + weights.run_outs * run_outs)
+    rating += weights.pure_outs * run_outs
+    return float(rating + weights.any_pure_outs * math.sqrt(run_outs))
 
 
 @compiled
@@ -255,33 +251,21 @@ def play_on(seen: Observation, weights: Weights, context: Context) -> int:
     return TAKE_OPEN if context.ratings[TAKE_OPEN] > 0 else DRAW_CLOSED
 
 
-@compiled
-def wants_to_drop(
-    seen: Observation, model: ValueNetwork, estimate: Estimate, heeds: bool, daring: float
-) -> bool:
-    evaluate(seen, model, estimate)
-    return prefers_drop(seen, estimate.values, heeds, daring)
-
-
 @kernel
 def _choose(
-    rows: Array,
-    masks: Array,
-    weights: Array,
-    models: Array,
-    heeds: bool,
-    daring: float,
-    actions: Array,
-) -> None:
+    rows: Array, masks: Array, weights: Array, models: Array, heeds: bool, daring: float
+) -> Array:
+    actions = np.empty(len(rows), np.int64)
     context, estimate = new_context(), new_estimate()
     for index in range(len(rows)):
         seen = as_observation(rows[index], 0)
         if seen.to_move != 0:
             actions[index] = DRAW_CLOSED
-        elif masks[index, DROP] and wants_to_drop(seen, models[0], estimate, heeds, daring):
+        elif masks[index, DROP] and prefers_drop(seen, models[0], estimate, heeds, daring):
             actions[index] = DROP
         else:
             actions[index] = play_on(seen, weights[0], context)
+    return actions
 
 
 @built_in
@@ -296,9 +280,8 @@ class Expert:
 
     def act(self, observation: Array, action_mask: Array, rng: np.random.Generator | None) -> Array:
         rows = without_later_rules(checked_observations(observation, HINTED, "rivals"))
-        masks, actions = checked_masks(action_mask, observation), np.empty(len(rows), np.int64)
-        _choose(rows, masks, self.weights, self.model, self.heeds, self.daring, actions)
-        return actions
+        masks = checked_masks(action_mask, observation)
+        return _choose(rows, masks, self.weights, self.model, self.heeds, self.daring)
 
 
 def expert_drops(observation: Array, model: Array | None = None) -> Array:
@@ -306,7 +289,8 @@ def expert_drops(observation: Array, model: Array | None = None) -> Array:
     expert = Expert()
     if model is not None:
         expert.model, expert.daring = model, 0.0
-    drops: Array = expert.act(observation, np.ones((len(observation), 57), np.int8), None) == DROP
+    masks = np.ones((len(observation), ACTION_COUNT), np.int8)
+    drops: Array = expert.act(observation, masks, None) == DROP
     return drops
 
 
@@ -328,12 +312,3 @@ def look(table: Table, work: Workspace) -> Observation:
     """The observation of the seat to move."""
     observe(table, int(table.public.to_move), True, work.solver, work.row[:], work.mask[:])
     return as_observation(work.row[:], 0)
-
-
-@compiled
-def expert_move(table: Table, weights: Weights, model: ValueNetwork, work: Workspace) -> int:
-    """Among experts, so the model is taken at its word."""
-    seen = look(table, work)
-    if work.mask[DROP] and wants_to_drop(seen, model, work.estimate, True, 0.0):
-        return DROP
-    return play_on(seen, weights, work.context)

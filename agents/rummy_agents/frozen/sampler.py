@@ -5,14 +5,9 @@ then unseen ones, more often those near what it took and less often those near w
 passed over. Some of its draws from the closed deck are then played again, keeping what helps.
 """
 
+import numpy as np
+
 from rummy_agents.frozen.expert import look, new_workspace
-from rummy_agents.frozen.weighted_deal import (
-    Belief,
-    deal_hand,
-    draw_weighted,
-    new_belief,
-    stack_closed_deck,
-)
 from rummy_agents.values.card_sets import FACE_VALUES, NEIGHBOURS
 from rummy_env import Status
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD
@@ -21,15 +16,65 @@ from rummy_env.lowlevel import (
     Array,
     Observation,
     Solver,
+    Struct,
     Table,
     joker_cards,
     load_hand,
+    local_record,
     lowest_card,
+    random_below,
+    shuffle_cards,
+    slot,
     solve_distance,
 )
+from rummy_env.rules import MAX_SEATS
 
 NEAR_TAKEN, NEAR_THROWN, NEAR_PASSED = 1.5, 0.7, 0.85  # odds, for each such neighbour
 REPLAYED_SHARE, MOST_REPLAYED = 0.7, 6  # of closed draws; the odds above explain the rest
+FINE = 128  # the resolution of a weighted draw
+
+
+class Belief(Struct):
+    """What the determinizations of one observation share, and their working memory."""
+
+    odds: Array = slot(np.float64, MAX_SEATS, CARD_KINDS)
+    draws: Array = slot(np.int64, MAX_SEATS)
+    pool: Array = slot(np.int8, CARD_KINDS)
+    counts: Array = slot(np.int8, CARD_KINDS)
+
+
+new_belief = local_record(Belief.dtype)
+
+
+@compiled
+def _draw_weighted(table: Table, hand: Array, odds: Array, pool: Array) -> None:
+    weight = 0.0
+    for card in range(CARD_KINDS):
+        weight += pool[card] * odds[card]
+    left = weight * (random_below(table, FINE) * FINE + random_below(table, FINE) + 0.5) / FINE**2
+    for card in range(CARD_KINDS):
+        left -= pool[card] * odds[card]
+        if left < 0:
+            pool[card] -= 1
+            hand[card] += 1
+            return
+
+
+@compiled
+def _stack_closed_deck(table: Table, cards: Array, pool: Array) -> None:
+    shuffle_cards(table, cards, table.closed_deck)
+    for position in range(table.public.closed_size):
+        pool[table.closed_deck[position]] -= 1
+
+
+@compiled
+def _deal_hand(seen: Observation, place: int, size: int, table: Table, belief: Belief) -> None:
+    hand = table.hands[(table.public.to_move + place) % seen.players]
+    for card in range(CARD_KINDS):
+        hand[card] = seen.known[place, card]
+        size -= seen.known[place, card]
+    for _ in range(size):
+        _draw_weighted(table, hand, belief.odds[place], belief.pool)
 
 
 @compiled
@@ -71,17 +116,17 @@ def deal_hidden(seen: Observation, table: Table, belief: Belief, solver: Solver)
     for card in range(CARD_KINDS):
         pool[card], belief.counts[card] = seen.unseen[card], seen.reshuffled[card]
     if seen.reshuffles:
-        stack_closed_deck(table, belief.counts, pool)
+        _stack_closed_deck(table, belief.counts, pool)
     for place in range(1, seen.players):
         if seen.status[place] == Status.PLAYING:
-            deal_hand(seen, place, HAND_SIZE, table, belief)
+            _deal_hand(seen, place, HAND_SIZE, table, belief)
             hand = table.hands[(table.public.to_move + place) % seen.players]
             replayed = min(round(REPLAYED_SHARE * belief.draws[place]), MOST_REPLAYED)
             for _ in range(0 if seen.reshuffles or not seen.closed_size else replayed):
-                draw_weighted(table, hand, belief.odds[place], pool)
+                _draw_weighted(table, hand, belief.odds[place], pool)
                 _put_back_worst(hand, seen.known[place], seen.wild_rank, pool, solver)
     if not seen.reshuffles:
-        stack_closed_deck(table, pool, pool)
+        _stack_closed_deck(table, pool, pool)
 
 
 @kernel
@@ -95,4 +140,4 @@ def weigh_hands(tables: Array) -> None:
         for place in range(1, seen.players):
             if seen.status[place] != Status.PLAYING:
                 size = table.hands[(table.public.to_move + place) % seen.players].sum()
-                deal_hand(seen, place, size, table, belief)
+                _deal_hand(seen, place, size, table, belief)

@@ -14,8 +14,7 @@ import numpy as np
 from rummy_agents.agent import built_in
 from rummy_agents.frozen.drop_network import PAYOFF, ValueNetwork, evaluate
 from rummy_agents.frozen.expert import Expert, Weights, Workspace, look, new_workspace, play_on
-from rummy_agents.frozen.sampler import deal_hidden, weigh_cards
-from rummy_agents.frozen.weighted_deal import Belief, new_belief
+from rummy_agents.frozen.sampler import deal_hidden, new_belief, weigh_cards
 from rummy_agents.processes import stop_if_asked
 from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, Phase, Status
 from rummy_env.cards import CARD_KINDS
@@ -134,18 +133,20 @@ def _review(trial: Trial, samples: int) -> bool:
     return bool(in_doubt)
 
 
-@compiled
-def _try_choices(
-    seen: Observation,
-    tables: Array,
-    seed: Any,
-    rollouts: int,
-    weights: Weights,
-    model: ValueNetwork,
-    work: Workspace,
-    belief: Belief,
-    trial: Trial,
-) -> int:
+@kernel
+def _search(row: Array, action: int, seed: Any, rollouts: int, tuned: Array, models: Array) -> int:
+    """Improve on the expert's `action`."""
+    seen, weights, model = as_observation(row, 0), tuned[0], models[0]
+    no_choice = not seen.phase and (seen.take_distance == 0 or not seen.can_take)
+    if seen.to_move != 0 or action in (DROP, DECLARE) or no_choice:
+        return action
+    work, belief, trial = new_workspace(), new_belief(), new_trial()
+    _close_choices(seen, play_on(seen, weights, work.context), work.context.ratings, trial)
+    if trial.count < 2:
+        return action
+    tables = np.zeros(3, TABLE)
+    decode(seen, tables[KNOWN])
+    weigh_cards(seen, belief)
     samples = 0
     while rollouts > 0:
         tables[SAMPLED] = tables[KNOWN]
@@ -166,27 +167,6 @@ def _try_choices(
     return int(trial.actions[trial.leader])
 
 
-@kernel
-def _search(
-    rows: Array, seeds: Array, rollouts: int, weights: Array, models: Array, actions: Array
-) -> None:
-    """Improve on the expert's `actions`."""
-    work, belief, trial = new_workspace(), new_belief(), new_trial()
-    for index in range(len(rows)):
-        seen, action = as_observation(rows[index], 0), actions[index]
-        no_choice = not seen.phase and (seen.take_distance == 0 or not seen.can_take)
-        if seen.to_move != 0 or action in (DROP, DECLARE) or no_choice:
-            continue
-        _close_choices(seen, play_on(seen, weights[0], work.context), work.context.ratings, trial)
-        if trial.count > 1:
-            tables = np.zeros(3, TABLE)
-            decode(seen, tables[KNOWN])
-            weigh_cards(seen, belief)
-            actions[index] = _try_choices(
-                seen, tables, seeds[index], rollouts, weights[0], models[0], work, belief, trial
-            )
-
-
 @built_in
 class Search(Expert):
     """`rollouts` is the most that one decision may use."""
@@ -199,8 +179,7 @@ class Search(Expert):
         rows = without_later_rules(checked_observations(observation, HINTED, "whole"))
         actions = super().act(rows, checked_masks(action_mask, observation), rng)
         seeds = np.random.default_rng(rng).integers(2**63, size=len(rows), dtype=np.uint64)
-        for at in range(len(rows)):  # one by one, since Ctrl-C waits for compiled code
-            stop_if_asked()
-            one = slice(at, at + 1)
-            _search(rows[one], seeds[one], self.rollouts, self.weights, self.model, actions[one])
+        for at, (row, seed) in enumerate(zip(rows, seeds, strict=True)):
+            stop_if_asked()  # one row at a time, since Ctrl-C waits for compiled code
+            actions[at] = _search(row, actions[at], seed, self.rollouts, self.weights, self.model)
         return actions

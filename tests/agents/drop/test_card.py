@@ -15,7 +15,6 @@ from rummy_agents.drop.card import (
     Priced,
     Shift,
     met_counts,
-    read_card,
     shipped_card,
 )
 from rummy_env import DROP, InputError, Rules, Tables, analyze, format_cards, is_joker, parse_cards
@@ -151,4 +150,4 @@ def test_the_card_never_pays_as_much_as_the_hand_would_lose(rules):
 def test_a_damaged_card_is_refused(tmp_path, change, cause):
     (tmp_path / "card.json").write_text(json.dumps(shipped_card().to_dict() | change))
     with pytest.raises(InputError, match=cause):
-        read_card(tmp_path / "card.json")
+        load(f"mindist:drop={tmp_path / 'card.json'}")
