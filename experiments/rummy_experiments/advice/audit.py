@@ -5,11 +5,11 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from pathlib import Path
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, TextIO, TypedDict
 
 from rummy_agents import AgentError
 from rummy_agents.loading import with_versions
@@ -22,7 +22,7 @@ from rummy_experiments.advice.answer import Advice
 from rummy_experiments.advice.decision_log import Entry, Log
 from rummy_experiments.runner import BlockFolder
 from rummy_experiments.runner.entrants import stored_setting
-from rummy_experiments.sheets.writing import RowWriter, as_object, beside
+from rummy_experiments.sheets.writing import RowWriter, beside
 
 ADDED = (
     "advice",
@@ -39,8 +39,12 @@ ADDED = (
 _ROWS_AT_ONCE = 1024
 _ERRORS_KEPT = 10
 
-Answered = tuple[Entry, Advice | None]
-Audited = tuple[Entry, list[Any]]  # with a value for each of ADDED
+FORMAT = Format("rummy-audit", 1)
+ROWS, PROGRESS = "rows.txt", "progress.json"
+_SECONDS_BETWEEN_SAVES = 1.0
+
+Row = tuple[tuple[str, ...], list[Any]]  # headings and values: the log's, and then ours
+Progress = Callable[[int], None]
 
 
 @dataclass
@@ -53,81 +57,148 @@ class Totals:
     first_errors: list[str] = field(default_factory=list)
 
 
-def audit(log: Iterable[Entry], adviser: Adviser, totals: Totals) -> Iterator[Audited]:
-    """Each entry in order, with what is added to it. `totals` is kept up to date."""
-    for entry, advice in _answered(log, adviser):
-        totals.rows += 1
-        if advice is not None:
-            yield (
-                entry,
-                [*_added(advice, entry.action, totals), "; ".join(entry.assumed) or None, None],
+class _Saved(TypedDict):
+    bytes: Annotated[int, between(0)]  # of the rows on disk
+    log: str
+    totals: Totals
+
+
+class Audit:
+    """`totals` are those of the rows so far. A `progress` is told their number now and then."""
+
+    def __init__(self, log: Log, adviser: Adviser) -> None:
+        self.log, self.adviser, self.totals = log, adviser, Totals()
+        self._digest = hashlib.sha256()  # of the log's rows that are done
+
+    def rows(
+        self,
+        entries: Iterable[Entry],
+        progress: Progress | None = None,
+        columns: Sequence[str] = ADDED,
+    ) -> Iterator[Row]:
+        """Each entry in order, with these columns added."""
+        totals = self.totals
+        for entry, advice in _answered(entries, self.adviser):
+            totals.rows += 1
+            self._add_to_digest(entry)
+            if advice is not None:
+                added = _added(entry, advice, totals)
+            else:
+                added = {"error": entry.error}
+                totals.errors += 1
+                if totals.errors <= _ERRORS_KEPT:
+                    totals.first_errors.append(f"line {entry.line}: {entry.error:.500}")
+            if progress and (not self.adviser.fast or totals.rows % 1000 == 0):
+                progress(totals.rows)
+            headings = (*beside(tuple(entry.headings), ADDED), *columns)
+            yield headings, [*entry.values, *map(added.get, columns)]
+
+    def write(self, out: Path, settings: Mapping[str, Any], progress: Progress) -> None:
+        """`out` is replaced once every row is done, and only if one could be used.
+
+        Until then the rows are in the folder `OUT.partial`. `settings` are all that decides them,
+        apart from the log, which may change below the finished rows.
+        """
+        path = unfinished_folder(out)
+        try:
+            with BlockFolder(path, FORMAT, settings, tables=()) as folder:
+                self._complete(folder, out, progress)
+                if self.totals.errors < self.totals.rows:
+                    with atomic_path(out) as temporary:
+                        shutil.copyfile(path / ROWS, temporary)
+            shutil.rmtree(path)
+        finally:
+            if path.is_dir() and not any(file.name != ".lock" for file in path.iterdir()):
+                shutil.rmtree(path, ignore_errors=True)
+
+    def _complete(self, folder: BlockFolder, out: Path, progress: Progress) -> None:
+        entries = iter(self.log)
+        size = self._resume(folder.path, entries) if (folder.path / PROGRESS).is_file() else 0
+        columns = [name for name in ADDED if name != "assumed" or "says_assumed" in folder.manifest]
+        rows = self.rows(entries, progress, columns)
+        first = list(islice(rows, 1))  # an agent's mistake shows here, and leaves the folder free
+        folder.claim()
+        with (folder.path / ROWS).open("a", encoding="utf-8", newline="") as file:
+            file.truncate(size)
+            writer, saved = RowWriter(file, out, self.log.is_json, size > 0), 0.0
+            for row in chain(first, rows):
+                writer.write(*row)
+                if time.monotonic() > saved + _SECONDS_BETWEEN_SAVES:
+                    self._save(folder.path, file)
+                    saved = time.monotonic()
+
+    def _add_to_digest(self, entry: Entry) -> None:
+        self._digest.update(ascii((entry.headings, entry.values)).encode())
+
+    def _save(self, path: Path, file: TextIO) -> None:
+        file.flush()
+        os.fsync(file.fileno())
+        size, digest = os.fstat(file.fileno()).st_size, self._digest.hexdigest()
+        state = {"bytes": size, "log": digest, "totals": asdict(self.totals)}
+        write_atomic(path / PROGRESS, json.dumps(state))
+
+    def _resume(self, path: Path, entries: Iterator[Entry]) -> int:
+        """Pass over the entries that are done, and take on their totals. Returns their bytes."""
+        try:
+            state = typed_fields(read_json(path / PROGRESS), _Saved)
+            self.totals, size, digest = state["totals"], int(state["bytes"]), state["log"]
+            whole = size <= (path / ROWS).stat().st_size and self.totals.rows >= 0
+        except (InputError, OSError):
+            whole = False
+        if not whole:
+            raise InputError(f"{printable(path)} is damaged. Remove it to start again.")
+        for entry in islice(entries, self.totals.rows):
+            self._add_to_digest(entry)
+        if self._digest.hexdigest() != digest:
+            raise InputError(
+                f"The first {self.totals.rows:,} rows of {printable(self.log.path)} are not those "
+                f"that {printable(path)} has audited. Remove it to start again, or choose another "
+                "--out."
             )
-            continue
-        totals.errors += 1
-        if totals.errors <= _ERRORS_KEPT:
-            totals.first_errors.append(f"line {entry.line}: {entry.error:.500}")
-        yield entry, [*[None] * (len(ADDED) - 1), entry.error]
+        return size
 
 
-def _answered(log: Iterable[Entry], adviser: Adviser) -> Iterator[Answered]:
+def _answered(log: Iterable[Entry], adviser: Adviser) -> Iterator[tuple[Entry, Advice | None]]:
+    """The networks value many rows at once, and roll-outs one at a time."""
+
     def is_played(entry: Entry) -> bool:
         return bool(adviser.rollouts_for(entry.position)) if entry.position else not adviser.fast
 
     for needs_rollouts, entries in groupby(log, is_played):
-        yield from (_played if needs_rollouts else _in_batches)(entries, adviser)
+        while chunk := list(islice(entries, 1 if needs_rollouts else _ROWS_AT_ONCE)):
+            positions = [entry.position for entry in chunk if entry.position is not None]
+            try:
+                answers = iter(adviser.in_brief(positions) if positions else ())
+            except InputError as error:
+                if isinstance(error, AgentError) or not needs_rollouts:  # not this row's fault
+                    raise
+                yield chunk[0]._replace(error=str(error)), None
+            else:
+                yield from ((entry, next(answers) if entry.position else None) for entry in chunk)
 
 
-def _in_batches(log: Iterable[Entry], adviser: Adviser) -> Iterator[Answered]:
-    entries = iter(log)
-    while chunk := list(islice(entries, _ROWS_AT_ONCE)):
-        positions = [entry.position for entry in chunk if entry.position is not None]
-        answers = iter(adviser.in_brief(positions) if positions else ())
-        for entry in chunk:
-            yield entry, None if entry.position is None else next(answers)
-
-
-def _played(log: Iterable[Entry], adviser: Adviser) -> Iterator[Answered]:
-    for entry in log:
-        try:
-            advice = None if entry.position is None else adviser.in_brief([entry.position])[0]
-        except AgentError:  # the agent is at fault, not the row
-            raise
-        except InputError as error:
-            yield entry._replace(error=str(error)), None
-        else:
-            yield entry, advice
-
-
-def _added(advice: Advice, action: str | None, totals: Totals) -> list[Any]:
-    points = chance = None
-    if action is not None:
-        wrong = action != advice.advice
+def _added(entry: Entry, advice: Advice, totals: Totals) -> dict[str, Any]:
+    added = {
+        "advice": advice.advice,
+        "play_ev": round(advice.play_ev, 2),
+        "ci95": round(advice.ci95, 2),
+        "drop_ev": advice.drop_ev,
+        "too_close": advice.too_close,
+        "win_chance": round(advice.win_chance, 3),
+        "assumed": "; ".join(entry.assumed) or None,
+    }
+    if entry.action is not None:
+        wrong = entry.action != advice.advice
         totals.judged += 1
         totals.against_advice += wrong
         if not advice.in_match:
             points = round(wrong * abs(advice.play_ev - (advice.drop_ev or 0)), 2)
+            added["points_given_up"] = points
             totals.points_given_up += points
         elif advice.play_match_chance is not None and advice.drop_match_chance is not None:
-            chance = round(wrong * abs(advice.play_match_chance - advice.drop_match_chance), 4)
-    values = round(advice.play_ev, 2), round(advice.ci95, 2), advice.drop_ev, advice.too_close
-    return [advice.advice, *values, round(advice.win_chance, 3), points, chance]
-
-
-def cells_of(row: Audited) -> tuple[tuple[str, ...], list[Any]]:
-    """The headings and the values to write: the log's, and then ours."""
-    entry, added = row
-    return (*beside(tuple(entry.headings), ADDED), *ADDED), [*entry.values, *added]
-
-
-def to_dict(row: Audited) -> dict[str, Any]:
-    return as_object(*cells_of(row))
-
-
-FORMAT = Format("rummy-audit", 1)
-ROWS, PROGRESS = "rows.txt", "progress.json"
-_SECONDS_BETWEEN_SAVES = 1.0
-
-Auditor = Callable[[Iterable[Entry], Totals], Iterator[Audited]]
+            gap = abs(advice.play_match_chance - advice.drop_match_chance)
+            added["match_chance_given_up"] = round(wrong * gap, 4)
+    return added
 
 
 def unfinished_folder(out: Path) -> Path:
@@ -149,91 +220,3 @@ def as_begun(out: Path | None, settings: dict[str, Any]) -> tuple[dict[str, Any]
     if is_earlier:
         return settings | agents, with_versions(list(agents.values()), 1)
     return settings | agents | {"says_assumed": True}, list(agents.values())
-
-
-def write_audit(log: Log, auditor: Auditor, out: Path, settings: Mapping[str, Any]) -> Totals:
-    """`out` is replaced once every row is done, and only if one could be used.
-
-    Until then the rows are in the folder `OUT.partial`. `settings` are all that decides them,
-    apart from the log, which may change below the finished rows.
-    """
-    path = unfinished_folder(out)
-    try:
-        with BlockFolder(path, FORMAT, settings, tables=()) as folder:
-            totals = _Draft(log, folder, out).complete(auditor)
-            if totals.errors < totals.rows:
-                with atomic_path(out) as temporary:
-                    shutil.copyfile(path / ROWS, temporary)
-        shutil.rmtree(path)
-    finally:
-        if path.is_dir() and not any(file.name != ".lock" for file in path.iterdir()):
-            shutil.rmtree(path, ignore_errors=True)
-    return totals
-
-
-class _Progress(TypedDict):
-    bytes: Annotated[int, between(0)]  # of the rows on disk
-    log: str
-    totals: Totals
-
-
-class _Draft:
-    def __init__(self, log: Log, folder: BlockFolder, out: Path) -> None:
-        self._log, self._folder, self._out = log, folder, out
-        self._digest = hashlib.sha256()  # of the log's rows that are done
-
-    def complete(self, auditor: Auditor) -> Totals:
-        entries = iter(self._log)
-        totals, size = self._resume(entries)
-        rows = auditor(entries, totals)
-        row = next(rows, None)  # a mistake in an agent shows here, and leaves the folder free
-        self._folder.claim()
-        with (self._folder.path / ROWS).open("a", encoding="utf-8", newline="") as file:
-            file.truncate(size)
-            writer, saved = RowWriter(file, self._out, self._log.is_json, size > 0), 0.0
-            while row is not None:
-                headings, values = cells_of(row)
-                if "says_assumed" not in self._folder.manifest:
-                    headings, values = (*headings[:-2], headings[-1]), [*values[:-2], values[-1]]
-                writer.write(headings, values)
-                self._count(row[0])
-                if time.monotonic() > saved + _SECONDS_BETWEEN_SAVES:
-                    self._save(file, totals)
-                    saved = time.monotonic()
-                row = next(rows, None)
-        return totals
-
-    def _count(self, entry: Entry) -> None:
-        self._digest.update(ascii((entry.headings, entry.values)).encode())
-
-    def _save(self, file: Any, totals: Totals) -> None:
-        file.flush()
-        os.fsync(file.fileno())
-        state = {
-            "bytes": os.fstat(file.fileno()).st_size,
-            "log": self._digest.hexdigest(),
-            "totals": asdict(totals),
-        }
-        write_atomic(self._folder.path / PROGRESS, json.dumps(state))
-
-    def _resume(self, entries: Iterator[Entry]) -> tuple[Totals, int]:
-        """Pass over the entries that are done. Returns their totals, and their size on disk."""
-        path = self._folder.path
-        if not (path / PROGRESS).is_file():
-            return Totals(), 0
-        try:
-            state = typed_fields(read_json(path / PROGRESS), _Progress)
-            totals, size, digest = state["totals"], state["bytes"], state["log"]
-            whole = size <= (path / ROWS).stat().st_size and totals.rows >= 0
-        except (InputError, OSError):
-            whole = False
-        if not whole:
-            raise InputError(f"{printable(path)} is damaged. Remove it to start again.")
-        for entry in islice(entries, totals.rows):
-            self._count(entry)
-        if self._digest.hexdigest() != digest:
-            raise InputError(
-                f"The first {totals.rows:,} rows of {printable(self._log.path)} are not those that "
-                f"{printable(path)} has audited. Remove it to start again, or choose another --out."
-            )
-        return totals, size

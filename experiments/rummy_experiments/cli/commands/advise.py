@@ -1,6 +1,7 @@
 """`rummy advise`."""
 
 from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -23,8 +24,7 @@ from rummy_experiments.cli.errors import fail
 from rummy_experiments.cli.output import stdout_for_data
 
 if TYPE_CHECKING:
-    from rummy_experiments.advice.adviser import Adviser
-    from rummy_experiments.advice.decision_log import Log
+    from rummy_experiments.advice.audit import Audit
 
 MOST_ROWS_IN_JSON = 100_000
 
@@ -115,7 +115,7 @@ def command(
         defaults = {column: str(value) for column, value in given if value is not None}
         log = Log(file, fields, defaults, columns or (), words or ())
         from rummy_agents.runs import file_hash
-        from rummy_experiments.advice.audit import as_begun
+        from rummy_experiments.advice.audit import Audit, as_begun
 
         made_of = agent_files(*filter(None, (agent, opponents)))
         check_results([(out, "JSON lines" if log.is_json else "CSV")], [file, rules, *made_of])
@@ -129,7 +129,7 @@ def command(
             "files": [file_hash(path) for path in made_of],
         }
         identity, (agent, opponents) = as_begun(out, identity)
-        _audit(log, Adviser(agent, opponents, *how, fast), out, identity, as_json)
+        _report(Audit(log, Adviser(agent, opponents, *how, fast)), out, identity, as_json)
         return
 
     if position is None:
@@ -152,46 +152,30 @@ def command(
         note(f"The interval is still wider than ±{precision:g}: raise --max-playouts.")
 
 
-def _audit(
-    log: "Log",
-    adviser: "Adviser",
-    out: Path | None,
-    identity: dict[str, Any],
-    as_json: bool,
-) -> None:
-    from collections.abc import Iterable, Iterator
-    from itertools import islice
-
+def _report(audit: "Audit", out: Path | None, identity: dict[str, Any], as_json: bool) -> None:
     from rummy_env.files import printable
-    from rummy_experiments.advice import audit
-    from rummy_experiments.advice.audit import write_audit
-    from rummy_experiments.advice.decision_log import Entry
     from rummy_experiments.reporting.figures import house_rules
-    from rummy_experiments.sheets.writing import RowWriter
+    from rummy_experiments.sheets.writing import RowWriter, as_object
 
-    totals, listed = audit.Totals(), None
-
-    def rows(entries: Iterable[Entry], totals: audit.Totals) -> Iterator[audit.Audited]:
-        with progress("Decisions") as update:
-            for row in audit.audit(entries, adviser, totals):
-                if not adviser.fast or totals.rows % 1000 == 0:
-                    update(totals.rows)
-                yield row
-
+    log, listed = audit.log, {}
     if out is not None:
-        totals = write_audit(log, rows, out, identity)
+        with progress("Decisions") as update:
+            audit.write(out, identity, update)
     elif as_json:
-        listed = list(islice(map(audit.to_dict, rows(log, totals)), MOST_ROWS_IN_JSON + 1))
-        if len(listed) > MOST_ROWS_IN_JSON:
+        with progress("Decisions") as update:
+            rows = islice(audit.rows(log, update), MOST_ROWS_IN_JSON + 1)
+            listed["decisions"] = [as_object(*row) for row in rows]
+        if audit.totals.rows > MOST_ROWS_IN_JSON:
             fail(f"--json holds {MOST_ROWS_IN_JSON:,} rows at most: add --out FILE.")
     else:  # the rows themselves show the progress
         file = stdout_for_data()
         writer = RowWriter(file, as_json=log.is_json)
-        for row in audit.audit(log, adviser, totals):
-            writer.write(*audit.cells_of(row))
-            if not adviser.fast:
+        for row in audit.rows(log):
+            writer.write(*row)
+            if not audit.adviser.fast:
                 file.flush()
 
+    totals = audit.totals
     rules = ", ".join(filter(None, (log.rules.match, house_rules(log.rules))))
     own = "A position's own rules count. Otherwise" if log.is_json else "Rules"
     note("\n".join([*log.report.sentences(), f"{own}: {rules}.", *log.doubts()]))
@@ -209,5 +193,4 @@ def _audit(
         summary += " No column `action` says what the players did."
     note(summary)
     if as_json:
-        decisions = {} if listed is None else {"decisions": listed}
-        print_json(asdict(totals) | log.report.to_dict() | decisions)
+        print_json(asdict(totals) | log.report.to_dict() | listed)
