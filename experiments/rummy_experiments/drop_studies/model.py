@@ -3,7 +3,6 @@
 import warnings
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
 from rummy_agents.drop import HIDDEN, PAYOFF, make_model
@@ -81,11 +80,15 @@ def _descend(
     )
     names = ("first", "second", "first_bias", "second_bias")
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        network.partial_fit(features[:_BATCH], targets[:_BATCH])  # makes the arrays
-        arrays = dict(zip(names, (*network.coefs_, *network.intercepts_), strict=True))
-        if model is not None:
-            for name, array in arrays.items():
-                array[...] = model[name][0]
-        network.partial_fit(features, targets)
-    return make_model(dict(zip(names, (*network.coefs_, *network.intercepts_), strict=True)))
+        # scikit-learn turns Ctrl-C into this warning, and would return a half-fitted model.
+        warnings.filterwarnings("error", "Training interrupted")
+        try:
+            network.partial_fit(features[:_BATCH], targets[:_BATCH])  # makes the arrays
+            arrays = dict(zip(names, (*network.coefs_, *network.intercepts_), strict=True))
+            if model is not None:
+                for name, array in arrays.items():
+                    array[...] = model[name][0]
+            network.partial_fit(features, targets)  # changes them in place
+        except UserWarning as warning:
+            raise (warning.__context__ or warning) from None
+    return make_model(arrays)

@@ -53,6 +53,16 @@ def test_the_fit_counts_the_right_to_drop_later():
     assert predicted(fit_model(forks, 0), forks)[:4] == pytest.approx([0, -80, 0, 40], abs=3)
 
 
+def test_ctrl_c_during_a_fit_gives_no_model(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("sklearn.neural_network.MLPRegressor._backprop", interrupt)
+    forks = forks_of([-80, 40], [0, 1], [1, 1], features=np.zeros((2, FEATURES), np.float32))
+    with pytest.raises(KeyboardInterrupt):
+        fit_model(forks, 0)
+
+
 def change(gain, width, differ_rate):
     return {"gain": {"mean": gain, "ci95": width}, "differ_rate": differ_rate}
 
