@@ -1,6 +1,6 @@
 """The study's findings, each from deals that nothing in it was fitted to."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import polars as pl
@@ -20,8 +20,6 @@ from rummy_experiments.drop_studies.forks import Forks
 from rummy_experiments.drop_studies.model import model_drops
 
 _FIRST = pl.col("turn") == 1
-
-
 _NO_PURE, _NO_JOKER = ~pl.col("pure"), pl.col("jokers") == 0
 FOLKLORE = {
     "no pure sequence": _FIRST & _NO_PURE,
@@ -87,18 +85,13 @@ def _as_held(decisions: pl.DataFrame) -> pl.DataFrame:
     return decisions.with_columns(pure=held.pure_sequences > 0, jokers=held.jokers)
 
 
-def _lines(rows: pl.DataFrame, players: int) -> list[tuple[Finding, pl.DataFrame]]:
+def _lines(rows: pl.DataFrame, players: int) -> Iterator[tuple[Finding, pl.DataFrame]]:
     """The decisions that test each limit, no two of one deal."""
     keys = [(1, place) for place in range(players)] + [(EARLY_TURN, None), (LATE_TURN, None)]
-    rows = rows.filter(SAVES_POINTS)
-    lines = [
-        (
-            {"turn": turn, "place": place},
-            rows.filter(turn=turn, **({} if place is None else {"place": place})),
-        )
-        for turn, place in keys
-    ]
-    return [(key, some) for key, some in lines if len(some)]
+    for turn, place in keys:
+        some = rows.filter(SAVES_POINTS, turn=turn)
+        if len(some := some if place is None else some.filter(place=place)):
+            yield {"turn": turn, "place": place}, some
 
 
 def limits(rows: pl.DataFrame, players: int) -> list[Finding]:

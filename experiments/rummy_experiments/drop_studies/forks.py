@@ -12,9 +12,6 @@ import polars as pl
 
 from rummy_env.lowlevel import Array
 
-# "settlement" counts what the winner collects too, and "penalty" only the player's own points.
-OBJECTIVES = ("settlement", "penalty")
-
 
 @dataclass(frozen=True)
 class Forks:
@@ -45,7 +42,7 @@ class Forks:
         return self.deals[column].to_numpy()[self.deal_of]
 
     def endings(self, objective: str = "settlement") -> Array:
-        """By deal: the result of never dropping. Higher is better."""
+        """By deal: the result of never dropping. The objective "penalty" counts no winnings."""
         if objective == "settlement":
             return self.deals["payoff"].to_numpy().astype(np.float64)
         return -self.deals["points"].to_numpy().astype(np.float64)

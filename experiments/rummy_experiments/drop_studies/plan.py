@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from rummy_agents.runs import Format
@@ -11,6 +12,7 @@ from rummy_env.checks import whole_number
 from rummy_env.rules import MAX_SEATS, PRESETS
 from rummy_env.text import RulesLike, make_rules, rule_fields
 from rummy_experiments.runner import Entrant, enter
+from rummy_experiments.runner.entrants import as_begun, stored_setting
 
 FORMAT = Format("rummy-drop-study", 1)
 DEALS, QUICK_DEALS, FEWEST_DEALS = 50_000, 3_000, 100
@@ -21,6 +23,8 @@ FORMER_PRICES, FORMER_AGENTS = PRICES[1:4], ("expert", "expert", "mindist", "ppo
 
 # Indexes into `Plan.entrants`. The rules to score follow.
 AGENT, OPPONENTS, WEAKER, STRONGER, THUMB = range(5)
+
+Prices = dict[str, int | None]  # `first_drop` and `middle_drop`, where None is forbidden
 
 
 @dataclass(frozen=True)
@@ -36,10 +40,6 @@ class Scenario:
     judged: bool = False  # whether the rules to score are asked at each decision
     opponents: int = OPPONENTS
 
-    @property
-    def prices(self) -> dict[str, int | None]:
-        return {"first_drop": self.rules.first_drop, "middle_drop": self.rules.middle_drop}
-
 
 @dataclass(frozen=True)
 class Plan:
@@ -51,8 +51,8 @@ class Plan:
     deals: int
     rounds: int
     seed: int
-    against: tuple[Entrant, ...] = ()  # further opponents, whose indexes follow the entrants'
-    prices: tuple[tuple[int, int], ...] = PRICES
+    against: tuple[Entrant, ...]  # further opponents, whose indexes follow the entrants'
+    prices: tuple[tuple[int, int], ...]
 
     @property
     def ends(self) -> tuple[int, ...]:
@@ -60,14 +60,17 @@ class Plan:
         return tuple(sorted({self.sizes[0], self.sizes[-1]}))
 
     @property
-    def other_prices(self) -> dict[str, dict[str, int | None]]:
-        """By scenario name. A drop that the rules forbid stays forbidden."""
-        own = {"first_drop": self.rules.first_drop, "middle_drop": self.rules.middle_drop}
-        changes: list[dict[str, int | None]] = [
-            {name: None if own[name] is None else n for name, n in zip(own, pair, strict=True)}
-            for pair in self.prices
-        ]
-        return {f"prices {price_text(prices)}": prices for prices in changes if prices != own}
+    def other_prices(self) -> dict[str, Prices]:
+        """By scenario name."""
+        tried = (self._allowed(first, middle) for first, middle in self.prices)
+        return {
+            f"prices {price_text(each)}": each for each in tried if each != prices_of(self.rules)
+        }
+
+    def _allowed(self, *prices: int | None) -> Prices:
+        """A drop that the study's rules forbid stays forbidden."""
+        pairs = zip(prices_of(self.rules).items(), prices, strict=True)
+        return {name: None if own is None else price for (name, own), price in pairs}
 
     def identity(self) -> dict[str, Any]:
         identity = {
@@ -89,22 +92,16 @@ class Plan:
 
     def to_fit(self) -> list[Scenario]:
         """Other rules get a few deals too, so that the model is of use at other tables."""
-        prices: tuple[dict[str, Any], ...] = (
-            {},
-            {"middle_drop": None},
-            {"first_drop": 25, "middle_drop": 50},
-        )
+        changes: list[Prices] = [{}, {"middle_drop": None}, {"first_drop": 25, "middle_drop": 50}]
         others = [
             Rules.preset(preset, players=players, **change)
-            for preset, players, change in itertools.product(PRESETS, self.sizes, prices)
-            if preset != "default" or change == prices[1]
+            for preset, players, change in itertools.product(PRESETS, self.sizes, changes)
+            if preset != "default" or change == changes[1]
         ]
-        is_former = self.prices == FORMER_PRICES
+        share, sizes = (4, self.ends) if self.prices == FORMER_PRICES else (8, self.sizes)
         return [
             *(Scenario("main", self.at(players), self.deals) for players in self.sizes),
-            *self._priced(
-                *(self.deals // 4, self.ends) if is_former else (self.deals // 8, self.sizes)
-            ),
+            *self._priced(self.deals // share, sizes),
             *(Scenario("other rules", rules, self.deals // 12) for rules in others),
         ]
 
@@ -141,8 +138,7 @@ class Plan:
     def of_standings(self) -> list[Scenario]:
         """The study's own pool at its prices, and the other usual one at those that are usual."""
         other = Rules(match="pool101" if self.pool == "pool201" else "pool201")
-        drops = ("first_drop", "middle_drop")
-        usual = {n: None if getattr(self.rules, n) is None else getattr(other, n) for n in drops}
+        usual = self._allowed(other.first_drop, other.middle_drop)
         return [
             Scenario(str(rules.match), rules, self.deals // 20, standing=standing)
             for players in self.ends
@@ -175,6 +171,22 @@ def _standings(rules: Rules) -> list[tuple[int, int]]:
     return list(itertools.product(own, scores(0, min(2, most), most)))
 
 
+def prices_of(rules: Rules) -> Prices:
+    return {"first_drop": rules.first_drop, "middle_drop": rules.middle_drop}
+
+
+def judges(entrants: Sequence[Entrant]) -> dict[str, tuple[int, str]]:
+    """By column of the decisions: the entrant who is asked whether to drop, and its rule's name."""
+    found = {
+        "drops_agent": (AGENT, f"{entrants[AGENT].label}'s own"),
+        "drops_stronger": (STRONGER, f"{entrants[STRONGER].label}'s own"),
+        "drops_thumb": (THUMB, "thumb"),
+    }
+    for at in range(THUMB + 1, len(entrants)):
+        found[f"drops_user_{at - THUMB}"] = at, f"drop={entrants[at].label}"
+    return found
+
+
 def price_text(rules: Mapping[str, Any]) -> str:
     return "/".join(str(rules[name]).lower() for name in ("first_drop", "middle_drop"))
 
@@ -188,31 +200,41 @@ def make_plan(
     rounds: int,
     seed: int,
     against: Sequence[Any] = (),
+    out: Path | None = None,
 ) -> Plan:
-    """`agents` are the player, the opponents, the weaker player and the stronger one."""
+    """`agents` are the player, the opponents, the weaker player and the stronger one.
+
+    A study that was begun in `out` keeps its defaults and its agents' versions.
+    """
+    is_former = stored_setting(out, "agents") and not stored_setting(out, "drop_prices")
+    defaults = FORMER_AGENTS if is_former else DEFAULT_AGENTS
+    agents = [usual if own is None else own for own, usual in zip(agents, defaults, strict=True)]
     rules, decks = _read_rules(rules, players)
     if rules.first_drop is None and rules.middle_drop is None:
         raise InputError("These rules allow no drop. Set first_drop or middle_drop to study one.")
     if isinstance(score, str) or not all(isinstance(rule, str) for rule in score):
         raise InputError("score must be a list of drop rules, such as ['my_rules.py:my_drop'].")
-    single = rules.replace(match=None, first_drop=rules.first_drop, middle_drop=rules.middle_drop)
+    single = rules.replace(match=None, **prices_of(rules))
     if players is not None or rules.players > 2:
         single = single if players is None else single.replace(players=players)
         sizes: tuple[int, ...] = (single.players,)
     else:
         sizes = (2,) if decks == 1 else tuple(range(2, MAX_SEATS + 1))
-    judges = [f"expert:drop={rule}:label={rule}" for rule in dict.fromkeys(("thumb", *score))]
+    scored = [f"expert:drop={rule}:label={rule}" for rule in dict.fromkeys(("thumb", *score))]
+    # One at a time, so that an agent in two roles keeps its label.
+    entrants = [enter([agent])[0] for agent in (*agents, *scored)]
+    others = against if isinstance(against, list | tuple) else [against]
     return Plan(
         rules=single,
         decks=decks,
         pool=str(rules.match) if rules.pool_limit else "pool101",
         sizes=sizes,
-        # One at a time, so that an agent in two roles keeps its label.
-        entrants=tuple(enter([agent])[0] for agent in (*agents, *judges)),
+        entrants=as_begun(entrants, out),
         deals=whole_number("deals", deals, FEWEST_DEALS, 10**9),
         rounds=whole_number("rounds", rounds, 1, 50),
         seed=whole_number("The seed", seed, 0),
-        against=enter(against if isinstance(against, list | tuple) else [against]),
+        against=as_begun(enter(others), out, "against"),
+        prices=FORMER_PRICES if is_former else PRICES,
     )
 
 

@@ -7,19 +7,19 @@ the way in which the deal ended.
 
 import functools
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import polars as pl
 
-from rummy_agents import Agent, Seating
+from rummy_agents import Seating
 from rummy_agents.agent import never
-from rummy_agents.drop import estimates, expert_drops, make_model
+from rummy_agents.drop import expert_drops, model_features
 from rummy_agents.rollouts import BY_STANDING, Hidden, play_positions
 from rummy_env import DROP, Status, Tables, Turn, layout
 from rummy_env.cards import CARD_KINDS, HAND_SIZE
 from rummy_env.lowlevel import Array, records_of
-from rummy_experiments.drop_studies.plan import AGENT, OPPONENTS, STRONGER, THUMB, Scenario
+from rummy_experiments.drop_studies.plan import AGENT, OPPONENTS, Scenario, judges
 from rummy_experiments.runner import Block, Entrant, guard, load_agents
 
 BLOCK_DEALS = 2_500
@@ -33,7 +33,7 @@ class StudyJob:
     entrants: tuple[Entrant, ...]
     stage: int
     scenarios: tuple[Scenario, ...]
-    weights: dict[str, Any] | None  # of the stage's model
+    model: Array | None = None  # by which opponents may drop
     tables: ClassVar[tuple[str, ...]] = TABLES
 
     @property
@@ -54,7 +54,7 @@ class StudyJob:
         scenario, ids = self.deals_of(block)
         tables = Tables(len(ids), scenario.rules, block.seed, auto_deal=False)
         turn = tables.reset(ids)
-        seating, judges = self._seat(tables, scenario, block)
+        seating, asking = self._seat(tables, scenario, block)
 
         outcomes = turn.outcome.copy()
         found: list[dict[str, Array]] = []
@@ -65,8 +65,8 @@ class StudyJob:
             if asked.any() or not found:
                 at, seen, masks = rows[asked], turn.observation[asked], turn.action_mask[asked]
                 verdicts = {
-                    f"drops_{name}": judge.decide(at, at * 0, seen, masks) == DROP
-                    for name, judge in judges.items()
+                    column: judge.decide(at, at * 0, seen, masks) == DROP
+                    for column, judge in asking.items()
                 }
                 found.append({"deal": ids[at], **described(seen), **verdicts})
             return turn.deal_done
@@ -74,41 +74,29 @@ class StudyJob:
         seating.play_until(record, turn)
         columns = {name: np.concatenate([part[name] for part in found]) for name in found[0]}
         decisions = pl.DataFrame(columns).sort("deal", "turn")
-        if not scenario.judged and any(other.judged for other in self.scenarios):
-            unasked = (f"drops_{name}" for name in self._judges(seating.agents))
-            decisions = decisions.with_columns(pl.lit(None, pl.Boolean).alias(n) for n in unasked)
         return {"deals": _deals(scenario, ids, outcomes), "decisions": decisions}
-
-    def _judges(self, agents: list[Agent]) -> dict[str, int]:
-        """A strategy may remember what it is asked, so its own choice is not sought."""
-        named = {"agent": AGENT, "stronger": STRONGER, "thumb": THUMB}
-        named |= {f"user_{at - THUMB}": at for at in range(THUMB + 1, len(self.entrants))}
-        return {name: at for name, at in named.items() if agents[at].strategy is None}
 
     def _seat(
         self, tables: Tables, scenario: Scenario, block: Block
     ) -> tuple[Seating, dict[str, Seating]]:
-        agents = load_agents(self.entrants, block)
-        players = scenario.rules.players
-        model = make_model(self.weights) if self.weights else None
-        by_model = functools.partial(expert_drops, model=model)
+        """Those who play, and by column, those who are only asked whether they would drop."""
+        agents, players = load_agents(self.entrants, block), scenario.rules.players
         # Judges have their own generator, so that scoring a rule changes no deal.
         playing_rng, judging_rng = block.rng.spawn(2)
-
-        def judge(judging: list[Agent], index: int) -> Seating:
-            watched = guard(self.entrants, judging, block)
-            return Seating(tables, judging, [index] * players, judging_rng, guard=watched)
-
-        judges = {n: judge(agents, at) for n, at in self._judges(agents).items() if scenario.judged}
-        seated = list(agents)
-        player, others = agents[scenario.player], scenario.opponents
-        seated[scenario.player] = replace(player, drop_rule=never, drop_function=None)
+        watched = guard(self.entrants, agents, block)
+        asking = {
+            column: Seating(tables, agents, [at] * players, judging_rng, guard=watched)
+            for column, (at, _) in judges(self.entrants).items()
+            if scenario.judged and agents[at].strategy is None  # a strategy may remember
+        }
+        seated, player, others = list(agents), scenario.player, scenario.opponents
+        seated[player] = replace(agents[player], drop_rule=never, drop_function=None)
         if scenario.opponents_drop != "own":
+            by_model = functools.partial(expert_drops, model=self.model)
             rule = never if scenario.opponents_drop == "never" else by_model
             seated[others] = replace(agents[others], drop_rule=rule, drop_function=None)
-        lineup = [scenario.player] + [others] * (players - 1)
-        watched = guard(self.entrants, seated, block)
-        return Seating(tables, seated, lineup, playing_rng, guard=watched), judges
+        lineup, watched = [player] + [others] * (players - 1), guard(self.entrants, seated, block)
+        return Seating(tables, seated, lineup, playing_rng, guard=watched), asking
 
 
 def described(observations: Array) -> dict[str, Array]:
@@ -132,7 +120,7 @@ def described(observations: Array) -> dict[str, Array]:
         "hand": cards.reshape(-1, HAND_SIZE),
         "hand_points": np.minimum(seen["points"], seen["max_points"]),
         "price": seen["drop_price"].copy(),
-        "features": estimates(observations)["features"].copy(),
+        "features": model_features(observations),
     }
 
 
@@ -175,29 +163,17 @@ class StandingsJob(StudyJob):
         Seating(tables, agents, lineup, block.rng, guard=watched).play_until(at_first_turn, turn)
         rows, chances = np.flatnonzero(asked), [np.zeros(0)] * 2
         if len(rows):
-            records = records_of(tables, rows)
             seed = np.random.SeedSequence(block.rng.integers(2**63))
-            branches = play_positions(
-                records,
-                rules,
-                (None, DROP),
-                agents,
-                lineup,
-                Hidden.TRUE,
-                seed,
-                1,
-                BY_STANDING,
-                watched,
-            )
+            how = agents, lineup, Hidden.TRUE, seed, 1, BY_STANDING, watched
+            branches = play_positions(records_of(tables, rows), rules, (None, DROP), *how)
             chances = [branch.match_won for branch in branches]
         decisions = pl.DataFrame({"deal": ids[rows], **described(tables.observe(rows).observation)})
-        return {
-            "standings": decisions.drop("features").with_columns(
-                match=pl.lit(scenario.name),
-                players=pl.lit(rules.players, pl.Int8),
-                own_score=pl.lit(own, pl.Int16),
-                opponent_score=pl.lit(other, pl.Int16),
-                chance_playing=chances[0],
-                chance_dropping=chances[1],
-            )
-        }
+        standings = decisions.drop("features").with_columns(
+            match=pl.lit(scenario.name),
+            players=pl.lit(rules.players, pl.Int8),
+            own_score=pl.lit(own, pl.Int16),
+            opponent_score=pl.lit(other, pl.Int16),
+            chance_playing=chances[0],
+            chance_dropping=chances[1],
+        )
+        return {"standings": standings}

@@ -8,13 +8,14 @@ from pathlib import Path
 import polars as pl
 
 from rummy_agents.drop import read_model, write_model
+from rummy_agents.evaluation import OBJECTIVES
 from rummy_env.files import atomic_path
 from rummy_env.lowlevel import Array
-from rummy_experiments.drop_studies.forks import OBJECTIVES, Forks
+from rummy_experiments.drop_studies.forks import Forks
 from rummy_experiments.drop_studies.model import fit_model, model_drops
 from rummy_experiments.drop_studies.plan import FORMAT, Plan, Scenario
 from rummy_experiments.drop_studies.play import TABLES, StandingsJob, StudyJob
-from rummy_experiments.runner import BlockFolder, Entrant, run_blocks
+from rummy_experiments.runner import BlockFolder, run_blocks
 
 Progress = Callable[[str, int, int], None]  # the stage, its blocks played, and all its blocks
 WORK = ".stages"  # a folder that lasts until the study is complete
@@ -43,22 +44,22 @@ class Stages:
 
     def play(self, name: str, scenarios: Sequence[Scenario], model: Array | None = None) -> Forks:
         """Play or resume the next stage. Call `keep` before the one after it."""
-        names = () if model is None else model.dtype.names or ()
-        weights = {n: model[n][0].tolist() for n in names} if model is not None else None
-        job = StudyJob(self._entrants(scenarios), self._number, tuple(scenarios), weights)
+        entrants = self.plan.entrants
+        if any(each.opponents >= len(entrants) for each in scenarios):
+            entrants += self.plan.against
+        job = StudyJob(entrants, self._number, tuple(scenarios), model)
         return Forks(*self._run(name, job))
 
     def play_standings(self, scenarios: Sequence[Scenario]) -> pl.DataFrame:
         """Play or resume the last stage."""
-        job = StandingsJob(self.plan.entrants, self._number, tuple(scenarios), None)
+        job = StandingsJob(self.plan.entrants, self._number, tuple(scenarios))
         return self._run("standings", job)[0]
 
-    def _entrants(self, scenarios: Sequence[Scenario]) -> tuple[Entrant, ...]:
-        further = any(each.opponents >= len(self.plan.entrants) for each in scenarios)
-        return self.plan.entrants + self.plan.against if further else self.plan.entrants
-
     def _run(self, name: str, job: StudyJob) -> list[pl.DataFrame]:
-        digest = hashlib.sha256(repr(job.weights).encode()).hexdigest()
+        model, weights = job.model, None
+        if model is not None:
+            weights = {array: model[array][0].tolist() for array in model.dtype.names or ()}
+        digest = hashlib.sha256(repr(weights).encode()).hexdigest()
         identity = self.plan.identity() | {"stage": name, "model": digest}
         blocks = len(job.blocks)
 

@@ -10,31 +10,27 @@ from typing import Any
 
 import numpy as np
 
+from rummy_agents.evaluation import OBJECTIVES
 from rummy_env.files import atomic_path, write_atomic
 from rummy_env.lowlevel import Array
 from rummy_env.text import RulesLike
 from rummy_experiments.drop_studies import findings
 from rummy_experiments.drop_studies.card_fitting import by_card, fit_card
 from rummy_experiments.drop_studies.estimates import Finding, among
-from rummy_experiments.drop_studies.forks import OBJECTIVES, Forks
+from rummy_experiments.drop_studies.forks import Forks
 from rummy_experiments.drop_studies.model import model_drops, predicted
 from rummy_experiments.drop_studies.plan import (
-    AGENT,
     DEALS,
-    DEFAULT_AGENTS,
     FORMAT,
-    FORMER_AGENTS,
-    FORMER_PRICES,
-    STRONGER,
-    THUMB,
-    Plan,
     Scenario,
+    judges,
     make_plan,
+    prices_of,
 )
 from rummy_experiments.drop_studies.report import FINDINGS, write_report
 from rummy_experiments.drop_studies.stages import WORK, Progress, Stages
 from rummy_experiments.runner import BlockFolder
-from rummy_experiments.runner.entrants import as_begun, stored_setting, warn_if_not_replayed
+from rummy_experiments.runner.entrants import warn_if_not_replayed
 
 MODEL_FILE, CARD_FILE, STANDINGS = "fitted.json", "card.json", "standings.parquet"
 _LISTS = (
@@ -54,9 +50,9 @@ class Study:
     def run(self) -> None:
         self._fit()
         self._rounds()
-        self._test()
-        self._vary("players", self.plan.of_players())
-        self._vary("opponents", self.plan.of_opponents())
+        self._test("test", self.plan.to_test())
+        self._test("players", self.plan.of_players())
+        self._test("opponents", self.plan.of_opponents())
         self.stages.write_data_set()
         self._standings()
         self.found["card"] = self.card.to_dict()
@@ -68,13 +64,13 @@ class Study:
         self.stages.keep("fit", forks, self.model)
         gains = predicted(self.model, forks) + forks["price"]
         valued = forks.decisions.drop("features").with_columns(gain=gains)
-        prices = {"main": self.plan.rules.to_dict()} | self.plan.other_prices
+        prices = {"main": prices_of(self.plan.rules)} | self.plan.other_prices
         self.card = fit_card(Forks(forks.deals, valued), prices)
 
-    def _test(self) -> None:
-        scenarios = self.plan.to_test()
-        played = self.stages.play("test", scenarios)
-        self.stages.keep("test", played, self.model)
+    def _test(self, stage: str, scenarios: list[Scenario]) -> None:
+        """Try the card on fresh deals, and measure how far each scenario moves its limits."""
+        played = self.stages.play(stage, scenarios)
+        self.stages.keep(stage, played, self.model)
         for scenario in scenarios:
             players = scenario.rules.players
             forks = played.where(scenario=scenario.name, players=players)
@@ -91,7 +87,7 @@ class Study:
             "card": counted["drops_card"].to_numpy(),
             "fitted": model_drops(self.model, forks),
         }
-        for column, name in _judges(self.plan).items():
+        for column, (_, name) in judges(self.plan.entrants).items():
             if column in forks.decisions:
                 policies[name] = forks[column]
         folklore = findings.folklore(forks, self.model, players)
@@ -109,20 +105,12 @@ class Study:
         }.items():
             self.found[name] += [{"players": players} | row for row in rows]
 
-    def _vary(self, stage: str, scenarios: list[Scenario]) -> None:
-        """Measure how far the card's limits move with another player, or other opponents."""
-        played = self.stages.play(stage, scenarios)
-        self.stages.keep(stage, played, self.model)
-        for each in scenarios:
-            forks = played.where(scenario=each.name, players=each.rules.players)
-            self._add_sensitivity(each.name, forks)
-
     def _standings(self) -> None:
         if scenarios := self.plan.of_standings():
             played = self.stages.play_standings(scenarios)
             with atomic_path(self.stages.folder / STANDINGS) as temporary:
                 played.write_parquet(temporary)
-            prices = {each.name: each.prices for each in scenarios}
+            prices = {each.name: prices_of(each.rules) for each in scenarios}
             found = findings.standings(played, self.card)
             self.found["card_pools"] = [row | {"prices": prices[row["match"]]} for row in found]
             self.card = replace(self.card, pools=findings.pool_shifts(self.found["card_pools"]))
@@ -161,16 +149,6 @@ def rounds_verdict(changes: list[Finding]) -> str:
         return "settled"
     returned = any(change["differ_rate"] < last["differ_rate"] / 2 for change in earlier)
     return "cycles" if returned and gain > width else "unsettled"
-
-
-def _judges(plan: Plan) -> dict[str, str]:
-    """The name of each recorded choice but the rule of thumb, by its column."""
-    labels = [entrant.label for entrant in plan.entrants]
-    own = {"drops_agent": labels[AGENT], "drops_stronger": labels[STRONGER]}
-    users = enumerate(labels[THUMB + 1 :], 1)
-    return {column: f"{label}'s own" for column, label in own.items()} | {
-        f"drops_user_{number}": f"drop={label}" for number, label in users
-    }
 
 
 def drop_study(
@@ -217,14 +195,8 @@ def drop_study(
     Returns:
         The findings, as `findings.json` holds them.
     """
-    is_former = stored_setting(out, "agents") and not stored_setting(out, "drop_prices")
-    defaults = FORMER_AGENTS if is_former else DEFAULT_AGENTS  # so that the same call resumes
-    given = (agent, opponents, weaker, stronger)
-    agents = [usual if own is None else own for own, usual in zip(given, defaults, strict=True)]
-    plan = make_plan(rules, players, agents, score, deals, rounds, seed, against)
-    plan = replace(plan, prices=FORMER_PRICES) if is_former else plan
-    plan = replace(plan, entrants=as_begun(plan.entrants, Path(out)))
-    plan = replace(plan, against=as_begun(plan.against, Path(out), "against"))
+    agents = agent, opponents, weaker, stronger
+    plan = make_plan(rules, players, agents, score, deals, rounds, seed, against, Path(out))
     with BlockFolder(Path(out), FORMAT, plan.identity(), tables=()) as folder:
         if folder.complete:
             warn_if_not_replayed(plan.entrants + plan.against, folder.path)

@@ -32,7 +32,6 @@ THINGS = {
     "dropped": "opponent who has dropped",
 }
 _MIDDLE = (f"Turns 2 to {LATE_TURN - 1}", "Later")
-NO_JOKER = "no pure sequence, no joker"
 _RULES = {
     "never": "never dropping",
     "thumb": "the common advice",
@@ -100,8 +99,7 @@ def limits(found: Finding, by_price: bool = False) -> Table:
     rows = []
     for size in card.limits:
         for prices in others if by_price else [own]:
-            row = card.limits_at(prices)[size]
-            shown = list(map(_limit, (*row.first, *row.middle)))
+            shown = list(map(_limit, card.limits_at(prices)[size].row))
             keys = [str(size), price_text(prices)] if by_price else [str(size)]
             rows.append([*keys, *shown[:size], *[""] * (seats - size), *shown[size:]])
     headings = ["Players", "Drops cost"] if by_price else ["Players"]
@@ -146,7 +144,7 @@ def _at_the_ends(rows: list[Finding], gain: str) -> str:
 
 def usual_limits(found: Finding) -> dict[int, list[int]]:
     by_size = Card.from_dict(found["card"]).limits_at(found["rules"])
-    return {size: [*each.first, *each.middle] for size, each in by_size.items()}
+    return {size: list(each.row) for size, each in by_size.items()}
 
 
 def limits_by_turn(by_size: dict[int, list[int]]) -> Table:

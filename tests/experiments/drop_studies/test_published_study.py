@@ -9,11 +9,12 @@ import pytest
 from rummy_agents.drop.card import Card, shipped_card
 from rummy_experiments.drop_studies.estimates import among
 from rummy_experiments.drop_studies.report import write_figure_data
-from rummy_experiments.drop_studies.tables import NO_JOKER, estimate, rules_sentence
+from rummy_experiments.drop_studies.tables import estimate, rules_sentence
 from support import ROOT
 
 RESULTS = ROOT / "experiments/results/drop-study"
 FOUND = json.loads((RESULTS / "findings.json").read_text())
+NO_JOKER = "no pure sequence, no joker"
 
 
 def prose(path):

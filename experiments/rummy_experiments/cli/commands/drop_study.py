@@ -17,6 +17,7 @@ from rummy_experiments.cli.common import (
     note,
     print_json,
     progress,
+    typed_rules,
 )
 
 
@@ -64,13 +65,12 @@ def command(
 ) -> None:
     """Measure when dropping pays, at every table size, and fit a card for the table."""
     from rummy_env.files import printable
-    from rummy_env.text import parse_settings, rule_fields
     from rummy_experiments.drop_studies import drop_study, plan, tables
     from rummy_experiments.drop_studies.report import REPORT
     from rummy_experiments.reporting.tables import show_results
 
     # As typed, since `decks=1` narrows the table sizes and a `Rules` object cannot show it.
-    game = rule_fields(rules) | parse_settings(settings or ())
+    game = typed_rules(None, rules, settings)
     if deals is None:
         deals = plan.QUICK_DEALS if quick else plan.DEALS
     with progress("Blocks of this stage") as update:
