@@ -43,7 +43,7 @@ FORMAT = Format("rummy-audit", 1)
 ROWS, PROGRESS = "rows.txt", "progress.json"
 _SECONDS_BETWEEN_SAVES = 1.0
 
-Row = tuple[tuple[str, ...], list[Any]]  # headings and values: the log's, and then ours
+Row = tuple[Entry, tuple[str, ...], list[Any]]  # with headings and values: the log's, then ours
 Progress = Callable[[int], None]
 
 
@@ -80,7 +80,6 @@ class Audit:
         totals = self.totals
         for entry, advice in _answered(entries, self.adviser):
             totals.rows += 1
-            self._add_to_digest(entry)
             if advice is not None:
                 added = _added(entry, advice, totals)
             else:
@@ -91,7 +90,7 @@ class Audit:
             if progress and (not self.adviser.fast or totals.rows % 1000 == 0):
                 progress(totals.rows)
             headings = (*beside(tuple(entry.headings), ADDED), *columns)
-            yield headings, [*entry.values, *map(added.get, columns)]
+            yield entry, headings, [*entry.values, *map(added.get, columns)]
 
     def write(self, out: Path, settings: Mapping[str, Any], progress: Progress) -> None:
         """`out` is replaced once every row is done, and only if one could be used.
@@ -121,8 +120,9 @@ class Audit:
         with (folder.path / ROWS).open("a", encoding="utf-8", newline="") as file:
             file.truncate(size)
             writer, saved = RowWriter(file, out, self.log.is_json, size > 0), 0.0
-            for row in chain(first, rows):
-                writer.write(*row)
+            for entry, headings, values in chain(first, rows):
+                writer.write(headings, values)
+                self._add_to_digest(entry)
                 if time.monotonic() > saved + _SECONDS_BETWEEN_SAVES:
                     self._save(folder.path, file)
                     saved = time.monotonic()

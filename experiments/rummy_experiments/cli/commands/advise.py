@@ -164,14 +164,14 @@ def _report(audit: "Audit", out: Path | None, identity: dict[str, Any], as_json:
     elif as_json:
         with progress("Decisions") as update:
             rows = islice(audit.rows(log, update), MOST_ROWS_IN_JSON + 1)
-            listed["decisions"] = [as_object(*row) for row in rows]
+            listed["decisions"] = [as_object(headings, values) for _, headings, values in rows]
         if audit.totals.rows > MOST_ROWS_IN_JSON:
             fail(f"--json holds {MOST_ROWS_IN_JSON:,} rows at most: add --out FILE.")
     else:  # the rows themselves show the progress
         file = stdout_for_data()
         writer = RowWriter(file, as_json=log.is_json)
-        for row in audit.rows(log):
-            writer.write(*row)
+        for _, headings, values in audit.rows(log):
+            writer.write(headings, values)
             if not audit.adviser.fast:
                 file.flush()
 
