@@ -1,9 +1,10 @@
 """The loop that hands out blocks, here or to a cluster, and stores their parts."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import closing
-from typing import Protocol
+from contextlib import ExitStack, closing
+from itertools import islice
+from typing import TYPE_CHECKING, Any
 
 from rummy_env import InputError
 from rummy_env.checks import whole_number
@@ -13,57 +14,37 @@ from rummy_experiments.runner.job import Assignment, Job, Part
 from rummy_experiments.runner.process import WorkerProcesses
 from rummy_experiments.runner.watch import Watch
 
+if TYPE_CHECKING:
+    from rummy_experiments.runner.cluster import Cluster
 
-class Pool(Protocol):
-    def capacity(self) -> int:
-        """How many blocks to have submitted at once."""
-
-    def submit(self, number: int) -> Future[Part]:
-        """Start a block."""
-
-    def close(self) -> None:
-        """Abandon the blocks in progress, and free everything."""
+MAX_WORKERS = 1024
 
 
-class ThisProcess:
-    """Plays each block as it is submitted."""
-
-    def __init__(self, assignment: Assignment) -> None:
-        self._assignment = assignment
-
-    def capacity(self) -> int:
-        return 1
-
-    def submit(self, number: int) -> Future[Part]:
-        future: Future[Part] = Future()
-        watch = Watch(self._assignment.timeout)
-        future.set_result(self._assignment.play(number, watch, own_process=False))
-        return future
-
-    def close(self) -> None:
-        pass
-
-
-class LocalProcesses:
-    """A worker process for each of a few threads."""
+class LocalPool:
+    """A worker process for each of a few threads. `Cluster` has the same methods."""
 
     def __init__(self, assignment: Assignment, workers: int) -> None:
         self._workers, self._threads = workers, ThreadPoolExecutor(workers)
         self._processes = WorkerProcesses(assignment)
 
     def capacity(self) -> int:
+        """How many blocks to have submitted at once."""
         return 2 * self._workers
 
     def submit(self, number: int) -> Future[Part]:
         return self._threads.submit(self._processes.play, number)
 
+    def outcome(self, number: int, future: Future[Part]) -> Part | BaseException | None:
+        """What a submitted block gave, or None while it is in progress."""
+        if not future.done():
+            return None
+        return future.exception() or future.result()
+
     def close(self) -> None:
+        """Abandon the blocks in progress, and free everything."""
         self._threads.shutdown(wait=False, cancel_futures=True)
         self._processes.close()
         self._threads.shutdown()
-
-
-MAX_WORKERS = 1024
 
 
 def run_blocks(
@@ -93,13 +74,28 @@ def run_blocks(
         warn_if_not_replayed(entrants, folder.path)
         return
     numbers = range(blocks) if isinstance(blocks, int) else blocks
+    workers = min(workers, len(numbers))
+    objects = [entrant.label for entrant in entrants if entrant.agent is not None]
+    if objects and (workers > 1 or cluster is not None):
+        raise InputError(
+            f"'{objects[0]}' is a Python object, which other processes cannot load. "
+            "Put it in a file and enter it by name, as 'my_bot.py:MyBot', or use one worker."
+        )
     hashes = {path: digest for entrant in entrants for path, digest in entrant.hashes.items()}
     assignment = Assignment(job, seed, timeout, hashes, any(each.runs_python for each in entrants))
-    pool = _pool(assignment, entrants, min(workers, len(numbers)), cluster)
-    with closing(pool):
+    with ExitStack() as stack:
+        if cluster is not None:
+            from rummy_experiments.runner.cluster import Cluster
+
+            remote = stack.enter_context(closing(Cluster(assignment, cluster)))
+            stored = _play_on(remote, folder, numbers)
+        elif workers > 1 or (assignment.runs_python and not objects):
+            local = stack.enter_context(closing(LocalPool(assignment, workers)))
+            stored = _play_on(local, folder, numbers)
+        else:
+            stored = _play_here(assignment, folder, numbers)
         played = 0
-        for number in _stored_in_order(pool, folder, numbers):
-            played += 1
+        for played, number in enumerate(stored, 1):
             if progress is not None:
                 progress(played)
             if enough is not None and enough(number):
@@ -107,46 +103,37 @@ def run_blocks(
     folder.finish(numbers[:played])
 
 
-def _pool(
-    assignment: Assignment, entrants: Sequence[Entrant], workers: int, cluster: str | None
-) -> Pool:
-    objects = [entrant.label for entrant in entrants if entrant.agent is not None]
-    if objects and (workers > 1 or cluster is not None):
-        raise InputError(
-            f"'{objects[0]}' is a Python object, which other processes cannot load. "
-            "Put it in a file and enter it by name, as 'my_bot.py:MyBot', or use one worker."
-        )
-    if cluster is not None:
-        from rummy_experiments.runner.cluster import Cluster
-
-        return Cluster(assignment, cluster)
-    if workers > 1 or (not objects and assignment.runs_python):
-        return LocalProcesses(assignment, workers)
-    return ThisProcess(assignment)
-
-
-def _stored_in_order(pool: Pool, folder: BlockFolder, numbers: range) -> Iterable[int]:
-    """Yield each block's number once it is stored. Later blocks are played in the meantime."""
-    upcoming = iter(numbers)
-    running: dict[Future[Part], int] = {}
-    failures: dict[int, BaseException] = {}
-    latest = numbers.start - 1  # every block up to here is stored, running or failed
-
+def _play_here(assignment: Assignment, folder: BlockFolder, numbers: range) -> Iterator[int]:
+    """Yield each block's number once it is stored."""
     for number in numbers:
-        while number > latest or number in running.values():
-            wanted = number > latest or (not failures and len(running) < pool.capacity())
-            if wanted and latest < numbers[-1]:
-                latest = next(upcoming)
-                if not folder.has_part(latest):
-                    running[pool.submit(latest)] = latest
-                continue
+        if not folder.has_part(number):
+            part = assignment.play(number, Watch(assignment.timeout), own_process=False)
+            folder.store_part(number, part)
+        yield number
+
+
+def _play_on(pool: "LocalPool | Cluster", folder: BlockFolder, numbers: range) -> Iterator[int]:
+    """As `_play_here`, but later blocks are played and stored in the meantime."""
+    missing = (number for number in numbers if not folder.has_part(number))
+    running: dict[int, Future[Any]] = {}
+    failures: dict[int, BaseException] = {}
+    for number in numbers:
+        while True:
+            room = 0 if failures else max(0, pool.capacity() - len(running))
+            for later in islice(missing, room):
+                running[later] = pool.submit(later)
+            if number not in running:  # blocks are submitted in order, so it has had its turn
+                break
             # With a timeout, so that Ctrl-C is seen on Windows and new workers get blocks.
-            for future in wait(running, 1.0, FIRST_COMPLETED).done:
-                finished = running.pop(future)
-                if (error := future.exception()) is not None:
-                    failures[finished] = error
+            wait(running.values(), 1.0, FIRST_COMPLETED)
+            for each, future in list(running.items()):
+                if (outcome := pool.outcome(each, future)) is None:
+                    continue
+                del running[each]
+                if isinstance(outcome, BaseException):
+                    failures[each] = outcome
                 else:
-                    folder.store_part(finished, future.result())
+                    folder.store_part(each, outcome)
         # A failure beyond the block where the run ends is never reached, as in a serial run.
         if number in failures:
             raise failures[number]

@@ -1,7 +1,6 @@
 """Plays blocks on a Dask cluster, with the user's files sent along."""
 
 import logging
-import threading
 import time
 import uuid
 import warnings
@@ -21,7 +20,6 @@ distributed: Any = require_extra("distributed", "cluster")
 CONNECT_SECONDS = 10
 WAIT_FOR_WORKER_SECONDS = 120
 _RECOUNT_SECONDS = 5.0
-_WATCH_SECONDS = 0.5
 
 
 class Cluster:
@@ -48,16 +46,6 @@ class Cluster:
             self._client.close()
             raise
         self._executor = self._client.get_executor(pure=False)
-        self._waiting: dict[int, Future[Part]] = {}
-        self._closed = threading.Event()
-        threading.Thread(target=self._watch_connection, daemon=True).start()
-
-    def _watch_connection(self) -> None:
-        """Dask never answers for a result that it was fetching when the scheduler died."""
-        while not self._closed.wait(_WATCH_SECONDS):
-            if self._client.status != "running":
-                for number in list(self._waiting):
-                    self._settle(number, self._lost(number, ConnectionError()))
 
     def _check_workers(self) -> None:
         try:
@@ -77,38 +65,26 @@ class Cluster:
             self._counted = time.monotonic()
         return 2 * self._threads
 
-    def submit(self, number: int) -> Future[Part]:
-        future = self._waiting[number] = Future()
-
-        def relay(remote: Future[Part | Exception]) -> None:
-            try:
-                outcome = remote.result()
-            except (Exception, CancelledError) as error:
-                outcome = self._lost(number, error)
-            self._settle(number, outcome)
-
+    def submit(self, number: int) -> Any:
         try:
-            remote = self._executor.submit(play_shipped, self._shipment, self._name, number)
-            remote.add_done_callback(relay)
+            return self._executor.submit(play_shipped, self._shipment, self._name, number)
         except Exception as error:  # Dask has no one class for a lost connection
-            self._settle(number, self._lost(number, error))
-        return future
+            raise self._lost(number, error) from error
 
-    def _settle(self, number: int, outcome: Part | Exception) -> None:
-        """The first outcome of a block stands."""
-        if (future := self._waiting.pop(number, None)) is None:
-            return
-        if isinstance(outcome, Exception):
-            future.set_exception(outcome)
-        else:
-            future.set_result(outcome)
+    def outcome(self, number: int, future: Future[Part | Exception]) -> Part | Exception | None:
+        if future.done():
+            try:
+                return future.result()
+            except (Exception, CancelledError) as error:
+                return self._lost(number, error)
+        # Dask never answers for a result that it was fetching when the scheduler died.
+        return None if self._client.status == "running" else self._lost(number, ConnectionError())
 
     def _lost(self, number: int, error: BaseException) -> RunError:
         cause = str(error) or "the connection was closed"
         return RunError(f"The cluster at {self._address} lost block {number}: {cause}")
 
     def close(self) -> None:
-        self._closed.set()
         if self._client.status == "running":
             with suppress(OSError, ValueError):
                 self._executor.shutdown(wait=False)

@@ -1,4 +1,4 @@
-"""A worker process, which is replaced whenever it hangs or dies, and the program that it runs.
+"""Worker processes, each replaced whenever it hangs or dies, and the program that they run.
 
 Both ends of the pipes are our own processes, so messages are pickles.
 """
@@ -43,6 +43,7 @@ _ONE_THREAD = dict.fromkeys(
 )
 _GRACE = 1.0  # seconds past a deadline, in which the process may still interrupt the call itself
 _POLL = 0.1
+_SECONDS_TO_TIDY_UP = 2.0
 _MAX_SETBACKS = 3  # for one block: deaths that no call explains
 _MAX_ERRATIC = 20  # for one block: crashes in calls that an earlier attempt got through
 # What an administrator or the out-of-memory killer sends, so not the fault of the call it hit.
@@ -56,13 +57,13 @@ class _Death:
     from_outside: bool = False
 
 
-class WorkerProcess:
-    """Plays blocks, one at a time, in a child process that it starts when needed."""
+class WorkerProcesses:
+    """As many child processes as there are threads that play at once, started when needed."""
 
     def __init__(self, assignment: Assignment, folder: Path | None = None) -> None:
-        self._assignment = assignment
-        self._folder = folder
-        self._child: _Worker | None = None
+        self._assignment, self._folder = assignment, folder
+        self._alive: set[_Worker] = set()
+        self._idle: list[_Worker] = []
         self._closed = False
         self._lock = threading.Lock()
 
@@ -72,12 +73,16 @@ class WorkerProcess:
         setbacks: list[int] = []
         erratic = 0
         while True:
-            outcome = self._running_child().ask(number, fatal_calls)
-            if isinstance(outcome, Exception):
-                raise outcome
+            worker = self._free_worker()
+            outcome = worker.ask(number, fatal_calls)
             if not isinstance(outcome, _Death):
+                self._idle.append(worker)
+                if isinstance(outcome, Exception):
+                    raise outcome
                 return outcome
-            self.rest()
+            worker.end()
+            with self._lock:
+                self._alive.discard(worker)
             if outcome.call and (not outcome.from_outside or outcome.call in setbacks):
                 erratic += outcome.call < max(fatal_calls, default=0)
                 fatal_calls[outcome.call] = outcome.reason
@@ -87,52 +92,21 @@ class WorkerProcess:
             if len(setbacks) > _MAX_SETBACKS or erratic > _MAX_ERRATIC:
                 raise RunError(f"Workers keep dying in block {number}. The last: {outcome.reason}.")
 
-    def rest(self) -> None:
-        """End the child. The next block starts another."""
-        with self._lock:
-            child, self._child = self._child, None
-        if child is not None:
-            child.end()
-
-    def close(self) -> None:
-        """End the child for good, from any thread."""
-        self._closed = True
-        self.rest()
-
-    def _running_child(self) -> "_Worker":
+    def _free_worker(self) -> "_Worker":
+        with suppress(IndexError):
+            return self._idle.pop()
+        self._assignment.check_files()
         with self._lock:
             if self._closed:
                 raise RunError("The run was stopped.")
-            if self._child is None:
-                self._assignment.check_files()
-                self._child = _Worker(self._assignment, self._folder)
-            return self._child
-
-
-class WorkerProcesses:
-    """As many worker processes as there are threads that play at once."""
-
-    def __init__(self, assignment: Assignment, folder: Path | None = None) -> None:
-        self._assignment, self._folder, self._closed = assignment, folder, False
-        self._all: list[WorkerProcess] = []
-        self._idle: list[WorkerProcess] = []
-
-    def play(self, number: int) -> Part:
-        try:
-            process = self._idle.pop()
-        except IndexError:
-            self._all.append(process := WorkerProcess(self._assignment, self._folder))
-        if self._closed:  # `close` may have missed a new one
-            process.close()
-        try:
-            return process.play(number)
-        finally:
-            self._idle.append(process)
+            self._alive.add(worker := _Worker(self._assignment, self._folder))
+        return worker
 
     def close(self) -> None:
-        """End them all at once, since each may take seconds."""
-        self._closed = True
-        closers = [threading.Thread(target=process.close) for process in self._all]
+        """End them for good, from any thread, and all at once, since each may take seconds."""
+        with self._lock:
+            self._closed = True
+            closers = [threading.Thread(target=worker.end) for worker in self._alive]
         for closer in closers:
             closer.start()
         for closer in closers:
@@ -179,9 +153,6 @@ class _Worker:
         self._process.end(3)
         with suppress(OSError):
             self._beacon_path.unlink()
-
-
-_SECONDS_TO_TIDY_UP = 2.0
 
 
 def serve(beacon_path: str) -> None:

@@ -11,7 +11,6 @@ import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path, PurePath
@@ -24,7 +23,7 @@ from rummy_experiments.runner.process import WorkerProcesses
 
 _SECONDS_BETWEEN_CHECKS = 1.0
 
-_sites: dict[str, "Site"] = {}  # on a Dask worker, by the name of their run
+_sites: dict[str, WorkerProcesses] = {}  # on a Dask worker, by the name of their run
 _sites_lock = threading.Lock()
 
 
@@ -51,58 +50,48 @@ def _place(path: PurePath) -> tuple[str, ...]:
     return re.sub(r"\W", "", path.drive), *path.parts[1:]
 
 
-class Site:
-    """One run on one Dask worker, with the user's files and the worker processes.
+def play_shipped(shipment: bytes, name: str, number: int) -> Part | Exception:
+    """The Dask task. Errors are returned, so that they can be told from the cluster's own.
 
     Blocks are played in child processes, so that no bot can hang or crash a shared Dask worker,
     and no module of one run is still loaded in the next.
     """
-
-    def __init__(self, shipment: bytes, folder: str | Path) -> None:
-        wanted, assignment, files, working_folder = pickle.loads(shipment)
-        if version("rummy-env") != wanted:
-            raise InputError(f"A worker that joined needs rummy-env {wanted}.")
-        self._root = Path(tempfile.mkdtemp(prefix="rummy-", dir=folder))
-        # The files keep their places relative to each other and to the working folder.
-        copies = {}
-        for path, (place, content, mode) in files.items():
-            copy = copies[path] = self._root.joinpath(*place)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            copy.write_bytes(content)
-            copy.chmod(mode | 0o600)
-        folder = self._root.joinpath(*working_folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        self.processes = WorkerProcesses(dataclasses.replace(assignment, copies=copies), folder)
-
-    def close(self) -> None:
-        self.processes.close()
-        shutil.rmtree(self._root, ignore_errors=True)
-
-
-def play_shipped(shipment: bytes, name: str, number: int) -> Part | Exception:
-    """The Dask task. Errors are returned, so that they can be told from the cluster's own."""
-    distributed: Any = require_extra("distributed", "cluster")
-    worker = distributed.get_worker()
-
-    def is_wanted() -> bool:
-        return bool(distributed.sync(worker.loop, worker.scheduler.who_has, keys=[name])[name])
-
     try:
         with _sites_lock:
             if name not in _sites:
-                _sites[name] = Site(shipment, worker.local_directory)
-                threading.Thread(target=_clear_away, args=(name, is_wanted), daemon=True).start()
-            site = _sites[name]
-        return site.processes.play(number)
+                _sites[name] = _unpack(shipment, name)
+            processes = _sites[name]
+        return processes.play(number)
     except Exception as error:
         return error
 
 
-def _clear_away(name: str, is_wanted: Callable[[], bool]) -> None:
+def _unpack(shipment: bytes, name: str) -> WorkerProcesses:
+    """The files keep their places relative to each other and to the working folder."""
+    wanted, assignment, files, working_folder = pickle.loads(shipment)
+    if version("rummy-env") != wanted:
+        raise InputError(f"A worker that joined needs rummy-env {wanted}.")
+    worker = require_extra("distributed", "cluster").get_worker()
+    root = Path(tempfile.mkdtemp(prefix="rummy-", dir=worker.local_directory))
+    copies = {}
+    for path, (place, content, mode) in files.items():
+        copy = copies[path] = root.joinpath(*place)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(content)
+        copy.chmod(mode | 0o600)
+    folder = root.joinpath(*working_folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    threading.Thread(target=_clear_away, args=(worker, name, root), daemon=True).start()
+    return WorkerProcesses(dataclasses.replace(assignment, copies=copies), folder)
+
+
+def _clear_away(worker: Any, name: str, root: Path) -> None:
     """The scheduler forgets a shipment once its client has finished, or has been killed."""
+    sync = require_extra("distributed", "cluster").sync
     with suppress(Exception):  # the scheduler itself is gone
-        while is_wanted():
+        while sync(worker.loop, worker.scheduler.who_has, keys=[name])[name]:
             time.sleep(_SECONDS_BETWEEN_CHECKS)
     with _sites_lock:
-        site = _sites.pop(name)
-    site.close()
+        processes = _sites.pop(name)
+    processes.close()
+    shutil.rmtree(root, ignore_errors=True)
