@@ -6,8 +6,13 @@ from typing import Any, NamedTuple
 
 from rich.console import Console
 
-from rummy_experiments.reporting.figures import significant
 from rummy_experiments.reporting.tables import Table, markdown_table, rich_table
+
+
+def significant(value: float) -> str:
+    """Three significant digits."""
+    digits = 2 - math.floor(math.log10(abs(value))) if value else 0
+    return f"{round(value, digits):,.{max(digits, 0)}f}"
 
 
 class Column(NamedTuple):

@@ -13,33 +13,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rummy_experiments.cli.errors import fail
-from rummy_experiments.cli.output import console, note, print_json, progress, stdout_reserved
+from rummy_experiments.cli.output import console as console
+from rummy_experiments.cli.output import note as note
+from rummy_experiments.cli.output import print_json as print_json
+from rummy_experiments.cli.output import progress as progress
+from rummy_experiments.cli.output import stdout_reserved
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     from rummy_env import Rules
-
-__all__ = [
-    "Cluster",
-    "ColumnChoices",
-    "Json",
-    "LogColumns",
-    "Players",
-    "RulesName",
-    "Seed",
-    "Settings",
-    "Workers",
-    "agent_files",
-    "build_rules",
-    "console",
-    "fail",
-    "note",
-    "print_json",
-    "progress",
-    "typed_rules",
-]
 
 LARGEST_SEED = 2**63 - 1
 
@@ -83,6 +66,10 @@ LogColumns = Annotated[
     typer.Option(
         "--columns", metavar="FILE.toml", help="Maps a log's own headings and words onto ours."
     ),
+]
+Files = Annotated[
+    list[str] | None,
+    typer.Option("--file", metavar="PATH", help="Data that an agent reads. Repeatable."),
 ]
 Seed = Annotated[int, SEED_OPTION]
 Json = Annotated[

@@ -40,12 +40,6 @@ def bounds_of(style: str) -> tuple[float, float]:
     return (-1 if "+" in style else 0, 1) if "%" in style else (-math.inf, math.inf)
 
 
-def significant(value: float) -> str:
-    """Three significant digits."""
-    digits = 2 - math.floor(math.log10(abs(value))) if value else 0
-    return f"{round(value, digits):,.{max(digits, 0)}f}"
-
-
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return UNKNOWN

@@ -59,20 +59,6 @@ class Plot(NamedTuple):
     axis: str
 
 
-class HeatCell(NamedTuple):
-    text: str
-    detail: str  # in small print
-    side: str  # as `side_of` gives it, or "unmet"
-    strength: float  # the opacity of its colour
-
-
-def side_of(lead: float, half_width: float | None) -> str:
-    """Where an interval lies: "ahead" of 0, "behind" it, or "level" if it covers 0."""
-    if half_width is None or abs(lead) <= half_width:
-        return "level"
-    return "ahead" if lead > 0 else "behind"
-
-
 def interval_plot(
     items: list[tuple[str, float, float | None, bool]], level: float, style: str, axis: str
 ) -> Plot:

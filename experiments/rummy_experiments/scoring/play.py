@@ -3,7 +3,8 @@
 import fnmatch
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -17,34 +18,16 @@ from rummy_env.checks import flag, one_of, typed, whole_number
 from rummy_env.files import quote, user_path
 from rummy_experiments.runner import Entrant, enter
 from rummy_experiments.runner.entrants import as_begun
-from rummy_experiments.scoring.results import (
-    FORMAT,
-    FORMAT_VERSION,
-    check_folder,
-    games_folder,
-    keep,
-)
+from rummy_experiments.scoring.results import FORMAT, check_folder, games_folder, keep
 from rummy_experiments.scoring.suite import OPPONENTS, SUITES, TASKS, Task, over_runs
 from rummy_experiments.tournaments.config import Venue
-from rummy_experiments.tournaments.plan import MAX_AGENTS, Plan
+from rummy_experiments.tournaments.plan import MAX_AGENTS
 from rummy_experiments.tournaments.running import played
+from rummy_experiments.tournaments.stored import StoredRun
 
 MOST_WORKERS = 16  # unless more are asked for
 
-Progress = Callable[[int, int, str], None]  # shuffles played, all of the task's, and its title
-
-
-@dataclass(frozen=True)
-class Settings:
-    quick: bool = False
-    tasks: Sequence[str] | None = None
-    methods: Mapping[str, str] | None = None
-    suite: str = SUITES[0]
-    workers: int | None = None
-    cluster: str | None = None
-    out: str | os.PathLike[str] | None = None
-    move_timeout: float | None = 30.0
-    files: Sequence[Any] = ()
+Progress = Callable[..., None]  # takes the shuffles played, all of the task's, and `doing`
 
 
 def score(
@@ -75,49 +58,69 @@ def score(
     """
     if len(agents) == 1 and isinstance(agents[0], list | tuple):
         agents = tuple(agents[0])
-    given = Settings(quick, tasks, methods, suite, workers, cluster, out, move_timeout, files)
-    found = play_suite(agents, given)
+    found = play_suite(
+        agents, quick, tasks, methods, suite, workers, cluster, out, move_timeout, files
+    )
     frame = pl.DataFrame(found["methods" if methods else "tasks"], infer_schema_length=None)
     first = ("task", "method" if methods else "agent", "score", "ci95")
     return frame.select(*first, pl.exclude(first))
 
 
-def play_suite(agents: Sequence[Any], given: Settings, progress: Progress | None = None) -> Any:
-    """The scores, as `--json` prints them."""
+def play_suite(
+    agents: Sequence[Any],
+    quick: bool,
+    task_names: Sequence[str] | None,
+    methods: Mapping[str, str] | None,
+    suite: str,
+    workers: int | None,
+    cluster: str | None,
+    out: str | os.PathLike[str] | None,
+    move_timeout: float | None,
+    files: Sequence[Any],
+    progress: Progress = lambda done, total, doing: None,
+) -> dict[str, Any]:
+    """The scores, as `--json` prints them. Without `workers`, it uses every core that it can."""
     if not 1 <= len(agents) <= MAX_AGENTS:
         raise InputError(f"Name 1 to {MAX_AGENTS} agents to score, as in: rummy score ppo --quick")
-    suite = one_of("suite", given.suite, SUITES)
-    if flag("quick", given.quick):
+    suite = one_of("suite", suite, SUITES)
+    if flag("quick", quick):
         suite += "-quick"
-    tasks, entrants = _chosen(given.tasks), enter(agents, given.files)
-    members = _members(given.methods or {}, agents, entrants)
-    out = None if given.out is None else user_path(given.out)
+    tasks, entrants = _chosen(task_names), enter(agents, files)
+    members = _members(methods or {}, agents, entrants)
+    if workers is None:
+        can_share = cluster is None and all(entrant.source for entrant in entrants)
+        workers = min(usable_cores(), MOST_WORKERS) if can_share else 1
+    workers = whole_number("workers", workers, 1)
     if out is not None:
+        out = user_path(out)
         entrants = as_begun(entrants, out, file=f"{suite}.json")
         check_folder(out, suite, entrants)
 
     rows, results = [], {}
     for at, (agent, entrant) in enumerate(zip(agents, entrants, strict=True)):
-        files = given.files if entrant.hashes else ()
+        its_files = files if entrant.hashes else ()
         for task in tasks:
-            plan = task.plan(agent, given.quick, files=files, move_timeout=given.move_timeout)
+            plan = task.plan(agent, quick, files=its_files, move_timeout=move_timeout)
             plan = replace(plan, entrants=as_begun(plan.entrants, out, file=f"{suite}.json"))
-            folder = out and games_folder(out, suite, entrant, task)
-            venue = Venue(_workers(given, entrant), given.cluster, folder)
-            games, played_as = _games(plan, venue, f"{entrant.label}, {task.name}", progress)
+            venue = Venue(workers, cluster, out and games_folder(out, suite, entrant, task))
+            told = partial(progress, doing=f"{entrant.label}, {task.name}")
+            with played(plan, venue, progress=told) as (run, _):
+                games = _own_games(run)
             results[at, task] = _by_shuffle(games)
+            # The version that played, which a folder keeps.
+            played_as = run.manifest["agents"][0]["version"] if entrant.source else None
             row = {"task": task.name, "agent": entrant.label, "version": played_as}
             rows.append(row | _measures(task, games))
-    found = {
-        "format": FORMAT,
-        "version": FORMAT_VERSION,
+    found: dict[str, Any] = {
+        "format": FORMAT.name,
+        "version": FORMAT.version,
         "suite": suite,
         "package_version": version("rummy-env"),
         "agents": [entrant.to_dict() for entrant in entrants],
         "tasks": rows,
         "methods": [
             {"task": task.name, "method": name, "unit": task.unit, "runs": len(runs)}
-            | over_runs(np.array([results[at, task] for at in runs]), _jump(task))
+            | over_runs(np.array([results[at, task] for at in runs]), task.jump)
             | {"agents": [entrants[at].label for at in runs]}
             for name, runs in members.items()
             for task in tasks
@@ -178,30 +181,14 @@ def _identity(agent: Any, entrant: Entrant) -> Any:
     return entrant.version, source.attribute, entrant.words, *options, *entrant.hashes.values()
 
 
-def _workers(given: Settings, entrant: Entrant) -> int:
-    if given.workers is not None:
-        return whole_number("workers", given.workers, 1)
-    if given.cluster is not None or entrant.source is None:
-        return 1
-    return min(usable_cores(), MOST_WORKERS)
-
-
-def _games(
-    plan: Plan, venue: Venue, title: str, progress: Progress | None
-) -> tuple[pl.DataFrame, str | None]:
-    """The agent's result in each game, and the version that played, which a folder keeps."""
-
-    def told(done: int, total: int) -> None:
-        if progress is not None:
-            progress(done, total, title)
-
-    with played(plan, venue, progress=told) as (run, _), run.reading():
-        rows = run.table("rows").filter(deal=0)
-        share = pl.col("match_won") / pl.col("match_won").sum().over("game")
-        rows = rows.with_columns(result=share if plan.schedule.rules.match else "payoff")
-        own = rows.filter(agent=plan.schedule.labels[0])
-        version = run.manifest["agents"][0]["version"] if plan.entrants[0].source else None
-        return own.select("shuffle", "lineup", "place", "result").collect(), version
+def _own_games(run: StoredRun) -> pl.DataFrame:
+    """The scored agent's result in each game."""
+    share = pl.col("match_won") / pl.col("match_won").sum().over("game")
+    rows = run.table("rows").filter(deal=0)
+    rows = rows.with_columns(result=share if run.schedule.rules.match else "payoff")
+    own = rows.filter(agent=run.schedule.labels[0])
+    with run.reading():
+        return own.select("shuffle", "lineup", "place", "result").collect()
 
 
 def _by_shuffle(games: pl.DataFrame) -> Floats:
@@ -210,13 +197,9 @@ def _by_shuffle(games: pl.DataFrame) -> Floats:
     )
 
 
-def _jump(task: Task) -> float:
-    return 1 if task.rules.match else task.rules.largest_penalty
-
-
 def _measures(task: Task, games: pl.DataFrame) -> dict[str, Any]:
     def measure(some: pl.DataFrame) -> dict[str, float]:
-        mean, half_width = mean_interval(_by_shuffle(some), _jump(task))
+        mean, half_width = mean_interval(_by_shuffle(some), task.jump)
         return {"score": mean, "ci95": half_width}
 
     return {

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from rummy_agents.runs import MANIFEST, RunFolder, difference, read_manifest
+from rummy_agents.runs import MANIFEST, Format, RunFolder, difference, read_manifest
 from rummy_env import InputError
 from rummy_env.checks import check_version
 from rummy_env.files import check_results, printable, quote, read_json, write_atomic
@@ -17,6 +17,8 @@ from rummy_experiments.runner import Entrant
 from rummy_experiments.scoring.suite import TASKS, Task
 from rummy_experiments.tournaments.plan import FORMAT as TOURNAMENT
 
+FORMAT = Format("rummy-scores", 1)
+_KEYS = {"agents": ("label",), "tasks": ("agent", "task"), "methods": ("method", "task")}
 Row = Mapping[str, Any]
 
 
@@ -57,17 +59,13 @@ def markdown(found: Row) -> str:
     return "\n\n".join([*parts, f"Cite as: {found['cite']}"])
 
 
-FORMAT, FORMAT_VERSION = "rummy-scores", 1
-_KEYS = {"agents": ("label",), "tasks": ("agent", "task"), "methods": ("method", "task")}
-
-
 def _stored(out: Path, suite: str) -> dict[str, Any] | None:
     scores, table = out / f"{suite}.json", out / f"{suite}.md"
     if not scores.exists():
         RunFolder(out).refuse_foreign(table.name)
         return None
     stored: dict[str, Any] = read_json(scores)
-    check_version(scores, stored, FORMAT_VERSION, FORMAT)
+    check_version(scores, stored, FORMAT.version, FORMAT.name)
     try:
         markdown(_joined(stored, stored))
     except (LookupError, TypeError, ValueError, AttributeError) as error:

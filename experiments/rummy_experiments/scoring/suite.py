@@ -32,6 +32,11 @@ class Task:
         return "matches won" if self.rules.match else "points per deal"
 
     @property
+    def jump(self) -> float:
+        """How far one game can move its shuffle's result, which the intervals allow for."""
+        return 1 if self.rules.match else self.rules.largest_penalty
+
+    @property
     def seed(self) -> int:
         """Far beyond 2**63, the largest that a tournament or a training run takes."""
         return int.from_bytes(f"suite-v1 {self.name}".encode())
@@ -41,19 +46,16 @@ class Task:
         deals = self.quick_shuffles if quick else self.shuffles
         plan = make_plan([agent], self.rules, deals=deals, block_size=self.block_size, **options)
         own = plan.entrants[0].label
-        opponents = enter([f"{name}:label={_beside(own, name)}" for name in OPPONENTS])
+        labels = {name: f"{name}#2" if name == own else name for name in OPPONENTS}
+        opponents = enter([f"{name}:label={label}" for name, label in labels.items()])
         schedule = dataclasses.replace(
             plan.schedule,
             seed=self.seed,
-            labels=(own, *(entrant.label for entrant in opponents)),
+            labels=(own, *labels.values()),
             kind="lineups",
             lineups=tuple((0, *[at] * (self.rules.players - 1)) for at in (1, 2)),
         )
         return dataclasses.replace(plan, schedule=schedule, entrants=plan.entrants + opponents)
-
-
-def _beside(own: str, opponent: str) -> str:
-    return f"{opponent}#2" if own == opponent else opponent
 
 
 TASKS: Sequence[Task] = (

@@ -20,28 +20,28 @@ from rummy_experiments.tournaments.plan import FORMAT, Names, Plan, make_plan
 _FORMER_DEFAULT_SEED = 0
 
 
-class _PlanSettings(TypedDict, total=False):
-    """`make_plan` checks the values that Python callers give too."""
+class _File(TypedDict, total=False):
+    """The keys of a file. Values that Python callers give too are checked where they are used."""
 
-    deals: Any
-    seed: Any
-    challenger: Any
-    lineups: Annotated[list[Names], Meta(description="a list of line-ups, each a list of names")]
-    precision: Any
-    on_failure: Any
-    move_timeout: Any
-    block_size: Any
-    luck: Any
-    files: list[str]
-
-
-class _File(_PlanSettings, total=False):
     agents: list[str]
+    deals: Any
+    precision: Any
+    seed: Any
     players: Any
     rules: Any
+    challenger: Any
+    lineups: Annotated[list[Names], Meta(description="a list of line-ups, each a list of names")]
     workers: Any
     cluster: Any
     out: str
+    on_failure: Any
+    move_timeout: Any
+    files: list[str]
+    block_size: Any
+    luck: Any
+
+
+KEYWORDS = _File.__annotations__.keys() - {"agents"}  # of `tournament`, which override a file
 
 
 @dataclass(frozen=True)
@@ -59,40 +59,40 @@ def configure(
     """`agents` may be one TOML file. Settings that are `given` and rule `changes` override it."""
     settings: dict[str, Any] = {"agents": list(agents)}
     if len(agents) == 1 and _is_toml(agents[0]):
-        settings = _read_settings(user_path(agents[0]))
+        path = user_path(agents[0])
+        table = read_toml(path)
+        with errors_from(path):
+            settings = _settings_from(table, path.parent)
     elif any(map(_is_toml, agents)):
         raise InputError("A tournament's .toml file lists the agents, so give it alone.")
     given = {name: value for name, value in given.items() if value is not None}
     if given.keys() & {"workers", "cluster"}:
         settings = {k: v for k, v in settings.items() if k not in ("workers", "cluster")}
-    if given.keys() & {"rules"} and "players" in settings.get("rules", {}):
+    if "rules" in given and "players" in settings.get("rules", {}):
         settings.setdefault("players", settings["rules"]["players"])
     if "players" in changes:
         settings.pop("players", None)
     settings |= given
 
-    out = None if settings.get("out") is None else _path("out", settings["out"])
+    out = _path("out", settings.pop("out")) if "out" in settings else None
+    workers = whole_number("workers", settings.pop("workers", 1), 1)
+    cluster = settings.pop("cluster", None)
+    if cluster is not None and not (isinstance(cluster, str) and cluster.strip()):
+        raise InputError(f"cluster must be a scheduler's address, not {quote(cluster)}.")
     # A run goes on with the seed and the blocks that it began with, whatever the defaults are now.
     stored = read_manifest(out, FORMAT) if out is not None and (out / MANIFEST).is_file() else {}
     if stored.get("seed") == _FORMER_DEFAULT_SEED:
         settings.setdefault("seed", _FORMER_DEFAULT_SEED)
-    plan = make_plan(
-        settings["agents"],
-        _rules(settings, changes),
-        **{name: settings[name] for name in _PlanSettings.__annotations__ if name in settings},
-    )
+    settings["rules"] = _rules(settings.pop("players", None), settings, changes)
+    plan = make_plan(**settings)
     if "block_size" not in settings and "block_size" in stored:
         size = whole_number("block_size", stored["block_size"], 1)
         plan = dataclasses.replace(plan, block_size=size)
-    cluster = settings.get("cluster")
-    if cluster is not None and not (isinstance(cluster, str) and cluster.strip()):
-        raise InputError(f"cluster must be a scheduler's address, not {quote(cluster)}.")
-    workers = whole_number("workers", settings.get("workers", 1), 1)
     return plan, Venue(workers, cluster, out)
 
 
-def _rules(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> Rules:
-    source, players = settings.get("rules"), settings.get("players")
+def _rules(players: Any, settings: Mapping[str, Any], changes: Mapping[str, Any]) -> Rules:
+    source = settings.get("rules")
     if isinstance(source, Rules):
         return source.replace(**{**changes, **({} if players is None else {"players": players})})
     fields = rule_fields(source)
@@ -117,16 +117,10 @@ def _path(name: str, value: object) -> Path:
     return user_path(value)
 
 
-def _read_settings(path: Path) -> dict[str, Any]:
-    table = read_toml(path)
-    if isinstance(table.get("tournament"), dict):
-        table |= table.pop("tournament")
-    with errors_from(path):
-        return _settings_from(table, path.parent)
-
-
 def _settings_from(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Paths in the file are relative to the file."""
+    if isinstance(table.get("tournament"), dict):
+        table |= table.pop("tournament")
     for rule in dataclasses.fields(Rules):
         if rule.name in table and rule.name != "players":
             raise InputError(f"'{rule.name}' is a rule, so it goes under [rules].")

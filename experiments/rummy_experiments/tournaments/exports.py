@@ -40,7 +40,7 @@ def to_json(summary: Summary) -> dict[str, Any]:
         "places": summary.places,
         "points_by_fate": summary.points_by_fate,
         "failures": summary.failures,
-        "ranked_by": summary.merit[0],
+        "ranked_by": summary.ranked_by,
         "shuffles": summary.shuffles,
         "games": summary.games,
         "deals_played": summary.deals,

@@ -37,11 +37,6 @@ def round_robin(agents: Sequence[int], seats: int) -> list[Lineup]:
     return [tuple(sorted((*agents,) * each + extra)) for extra in combinations(agents, spare)]
 
 
-def challenge(challenger: int, field: Sequence[int], seats: int) -> list[Lineup]:
-    """The challenger in one seat, and a round robin of the field in the others."""
-    return [(challenger, *others) for others in round_robin(field, seats - 1)]
-
-
 def seatings(
     lineups: Sequence[Lineup], shuffles: int, rng: np.random.Generator | None
 ) -> NDArray[np.int64]:
@@ -161,7 +156,8 @@ def make_plan(
         kind, tables = "lineups", _stated(lineups, entrants)
     elif challenger is not None:
         entrants = enter(_challenger_first(challenger, agents, entrants), files)
-        kind, tables = "challenger", challenge(0, range(1, len(entrants)), rules.players)
+        field = round_robin(range(1, len(entrants)), rules.players - 1)
+        kind, tables = "challenger", [(0, *others) for others in field]
     else:
         kind, tables = "round_robin", round_robin(range(len(entrants)), rules.players)
     labels = tuple(entrant.label for entrant in entrants)

@@ -23,16 +23,10 @@ from rummy_experiments.runner import Block, RunError, guard, load_agents
 from rummy_experiments.runner.watch import CallFailedError
 from rummy_experiments.tournaments.plan import Plan, Schedule, seatings
 
-_FATES = {
-    Status.PLAYING: "lost",
-    Status.FIRST_DROP: "first_drop",
-    Status.MIDDLE_DROP: "middle_drop",
-    Status.WRONG_DECLARATION: "wrong_declaration",
-    Status.FORFEIT: "forfeit",
-}
 _TASKS = {Phase.DRAW: "to draw or drop", Phase.DISCARD: "to discard or declare"}
 _LONGEST_REASON = 500
 _STEPS_TO_JOIN = 1000
+_DEALS_AT_ONCE = 256
 
 
 class AgentFailedError(RunError):
@@ -70,14 +64,17 @@ class TournamentJob:
         )
         seating.spare_hints()
         try:
-            log = _play_out(tables, seating, games // per_shuffle)
+            moved, actions, ended, outcomes = _play_out(tables, seating, games // per_shuffle)
         except AgentError as error:
             view = tables.view(error.row, error.seat)
             raise _failure(error, view, block, int(games[error.row])) from error
         labels = pl.Series(schedule.labels)
-        rows, moves = _rows(plan, games, seated, log), _moves_by_table(log)
+        rows = _rows(schedule, games, seated, ended, outcomes)
+        # The first step has every table in order, and a group keeps the order of its rows.
+        steps = pl.DataFrame({"table": moved, "move": actions})
+        moves = steps.group_by("table", maintain_order=True).agg("move")["move"]
         if schedule.luck:
-            rows = rows.with_columns(luck=luck_by_seat(schedule, games, moves.to_list()))
+            rows = rows.with_columns(luck=_luck_by_seat(schedule, games, moves.to_list()))
         return {
             "rows": rows,
             "moves": pl.DataFrame(
@@ -104,17 +101,8 @@ class TournamentJob:
         }
 
 
-@dataclass(frozen=True)
-class _Log:
-    """What happened at the tables, in the order of the steps."""
-
-    move_tables: Array
-    moves: Array
-    outcome_tables: Array
-    outcomes: Array  # one for each finished deal
-
-
-def _play_out(tables: Tables, seating: Seating, deal_ids: Array) -> _Log:
+def _play_out(tables: Tables, seating: Seating, deal_ids: Array) -> tuple[Array, ...]:
+    """Each move's table and action, and each finished deal's table and outcome, step by step."""
     steps: list[tuple[Array, ...]] = []
     joined = []
 
@@ -128,24 +116,19 @@ def _play_out(tables: Tables, seating: Seating, deal_ids: Array) -> _Log:
         return False
 
     seating.play_until(log, tables.reset(deal_ids))
-    return _Log(*_join(joined + steps))
+    return _join(joined + steps)
 
 
 def _join(steps: list[tuple[Array, ...]]) -> tuple[Array, ...]:
     return tuple(np.concatenate(column) for column in zip(*steps, strict=True))
 
 
-def _moves_by_table(log: _Log) -> pl.Series:
-    moves = pl.DataFrame({"table": log.move_tables, "move": log.moves})
-    # The first step has every table in order, and a group keeps the order of its rows.
-    return moves.group_by("table", maintain_order=True).agg("move")["move"]
-
-
-def _rows(plan: Plan, games: Array, seated: Array, log: _Log) -> pl.DataFrame:
+def _rows(
+    schedule: Schedule, games: Array, seated: Array, tables: Array, outcomes: Array
+) -> pl.DataFrame:
     """One row for each seat of each deal, in the order of game, deal and seat."""
-    schedule, players = plan.schedule, plan.schedule.rules.players
-    order = np.argsort(log.outcome_tables, kind="stable")
-    tables, outcomes = log.outcome_tables[order], log.outcomes[order]
+    players, order = schedule.rules.players, np.argsort(tables, kind="stable")
+    tables, outcomes = tables[order], outcomes[order]
     deal_numbers = np.arange(len(tables)) - np.searchsorted(tables, tables)
     last_deals = np.searchsorted(tables, tables, side="right") - 1
 
@@ -155,7 +138,9 @@ def _rows(plan: Plan, games: Array, seated: Array, log: _Log) -> pl.DataFrame:
     places = (earlier & dealt_in[:, None, :]).sum(axis=2)
     deal, seat = np.nonzero(dealt_in)
     game, won = games[tables[deal]], outcomes["won"][deal, seat]
-    fates = pl.Series([*(_FATES.get(status, "") for status in Status), "won"])
+    # A seat that was still playing at the end lost, unless it won.
+    statuses = pl.Series([status.name.lower() for status in Status]).replace("playing", "lost")
+    fates = statuses.gather(outcomes["status"][deal, seat]).set(pl.Series(won), "won")
     endings = pl.Series([ending.name.lower() for ending in Ending])
     rows = pl.DataFrame(
         {
@@ -170,7 +155,7 @@ def _rows(plan: Plan, games: Array, seated: Array, log: _Log) -> pl.DataFrame:
             "payoff": outcomes["payoff"][deal, seat],
             "points": outcomes["points"][deal, seat].astype(np.int32),
             "won": won,
-            "fate": fates.gather(np.where(won, len(Status), outcomes["status"][deal, seat])),
+            "fate": fates,
             "turns": outcomes["turns"][deal, seat].astype(np.int32),
             "ending": endings.gather(outcomes["ending"][deal]),
             "score": outcomes["score"][deal, seat],
@@ -213,10 +198,7 @@ def _failure(error: AgentError, view: View, block: Block, game: int) -> AgentFai
     return AgentFailedError(message, details)
 
 
-DEALS_AT_ONCE = 256
-
-
-def luck_by_seat(schedule: Schedule, games: Array, moves: Sequence[Sequence[int]]) -> Array:
+def _luck_by_seat(schedule: Schedule, games: Array, moves: Sequence[Sequence[int]]) -> Array:
     """For each seat that was dealt in, in the order of game, deal and seat."""
     rules, found = schedule.rules, []
     names = [list(map(str, range(rules.players)))] * len(games)
@@ -226,6 +208,6 @@ def luck_by_seat(schedule: Schedule, games: Array, moves: Sequence[Sequence[int]
         for entries in own_games(rules, schedule.seed, shuffles, moves, names)
         for deal in check_game("", entries, lambda _: rules, rules.match is not None)[0]
     )
-    while some := list(islice(deals, DEALS_AT_ONCE)):
+    while some := list(islice(deals, _DEALS_AT_ONCE)):
         found += [row[deal.seats] for row, deal in zip(luck(decisions_of(some)), some, strict=True)]
     return np.concatenate(found).round(4)

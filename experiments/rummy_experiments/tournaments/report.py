@@ -5,19 +5,19 @@ from typing import NamedTuple
 
 import polars as pl
 
-from rummy_env import Record, Rules
+from rummy_env import Rules
 from rummy_env.render import counted, number
 from rummy_experiments.replay import opening_page
 from rummy_experiments.reporting.figures import measured
-from rummy_experiments.reporting.pages import HeatCell, Plot, interval_plot, render_page, side_of
+from rummy_experiments.reporting.pages import Plot, interval_plot, render_page
 from rummy_experiments.reporting.tables import Table
 from rummy_experiments.tournaments import sentences, tables
 from rummy_experiments.tournaments.stored import StoredRun
-from rummy_experiments.tournaments.summary import Row, Summary, reversed_pair
+from rummy_experiments.tournaments.summary import Row, Summary, interval_key, reversed_pair
 
 
 def report_page(run: StoredRun, summary: Summary) -> str:
-    shown = highlights(run, summary)
+    shown = [_highlight(run, **shuffle) for shuffle in summary.extreme_shuffles]
     return render_page(
         Path(__file__).with_name("templates") / "report.html",
         tables=tables,
@@ -33,7 +33,7 @@ def report_page(run: StoredRun, summary: Summary) -> str:
 
 
 def _standings_plot(summary: Summary) -> Plot:
-    value, width = summary.merit
+    value, width = summary.ranked_by, interval_key(summary.ranked_by)
     items = [(row["agent"], row[value], row[width], False) for row in summary.totals]
     level, style = (1 / summary.rules.players, ".1%") if summary.rules.match else (0, "+.2f")
     return interval_plot(items, level, style, sentences.unit(summary))
@@ -55,6 +55,13 @@ def _pairs_plot(summary: Summary) -> Plot | None:
     )
 
 
+class HeatCell(NamedTuple):
+    text: str
+    detail: str  # in small print
+    side: str  # where its interval lies: "ahead" of 0, "behind" it, or "level" if it covers 0
+    strength: float  # the opacity of its colour
+
+
 def _matrix(summary: Summary) -> dict[str, list[HeatCell | None]]:
     """For each agent and opponent, in the order of the standings: a cell, unless they never met."""
     met = [row for row in summary.pairs if row["head_to_head"] is not None]
@@ -62,10 +69,11 @@ def _matrix(summary: Summary) -> dict[str, list[HeatCell | None]]:
     cells = {}
     for row in (*met, *map(reversed_pair, met)):
         lead, width = row["head_to_head"], row["head_to_head_ci95"]
+        side = "ahead" if lead > 0 else "behind"
         cells[row["agent"], row["opponent"]] = HeatCell(
             measured(lead, width, sentences.gap_style(summary)),
             f"{row['ahead_rate']:.0%}",
-            side_of(lead, width),
+            "level" if width is None or abs(lead) <= width else side,
             round(0.12 + 0.33 * abs(lead) / largest, 2),
         )
     names = [row["agent"] for row in summary.standings]
@@ -92,10 +100,6 @@ class Highlight(NamedTuple):
     replays: list[Replay]
 
 
-def highlights(run: StoredRun, summary: Summary) -> list[Highlight]:
-    return [_highlight(run, **shuffle) for shuffle in summary.extreme_shuffles]
-
-
 def _highlight(run: StoredRun, shuffle: int, agent: str, opponent: str) -> Highlight:
     rules, per_shuffle = run.schedule.rules, run.schedule.games_per_shuffle
     rows = run.of_games("rows", range(shuffle * per_shuffle, (shuffle + 1) * per_shuffle))
@@ -120,16 +124,9 @@ def _highlight(run: StoredRun, shuffle: int, agent: str, opponent: str) -> Highl
 
 
 def _replay(run: StoredRun, game: int, deals: int) -> Replay:
-    stored = run.of_games("moves", range(game, game + 1)).row(0, named=True)
-    # Not `run.record`, as a whole match may have more moves than a record holds.
-    record = Record(
-        run.schedule.rules,
-        run.schedule.seed,
-        stored["shuffle"],
-        stored["moves"][: MOST_MOVES + 1],
-        names=stored["agents"],
-    )
-    page, part = opening_page(record, MOST_MOVES)
+    stored = run.game(game)
+    # A whole match may have more moves than a record holds.
+    page, part = opening_page(run.record(stored, MOST_MOVES + 1), MOST_MOVES)
     whole = counted(deals, "deal") if deals > 1 else counted(len(stored["moves"]), "move")
     return Replay(game, page, part and f"{part} of its {whole}")
 

@@ -22,12 +22,11 @@ from rummy_experiments.runner import BlockFolder, run_blocks
 from rummy_experiments.runner.entrants import as_begun
 from rummy_experiments.runner.folder import FAILURE
 from rummy_experiments.tournaments import exports, sentences, tables
-from rummy_experiments.tournaments.config import Venue, configure
-from rummy_experiments.tournaments.exports import write_drop_log
+from rummy_experiments.tournaments.config import KEYWORDS, Venue, configure
 from rummy_experiments.tournaments.plan import FEWEST_DEALS_FOR_PRECISION, FORMAT, TABLES, Plan
 from rummy_experiments.tournaments.play import AgentFailedError, TournamentJob
 from rummy_experiments.tournaments.stored import StoredRun, stored_files
-from rummy_experiments.tournaments.summary import Summary, summarize
+from rummy_experiments.tournaments.summary import Summary
 from rummy_experiments.tournaments.tally import Tally
 
 _TABLES = ("standings", "pairs", "places", "points_by_fate", "timings", "rows")
@@ -89,30 +88,14 @@ def tournament(
         luck: Also give results without the luck of the cards. Those need fewer deals.
         rule_changes: Any field of `Rules`, such as `match="pool101"`.
     """
+    given = {name: value for name, value in locals().items() if name in KEYWORDS}
     table = one_of("table", table, _TABLES)
     if len(agents) == 1 and isinstance(agents[0], list | tuple):
         agents = tuple(agents[0])
-    given = {
-        "deals": deals,
-        "precision": precision,
-        "seed": seed,
-        "players": players,
-        "rules": rules,
-        "challenger": challenger,
-        "lineups": lineups,
-        "workers": workers,
-        "cluster": cluster,
-        "out": out,
-        "on_failure": on_failure,
-        "move_timeout": move_timeout,
-        "files": files,
-        "block_size": block_size,
-        "luck": luck,
-    }
     files_out = [(log_drops, "JSON lines")]
     with results(agents, given, rule_fields(rule_changes), files_out, block) as (run, summary):
         if log_drops is not None:
-            write_drop_log(run, log_drops)
+            exports.write_drop_log(run, log_drops)
         if table == "rows":
             return run.table("rows").collect()
         frame = exports.to_frame(getattr(summary, table))
@@ -142,9 +125,7 @@ def results(
                 raise InputError(f"{alone} is a stored run, so {name} cannot be set.{hint}")
         run = StoredRun(alone)
         check_results(files_out, stored_files(run.folder))
-        with run.reading():
-            summary = summarize(run)
-        yield run, summary
+        yield run, Summary(run)
     else:
         plan, venue = configure(agents, given, rule_changes)
         read = [*agents, given["rules"], *(path for each in plan.entrants for path in each.hashes)]
@@ -205,8 +186,7 @@ def played(
                     failure.add_note(f"The whole position is in {folder.path / FAILURE}.")
             raise
         run = StoredRun(folder.path)
-        with run.reading():
-            summary = summarize(run)
+        summary = Summary(run)
         if venue.out is not None:
             _write_results(run, summary)
         yield run, summary
@@ -222,7 +202,7 @@ def _stopping_rule(plan: Plan, folder: BlockFolder, progress: Progress) -> Calla
             progress(done, plan.deals)
             return False
         tally.add(pl.read_parquet(folder.part(number, "rows").read_bytes()))
-        excess = float(tally.sharpest.estimate().half_width.max()) / plan.precision
+        excess = tally.widest_interval() / plan.precision
         expected = max(done * excess * excess, done, FEWEST_DEALS_FOR_PRECISION)
         progress(done, int(min(plan.deals, expected)))
         return excess <= 1 and done >= FEWEST_DEALS_FOR_PRECISION

@@ -1,7 +1,7 @@
 """Reads a finished tournament's folder, without its agents."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, TypedDict
@@ -78,23 +78,15 @@ class StoredRun:
         for start in range(0, len(self.games), step):
             yield self.games[start : start + step]
 
-    def rows_by_shuffles(self) -> Iterator[pl.DataFrame]:
-        for games in self.batches():
-            yield self.of_games("rows", games)
-
-    def record(self, game: int) -> Record:
+    def game(self, game: int) -> dict[str, Any]:
+        """One row of `moves`."""
         game = whole_number("game", game, self.games.start, self.games.stop - 1)
-        with self.reading():
-            stored: dict[str, Any] = self.of_games("moves", range(game, game + 1)).row(
-                0, named=True
-            )
-            return Record(
-                rules=self.schedule.rules,
-                seed=self.schedule.seed,
-                deal_id=stored["shuffle"],
-                moves=tuple(stored["moves"]),
-                names=tuple(stored["agents"]),
-            )
+        return self.of_games("moves", range(game, game + 1)).row(0, named=True)
+
+    def record(self, game: Mapping[str, Any], most_moves: int | None = None) -> Record:
+        """The record of such a row, or of its first moves."""
+        moves, names = tuple(game["moves"][:most_moves]), tuple(game["agents"])
+        return Record(self.schedule.rules, self.schedule.seed, game["shuffle"], moves, names=names)
 
 
 def stored_files(folder: Path) -> list[Path]:
@@ -104,4 +96,6 @@ def stored_files(folder: Path) -> list[Path]:
 
 def load_record(folder: str | os.PathLike[str], game: int) -> Record:
     """The record of one game of a stored tournament. A game is a deal, or a whole match."""
-    return StoredRun(folder).record(game)
+    run = StoredRun(folder)
+    with run.reading():
+        return run.record(run.game(game))

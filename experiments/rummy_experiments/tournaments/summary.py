@@ -1,7 +1,7 @@
 """A tournament's results as tables: the standings, the pairs, the places and the timings."""
 
+import functools
 import math
-from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
@@ -9,9 +9,7 @@ import numpy as np
 import polars as pl
 import scipy
 
-from rummy_agents.stats import Floats, Ratios
-from rummy_env import Rules
-from rummy_experiments.tournaments.plan import Schedule
+from rummy_agents.stats import Estimate, Floats, Ratios
 from rummy_experiments.tournaments.stored import StoredRun
 from rummy_experiments.tournaments.tally import FATES, Tally
 
@@ -22,47 +20,37 @@ POWER = 0.8  # the chance that the number of shuffles we suggest does tell two a
 Row = dict[str, Any]
 
 
-@dataclass(frozen=True)
 class Summary:
-    """Every `…ci95` is the half-width of a 95% interval. What cannot be known is None."""
+    """The results of a finished run, whose rows are read once, in constant memory.
 
-    schedule: Schedule
-    shuffles: int
-    deals: int
-    precision: float | None
-    standings: list[Row]  # best first
-    pairs: list[Row]  # `agent` is the one that stands higher
-    places: list[Row]
-    points_by_fate: list[Row]
-    failures: list[Row]  # the commonest reasons
-    timings: list[Row]
-    extreme_shuffles: list[Row]  # those that the report replays
+    Agents come best first, and a pair's `agent` is the one that stands higher. Every `…ci95` is
+    the half-width of a 95% interval. What cannot be known is None.
+    """
 
-    @property
-    def rules(self) -> Rules:
-        return self.schedule.rules
-
-    @property
-    def games(self) -> int:
-        return self.shuffles * self.schedule.games_per_shuffle
-
-    @property
-    def merit(self) -> tuple[str, str]:
-        """The columns that the agents are ranked by: the value, and its interval."""
-        name = "win_rate" if self.rules.match else "points_per_deal"
-        return name, interval_key(name)
-
-    @property
-    def precision_reached(self) -> bool:
-        is_adjusted = self.schedule.luck and not self.rules.match
-        widths = [
-            row["luck_adjusted_ci95" if is_adjusted else self.merit[1]] for row in self.standings
-        ]
-        return all(width is not None and width <= (self.precision or 0) for width in widths)
-
-    @property
-    def challenger(self) -> str | None:
-        return self.schedule.labels[0] if self.schedule.kind == "challenger" else None
+    def __init__(self, run: StoredRun) -> None:
+        self.schedule = schedule = run.schedule
+        self.rules, self.precision = schedule.rules, run.precision
+        self.challenger = schedule.labels[0] if schedule.kind == "challenger" else None
+        self.ranked_by = "win_rate" if self.rules.match else "points_per_deal"
+        tally = Tally(schedule)
+        with run.reading():
+            for games in run.batches():
+                tally.add(run.of_games("rows", games))
+            merits = tally.merit.estimate().value.round(9)
+            order = np.argsort(-merits, kind="stable").tolist()
+            self.failures = _commonest_failures(run.table("failures"))
+            timings = run.table("timings").collect()
+            self.timings = [_timing(timings, schedule.labels[at]) for at in order]
+        self.shuffles, self.deals, self.games = tally.shuffles, tally.deals, len(run.games)
+        self.precision_reached = tally.widest_interval() <= (self.precision or 0)
+        self.standings = _standings(tally, order, merits)
+        self.pairs = _pairs(tally, order)
+        places = _estimates(tally.by_place)
+        self.places = [{"place": at, **_row(places, at)} for at in range(self.rules.players)]
+        deals = tally.fate_counts.sum(axis=1)
+        by_fate = dict(zip(FATES, tally.fate_payoffs.T / deals, strict=True))
+        self.points_by_fate = [{"agent": schedule.labels[at], **_row(by_fate, at)} for at in order]
+        self.extreme_shuffles = _extreme_shuffles(tally, order)  # those that the report replays
 
     @property
     def totals(self) -> list[Row]:
@@ -89,45 +77,10 @@ def interval_key(name: str) -> str:
 
 def reversed_pair(pair: Row) -> Row:
     """A pair that met, from the other side."""
-    adjusted = {key: -pair[key] for key in pair.keys() & {"luck_adjusted"}}
-    return (
-        pair
-        | adjusted
-        | {
-            "agent": pair["opponent"],
-            "opponent": pair["agent"],
-            "difference": -pair["difference"],
-            "head_to_head": -pair["head_to_head"],
-            "ahead_rate": 1 - pair["ahead_rate"],
-        }
-    )
-
-
-def summarize(run: StoredRun) -> Summary:
-    """Read a finished run's rows once, in constant memory."""
-    tally = Tally(run.schedule)
-    for rows in run.rows_by_shuffles():
-        tally.add(rows)
-    labels = run.schedule.labels
-    order = [int(i) for i in np.argsort(-tally.merit.estimate().value.round(9), kind="stable")]
-    deals = tally.fate_counts.sum(axis=1)
-    by_fate = dict(zip(FATES, (tally.fate_payoffs / deals[:, None]).T, strict=True))
-    return Summary(
-        run.schedule,
-        tally.shuffles,
-        tally.deals,
-        run.precision,
-        _standings(tally, order),
-        _pairs(tally, order),
-        [
-            {"place": place, **_row(_estimates(tally.by_place), place)}
-            for place in range(run.schedule.rules.players)
-        ],
-        [{"agent": labels[agent], **_row(by_fate, agent)} for agent in order],
-        _failures(run.table("failures")),
-        _timings(run.table("timings").collect(), [labels[agent] for agent in order]),
-        _extreme_shuffles(tally, order),
-    )
+    signed = pair.keys() & {"difference", "head_to_head", "luck_adjusted"}
+    names = {"agent": pair["opponent"], "opponent": pair["agent"]}
+    gaps = {key: -pair[key] for key in signed}
+    return pair | names | gaps | {"ahead_rate": 1 - pair["ahead_rate"]}
 
 
 def _estimates(quantities: dict[str, Ratios]) -> dict[str, Floats]:
@@ -147,11 +100,10 @@ def _number(value: Any) -> float | None:
     return round(float(value), 10) + 0.0 if math.isfinite(value) else None
 
 
-def _standings(tally: Tally, order: list[int]) -> list[Row]:
+def _standings(tally: Tally, order: list[int], merits: Floats) -> list[Row]:
     ratings = tally.ratings.estimate()
     columns = _estimates(tally.by_agent)
     columns |= {"rating": ratings.value, "rating_ci95": ratings.half_width}
-    merits = tally.merit.estimate().value.round(9)
     return [
         {
             "rank": 1 + int((merits > merits[agent]).sum()),
@@ -169,18 +121,20 @@ def _pairs(tally: Tally, order: list[int]) -> list[Row]:
     schedule = tally.schedule
     # Bonferroni: the chance of any false verdict, among all the pairs, stays within ALPHA.
     strict_alpha = ALPHA / max(1, len(tally.first))
-    measures = {"difference": tally.differences, "head_to_head": tally.head_to_head}
-    plain = {name: ratios.estimate(ALPHA) for name, ratios in measures.items()}
-    strict = {name: ratios.estimate(strict_alpha) for name, ratios in measures.items()}
-    adjusted = {n: (r.estimate(ALPHA), r.estimate(strict_alpha)) for n, r in tally.adjusted.items()}
+    bases = {"difference": tally.differences, "head_to_head": tally.head_to_head}
+
+    @functools.cache
+    def estimate(basis: str, by: str, alpha: float = ALPHA) -> Estimate:
+        return bases[basis][by].estimate(alpha)
+
     rows = []
     for agent, opponent in combinations(order, 2):
         index = tally.pair_of[agent, opponent]
         sign = 1 if agent < opponent else -1
         row: Row = {"agent": schedule.labels[agent], "opponent": schedule.labels[opponent]}
-        for name, estimate in plain.items():
-            row[name] = _number(sign * estimate.value[index])
-            row[f"{name}_ci95"] = _number(estimate.half_width[index])
+        for name in bases:
+            row[name] = _number(sign * estimate(name, "merit").value[index])
+            row[f"{name}_ci95"] = _number(estimate(name, "merit").half_width[index])
         meetings = tally.ratings.meetings[index]
         ahead = tally.ratings.wins[index] / meetings if meetings else math.nan
         row["ahead_rate"] = _number(ahead if sign > 0 else 1 - ahead)
@@ -188,12 +142,14 @@ def _pairs(tally: Tally, order: list[int]) -> list[Row]:
         duel = len(order) == schedule.rules.players == 2 and meetings > 0
         challenged = schedule.kind == "challenger" and 0 in (agent, opponent)
         row["basis"] = basis = "head_to_head" if duel or challenged else "difference"
-        gap, width = abs(strict[basis].value[index]), strict[basis].half_width[index]
+        strict = estimate(basis, "merit", strict_alpha)
+        gap, width = abs(strict.value[index]), strict.half_width[index]
         row["told_apart"] = bool(gap > width)
         needed = _deals_needed(tally.shuffles, gap, width, strict_alpha)
         row["deals_needed"] = None if row["told_apart"] else needed
         if tally.adjusts_merit:
-            usual, wide = adjusted[basis]
+            usual = estimate(basis, "luck_adjusted")
+            wide = estimate(basis, "luck_adjusted", strict_alpha)
             row["luck_adjusted"] = _number(sign * usual.value[index])
             row["luck_adjusted_ci95"] = _number(usual.half_width[index])
             row["luck_adjusted_told_apart"] = bool(abs(wide.value[index]) > wide.half_width[index])
@@ -211,7 +167,7 @@ def _deals_needed(shuffles: int, gap: float, half_width: float, alpha: float) ->
     return int(math.ceil(needed / unit) * unit)
 
 
-def _failures(failures: pl.LazyFrame) -> list[Row]:
+def _commonest_failures(failures: pl.LazyFrame) -> list[Row]:
     counts = failures.group_by("agent", "reason").agg(count=pl.len(), first_game=pl.min("game"))
     commonest = counts.sort(
         "count", "first_game", "agent", "reason", descending=[True, *[False] * 3]
@@ -219,14 +175,11 @@ def _failures(failures: pl.LazyFrame) -> list[Row]:
     return commonest.head(MOST_REASONS).collect(engine="streaming").to_dicts()
 
 
-def _timings(blocks: pl.DataFrame, labels: list[str]) -> list[Row]:
-    rows = []
-    for label in labels:
-        own = blocks.filter(pl.col("agent") == label)
-        decisions, seconds = int(own["decisions"].sum()), float(own["seconds"].sum())
-        each = seconds / decisions if decisions else None
-        rows.append({"agent": label, "decisions": decisions, "seconds_per_decision": each})
-    return rows
+def _timing(blocks: pl.DataFrame, label: str) -> Row:
+    own = blocks.filter(agent=label)
+    decisions, seconds = int(own["decisions"].sum()), float(own["seconds"].sum())
+    each = seconds / decisions if decisions else None
+    return {"agent": label, "decisions": decisions, "seconds_per_decision": each}
 
 
 def _extreme_shuffles(tally: Tally, order: list[int]) -> list[Row]:

@@ -3,6 +3,7 @@
 Games that share a shuffle share their luck, so only whole shuffles are independent.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,42 +27,22 @@ class Tally:
     def __init__(self, schedule: Schedule) -> None:
         self.schedule = schedule
         rules, agents = schedule.rules, len(schedule.labels)
-        # The second argument of `Ratios` is how far one seating can move its shuffle's mean.
-        # That is 0 for an agent that plays only itself, since its results cancel exactly.
-        contested = agents > 1
-        points = rules.largest_penalty
         self.shuffles = 0
         self.deals = 0
-        self.by_agent = {
-            "points_per_deal": Ratios(agents, points * contested),
-            "win_rate": Ratios(agents, contested),
-            "deal_win_rate": Ratios(agents, contested),
-            "drop_rate": Ratios(agents, 1),
-            "first_drop_rate": Ratios(agents, 1),
-            "middle_drop_rate": Ratios(agents, 1),
-            "points_when_losing": Ratios(agents, points),
-            "turns_per_deal": Ratios(agents, min(rules.max_turns, _USUAL_TURNS)),
-        }
+        self.by_agent: dict[str, Ratios] = {}
+        self.by_place: dict[str, Ratios] = {}
         self.fate_counts = np.zeros((agents, len(FATES)))
         self.fate_payoffs = np.zeros((agents, len(FATES)))
-        self.by_place = {
-            "points_per_deal": Ratios(rules.players, points * (rules.players - 1)),
-            "win_rate": Ratios(rules.players, 1),
-        }
         self.first, self.second = np.triu_indices(agents, 1)
         pairs = len(self.first)
         self.pair_of = np.zeros((agents, agents), np.int64)  # two agents' index among the pairs
         self.pair_of[self.first, self.second] = self.pair_of[self.second, self.first] = range(pairs)
-        self.differences = Ratios(pairs, 1 if rules.match else 2 * points)
-        self.head_to_head = Ratios(pairs, 1 if rules.match else points)
-        if schedule.luck:
-            self.by_agent["luck_adjusted"] = Ratios(agents, points * contested)
         # Luck is weighed in points, which do not decide between the agents of a match.
         self.adjusts_merit = schedule.luck and not rules.match
-        self.adjusted = {
-            "difference": Ratios(pairs, 2 * points),
-            "head_to_head": Ratios(pairs, points),
-        }
+        compared = ("merit", "luck_adjusted") if self.adjusts_merit else ("merit",)
+        points = rules.largest_penalty
+        self.differences = {by: Ratios(pairs, 1 if rules.match else 2 * points) for by in compared}
+        self.head_to_head = {by: Ratios(pairs, 1 if rules.match else points) for by in compared}
         self.ratings = Ratings(agents)
         # For each pair, the shuffle that went best for its first agent, and for its second.
         self.extreme_leads = np.zeros((2, pairs))
@@ -72,10 +53,10 @@ class Tally:
         """What the agents are ranked by."""
         return self.by_agent["win_rate" if self.schedule.rules.match else "points_per_deal"]
 
-    @property
-    def sharpest(self) -> Ratios:
-        """The measure of merit that a precision applies to."""
-        return self.by_agent["luck_adjusted"] if self.adjusts_merit else self.merit
+    def widest_interval(self) -> float:
+        """The half-width that a precision applies to."""
+        ratios = self.by_agent["luck_adjusted"] if self.adjusts_merit else self.merit
+        return float(ratios.estimate().half_width.max())
 
     def add(self, rows: pl.DataFrame) -> None:
         """Take in the rows of some whole, consecutive shuffles, in their stored order."""
@@ -87,80 +68,77 @@ class Tally:
         opening = {name: values[column["deal"] == 0] for name, values in column.items()}
         self.shuffles += shuffles
         self.deals += int(column["new_deal"].sum())
-        merits = self._add_agents(column, opening, shuffles)
-        self.differences.add(merits[:, self.first] - merits[:, self.second])
+        self._add_agents(column, opening, shuffles)
         self._add_places(column, opening, shuffles)
-        self._add_pairs(opening, shuffles, first_shuffle)
+        if len(self.schedule.labels) > 1:
+            self._add_pairs(opening, shuffles, first_shuffle)
 
-    def _add_agents(self, deal: Columns, game: Columns, shuffles: int) -> Floats:
-        """Returns each agent's mean merit in each shuffle."""
-        agents = len(self.schedule.labels)
-
-        def per_deal(values: Any = None) -> Floats:
-            return _sums(deal["shuffle"], deal["agent"], (shuffles, agents), values)
-
-        def per_game(values: Any = None) -> Floats:
-            return _sums(game["shuffle"], game["agent"], (shuffles, agents), values)
-
-        deals, games = per_deal(), per_game()
+    def _add_agents(self, deal: Columns, game: Columns, shuffles: int) -> None:
+        rules, agents = self.schedule.rules, len(self.schedule.labels)
+        per_deal = partial(_sums, deal["shuffle"], deal["agent"], (shuffles, agents))
+        per_game = partial(_sums, game["shuffle"], game["agent"], (shuffles, agents))
+        deals, games, lost = per_deal(), per_game(), ~deal["won"]
         first_drops = per_deal(deal["fate"] == FATES.index("first_drop"))
         middle_drops = per_deal(deal["fate"] == FATES.index("middle_drop"))
-        for name, totals, counts in (
-            ("points_per_deal", per_deal(deal["payoff"]), deals),
-            ("win_rate", per_game(game["game_share"]), games),
-            ("deal_win_rate", per_deal(deal["deal_share"]), deals),
-            ("drop_rate", first_drops + middle_drops, deals),
-            ("first_drop_rate", first_drops, deals),
-            ("middle_drop_rate", middle_drops, deals),
-            ("points_when_losing", per_deal(deal["points"] * ~deal["won"]), per_deal(~deal["won"])),
-            ("turns_per_deal", per_deal(deal["deal_turns"]), deals),
-        ):
-            self.by_agent[name].add(totals, counts)
+        # A quantity's jump is how far one seating can move its shuffle's mean. That is 0 for the
+        # results of an agent that plays only itself, since they cancel exactly.
+        contested, points = agents > 1, rules.largest_penalty
+        turns = min(rules.max_turns, _USUAL_TURNS)
+        quantities = [
+            ("points_per_deal", per_deal(deal["payoff"]), deals, points * contested),
+            ("win_rate", per_game(game["game_share"]), games, contested),
+            ("deal_win_rate", per_deal(deal["deal_share"]), deals, contested),
+            ("drop_rate", first_drops + middle_drops, deals, 1),
+            ("first_drop_rate", first_drops, deals, 1),
+            ("middle_drop_rate", middle_drops, deals, 1),
+            ("points_when_losing", per_deal(deal["points"] * lost), per_deal(lost), points),
+            ("turns_per_deal", per_deal(deal["deal_turns"]), deals, turns),
+        ]
         if self.schedule.luck:
-            self.by_agent["luck_adjusted"].add(adjusted := per_deal(deal["adjusted"]), deals)
-            means = adjusted / deals
-            self.adjusted["difference"].add(means[:, self.first] - means[:, self.second])
-        shape = (agents, len(FATES))
-        self.fate_counts += _sums(deal["agent"], deal["fate"], shape)
-        self.fate_payoffs += _sums(deal["agent"], deal["fate"], shape, deal["payoff"])
-        return per_game(game["merit"]) / games
+            adjusted = per_deal(deal["luck_adjusted"])
+            quantities.append(("luck_adjusted", adjusted, deals, points * contested))
+        for name, totals, counts, jump in quantities:
+            self.by_agent.setdefault(name, Ratios(agents, jump)).add(totals, counts)
+        for by, differences in self.differences.items():
+            means = per_game(game[by]) / games
+            differences.add(means[:, self.first] - means[:, self.second])
+        per_fate = partial(_sums, deal["agent"], deal["fate"], (agents, len(FATES)))
+        self.fate_counts += per_fate()
+        self.fate_payoffs += per_fate(deal["payoff"])
 
     def _add_places(self, deal: Columns, game: Columns, shuffles: int) -> None:
-        shape = (shuffles, self.schedule.rules.players)
-        for name, rows, values in (
-            ("points_per_deal", deal, "payoff"),
-            ("win_rate", game, "game_share"),
+        seats, points = self.schedule.rules.players, self.schedule.rules.largest_penalty
+        for name, rows, values, jump in (
+            ("points_per_deal", deal, "payoff", points * (seats - 1)),
+            ("win_rate", game, "game_share", 1),
         ):
-            keys = (rows["shuffle"], rows["place"], shape)
-            self.by_place[name].add(_sums(*keys, rows[values]), _sums(*keys))
+            sums = partial(_sums, rows["shuffle"], rows["place"], (shuffles, seats))
+            self.by_place.setdefault(name, Ratios(seats, jump)).add(sums(rows[values]), sums())
 
     def _add_pairs(self, game: Columns, shuffles: int, first_shuffle: int) -> None:
         """Compares each two seats of a table that different agents hold."""
-        rules, agents = self.schedule.rules, len(self.schedule.labels)
-        if agents == 1:
-            return
-        agent, merit, share, shuffle = (
-            game[name].reshape(-1, rules.players)
-            for name in ("agent", "merit", "game_share", "shuffle")
-        )
+        rules = self.schedule.rules
+        table = {name: values.reshape(-1, rules.players) for name, values in game.items()}
         left, right = np.triu_indices(rules.players, 1)
-        rivals = agent[:, left] != agent[:, right]
-        one, other = agent[:, left][rivals], agent[:, right][rivals]
-        lead = (merit[:, left] - merit[:, right])[rivals] * np.sign(other - one)
-        # A winner is ahead even of a loser who pays nothing.
-        won_more = (share[:, left] - share[:, right])[rivals] * np.sign(other - one)
-        ahead = np.sign(np.where(won_more != 0, won_more, lead))
-        keys = (shuffle[:, left][rivals], self.pair_of[one, other], (shuffles, len(self.first)))
-        meetings = _sums(*keys)
+        rivals = table["agent"][:, left] != table["agent"][:, right]
+        one, other = table["agent"][:, left][rivals], table["agent"][:, right][rivals]
+        shuffle, pair = table["shuffle"][:, left][rivals], self.pair_of[one, other]
+        per_pair = partial(_sums, shuffle, pair, (shuffles, len(self.first)))
+
+        def lead(name: str) -> Any:
+            """That of the pair's first agent, at each meeting."""
+            return (table[name][:, left] - table[name][:, right])[rivals] * np.sign(other - one)
+
         # At two seats, half the gap between the payoffs is the payoff itself.
-        leads = _sums(*keys, lead if rules.match else lead / 2)
-        self.head_to_head.add(leads, meetings)
-        if self.adjusts_merit:
-            adjusted = game["adjusted"].reshape(-1, rules.players)
-            gaps = (adjusted[:, left] - adjusted[:, right])[rivals] * np.sign(other - one)
-            self.adjusted["head_to_head"].add(_sums(*keys, gaps / 2), meetings)
-        self.ratings.add(_sums(*keys, (ahead + 1) / 2), meetings)
-        for side, signed in enumerate((leads, -leads)):
+        scale, meetings = 1 if rules.match else 0.5, per_pair()
+        leads = {by: per_pair(scale * lead(by)) for by in self.head_to_head}
+        for by, head_to_head in self.head_to_head.items():
+            head_to_head.add(leads[by], meetings)
+        # A winner is ahead even of a loser who pays nothing.
+        won_more = lead("game_share")
+        ahead = np.sign(np.where(won_more != 0, won_more, lead("merit")))
+        self.ratings.add(per_pair((ahead + 1) / 2), meetings)
+        for side, signed in enumerate((leads["merit"], -leads["merit"])):
             better = signed.max(axis=0) > self.extreme_leads[side]
             self.extreme_leads[side, better] = signed.max(axis=0)[better]
             self.extreme_shuffles[side, better] = first_shuffle + signed.argmax(axis=0)[better]
@@ -186,7 +164,7 @@ def _columns(rows: pl.DataFrame, schedule: Schedule) -> Columns:
         )
     }
     if schedule.luck:
-        column["adjusted"] = column["payoff"] - rows["luck"].to_numpy()
+        column["luck_adjusted"] = column["payoff"] - rows["luck"].to_numpy()
     new_deal = (np.diff(column["game"], prepend=-1) != 0) | (
         np.diff(column["deal"], prepend=0) != 0
     )

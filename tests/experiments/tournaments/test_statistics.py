@@ -36,7 +36,7 @@ def test_intervals_cover_the_truth_about_95_times_in_100(duel):
     def estimates(tally):
         quantities = [tally.by_agent[name] for name in ("points_per_deal", "win_rate")]
         quantities += [tally.by_agent["points_when_losing"], tally.by_agent["turns_per_deal"]]
-        quantities += [tally.differences, tally.by_place["points_per_deal"], tally.ratings]
+        quantities += [tally.differences["merit"], tally.by_place["points_per_deal"], tally.ratings]
         return np.array([(e.value[0], e.half_width[0]) for e in (q.estimate() for q in quantities)])
 
     truth, rng, covered = estimates(whole)[:, 0], np.random.default_rng(0), []

@@ -7,7 +7,7 @@ import pytest
 from rummy_experiments import tournament
 from rummy_experiments.reporting.figures import measured
 from rummy_experiments.tournaments.stored import StoredRun
-from rummy_experiments.tournaments.summary import summarize
+from rummy_experiments.tournaments.summary import Summary
 from support.tournaments import cli, cli_json
 
 
@@ -83,7 +83,7 @@ def test_a_challenger_is_first_shown_against_each_opponent(challenger, other, tm
 
 def test_the_replayed_deals_are_the_challengers(tmp_path):
     tournament("mindist", "minscore", challenger="random", players=3, deals=10, out=tmp_path)
-    telling = summarize(StoredRun(tmp_path)).extreme_shuffles
+    telling = Summary(StoredRun(tmp_path)).extreme_shuffles
     assert telling and all("random" in (row["agent"], row["opponent"]) for row in telling)
 
 

@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from rummy_experiments import lasting_imports
-from rummy_experiments.cli.common import Cluster, Json, fail, note, print_json, progress
+from rummy_experiments.cli.common import Cluster, Files, Json, note, print_json, progress
+from rummy_experiments.cli.errors import fail
 
 
 def command(
@@ -41,16 +42,13 @@ def command(
     move_timeout: Annotated[
         float, typer.Option(metavar="SECONDS", help="For your agents; 0 is no limit.")
     ] = 30.0,
-    files: Annotated[
-        list[str] | None,
-        typer.Option("--file", metavar="PATH", help="Data that an agent reads. Repeatable."),
-    ] = None,
+    files: Files = None,
     as_json: Json = False,
 ) -> None:
     """Score agents on the standard benchmark, and print a Markdown table to cite."""
     with lasting_imports():
         from rummy_env.files import quote
-        from rummy_experiments.scoring.play import Settings, play_suite
+        from rummy_experiments.scoring.play import play_suite
         from rummy_experiments.scoring.results import markdown
         from rummy_experiments.tournaments.play import AgentFailedError
 
@@ -60,12 +58,10 @@ def command(
         if not name.strip() or name in patterns:
             fail(f"Each --method needs a name of its own, which {quote(typed)} lacks.")
         patterns[name] = pattern or "*"
-    given = Settings(
-        quick, tasks, patterns, suite, workers, cluster, out, move_timeout, files or ()
-    )
+    settings = quick, tasks, patterns, suite, workers, cluster, out, move_timeout
     try:
         with progress("Shuffles") as update:
-            found = play_suite(agents, given, update)
+            found = play_suite(agents, *settings, files=files or (), progress=update)
     except AgentFailedError as failure:
         failure.repeat = "The same command repeats it. An agent that fails gets no score."
         raise

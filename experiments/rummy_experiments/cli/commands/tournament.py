@@ -10,6 +10,7 @@ from rummy_experiments import lasting_imports
 from rummy_experiments.cli.common import (
     SEED_OPTION,
     Cluster,
+    Files,
     Json,
     Players,
     RulesName,
@@ -63,10 +64,7 @@ def command(
         float | None,
         typer.Option(metavar="SECONDS", help="For your agents. Default 30; 0 is no limit."),
     ] = None,
-    files: Annotated[
-        list[str] | None,
-        typer.Option("--file", metavar="PATH", help="Data that an agent reads. Repeatable."),
-    ] = None,
+    files: Files = None,
     log_drops: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Write each decision on a drop, as JSON lines."),
@@ -102,7 +100,6 @@ def command(
         from rummy_experiments.reporting.tables import show_results
         from rummy_experiments.sheets.writing import separator_for
         from rummy_experiments.tournaments import exports, sentences, tables
-        from rummy_experiments.tournaments.exports import write_drop_log
         from rummy_experiments.tournaments.play import AgentFailedError
         from rummy_experiments.tournaments.running import REPORT, results
 
@@ -136,7 +133,7 @@ def command(
             results(entered, given, changes, files_out, block, update) as (run, summary),
         ):
             if log_drops is not None:
-                write_drop_log(run, log_drops)
+                exports.write_drop_log(run, log_drops)
             if log_events is not None:
                 from rummy_experiments.logs import write_log
 
