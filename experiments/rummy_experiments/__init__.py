@@ -20,18 +20,7 @@ _HOMES = {
     "write_log": "logs",
     "score": "scoring",
 }
-__all__ = [
-    "Advice",
-    "RunError",
-    "advise",
-    "drop_study",
-    "load_record",
-    "read_log",
-    "review",
-    "score",
-    "tournament",
-    "write_log",
-]
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

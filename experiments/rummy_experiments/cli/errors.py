@@ -42,17 +42,16 @@ def with_plain_errors(command: Callable[Parameters, None]) -> Callable[Parameter
             with _signals_interrupt(), _warnings_as_notes():
                 command(*args, **kwargs)
         except KeyboardInterrupt as interrupt:
-            print("\n".join(["Interrupted.", *_notes(interrupt)]), file=sys.stderr)
+            print(_with_notes("Interrupted.", interrupt), file=sys.stderr)
             number = interrupt.number if isinstance(interrupt, _Terminated) else signal.SIGINT
             raise typer.Exit(ENDED_BY_SIGNAL + number) from None
         except BrokenPipeError:
             raise  # `rummy … | head`, which Typer ends quietly
         except Exception as error:
-            if os.environ.get("RUMMY_TRACEBACK") or not _is_mendable(error):
+            status = _exit_status(error)
+            if status is None or os.environ.get("RUMMY_TRACEBACK"):
                 raise
-            stopped = isinstance(error, OSError) and not _is_bad_path(error)
-            status = getattr(error, "exit_status", RUN_FAILED if stopped else BAD_INPUT)
-            fail("\n".join([_describe(error), *_notes(error)]), status)
+            fail(_with_notes(_describe(error), error), status)
 
     return guarded
 
@@ -97,17 +96,16 @@ def _warnings_as_notes() -> Iterator[None]:
         yield
 
 
-def _is_mendable(error: Exception) -> bool:
+def _exit_status(error: Exception) -> int | None:
+    """None for a fault of our own."""
     from rummy_env import InputError
     from rummy_env.checks import MissingExtraError
 
-    kinds = InputError | OSError | MissingExtraError | MemoryError
-    return isinstance(error, kinds) or hasattr(error, "exit_status")
-
-
-def _is_bad_path(error: OSError) -> bool:
     missing = FileNotFoundError | NotADirectoryError
-    return isinstance(error, missing | FileExistsError | IsADirectoryError | PermissionError)
+    bad_path = missing | FileExistsError | IsADirectoryError | PermissionError
+    if isinstance(error, InputError | MissingExtraError | MemoryError | bad_path):
+        return BAD_INPUT
+    return RUN_FAILED if isinstance(error, OSError) else getattr(error, "exit_status", None)
 
 
 def _describe(error: Exception) -> str:
@@ -118,5 +116,5 @@ def _describe(error: Exception) -> str:
     return str(error)
 
 
-def _notes(error: BaseException) -> list[str]:
-    return list(getattr(error, "__notes__", ()))
+def _with_notes(message: str, error: BaseException) -> str:
+    return "\n".join([message, *getattr(error, "__notes__", ())])

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import accumulate, chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import dateutil.parser
 
@@ -17,11 +17,6 @@ Clock = Mapping[int, tuple[float, ...]]  # by row: its time, its sequence number
 _SERIAL_NUMBER = re.compile(r"(.*?)(\d{1,18})")
 _MOST_APART = 10**6  # ids that are further apart than this are taken to be random
 _LONGEST_GAME = 20 * 3600  # seconds. More is a clock without a date that has passed midnight
-
-
-class Order(NamedTuple):
-    entries: list[Entry]
-    repeated_rows: int  # left out
 
 
 def moments(cells: Sequence[str]) -> list[float] | None:
@@ -49,7 +44,7 @@ def _seconds(time: datetime) -> float:
     return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
 
 
-def orders(entries: Sequence[Entry], clock: Clock) -> list[Order]:
+def orders(entries: Sequence[Entry], clock: Clock) -> list[list[Entry]]:
     """By the clock if there is one, and as the file has them. The referee decides between them."""
     if entries[-1].event in OPENING and entries[0].event not in OPENING:  # newest first
         entries = entries[::-1]
@@ -61,7 +56,7 @@ def orders(entries: Sequence[Entry], clock: Clock) -> list[Order]:
             deals = [sorted(seated_by_moves(deal), key=lambda e: clock[e.row]) for deal in deals]
         by_clock = _without_repeats(deals)
         found = found if by_clock in found else [by_clock, *found]
-    return [Order(each, len(entries) - len(each)) for each in found]
+    return found
 
 
 def _is_by_player(entries: Sequence[Entry]) -> bool:

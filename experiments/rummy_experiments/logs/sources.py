@@ -1,6 +1,7 @@
 """An event log, a record or a tournament's folder, as blocks of games that any process can read."""
 
 import dataclasses
+import os
 import re
 import tempfile
 from collections import Counter
@@ -17,7 +18,7 @@ from rummy_env.logs import Entry, LoggedDeal, Refusal, check_game, own_games, sh
 from rummy_env.rules import MAX_SEATS, at_table
 from rummy_env.text import RulesLike, make_rules, rule_fields
 from rummy_experiments.logs.by_game import some_games, store_rows, stored_parts
-from rummy_experiments.logs.order import Order, moments, orders
+from rummy_experiments.logs.order import moments, orders
 from rummy_experiments.logs.words import MappingLike, Vocabulary
 from rummy_experiments.sheets.columns import ColumnReport
 from rummy_experiments.sheets.formats import read_table
@@ -31,7 +32,7 @@ class Game(NamedTuple):
     entries: list[Entry]
     reviewed_as: Mapping[str, str]  # by player, where one agent has several seats
     unreadable: Refusal | None = None
-    orders: Sequence[Order] = ()  # of a log's rows, likeliest first
+    orders: Sequence[list[Entry]] = ()  # of a log's rows, likeliest first and without repeats
 
 
 class Checked(NamedTuple):
@@ -71,12 +72,13 @@ class Source:
         if game.unreadable is not None:
             return Checked([], [game.unreadable])
         is_match, tried = self.usual_rules.match is not None, []
-        for entries, repeated_rows in game.orders or [Order(game.entries, 0)]:
+        for entries in game.orders or [game.entries]:
             deals, refusals = check_game(game.name, entries, self._rules_for, is_match, self.start)
+            checked = Checked(deals, refusals, len(game.entries) - len(entries))
             if not refusals:
-                return Checked(deals, refusals, repeated_rows)
+                return checked
             opens = not any(refusal.is_unordered for refusal in refusals)
-            tried.append(((len(deals), opens), Checked(deals, refusals, repeated_rows)))
+            tried.append(((len(deals), opens), checked))
         return max(tried, key=lambda each: each[0])[1]
 
     def _rules_for(self, players: int) -> Rules:
@@ -129,9 +131,11 @@ class _Log(Source):
         return Game(name, entries, reviewed_as, None, orders(entries, clock) if entries else ())
 
 
-@dataclass
 class _Record(Source):
-    record: Any = None
+    def __init__(self, path: Path, record: Record) -> None:
+        super().__init__(path, {record.rules.players: record.rules})
+        self.record, self.pools_seats = record, bool(_pooled(record.names or ()))
+        self.start = record.standing if isinstance(record.standing, Standing) else None
 
     def identity(self) -> dict[str, Any]:
         return {"checks": self.record.to_dict()["checks"], "names": self.record.names}
@@ -145,10 +149,13 @@ class _Record(Source):
             yield Game(name, entries, _pooled(agents))
 
 
-@dataclass
 class _Tournament(Source):
-    run: Any = None
-    step: int = 1
+    def __init__(self, path: Path) -> None:
+        self.run = run = StoredRun(path)
+        rules = run.schedule.rules
+        self.step = max(1, DEALS_IN_A_BLOCK // (rules.match_deals or (8 if rules.match else 1)))
+        super().__init__(path, {rules.players: rules}, -(-len(run.games) // self.step))
+        self.pools_seats = any(len(set(each)) < rules.players for each in run.schedule.lineups)
 
     def identity(self) -> dict[str, Any]:
         files = (self.path / name for name in (MANIFEST, "moves.parquet"))
@@ -215,6 +222,20 @@ def _by_size(rules: RulesLike, changes: Mapping[str, Any]) -> dict[int, Rules | 
     return found
 
 
+def _own_games(source: Any) -> Source | None:
+    """None for an event log."""
+    if isinstance(source, Record):
+        return _Record(Path("record"), source)
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"Give an event log, a record or a tournament, not {quote(source)}.")
+    path = user_path(source)
+    if path.is_fifo():
+        raise InputError(f"{printable(path)} is a pipe, which cannot be reread. Save it to a file.")
+    if path.is_dir():
+        return _Tournament(path)
+    return _Record(path, Record.load(path)) if is_record(path) else None
+
+
 @contextmanager
 def open_source(
     source: Any,
@@ -225,32 +246,14 @@ def open_source(
     tell: Callable[[int], None] = lambda rows: None,
 ) -> Iterator[Source]:
     """The rules and the mapping are for a log. `tell` hears how many of its rows are read."""
-    own: Source | None = None
-    record = source if isinstance(source, Record) else None
-    if record is None and not isinstance(source, str) and not hasattr(source, "__fspath__"):
-        raise InputError(f"Give an event log, a record or a tournament, not {quote(source)}.")
-    path = Path("record") if record else user_path(source)
-    if record is None and path.is_fifo():
-        raise InputError(f"{printable(path)} is a pipe, which cannot be reread. Save it to a file.")
-    if record is None and path.is_dir():
-        run = StoredRun(path)
-        game = run.schedule.rules
-        step = max(1, DEALS_IN_A_BLOCK // (game.match_deals or (8 if game.match else 1)))
-        own = _Tournament(
-            path, {game.players: game}, -(-len(run.games) // step), run=run, step=step
-        )
-        own.pools_seats = any(len(set(each)) < game.players for each in run.schedule.lineups)
-    elif record or is_record(path):
-        record = record or Record.load(path)
-        start = record.standing if isinstance(record.standing, Standing) else None
-        own = _Record(path, {record.rules.players: record.rules}, start=start, record=record)
-        own.pools_seats = bool(_pooled(record.names or ()))
-    if own is not None:
+    if (own := _own_games(source)) is not None:
         if rules is not None or changes or columns is not None or choices:
-            raise InputError(f"{printable(path)} has its own rules and columns: leave those out.")
+            raise InputError(
+                f"{printable(own.path)} has its own rules and columns: leave those out."
+            )
         yield own
         return
-    words, report = Vocabulary.read(columns, choices), ColumnReport()
+    path, words, report = user_path(source), Vocabulary.read(columns, choices), ColumnReport()
     with tempfile.TemporaryDirectory(prefix="rummy-log-") as scratch:
         database = Path(scratch) / "rows.sqlite"
         log = _Log(

@@ -88,15 +88,15 @@ class Vocabulary:
     @classmethod
     def read(cls, given: MappingLike, choices: Sequence[str] = ()) -> "Vocabulary":
         """From a TOML file or its table, and from texts `COLUMN=HEADING`."""
-        if not isinstance(given, str | os.PathLike | Mapping | None):
-            raise InputError(f"columns must be a .toml file or a table, not {quote(given)}.")
-        is_file = isinstance(given, str | os.PathLike)
-        table = plain_values(dict(given)) if isinstance(given, Mapping) else {}
         if isinstance(given, str | os.PathLike):
-            table = read_toml(user_path(given))
+            source, table = os.fspath(given), read_toml(user_path(given))
             if not table:
-                raise InputError(f"{quote(str(given))} maps no heading and no word.")
-        with errors_from(given if is_file else "columns"):
+                raise InputError(f"{quote(source)} maps no heading and no word.")
+        elif isinstance(given, Mapping | None):
+            source, table = "columns", plain_values(dict(given or {}))
+        else:
+            raise InputError(f"columns must be a .toml file or a table, not {quote(given)}.")
+        with errors_from(source):
             check_version("It", table, VERSION)
             loose = {n: table.pop(n) for n in (*REQUIRED, *OPTIONAL) if type(table.get(n)) is str}
             parts = typed_fields(table, _File, "part of a mapping")

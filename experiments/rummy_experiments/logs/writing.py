@@ -1,9 +1,7 @@
 """Writes games as an event log."""
 
 import os
-from collections.abc import Iterator
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -13,8 +11,6 @@ from rummy_env.files import atomic_path, check_results, user_path
 from rummy_experiments.logs.sources import Source, open_source
 from rummy_experiments.sheets.writing import RowWriter
 from rummy_experiments.tournaments.stored import stored_files
-
-LOG = "an event log"
 
 
 def write_log(source: Any, path: str | os.PathLike[str]) -> None:
@@ -30,25 +26,20 @@ def write_log(source: Any, path: str | os.PathLike[str]) -> None:
             raise InputError("That is an event log already.")
         if games.start is not None and games.start.deals_played:
             raise InputError("A log cannot hold a match that starts from a standing.")
-        check_results([(target, LOG)], [games.path, *stored_files(games.path)])
+        check_results([(target, "an event log")], [games.path, *stored_files(games.path)])
         with atomic_path(target) as temporary, ExitStack() as stack:
             suffix, text = target.suffix.lower(), temporary
             if suffix == ".parquet":
                 text = temporary.with_suffix(".jsonl")
                 stack.callback(text.unlink, missing_ok=True)
-            _write_rows(games, text, target, suffix in (".jsonl", ".ndjson", ".parquet"))
+            as_json = suffix in (".jsonl", ".ndjson", ".parquet")
+            with text.open("w", encoding="utf-8", newline="") as file:
+                _write_rows(games, RowWriter(file, target, as_json))
             if text != temporary:
                 pl.scan_ndjson(stack.enter_context(text.open("rb"))).sink_parquet(temporary)
 
 
-def _write_rows(games: Source, path: Path, target: Path, as_json: bool) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = RowWriter(file, target, as_json)
-        for row in _rows(games):
-            writer.write(list(row), row.values())
-
-
-def _rows(games: Source) -> Iterator[dict[str, str]]:
+def _write_rows(games: Source, writer: RowWriter) -> None:
     is_match = games.usual_rules.match is not None
     for game in (game for block in range(games.blocks) for game in games.games(block)):
         for entry in game.entries:
@@ -57,4 +48,4 @@ def _rows(games: Source) -> Iterator[dict[str, str]]:
             row |= {"player": entry.player, "event": entry.event, "cards": cards}
             if games.pools_seats:
                 row["reviewed_as"] = game.reviewed_as.get(entry.player, "")
-            yield row
+            writer.write(list(row), row.values())

@@ -1,7 +1,7 @@
 """`rummy hand`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -13,50 +13,10 @@ from rummy_experiments.cli.common import (
     Settings,
     note,
     print_json,
+    typed_rules,
 )
 from rummy_experiments.cli.errors import fail
 from rummy_experiments.cli.output import stdout_for_data
-
-if TYPE_CHECKING:
-    from rummy_env import Rules
-
-
-def _rules(players: int | None, preset: str | None, settings: list[str] | None) -> "Rules":
-    from rummy_env.text import make_rules, parse_settings, rule_fields
-
-    fields = rule_fields(preset) | parse_settings(settings or ())
-    # Until the user says what table it is, allow whatever cards any table could deal.
-    table_named = players is not None or fields.keys() & {"players", "decks", "preset"}
-    widest = {} if table_named else {"decks": 2, "jokers_per_deck": 2}
-    return make_rules(widest, fields, players=players)
-
-
-def _judge_file(
-    path: Path,
-    wild: str | None,
-    rules: "Rules",
-    columns: list[str],
-    out: Path | None,
-    as_json: bool,
-) -> None:
-    from rummy_env.files import atomic_path, printable
-    from rummy_experiments.hand.batch import judge_file, write_verdicts
-    from rummy_experiments.sheets.columns import ColumnReport
-    from rummy_experiments.sheets.writing import RowWriter
-
-    report = ColumnReport()
-    rows = judge_file(path, wild, rules, columns, report)
-    if out is not None:
-        with atomic_path(out) as new, new.open("w", encoding="utf-8", newline="") as file:
-            count = write_verdicts(rows, RowWriter(file, out))
-        note(f"Wrote {count:,} row{'s' * (count != 1)} to {printable(out)}.")
-        if as_json:
-            print_json({"rows": count, "out": out})
-    elif as_json:
-        print_json({"hands": [row.to_dict() for row in rows]})
-    else:
-        write_verdicts(rows, RowWriter(stdout_for_data()))
-    note("\n".join(report.sentences()))
 
 
 def command(
@@ -84,24 +44,45 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Judge a hand: validity, best arrangement, points, distance, outs and discards."""
-    from rummy_env.files import check_results
+    from rummy_env.files import atomic_path, check_results, printable
+    from rummy_env.render import counted
+    from rummy_env.text import make_rules
+    from rummy_experiments.hand.batch import judge_file, write_verdicts
     from rummy_experiments.hand.verdict import judge, verdict_fields, verdict_text
+    from rummy_experiments.sheets.columns import ColumnReport
+    from rummy_experiments.sheets.writing import RowWriter
 
-    game = _rules(players, rules, settings)
-    if file is not None:
-        if cards or taken:
-            fail("--file takes its cards from the file: give no cards and no --taken.")
-        check_results([(out, "CSV")], [file, rules])
-        _judge_file(file, wild, game, columns or [], out, as_json)
+    fields = typed_rules(players, rules, settings)
+    # Until the user says what table it is, allow whatever cards any table could deal.
+    table_named = fields.keys() & {"players", "decks", "preset"}
+    game = make_rules({} if table_named else {"decks": 2, "jokers_per_deck": 2}, fields)
+    if file is None:
+        if not cards:
+            fail('Give the cards, as in: rummy hand "4S 5S 6S …" --wild 7, or a --file.')
+        if wild is None:
+            fail("Say what is wild: --wild 7 for a rank, or --wild 7D for the cut card.")
+        if out is not None or columns:
+            fail("--out and --column go with --file.")
+        verdict = judge(" ".join(cards), wild, game, taken)
+        if as_json:
+            print_json(verdict_fields(verdict))
+        else:
+            print(verdict_text(verdict))
         return
-    if not cards:
-        fail('Give the cards, as in: rummy hand "4S 5S 6S …" --wild 7, or a --file.')
-    if wild is None:
-        fail("Say what is wild: --wild 7 for a rank, or --wild 7D for the cut card.")
-    if out is not None or columns:
-        fail("--out and --column go with --file.")
-    verdict = judge(" ".join(cards), wild, game, taken)
-    if as_json:
-        print_json(verdict_fields(verdict))
+
+    if cards or taken:
+        fail("--file takes its cards from the file: give no cards and no --taken.")
+    check_results([(out, "CSV")], [file, rules])
+    report = ColumnReport()
+    rows = judge_file(file, wild, game, columns or (), report)
+    if out is not None:
+        with atomic_path(out) as new, new.open("w", encoding="utf-8", newline="") as stream:
+            count = write_verdicts(rows, RowWriter(stream, out))
+        note(f"Wrote {counted(count, 'row')} to {printable(out)}.")
+        if as_json:
+            print_json({"rows": count, "out": out})
+    elif as_json:
+        print_json({"hands": [row.to_dict() for row in rows]})
     else:
-        print(verdict_text(verdict))
+        write_verdicts(rows, RowWriter(stdout_for_data()))
+    note("\n".join(report.sentences()))
