@@ -12,7 +12,7 @@ from rummy_env.cards import card_points, format_cards, is_joker
 from rummy_env.engine.standing import Standing
 from rummy_env.engine.status import DealResult, Ending, Phase, Status
 from rummy_env.errors import InputError
-from rummy_env.observation.blocks import add_hints
+from rummy_env.observation.validate import add_hints
 from rummy_env.record import Record
 from rummy_env.rules import Rules
 from rummy_env.tables import Tables, Turn

@@ -7,7 +7,7 @@ the observer and 1 plays next.
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
@@ -24,10 +24,8 @@ __all__ = [
     "BASE",
     "FIELDS",
     "HINTED",
-    "HINTS",
     "HINT_FIELDS",
     "VERSION",
-    "Block",
     "ObservationSpec",
     "bounds",
     "fields",
@@ -141,20 +139,7 @@ HINT_FIELDS = tuple(Field(*row) for row in (
 # fmt: on
 
 
-@dataclass(frozen=True)
-class Block:
-    """Optional fields that follow the base ones. Its name and length tell it from other blocks."""
-
-    name: str
-    fields: tuple[Field, ...] = field(compare=False, repr=False)
-    length: int = 0  # of a history, in moves
-
-
-HINTS = Block("hints", HINT_FIELDS)
-HISTORY = "history"
-
-
-def history_block(length: int) -> Block:
+def _history_fields(length: int) -> tuple[Field, ...]:
     """The last moves, oldest first. Its scales are powers of two, so the ids come back exactly."""
     # fmt: off
     rows = (
@@ -165,37 +150,31 @@ def history_block(length: int) -> Block:
         ("history_length", (), 0, length, length, "Always the length, so that the array says it."),
     )
     # fmt: on
-    return Block(HISTORY, tuple(Field(*row) for row in rows), length)
+    return tuple(Field(*row) for row in rows)
 
 
 @dataclass(frozen=True)
 class ObservationSpec:
-    """Describes an observation: the base fields, then these blocks. Hints come first, if at all.
+    """Describes an observation: the base fields, then any hints, then any history.
 
     Its methods take one observation or a batch, and do as the module's functions of the same names.
     """
 
-    blocks: tuple[Block, ...] = ()
-
-    def __post_init__(self) -> None:
-        if HINTS in self.blocks[1:]:
-            raise InputError("The hints must be an observation's first block.")
+    hints: bool
+    history: int  # how many moves it holds
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _shared_spec, (self.blocks,)
+        return spec, (self.hints, self.history)
 
     @cached_property
-    def hints(self) -> bool:
-        return HINTS in self.blocks
-
-    @cached_property
-    def history(self) -> int:
-        """How many moves it holds."""
-        return sum(block.length for block in self.blocks if block.name == HISTORY)
+    def blocks(self) -> tuple[tuple[Field, ...], ...]:
+        """The groups of fields that follow the base ones."""
+        hints = (HINT_FIELDS,) if self.hints else ()
+        return (*hints, _history_fields(self.history)) if self.history else hints
 
     @cached_property
     def all_fields(self) -> tuple[Field, ...]:
-        return FIELDS + tuple(each for block in self.blocks for each in block.fields)
+        return sum(self.blocks, FIELDS)
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:
@@ -276,24 +255,13 @@ class ObservationSpec:
         return observation
 
 
-@cache
-def _shared_spec(blocks: tuple[Block, ...]) -> ObservationSpec:
-    return ObservationSpec(blocks)
-
-
-BASE, HINTED = _shared_spec(()), _shared_spec((HINTS,))
+_shared_spec = cache(ObservationSpec)  # so that each works out its properties once
+BASE, HINTED = _shared_spec(False, 0), _shared_spec(True, 0)
 
 
 def spec(hints: bool = True, history: int = 0) -> ObservationSpec:
     """The description of an observation with these options."""
-    if type(history) is int and not history:
-        return HINTED if hints else BASE
-    return _with_history(bool(hints), whole_number("history", history, 0, MAX_MOVES))
-
-
-@cache
-def _with_history(hints: bool, length: int) -> ObservationSpec:
-    return _shared_spec(spec(hints).blocks + ((history_block(length),) if length else ()))
+    return _shared_spec(bool(hints), whole_number("history", history, 0, MAX_MOVES))
 
 
 def spec_with_size(size: int) -> ObservationSpec | None:

@@ -16,10 +16,9 @@ from rummy_env.engine.rng import random_below, reseed, shuffle_cards
 from rummy_env.engine.state import RULE_SET, RuleSet, Table, loser_pays
 from rummy_env.errors import InputError
 from rummy_env.jit import Array, Struct, local_record, slot, user_compiled, user_kernel
-from rummy_env.observation.blocks import checked_observations, without_later_rules
 from rummy_env.observation.encode import Observation, as_observation, decode, read_rules
 from rummy_env.observation.hidden_cards import observe
-from rummy_env.observation.validate import checked_masks
+from rummy_env.observation.validate import checked_masks, checked_observations, without_later_rules
 from rummy_env.rules import Rules
 from rummy_env.solver.bitboards import count as card_count
 from rummy_env.solver.bitboards import lowest as lowest_card

@@ -1,7 +1,8 @@
 """The gate that every observation and mask passes before compiled code reads it.
 
 People edit observations, as in an ablation, so each reader asks only for what it relies on:
-a hand, which is always checked, or also rivals, or the whole position.
+a hand, which is always checked, or also rivals, or the whole position. The rows come back with
+the hints and the history that the reader wants.
 """
 
 import functools
@@ -9,16 +10,19 @@ from typing import Any
 
 import numpy as np
 
+from rummy_env import layout
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD, PRINTED_JOKER
-from rummy_env.checks import as_array
+from rummy_env.checks import as_array, one_of
 from rummy_env.engine.state import PLAYING
 from rummy_env.errors import InputError
 from rummy_env.jit import Array, compiled, lean_kernel
-from rummy_env.layout import ObservationSpec
+from rummy_env.layout import BASE, DEAL_SHOW, HINTED, ObservationSpec, spec_of
 from rummy_env.observation.encode import Observation, as_observation
+from rummy_env.observation.hints import fill_hints
 from rummy_env.rules import MAX_PENALTY, MAX_POOL_LIMIT, SCORINGS, Rules
 
+_RULE_FLAGS = int(BASE.places["deal_show"])
 _WIDEST = Rules(
     scoring=SCORINGS[-1],
     match=f"pool{MAX_POOL_LIMIT}",
@@ -78,14 +82,37 @@ def _first_without_rivals(rows: Array) -> int:
     return -1
 
 
-def checked_rows(observation: Array, spec: ObservationSpec) -> Array:
-    """An observation, or a batch of them, as contiguous rows that are safe to read."""
-    rows = spec.unscaled(observation).reshape(-1, spec.size)
+def checked_observations(
+    observation: Array,
+    reads: ObservationSpec | None = None,
+    needs: str = "hand",
+    given: ObservationSpec | None = None,
+) -> Array:
+    """An observation, or a batch of them, as contiguous rows that compiled code may read.
+
+    Args:
+        observation: As an environment gave it, scaled or not, or edited.
+        reads: The blocks wanted; by default, those that it has. Missing hints are computed.
+        needs: What must be sound: the "hand", also its "rivals", or the "whole" position.
+        given: Its description, if it has other blocks than hints.
+    """
+    observation = as_array("An observation", observation)
+    given = spec_of(observation, given or reads)
+    rows = given.unscaled(observation).reshape(-1, given.size)
     rows = rows if rows.flags.carray else rows.copy()
-    index = _first_impossible(rows, *_bounds(spec))
-    if index >= 0:
-        raise InputError(f"Row {index} is no observation: {_fault(rows[index], spec)}.")
-    return rows
+    if (index := _first_impossible(rows, *_bounds(given))) >= 0:
+        raise InputError(f"Row {index} is no observation: {_fault(rows[index], given)}.")
+    needs = one_of("needs", needs, ("hand", "rivals", "whole"))
+    if needs != "hand" and (index := _first_without_rivals(rows)) >= 0:
+        raise InputError(f"Row {index} is no observation: by its status, no opponent is playing.")
+    if needs == "whole":
+        seen = given.fields(rows)
+        for fault, holds in _whole_position(seen).items():
+            if len(wrong := np.flatnonzero(~holds & (seen["to_move"] == 0))):
+                raise InputError(f"The cards in row {wrong[0]} do not add up: {fault}.")
+    if reads is None or reads == given:
+        return rows
+    return _converted(rows, given, reads, keeps_hints=given.hints and reads.hints)
 
 
 def checked_masks(action_mask: Array, observation: Array) -> Array:
@@ -97,19 +124,6 @@ def checked_masks(action_mask: Array, observation: Array) -> Array:
     if masks.dtype.kind not in "biuf":
         raise InputError(f"The mask must hold numbers or booleans, not {masks.dtype}.")
     return np.ascontiguousarray(masks != 0).view(np.int8).reshape(-1, ACTION_COUNT)
-
-
-def require_rivals(rows: Array) -> None:
-    """Refuse checked rows in which the seat to move has nobody to play against."""
-    if (index := _first_without_rivals(rows)) >= 0:
-        raise InputError(f"Row {index} is no observation: by its status, no opponent is playing.")
-
-
-def require_whole(seen: Array) -> None:
-    """Refuse checked rows, by field, from which no table can be built and played on."""
-    for fault, holds in _whole_position(seen).items():
-        if len(wrong := np.flatnonzero(~holds & (seen["to_move"] == 0))):
-            raise InputError(f"The cards in row {wrong[0]} do not add up: {fault}.")
 
 
 def _whole_position(seen: Array) -> dict[str, Array]:
@@ -160,3 +174,44 @@ def _fault(row: Array, spec: ObservationSpec) -> str:
         if np.any((seen[field.name] < field.low) | (seen[field.name] > highs[field.name])):
             return f"{field.name} lies outside {field.low} to {highs[field.name].max()}"
     return "no deal gives its hand and open card"
+
+
+def _converted(
+    rows: Array, given: ObservationSpec, wanted: ObservationSpec, keeps_hints: bool
+) -> Array:
+    if given.history < wanted.history:
+        raise InputError(
+            f"This needs observations with the last {wanted.history} moves, and these have "
+            f"{given.history}. Make the environment with history={wanted.history}."
+        )
+    converted = np.zeros((len(rows), wanted.size), np.int16)
+    kept = HINTED.size if keeps_hints else BASE.size
+    converted[:, :kept] = rows[:, :kept]
+    if wanted.hints and not keeps_hints:
+        fill_hints(converted)
+    if wanted.history:
+        source, target = given.fields(rows), wanted.fields(converted)
+        for name in ("history_kind", "history_seat", "history_card"):
+            target[name] = source[name][:, -wanted.history :]
+        target["history_length"] = wanted.history
+    return converted
+
+
+def add_hints(observation: Array) -> Array:
+    """A copy of one or many observations, with hints. Any that they had are made afresh."""
+    rows = checked_observations(observation)
+    given = spec_of(rows)
+    hinted = _converted(rows, given, layout.spec(True, given.history), keeps_hints=False)
+    return hinted.reshape(*np.shape(observation)[:-1], hinted.shape[1])
+
+
+def without_later_rules(rows: Array) -> Array:
+    """Rows of counts with `flat_loss`, `flat_without_pure` and `throw_back` hidden.
+
+    Agents that were made before observations showed these rules need this to keep their moves.
+    """
+    if rows[:, _RULE_FLAGS].max(initial=0) <= DEAL_SHOW:
+        return rows
+    earlier = rows.copy()
+    earlier[:, _RULE_FLAGS] &= DEAL_SHOW
+    return add_hints(earlier) if spec_of(rows).hints else earlier

@@ -1,4 +1,4 @@
-"""An observation is described, so blocks can follow the released ones."""
+"""The hints and the history follow the base fields, and each reader gets those that it reads."""
 
 import pickle
 
@@ -7,51 +7,44 @@ import pytest
 
 from rummy_agents import Seating, load
 from rummy_env import InputError, Tables, layout
-from rummy_env.layout import BASE, HINTED, HINTS, Block, Field, ObservationSpec
+from rummy_env.layout import BASE, HINTED
 from rummy_env.lowlevel import checked_observations
 
-# As wide as the hints, so that only a description can tell the two apart.
-WIDTH = HINTED.size - BASE.size
-NOTES = Block("notes", (Field("notes", (WIDTH,), 0, 9, 9, "For this test."),))
-NOTED, BOTH = ObservationSpec((NOTES,)), ObservationSpec((HINTS, NOTES))
+
+def third_turn(hints, history):
+    tables = Tables(8, hints=hints, history=history)
+    turn = tables.reset()
+    for _ in range(4):
+        turn = tables.step(turn.action_mask.argmax(axis=1))
+    return turn
 
 
-def noted(rows):
-    return np.hstack([rows, np.full((len(rows), WIDTH), 9, np.int16)])
-
-
-@pytest.fixture(scope="module")
-def turn():
-    return Tables(8).reset()
-
-
-def test_a_further_block_moves_no_released_field(turn):
-    rows = noted(turn.observation)
+def test_a_further_block_moves_no_released_field():
+    both = layout.spec(True, 3)
+    longer, usual = both.fields(third_turn(True, 3).observation), third_turn(True, 0).observation
     for name in HINTED.dtype.names:
-        assert np.array_equal(BOTH.fields(rows)[name], layout.fields(turn.observation)[name])
-    assert (BOTH.fields(rows)["notes"] == 9).all() and (BOTH.scaled(rows)[:, -1] == 1).all()
-    assert pickle.loads(pickle.dumps(BOTH)).all_fields == BOTH.all_fields
+        assert np.array_equal(longer[name], layout.fields(usual)[name])
+    assert pickle.loads(pickle.dumps(both)) is both
 
 
-def test_a_reader_gets_the_blocks_that_it_reads(turn):
-    base = turn.observation[:, : BASE.size]
-    assert NOTED.size == HINTED.size
-    for reads, expected in [
-        (BASE, base),
-        (HINTED, turn.observation),
-        (BOTH, noted(turn.observation)),
-    ]:
-        assert np.array_equal(checked_observations(noted(base), reads, given=NOTED), expected)
-    with pytest.raises(InputError, match="lacks the block 'notes'"):
-        checked_observations(turn.observation, BOTH)
+@pytest.mark.parametrize("has_hints", [False, True])
+@pytest.mark.parametrize("hints", [False, True])
+def test_a_reader_gets_the_blocks_that_it_reads(has_hints, hints):
+    rows = third_turn(has_hints, 3).observation
+    for history in (0, 2, 3):
+        expected = third_turn(hints, history).observation
+        assert np.array_equal(checked_observations(rows, layout.spec(hints, history)), expected)
+    with pytest.raises(InputError, match="last 4 moves, and these have 3"):
+        checked_observations(rows, layout.spec(hints, 4))
 
 
 @pytest.mark.parametrize("name", ["mindist", "expert", "ppo", "minscore:drop=fitted"])
-def test_a_released_agent_never_meets_a_further_block(turn, name):
-    agent, rng, masks = load(name), np.random.default_rng(0), turn.action_mask
-    rows = noted(turn.observation[:, : BASE.size])
-    expected = agent.act(turn.observation, masks, rng)
-    assert np.array_equal(agent.act_unchecked(rows, masks, rng, NOTED), expected)
+def test_a_released_agent_never_meets_a_further_block(name):
+    agent, rng, turn = load(name), np.random.default_rng(0), third_turn(True, 0)
+    # A history that is wider than the hints, and lies where they would.
+    rows, given = third_turn(False, 110).observation, layout.spec(False, 110)
+    expected = agent.act(turn.observation, turn.action_mask, rng)
+    assert np.array_equal(agent.act_unchecked(rows, turn.action_mask, rng, given), expected)
 
 
 @pytest.mark.parametrize("hints", [False, True])
