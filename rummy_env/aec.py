@@ -17,7 +17,6 @@ from rummy_env.engine.state import MAX_DEAL_ID, Outcome
 from rummy_env.engine.status import DealResult
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
-from rummy_env.observation.history import write_histories
 from rummy_env.observation.snapshot import Snapshot, read_result
 from rummy_env.record import Record
 from rummy_env.render import render_image, render_text
@@ -27,8 +26,6 @@ from rummy_env.text.rule_files import RulesLike, as_rules
 from rummy_env.view import View, refusal
 
 RENDER_MODES = ("ansi", "human", "rgb_array")
-
-_INT16, _INT8 = np.dtype(np.int16), np.dtype(np.int8)  # made once, to spare a look-up at every step
 
 
 class RummyEnv(AECEnv):  # type: ignore[misc]
@@ -42,39 +39,30 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
     }
 
     def __init__(
-        self,
-        rules: Rules,
-        hints: bool,
-        reward: str,
-        on_illegal: str,
-        render_mode: str | None,
-        *,
-        end_together: bool = True,
-        scaled: bool = False,
-        history: int = 0,
+        self, tables: Tables, render_mode: str | None, end_together: bool, scaled: bool
     ) -> None:
-        self._tables = Tables(
-            1, rules, 0, hints, reward, on_illegal=on_illegal, auto_deal=False, history=history
-        )
+        self._tables = tables
         self._end_together = flag("end_together", end_together)
         self._scaled = flag("scaled", scaled)
         self._unpaid: dict[str, tuple[float, dict[str, Any]]] = {}  # the reward and the last info
-        self._reward = self._tables._reward
-        self._forfeits = self._tables._forfeits
-        self.observation_spec = self._tables.observation_spec
+        self._reward = tables._reward
+        self.observation_spec = tables.observation_spec
         self._outcomes = np.zeros(1, Outcome.dtype)
         self._seed: int | None = None
         self._deal_id = -1
         self._opening: dict[str, Any] = {}
         self._moves: list[int] = []
-        self.rules = rules
+        self.rules = rules = tables.rules()
         self.sheet: list[DealResult] = []
         self.render_mode = render_mode and one_of("render_mode", render_mode, RENDER_MODES)
         self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
         self.agents: list[str] = []
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {
-            agent: observation_space(self.observation_spec, self._scaled, [self.rules])
+            agent: spaces.Dict(
+                observation=observation_box(self.observation_spec, self._scaled, [rules]),
+                action_mask=spaces.Box(0, 1, (ACTION_COUNT,), np.int8),
+            )
             for agent in self._seats
         }
         self.action_spaces: dict[str, spaces.Discrete[Any]] = {
@@ -128,12 +116,8 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
 
     def observe(self, agent: str) -> dict[str, Array]:
         """An agent's `observation` and `action_mask`."""
-        seat, spec = self._seat(agent), self.observation_spec
-        observation, mask = np.empty(spec.size, _INT16), np.empty(ACTION_COUNT, _INT8)
-        stepping.observe_one(self._tables._tables, seat, spec.hints, observation, mask)
-        if spec.history:
-            tables, viewer = self._tables, np.array([seat], np.int64)
-            write_histories(tables._tables, tables._all, viewer, spec.history, observation[None])
+        spec = self.observation_spec
+        observation, mask = stepping.observe_one(self._tables._tables, self._seat(agent), spec)
         if self._scaled:
             observation = spec.scaled(observation)
         return {"observation": observation, "action_mask": mask}
@@ -170,7 +154,7 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         tables = self._tables._tables
         seat, eventful = stepping.play_one(tables, move, self._reward, self._outcomes)
         if seat == stepping.REFUSED:
-            if self._forfeits:
+            if self._tables._forfeits:
                 seat, eventful = stepping.play_one(tables, FORFEIT, self._reward, self._outcomes)
             if seat == stepping.REFUSED:
                 raise InputError(refusal(self.view(self.agent_selection), move))
@@ -276,15 +260,6 @@ def observation_box(
     return spaces.Box(low, high, dtype=np.float32)
 
 
-def observation_space(
-    spec: layout.ObservationSpec, scaled: bool = False, rules: Iterable[Rules] = ()
-) -> spaces.Dict:
-    return spaces.Dict(
-        observation=observation_box(spec, scaled, rules),
-        action_mask=spaces.Box(0, 1, (ACTION_COUNT,), np.int8),
-    )
-
-
 def env(
     rules: RulesLike = None,
     hints: bool = True,
@@ -322,13 +297,8 @@ def env(
     """
     if whole_number("version", version, 0) != layout.VERSION:
         raise InputError(f"There is no environment version {version}; the only one is 0.")
-    return RummyEnv(
-        as_rules(rules, fields),
-        hints,
-        reward,
-        on_illegal,
-        render_mode,
-        end_together=end_together,
-        scaled=scaled,
-        history=history,
+    rules = as_rules(rules, fields)
+    tables = Tables(
+        1, rules, 0, hints, reward, on_illegal=on_illegal, auto_deal=False, history=history
     )
+    return RummyEnv(tables, render_mode, end_together, scaled)

@@ -113,10 +113,11 @@ class Tables:
         self._auto_deal = flag("auto_deal", auto_deal)
         self._threads = whole_number("threads", threads, 1, 1024)
         self._key = seed_key(seed)
-        self._rules = _rules_by_table(rules, n)
-        self._players = max(each.players for each in self._distinct_rules())
+        listed = _listed_rules(rules, n)
+        self._rules = np.full(n, listed, object)
+        self._players = max(each.players for each in listed)
         self._tables = np.zeros(n, Table.dtype)
-        self._write_rules()
+        self._tables["public"]["rules"] = [rule_set(each) for each in listed]
         self._all = np.arange(n)
         self._recycler = Recycler()
         self._lock = threading.RLock()  # kernels release the GIL
@@ -238,7 +239,8 @@ class Tables:
     @exclusive
     def state(self) -> Array:
         """Each table's whole state as an int16 row. It suits centralised critics."""
-        return global_state.states(self._tables, self._rows(None))
+        self._check_dealt()
+        return global_state.states(self._tables)
 
     @exclusive
     def hands(self, rows: ArrayLike | None = None, seats: ArrayLike | None = None) -> Array:
@@ -326,7 +328,7 @@ class Tables:
         deal: Mapping[str, Any] | None,
         standing: StandingLike | None,
     ) -> None:
-        ids = self._all if deal_ids is None else self._deal_ids(deal_ids, len(self))
+        ids = self._all if deal_ids is None else self._next_ids(self._all, deal_ids)
         key = self._key if seed is None else seed_key(seed)
         self._deal(self._all, ids, key, deal, standing)
         self._key, self._stride = key, min(int(np.ptp(ids)) + 1, MAX_DEAL_ID)
@@ -390,9 +392,12 @@ class Tables:
             raise InputError(f"Table {row}: {refusal(self.view(row), int(given[refused]))}")
         return moves
 
-    def _rows(self, rows: ArrayLike | None, distinct: bool = True) -> Array:
+    def _check_dealt(self) -> None:
         if not self._stride:
             raise InputError("The tables have not been dealt: call reset() first.")
+
+    def _rows(self, rows: ArrayLike | None, distinct: bool = True) -> Array:
+        self._check_dealt()
         if rows is None:
             return self._all
         chosen = whole_numbers("rows", rows, None, high=len(self) - 1)
@@ -413,23 +418,13 @@ class Tables:
     def _next_ids(self, rows: Array, deal_ids: ArrayLike | None) -> Array:
         if deal_ids is None:
             return np.asarray((self.deal_ids[rows] + self._stride) & MAX_DEAL_ID)
-        return self._deal_ids(deal_ids, len(rows))
-
-    def _deal_ids(self, deal_ids: ArrayLike, size: int) -> Array:
-        return whole_numbers("deal_ids", deal_ids, size, high=MAX_DEAL_ID)
-
-    def _write_rules(self) -> None:
-        values = {id(each): rule_set(each) for each in self._distinct_rules()}
-        rows = [values[id(each)] for each in (self._rules if len(values) > 1 else self._rules[:1])]
-        self._tables["public"]["rules"] = rows
-
-    def _distinct_rules(self) -> list[Rules]:
-        return list({id(each): each for each in self._rules}.values())
+        return whole_numbers("deal_ids", deal_ids, len(rows), high=MAX_DEAL_ID)
 
 
-def _rules_by_table(rules: RulesLike | Sequence[RulesLike], n: int) -> Array:
+def _listed_rules(rules: RulesLike | Sequence[RulesLike], n: int) -> list[Rules]:
+    """The rules of each table, or one set for them all."""
     if isinstance(rules, str) or not isinstance(rules, Sequence):
-        return np.full(n, as_rules(rules), object)
+        return [as_rules(rules)]
     if len(rules) != n:
         raise InputError(f"There are {len(rules)} sets of rules for {n} tables.")
-    return np.array([as_rules(each) for each in rules], object)
+    return [as_rules(each) for each in rules]

@@ -9,7 +9,6 @@ from collections.abc import Iterable
 import numpy as np
 
 from rummy_env import layout
-from rummy_env.actions import ACTION_COUNT
 from rummy_env.batch import stepping
 from rummy_env.cards import CARD_KINDS, NO_CARD, PRINTED_JOKER
 from rummy_env.engine.state import MAX_CARDS
@@ -28,11 +27,9 @@ def bounds(rules: Iterable[Rules] = ()) -> tuple[Array, Array]:
     )
 
 
-def states(tables: Array, rows: Array) -> Array:
-    n = len(rows)
-    seen = np.empty((n, layout.BASE.size), np.int16)
-    stepping.observe_rows(tables, rows, rows * 0, seen, np.empty((n, ACTION_COUNT), np.int8))
-    places = tables["public"]["closed_size"][rows, None] - np.arange(1, MAX_CARDS + 1)
-    closed = np.take_along_axis(tables["closed_deck"][rows], places.clip(0), axis=1)
+def states(tables: Array) -> Array:
+    seen = stepping.observations_of(tables, np.zeros(len(tables)))
+    places = tables["public"]["closed_size"][:, None] - np.arange(1, MAX_CARDS + 1)
+    closed = np.take_along_axis(tables["closed_deck"], places.clip(0), axis=1)
     closed[places < 0] = NO_CARD
-    return np.hstack([seen, tables["hands"][rows].reshape(n, HANDS_SIZE), closed])
+    return np.hstack([seen, tables["hands"].reshape(-1, HANDS_SIZE), closed])

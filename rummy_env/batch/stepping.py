@@ -3,6 +3,9 @@
 Those that touch the table of an AEC environment are atomic, since its steps take no lock.
 """
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from rummy_env.actions import ACTION_COUNT, DROP, FORFEIT
 from rummy_env.batch.prefetch import prefetch_observation, prefetch_table
 from rummy_env.batch.threads import all_finished, claim_rows
@@ -11,12 +14,16 @@ from rummy_env.engine.episode import continue_match, next_episode, reset_sheet, 
 from rummy_env.engine.hidden_moves import play
 from rummy_env.engine.state import OVER, PLAYING, UNFINISHED, Outcome, Table
 from rummy_env.jit import Array, atomic_kernel, compiled, lean_kernel
+from rummy_env.layout import BASE, ObservationSpec
 from rummy_env.observation.hidden_cards import observe
+from rummy_env.observation.history import write_histories
 from rummy_env.solver.melds import Solver, new_solver
 
 NO_MOVE = -1
 REFUSED = -2
 HOLD = -1  # as a stride: stop where the deal ends, even within a match
+FIRST_ROW = np.zeros(1, np.int64)
+_INT16, _INT8 = np.dtype(np.int16), np.dtype(np.int8)  # made once, to spare a look-up at every step
 
 
 @atomic_kernel
@@ -109,13 +116,18 @@ def step_rows(
     return all_finished(progress, len(rows), patience)
 
 
+def observations_of(tables: Array, seats: ArrayLike) -> Array:
+    """What a seat sees of each table, without hints."""
+    rows = np.empty((len(tables), BASE.size), _INT16)
+    _observe_rows(tables, np.array(seats, np.int64), rows, np.empty(ACTION_COUNT, _INT8))
+    return rows
+
+
 @atomic_kernel
-def observe_rows(
-    tables: Array, rows: Array, seats: Array, observations: Array, masks: Array
-) -> None:
+def _observe_rows(tables: Array, seats: Array, rows: Array, mask: Array) -> None:
     solver = new_solver()
     for index in range(len(rows)):
-        observe(tables[rows[index]], seats[index], False, solver, observations[index], masks[index])
+        observe(tables[index], seats[index], False, solver, rows[index], mask)
 
 
 @atomic_kernel
@@ -128,6 +140,15 @@ def play_one(tables: Array, action: int, reward: int, outcomes: Array) -> tuple[
     return table.public.to_move, action >= DROP or outcome.ending != UNFINISHED
 
 
+def observe_one(tables: Array, seat: int, spec: ObservationSpec) -> tuple[Array, Array]:
+    """A seat's observation of the first table, and its mask."""
+    observation, mask = np.empty(spec.size, _INT16), np.empty(ACTION_COUNT, _INT8)
+    _observe_one(tables, seat, spec.hints, observation, mask)
+    if spec.history:
+        write_histories(tables, FIRST_ROW, FIRST_ROW + seat, spec.history, observation[None])
+    return observation, mask
+
+
 @atomic_kernel
-def observe_one(tables: Array, seat: int, hints: bool, observation: Array, mask: Array) -> None:
+def _observe_one(tables: Array, seat: int, hints: bool, observation: Array, mask: Array) -> None:
     observe(tables[0], seat, hints, new_solver(), observation, mask)

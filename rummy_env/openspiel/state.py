@@ -19,7 +19,6 @@ from rummy_env.engine.state import Outcome, Table
 from rummy_env.engine.status import NO_SEAT
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
-from rummy_env.observation.history import write_histories
 from rummy_env.openspiel.resampling import sample_history
 from rummy_env.view import View, cards_of, make_view, refusal
 
@@ -27,7 +26,6 @@ CHANCE, TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
 TOSS, CUT, OPEN, HANDS = range(4)  # places in the deal's chance outcomes
 MOST_TRIES = 1000
 _MOVES = ("draw", "take", "drop", "declare")
-_ONLY_ROW = np.zeros(1, np.int64)
 
 
 class RummyState(pyspiel.State):  # type: ignore[misc]
@@ -115,7 +113,7 @@ class RummyState(pyspiel.State):  # type: ignore[misc]
         if len(self._dealt) == HANDS + HAND_SIZE * game.rules.players:
             self._record, self._mover = bytearray(game.empty_table), self._dealt[TOSS]
             script = np.array(self._dealt[CUT:], np.int8)
-            stepping.deal_rows(self._tables(), _ONLY_ROW, script, self._mover)
+            stepping.deal_rows(self._tables(), stepping.FIRST_ROW, script, self._mover)
 
     def _draw(self, card: int) -> None:
         deck = self._closed_deck()
@@ -141,13 +139,10 @@ class RummyState(pyspiel.State):  # type: ignore[misc]
 
     def observe(self, player: int, spec: layout.ObservationSpec) -> Array:
         """A player's observation, which is all zeros while the cards are dealt."""
-        seat, seen = self._seat(player), np.zeros((1, spec.size), np.int16)
-        if self._record:
-            tables, mask = self._tables(), np.empty(ACTION_COUNT, np.int8)
-            stepping.observe_one(tables, seat, spec.hints, seen[0], mask)
-            if spec.history:
-                write_histories(tables, _ONLY_ROW, _ONLY_ROW + seat, spec.history, seen)
-        return np.asarray(seen[0])
+        seat = self._seat(player)
+        if not self._record:
+            return np.zeros(spec.size, np.int16)
+        return stepping.observe_one(self._tables(), seat, spec)[0]
 
     def describe(self, player: int, recalls: bool) -> str:
         """What a player knows, as text: with every move, or only how the table stands."""

@@ -5,19 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from rummy_env.actions import ACTION_COUNT, TAKE_OPEN
+from rummy_env.actions import TAKE_OPEN
+from rummy_env.batch.stepping import observations_of
 from rummy_env.cards import NO_CARD
 from rummy_env.engine.public_moves import note_draw, note_take, open_deal
 from rummy_env.engine.standing import write_sheet
 from rummy_env.engine.state import Table, rule_set
 from rummy_env.jit import Array, kernel
 from rummy_env.layout import BASE
-from rummy_env.observation.hidden_cards import observe
 from rummy_env.positions.from_input import FullPosition, Position
 from rummy_env.positions.missing_history import PartialPosition, TurnOrder
-from rummy_env.solver.melds import new_solver
 
 
 @dataclass(frozen=True)
@@ -58,20 +56,6 @@ class Positions:
     @property
     def in_match(self) -> Array:
         return np.asarray(self.seen["match_deals"] != 0)
-
-
-def observations_of(records: Array, seats: ArrayLike) -> Array:
-    """What each seat sees of its table, without hints."""
-    rows = np.empty((len(records), BASE.size), np.int16)
-    _observe(records, np.array(seats, np.int64), rows)
-    return rows
-
-
-@kernel
-def _observe(tables: Array, seats: Array, rows: Array) -> None:
-    solver, mask = new_solver(), np.empty(ACTION_COUNT, np.int8)
-    for index in range(len(rows)):
-        observe(tables[index], seats[index], False, solver, rows[index], mask)
 
 
 @functools.lru_cache(maxsize=4096)
