@@ -4,7 +4,7 @@ import sys
 from typing import Any, NamedTuple
 
 from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, FORFEIT, TAKE_OPEN
-from rummy_env.cards import CARD_KINDS
+from rummy_env.cards import CARD_KINDS, CARD_NAMES
 from rummy_env.engine import state
 from rummy_env.jit import compiled
 from rummy_env.rules import MAX_SEATS
@@ -42,7 +42,21 @@ EVENTS = {
     for code, move in _MOVES.items()
     for seat in range(MAX_SEATS)
 }
-_EXITS = ("drop", "wrong_declaration", "forfeit")
+# The action behind each kind of move, but for a discard, whose action is its card.
+ACTIONS = {
+    "draw": DRAW_CLOSED,
+    "take": TAKE_OPEN,
+    "drop": DROP,
+    "declare": DECLARE,
+    "wrong_declaration": DECLARE,
+    "forfeit": FORFEIT,
+}
+
+
+def event_line(event: Event) -> str:
+    """A move in short, as in `1 discard KS`."""
+    card = "" if event.card is None else f" {CARD_NAMES[event.card]}"
+    return f"{event.seat} {event.kind}{card}"
 
 
 @compiled
@@ -76,18 +90,11 @@ def seat_after(code: int, seat: int, gone: int, players: int) -> tuple[int, int]
 
 def read_events(table: Any) -> tuple[Event, ...]:
     """Decode a table's log, with every drawn card shown."""
-    public, codes = table["public"], table["moves"][: table["move_count"]]
+    status = table["public"]["status"].tolist()
     absent = (state.EMPTY, state.ELIMINATED)
-    order = [seat for seat, status in enumerate(public["status"].tolist()) if status not in absent]
-    place = order.index(public["first_seat"])
-    events = []
-    for code in codes.tolist():
-        kind, card = _MOVES[code]
-        place %= len(order)
-        seat = order[place]
-        events.append(Event(seat, kind, card))
-        if kind == "discard":
-            place += 1
-        elif kind in _EXITS:
-            del order[place]
+    gone = sum(1 << seat for seat in range(MAX_SEATS) if status[seat] in absent)
+    seat, events = int(table["public"]["first_seat"]), []
+    for code in table["moves"][: table["move_count"]].tolist():
+        events.append(Event(seat, *_MOVES[code]))
+        seat, gone = seat_after(code, seat, gone, MAX_SEATS)
     return tuple(events)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rummy_env import layout
-from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, FORFEIT, TAKE_OPEN
+from rummy_env.actions import DROP
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD, RANK_OBJECTS
-from rummy_env.engine.events import CODES, Event
+from rummy_env.engine.events import ACTIONS, CODES, Event
 from rummy_env.engine.logged_moves import END, SKIPPED, open_tables, write_positions
 from rummy_env.engine.standing import Standing, write_sheet
 from rummy_env.engine.state import Table, rule_set
@@ -20,8 +20,6 @@ from rummy_env.rules import MAX_PENALTY, Rules
 from rummy_env.tables import Tables
 from rummy_env.view import cards_of
 
-_ACTIONS = {"draw": DRAW_CLOSED, "take": TAKE_OPEN, "drop": DROP, "forfeit": FORFEIT}
-_ACTIONS |= dict.fromkeys(("declare", "wrong_declaration"), DECLARE)
 _EXITS = ("drop", "forfeit", "wrong_declaration")
 _CARDS_GAINED = {"draw": 1, "take": 1, "discard": -1, "declare": -1}
 
@@ -132,7 +130,7 @@ def decisions_of(deals: Sequence[LoggedDeal]) -> Decisions:
         for at, (_, seat, kind, card, by_server) in enumerate(deal.moves):
             if kind not in ("skip", "reshuffle"):
                 price = _price(deal.results[seat]) if kind in _EXITS else -1
-                action = _ACTIONS.get(kind, card)
+                action = ACTIONS.get(kind, card)
                 found.append((start + at, number, at, seat, action, card, by_server, price))
         start += len(deal.moves) + 1
     rows, deal_at, move_at, seats, actions, cards, by_server, prices = np.array(found).T.copy()

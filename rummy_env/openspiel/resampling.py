@@ -14,13 +14,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import optimize, sparse
 
-from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD
+from rummy_env.engine.events import ACTIONS
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_env.view import View
-
-_ACTIONS = {"draw": DRAW_CLOSED, "take": TAKE_OPEN, "drop": DROP, "wrong_declaration": DECLARE}
 
 
 class _Discard(NamedTuple):
@@ -68,7 +66,7 @@ def _what_was_seen(
     open_deck, discards = [view.first_open], []
     taken: Counter[tuple[int, int]] = Counter()
     for seat, kind, card in view.events:
-        history += [_ACTIONS[kind]] if kind in _ACTIONS else []
+        history += [ACTIONS[kind]] if kind in ACTIONS else []
         if kind == "reshuffle":
             stocks.append(Counter(open_deck[:-1]))
             del open_deck[:-1]

@@ -14,7 +14,7 @@ from rummy_env.actions import ACTION_COUNT, DRAW_CLOSED
 from rummy_env.batch import stepping
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, card_name, format_cards
 from rummy_env.checks import whole_number
-from rummy_env.engine.events import Event, read_events
+from rummy_env.engine.events import event_line, read_events
 from rummy_env.engine.state import Outcome, Table
 from rummy_env.engine.status import NO_SEAT
 from rummy_env.errors import InputError
@@ -154,7 +154,7 @@ class RummyState(pyspiel.State):  # type: ignore[misc]
         view = self.view(seat)
         parts = [f"seat {seat}", f"hand {format_cards(view.hand)}"]
         if recalls:
-            parts += [self._opening(), *map(_event_text, view.events)]
+            parts += [self._opening(), *map(event_line, view.events)]
         else:
             parts += [
                 f"cut {card_name(view.cut_card)}",
@@ -186,10 +186,5 @@ class RummyState(pyspiel.State):  # type: ignore[misc]
         table = self._tables()[0]
         hands = table["hands"][: len(self._returns)]
         lines = [f"seat {seat}: {format_cards(cards_of(hand))}" for seat, hand in enumerate(hands)]
-        moves = [self._opening(), *map(_event_text, read_events(table))]
+        moves = [self._opening(), *map(event_line, read_events(table))]
         return "\n".join([*lines, self._joined(moves)])
-
-
-def _event_text(event: Event) -> str:
-    card = "" if event.card is None else f" {card_name(event.card)}"
-    return f"{event.seat} {event.kind}{card}"

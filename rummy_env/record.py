@@ -1,4 +1,8 @@
-"""A record, its replay, and its JSON form, with moves as in `1 discard KS`."""
+"""A record, its replay, and its JSON form.
+
+A move is written as in `1 discard KS`. Its seat and a drawn card follow from the deal, so they
+check it. Whether a declaration was wrong is not written.
+"""
 
 import json
 import os
@@ -7,13 +11,13 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any, NamedTuple, Required, TypedDict
+from typing import Any, Required, TypedDict
 
-from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, FORFEIT, TAKE_OPEN
+from rummy_env.actions import FORFEIT
 from rummy_env.cards import CARD_NAMES, format_cards
 from rummy_env.checks import check_version, one_of, typed_fields, whole_number
 from rummy_env.engine.dealing import read_script
-from rummy_env.engine.events import Event
+from rummy_env.engine.events import ACTIONS, Event, event_line
 from rummy_env.engine.standing import Standing, StandingLike, checked_standing
 from rummy_env.engine.state import MAX_DEAL_ID
 from rummy_env.errors import InputError
@@ -25,58 +29,14 @@ from rummy_env.text.rule_files import as_rules, stored_rules
 from rummy_env.text.typed_cards import as_card, as_cards
 from rummy_env.view import refusal
 
-CHECK_DIGITS = 4
-
-_ACTIONS = {
-    "draw": DRAW_CLOSED,
-    "take": TAKE_OPEN,
-    "drop": DROP,
-    "declare": DECLARE,
-    "forfeit": FORFEIT,
-}
-_MOVE = re.compile(r"([0-9]):?\s+(\w+)(?:\s+(.+))?")
-
-
-class Move(NamedTuple):
-    """A written move. The seat and a drawn card follow from the deal, so they check it."""
-
-    seat: int
-    verb: str
-    card: int | None
-
-    @classmethod
-    def of(cls, event: Event) -> "Move":
-        verb = "declare" if event.kind == "wrong_declaration" else event.kind
-        return cls(event.seat, verb, event.card)
-
-    @classmethod
-    def read(cls, text: object) -> "Move":
-        match = _MOVE.fullmatch(text.strip()) if isinstance(text, str) else None
-        if match is None:
-            raise InputError("A move is text such as '0 draw 7H' or '1 drop'.")
-        verb = one_of("What a seat does", match[2].lower(), ("discard", *_ACTIONS))
-        if (match[3] is not None) != (verb in ("draw", "take", "discard")):
-            raise InputError(f"'{verb}' takes {'no' if match[3] else 'a'} card.")
-        return cls(int(match[1]), verb, as_card(match[3]) if match[3] else None)
-
-    @property
-    def action(self) -> int:
-        if self.verb == "discard" and self.card is not None:
-            return self.card
-        return _ACTIONS[self.verb]
-
-    def __str__(self) -> str:
-        card = "" if self.card is None else f" {CARD_NAMES[self.card]}"
-        return f"{self.seat} {self.verb}{card}"
-
-    def check(self, number: int) -> str:
-        """Digits that change if this move is swapped for another, even a legal one."""
-        return f"{zlib.crc32(f'{number} {self}'.encode()):08x}"[:CHECK_DIGITS]
-
-
 FORMAT = "rummy-env record"
 VERSION = 1
 MAX_MOVES = 1_000_000
+CHECK_DIGITS = 4
+
+_AS_WRITTEN = ("seed", "deal_id", "deal", "standing", "names")
+_VERBS = ("discard", "draw", "take", "drop", "declare", "forfeit")
+_MOVE = re.compile(r"([0-9]):?\s+(\w+)(?:\s+(.+))?")
 
 
 class _Checks(TypedDict):
@@ -171,11 +131,11 @@ class Record:
             "deal": self.deal,
             "standing": self.standing.to_dict() if isinstance(self.standing, Standing) else None,
             "names": None if self.names is None else list(self.names),
-            "moves": [str(move) for move in moves],
+            "moves": [event_line(move) for move in moves],
             "points": points,
             "checks": {
                 "start": self._start_check(start, rules),
-                "moves": "".join(move.check(number) for number, move in enumerate(moves, 1)),
+                "moves": "".join(_digits(number, move) for number, move in enumerate(moves, 1)),
             },
         }
 
@@ -184,15 +144,9 @@ class Record:
         """A record from plain values, if it replays as it says. Otherwise `InputError`."""
         values = _checked_fields(values)
         moves = _read_moves(values["moves"])
-        record = cls(
-            rules=stored_rules(values["rules"]),
-            moves=[move.action for move in moves],
-            **{
-                key: values[key]
-                for key in ("seed", "deal_id", "deal", "standing", "names")
-                if key in values
-            },
-        )
+        actions = [ACTIONS[kind] if kind in ACTIONS else as_card(card) for _, kind, card in moves]
+        given = {key: values[key] for key in _AS_WRITTEN if key in values}
+        record = cls(stored_rules(values["rules"]), moves=actions, **given)
         record._verify(values, moves)
         return record
 
@@ -223,7 +177,7 @@ class Record:
         text = json.dumps([rules, self.seed, self.deal_id, cards, standing], sort_keys=True)
         return f"{zlib.crc32(text.encode()):08x}"
 
-    def _verify(self, values: Mapping[str, Any], written: Sequence[Move]) -> None:
+    def _verify(self, values: Mapping[str, Any], written: Sequence[Event]) -> None:
         snapshots = self.iter_replay()
         start, checks = next(snapshots), values.get("checks")
         listed, rules = values["rules"], self.rules.to_dict()
@@ -235,13 +189,14 @@ class Record:
         digits = checks["moves"].lower() if checks else ""
         points = []
         for number, (move, after) in enumerate(_moves_in(snapshots), 1):
+            line = event_line(move)
             if move != written[number - 1]:
                 raise InputError(
-                    f"Move {number} fails: it is written '{written[number - 1]}', "
-                    f"but the deal makes it '{move}'."
+                    f"Move {number} fails: it is written '{event_line(written[number - 1])}', "
+                    f"but the deal makes it '{line}'."
                 )
-            if checks and not digits.startswith(move.check(number), CHECK_DIGITS * (number - 1)):
-                raise InputError(f"Move {number} fails: '{move}' is not the move that was saved.")
+            if checks and not digits.startswith(_digits(number, move), CHECK_DIGITS * (number - 1)):
+                raise InputError(f"Move {number} fails: '{line}' is not the move that was saved.")
             if after.result is not None:
                 points.append(list(after.result.points))
         if len(digits) > CHECK_DIGITS * len(written):
@@ -253,11 +208,18 @@ class Record:
             )
 
 
-def _moves_in(snapshots: Iterable[Snapshot]) -> Iterator[tuple[Move, Snapshot]]:
+def _moves_in(snapshots: Iterable[Snapshot]) -> Iterator[tuple[Event, Snapshot]]:
     for snapshot in snapshots:
         if snapshot.events:
             event = next(e for e in reversed(snapshot.events) if e.kind != "reshuffle")
-            yield Move.of(event), snapshot
+            if event.kind == "wrong_declaration":
+                event = Event(event.seat, "declare")
+            yield event, snapshot
+
+
+def _digits(number: int, move: Event) -> str:
+    """Digits that change if this move is swapped for another, even a legal one."""
+    return f"{zlib.crc32(f'{number} {event_line(move)}'.encode()):08x}"[:CHECK_DIGITS]
 
 
 def _checked_moves(moves: Iterable[int]) -> tuple[int, ...]:
@@ -299,13 +261,23 @@ def _checked_fields(given: Mapping[str, Any]) -> dict[str, Any]:
     return typed_fields(given, _File, "key in a record", "The record")
 
 
-def _read_moves(texts: list[Any]) -> list[Move]:
+def _read_moves(texts: list[Any]) -> list[Event]:
     if len(texts) > MAX_MOVES:
         raise InputError(f"A record's moves must be a list of at most {MAX_MOVES:,}.")
     moves = []
     for number, text in enumerate(texts, 1):
         try:
-            moves.append(Move.read(text))
+            moves.append(_read_move(text))
         except InputError as error:
             raise InputError(f"Move {number}, {quote(text)}, cannot be read. {error}") from None
     return moves
+
+
+def _read_move(text: object) -> Event:
+    match = _MOVE.fullmatch(text.strip()) if isinstance(text, str) else None
+    if match is None:
+        raise InputError("A move is text such as '0 draw 7H' or '1 drop'.")
+    verb = one_of("What a seat does", match[2].lower(), _VERBS)
+    if (match[3] is not None) != (verb in ("draw", "take", "discard")):
+        raise InputError(f"'{verb}' takes {'no' if match[3] else 'a'} card.")
+    return Event(int(match[1]), verb, as_card(match[3]) if match[3] else None)
