@@ -1,4 +1,8 @@
-"""Replays the public moves of a deal, which also checks a position that a user gives."""
+"""Replays the public moves of a deal in which cards may be unknown: a view's, or a real game's.
+
+That also checks them. In a real game, players may miss a turn or leave out of turn. So a logged
+game is not a `Record`: it has no seed, and some of its moves are not actions.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,6 +16,7 @@ from rummy_env.engine.events import CODES, Event, action_of
 from rummy_env.engine.hidden_moves import log_move
 from rummy_env.engine.legality import allowed_actions, legal_actions, open_card, why_illegal
 from rummy_env.engine.public_moves import (
+    end_turn,
     needs_reshuffle,
     note_discard,
     note_draw,
@@ -22,13 +27,14 @@ from rummy_env.engine.public_moves import (
     note_reshuffle,
     note_take,
     open_deal,
+    players_in,
     take_seats,
 )
 from rummy_env.engine.standing import Standing, write_sheet
-from rummy_env.engine.state import DREW, OVER, TOOK, Public, Table, rule_set
+from rummy_env.engine.state import DREW, DROPPED, OVER, TOOK, Public, Table, rule_set
 from rummy_env.errors import InputError
 from rummy_env.jit import Array, compiled, kernel
-from rummy_env.rules import Rules
+from rummy_env.rules import MAX_SEATS, Rules
 from rummy_env.solver.melds import Solver, new_solver
 
 FAULTS = (
@@ -43,9 +49,13 @@ FAULTS = (
 )
 FINE, ILLEGAL, TOO_LATE, OUT_OF_TURN, NO_RESHUFFLE, NOT_OPEN, NOT_HELD, MASKED = range(len(FAULTS))
 
+SKIPPED = state.RESHUFFLED + 1  # a table's own log never holds it
+END = -1  # the code after a deal's last move
+Seen = tuple[int, int, int, int, int, int]
+
 
 @compiled
-def move_fault(public: Public, seat: int, code: int) -> int:
+def _move_fault(public: Public, seat: int, code: int) -> int:
     if public.phase == OVER:
         return TOO_LATE
     if seat != public.to_move:
@@ -64,14 +74,14 @@ def move_fault(public: Public, seat: int, code: int) -> int:
 
 
 @compiled
-def note_move(public: Public, code: int) -> None:
+def _note_move(public: Public, code: int) -> None:
     if code < DREW:
         note_discard(public, code)
     elif code < TOOK:
         note_draw(public)
-    elif code < state.DROPPED:
+    elif code < DROPPED:
         note_take(public)
-    elif code == state.DROPPED:
+    elif code == DROPPED:
         note_drop(public)
     elif code == state.DECLARED_RIGHT:
         note_ending(public, state.DECLARED)
@@ -99,7 +109,7 @@ def next_action(table: Table) -> int:
 @compiled
 def replay_move(table: Table) -> None:
     """Play the public side of `next_action`, up to the first reshuffle."""
-    note_move(table.public, table.moves[table.move_count])
+    _note_move(table.public, table.moves[table.move_count])
     table.move_count += 1
 
 
@@ -111,34 +121,78 @@ def suppose_hand(table: Table, hand: Array, solver: Solver) -> None:
     table.legal = legal_actions(table.public, hand, solver)
 
 
-@kernel
-def _replay(
-    tables: Array, viewer: int, opening: tuple[int, int, int], seats: Array, codes: Array
-) -> tuple[int, int]:
-    """Returns the first event that cannot have happened, with its fault."""
-    table = tables[0]
+@compiled
+def _is_exit(code: int) -> bool:
+    return code in (DROPPED, state.WAS_FORFEITED)
+
+
+@compiled
+def _leave_out_of_turn(public: Public, seat: int, code: int) -> None:
+    turns = public.turns[seat]
+    if code == DROPPED:
+        public.status[seat] = state.MIDDLE_DROP if turns else state.FIRST_DROP
+        public.penalties[seat] = state.drop_price(public.rules, turns)
+    else:
+        public.status[seat], public.penalties[seat] = (
+            state.FORFEITED,
+            state.largest_penalty(public.rules),
+        )
+    if players_in(public) == 1:
+        note_ending(public, state.LAST_PLAYER)
+
+
+@compiled
+def _play(table: Table, seat: int, code: int) -> None:
+    """The public side of a move that has no fault."""
     public = table.public
-    take_seats(public)
-    open_deal(public, opening[0], opening[1], opening[2])
-    table.finish_card = NO_CARD
-    just_reshuffled = False
-    for index in range(len(codes)):
-        code = codes[index]
-        if code == state.RESHUFFLED and just_reshuffled:  # a user's log may leave these out
-            just_reshuffled = False
-            continue
-        fault = move_fault(public, seats[index], code)
-        if fault:
-            return index, fault
-        if DREW <= code < DREW + CARD_KINDS:
-            table.drawn[viewer, code - DREW] += 1
+    if code == SKIPPED:
+        end_turn(public)
+    elif _is_exit(code) and seat != public.to_move:
+        _leave_out_of_turn(public, seat, code)
+    elif code != state.RESHUFFLED:
         log_move(table, code)
-        note_move(public, code)
-        just_reshuffled = needs_reshuffle(public)
-        if just_reshuffled:
-            note_reshuffle(public)
-            table.drawn[viewer][:] = 0
-            log_move(table, state.RESHUFFLED)
+        _note_move(public, code)
+    if code == state.RESHUFFLED or needs_reshuffle(public):
+        note_reshuffle(public)
+        log_move(table, state.RESHUFFLED)
+        for other in range(MAX_SEATS):
+            table.drawn[other][:] = 0
+
+
+def opened(openings: Sequence[tuple[Rules, Standing | None, int, int, int]]) -> Array:
+    """Tables without hands, from rules, standing, cut card, open card and first seat."""
+    tables = np.zeros(len(openings), Table.dtype)
+    public, (rules, standings, *cards) = tables["public"], zip(*openings, strict=True)
+    public["rules"] = list(map(rule_set, rules))
+    public["cut_card"], public["first_open"], public["first_seat"] = cards
+    for row, standing in enumerate(standings):
+        if standing is not None:
+            write_sheet(public["sheet"][row : row + 1], standing)
+    _open_tables(tables)
+    return tables
+
+
+@kernel
+def _open_tables(tables: Array) -> None:
+    for table in tables:
+        rewind(table)
+        table.finish_card = NO_CARD
+
+
+@kernel
+def _replay(tables: Array, viewer: int, seats: Array, codes: Array) -> tuple[int, int]:
+    """Returns the first event that cannot have happened, with its fault."""
+    table, just_reshuffled = tables[0], False
+    for index in range(len(codes)):
+        code, reshuffles = codes[index], table.public.reshuffles
+        if code != state.RESHUFFLED or not just_reshuffled:  # a user's log may leave these out
+            fault = _move_fault(table.public, seats[index], code)
+            if fault:
+                return index, fault
+            if DREW <= code < DREW + CARD_KINDS:
+                table.drawn[viewer, code - DREW] += 1
+            _play(table, seats[index], code)
+        just_reshuffled = table.public.reshuffles != reshuffles
     return -1, FINE
 
 
@@ -161,15 +215,13 @@ def rebuild(
 
     `opening` is the cut card, the first open card and the first seat. All ids must be checked.
     """
-    tables = np.zeros(1, Table.dtype)
-    tables["public"]["rules"] = rule_set(rules)
-    write_sheet(tables["opening"], standing)
-    tables["public"]["sheet"] = tables["opening"]
+    tables = opened([(rules, standing, *opening)])
+    tables["opening"] = tables["public"]["sheet"]
     if tables["opening"]["eliminated"][0, opening[2]]:
         raise InputError(f"Seat {opening[2]} is out of the match, and cannot be first.")
     seats = np.array([event.seat for event in events], np.int64)
     codes = np.array([CODES[event.kind, event.card] for event in events], np.int64)
-    index, fault = _replay(tables, seat, opening, seats, codes)
+    index, fault = _replay(tables, seat, seats, codes)
     if fault:
         cause = FAULTS[fault] or why_not(tables[0]["public"], int(codes[index]))
         raise InputError(f"{_describe(events, index)} is impossible: {cause}.")
@@ -218,3 +270,70 @@ def _check_hand(table: np.void, seat: int, events: Sequence[Event]) -> None:
     left = np.minimum(public["reshuffled"] - table["drawn"][seat], unseen)
     if public["reshuffles"] and (left.min() < 0 or left.sum() < public["closed_size"]):
         raise InputError("The draws since the last reshuffle do not fit the cards shuffled in.")
+
+
+@compiled
+def _logged_fault(public: Public, seat: int, code: int) -> int:
+    """A player may leave at any time, and a real table lets anyone declare wrongly."""
+    if code == state.RESHUFFLED:
+        return FINE
+    if _is_exit(code) and public.phase != OVER:
+        is_forbidden = state.drop_price(public.rules, public.turns[seat]) == state.FORBIDDEN
+        if public.status[seat] != state.PLAYING:
+            return OUT_OF_TURN
+        return ILLEGAL if code == DROPPED and is_forbidden else FINE
+    fault = _move_fault(public, seat, DREW if code == SKIPPED else code)
+    return FINE if fault == MASKED else fault
+
+
+@kernel
+def try_move(tables: Array, seat: int, code: int) -> Seen:
+    """Play it at the first table, unless it has a fault. That comes first in the answer."""
+    table = tables[0]
+    public = table.public
+    fault = FINE if code == END else _logged_fault(public, seat, code)
+    if code != END and not fault:
+        _play(table, seat, code)
+    mover, phase, closed = int(public.to_move), int(public.phase), int(public.closed_size)
+    return fault, mover, phase, open_card(public), closed, int(public.reshuffles)
+
+
+@compiled
+def _stack_closed_deck(table: Table) -> None:
+    """What no hand holds, by id. That is the closed deck if every hand is known."""
+    public, size = table.public, 0
+    for card in range(CARD_KINDS):
+        left = int(public.unplaced[card])
+        for seat in range(public.rules.players):
+            left -= table.hands[seat, card] - public.known[seat, card]
+        for _ in range(min(left, public.closed_size - size)):
+            table.closed_deck[size] = card
+            size += 1
+
+
+@kernel
+def write_positions(openings: Array, moves: Array, tables: Array, is_known: Array) -> None:
+    """The table before each of some checked moves: a seat, a code and a card. END ends a deal.
+
+    A hand holds only the cards that are known. `is_known` says that the mover's is whole.
+    """
+    solver, deal = new_solver(), 0
+    for index in range(len(moves)):
+        seat, code, card = moves[index, 0], moves[index, 1], moves[index, 2]
+        table = openings[deal]
+        public, hand = table.public, table.hands[seat]
+        has_drawn = seat == public.to_move and public.phase == state.DISCARD
+        is_known[index] = hand.sum() == HAND_SIZE + has_drawn
+        is_mover = is_known[index] and seat == public.to_move
+        table.legal = legal_actions(public, hand, solver) if is_mover else 0
+        _stack_closed_deck(table)
+        tables[index] = table
+        if code == END:
+            deal += 1
+            continue
+        if card != NO_CARD and DREW <= code < DROPPED:
+            hand[card] += 1
+            table.drawn[seat, card] += code < TOOK
+        elif card != NO_CARD and code != state.DECLARED_WRONG:
+            hand[card] = max(hand[card] - 1, 0)
+        _play(table, seat, code)

@@ -9,14 +9,13 @@ from rummy_env import layout
 from rummy_env.actions import DROP
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD, RANK_OBJECTS
 from rummy_env.engine.events import ACTIONS, CODES, Event
-from rummy_env.engine.logged_moves import END, SKIPPED, open_tables, write_positions
-from rummy_env.engine.standing import Standing, write_sheet
-from rummy_env.engine.state import Table, rule_set
+from rummy_env.engine.replay import END, SKIPPED, opened, write_positions
+from rummy_env.engine.state import Table
 from rummy_env.engine.status import DealResult, Phase, Status
 from rummy_env.jit import Array
 from rummy_env.logs.deals import LoggedDeal, Move, SeatResult
 from rummy_env.observation.snapshot import Snapshot
-from rummy_env.rules import MAX_PENALTY, Rules
+from rummy_env.rules import MAX_PENALTY
 from rummy_env.tables import Tables
 from rummy_env.view import cards_of
 
@@ -29,19 +28,6 @@ def code_of(move: Move) -> int:
         return SKIPPED
     has_card = move.card != NO_CARD and move.kind in ("draw", "take", "discard")
     return CODES[move.kind, move.card if has_card else None]
-
-
-def opened(openings: Sequence[tuple[Rules, Standing | None, int, int, int]]) -> Array:
-    """Tables without hands, from rules, standing, cut card, open card and first seat."""
-    tables = np.zeros(len(openings), Table.dtype)
-    public, (rules, standings, *cards) = tables["public"], zip(*openings, strict=True)
-    public["rules"] = list(map(rule_set, rules))
-    public["cut_card"], public["first_open"], public["first_seat"] = cards
-    for row, standing in enumerate(standings):
-        if standing is not None:
-            write_sheet(public["sheet"][row : row + 1], standing)
-    open_tables(tables)
-    return tables
 
 
 def _positions(deals: Sequence[LoggedDeal]) -> tuple[Array, Array]:

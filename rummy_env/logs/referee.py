@@ -9,13 +9,12 @@ from rummy_env.analysis import analyze, rank_discards
 from rummy_env.cards import CARD_NAMES, HAND_SIZE, NO_CARD, RANK_OBJECTS, format_cards, wild_rank_of
 from rummy_env.engine import replay
 from rummy_env.engine.events import action_of
-from rummy_env.engine.logged_moves import END, try_move
 from rummy_env.engine.standing import Standing
 from rummy_env.engine.status import Ending, Phase, Status
 from rummy_env.errors import InputError
 from rummy_env.files import quote
 from rummy_env.logs.deals import DECLARING, LEAVING, Entry, LoggedDeal, Move, Refusal, SeatResult
-from rummy_env.logs.decisions import code_of, opened
+from rummy_env.logs.decisions import code_of
 from rummy_env.logs.hands import Hands
 from rummy_env.logs.opening import SortedRows, one_card
 from rummy_env.rules import MAX_PENALTY, Rules
@@ -32,7 +31,8 @@ class Referee:
         self.cut_card, self.first_open = one_card(rows.cut), one_card(rows.open)
         self.wild = RANK_OBJECTS[wild_rank_of(self.cut_card)]
         self.first_seat = rows.first_seat
-        self.tables = opened([(rules, standing, self.cut_card, self.first_open, self.first_seat)])
+        opening = rules, standing, self.cut_card, self.first_open, self.first_seat
+        self.tables = replay.opened([opening])
         self.hands, self.open_deck = Hands(rules), [self.first_open]
         self.moves: list[Move] = []
         self.turns, self.taken = [0] * rules.players, NO_CARD
@@ -42,7 +42,7 @@ class Referee:
         self.missed = [0] * rules.players  # turns in a row
         self.drops: dict[int, Entry] = {}
         self.row = 0
-        self._try(0, END)
+        self._try(0, replay.END)
 
     def check(self, game: str, label: str) -> LoggedDeal:
         try:
@@ -170,9 +170,8 @@ class Referee:
             self.just_reshuffled = False
 
     def _try(self, seat: int, code: int) -> None:
-        fault, self.mover, self.phase, top, self.closed_size, count = try_move(
-            self.tables, seat, code
-        )
+        seen = replay.try_move(self.tables, seat, code)
+        fault, self.mover, self.phase, top, self.closed_size, count = seen
         self.reshuffled, self.reshuffles = count > self.reshuffles, count
         if not fault:
             return
