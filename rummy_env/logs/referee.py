@@ -18,7 +18,7 @@ from rummy_env.logs.decisions import code_of
 from rummy_env.logs.hands import Hands
 from rummy_env.logs.opening import SortedRows, one_card
 from rummy_env.rules import MAX_PENALTY, Rules
-from rummy_env.text.own_groups import judge_groups
+from rummy_env.text.melds import judge_groups
 
 _THROW_BACK = "If that is allowed, as on a timeout, set throw_back=true."
 

@@ -16,6 +16,7 @@ from rummy_env.observation.hidden_cards import is_laid_down, seen_by
 from rummy_env.observation.snapshot import Snapshot
 from rummy_env.render import words
 from rummy_env.render.hands import HeldHand, hold
+from rummy_env.view import View
 
 # Where things lie on the table, in pixels. The picture and the replay page share these.
 WIDTH, HEIGHT = 1280, 720
@@ -148,8 +149,8 @@ def _seat_scene(snapshot: Snapshot, seat: int, name: str) -> SeatScene:
     )
 
 
-def deal_number(snapshot: Snapshot) -> int:
-    """Which deal of its match a snapshot shows, from 1."""
+def deal_number(snapshot: Snapshot | View) -> int:
+    """Which deal of its match a snapshot or a view shows, from 1."""
     return 1 if snapshot.standing is None else (snapshot.standing.deals_played or 0) + 1
 
 

@@ -1,7 +1,6 @@
 """Cards, melds and rules, as people write and read them."""
 
-from rummy_env.text.melds import PURE_SEQUENCE, SEQUENCES, name_group
-from rummy_env.text.own_groups import OwnLayout, judge_groups
+from rummy_env.text.melds import PURE_SEQUENCE, SEQUENCES, OwnLayout, judge_groups, name_group
 from rummy_env.text.rule_files import (
     RulesLike,
     as_rules,
