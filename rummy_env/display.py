@@ -23,6 +23,7 @@ from rummy_env.view import View
 
 MOVES_SHOWN = 4
 LONGEST_BAR = 120  # pixels
+
 # A translucent grey, and the theme's own text made fainter, read on light and dark alike.
 LINE = "1px solid rgba(128,128,128,0.4)"
 FAINT = "opacity:0.8"

@@ -115,9 +115,11 @@ class Tables:
         self._key = seed_key(seed)
         listed = _listed_rules(rules, n)
         self._rules = np.full(n, listed, object)
-        self._players = max(each.players for each in listed)
+        distinct = {id(each): each for each in listed}  # quicker than hashing every field
+        self._players = max(each.players for each in distinct.values())
+        rule_sets = {key: rule_set(each) for key, each in distinct.items()}
         self._tables = np.zeros(n, Table.dtype)
-        self._tables["public"]["rules"] = [rule_set(each) for each in listed]
+        self._tables["public"]["rules"] = [rule_sets[id(each)] for each in listed]
         self._all = np.arange(n)
         self._recycler = Recycler()
         self._lock = threading.RLock()  # kernels release the GIL

@@ -94,7 +94,7 @@ def checked_observations(
         observation: As an environment gave it, scaled or not, or edited.
         reads: The blocks wanted; by default, those that it has. Missing hints are computed.
         needs: What must be sound: the "hand", also its "rivals", or the "whole" position.
-        given: Its description, if it has other blocks than hints.
+        given: Its description, if that is known.
     """
     observation = as_array("An observation", observation)
     given = spec_of(observation, given or reads)

@@ -33,7 +33,6 @@ SHEET_WIDTH, SHEET_ROWS = 320, 18
 CARD_STEP, FAN_GAP = 19.5, 5
 PILE_ZOOM, PILE_STEP = 1.3, 78
 
-
 Box = tuple[float, float, float, float]
 
 
