@@ -14,6 +14,9 @@ def browser():
         pytest.skip("no Chromium on PATH")
     with sync_playwright() as playwright:
         if firefox:
-            yield playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
+            phone = {"ui.useOverlayScrollbars": 1}  # a phone's scrollbar takes no room
+            yield playwright.firefox.launch(
+                channel="moz-firefox", executable_path=firefox, firefox_user_prefs=phone
+            )
         else:
             yield playwright.chromium.launch(executable_path=path)

@@ -119,12 +119,12 @@ class Comparison:
         if taken.distance >= held.distance and held.outs:
             yield Reason(
                 f"{taking} brings the hand no closer to a declaration. A draw from the closed "
-                f"deck may: {held.outs} of the {unseen} would ({_named(held.live_outs())})."
+                f"deck may: {held.outs} of the {unseen} would do so ({_named(held.live_outs())})."
             )
         elif not (held.pure or taken.pure) and held.run_outs:
             yield Reason(
                 f"{taking} leaves the hand without a pure sequence. A draw from the closed deck "
-                f"may make one: {held.run_outs} of the {unseen} would "
+                f"may make one: {held.run_outs} of the {unseen} would do so "
                 f"({_named(held.live_outs(True))})."
             )
 
@@ -201,7 +201,7 @@ class Comparison:
         elif self._level_outs:
             text = f"{this} leaves {counted(bad.outs, 'unseen card')} that would improve the hand"
             gone = _named(good.live_outs() - bad.live_outs())
-            text = f"{text}, and {other} leaves {good.outs}. It gives up {gone}."
+            text = f"{text}, and {other} leaves {good.outs}. The hand can no longer use {gone}."
             yield Reason(text, Habit.THROWS_USEFUL_CARDS, self._outs)
         if (cost := bad.move.feed_cost - good.move.feed_cost) > 0:
             yield self._feeding()._replace(worth=cost)

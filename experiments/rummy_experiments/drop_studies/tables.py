@@ -10,10 +10,11 @@ from rummy_experiments.reporting.figures import PLACES, measured
 from rummy_experiments.reporting.tables import Table, tabulate
 
 HOW = (
-    "One card may count in several rows. Ignore a duplicate card for sequences, sets and pairs. "
-    "Count a wild card as a joker; if it fills its natural place in a pure sequence, count that "
-    "sequence too. An ace is both low and high. Count the open card as yours if it is a joker that "
-    "your table lets you take, or if it completes a pure sequence or a set."
+    "One card may count in several rows. A wild card is a joker, and makes no set, pair or high "
+    "card. But if it fills its natural place in a pure sequence, count that sequence too. Ignore a "
+    "duplicate card for sequences, sets and pairs. An ace is both low and high. Count the open "
+    "card as yours if it is a joker that your table lets you take, or if it completes a pure "
+    "sequence or a set."
 )
 RULE = (
     "Drop if your count is below the limit. But never drop if your hand's points are no more than "
@@ -26,9 +27,9 @@ THINGS = {
     "pure_sequences": "pure sequence of three (a run of six is two)",
     "jokers": "joker",
     "sets": "set without a joker",
-    "near_pairs": "two cards of one suit, one or two ranks apart, with none of yours between "
-    "(5-7 is one pair, and 5-6-7 is two)",
-    "high_triples": "full three of high cards (A, K, Q, J, 10), so 3 to 5 of them count once",
+    "near_pairs": "close pair: two cards of one suit, one or two ranks apart, with none of yours "
+    "between (5 and 7 are one pair; 5, 6 and 7 are two)",
+    "high_triples": "three high cards (any of A, K, Q, J, 10), rounding down: five count once",
     "dropped": "opponent who has dropped",
 }
 _MIDDLE = (f"Turns 2 to {LATE_TURN - 1}", "Later")
@@ -36,7 +37,7 @@ _RULES = {
     "never": "never dropping",
     "thumb": "the common advice",
     "card": "the count",
-    "fitted": "a small neural network",
+    "fitted": "a program trained to drop",
 }
 ROUNDS = {
     "settled": "Once the opponents drop well too, adapting to them gains nothing measurable.",
@@ -131,14 +132,14 @@ def casual_limits(found: Finding) -> dict[int, list[int]]:
 
 
 def casual_gains(found: Finding, gain: str) -> str:
-    return _at_the_ends(among(found["card_sensitivity"], scenario="weaker opponents"), gain)
+    return _at_the_ends(among(found["card_sensitivity"], scenario="weaker opponents"), gain, "+.2f")
 
 
-def _at_the_ends(rows: list[Finding], gain: str) -> str:
+def _at_the_ends(rows: list[Finding], gain: str, style: str = "z.2f") -> str:
     """At the smallest table, and at the largest."""
     ends = rows[:: max(len(rows) - 1, 1)]
     return ", and ".join(
-        f"{estimate(row[gain], 'z.2f')} points a deal with {row['players']} players" for row in ends
+        f"{estimate(row[gain], style)} points a deal with {row['players']} players" for row in ends
     )
 
 
@@ -226,15 +227,15 @@ def setting(found: Finding, scenario: str) -> str:
     names = {
         "main": "nothing changes (a check, which should be near 0)",
         "round 0": "opponents never drop",
-        "weaker opponents": f"opponents are {label(found, WEAKER)}",
-        "weaker": f"you play as {label(found, WEAKER)}",
-        "stronger": f"you play as {label(found, STRONGER)}",
+        "weaker opponents": f"opponents are casual ({label(found, WEAKER)})",
+        "weaker": f"you are a weaker player ({label(found, WEAKER)})",
+        "stronger": f"you are a stronger player ({label(found, STRONGER)})",
     }
     kind, _, rest = scenario.partition(" ")
     others = {
         "prices": f"drops cost {rest}",
-        "against": f"opponents are {rest}",
-        "round": f"opponents have adapted their drops to yours {rest}×",
+        "against": f"opponents are the program “{rest}”",
+        "round": f"opponents have learnt your drops, and changed theirs (round {rest})",
     }
     return names.get(scenario) or others[kind]
 
@@ -246,8 +247,8 @@ def sensitivity(found: Finding) -> Table:
             "If": setting(found, row["scenario"]),
             "First drop": point(row["first"], "+"),
             "Middle drop": point(row["middle"], "+"),
-            "Gain with the usual limits": estimate(row["ahead_of_never"]),
-            "Gain with the added numbers": TOO_FEW
+            "Gain with unchanged limits": estimate(row["ahead_of_never"]),
+            "Gain with moved limits": TOO_FEW
             if row["first"]["best"] is row["middle"]["best"] is None
             else estimate(row["moved_ahead_of_never"]),
             "Deals": f"{row['deals']:,}",
@@ -308,9 +309,8 @@ def answer(found: Finding) -> str:
             "can reverse the advice, so run it again in a new folder. findings.json has the rest."
         )
     gains = _at_the_ends(among(found["card_costs"], place=None), "ahead_of_never")
-    text = "Give your hand a count for its sequences, jokers and pairs, and drop if that is below "
-    text += "the limit for your seat. "
-    text += f"Compared with never dropping, that gains {gains}."
+    text = "Give your hand a count for its sequences, jokers and close cards, and drop if that is "
+    text += f"below the limit for your seat. Compared with never dropping, that gains {gains}."
     if found["deals"] < ROUGH_BELOW:
         text += f" This study had only {found['deals']:,} deals, so its count and limits are rough."
     return text

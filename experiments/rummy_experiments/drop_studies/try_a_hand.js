@@ -10,7 +10,7 @@ const NOUNS = {
   jokers: "Jokers and wild cards",
   sets: "Sets",
   near_pairs: "Close pairs in a suit",
-  high_triples: "Full threes of high cards",
+  high_triples: "High cards, in threes (any left over do not count)",
   dropped: "Opponents who dropped",
 };
 const nameOf = (card) => (card === PRINTED_JOKER ? "printed joker" : RANKS[card % 13] + "♠♥♦♣"[Math.floor(card / 13)]);

@@ -225,13 +225,15 @@ function drawAdvice(advice, wild) {
     const said = element("p", "", opening, element("b", side, withSuits(words)), ".");
     if (hand === null) return [said];
     const when = name.startsWith("draw") ? "Before the new card" : name.startsWith("declare") ? "The hand" : "That leaves";
-    return [said, element("small", "", `${when}: ${figuresOf(hand)}`), element("div", "hand", ...fansOf(hand, wild))];
+    return [said, element("small", "", `${when}: ${counted(hand.distance, "card")} short of a declaration, ${counted(hand.points, "point")}`), element("div", "hand", ...fansOf(hand, wild))];
   };
   const cost = `On average the mistake costs ${advice.points_lost.toFixed(1)} points, whatever happened in this deal.`;
+  const [played, better] = [advice.played.hand, advice.better.hand];
+  const looksWorse = advice.habit && advice.played.name.startsWith("discard") && better && (better.distance > played.distance || better.points > played.points);
   $("#advice").replaceChildren(
     ...outcome("played", `Next, ${data.names[advice.seat]} chose to `),
     ...outcome("better", "It was better to "),
-    element("p", "", `${withSuits(advice.why ?? "")} ${cost}`),
+    element("p", "", `${withSuits(advice.why ?? "")}${looksWorse ? " That outweighs the better move's worse figures." : ""} ${cost}`),
   );
 }
 

@@ -90,7 +90,7 @@ def advice_data(move: Mapping[str, Any], rules: Rules) -> dict[str, Any]:
         hand = None if leaves else _hand(hold(tuple(sorted(cards)), wild, rules))
         return {"name": name, "words": move_words(name) + note, "hand": hand}
 
-    said = {key: move[key] for key in ("seat", "points_lost", "why")}
+    said = {key: move[key] for key in ("seat", "points_lost", "why", "habit")}
     return said | {"played": after(move["move"]), "better": after(move["best"])}
 
 

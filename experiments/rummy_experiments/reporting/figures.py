@@ -7,7 +7,10 @@ from rummy_env.rules import PRESETS
 
 UNKNOWN = "–"
 PLACES = "1st", "2nd", "3rd", "4th", "5th", "6th"  # in the order of play
-INTERVALS = "Each ± and each range in brackets is a margin of error (a 95% interval)."
+INTERVALS = (
+    "Each ± and each range in brackets is a margin of error: 19 times in 20, the true figure lies "
+    "within it."
+)
 
 
 def measured(

@@ -71,9 +71,9 @@ def players(summary: Summary, most: int) -> Table:
         for row in summary.players[:most]
     )
     caption = (
-        "The last three columns are in points a deal. Lost by mistakes compares the player's moves "
+        "Mistakes and results are in points a deal. Lost by mistakes compares the player's moves "
         "with the best ones, so lower is better. Result is what they really won (+) or lost (-), "
-        "and the next column takes out how good their cards were."
+        "and Result without luck takes out how good their cards were."
     )
     if any(None in (row[key] for key in _GAPS) for row in summary.players[:most]):
         caption += " A dash is a figure that we cannot give."

@@ -2,9 +2,9 @@
 
 from itertools import pairwise
 
-from rummy_env.render import counted
+from rummy_env.render import counted, listed
 from rummy_experiments.reporting.figures import house_rules, measured
-from rummy_experiments.tournaments.summary import Row, Summary
+from rummy_experiments.tournaments.summary import Row, Summary, reversed_pair
 
 
 def gap_style(summary: Summary) -> str:
@@ -57,6 +57,25 @@ def pair_figures(summary: Summary) -> list[str]:
 
 def table_name(summary: Summary) -> str:
     return "standings" if summary.challenger is None else "totals"
+
+
+def answer(summary: Summary) -> str:
+    """How the challenger, or else the leader, compares with each of the others."""
+    name = summary.challenger or summary.standings[0]["agent"]
+    others: dict[str, list[str]] = {}
+    for pair in summary.pairs:
+        if name == pair["opponent"]:
+            pair = reversed_pair(pair)
+        if name == pair["agent"]:
+            side = "better" if pair[pair["basis"]] > 0 else "worse"
+            others.setdefault(side if pair["told_apart"] else "", []).append(pair["opponent"])
+    if not others:
+        return f"{name} played only against itself."
+    said = [] if summary.challenger else [f"{name} has the best result."]
+    said += [f"{name} is {side} than {listed(others[side])}." for side in others if side]
+    if "" in others:
+        said.append(f"The gap between {name} and {listed(others[''])} may be only luck.")
+    return " ".join(said)
 
 
 def verdicts(summary: Summary) -> list[str]:
@@ -120,7 +139,7 @@ def _verdict(summary: Summary, pair: Row) -> str:
         return f"{sentence} They are exactly level."
     return (
         f"{sentence} If that gap is real, about {counted(shuffles, 'shuffle')} "
-        f"(--deals {shuffles}) would show it."
+        f"of the cards would show it, in place of these {summary.shuffles:,} (--deals {shuffles})."
     )
 
 
@@ -189,5 +208,5 @@ def pairs_caption(summary: Summary) -> str:
     }
     sentences = [meanings[name] for name in pair_figures(summary)]
     if len(sentences) > 1:
-        sentences.append("The two are not comparable, and the gap decides what is significant.")
+        sentences.append("The two are on different scales, and the last column goes by the gap.")
     return " ".join(sentences)

@@ -87,7 +87,7 @@ def statements(view, good, bad):
         r"cuts the points at risk from (\d+) to (\d+)": lambda a, b: (
             (bad.points, good.points) == (a, b) and a > b
         ),
-        r"(\d+) unseen cards? that .* leaves (\d+)\. It gives up ([^.]+)": lambda a, b, named: (
+        r"(\d+) unseen cards? that .* leaves (\d+)\..* longer use ([^.]+)": lambda a, b, named: (
             (bad.count(bad.outs()), good.count(good.outs())) == (a, b)
             and set(cards(named)) <= good.outs() - bad.outs() != set()
         ),
@@ -101,12 +101,12 @@ def statements(view, good, bad):
         r"in the hand, (.+) would make the pure sequence": lambda named: (
             not good.pure and set(cards(named)) <= good.run_outs() - bad.run_outs() != set()
         ),
-        r"no closer.*: (\d+) of the (\d+) unseen cards would \(([^)]+)": lambda a, b, named: (
+        r"no closer.*: (\d+) of the (\d+) unseen cards would do so \(([^)]+)": lambda a, b, named: (
             bad.distance() >= good.distance()
             and (good.count(good.outs()), unseen) == (a, b)
             and set(cards(named)) <= good.outs()
         ),
-        r"may make one: (\d+) of the (\d+) unseen cards would \(([^)]+)": lambda a, b, named: (
+        r"make one: (\d+) of the (\d+) unseen cards would do so \(([^)]+)": lambda a, b, named: (
             not bad.pure
             and (good.count(good.run_outs()), unseen) == (a, b)
             and set(cards(named)) <= good.run_outs()

@@ -56,8 +56,25 @@ def test_the_verdict_counts_shuffles_as_the_first_line_does():
     result = cli_json("mindist", "minscore", "--deals", 30)
     needed = result["pairs"][0]["deals_needed"]
     assert result["verdicts"][0].endswith(
-        f"about {needed:,} shuffles (--deals {needed}) would show it."
+        f"about {needed:,} shuffles of the cards would show it, in place of these 30 "
+        f"(--deals {needed})."
     )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "answer"),
+    [
+        (
+            ("random", "mindist", "mindist:label=twin"),
+            "twin has the best result. twin is better than random. "
+            "The gap between twin and mindist may be only luck.",
+        ),
+        (("mindist", "--challenger", "random"), "random is worse than mindist."),
+    ],
+)
+def test_the_report_opens_with_who_is_better(arguments, answer, tmp_path):
+    *_, report = outputs(tmp_path, *arguments, "--deals", 30)
+    assert f'class="answer">{answer}</p>' in report
 
 
 def test_a_precision_for_matches_is_a_percentage_like_the_standings():
@@ -98,7 +115,7 @@ def test_the_replayed_deals_are_the_challengers(tmp_path):
 def test_two_figures_for_a_pair_come_only_with_a_warning(arguments, headings, tmp_path):
     texts = outputs(tmp_path, "mindist", "minscore", *arguments, "--deals", 5)
     assert f"| Agent | Opponent | {headings} | Significant at 95% |" in texts[1]
-    assert all(("not comparable" in text) == ("|" in headings) for text in texts)
+    assert all(("different scales" in text) == ("|" in headings) for text in texts)
 
 
 def test_nobody_pays_or_collects_in_a_pool(tmp_path):
