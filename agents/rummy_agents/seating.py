@@ -4,7 +4,7 @@ import operator
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -301,7 +301,7 @@ class Seating:
             if may_drop and agent.drop_function:
                 drops = self._guard(index, agent.drop_function, view)
                 if not isinstance(drops, bool | np.bool_):
-                    _refuse("its drop function", drops, "true or false")
+                    raise TypeError(f"its drop function returned {drops!r:.60}, not true or false.")
                 if drops:
                     return DROP
             if not agent.strategy:
@@ -313,7 +313,7 @@ class Seating:
                 view = replace(view, legal_actions=view.legal_actions[:-1])
             answer = self._guard(index, self._strategies[row][view.seat].choose, view)
             if isinstance(answer, bool) or not hasattr(answer, "__index__"):
-                _refuse("choose", answer, "an action id")
+                raise TypeError(f"choose returned {answer!r:.60}, not an action id.")
             action = operator.index(answer)
         except (Exception, SystemExit) as error:
             return self._fail(index, row, error)
@@ -334,7 +334,3 @@ class Seating:
             raise failure
         self.failures.append(failure)
         return FORFEIT
-
-
-def _refuse(source: str, answer: object, wanted: str) -> NoReturn:
-    raise TypeError(f"{source} returned {answer!r:.60}, not {wanted}.")

@@ -17,6 +17,7 @@ from rummy_agents.loading.names import AgentName, parse_name, split_python
 from rummy_agents.loading.user_files import UserFile, option_value
 from rummy_agents.players.baselines import MINDIST, MINSCORE, RANDOM, Baseline
 from rummy_agents.players.onnx_policy import OnnxPolicy
+from rummy_agents.players.subprocess_bots import Bot, split_command
 from rummy_agents.players.value_player import LookaheadPlayer, ValuePlayer
 from rummy_agents.values.model import FOLDER, V1_FOLDER
 from rummy_env import InputError
@@ -42,10 +43,6 @@ BUILT_IN: dict[str, Callable[..., Any]] = {
     "ppo-v2": functools.partial(OnnxPolicy, weights.FOLDER / "ppo-v2.onnx"),
 }
 NEWEST = {name.rpartition("-")[0]: name for name in BUILT_IN}
-
-
-def is_built_in(name: str) -> bool:
-    return name in NEWEST or name in BUILT_IN
 
 
 def is_sb3_model(thing: Any) -> bool:
@@ -79,10 +76,8 @@ def load(name: AgentLike, move_timeout: float | None = None) -> Agent:
 
 def _player(name: AgentName, options: dict[str, str], move_timeout: float | None) -> Agent:
     if name.kind == "command":
-        from rummy_agents.players.subprocess_bots import command_agent
-
         known_keys("option", options, ("drop", "label"))
-        return command_agent(name.target, move_timeout)
+        return Agent(name.label, strategy=Bot(split_command(name.target), move_timeout))
     values = {key: option_value(text) for key, text in options.items()}
     if name.kind == "python":
         file = UserFile(Path(name.target))

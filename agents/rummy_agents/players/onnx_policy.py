@@ -49,11 +49,11 @@ class OnnxPolicy:
         try:
             if path.stat().st_size > MAX_BYTES:
                 raise InputError(f"{path} is larger than the limit of 1 GiB for a policy.")
-            self._model = path.read_bytes()  # from bytes, a model cannot name other files to read
+            self.model = path.read_bytes()  # from bytes, a model cannot name other files to read
         except OSError as error:
             raise InputError(f"Cannot read the policy {path}: {error.strerror}.") from None
         try:
-            self._session = open_session(self._model)
+            self._session = open_session(self.model)
         except Exception:
             raise InputError(
                 f"{path} is not an ONNX model, or it is damaged. "
@@ -70,16 +70,11 @@ class OnnxPolicy:
             self.base = ValuePlayer(V1_FOLDER)
         self._samples = one_of("choice", choice or contract["choice"], CHOICES) == "sample"
 
-    @property
-    def model(self) -> bytes:
-        """The file's contents."""
-        return self._model
-
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_session": None}  # sessions do not pickle
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _session=open_session(state["_model"]))
+        vars(self).update(state, _session=open_session(state["model"]))
 
     def logits(self, observation: Array) -> Array:
         reads = self.observation_spec or layout.spec(self.uses_hints)

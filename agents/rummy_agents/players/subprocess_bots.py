@@ -9,7 +9,7 @@ import subprocess
 import time
 from collections.abc import Sequence
 
-from rummy_agents.agent import Agent, Strategy
+from rummy_agents.agent import Strategy
 from rummy_agents.processes import Child, ending
 from rummy_env import DROP, InputError, Phase, View
 from rummy_env.actions import ACTION_NAMES
@@ -25,11 +25,6 @@ _ACTIONS_BY_NAME = {name.lower(): action for action, name in enumerate(ACTION_NA
 
 class BotError(RuntimeError):
     """A bot's program hung, ended, or wrote something other than an action."""
-
-
-def command_agent(command: str, timeout: float | None) -> Agent:
-    """The agent for a command line. `timeout` is in seconds for each answer."""
-    return Agent(f"cmd:{command}", strategy=Bot(split_command(command), timeout))
 
 
 def split_command(command: str) -> list[str]:
@@ -51,8 +46,8 @@ def join_command(words: Sequence[str]) -> str:
     return subprocess.list2cmdline(words) if WINDOWS else shlex.join(words)
 
 
-class Bot:
-    """One program for all of an agent's seats. Calling it gives the strategy for a seat.
+class Bot(Strategy):
+    """One program for all of an agent's seats. `timeout` is in seconds for each answer.
 
     A view holds the whole deal so far, so the program needs no memory, and after a failure a
     fresh one can take over every other table.
@@ -67,12 +62,13 @@ class Bot:
         self._startup, self._slowest = STARTUP_SECONDS, 0.0
 
     def __call__(self) -> Strategy:
-        return _Seat(self)
+        """The strategy for a seat, as an `Agent` asks for it."""
+        return self
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_program": None}  # a copy starts its own
 
-    def ask(self, view: View) -> int:
+    def choose(self, view: View) -> int:
         fresh, started = self._program is None, time.monotonic()
         limit = None if self._timeout is None else self._timeout + fresh * self._startup
         if self._program is None:
@@ -100,14 +96,6 @@ class Bot:
         if self._program is not None:
             self._program.end(_SECONDS_TO_EXIT)
             self._program = None
-
-
-class _Seat(Strategy):
-    def __init__(self, bot: Bot) -> None:
-        self._bot = bot
-
-    def choose(self, view: View) -> int:
-        return self._bot.ask(view)
 
 
 def _start(words: list[str]) -> Child:

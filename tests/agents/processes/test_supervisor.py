@@ -146,7 +146,7 @@ def test_on_windows_a_program_starts_by_its_full_path_out_of_ctrl_cs_reach(monke
     monkeypatch.setattr(processes.subprocess, "CREATE_NEW_PROCESS_GROUP", 512, raising=False)
     monkeypatch.setattr(sys, "platform", "win32")
     with pytest.raises(subprocess_bots.BotError, match=r"bot\.BAT with flags 512"):
-        subprocess_bots.Bot(["bot"], None).ask(None)
+        subprocess_bots.Bot(["bot"], None).choose(None)
 
 
 def test_paths_reach_a_cluster_as_the_workers_own_kind():
