@@ -6,6 +6,7 @@ from typer.testing import CliRunner
 
 from rummy_agents.training.recipe import Recipe
 from rummy_agents.training.trainer import Run
+from rummy_agents.training.workers import ProcessGroup
 from rummy_experiments.cli import build_app
 from support import ROOT
 
@@ -27,7 +28,9 @@ def killed_at(share):
 
 
 def start(out, group=None, **settings):
-    return Run(Recipe(**settings), out, torch.device("cpu"), lambda *_: None, group)
+    return Run(
+        Recipe(**settings), out, torch.device("cpu"), lambda *_: None, group or ProcessGroup()
+    )
 
 
 def rummy(*arguments):

@@ -142,7 +142,11 @@ class CardPolicy(MaskableActorCriticPolicy):
         limits = self._settings["drop_bonus"] * left, self._settings["max_drop_rate"]
         log_prob = log_probs.gather(1, actions.long().view(-1, 1))[:, 0]
         loss = drop_loss(log_probs, legal, first_turn, *limits)
-        log_prob = _WithLoss.apply(log_prob, loss)  # type: ignore[no-untyped-call]
+        if loss.requires_grad:
+            # MaskablePPO has no place for a term of the policy's own. So the term joins the graph
+            # with no effect on it, and gets the gradient that it would get as a part of the loss.
+            loss.register_hook(torch.ones_like)  # type: ignore[no-untyped-call]
+            log_prob = log_prob + 0 * loss
         return values, log_prob, -(log_probs.softmax(dim=1) * log_probs).sum(dim=1)
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
@@ -150,21 +154,6 @@ class CardPolicy(MaskableActorCriticPolicy):
 
     def predict_values(self, obs: Any) -> Tensor:
         return self._evaluate(self._counts(obs), None)[1]
-
-
-class _WithLoss(torch.autograd.Function):
-    """Passes a tensor on, and adds a term to whatever loss is computed from it.
-
-    MaskablePPO has no other place for a term of the policy's own.
-    """
-
-    @staticmethod
-    def forward(ctx: Any, tensor: Tensor, loss: Tensor) -> Tensor:
-        return tensor.clone()
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
-        return gradient, gradient.new_ones(())
 
 
 class _PastSelf(ModelPlayer):

@@ -4,7 +4,6 @@ It takes a list in `set_options`, and reports episodes as a `Monitor` does.
 """
 
 import time
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,48 +12,23 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import tile_images
 
-from rummy_agents.single_seat.core import Ended, HasOpponents, LearnerTables, Opponents
-from rummy_env import Rules
+from rummy_agents.single_seat.core import Info, LearnerTables, SingleSeat
 from rummy_env.actions import ACTION_COUNT
-from rummy_env.aec import RENDER_MODES, rendered
-from rummy_env.checks import one_of
+from rummy_env.aec import RENDER_MODES
 from rummy_env.lowlevel import Array
-from rummy_env.text import RulesLike, as_rules
 
 
-class RummyVecEnv(HasOpponents, VecEnv):
+class RummyVecEnv(SingleSeat, VecEnv):
     """`num_envs` seats on one batched engine, with the arguments of `IndianRummy-v0`.
 
     `rules` may also be a list with one entry for each environment.
     """
 
-    render_mode: str | None = None
-
     def __init__(
-        self,
-        num_envs: int,
-        opponents: Opponents = "mindist",
-        rules: RulesLike | Sequence[RulesLike] = None,
-        hints: bool = True,
-        reward: str = "settlement",
-        on_illegal: str = "forfeit",
-        seed: int | None = None,
-        threads: int = 1,
-        render_mode: str | None = None,
-        *,
-        history: int = 0,
-        **fields: Any,
+        self, num_envs: int, *arguments: Any, seed: int | None = None, **options: Any
     ) -> None:
-        chosen: Rules | list[Rules]
-        if isinstance(rules, Sequence) and not isinstance(rules, str):
-            chosen = [as_rules(each, fields) for each in rules]
-        else:
-            chosen = as_rules(rules, fields)
-        self._core = LearnerTables(
-            num_envs, opponents, chosen, hints, reward, on_illegal, threads, history
-        )
-        self.render_mode = render_mode and one_of("render_mode", render_mode, RENDER_MODES)
-        self._core.keeps_sheets = render_mode is not None
+        self._core = LearnerTables(num_envs, *arguments, **options)
+        self.render_mode = self._core.render_mode
         super().__init__(num_envs, self._core.observation_space(), spaces.Discrete(ACTION_COUNT))
         self.metadata = {"render_modes": list(RENDER_MODES)}
         self._actions: Array | None = None
@@ -68,71 +42,45 @@ class RummyVecEnv(HasOpponents, VecEnv):
         self._lengths[:] = 0
         self._reset_seeds()
         self._reset_options()
-        self._note_walkovers(self._core.rows)
-        return self._observe()
+        self.reset_infos = [self._core.reset_info(row) for row in range(self.num_envs)]
+        return self._core.scaled()
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions
 
-    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        ended = self._core.step(self._actions)
-        rewards, dones = np.zeros(self.num_envs, np.float32), np.zeros(self.num_envs, bool)
-        rewards[ended.rows], dones[ended.rows] = ended.rewards, True
-        self._lengths += 1
-        infos = self._restart(ended)
-        self._lengths[ended.rows] = 0
-        return self._observe(), rewards, dones, infos
-
-    def _observe(self) -> Array:
-        return self._core.scaled()
-
-    def _restart(self, ended: Ended) -> list[dict[str, Any]]:
+    def step_wait(self) -> tuple[Array, Array, Array, list[Info]]:
         core = self._core
+        ended = core.step(self._actions)
         core.show_ending(ended.rows)
         last_sights, finals = core.scaled(ended.rows), core.final_infos(ended)
         core.restart(ended.rows)
-        self._note_walkovers(ended.rows)
-        infos: list[dict[str, Any]] = [{"action_mask": mask} for mask in core.mask.copy()]
-        for row, final, sight in zip(ended.rows, finals, last_sights, strict=True):
-            infos[row] |= final | self.reset_infos[row]
-            infos[row] |= {"terminal_observation": sight, "TimeLimit.truncated": False}
+        self._lengths += 1
         seconds = round(time.monotonic() - self._began, 6)
-        for row, reward in zip(ended.rows, ended.rewards.tolist(), strict=True):
-            infos[row]["episode"] = {
-                "r": round(reward, 6),
-                "l": int(self._lengths[row]),
-                "t": seconds,
+        infos: list[Info] = [{"action_mask": mask} for mask in core.mask.copy()]
+        for at, (row, reward) in enumerate(zip(ended.rows, ended.rewards.tolist(), strict=True)):
+            self.reset_infos[row] = core.reset_info(row)
+            infos[row] |= finals[at] | self.reset_infos[row]
+            infos[row] |= {
+                "terminal_observation": last_sights[at],
+                "TimeLimit.truncated": False,
+                "episode": {"r": round(reward, 6), "l": int(self._lengths[row]), "t": seconds},
             }
+        self._lengths[ended.rows] = 0
         for row in core.illegal:
             infos[row]["illegal_action"] = True
-        return infos
-
-    def _note_walkovers(self, rows: Array) -> None:
-        for row in rows.tolist():
-            self.reset_infos[row] = {
-                "walkovers": int(self._core.walkovers[row]),
-                "walkover_reward": float(self._core.walkover_reward[row]),
-            }
-
-    def action_masks(self) -> Array:
-        """The legal actions, one row for each environment."""
-        masks: Array = self._core.mask != 0
-        return masks
+        return core.scaled(), *ended.by_table(self.num_envs, np.float32), infos
 
     def render(self, mode: str | None = None) -> Any:
         """Every table: as text, one below the other, or as one tiled picture."""
         mode = mode or self.render_mode
         if mode == "rgb_array":
             return tile_images(self.get_images())
-        shown = [self._rendered(mode, row) for row in range(self.num_envs)]
+        shown = [self._core.render(row, mode) for row in range(self.num_envs)]
         return "\n\n".join(map(str, shown)) if mode == "ansi" else None
 
     def get_images(self) -> list[Any]:
         """A picture of each table."""
-        return [self._rendered("rgb_array", row) for row in range(self.num_envs)]
-
-    def _rendered(self, mode: str | None, row: int) -> Any:
-        return rendered(mode, self._core.tables.snapshot(row), self._core.sheets.get(row, []))
+        return [self._core.render(row, "rgb_array") for row in range(self.num_envs)]
 
     def close(self) -> None:
         """Nothing is held open."""

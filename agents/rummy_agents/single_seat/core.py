@@ -2,7 +2,6 @@
 
 import math
 import numbers
-import time
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -13,23 +12,26 @@ from gymnasium import spaces
 from rummy_agents.agent import Agent
 from rummy_agents.loading import AgentLike, load
 from rummy_agents.seating import NOBODY, Seating
-from rummy_env import DRAW_CLOSED, DealResult, InputError, Rules, Status, Tables, Turn
+from rummy_env import DRAW_CLOSED, DealResult, InputError, Status, Tables, Turn
 from rummy_env.actions import ACTION_COUNT
-from rummy_env.aec import final_info, observation_box
-from rummy_env.checks import warn_of_unknown, whole_number, whole_numbers
+from rummy_env.aec import RENDER_MODES, final_info, observation_box, rendered
+from rummy_env.checks import one_of, warn_of_unknown, whole_number, whole_numbers
 from rummy_env.errors import InputWarning
 from rummy_env.lowlevel import Array
+from rummy_env.text import RulesLike, as_rules
 
 LEARNER = 0
 # Tournaments number their shuffles from 0, so no seed makes them repeat a training deal.
 FIRST_DEAL_ID = 2**62
 MAX_WALKOVERS = 1000
+RESET_OPTIONS = ("deal", "standing")
 _ILLEGAL = (
     "The learner chose an illegal action, and forfeited the deal. Is its action mask ignored? "
     "Stable-Baselines3's own evaluate_policy and EvalCallback ignore it: use those in "
     "sb3_contrib.common.maskable. Such steps have info['illegal_action'], and no further warning."
 )
 
+Info = dict[str, Any]
 Options = Mapping[str, Any] | None
 Opponents = AgentLike | Sequence[AgentLike] | Mapping[AgentLike, float]
 
@@ -55,13 +57,6 @@ def weighted_agents(opponents: Opponents) -> dict[Agent, float]:
     return weights
 
 
-class Opening(NamedTuple):
-    """The options of a reset."""
-
-    deal: Mapping[str, Any] | None = None
-    standing: Any = None
-
-
 class Ended(NamedTuple):
     """The tables at which the learner's episode has just ended, and how."""
 
@@ -72,17 +67,12 @@ class Ended(NamedTuple):
     def rewards(self) -> Array:
         return self.outcomes["reward"][:, LEARNER]
 
-
-class Clock:
-    """Adds up the time spent inside `with`."""
-
-    seconds = 0.0
-
-    def __enter__(self) -> None:
-        self.seconds -= time.perf_counter()
-
-    def __exit__(self, *_: object) -> None:
-        self.seconds += time.perf_counter()
+    def by_table(self, tables: int, dtype: type) -> tuple[Array, Array]:
+        """The reward at each of so many tables, and whether its episode has ended."""
+        rewards: Array = np.zeros(tables, dtype)
+        dones = np.zeros(tables, bool)
+        rewards[self.rows], dones[self.rows] = self.rewards, True
+        return rewards, dones
 
 
 class LearnerTables:
@@ -93,30 +83,32 @@ class LearnerTables:
     A deal can end before the learner's first move, as when its only opponent drops. Leaving such
     deals out would bias the mean return. So each is an episode of one step, in which the learner
     sees the finished table, its only legal action is to draw, and that step pays it.
+
+    The arguments are those of `SingleSeatEnv`. `rules` may also be a list, by table.
     """
 
     def __init__(
         self,
         n: int,
-        opponents: Opponents,
-        rules: Rules | Sequence[Rules],
-        hints: bool,
-        reward: str,
-        on_illegal: str,
-        threads: int = 1,
+        /,
+        opponents: Opponents = "mindist",
+        rules: RulesLike | Sequence[RulesLike] = None,
+        hints: bool = True,
+        reward: str = "settlement",
+        on_illegal: str = "forfeit",
+        render_mode: str | None = None,
+        *,
         history: int = 0,
+        threads: int = 1,
+        **fields: Any,
     ) -> None:
-        self.tables = Tables(
-            n,
-            rules,
-            0,
-            hints,
-            reward,
-            on_illegal=on_illegal,
-            auto_deal=False,
-            threads=threads,
-            history=history,
-        )
+        if isinstance(rules, Sequence) and not isinstance(rules, str):
+            rules = [as_rules(each, fields) for each in rules]
+        else:
+            rules = as_rules(rules, fields)
+        options: dict[str, Any] = {"on_illegal": on_illegal, "threads": threads, "history": history}
+        self.tables = Tables(n, rules, 0, hints, reward, auto_deal=False, **options)
+        self.render_mode = render_mode and one_of("render_mode", render_mode, RENDER_MODES)
         self.rows = np.arange(n)
         self._rng = np.random.default_rng()
         self._draws = [self._rng] * n  # by table: what draws its opponents
@@ -130,10 +122,8 @@ class LearnerTables:
         # Scripted deals that were dealt again, and what they would have paid.
         self.walkovers, self.walkover_reward = np.zeros(n, np.int64), np.zeros(n)
         self.illegal = self.rows[:0]  # the tables where the learner's last action forfeited a deal
-        self.keeps_sheets = False  # only rendering reads them
-        self.sheets: dict[int, list[DealResult]] = {}  # by table: the episode's finished deals
+        self._sheets: dict[int, list[DealResult]] = {}  # by table: the episode's deals, to render
         self._deals_ended, self._has_warned = np.zeros(n, np.int64), False
-        self.clock = Clock()  # includes the opponents' `seating.seconds`
         self.started = False
 
     def set_opponents(self, opponents: Opponents) -> None:
@@ -182,11 +172,10 @@ class LearnerTables:
         if is_shared:
             self.tables.reset(ids[rows], seed=seeds[0], rows=rows)
         for row in rows.tolist():
-            if not is_shared or any(option is not None for option in openings[row]):
-                self._deal(row, ids[row], seeds[row], openings[row])
+            if not is_shared or openings[row]:
+                self.tables.reset([ids[row]], seed=seeds[row], rows=[row], **openings[row])
         self.started = False
-        with self.clock:
-            self._open(rows, self.tables.observe(rows), openings)
+        self._open(rows, self.tables.observe(rows), openings)
         self.started = True
 
     def _seed_agents(self, seeds: dict[int, int], is_shared: bool) -> None:
@@ -209,8 +198,7 @@ class LearnerTables:
     def restart(self, rows: Array) -> None:
         """Start the next episode at these tables."""
         if len(rows):
-            with self.clock:
-                self._open(rows, self.tables.redeal(rows, self._next_ids(rows)))
+            self._open(rows, self.tables.redeal(rows, self._next_ids(rows)))
 
     def step(self, actions: Any, rows: Array | None = None) -> Ended:
         """Play the learner's actions, then the opponents' until it is to move again or is done."""
@@ -219,11 +207,10 @@ class LearnerTables:
         rows = self.rows if rows is None else rows
         actions, is_forced = whole_numbers("actions", actions, len(rows)), self.is_forced[rows]
         forced, rows = rows[is_forced], rows[~is_forced]
-        with self.clock:
-            self.seating.begin(rows)
-            turn = self.seating.play(actions[~is_forced], rows)
-            self.illegal = rows[turn.outcome["status"][:, LEARNER] == Status.FORFEIT]
-            ended = self._play_opponents(rows, turn)
+        self.seating.begin(rows)
+        turn = self.seating.play(actions[~is_forced], rows)
+        self.illegal = rows[turn.outcome["status"][:, LEARNER] == Status.FORFEIT]
+        ended = self._play_opponents(rows, turn)
         if len(forced):
             waiting = np.array([self._forced_outcomes.pop(row) for row in forced.tolist()])
             ended = Ended(np.r_[ended.rows, forced], np.concatenate([ended.outcomes, waiting]))
@@ -239,7 +226,12 @@ class LearnerTables:
         if len(rows):
             self.observation[rows] = self.tables.observe(rows, rows * 0 + LEARNER).observation
 
-    def final_infos(self, ended: Ended) -> list[dict[str, Any]]:
+    def reset_info(self, row: int) -> Info:
+        """What the learner is told as an episode begins."""
+        skipped, reward = int(self.walkovers[row]), float(self.walkover_reward[row])
+        return {"walkovers": skipped, "walkover_reward": reward}
+
+    def final_infos(self, ended: Ended) -> list[Info]:
         """What the learner is told as each episode ends. Call it before `restart`."""
         infos = []
         for row, outcome in zip(ended.rows.tolist(), ended.outcomes, strict=True):
@@ -249,6 +241,9 @@ class LearnerTables:
             infos.append(final_info(outcome, LEARNER, rules) | {"opponents": labels})
         return infos
 
+    def render(self, row: int, mode: str | None) -> Any:
+        return rendered(mode, self.tables.snapshot(row), self._sheets.get(row, []))
+
     def _by_table(self, name: str, given: Any) -> list[Any]:
         if not isinstance(given, list | tuple):
             return [given] * len(self.rows)
@@ -256,30 +251,25 @@ class LearnerTables:
             raise InputError(f"There are {len(given)} {name} for {len(self.rows)} environments.")
         return list(given)
 
-    def _opening(self, row: int, options: Options) -> Opening:
+    def _opening(self, row: int, options: Options) -> Info:
         """A table's options, checked before any table is touched."""
         if not isinstance(options, Mapping | None):
             raise InputError(f"options must be a mapping, not {options!r:.60}.")
         if not options:
-            return Opening()
-        warn_of_unknown("option", options, Opening._fields)
-        opening = Opening(options.get("deal"), options.get("standing"))
-        trial = Tables(1, self.tables.rules(row), hints=False)
-        if trial.reset(deal=opening.deal, standing=opening.standing).out[0, LEARNER]:
+            return {}
+        warn_of_unknown("option", options, RESET_OPTIONS)
+        opening = {key: options[key] for key in RESET_OPTIONS if options.get(key) is not None}
+        if Tables(1, self.tables.rules(row), hints=False).reset(**opening).out[0, LEARNER]:
             raise InputError("The learner has seat 0, which this standing has out of the match.")
         return opening
 
     def _next_ids(self, rows: Array) -> Array:
         return np.asarray(self.tables.deal_ids[rows] + self._strides[rows])
 
-    def _deal(self, row: int, deal_id: int, seed: int | None, opening: Opening) -> None:
-        deal, standing = opening
-        self.tables.reset([deal_id], seed=seed, deal=deal, standing=standing, rows=[row])
-
-    def _open(self, rows: Array, turn: Turn, openings: Sequence[Opening] = ()) -> None:
+    def _open(self, rows: Array, turn: Turn, openings: Sequence[Info] = ()) -> None:
         """Play up to the learner's first move. A scripted deal is dealt until it has one there."""
         self.walkovers[rows], self.walkover_reward[rows] = 0, 0.0
-        scripted = [row for row, opening in enumerate(openings) if opening.deal]
+        scripted = [row for row, opening in enumerate(openings) if opening.get("deal")]
         for _ in range(MAX_WALKOVERS):
             ended = self._seat_opponents(rows, turn)
             # In a match, the scripted deal can end while the episode goes on.
@@ -290,7 +280,7 @@ class LearnerTables:
             self.walkovers[rows] += 1
             self.walkover_reward[ended.rows[skipped]] += ended.rewards[skipped]
             for row, deal_id in zip(scripted, self._next_ids(rows), strict=True):
-                self._deal(row, deal_id, None, openings[row])
+                self.tables.reset([deal_id], rows=[row], **openings[row])
             turn = self.tables.observe(rows)
         raise InputError(
             f"{MAX_WALKOVERS} episodes in a row ended before the learner could move. "
@@ -305,8 +295,8 @@ class LearnerTables:
         uniform = np.array([self._draws[row].random(shape) for row in rows.tolist()])
         self.seating.lineup[rows, 1:] = (ends / ends[..., -1:] <= uniform).sum(axis=2)
         self._deals_ended[rows], self.is_forced[rows] = 0, False
-        for row in rows.tolist() if self.keeps_sheets else ():
-            self.sheets[row] = []
+        if self.render_mode:
+            self._sheets |= {row: [] for row in rows.tolist()}
         ended = self._play_opponents(rows, turn)
         self.is_forced[ended.rows] = True
         self._forced_outcomes |= zip(ended.rows.tolist(), ended.outcomes, strict=True)
@@ -316,8 +306,8 @@ class LearnerTables:
 
     def _note_deals(self, rows: Array, turn: Turn) -> None:
         self._deals_ended[rows] += turn.deal_done
-        for at in np.flatnonzero(turn.deal_done).tolist() if self.keeps_sheets else ():
-            self.sheets[int(rows[at])].append(turn.result(at))
+        for at in np.flatnonzero(turn.deal_done).tolist() if self.render_mode else ():
+            self._sheets[int(rows[at])].append(turn.result(at))
 
     def _play_opponents(self, rows: Array, turn: Turn) -> Ended:
         ended_rows, outcomes = [rows[:0]], [turn.outcome[:0]]
@@ -341,7 +331,7 @@ class LearnerTables:
         return Ended(np.concatenate(ended_rows), np.concatenate(outcomes))
 
 
-class HasOpponents:
+class SingleSeat:
     """What the three environments offer alike."""
 
     _core: LearnerTables
@@ -354,3 +344,8 @@ class HasOpponents:
     def set_opponents(self, opponents: Opponents) -> None:
         """Meet other opponents from the next episode on. It takes what `opponents=` takes."""
         self._core.set_opponents(opponents)
+
+    def action_masks(self) -> Array:
+        """The legal actions of each environment, where MaskablePPO looks for them."""
+        masks: Array = self._core.mask != 0
+        return masks

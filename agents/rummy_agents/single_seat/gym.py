@@ -14,15 +14,13 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from rummy_agents.single_seat.core import LEARNER, HasOpponents, LearnerTables, Opponents
+from rummy_agents.single_seat.core import LEARNER, Info, LearnerTables, SingleSeat
 from rummy_env import InputError, View
 from rummy_env.actions import ACTION_COUNT, as_action
-from rummy_env.aec import RENDER_MODES, rendered
+from rummy_env.aec import RENDER_MODES
 from rummy_env.checks import one_of, whole_number, whole_numbers
 from rummy_env.lowlevel import Array
-from rummy_env.text import RulesLike, as_rules
 
-Info = dict[str, Any]
 _SET_BY_HAND = -1  # Gymnasium's `np_random_seed` once `np_random` has been assigned
 
 
@@ -45,7 +43,7 @@ def _seed_for(env: Any, seed: Any) -> Any:
     return seed
 
 
-class SingleSeatEnv(HasOpponents, gymnasium.Env[Array, Any]):
+class SingleSeatEnv(SingleSeat, gymnasium.Env[Array, Any]):
     """One seat, against agents. An episode ends with the deal or match, or when the learner is out.
 
     Args:
@@ -61,23 +59,10 @@ class SingleSeatEnv(HasOpponents, gymnasium.Env[Array, Any]):
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 1}  # noqa: RUF012
 
-    def __init__(
-        self,
-        opponents: Opponents = "mindist",
-        rules: RulesLike = None,
-        hints: bool = True,
-        reward: str = "settlement",
-        on_illegal: str = "forfeit",
-        render_mode: str | None = None,
-        *,
-        history: int = 0,
-        **fields: Any,
-    ) -> None:
-        rules = as_rules(rules, fields)
-        self._core = LearnerTables(1, opponents, rules, hints, reward, on_illegal, 1, history)
-        self._core.keeps_sheets = render_mode is not None
+    def __init__(self, **options: Any) -> None:
+        self._core = LearnerTables(1, **options)
         self._running, self._followed = False, None
-        self.render_mode = render_mode and one_of("render_mode", render_mode, RENDER_MODES)
+        self.render_mode = self._core.render_mode
         self.observation_space = self._core.observation_space()
         self.action_space = spaces.Discrete(ACTION_COUNT)
 
@@ -86,11 +71,7 @@ class SingleSeatEnv(HasOpponents, gymnasium.Env[Array, Any]):
         core = self._core
         core.reset(_seed_for(self, seed), options)
         self._running = True
-        skipped = {
-            "walkovers": int(core.walkovers[0]),
-            "walkover_reward": core.walkover_reward.item(),
-        }
-        return self._observe(), {"action_mask": core.mask[0].copy(), **skipped}
+        return self._observe(), {"action_mask": core.mask[0].copy()} | core.reset_info(0)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
         if not self._running:
@@ -106,8 +87,7 @@ class SingleSeatEnv(HasOpponents, gymnasium.Env[Array, Any]):
         return self._observe(), float(ended.rewards.sum()), not self._running, False, info
 
     def action_masks(self) -> Array:
-        """The legal actions, where MaskablePPO looks for them."""
-        mask: Array = self._core.mask[0] != 0
+        mask: Array = super().action_masks()[0]
         return mask
 
     def view(self) -> View:
@@ -115,9 +95,7 @@ class SingleSeatEnv(HasOpponents, gymnasium.Env[Array, Any]):
         return self._core.tables.view(0, LEARNER)
 
     def render(self) -> Any:
-        return rendered(
-            self.render_mode, self._core.tables.snapshot(0), self._core.sheets.get(0, [])
-        )
+        return self._core.render(0, self.render_mode)
 
     def _observe(self) -> Array:
         if self.render_mode == "human":
@@ -125,7 +103,7 @@ class SingleSeatEnv(HasOpponents, gymnasium.Env[Array, Any]):
         return self._core.scaled(0)
 
 
-class SingleSeatVectorEnv(HasOpponents, VectorEnv[Array, Array, Array]):
+class SingleSeatVectorEnv(SingleSeat, VectorEnv[Array, Array, Array]):
     """`num_envs` seats on one batched engine. The arguments are those of `SingleSeatEnv`.
 
     `autoreset_mode` is Gymnasium's "NextStep" or "SameStep", and `threads` that of `Tables`.
@@ -134,26 +112,14 @@ class SingleSeatVectorEnv(HasOpponents, VectorEnv[Array, Array, Array]):
     def __init__(
         self,
         num_envs: int = 1,
-        opponents: Opponents = "mindist",
-        rules: RulesLike = None,
-        hints: bool = True,
-        reward: str = "settlement",
-        on_illegal: str = "forfeit",
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-        threads: int = 1,
-        render_mode: None = None,
-        *,
-        history: int = 0,
-        **fields: Any,
+        **options: Any,
     ) -> None:
         mode = getattr(autoreset_mode, "value", autoreset_mode)
         self._same_step = one_of("autoreset_mode", mode, ("NextStep", "SameStep")) == "SameStep"
-        if render_mode is not None:
+        if options.get("render_mode") is not None:
             raise InputError("The vector environment does not render; the single one does.")
-        rules = as_rules(rules, fields)
-        self._core = LearnerTables(
-            num_envs, opponents, rules, hints, reward, on_illegal, threads, history
-        )
+        self._core = LearnerTables(num_envs, **options)
         self._over, self._followed = np.zeros(num_envs, bool), None
         self.metadata = {"autoreset_mode": AutoresetMode(mode), "render_modes": []}
         self.num_envs = num_envs
@@ -182,8 +148,7 @@ class SingleSeatVectorEnv(HasOpponents, VectorEnv[Array, Array, Array]):
         core, live = self._core, ~self._over
         ended = core.step(whole_numbers("actions", actions, self.num_envs)[live], core.rows[live])
         core.show_ending(ended.rows)
-        rewards, terminated = np.zeros(self.num_envs), np.zeros(self.num_envs, bool)
-        rewards[ended.rows], terminated[ended.rows] = ended.rewards, True
+        rewards, terminated = ended.by_table(self.num_envs, np.float64)
         endings: Info = {}
         for row, final in zip(ended.rows.tolist(), core.final_infos(ended), strict=True):
             if self._same_step:
@@ -196,11 +161,6 @@ class SingleSeatVectorEnv(HasOpponents, VectorEnv[Array, Array, Array]):
         self._over = terminated & (not self._same_step)
         truncated = np.zeros_like(terminated)
         return core.scaled(), rewards, terminated, truncated, self._info(fresh) | endings
-
-    def action_masks(self) -> Array:
-        """The legal actions, one row for each environment."""
-        masks: Array = self._core.mask != 0
-        return masks
 
     def _info(self, fresh: Array) -> Info:
         core, is_fresh = self._core, np.zeros(self.num_envs, bool)

@@ -38,6 +38,18 @@ _BEFORE_SETTINGS: dict[str, Any] = {
     "drop_bonus": 0.0,
     "max_drop_rate": 1.0,
 }
+# Defaults of earlier releases. A run that has one of these keeps it, unless it is given another.
+_FORMER_DEFAULTS = {name: (value,) for name, value in _BEFORE_SETTINGS.items()} | {
+    "card_width": (48,),
+    "table_width": (96,),
+    "hidden_critic": (True,),
+    "rollout": (12,),
+    "batch": (512,),
+    "learning_rate": (2e-3, 3e-3),
+    "entropy": (0.01,),
+    "snapshot_every": (1_000_000,),
+    "drop_from": (0.0, 0.15, 0.3),
+}
 
 
 @dataclass
@@ -115,6 +127,21 @@ class Checkpoint:
     @property
     def is_finished(self) -> bool:
         return self.recipe.progress(self.progress.steps, self.progress.seconds) == 1
+
+    def resumed_recipe(self, given: dict[str, Any], kept: list[str]) -> Recipe:
+        """The settings given, over this run's own values of those `kept` and of former defaults."""
+        before = self.recipe.to_dict()
+        defaults = {name: before[name] for name in kept}
+        if before["network_version"] == 1 and before["optimizer"] == "adam":  # as all old runs are
+            defaults |= {n: before[n] for n, old in _FORMER_DEFAULTS.items() if before[n] in old}
+        # A bare name goes on meaning the agent that the run began with.
+        same = {
+            name: before[name]
+            for name in NAMING
+            for version in AGENT_VERSIONS.values()
+            if with_versions(given.get(name), version) == before[name]
+        }
+        return Recipe(**defaults | given | same)
 
     def check_same_run(self, recipe: Recipe) -> None:
         """Refuse a recipe that differs in anything but being longer."""

@@ -59,22 +59,21 @@ class _Logits(nn.Module):
 def write_policy(
     model: Any,
     path: str | os.PathLike[str],
-    hints: bool | None,
-    scaled: bool | None,
-    choice: str,
+    hints: bool | None = None,
+    scaled: bool | None = None,
+    choice: str = "argmax",
     history: int = 0,
-    base: str | None = None,
 ) -> None:
     """See `rummy_agents.export`."""
     choice, history = one_of("choice", choice, CHOICES), layout.spec(True, history).history
-    all_rules = True
+    all_rules, base = True, None
     if is_sb3_model(model):
         all_rules = knows_later_rules(model)
         (model, spec), scaled = actor_of(model), False
         hints, history = spec.hints, spec.history
     elif isinstance(model, ActorCritic):
         hints, history, scaled = model.spec.hints, model.spec.history, bool(scaled)
-        all_rules = model.sees_all_rules
+        all_rules, base = model.sees_all_rules, model.base
     if not isinstance(model, nn.Module):
         raise InputError(f"export takes a MaskablePPO model or a torch module, not {model!r:.60}.")
     if scaled is None:
@@ -105,31 +104,25 @@ def _fitted(
     network: nn.Module, hints: bool | None, history: int, scaled: bool
 ) -> tuple[nn.Module, bool, Tensor]:
     """The network on raw observations, with the hints setting at which it gives 57 logits."""
-    faults = []
+    fits, faults = [], []
     for with_hints in (False, True) if hints is None else (hints,):
         spec = layout.spec(with_hints, history)
         sample, whole = sample_positions(spec), Scaled(network, spec) if scaled else network
         try:
             with torch.no_grad():
-                logits = whole(sample)
+                fits.append((whole.eval(), with_hints, sample, whole(sample)))
         except Exception as error:
             faults.append(f"On {sample.shape[1]} items: {type(error).__name__}: {error}")
-            continue
-        if not isinstance(logits, Tensor):
-            raise InputError(f"The network must return logits, not a {type(logits).__name__}.")
-        if (shape := tuple(logits.shape)) != (len(sample), ACTION_COUNT):
-            raise InputError(f"The network gave shape {shape}, not ({len(sample)}, 57) logits.")
-        if hints is None and not with_hints and _also_takes_hints(network, history):
-            raise InputError("The network runs with and without hints: pass hints=True or False.")
-        return whole.eval(), with_hints, sample
-    raise InputError("The network failed on a batch of observations. " + " ".join(faults))
-
-
-def _also_takes_hints(network: nn.Module, history: int) -> bool:
-    with contextlib.suppress(Exception), torch.no_grad():
-        network(sample_positions(layout.spec(True, history)))
-        return True
-    return False
+    if not fits:
+        raise InputError("The network failed on a batch of observations. " + " ".join(faults))
+    whole, hints, sample, logits = fits[0]
+    if not isinstance(logits, Tensor):
+        raise InputError(f"The network must return logits, not a {type(logits).__name__}.")
+    if (shape := tuple(logits.shape)) != (len(sample), ACTION_COUNT):
+        raise InputError(f"The network gave shape {shape}, not ({len(sample)}, 57) logits.")
+    if len(fits) > 1:
+        raise InputError("The network runs with and without hints: pass hints=True or False.")
+    return whole, hints, sample
 
 
 def traced(network: nn.Module, samples: dict[str, Tensor], outputs: list[str]) -> Any:
@@ -170,10 +163,10 @@ def _export_failure(error: BaseException) -> Exception:
     )
 
 
-def gives_same_logits(network: ActorCritic, policy: Path) -> bool:
+def gives_same_logits(network: ActorCritic, policy: OnnxPolicy) -> bool:
     sample = sample_positions(network.spec).numpy().astype(np.int16)
     logits = copied(network).cpu().logits(sample)
-    return np.allclose(logits, OnnxPolicy(policy).logits(sample), rtol=1e-3, atol=1e-3)
+    return np.allclose(logits, policy.logits(sample), rtol=1e-3, atol=1e-3)
 
 
 def _compare(network: nn.Module, exported: OnnxPolicy, sample: Tensor) -> None:

@@ -6,21 +6,19 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import onnx
 import torch
 from torch import Tensor, nn
 
 from rummy_agents.agent import Agent
-from rummy_agents.loading import load
-from rummy_agents.loading.agents import is_built_in
+from rummy_agents.loading import BUILT_IN, NEWEST, load
 from rummy_agents.loading.names import parse_name
 from rummy_agents.players.onnx_policy import BASE, OnnxPolicy
 from rummy_agents.players.value_player import ValuePlayer
 from rummy_agents.training import checkpoint
-from rummy_agents.training.ppo.actor_critic import ActorCritic, sample_positions
-from rummy_agents.training.ppo.network import CardNetwork
-from rummy_agents.training.ppo.network_v1 import CorrectionNetwork, DropHeadNetwork
+from rummy_agents.training.export import gives_same_logits
+from rummy_agents.training.ppo.actor_critic import ActorCritic
+from rummy_agents.training.ppo.network import CardNetwork, CorrectionNetwork, DropHeadNetwork
 from rummy_agents.training.ppo.user_network import user_network
 from rummy_agents.training.recipe import Recipe
 from rummy_agents.values.model import V1_FOLDER
@@ -68,7 +66,7 @@ def find_pretrained(name: str) -> Pretrained:
     path = user_path(name)
     is_folder = os.path.isdir(path)  # noqa: PTH112, since a name may be too long for a path
     # A built-in agent comes before a folder that happens to have its name: write ./ppo for that.
-    if path.suffix.lower() == ".npz" or (is_folder and not is_built_in(name)):
+    if path.suffix.lower() == ".npz" or (is_folder and name not in {*NEWEST, *BUILT_IN}):
         file = path / checkpoint.NAME if is_folder else path
         if not file.is_file():
             raise InputError(f"There is no run to start from: {file} does not exist.")
@@ -135,11 +133,9 @@ def _network_of(agent: Agent) -> CardNetwork | None:
             network = kind(policy.uses_hints, *widths).eval()
         wanted = network.state_dict()
         network.load_state_dict({name: weights.get(name, wanted[name]) for name in wanted})
-        sample = sample_positions(network.spec).numpy().astype(np.int16)
-        same = np.allclose(network.logits(sample), policy.logits(sample), rtol=1e-3, atol=1e-3)
+        return network if gives_same_logits(network, policy) else None
     except (KeyError, RuntimeError, TypeError, InputError):
         return None
-    return network if same else None
 
 
 def _named_weights(graph: Any) -> dict[str, Tensor]:

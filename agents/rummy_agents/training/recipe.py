@@ -21,25 +21,6 @@ FORMAT_VERSION = 1
 SELF, SNAPSHOTS = "self", "snapshots"
 DEFAULT_STEPS = 2_000_000
 SNAPSHOTS_IN_A_RUN = 20
-# Defaults of earlier releases. A run that has one of these keeps it, unless it is given another.
-FORMER_DEFAULTS: dict[str, tuple[Any, ...]] = {
-    "network_version": (1,),
-    "card_width": (48,),
-    "table_width": (96,),
-    "hidden_critic": (True,),
-    "rollout": (12,),
-    "batch": (512,),
-    "optimizer": ("adam",),
-    "learning_rate": (2e-3, 3e-3),
-    "entropy": (0.01,),
-    "value_weight": (0.5,),
-    "adam_beta1": (0.9,),
-    "adam_beta2": (0.999,),
-    "snapshot_every": (1_000_000,),
-    "drop_from": (0.0, 0.15, 0.3),
-    "drop_bonus": (0.0,),
-    "max_drop_rate": (1.0,),
-}
 OPTIMIZERS = ("soap", "adam")
 _LISTS = ("games", "opponents", "evaluate_against", "log_players")
 LOG_SUFFIXES = (
@@ -106,9 +87,7 @@ class Recipe:
 
     def __post_init__(self) -> None:
         values = vars(self)
-        for name in _LISTS:
-            values[name] = _listed(values[name])
-        values |= typed_fields(values, Recipe)
+        values |= checked_settings(values)
         values["reward"] = one_of("reward", self.reward, REWARDS)
         values["optimizer"] = one_of("optimizer", self.optimizer, OPTIMIZERS)
         self._check_together()

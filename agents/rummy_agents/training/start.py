@@ -13,21 +13,21 @@ from typing import Any
 
 import torch
 
-from rummy_agents.loading.names import with_versions
+from rummy_agents.agent import runs_users_code
+from rummy_agents.loading import load
 from rummy_agents.training import checkpoint, is_launched
-from rummy_agents.training.launch import launched_group, local_group
-from rummy_agents.training.ppo.log_imitation import LogReader
+from rummy_agents.training.ppo.warm_start import LogReader, Reporter
 from rummy_agents.training.pretrained import SHAPE, find_pretrained, make_network
-from rummy_agents.training.process_group import ProcessGroup, WorkerError
 from rummy_agents.training.recipe import (
-    FORMER_DEFAULTS,
+    SELF,
+    SNAPSHOTS,
     Recipe,
     checked_settings,
     is_log,
     read_settings,
 )
-from rummy_agents.training.threads import thread_count
-from rummy_agents.training.trainer import Reporter, Run
+from rummy_agents.training.trainer import Run
+from rummy_agents.training.workers import ProcessGroup, WorkerError, launched_group, local_group
 from rummy_env import InputError, Rules
 from rummy_env.checks import whole_number
 from rummy_env.errors import InputWarning
@@ -35,6 +35,8 @@ from rummy_env.files import user_path
 from rummy_env.text import as_rules
 
 MOST_WORKERS, MOST_THREADS, USUAL_THREADS = 256, 256, 4
+MOST_SHARDS = 2  # their threads share the interpreter, and more are unmeasured
+FEWEST_ROWS = 128  # of tables and of a batch, for a shard to be worth its overhead
 # A network that can play already needs smaller steps, and less exploration.
 FROM_WEIGHTS: dict[str, Any] = {"learning_rate": 3e-4, "entropy": 0.003, "drop_bonus": 0.001}
 FROM_BASE: dict[str, Any] = FROM_WEIGHTS | {"entropy": 0.0, "drop_bonus": 0.0}  # these blur it
@@ -78,18 +80,8 @@ def make_recipe(given: dict[str, Any], out: Path, kind: type | None = None) -> R
     """The settings given, over the defaults that go with their `init` or with the run so far."""
     has_init = given.get("init") is not None and given.get("imitate") is None
     if (out / checkpoint.NAME).is_file():
-        before = checkpoint.Checkpoint(out / checkpoint.NAME).recipe.to_dict()
         kept = [*SHAPE, *FROM_WEIGHTS] if has_init else []  # its source may have changed or gone
-        if before["network_version"] == 1 and before["optimizer"] == "adam":  # as all such runs are
-            kept += [name for name, values in FORMER_DEFAULTS.items() if before[name] in values]
-        # A bare name goes on meaning the agent that the run began with.
-        same = {
-            name: before[name]
-            for name in checkpoint.NAMING
-            for version in checkpoint.AGENT_VERSIONS.values()
-            if with_versions(given.get(name), version) == before[name]
-        }
-        return Recipe(**{name: before[name] for name in kept} | given | same)
+        return checkpoint.Checkpoint(out / checkpoint.NAME).resumed_recipe(given, kept)
     if not has_init:
         return Recipe(**given)
     if is_log(given["init"]):
@@ -148,8 +140,7 @@ def _leaders_recipe(
         note = f"The run has the launcher's {group.world_size} workers, and not {workers}."
         warnings.warn(note, InputWarning, stacklevel=4)
     settled = make_recipe(given, out, kind).to_dict() if group.is_leader else {}
-    recipe = Recipe(**json.loads(group.share_bytes(json.dumps(settled).encode())))
-    return _shared_out(recipe, group.world_size)
+    return _shared_out(Recipe(**group.share(settled)), group.world_size)
 
 
 def _shared_out(recipe: Recipe, workers: int) -> Recipe:
@@ -173,7 +164,7 @@ def _work(
 ) -> dict[str, Any]:
     told = report if report and group.is_leader else lambda *_: None
     before = torch.get_num_threads()
-    shards = thread_count(recipe, device, threads, group.world_size)
+    shards = shard_count(recipe, device, threads, group.world_size)
     torch.set_num_threads(threads // shards)
     # Far-apart logits give subnormal probabilities, which slow a backward pass by 5%.
     torch.set_flush_denormal(True)
@@ -183,6 +174,20 @@ def _work(
     finally:
         torch.set_flush_denormal(False)  # it changes all of this thread's arithmetic
         torch.set_num_threads(before)
+
+
+def shard_count(recipe: Recipe, device: torch.device, threads: int, workers: int) -> int:
+    """How many threads of a worker each play a shard of its tables, and learn from that shard.
+
+    torch's own threads meet at every small operation and spin until all have come, so one busy
+    process stalls them all. Ours meet once a batch, and sleep while they wait, which makes training
+    1.3 times as fast. Users' code gets one, since it may keep state or draw from a global source.
+    """
+    count = min(threads, MOST_SHARDS, min(recipe.tables, recipe.batch) // workers // FEWEST_ROWS)
+    if count < 2 or device.type != "cpu" or recipe.network is not None:
+        return 1
+    opponents = (load(name) for name in recipe.opponent_names if name not in (SELF, SNAPSHOTS))
+    return 1 if any(a.needs_views or runs_users_code(a.policy) for a in opponents) else count
 
 
 def _threads(workers: int) -> int:

@@ -1,12 +1,13 @@
 """One worker's part in a run: from a recipe to a policy file, resuming where it was stopped."""
 
-import functools
 import json
 import tempfile
 import time
 import warnings
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,54 +16,47 @@ import torch
 
 from rummy_agents.agent import Agent
 from rummy_agents.loading import load
+from rummy_agents.players.onnx_policy import OnnxPolicy
 from rummy_agents.processes import map_on_threads
 from rummy_agents.runs import RunFolder, recording_inputs
 from rummy_agents.training import checkpoint
 from rummy_agents.training.evaluation import evaluate, plot_curve
 from rummy_agents.training.export import copied, gives_same_logits, write_policy
+from rummy_agents.training.ppo import warm_start
 from rummy_agents.training.ppo.actor_critic import NetworkPlayer
-from rummy_agents.training.ppo.imitation import fit_critic, imitate, lower_drop_logit
 from rummy_agents.training.ppo.league import League
-from rummy_agents.training.ppo.log_imitation import LogReader, imitate_log
 from rummy_agents.training.ppo.rollout_buffer import RolloutBuffer, collect
 from rummy_agents.training.ppo.soap import Soap
 from rummy_agents.training.ppo.update import improve_policy
 from rummy_agents.training.ppo.user_network import architecture_hash
 from rummy_agents.training.pretrained import find_pretrained, make_network
-from rummy_agents.training.process_group import ProcessGroup
 from rummy_agents.training.recipe import SNAPSHOTS, Recipe, is_log
+from rummy_agents.training.workers import ProcessGroup
 from rummy_env import InputError
 from rummy_env.errors import InputWarning
 from rummy_env.files import check_writable, read_json, write_atomic
 
 POLICY, CHECKPOINT, SUMMARY, CURVE = "policy.onnx", checkpoint.NAME, "summary.json", "curve.png"
 SUMMARY_VERSION = 1
-Reporter = Callable[[str, float], None]  # what is going on, and the share of it that is done
 
 
+@dataclass
 class Run:
-    def __init__(
-        self,
-        recipe: Recipe,
-        out: Path,
-        device: torch.device,
-        report: Reporter,
-        group: ProcessGroup | None = None,
-        kind: type | None = None,
-        shards: int = 1,
-        read_log: LogReader | None = None,
-    ) -> None:
-        self.recipe, self.out, self.report, self.group = (
-            recipe,
-            out,
-            report,
-            group or ProcessGroup(),
-        )
-        self.progress = checkpoint.Progress()
-        self.folder, self._read_log = RunFolder(out), read_log
+    recipe: Recipe
+    out: Path
+    device: torch.device
+    report: warm_start.Reporter
+    group: ProcessGroup = field(default_factory=ProcessGroup)
+    kind: type | None = None  # of the user's network, if it was given as a class
+    shards: int = 1
+    read_log: warm_start.LogReader | None = None
+
+    def __post_init__(self) -> None:
+        recipe, shards = self.recipe, self.shards
+        self.progress, self.folder = checkpoint.Progress(), RunFolder(self.out)
         with recording_inputs() as opened:
             self.rivals = [load(name) for name in recipe.evaluate_against]
-            self.network = make_network(recipe, kind).to(device)
+            self.network = make_network(recipe, self.kind).to(self.device)
             kept = recipe.snapshots if SNAPSHOTS in recipe.opponent_names else 0
             self.snapshots = [copied(self.network) for _ in range(kept)]
             shared = recipe, self.network, self.snapshots, self.group
@@ -70,7 +64,7 @@ class Run:
         self.folder.add_inputs(opened)
         self.progress.architecture = architecture_hash(self.network)
         betas = recipe.adam_beta1, recipe.adam_beta2
-        adam = functools.partial(torch.optim.Adam, fused=True)
+        adam = partial(torch.optim.Adam, fused=True)
         make: Callable[..., torch.optim.Optimizer] = Soap if recipe.optimizer == "soap" else adam
         self.optimizer = make(self.network.parameters(), betas=betas, eps=1e-5)
 
@@ -80,7 +74,7 @@ class Run:
             self._start(stack)
             self._train(stack)
             summary = self._finish() if self.group.is_leader else {}
-        return dict(json.loads(self.group.share_bytes(json.dumps(summary).encode())))
+        return dict(self.group.share(summary))
 
     def _done(self) -> float:
         return self.recipe.progress(self.progress.steps, self.progress.seconds)
@@ -135,14 +129,14 @@ class Run:
         is_same = before in (None, self.progress.architecture)
         # A hash cannot see every edit to a class, but the run's own policy file shows what it did.
         if self.recipe.network and (self.out / POLICY).exists() and not was_lengthened:
-            is_same = is_same and gives_same_logits(self.network, self.out / POLICY)
+            is_same = is_same and gives_same_logits(self.network, OnnxPolicy(self.out / POLICY))
         if not is_same:
             why = f"the network {self.recipe.network} has changed since it was trained"
             raise folder.different_run(why, "Undo the change")
 
     def _begin(self) -> None:
         """Take the weights that `init` names if they fit, and otherwise imitate."""
-        recipe, group = self.recipe, self.group
+        recipe, group, progress, seed = self.recipe, self.group, self.progress, self._seed(0)
         teacher, lacks_critic = recipe.imitate, False
         if group.is_leader and recipe.init is not None and not is_log(recipe.init):
             teacher, lacks_critic = self._take_weights(recipe.init)
@@ -151,29 +145,23 @@ class Run:
             with tempfile.TemporaryDirectory() as scratch:
                 self._export(Path(scratch) / POLICY)
         if group.is_leader and is_log(recipe.init):
-            self.progress.start, doing = "log", "Imitating the log"
-            on_progress = functools.partial(self.report, doing)
-            self.progress.imitation = imitate_log(
-                self.network, recipe, self._read_log, self._seed(0), on_progress
-            )
-        decided = json.dumps([teacher, lacks_critic, self.progress.start]).encode()
-        teacher, lacks_critic, self.progress.start = json.loads(group.share_bytes(decided))
+            learned = warm_start.imitate_log(self.network, recipe, self.read_log, seed, self.report)
+            progress.start, progress.imitation = "log", learned
+        teacher, lacks_critic, progress.start = group.share([teacher, lacks_critic, progress.start])
         group.share_weights(self.network)
         self._take_snapshot(len(self.snapshots))
         if teacher is not None:
-            agent, self.progress.start = load(teacher), "imitation"
+            agent, progress.start = load(teacher), "imitation"
             league = League(recipe, self.network, self.snapshots, group, agent)
-            doing = f"Imitating {agent.label}"
-            imitate(league, recipe, group, self._seed(0), lambda done: self.report(doing, done))
-        if recipe.network is not None and self.progress.start in ("scratch", "imitation"):
+            warm_start.imitate(league, seed, partial(self.report, f"Imitating {agent.label}"))
+        if recipe.network is not None and progress.start in ("scratch", "imitation"):
             if group.is_leader:
-                lower_drop_logit(self.network)
+                warm_start.lower_drop_logit(self.network)
             group.share_weights(self.network)
         self._take_snapshot(len(self.snapshots))
         if lacks_critic:
-            doing = "Fitting a critic to the policy"
             league = League(recipe, self.network, self.snapshots, group)
-            fit_critic(league, recipe, group, self._seed(0), lambda d: self.report(doing, d))
+            warm_start.fit_critic(league, seed, self.report)
 
     def _take_weights(self, name: str) -> tuple[str | None, bool]:
         """Returns the agent to imitate instead, if any, and whether the critic is untrained."""
@@ -228,11 +216,12 @@ class Run:
         terms = improve_policy(self.network, self.optimizer, steps, recipe, left, group, rng)
         names = "episodes", "reward", "drops"
         tally = [sum(league.tally.pop(name, 0) for league in leagues) for name in names]
-        core = leagues[0].core  # the shards run side by side, so one stands for all
         by_worker = group.gather([time.perf_counter() - started, *tally])
         progress.seconds += float(by_worker[0, 0])  # one clock, so that all stop together
-        progress.opponent_seconds += core.seating.seconds.sum()
-        progress.engine_seconds += core.clock.seconds - core.seating.seconds.sum()
+        # The shards run side by side, so one stands for all.
+        opponent_seconds = leagues[0].core.seating.seconds.sum()
+        progress.opponent_seconds += opponent_seconds
+        progress.engine_seconds += leagues[0].table_seconds - opponent_seconds
         progress.steps += recipe.tables * recipe.rollout
         if recipe.snapshots_due(progress.steps, progress.seconds) > snapshots_taken:
             self._take_snapshot()
@@ -250,7 +239,7 @@ class Run:
     def _collect(self, shard: int) -> RolloutBuffer:
         league = self.leagues[shard]
         league.allow_drops(self.progress.may_drop)
-        league.core.clock.seconds, league.core.seating.seconds[:] = 0.0, 0.0
+        league.table_seconds, league.core.seating.seconds[:] = 0.0, 0.0
         return collect(league, self.recipe.rollout, self.recipe.gae_lambda)
 
     def _take_snapshot(self, times: int = 1) -> None:
@@ -281,8 +270,7 @@ class Run:
         checkpoint.save(self.out / CHECKPOINT, self.recipe, self.progress, networks, self.optimizer)
 
     def _export(self, path: Path) -> None:
-        recipe = self.recipe
-        write_policy(self.network, path, recipe.hints, False, "argmax", recipe.history, recipe.base)
+        write_policy(self.network, path)
 
     def _finish(self) -> dict[str, Any]:
         progress = self.progress

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from rummy_agents import train
-from rummy_agents.training.ppo.log_imitation import _read, _split
+from rummy_agents.training.ppo.warm_start import _read_deals, _split
 from rummy_agents.training.recipe import Recipe
 from rummy_env import InputError
 from rummy_experiments import read_log, tournament, write_log
@@ -51,7 +51,7 @@ def test_a_mistake_is_named_and_leaves_no_run(log, tmp_path, settings, cause):
 
 def test_no_shuffle_is_both_learned_from_and_held_out(log):
     recipe = Recipe(init=str(log), games=[{"max_turns": 12}])
-    parts = _split(_read(recipe, read_log), np.random.default_rng(0))
+    parts = _split(_read_deals(recipe, read_log), np.random.default_rng(0))
     learned, held_out = ({frozenset(each.deal.hands) for each in part} for part in parts)
     assert (len(learned), len(held_out)) == (225, 25) and not learned & held_out
 

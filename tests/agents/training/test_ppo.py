@@ -12,8 +12,7 @@ from torch.overrides import TorchFunctionMode
 
 from rummy_agents import load
 from rummy_agents.training.ppo.league import League
-from rummy_agents.training.ppo.network import CardNetwork
-from rummy_agents.training.ppo.network_v1 import DropHeadNetwork
+from rummy_agents.training.ppo.network import CardNetwork, DropHeadNetwork
 from rummy_agents.training.ppo.privileged_critic import privileged_features
 from rummy_agents.training.ppo.rollout_buffer import (
     RolloutBuffer,
@@ -22,7 +21,7 @@ from rummy_agents.training.ppo.rollout_buffer import (
     masked_log_probs,
 )
 from rummy_agents.training.ppo.update import batches, ppo_loss
-from rummy_agents.training.process_group import ProcessGroup
+from rummy_agents.training.workers import ProcessGroup
 from rummy_env import add_hints, layout
 from support.play import positions
 from support.positions import with_and_without_seats
@@ -57,6 +56,11 @@ def test_the_loss_is_the_formula(tmp_path):
     assert torch.allclose(loss, expected - 0.3 * chances.entropy().mean(), atol=1e-5)
 
 
+def compiled_and_exported(network, seen):
+    features = network.features
+    return features.unpack(torch.tensor(network._rows(seen))), features(torch.tensor(seen).float())
+
+
 @pytest.mark.parametrize("hints", [False, True])
 @pytest.mark.parametrize("kind", [CardNetwork, DropHeadNetwork])
 def test_the_compiled_features_are_the_exported_ones(kind, hints):
@@ -66,12 +70,8 @@ def test_the_compiled_features_are_the_exported_ones(kind, hints):
         layout.fields(seen)["deal_show"] = rng.integers(16, size=len(seen))
         layout.fields(seen)["match_deals"] *= rng.integers(1, 10, size=len(seen), dtype=np.int16)
         parts = []
-        for rows in (
-            torch.tensor(network._rows(seen)),
-            network.features(torch.tensor(seen).float()),
-        ):
-            by_card, ids, by_table = network.features.unpack(rows)
-            by_id = torch.zeros(len(rows), 53, by_card.shape[2])
+        for by_card, ids, by_table in compiled_and_exported(network, seen):
+            by_id = torch.zeros(len(seen), 53, by_card.shape[2])
             by_id.scatter_add_(1, ids[..., None].expand_as(by_card), by_card * by_card[..., :1])
             parts.append(torch.cat([by_id.flatten(1), by_table], dim=1))
         assert torch.allclose(*parts, atol=1e-5)
@@ -79,10 +79,10 @@ def test_the_compiled_features_are_the_exported_ones(kind, hints):
 
 @pytest.mark.parametrize("out", [(1,), (2, 5), (1, 2, 3, 4)])
 def test_a_pool_that_has_lost_players_is_read_as_the_smaller_table(out):
-    network, rows = CardNetwork(True, 8, 8), []
+    network, features = CardNetwork(True, 8, 8), []
     for each in with_and_without_seats(out):
-        rows += [torch.tensor(network._rows(each)), network.features(torch.tensor(each).float())]
-    first, *others = (network.features.unpack(each)[2] for each in rows)
+        features += compiled_and_exported(network, each)
+    first, *others = (by_table for _, _, by_table in features)
     assert all(torch.allclose(first, each, atol=1e-5) for each in others)
 
 
@@ -123,6 +123,6 @@ def test_data_crosses_to_the_device_once_a_step_and_the_loss_stays_there(tmp_pat
     assert crossings.counts == {"to": 5 + 1, "cpu": 5}  # positions and the rewards; the actions
     # Meta tensors hold no data, and do not mix with the CPU's.
     steps, meta = RolloutBuffer(*(part.to("meta") for part in steps)), run.network.to("meta")
-    for batch in batches(np.arange(80), 32, ProcessGroup(), meta.device):
+    for (batch,) in batches([steps.rows], 32, ProcessGroup(), np.random.default_rng(0)):
         ppo_loss(meta, steps.take(batch), run.recipe, 1)[0].backward()
     assert masked_log_probs(meta.evaluate(steps.rows, steps.privileged).logits, steps.legal).is_meta

@@ -6,10 +6,10 @@ import torch
 
 from rummy_agents.training.ppo.rollout_buffer import collect
 from rummy_agents.training.ppo.update import improve_policy
-from rummy_agents.training.process_group import ProcessGroup
 from rummy_agents.training.recipe import Recipe
-from rummy_agents.training.threads import thread_count
+from rummy_agents.training.start import shard_count
 from rummy_agents.training.trainer import Run
+from rummy_agents.training.workers import ProcessGroup
 from support import ROOT
 from support.training import NETWORKS, TINY
 
@@ -38,7 +38,7 @@ def weights(run):
     ],
 )
 def test_users_code_never_runs_on_two_threads(settings, threads, shards):
-    assert thread_count(Recipe(**settings), CPU, threads, 1) == shards
+    assert shard_count(Recipe(**settings), CPU, threads, 1) == shards
 
 
 def test_shards_play_different_deals_and_a_run_repeats(tmp_path, no_export):
@@ -54,7 +54,7 @@ def test_shards_play_different_deals_and_a_run_repeats(tmp_path, no_export):
 
 
 def test_a_step_follows_the_mean_of_the_shards_gradients(tmp_path, monkeypatch):
-    monkeypatch.setattr("rummy_agents.training.ppo.update.MAX_GRAD_NORM", None)
+    monkeypatch.setattr("rummy_agents.training.ppo.update.MAX_GRAD_NORM", np.inf)
 
     def after(*shards):
         run = in_two_shards(tmp_path, batch=1000, learning_rate=0.1)

@@ -107,7 +107,7 @@ def test_the_network_sees_the_ace_beside_both_the_two_and_the_king():
         turn = tables.reset(deal={"hands": [hand], "cut": "7D", "open": "9C", "first": 0})
         features = Features(hints=False, version=2)
         seen = torch.tensor(turn.observation).float()
-        by_card, ids, _ = features.unpack(features(seen))
+        by_card, ids, _ = features(seen)
         return by_card[ids == 0][0, 3:7].tolist()  # the hand two below, one below, and above
 
     assert [ace("KS"), ace("2S"), ace("8S")] == [[0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 0]]

@@ -16,9 +16,8 @@ import torch.distributed as dist
 from rummy_agents import train
 from rummy_agents.training import is_launched
 from rummy_agents.training.checkpoint import Checkpoint
-from rummy_agents.training.launch import meet_locally
-from rummy_agents.training.ppo.update import gradient, gradient_step
-from rummy_agents.training.process_group import WorkerError
+from rummy_agents.training.ppo.update import descend
+from rummy_agents.training.workers import WorkerError, meet_locally
 from support.training import NETWORKS, SMALL, TINY, start
 
 pytestmark = pytest.mark.slow
@@ -38,7 +37,7 @@ def test_the_gradient_is_that_of_the_whole_batch(tmp_path):
     def gradients(group):
         weights = [torch.nn.Parameter(torch.ones(2)), torch.nn.Parameter(torch.ones(()))]
         loss = (rows[group.rank :: 3] @ weights[0]).mean() + (weights[1] if group.is_leader else 0)
-        gradient_step(gradient(loss, weights), torch.optim.SGD(weights, lr=0), weights, group)
+        descend(loss, torch.optim.SGD(weights, lr=0), group)
         return torch.cat([each.grad.flatten() for each in weights]).tolist()
 
     assert on_threads(3, tmp_path, gradients) == [pytest.approx([5, 6, 1 / 3])] * 3

@@ -25,6 +25,7 @@ class ActorCritic(nn.Module):
     """Called on observations as float32 counts, it gives the 57 logits. That alone is exported."""
 
     spec: ObservationSpec
+    base: str | None = None  # the agent whose logits a player adds to these
     sees_all_rules = True  # false in a run that began before observations showed them all
 
     def rows(self, observation: Array) -> Array:

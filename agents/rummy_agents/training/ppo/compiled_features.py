@@ -1,4 +1,4 @@
-"""The rows of `Features`, from a compiled loop. Training uses this, and a policy file the other.
+"""`Features` as flat rows, from a compiled loop. Training uses this, and a policy file the other.
 
 Both read the same tables, and a test holds one to the other.
 """
@@ -38,12 +38,7 @@ class CompiledFeatures:
         columns, readings = np.nonzero(mix.T)
         ends = np.cumsum(np.bincount(columns)).astype(np.uint64)
         places = np.ascontiguousarray(index[:, readings], np.uint64)
-        self._cards = (
-            places,
-            mix[readings, columns],
-            ends,
-            features.traits.numpy(),
-        )
+        self._cards = places, mix[readings, columns], ends, features.traits.numpy()
         values = (features.summaries[:, 1] * 10).round().numpy().astype(np.int16)
         self._table = (
             features.picks[: len(features.centre)].numpy(),

@@ -142,7 +142,7 @@ def _standing_inputs(field: dict[str, Tensor]) -> list[Tensor]:
 
 
 class Features(nn.Module):
-    """Raw float observations (n, size) to one flat row each, which `unpack` takes apart."""
+    """Raw float observations (n, size) to the cards' features, their ids and the table's."""
 
     def __init__(self, hints: bool, version: int) -> None:
         super().__init__()
@@ -183,12 +183,7 @@ class Features(nn.Module):
         later = range(self.later_size)[2 * SEAT_FIELDS :]
         self.setting_columns = [*later, *(self.later_size + np.flatnonzero(setting)).tolist()]
 
-    def forward(self, observation: Tensor) -> Tensor:
-        by_card, cards, by_table = self.parts(observation)
-        return torch.cat([by_card.flatten(1), cards.float(), by_table], dim=1)
-
-    def parts(self, observation: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """What `unpack` gives, straight from the observations."""
+    def forward(self, observation: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         # For one position, the time goes by the number of operations: so read all fields at once.
         picked = observation.index_select(1, self.picks).split_with_sizes(self.sizes, dim=1)
         field = dict(zip(self.names, picked, strict=True))
@@ -267,7 +262,7 @@ class Features(nn.Module):
         return [of_next.flatten(1), bits, *_standing_inputs(field)]
 
     def unpack(self, row: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The cards' features, their ids and the table's features."""
+        """The same three parts, from the flat rows that `CompiledFeatures` makes."""
         by_card, ids, by_table = row.split_with_sizes(
             [SLOTS * self.card_size, SLOTS, self.table_size], dim=1
         )

@@ -1,5 +1,6 @@
 """The tables that one worker trains at: mixed games against a league of opponents."""
 
+import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,8 +17,8 @@ from rummy_agents.single_seat.core import LEARNER, LearnerTables
 from rummy_agents.training.ppo.actor_critic import ActorCritic, NetworkPlayer
 from rummy_agents.training.ppo.dropping import is_first_turn
 from rummy_agents.training.ppo.privileged_critic import PRIVILEGED, privileged_features
-from rummy_agents.training.process_group import ProcessGroup
 from rummy_agents.training.recipe import SELF, SNAPSHOTS, Recipe
+from rummy_agents.training.workers import ProcessGroup
 from rummy_env import DRAW_CLOSED, DROP, Status
 from rummy_env.lowlevel import Array
 
@@ -46,13 +47,11 @@ class League:
         teacher: Agent | None = None,
         shard: slice = slice(None),
     ) -> None:
-        self.network, self._hidden_critic = network, recipe.hidden_critic
+        self.recipe, self.network, self.group = recipe, network, group
         # Tables are dealt round like cards, so that every worker has the same mix of games.
         own = slice(group.rank, None, group.world_size)
-        rules, opponents = (
-            recipe.rules_by_table()[own][shard],
-            recipe.opponents_by_table()[own][shard],
-        )
+        rules = recipe.rules_by_table()[own][shard]
+        opponents = recipe.opponents_by_table()[own][shard]
         agents, shares = [], []
         self._players: list[NetworkPlayer] = []
         for name in recipe.opponent_names:
@@ -66,9 +65,8 @@ class League:
             agents.append(replace(teacher, drop_rule=never, drop_function=None))
             shares.append([0.0] * len(rules))
         threads = torch.get_num_threads()  # the engine and the network take turns on the same cores
-        self.core = LearnerTables(
-            len(rules), agents, rules, recipe.hints, recipe.reward, "raise", threads, recipe.history
-        )
+        settings = len(rules), agents, rules, recipe.hints, recipe.reward, "raise"
+        self.core = LearnerTables(*settings, history=recipe.history, threads=threads)
         self.core.weights = np.transpose(shares)
         if teacher:
             self.core.seating.lineup[:, LEARNER] = len(agents) - 1
@@ -78,6 +76,7 @@ class League:
         self._seen: Positions | None = None
         self._privileged: Array | None = None  # of this decision or, after a step, the last
         self.tally: Counter[str] = Counter()
+        self.table_seconds = 0.0  # in the engine, and in the opponents
         # A large table's pot would otherwise drown the small tables' rewards.
         is_pot = np.array([recipe.reward == "settlement" and not each.match for each in rules])
         self._reward_scale = np.where(is_pot, [(each.players - 1) ** -0.5 for each in rules], 1)
@@ -102,10 +101,11 @@ class League:
     def _upload(self) -> Positions:
         core = self.core
         privileged = np.zeros((len(core.rows), PRIVILEGED), np.float32)
-        if self._hidden_critic:
-            with core.clock:
-                privileged = privileged_features(core.tables, core.observation, self._privileged)
-                self._privileged = privileged
+        if self.recipe.hidden_critic:
+            started = time.perf_counter()
+            privileged = privileged_features(core.tables, core.observation, self._privileged)
+            self._privileged = privileged
+            self.table_seconds += time.perf_counter() - started
         seen = core.observation
         parts = privileged, self.network.rows(seen), core.mask != 0, is_first_turn(seen)
         hidden, rows, legal, first_turn = _to_device(parts, self.network.device)
@@ -122,15 +122,16 @@ class League:
         if self._seen is None:
             self._privileged = None
         core, self._seen = self.core, None
+        started = time.perf_counter()
         ended = core.step(actions)
         core.restart(ended.rows)
+        self.table_seconds += time.perf_counter() - started
         status = ended.outcomes["status"][:, LEARNER]
         self.tally["episodes"] += len(ended.rows)
         self.tally["reward"] += ended.rewards.sum()
         self.tally["drops"] += int(np.isin(status, (Status.FIRST_DROP, Status.MIDDLE_DROP)).sum())
-        rewards, dones = np.zeros(len(actions), np.float32), np.zeros(len(actions), bool)
-        rewards[ended.rows], dones[ended.rows] = ended.rewards, True
-        return (rewards * self._reward_scale).astype(np.float32), dones
+        rewards, dones = ended.by_table(len(actions), np.float32)
+        return rewards * self._reward_scale, dones
 
 
 def _to_device(parts: Sequence[Array], device: torch.device) -> list[Tensor]:

@@ -62,11 +62,8 @@ def gae(
 
     Nothing is discounted, since that makes a late loss look cheaper than a drop now.
     """
-    advantages, next_value, advantage = (
-        torch.empty_like(values),
-        last_values,
-        torch.zeros_like(last_values),
-    )
+    advantages = torch.empty_like(values)
+    next_value, advantage = last_values, torch.zeros_like(last_values)
     for step in reversed(range(len(values))):
         goes_on = 1 - dones[step]
         td_error = rewards[step] + next_value * goes_on - values[step]

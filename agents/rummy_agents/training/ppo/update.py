@@ -10,22 +10,23 @@ The terms of `dropping` are added to it.
 import functools
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import mse_loss
+from torch.optim import Optimizer
 
 from rummy_agents.training.ppo.actor_critic import ActorCritic
 from rummy_agents.training.ppo.dropping import drop_loss
 from rummy_agents.training.ppo.rollout_buffer import RolloutBuffer, masked_log_probs
-from rummy_agents.training.process_group import ProcessGroup
 from rummy_agents.training.recipe import Recipe
-from rummy_agents.training.threads import GradientThreads
+from rummy_agents.training.workers import ProcessGroup
 from rummy_env import DRAW_CLOSED, DROP
-from rummy_env.lowlevel import Array
 
 TERMS = ("loss", "policy_gradient_loss", "value_loss", "entropy_loss", "approx_kl", "clip_fraction")
+MAX_GRAD_NORM = 0.5
 
 
 def ppo_loss(
@@ -63,87 +64,73 @@ def _drop_head_loss(drop_values: Tensor, steps: RolloutBuffer) -> Tensor:
     return ((chosen - steps.returns).square() * before_draw).mean()
 
 
-def critic_loss(network: ActorCritic, steps: RolloutBuffer) -> Tensor:
-    return mse_loss(network.evaluate(steps.rows, steps.privileged).values, steps.returns)
+def _trainable(optimizer: Optimizer) -> list[Tensor]:
+    return [each for each in optimizer.param_groups[0]["params"] if each.requires_grad]
 
 
-MAX_GRAD_NORM = 0.5
-
-
-def trainable(network: nn.Module) -> list[nn.Parameter]:
-    return [each for each in network.parameters() if each.requires_grad]
-
-
-def gradient(loss: Tensor, parameters: Sequence[nn.Parameter]) -> Tensor:
+def _gradient(loss: Tensor, optimizer: Optimizer) -> Tensor:
     """Joined, so that it crosses in one message and is cut in one operation."""
-    parts = torch.autograd.grad(loss, parameters, materialize_grads=True)
+    parts = torch.autograd.grad(loss, _trainable(optimizer), materialize_grads=True)
     return torch.cat([part.reshape(-1) for part in parts])
 
 
-def gradient_step(
-    joined: Tensor,
-    optimizer: torch.optim.Optimizer,
-    parameters: Sequence[nn.Parameter],
-    group: ProcessGroup,
-    largest: float | None = None,
-) -> None:
-    """One step down the workers' mean `gradient`, its norm cut to `largest`."""
-    group.mean(joined)
-    if largest:
-        joined *= (largest / (joined.norm() + 1e-6)).clamp(max=1)
-    parts = joined.split_with_sizes([each.numel() for each in parameters])
+def _step(gradient: Tensor, optimizer: Optimizer) -> None:
+    parameters = _trainable(optimizer)
+    parts = gradient.split_with_sizes([each.numel() for each in parameters])
     for each, part in zip(parameters, parts, strict=True):
         each.grad = part.view_as(each).type_as(each)
     optimizer.step()
 
 
-def batches(order: Array, size: int, group: ProcessGroup, device: torch.device) -> Sequence[Tensor]:
-    """This worker's part of each batch of about `size`. All get as many, and none is empty."""
-    return [own for (own,) in _batches_by_thread([order], size, group, device)]
+def descend(loss: Tensor, optimizer: Optimizer, group: ProcessGroup) -> None:
+    """One step down the workers' mean gradient."""
+    _step(group.mean(_gradient(loss, optimizer)), optimizer)
 
 
-def _batches_by_thread(
-    orders: Sequence[Array], size: int, group: ProcessGroup, device: torch.device
+def batches(
+    shards: Sequence[Tensor], size: int, group: ProcessGroup, rng: np.random.Generator
 ) -> list[tuple[Tensor, ...]]:
-    sizes = [len(order) for order in orders]
-    totals, least = group.gather([sum(sizes), min(sizes)]).T
+    """One epoch in batches of about `size`. For each: which rows of each of our `shards` are in it.
+
+    All workers get as many batches, and no shard's part of one is empty.
+    """
+    lengths = [len(rows) for rows in shards]
+    totals, least = group.gather([sum(lengths), min(lengths)]).T
     if not (count := int(min(math.ceil(totals.sum() / size), least.min()))):
         return []
-    return list(
-        zip(*(torch.from_numpy(o).to(device).tensor_split(count) for o in orders), strict=True)
-    )
+    orders = [torch.from_numpy(rng.permutation(len(rows))).to(rows.device) for rows in shards]
+    return list(zip(*(order.tensor_split(count) for order in orders), strict=True))
 
 
 def improve_policy(
     network: ActorCritic,
-    optimizer: torch.optim.Optimizer,
-    by_thread: Sequence[RolloutBuffer],
+    optimizer: Optimizer,
+    shards: Sequence[RolloutBuffer],
     recipe: Recipe,
     left: float,
     group: ProcessGroup,
     rng: np.random.Generator,
 ) -> dict[str, float]:
     """The epochs of PPO, with the share `left` of the run to come. Returns terms for the log."""
-    parameters, logged = trainable(network), list[Tensor]()
+    logged: list[Tensor] = []
     rate = optimizer.param_groups[0]["lr"] = recipe.learning_rate * left
 
-    def shard_gradient(part: tuple[RolloutBuffer, Tensor]) -> tuple[Tensor, Tensor]:
-        steps, batch = part
-        loss, terms = ppo_loss(network, steps.take(batch), recipe, left)
-        return gradient(loss, parameters), terms
+    def shard_gradient(steps: RolloutBuffer, rows: Tensor) -> tuple[Tensor, Tensor]:
+        loss, terms = ppo_loss(network, steps.take(rows), recipe, left)
+        return _gradient(loss, optimizer), terms
 
     network.train()
-    with GradientThreads(len(by_thread)) as shards:
+    with ThreadPoolExecutor(max(len(shards) - 1, 1), "rummy-gradients") as helpers:
         for _ in range(recipe.epochs):
-            orders = [rng.permutation(len(steps.rows)) for steps in by_thread]
-            for batch in _batches_by_thread(orders, recipe.batch, group, network.device):
-                results = shards.map(shard_gradient, list(zip(by_thread, batch, strict=True)))
-                gradients, terms = zip(*results, strict=True)
-                joined = functools.reduce(Tensor.add_, gradients).div_(len(gradients))
-                gradient_step(joined, optimizer, parameters, group, MAX_GRAD_NORM)
+            for batch in batches([steps.rows for steps in shards], recipe.batch, group, rng):
+                others = helpers.map(shard_gradient, shards[1:], batch[1:])
+                gradients, terms = zip(shard_gradient(shards[0], batch[0]), *others, strict=True)
+                gradient = group.mean(functools.reduce(Tensor.add_, gradients).div_(len(shards)))
+                gradient *= (MAX_GRAD_NORM / (gradient.norm() + 1e-6)).clamp(max=1)
+                _step(gradient, optimizer)
                 logged += terms
     network.eval()
     group.share_weights(network)
-    explained = 1 - by_thread[0].advantages.var() / by_thread[0].returns.var()
+    explained = 1 - shards[0].advantages.var() / shards[0].returns.var()
     means = torch.cat([torch.stack(logged).mean(dim=0), explained[None]]).tolist()
     return dict(zip((*TERMS, "explained_variance"), means, strict=True)) | {"learning_rate": rate}

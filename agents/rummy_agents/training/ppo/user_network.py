@@ -6,6 +6,7 @@ With `hidden_critic`, a small head of ours corrects the module's values by the h
 import functools
 import hashlib
 import inspect
+import operator
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -56,7 +57,7 @@ class UserNetwork(ActorCritic):
 
 def user_network(name: str, spec: ObservationSpec, kind: type | None = None) -> UserNetwork:
     """The class `kind`, or else the one that `name` gives as FILE.py:CLASS, with any options."""
-    call: Callable[..., Any] = _call
+    call: Callable[..., Any] = operator.call
     options: dict[str, Any] = {}
     if kind is None:
         parsed = parse_name(name)
@@ -109,10 +110,6 @@ def _unfit(name: str, spec: ObservationSpec, fault: str) -> InputError:
 
 def _cause(error: Exception) -> str:
     return f"{type(error).__name__}: {error!s:.300}"
-
-
-def _call(function: Callable[..., Any], *arguments: Any) -> Any:
-    return function(*arguments)
 
 
 def architecture_hash(network: ActorCritic) -> str | None:

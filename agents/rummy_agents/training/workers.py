@@ -1,4 +1,4 @@
-"""Forms the group: from processes that we start on this machine, or from those of `torchrun`.
+"""The workers of one run: processes that we start on this machine, or those of `torchrun`.
 
 Workers that we start talk on the loopback address only. Only the first worker reads and writes the
 run's folder, and needs the source of `init` unless that is imitated. If a worker dies, the run ends
@@ -6,6 +6,7 @@ with an error that names it.
 """
 
 import itertools
+import json
 import os
 import pickle
 import socket
@@ -20,11 +21,14 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
+import numpy as np
 import torch.distributed
+from numpy.typing import ArrayLike
+from torch import Tensor, nn
 
 from rummy_agents.processes import Child, ending, framed, private_pipes, receive
-from rummy_agents.training.process_group import ProcessGroup, WorkerError
 from rummy_env import InputError
+from rummy_env.lowlevel import Array
 
 # The others wait while the leader evaluates, which a recipe can make long. A death is not found
 # by this limit: the dead worker's connections close.
@@ -35,8 +39,78 @@ _meetings = itertools.count()
 dist: Any = torch.distributed  # its type stubs lack most of its names
 _PROGRAM = (
     "import sys; sys.path[:] = sys.argv[1:]; "
-    "from rummy_agents.training.launch import serve; serve()"
+    "from rummy_agents.training.workers import serve; serve()"
 )
+
+
+class WorkerError(RuntimeError):
+    """A worker of the run has died or failed."""
+
+    exit_status = 1
+
+
+class ProcessGroup:
+    """A torch.distributed process group or, without one, a worker on its own.
+
+    Every worker must make the same calls in the same order, and so all hold the same weights.
+    """
+
+    def __init__(self, group: Any = None) -> None:
+        self._group = group
+        self.rank: int = 0 if group is None else group.rank()
+        self.world_size: int = 1 if group is None else group.size()
+
+    @property
+    def is_leader(self) -> bool:
+        return self.rank == 0
+
+    def gather(self, values: ArrayLike) -> Array:
+        """Every worker's numbers, by rank."""
+        table = np.zeros((self.world_size, *np.shape(values)))
+        table[self.rank] = values
+        self._add_up(torch.from_numpy(table))
+        return table
+
+    def share(self, value: Any) -> Any:
+        """The leader's, by way of JSON."""
+        return json.loads(self.share_bytes(json.dumps(value).encode()))
+
+    def share_bytes(self, data: bytes) -> bytes:
+        """The leader's."""
+        if self.world_size == 1:
+            return data
+        size = int(self.gather(len(data))[0])
+        shared = bytearray(data if self.is_leader else size)
+        self._from_leader(torch.from_numpy(np.frombuffer(shared, np.uint8)))
+        return bytes(shared)
+
+    def share_weights(self, network: nn.Module) -> None:
+        """The leader's. Running statistics, and rounding on unlike machines, would drift apart."""
+        for tensor in network.state_dict().values() if self.world_size > 1 else ():
+            self._from_leader(tensor)
+
+    def mean(self, tensor: Tensor) -> Tensor:
+        """Over the workers, in place."""
+        self._add_up(tensor)
+        return tensor.div_(self.world_size) if self.world_size > 1 else tensor
+
+    def _add_up(self, tensor: Tensor) -> None:
+        if self.world_size > 1:
+            self._exchange("allreduce", [tensor])
+
+    def _from_leader(self, tensor: Tensor) -> None:
+        if tensor.numel():
+            shared = tensor.contiguous()
+            self._exchange("broadcast", shared, 0)
+            tensor.copy_(shared)
+
+    def _exchange(self, operation: str, *arguments: Any) -> None:
+        try:
+            getattr(self._group, operation)(*arguments).wait()
+        except RuntimeError as error:
+            raise WorkerError(
+                "Another worker of this run has ended, or cannot be reached."
+            ) from error
 
 
 def launched_group() -> ProcessGroup:
@@ -69,10 +143,8 @@ def local_group(size: int, work: Callable[[ProcessGroup], object]) -> Iterator[P
         yield ProcessGroup()
         return
     with ExitStack() as stack:
-        store = (
-            Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rummy-group-"))) / "store"
-        )
-        children = []
+        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="rummy-group-"))
+        store, children = Path(folder) / "store", []
         for rank in range(1, size):
             paths = (str(Path(path).absolute()) for path in sys.path)
             child = Child([sys.executable, "-c", _PROGRAM, *paths], receive)

@@ -1,4 +1,4 @@
-"""A warm start from an event log: the network learns to play as the people in it did."""
+"""What a network learns before PPO: an agent's or a log's moves, a critic, or to drop seldom."""
 
 import copy
 import warnings
@@ -8,28 +8,96 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import mse_loss, nll_loss
 
-from rummy_agents.training.ppo.actor_critic import ActorCritic
-from rummy_agents.training.ppo.imitation import BATCH, LEARNING_RATE, OnProgress
-from rummy_agents.training.ppo.rollout_buffer import masked_log_probs
-from rummy_agents.training.ppo.update import gradient, gradient_step, trainable
-from rummy_agents.training.process_group import ProcessGroup
+from rummy_agents.training.ppo.actor_critic import ActorCritic, sample_positions
+from rummy_agents.training.ppo.dropping import FIRST_DROP_LOGIT
+from rummy_agents.training.ppo.league import League
+from rummy_agents.training.ppo.network import CardNetwork
+from rummy_agents.training.ppo.rollout_buffer import collect, masked_log_probs
+from rummy_agents.training.ppo.update import batches, descend
 from rummy_agents.training.recipe import Recipe
-from rummy_env import InputError, Rules
+from rummy_agents.training.workers import ProcessGroup
+from rummy_env import DRAW_CLOSED, DROP, InputError, Rules
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.errors import InputWarning
 from rummy_env.files import printable, quote, suggest
 from rummy_env.logs import LoggedDeal, Refusal, decisions_of
 from rummy_env.render import counted
 
+LEARNING_RATE = 4e-3
+BATCH = 256
+STEPS_BETWEEN_UPDATES = 8
+# A little of each target goes to the other legal moves, which leaves PPO something to try.
+SMOOTHING = 0.01
+CRITIC_ROLLOUTS = 4
+MOST_STEPS_TO_LOWER_DROP = 500
+# For logs.
 MOST_DEALS = 50_000  # more would not be reached within the usual `imitation_steps`
 DEALS_AT_ONCE = 512
 HELD_OUT, MOST_HELD_OUT = 10, 512  # one deal in so many, up to so many
 MOST_EPOCHS, CHECKS = 40, 16
+
+Reporter = Callable[[str, float], None]  # what is going on, and the share of it that is done
 # From a log, its rules and its column mapping: each deal, its players' names and its shuffle.
 LogReader = Callable[
     [Any, Rules, Any], Iterable[tuple[LoggedDeal, Mapping[str, str], int] | Refusal]
 ]
+
+
+def imitate(league: League, seed: int, on_progress: Callable[[float], None]) -> None:
+    """Let the league's teacher play in the learner's seat, and learn from each move once."""
+    network, recipe, group = league.network, league.recipe, league.group
+    optimizer = torch.optim.Adam(network.parameters(), LEARNING_RATE)
+    rng, done = np.random.default_rng(seed), 0
+    league.allow_drops(False)
+    league.reset(seed)
+    while done < recipe.imitation_steps:
+        examples, answers = [], []
+        for _ in range(STEPS_BETWEEN_UPDATES):
+            examples.append(league.positions())
+            answers.append(league.teachers_moves())
+            league.step(answers[-1])
+        rows, _, legal, _ = map(torch.cat, zip(*examples, strict=True))
+        moves = torch.from_numpy(np.concatenate(answers)).to(network.device)
+        optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - done / recipe.imitation_steps)
+        network.train()
+        for (batch,) in batches([rows], BATCH, group, rng):
+            log_probs = masked_log_probs(network.logits_of(rows[batch]), legal[batch])
+            spread = (log_probs.clamp(min=-12) * legal[batch]).sum(1) / legal[batch].sum(1)
+            loss = nll_loss(log_probs, moves[batch]) - SMOOTHING * spread.mean()
+            descend(loss, optimizer, group)
+        network.eval()
+        group.share_weights(network)
+        done += STEPS_BETWEEN_UPDATES * recipe.tables
+        on_progress(min(done / recipe.imitation_steps, 1))
+
+
+def fit_critic(league: League, seed: int, report: Reporter) -> None:
+    """A policy file holds no critic, and a random one would lead a good policy astray."""
+    network, rng = league.network, np.random.default_rng(seed)
+    assert isinstance(network, CardNetwork)
+    optimizer = torch.optim.Adam(network.critic.parameters(), LEARNING_RATE)
+    league.reset(seed)
+    for done in range(CRITIC_ROLLOUTS):
+        steps = collect(league, league.recipe.rollout, gae_lambda=1.0)
+        for (batch,) in batches([steps.rows], BATCH, league.group, rng):
+            values = network.evaluate(steps.rows[batch], steps.privileged[batch]).values
+            descend(mse_loss(values, steps.returns[batch]), optimizer, league.group)
+        report("Fitting a critic to the policy", (done + 1) / CRITIC_ROLLOUTS)
+
+
+def lower_drop_logit(network: ActorCritic) -> None:
+    """Make a user's network start as the built-in one does, with the drop far below a draw."""
+    sample = sample_positions(network.spec).to(network.device)
+    optimizer = torch.optim.Adam(network.parameters(), LEARNING_RATE / 4)
+    for _ in range(MOST_STEPS_TO_LOWER_DROP):
+        logits = network(sample)
+        best_draw = logits[:, DRAW_CLOSED:DROP].amax(dim=1).detach()
+        excess = (logits[:, DROP] - best_draw - FIRST_DROP_LOGIT).relu().mean()
+        if excess < 0.5:
+            return
+        descend(excess, optimizer, ProcessGroup())
 
 
 class _Seats(NamedTuple):
@@ -44,7 +112,7 @@ class _Batch(NamedTuple):
     moves: Tensor
 
 
-def _read(recipe: Recipe, read_log: LogReader) -> list[_Seats]:
+def _read_deals(recipe: Recipe, read_log: LogReader) -> list[_Seats]:
     found: list[_Seats] = []
     refusals, names = [], set()
     for each in read_log(recipe.init, recipe.rules_by_table()[0], recipe.log_columns):
@@ -90,21 +158,17 @@ def _examples(network: ActorCritic, some: Sequence[_Seats]) -> _Batch:
     return _Batch(*(torch.from_numpy(part).to(network.device) for part in parts))
 
 
-def _log_probs(network: ActorCritic, rows: Tensor, legal: Tensor) -> Tensor:
-    return masked_log_probs(network.logits_of(rows), legal)
-
-
 def _loss(network: ActorCritic, examples: _Batch) -> Tensor:
     # Bounded, since the built-in network is sure to declare when it can, and a person is not.
-    log_probs = _log_probs(network, examples.rows, examples.legal).clamp(min=-1000)
+    log_probs = masked_log_probs(network.logits_of(examples.rows), examples.legal).clamp(min=-1000)
     own = log_probs.gather(1, examples.moves[:, None])
     return -(own * (own > -1000)).mean()
 
 
-def _batches(
+def _epoch(
     network: ActorCritic, deals: Sequence[_Seats], rng: np.random.Generator
 ) -> Iterator[_Batch]:
-    """One epoch. Positions are made anew each time, since a deal is far smaller than they are."""
+    """Positions are made anew each time, since a deal is far smaller than they are."""
     for some in np.array_split(rng.permutation(len(deals)), -(-len(deals) // DEALS_AT_ONCE)):
         examples = _examples(network, [deals[at] for at in some])
         order = torch.from_numpy(rng.permutation(len(examples.moves)))
@@ -126,33 +190,26 @@ def _split(deals: list[_Seats], rng: np.random.Generator) -> tuple[list[_Seats],
 
 
 def imitate_log(
-    network: ActorCritic,
-    recipe: Recipe,
-    read_log: LogReader | None,
-    seed: int,
-    on_progress: OnProgress,
+    network: ActorCritic, recipe: Recipe, read_log: LogReader | None, seed: int, report: Reporter
 ) -> dict[str, Any]:
     """Keeps the weights that do best on held-out shuffles, and says how often they agree there."""
     if read_log is None:
         raise InputError("To imitate a log from Python, pass read_log=rummy_experiments.read_log.")
-    deals, rng = _read(recipe, read_log), np.random.default_rng(seed)
+    deals, rng = _read_deals(recipe, read_log), np.random.default_rng(seed)
     deals, held_out = _split(deals, rng)
-    size = sum(len(batch.moves) for batch in _batches(network, deals, rng)) if deals else 0
+    size = sum(len(batch.moves) for batch in _epoch(network, deals, rng)) if deals else 0
     if not size:
         raise InputError(f"{printable(recipe.init)} has no move whose player's hand it gives.")
     test = _examples(network, held_out) if held_out else None
-    parameters, alone = trainable(network), ProcessGroup()
-    optimizer = torch.optim.AdamW(parameters, LEARNING_RATE, weight_decay=0.05)
+    optimizer = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=0.05)
     total, done, checks = min(max(recipe.imitation_steps, size), MOST_EPOCHS * size), 0, 0
     least, best = np.inf, None
     while done < total:
-        for batch in _batches(network, deals, rng):
+        for batch in _epoch(network, deals, rng):
             optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - done / total)
-            gradient_step(
-                gradient(_loss(network.train(), batch), parameters), optimizer, parameters, alone
-            )
+            descend(_loss(network.train(), batch), optimizer, ProcessGroup())
             done += len(batch.moves)
-            on_progress(min(done / total, 1))
+            report("Imitating the log", min(done / total, 1))
             if test is not None and len(test.moves) and done * CHECKS // total > checks:
                 checks = done * CHECKS // total
                 with torch.no_grad():
@@ -165,5 +222,5 @@ def imitate_log(
         return {"decisions": size, "held_out": 0, "agreement": None}
     network.load_state_dict(best)
     with torch.no_grad():
-        agrees = _log_probs(network, test.rows, test.legal).argmax(1) == test.moves
+        agrees = masked_log_probs(network.logits_of(test.rows), test.legal).argmax(1) == test.moves
     return {"decisions": size, "held_out": len(agrees), "agreement": float(agrees.float().mean())}
