@@ -29,6 +29,11 @@ class AgentName:
         paths += filter(None, [drop_file(self.options.get("drop", ""))])
         return tuple(Path(path) for path in paths)
 
+    @property
+    def is_users_code(self) -> bool:
+        """Whether the agent, or its way of dropping, is a user's program or Python file."""
+        return self.kind == "command" or any(path.suffix.lower() == ".py" for path in self.files)
+
     def moved(self, places: Mapping[Path, Path]) -> "AgentName":
         """The same name, with its files elsewhere."""
         target, options = self.target, dict(self.options)

@@ -13,19 +13,11 @@ from typing import Any
 
 import torch
 
-from rummy_agents.agent import runs_users_code
-from rummy_agents.loading import load
+from rummy_agents.loading import parse_name
 from rummy_agents.training import checkpoint, is_launched
 from rummy_agents.training.ppo.warm_start import LogReader, Reporter
 from rummy_agents.training.pretrained import SHAPE, find_pretrained, make_network
-from rummy_agents.training.recipe import (
-    SELF,
-    SNAPSHOTS,
-    Recipe,
-    checked_settings,
-    is_log,
-    read_settings,
-)
+from rummy_agents.training.recipe import Recipe, checked_settings, is_log, read_settings
 from rummy_agents.training.trainer import Run
 from rummy_agents.training.workers import ProcessGroup, WorkerError, launched_group, local_group
 from rummy_env import InputError, Rules
@@ -186,8 +178,8 @@ def shard_count(recipe: Recipe, device: torch.device, threads: int, workers: int
     count = min(threads, MOST_SHARDS, min(recipe.tables, recipe.batch) // workers // FEWEST_ROWS)
     if count < 2 or device.type != "cpu" or recipe.network is not None:
         return 1
-    opponents = (load(name) for name in recipe.opponent_names if name not in (SELF, SNAPSHOTS))
-    return 1 if any(a.needs_views or runs_users_code(a.policy) for a in opponents) else count
+    # By their names: loading them here would hide from the run which files they read.
+    return 1 if any(parse_name(name).is_users_code for name in recipe.opponent_names) else count
 
 
 def _threads(workers: int) -> int:

@@ -11,7 +11,7 @@ from rummy_agents.training.start import shard_count
 from rummy_agents.training.trainer import Run
 from rummy_agents.training.workers import ProcessGroup
 from support import ROOT
-from support.training import NETWORKS, TINY
+from support.training import NETWORKS, TINY, rummy
 
 CPU = torch.device("cpu")
 BOT = ROOT / "examples" / "my_bot.py"
@@ -68,3 +68,18 @@ def test_a_step_follows_the_mean_of_the_shards_gradients(tmp_path, monkeypatch):
     first, second = after(0), after(1)
     assert torch.allclose(after(0, 1), (first + second) / 2, atol=1e-6)
     assert not torch.allclose(first, second, atol=1e-3)
+
+
+@pytest.mark.parametrize("command", [["train", "--opponent"], ["exploit", "--imitate", "none"]])
+def test_a_file_that_an_opponent_reads_as_it_loads_belongs_to_the_run(tmp_path, no_export, command):
+    (tmp_path / "limit.txt").write_text("1")
+    (tmp_path / "bot.py").write_text(
+        "from pathlib import Path\n"
+        "LIMIT = Path(__file__).with_name('limit.txt').read_text()\n"
+        "class Bot:\n"
+        "    def act(self, observation, action_mask, rng): return action_mask.argmax(axis=1)\n"
+    )
+    words = *command, f"{tmp_path}/bot.py:Bot", "--out", tmp_path / "run", "--threads", 2
+    rummy(*words, "--steps", 1)
+    (tmp_path / "limit.txt").write_text("2")
+    assert "limit.txt has changed" in rummy(*words, "--steps", 1).stderr
