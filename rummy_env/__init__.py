@@ -4,7 +4,7 @@ import os
 
 import pettingzoo
 
-from rummy_env import display, layout  # noqa: F401  (`display` draws our types in notebooks)
+from rummy_env import layout
 from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
 from rummy_env.aec import env
 from rummy_env.analysis import analyze
@@ -14,6 +14,7 @@ from rummy_env.engine.status import DealResult, Ending, Phase, Status
 from rummy_env.errors import InputError
 from rummy_env.observation.validate import add_hints
 from rummy_env.record import Record
+from rummy_env.render import html as _html  # noqa: F401  (it draws our types in notebooks)
 from rummy_env.rules import Rules
 from rummy_env.tables import Tables, Turn
 from rummy_env.text.typed_cards import parse_cards

@@ -17,11 +17,11 @@ from rummy_env import InputError, View
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.cards import CARD_KINDS
 from rummy_env.checks import one_of
-from rummy_env.display import values_html
 from rummy_env.errors import InputWarning
 from rummy_env.layout import BASE
 from rummy_env.lowlevel import Array, checked_masks, checked_observations
 from rummy_env.positions import Positions, StandingLike, checked_standing, read_position
+from rummy_env.render.html import values_html
 from rummy_env.rules import MAX_SEATS
 from rummy_env.text import RulesLike, as_rules
 

@@ -3,9 +3,18 @@
 from rummy_env import DRAW_CLOSED
 from rummy_env.actions import ACTION_NAMES
 from rummy_env.cards import RANKS
-from rummy_env.display import displays, heading, move_label, note, panel, solved_hand, table, tag
 from rummy_env.files import printable
 from rummy_env.render import cards_text, fans_of, listed, move_words
+from rummy_env.render.html import (
+    displays,
+    heading,
+    move_label,
+    note,
+    panel,
+    solved_hand,
+    table,
+    tag,
+)
 from rummy_experiments.advice.answer import Advice
 from rummy_experiments.reporting.figures import measured
 

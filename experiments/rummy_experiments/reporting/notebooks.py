@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 import polars as pl
 
-from rummy_env.display import heading, note, panel, table, tag
+from rummy_env.render.html import heading, note, panel, table, tag
 from rummy_experiments.reporting.tables import Table
 
 

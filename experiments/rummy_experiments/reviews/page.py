@@ -11,7 +11,7 @@ import polars as pl
 from rummy_env import parse_cards
 from rummy_env.actions import ACTION_NAMES
 from rummy_env.cards import CARD_NAMES, wild_rank_of
-from rummy_env.display import heading, held_cards, move_label, note, table
+from rummy_env.render.html import heading, held_cards, move_label, note, table
 from rummy_experiments.replay import logged_page
 from rummy_experiments.reporting.figures import INTERVALS
 from rummy_experiments.reporting.notebooks import frame_html, table_parts

@@ -13,8 +13,8 @@ import polars as pl
 from rummy_agents.runs import MANIFEST
 from rummy_env import InputError, Rules
 from rummy_env.checks import one_of, whole_number
-from rummy_env.display import note, tag
 from rummy_env.files import check_results, user_path, write_atomic
+from rummy_env.render.html import note, tag
 from rummy_env.text import rule_fields
 from rummy_experiments.reporting.figures import INTERVALS
 from rummy_experiments.reporting.notebooks import displayed, frame_html, table_parts

@@ -90,7 +90,7 @@ def test_the_report_has_every_part_and_keeps_names_as_text(study):
         assert f'<table id="{part}"' in page
     for part in ("card", "limits", "checked", "costs", "costs-by-seat", "sensitivity"):
         assert f'<table id="{part}"' in page
-    assert "opponents are &lt;i&gt;" in page and "Pool 201, with drops at 25/50" in page
+    assert "the program “&lt;i&gt;”" in page and "Pool 201, with drops at 25/50" in page
     page = re.sub('src="data:[^"]*"', "", page)
     assert "&lt;b&gt;me" in page and "<b>me" not in page
     assert not re.search(r"\b(nan|None)\b|https?://", page)

@@ -1,63 +1,39 @@
-"""A record, its replay, and its JSON form.
-
-A move is written as in `1 discard KS`. Its seat and a drawn card follow from the deal, so they
-check it. Whether a declaration was wrong is not written.
-"""
+"""A saved game, which replays exactly."""
 
 import json
 import os
-import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any, Required, TypedDict
+from typing import Any
 
 from rummy_env.actions import FORFEIT
-from rummy_env.cards import CARD_NAMES, format_cards
-from rummy_env.checks import check_version, one_of, typed_fields, whole_number
+from rummy_env.checks import whole_number
 from rummy_env.engine.dealing import read_script
 from rummy_env.engine.events import ACTIONS, Event, event_line
 from rummy_env.engine.standing import Standing, StandingLike, checked_standing
 from rummy_env.engine.state import MAX_DEAL_ID
 from rummy_env.errors import InputError
-from rummy_env.files import errors_from, plain_values, quote, read_json, write_atomic
+from rummy_env.files import errors_from, quote, read_json, write_atomic
 from rummy_env.observation.snapshot import Snapshot
+from rummy_env.record.json_file import (
+    CHECK_DIGITS,
+    FORMAT,
+    MAX_MOVES,
+    VERSION,
+    check_digits,
+    checked_fields,
+    deal_as_text,
+    read_moves,
+)
 from rummy_env.rules import Rules
 from rummy_env.tables import Tables
 from rummy_env.text.rule_files import as_rules, stored_rules
-from rummy_env.text.typed_cards import as_card, as_cards
+from rummy_env.text.typed_cards import as_card
 from rummy_env.view import refusal
 
-FORMAT = "rummy-env record"
-VERSION = 1
-MAX_MOVES = 1_000_000
-CHECK_DIGITS = 4
-
 _AS_WRITTEN = ("seed", "deal_id", "deal", "standing", "names")
-_VERBS = ("discard", "draw", "take", "drop", "declare", "forfeit")
-_MOVE = re.compile(r"([0-9]):?\s+(\w+)(?:\s+(.+))?")
-
-
-class _Checks(TypedDict):
-    start: str
-    moves: str
-
-
-class _File(TypedDict, total=False):
-    """`Record` checks those of its own fields."""
-
-    format: str
-    version: int
-    rules: Required[Any]
-    seed: Required[Any]
-    moves: Required[list[Any]]
-    deal_id: Any
-    deal: Any
-    standing: Any
-    names: Any
-    points: Any
-    checks: _Checks
 
 
 @dataclass(frozen=True)
@@ -86,7 +62,7 @@ class Record:
             seed=whole_number("seed", self.seed, 0),
             deal_id=whole_number("deal_id", self.deal_id, 0, MAX_DEAL_ID),
             moves=_checked_moves(self.moves),
-            deal=None if self.deal is None else _deal_as_text(self.deal),
+            deal=None if self.deal is None else deal_as_text(self.deal),
             standing=standing,
             names=_checked_names(self.names, rules.players),
         )
@@ -135,15 +111,17 @@ class Record:
             "points": points,
             "checks": {
                 "start": self._start_check(start, rules),
-                "moves": "".join(_digits(number, move) for number, move in enumerate(moves, 1)),
+                "moves": "".join(
+                    check_digits(number, move) for number, move in enumerate(moves, 1)
+                ),
             },
         }
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "Record":
         """A record from plain values, if it replays as it says. Otherwise `InputError`."""
-        values = _checked_fields(values)
-        moves = _read_moves(values["moves"])
+        values = checked_fields(values)
+        moves = read_moves(values["moves"])
         actions = [ACTIONS[kind] if kind in ACTIONS else as_card(card) for _, kind, card in moves]
         given = {key: values[key] for key in _AS_WRITTEN if key in values}
         record = cls(stored_rules(values["rules"]), moves=actions, **given)
@@ -195,7 +173,9 @@ class Record:
                     f"Move {number} fails: it is written '{event_line(written[number - 1])}', "
                     f"but the deal makes it '{line}'."
                 )
-            if checks and not digits.startswith(_digits(number, move), CHECK_DIGITS * (number - 1)):
+            if checks and not digits.startswith(
+                check_digits(number, move), CHECK_DIGITS * (number - 1)
+            ):
                 raise InputError(f"Move {number} fails: '{line}' is not the move that was saved.")
             if after.result is not None:
                 points.append(list(after.result.points))
@@ -217,11 +197,6 @@ def _moves_in(snapshots: Iterable[Snapshot]) -> Iterator[tuple[Event, Snapshot]]
             yield event, snapshot
 
 
-def _digits(number: int, move: Event) -> str:
-    """Digits that change if this move is swapped for another, even a legal one."""
-    return f"{zlib.crc32(f'{number} {event_line(move)}'.encode()):08x}"[:CHECK_DIGITS]
-
-
 def _checked_moves(moves: Iterable[int]) -> tuple[int, ...]:
     if not isinstance(moves, Iterable):
         raise InputError(f"moves must be a list of actions, not {quote(moves)}.")
@@ -238,46 +213,3 @@ def _checked_names(names: Sequence[str] | None, players: int) -> tuple[str, ...]
     if not listed or len(names) != players:
         raise InputError(f"names must be a list of {players} texts, not {quote(names)}.")
     return tuple(names)
-
-
-def _deal_as_text(deal: Mapping[str, Any]) -> dict[str, Any]:
-    writers: dict[str, Any] = {
-        "hands": lambda hands: [format_cards(as_cards("" if h is None else h)) for h in hands],
-        "cut": lambda card: CARD_NAMES[as_card(card)],
-        "open": lambda card: CARD_NAMES[as_card(card)],
-        "closed": lambda cards: format_cards(as_cards(cards)),
-        "first": int,
-    }
-    return {key: write(deal[key]) for key, write in writers.items() if deal.get(key) is not None}
-
-
-def _checked_fields(given: Mapping[str, Any]) -> dict[str, Any]:
-    try:
-        values: dict[str, Any] = plain_values(dict(given)) if isinstance(given, Mapping) else {}
-    except RecursionError:
-        raise InputError("The record is nested too deeply.") from None
-    check_version("The record", values, VERSION, FORMAT)
-    given = {key: value for key, value in values.items() if value is not None}
-    return typed_fields(given, _File, "key in a record", "The record")
-
-
-def _read_moves(texts: list[Any]) -> list[Event]:
-    if len(texts) > MAX_MOVES:
-        raise InputError(f"A record's moves must be a list of at most {MAX_MOVES:,}.")
-    moves = []
-    for number, text in enumerate(texts, 1):
-        try:
-            moves.append(_read_move(text))
-        except InputError as error:
-            raise InputError(f"Move {number}, {quote(text)}, cannot be read. {error}") from None
-    return moves
-
-
-def _read_move(text: object) -> Event:
-    match = _MOVE.fullmatch(text.strip()) if isinstance(text, str) else None
-    if match is None:
-        raise InputError("A move is text such as '0 draw 7H' or '1 drop'.")
-    verb = one_of("What a seat does", match[2].lower(), _VERBS)
-    if (match[3] is not None) != (verb in ("draw", "take", "discard")):
-        raise InputError(f"'{verb}' takes {'no' if match[3] else 'a'} card.")
-    return Event(int(match[1]), verb, as_card(match[3]) if match[3] else None)
