@@ -47,6 +47,7 @@ _A_CARD_SHORT, _OUTS, _A_PURE_SEQUENCE, _A_JOKER, _A_RUN_OUT = 0.21, 0.2, 0.1, 0
 _A_POINT, _A_CAPPED_POINT = 0.5, 0.1
 _MOST_NAMED = 6
 _MUCH_LOWER = 4  # points
+_MUCH_LIKELIER = 1.25  # times
 _RUNS = [{suit + (low + n) % 13 for n in range(3)} for suit in (0, 13, 26, 39) for low in range(12)]
 
 
@@ -241,7 +242,8 @@ class Comparison:
             return Reason(f"The next player can take {bad.thrown}.", Habit.THROWS_JOKERS)
         odds = bad.move.feed_probability, good.move.feed_probability
         need = f"is likely to gain more from {bad.thrown} than from {good.thrown}"
-        if odds[0] >= odds[1] + 0.01:  # never without the deal's earlier moves
+        # Close odds explain nothing, and without the deal's earlier moves there are none.
+        if odds[0] >= max(odds[1] + 0.01, _MUCH_LIKELIER * odds[1]):
             need = f"may need {bad.thrown}: the chance is {odds[0]:.0%}"
             need += f", against {odds[1]:.0%} for {good.thrown}"
         held = np.flatnonzero(seen["known"][follower] * (1 - seen["jokers"])).tolist()

@@ -29,7 +29,7 @@ THINGS = {
     "sets": "set without a joker",
     "near_pairs": "close pair: two cards of one suit, one or two ranks apart, with none of yours "
     "between (5 and 7 are one pair; 5, 6 and 7 are two)",
-    "high_triples": "three high cards (any of A, K, Q, J, 10), rounding down: five count once",
+    "high_triples": "three high cards (any of A, K, Q, J, 10), with any left over ignored",
     "dropped": "opponent who has dropped",
 }
 _MIDDLE = (f"Turns 2 to {LATE_TURN - 1}", "Later")

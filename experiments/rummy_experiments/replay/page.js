@@ -233,7 +233,7 @@ function drawAdvice(advice, wild) {
   $("#advice").replaceChildren(
     ...outcome("played", `Next, ${data.names[advice.seat]} chose to `),
     ...outcome("better", "It was better to "),
-    element("p", "", `${withSuits(advice.why ?? "")}${looksWorse ? " That outweighs the better move's worse figures." : ""} ${cost}`),
+    element("p", "", `${withSuits(advice.why ?? "")}${looksWorse ? " That matters more than the distance or points that the better move gives up." : ""} ${cost}`),
   );
 }
 

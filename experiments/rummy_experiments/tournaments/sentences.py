@@ -74,7 +74,7 @@ def answer(summary: Summary) -> str:
     said = [] if summary.challenger else [f"{name} has the best result."]
     said += [f"{name} is {side} than {listed(others[side])}." for side in others if side]
     if "" in others:
-        said.append(f"The gap between {name} and {listed(others[''])} may be only luck.")
+        said.append(f"{name} cannot be told apart from {listed(others[''])} by these deals.")
     return " ".join(said)
 
 
@@ -208,5 +208,5 @@ def pairs_caption(summary: Summary) -> str:
     }
     sentences = [meanings[name] for name in pair_figures(summary)]
     if len(sentences) > 1:
-        sentences.append("The two are on different scales, and the last column goes by the gap.")
+        sentences.append("The two are not comparable, and significance is tested on the gap.")
     return " ".join(sentences)

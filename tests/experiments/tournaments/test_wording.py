@@ -67,7 +67,7 @@ def test_the_verdict_counts_shuffles_as_the_first_line_does():
         (
             ("random", "mindist", "mindist:label=twin"),
             "twin has the best result. twin is better than random. "
-            "The gap between twin and mindist may be only luck.",
+            "twin cannot be told apart from mindist by these deals.",
         ),
         (("mindist", "--challenger", "random"), "random is worse than mindist."),
     ],
@@ -115,7 +115,7 @@ def test_the_replayed_deals_are_the_challengers(tmp_path):
 def test_two_figures_for_a_pair_come_only_with_a_warning(arguments, headings, tmp_path):
     texts = outputs(tmp_path, "mindist", "minscore", *arguments, "--deals", 5)
     assert f"| Agent | Opponent | {headings} | Significant at 95% |" in texts[1]
-    assert all(("different scales" in text) == ("|" in headings) for text in texts)
+    assert all(("not comparable" in text) == ("|" in headings) for text in texts)
 
 
 def test_nobody_pays_or_collects_in_a_pool(tmp_path):
