@@ -19,7 +19,7 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=0, help="for training")
     seed = parser.parse_args().seed
     out = f"runs/demo-{seed}"
-    install(["train"], [])
+    install(["train", "web"], [])
     shutil.rmtree(ROOT / out, ignore_errors=True)  # or the finished run would be reused
     rummy("Training", f"train --out {out} --steps 500000 --seed {seed}")
     rummy(

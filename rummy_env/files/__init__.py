@@ -1,6 +1,6 @@
 """Reading files as people save them, and writing them whole or not at all."""
 
-from rummy_env.files.atomic import atomic_path, check_results, check_writable, write_atomic
+from rummy_env.files.atomic import FORMATS, atomic_path, check_results, check_writable, write_atomic
 from rummy_env.files.text_files import (
     field_name,
     open_text,
@@ -15,6 +15,7 @@ from rummy_env.files.text_files import (
 from rummy_env.files.user_text import csv_text, errors_from, nearest, printable, quote, suggest
 
 __all__ = [
+    "FORMATS",
     "atomic_path",
     "check_results",
     "check_writable",

@@ -3,6 +3,7 @@
 from rummy_env.logs.deals import (
     EVENTS,
     OPENING,
+    PLAYS,
     Entry,
     LoggedDeal,
     Move,
@@ -17,6 +18,7 @@ from rummy_env.logs.played_games import own_games
 __all__ = [
     "EVENTS",
     "OPENING",
+    "PLAYS",
     "Decisions",
     "Entry",
     "LoggedDeal",

@@ -30,6 +30,7 @@ class Entry(NamedTuple):
     score: float | None = None
     by_server: bool = False  # the log says that the server made this move
     drop: str | None = None  # "first_drop" or "middle_drop", if the log says which
+    helped: bool = False  # a tutor advised on this move
 
     @property
     def cards(self) -> list[int]:
@@ -53,6 +54,7 @@ class Move(NamedTuple):
     kind: str  # one of PLAYS, or a "reshuffle" that comes before the engine's own
     card: int = NO_CARD
     by_server: bool = False  # after a timeout
+    helped: bool = False
 
 
 class SeatResult(NamedTuple):

@@ -71,6 +71,7 @@ class Decisions(NamedTuple):
     is_known: Array  # the player's whole hand is
     in_turn: Array
     is_chosen: Array  # by the player, and not by the server on a timeout
+    is_helped: Array  # by a tutor
     price: Array  # what leaving the deal by this move costs, or -1 if it does not leave
     tables: Array  # before the move. A hand holds only its known cards
 
@@ -113,16 +114,19 @@ def decisions_of(deals: Sequence[LoggedDeal]) -> Decisions:
     tables, is_known = _positions(deals)
     found, start = [], 0
     for number, deal in enumerate(deals):
-        for at, (_, seat, kind, card, by_server) in enumerate(deal.moves):
+        for at, (_, seat, kind, card, *flags) in enumerate(deal.moves):
             if kind not in ("skip", "reshuffle"):
                 price = _price(deal.results[seat]) if kind in _EXITS else -1
                 action = ACTIONS.get(kind, card)
-                found.append((start + at, number, at, seat, action, card, by_server, price))
+                found.append((start + at, number, at, seat, action, card, price, *flags))
         start += len(deal.moves) + 1
-    rows, deal_at, move_at, seats, actions, cards, by_server, prices = np.array(found).T.copy()
+    rows, *columns, prices, by_server, helped = np.array(found).T.copy()
+    deal_at, move_at, seats, actions, cards = columns
     in_turn = tables["public"]["to_move"][rows] == seats
-    columns = deal_at, move_at, seats, actions, cards, is_known[rows], in_turn, by_server == 0
-    return Decisions(deals, *columns, prices, tables.take(rows))
+    marks = is_known[rows], in_turn, by_server == 0, helped != 0
+    return Decisions(
+        deals, deal_at, move_at, seats, actions, cards, *marks, prices, tables.take(rows)
+    )
 
 
 def snapshots_of(deal: LoggedDeal) -> Iterator[Snapshot]:

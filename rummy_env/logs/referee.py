@@ -128,9 +128,8 @@ class Referee:
             kind, card = self._declaration(number, seat, kind, card)
         if kind == "discard" and is_after_draw:
             hands.give_up(seat, card)
-        move = Move(
-            entry.row, seat, kind, card, is_servers and kind not in (*DECLARING, "reshuffle")
-        )
+        is_servers &= kind not in (*DECLARING, "reshuffle")
+        move = Move(entry.row, seat, kind, card, is_servers, entry.helped)
         self._try(seat, code_of(move))
         if kind in ("draw", "take"):
             self._gain(move)

@@ -18,7 +18,7 @@ from rummy_env.render.scene import (
     table_geometry,
 )
 from rummy_env.render.text import cards_text, pile_lines, scene_text, seat_lines, sheet_lines
-from rummy_env.render.words import counted, listed, move_words, number, seat_names
+from rummy_env.render.words import counted, event_text, listed, move_words, number, seat_names
 
 __all__ = [
     "HeldHand",
@@ -30,6 +30,7 @@ __all__ = [
     "cards_text",
     "counted",
     "deal_number",
+    "event_text",
     "fans_of",
     "hold",
     "listed",

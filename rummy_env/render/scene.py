@@ -82,6 +82,7 @@ class Scene:
     open_deck: tuple[int, ...]  # bottom first
     closed_size: int
     finish_card: int | None
+    events: tuple[Event, ...]
     caption: str  # the last move, or the result
     sheet: ScoreSheet | None
 
@@ -217,6 +218,7 @@ def build_scene(
         open_deck=tuple(snapshot.open_deck),
         closed_size=len(snapshot.closed_deck),
         finish_card=snapshot.finish_card if declared else None,
+        events=snapshot.events,
         caption=caption(snapshot, names, viewer),
         sheet=score_sheet(snapshot, sheet),
     )

@@ -1,6 +1,13 @@
 """Cards, melds and rules, as people write and read them."""
 
-from rummy_env.text.melds import PURE_SEQUENCE, SEQUENCES, OwnLayout, judge_groups, name_group
+from rummy_env.text.melds import (
+    PURE_SEQUENCE,
+    SEQUENCES,
+    OwnLayout,
+    judge_groups,
+    name_group,
+    sort_cards,
+)
 from rummy_env.text.rule_files import (
     RulesLike,
     as_rules,
@@ -27,5 +34,6 @@ __all__ = [
     "parse_settings",
     "parse_wild",
     "rule_fields",
+    "sort_cards",
     "stored_rules",
 ]

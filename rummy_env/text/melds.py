@@ -157,21 +157,24 @@ class OwnLayout:
     groups: tuple[OwnGroup, ...]
     fault: str | None
     points: int
+    free: Sequence[OwnGroup]  # the melds that cost nothing
+
+
+def _free(groups: Sequence[OwnGroup], rules: Rules) -> list[OwnGroup]:
+    pure = [group for group in groups if group.kind == PURE_SEQUENCE]
+    if pure and (rules.scoring == "one_pure" or _count_sequences(groups) >= 2):
+        return [group for group in groups if group.kind]
+    return [] if rules.scoring == "two_or_nothing" else pure
 
 
 def _points(groups: Sequence[OwnGroup], wild_rank: int, rules: Rules) -> int:
     def value(some: Iterable[OwnGroup]) -> int:
         return sum(card_points(card, wild_rank) for group in some for card in group.cards)
 
-    free = [group for group in groups if group.kind == PURE_SEQUENCE]
-    has_pure = bool(free)
-    if has_pure and (rules.scoring == "one_pure" or _count_sequences(groups) >= 2):
-        free = [group for group in groups if group.kind]
-    elif rules.scoring == "two_or_nothing":
-        free = []
+    has_pure = any(group.kind == PURE_SEQUENCE for group in groups)
     if _fault(groups) and (rules.flat_loss or (rules.flat_without_pure and not has_pure)):
         return rules.max_points
-    return min(value(groups) - value(free), rules.max_points)
+    return min(value(groups) - value(_free(groups, rules)), rules.max_points)
 
 
 def _count_sequences(groups: Sequence[OwnGroup]) -> int:
@@ -206,4 +209,6 @@ def judge_groups(typed: list[list[int]], wild_rank: int, rules: Rules) -> OwnLay
     held = list(groups)
     if singles and sum(map(len, typed)) > HAND_SIZE:
         groups[singles[-1]] = OwnGroup(held.pop(singles[-1]).cards, None, None)
-    return OwnLayout(tuple(groups), _fault(groups), _points(held, wild_rank, rules))
+    return OwnLayout(
+        tuple(groups), _fault(groups), _points(held, wild_rank, rules), _free(held, rules)
+    )

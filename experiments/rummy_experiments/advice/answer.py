@@ -25,6 +25,7 @@ class Move:
     behind: float  # how far it is behind the best move
     behind_ci95: float  # narrower, since all moves meet the same cards
     reason: str = ""  # why the best move is better; for that one, why it beats the next
+    points_lost: float = 0.0  # `behind` in points, as a review counts it, also in a match
 
 
 @dataclass(frozen=True)
@@ -119,6 +120,7 @@ def explained(advice: Advice, moves: Sequence[MoveRow], position: Positions) -> 
             move.behind,
             move.behind_ci95,
             reason,
+            float(move.behind * rate),
         )
         for move, reason in zip(moves, [why, *reasons], strict=True)
     ]

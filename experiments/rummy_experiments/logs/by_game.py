@@ -11,7 +11,7 @@ from typing import Any
 
 from rummy_env import InputError
 from rummy_env.files import csv_text, quote
-from rummy_experiments.logs.words import Vocabulary
+from rummy_experiments.logs.words import OPTIONAL, REQUIRED, Vocabulary
 from rummy_experiments.sheets.reading import Row
 
 ROWS_IN_A_BLOCK = 6000
@@ -30,11 +30,11 @@ create index by_block on blocks (block);
 create index by_game on blocks (game);
 """
 _SELECT = """
-select blocks.first, rows.game, fault, reviewed_as, time, sequence,
+select blocks.first, rows.game, fault, reviewed_as, time, sequence, helped,
     row, deal, player, event, detail, cards, score
 from blocks join rows using (game, part) where {} = ? order by blocks.first, row
 """
-_STORED = "player", "event", "detail", "cards", "score", "reviewed_as", "time", "sequence"
+_STORED = [column for column in (*REQUIRED, *OPTIONAL) if column not in ("game", "deal", "match")]
 
 
 def store_rows(

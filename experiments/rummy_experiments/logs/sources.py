@@ -18,6 +18,7 @@ from rummy_env.logs import Entry, LoggedDeal, Refusal, check_game, own_games, sh
 from rummy_env.rules import MAX_SEATS, at_table
 from rummy_env.text import RulesLike, make_rules, rule_fields
 from rummy_experiments.logs.by_game import some_games, store_rows, stored_parts
+from rummy_experiments.logs.card_words import BLANKS
 from rummy_experiments.logs.order import moments, orders
 from rummy_experiments.logs.words import MappingLike, Vocabulary
 from rummy_experiments.sheets.columns import ColumnReport
@@ -25,6 +26,7 @@ from rummy_experiments.sheets.formats import read_table
 from rummy_experiments.tournaments.stored import StoredRun
 
 DEALS_IN_A_BLOCK = 256
+_UNHELPED = {*BLANKS, "0", "0.0", "false", "no", "n"}
 
 
 class Game(NamedTuple):
@@ -106,7 +108,7 @@ class _Log(Source):
     def sample(self, size: int) -> Iterator[Game]:
         for name in some_games(self.database, size):
             rows = (row for part in stored_parts(self.database, name) for row in part)
-            game = self._game(sorted(rows, key=lambda row: row[6]))
+            game = self._game(sorted(rows, key=lambda row: row[7]))
             if game.entries:
                 yield game
 
@@ -114,7 +116,7 @@ class _Log(Source):
         name, entries = rows[0][1], []
         stamps: dict[int, tuple[str, str]] = {}
         reviewed_as: dict[str, str] = {}
-        for _, _, fault, agent, time, sequence, row, *cells in rows:
+        for _, _, fault, agent, time, sequence, helped, row, *cells in rows:
             try:
                 if fault:
                     raise InputError(fault)
@@ -123,6 +125,8 @@ class _Log(Source):
                     raise InputError("it names no game.")
             except InputError as error:
                 return Game(name, [], {}, Refusal(row, str(error)))
+            if helped.lower() not in _UNHELPED:
+                said = [entry._replace(helped=True) for entry in said]
             entries += said
             stamps |= {entry.row: (time, sequence) for entry in said}
             reviewed_as |= {entry.player: agent for entry in said if agent}

@@ -24,7 +24,7 @@ from rummy_experiments.sheets.columns import Columns
 
 VERSION = 2
 REQUIRED = "game", "player", "event", "cards"
-OPTIONAL = "deal", "score", "reviewed_as", "match", "time", "sequence", "detail"
+OPTIONAL = "deal", "score", "reviewed_as", "match", "time", "sequence", "detail", "helped"
 IGNORE = "ignore"
 MappingLike = str | os.PathLike[str] | Mapping[str, Any] | None
 

@@ -1,1 +1,1 @@
-"""`rummy play`: a person against agents, in the terminal."""
+"""`rummy play`: a person against agents, in the terminal or in the browser."""

@@ -2,9 +2,6 @@
 // Draws the steps that steps.py prepared. Users' text only ever goes into text nodes.
 
 const data = JSON.parse(document.getElementById("data").textContent);
-const $ = (selector) => document.querySelector(selector);
-const COLOURS = ["#6cc4ff", "#ff9f5a", "#d6a3ff", "#7fe0a0", "#ff8fab", "#f0e68c"];
-const PRINTED_JOKER = 52;
 const PLAY_INTERVAL_MS = 800;
 const SMALLEST_CARDS = 0.78; // of their full size, which makes a rank 11 pixels high
 const CONTROLS_HEIGHT = 100;
@@ -16,13 +13,6 @@ const players = data.names.length;
 // `viewer` is a seat, or null for all cards up.
 const state = { step: 0, viewer: null, timer: null };
 
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  made.className = className;
-  made.append(...children);
-  return made;
-}
-
 function shape(tag, attributes, text = "") {
   const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
@@ -30,104 +20,23 @@ function shape(tag, attributes, text = "") {
   return made;
 }
 
-function dot(seat) {
-  const made = element("i", "dot");
-  made.style.setProperty("--seat", COLOURS[seat]);
-  return made;
-}
-
-const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
-const suitOf = (card) => "♠♥♦♣"[Math.floor(card / 13)];
-const rankOf = (card) => data.ranks[card % 13];
-const colourOf = (card) => (card >= 13 && card < 39 ? "red" : "");
-const cardName = (card) => (card === PRINTED_JOKER ? "Joker" : rankOf(card) + suitOf(card));
-const withSuits = (text) =>
-  text.replace(/\b(10|[2-9AJQK])([SHDC])\b/g, (_, rank, suit) => rank + "♠♥♦♣"["SHDC".indexOf(suit)]).replaceAll("JK", "Joker");
 const sees = (seat) => state.viewer === null || state.viewer === seat;
-// Only the end of a caption can name a card. The rest may be a player's name, which stays as it is.
-const captionOf = (step) =>
-  (sees(step.mover) ? step.caption : step.publicCaption).replace(/(?<= (?:drew|took|discarded) )\w{2,3}(?= from the |\.)/g, withSuits);
+const captionOf = (step) => moveWithSuits(sees(step.mover) ? step.caption : step.publicCaption);
 
 function visibleHand(step, seat) {
   const place = data.seats[step.seats[seat]];
   return place.hand !== null && (sees(seat) || place.laidDown) ? data.hands[place.hand] : null;
 }
 
-function cardFace(card, wild) {
-  const part = (className, text) => element("span", className, text);
-  let face;
-  if (card === PRINTED_JOKER) {
-    face = element("div", "card joker printed", part("rank", "J\nO\nK\nE\nR"), part("pip", "★"));
-  } else {
-    face = element("div", `card ${colourOf(card)}`, part("rank", rankOf(card)));
-    face.append(part("suit", suitOf(card)), part("pip", suitOf(card)));
-    if (card % 13 === wild) {
-      face.classList.add("joker");
-      face.append(part("star", "★"));
-    }
-  }
-  face.dataset.card = card;
-  face.role = "img";
-  face.ariaLabel = cardName(card);
-  return face;
-}
-
-const faces = (cards, wild) => cards.map((card) => cardFace(card, wild));
-const figuresOf = (hand) => `distance ${hand.distance} · ${counted(hand.points, "point")}`;
-
-function fansOf(hand, wild) {
-  return hand.fans.map(([cards, label, free]) =>
-    element("div", free ? "fan free" : "fan", element("div", "", ...faces(cards, wild)), element("p", "", label)),
-  );
-}
-
-function hiddenFan(place, wild, isOwn) {
-  const shown = isOwn || place.laidDown ? place.partly : place.known; // a log may lack some cards
-  const backs = Array.from({ length: place.cardCount - shown.length }, () => element("div", "card back"));
-  return element("div", "fan", element("div", "", ...backs, ...faces(shown, wild)));
-}
-
-function seatBox(step, seat) {
-  const place = data.seats[step.seats[seat]];
-  const hand = visibleHand(step, seat);
-  const figures = hand ? figuresOf(hand) : "";
-  const { wild } = data.deals[step.deal];
-  const box = element(
-    "div",
-    `seat ${place.lit ? "lit" : ""} ${place.out ? "out" : ""}`,
-    element("div", "line", element("span", "name", dot(seat), data.names[seat]), element("span", "state", place.state)),
-    element("div", "hand", ...(hand ? fansOf(hand, wild) : [hiddenFan(place, wild, sees(seat))])),
-    element("div", "line", element("span", "figures", figures), element("span", "score", place.score)),
-  );
+function placedSeat(step, seat) {
+  const box = seatBox(seat, data.names[seat], data.seats[step.seats[seat]], visibleHand(step, seat), data.deals[step.deal].wild, sees(seat));
   if (seat === step.mover && step.gained !== null && sees(seat)) {
     [...box.querySelectorAll(`[data-card="${step.gained}"]`)].pop()?.classList.add("new");
   }
   const order = (seat - (state.viewer ?? 0) + players) % players;
   const [x, y] = data.geometry.centres[order];
-  box.dataset.seat = seat;
   box.style.cssText = `--x:${x}px; --y:${y}px; --order:${order}`;
   return box;
-}
-
-function piles(step) {
-  const { cut, wild } = data.deals[step.deal];
-  const slot = () => element("div", "card slot");
-  const face = (card) => (card === null || card === undefined ? slot() : cardFace(card, wild));
-  const pile = (name, top, detail, size) =>
-    element("div", `pile ${name.split(" ")[0]} ${size > 1 ? "deep" : ""}`, top, element("b", "", name), element("span", "", detail));
-  const [top, ...under] = step.open;
-  const chips = under.map((card) => element("span", colourOf(card), cardName(card)));
-  const discards = element("div", "discards", ...chips);
-  discards.title = "Under the open card, latest first";
-  return element(
-    "div",
-    "piles",
-    pile("cut card", face(cut), `${data.ranks[wild]} is wild`, 1),
-    pile("closed", step.closedSize ? element("div", "card back") : slot(), counted(step.closedSize, "card"), step.closedSize),
-    pile("open", face(top), counted(step.openSize, "card"), step.openSize),
-    pile("finish", face(step.finish), "", 1),
-    discards,
-  );
 }
 
 // One seat's view leaves out what is still to come, as well as the other hands.
@@ -160,7 +69,6 @@ function drawChart(measure, top) {
 }
 
 const dealsByNumber = new Map(data.deals.map((deal) => [String(deal.number), deal]));
-const sheetRow = (tag, cells) => element("tr", "", ...cells.map((cell) => element(tag, "", cell)));
 
 function dealRow([number, ...scores], step, later) {
   const deal = dealsByNumber.get(number);
@@ -176,12 +84,11 @@ function dealRow([number, ...scores], step, later) {
 
 function drawSheet(step) {
   if (data.sheet === null) return;
-  const heads = data.names.map((name, seat) => Object.assign(element("span", "", dot(seat), name), { title: name }));
   const shown = state.viewer === null ? data.sheet.rows : data.sheet.rows.slice(0, step.dealsScored);
   const rows = shown.map((cells, index) => dealRow(cells, step, index >= step.dealsScored));
   const total = sheetRow("td", data.sheet.totals[step.dealsScored]);
   total.title = "At this moment of the match";
-  $("#sheet table").replaceChildren(sheetRow("th", ["Deal", ...heads]), ...rows, total);
+  $("#sheet table").replaceChildren(sheetHead(data.names), ...rows, total);
   $("#sheet table").classList.toggle("crowded", players > 3);
   $("#sheet small").textContent = data.sheet.title.toLowerCase();
   $("#sheet").hidden = false;
@@ -211,7 +118,7 @@ const adviceAt = (step) => (step.advice && sees(step.advice.seat) ? step.advice 
 
 function markMove(seat, words, className) {
   const [verb, name] = words.split(" ");
-  const card = name === "JK" ? PRINTED_JOKER : "SHDC".indexOf(name?.at(-1)) * 13 + data.ranks.indexOf(name?.slice(0, -1));
+  const card = name === "JK" ? PRINTED_JOKER : "SHDC".indexOf(name?.at(-1)) * 13 + RANKS.indexOf(name?.slice(0, -1));
   const place = { discard: `[data-seat="${seat}"] [data-card="${card}"]`, draw: ".pile.closed .card", take: ".pile.open .card" };
   if (place[verb]) $(place[verb])?.classList.add(className);
 }
@@ -248,7 +155,7 @@ function followMover(step) {
 function draw() {
   const step = data.steps[state.step];
   const deal = data.deals[step.deal];
-  $("#table").replaceChildren(piles(step), ...data.names.map((_, seat) => seatBox(step, seat)));
+  $("#table").replaceChildren(piles(step, deal), ...data.names.map((_, seat) => placedSeat(step, seat)));
   $("#title").textContent = deal.title;
   $("#caption").textContent = captionOf(step);
   drawAdvice(adviceAt(step), deal.wild);

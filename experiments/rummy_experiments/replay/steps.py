@@ -5,9 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from rummy_env import DealResult, InputError, Rules, parse_cards
-from rummy_env.cards import CARD_NAMES, NO_CARD, RANKS, wild_rank_of
+from rummy_env.cards import CARD_NAMES, NO_CARD, wild_rank_of
 from rummy_env.render import (
-    HeldHand,
     Scene,
     SeatScene,
     Snapshot,
@@ -19,9 +18,9 @@ from rummy_env.render import (
     score_sheet,
     table_geometry,
 )
+from rummy_experiments.reporting.card_table import hand_data, pile_data, seat_data
 
 MAX_STEPS = 50_000
-OPEN_CARDS_SHOWN = 9
 # A seat that no table has, and which so sees nobody's draws.
 ONLOOKER = -1
 
@@ -40,22 +39,10 @@ class _Pool:
         return place
 
 
-def _hand(hand: HeldHand) -> dict[str, Any]:
-    fans = [(fan.cards, fan.label, fan.free) for fan in hand.fans]
-    return {"fans": fans, "distance": hand.distance, "points": hand.points}
-
-
 def _seat(seat: SeatScene, cards: Sequence[int], hands: _Pool) -> dict[str, Any]:
-    return {
-        "hand": None if seat.hand is None else hands.place(_hand(seat.hand)),
-        "cardCount": seat.card_count,
-        "known": seat.known,
+    return seat_data(seat) | {
+        "hand": None if seat.hand is None else hands.place(hand_data(seat.hand)),
         "partly": [] if seat.hand else [card for card in cards if card != NO_CARD],
-        "laidDown": seat.laid_down,
-        "state": seat.state,
-        "lit": seat.to_move or seat.winner,
-        "out": seat.out,
-        "score": seat.score,
     }
 
 
@@ -66,10 +53,7 @@ def _step(snapshot: Snapshot, scene: Scene, names: Sequence[str]) -> dict[str, A
         "publicCaption": caption(snapshot, names, ONLOOKER),
         "mover": event.seat if event and event.kind != "reshuffle" else None,
         "gained": event.card if event and event.kind in ("draw", "take") else None,
-        "open": scene.open_deck[::-1][:OPEN_CARDS_SHOWN],
-        "openSize": len(scene.open_deck),
-        "closedSize": scene.closed_size,
-        "finish": scene.finish_card,
+        **pile_data(scene),
     }
 
 
@@ -87,7 +71,7 @@ def advice_data(move: Mapping[str, Any], rules: Rules) -> dict[str, Any]:
         if verb in ("take", "discard") and card:
             cards.remove(CARD_NAMES.index(card))
         leaves = verb in ("drop", "forfeit")
-        hand = None if leaves else _hand(hold(tuple(sorted(cards)), wild, rules))
+        hand = None if leaves else hand_data(hold(tuple(sorted(cards)), wild, rules))
         return {"name": name, "words": move_words(name) + note, "hand": hand}
 
     said = {key: move[key] for key in ("seat", "points_lost", "why", "habit")}
@@ -143,7 +127,6 @@ def page_data(
     full = sheet and score_sheet(sheet[0], results[: sheet[1]])
     return {
         "names": list(names),
-        "ranks": RANKS,
         "scoring": snapshot.rules.scoring,
         "geometry": table_geometry(len(names)),
         "maxPoints": max(2, min(snapshot.rules.max_points, 130)),

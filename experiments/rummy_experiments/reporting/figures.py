@@ -51,8 +51,8 @@ def duration(seconds: float | None) -> str:
     return f"{seconds * 1e3:.1f} ms" if seconds < 1 else f"{seconds:.1f} s"
 
 
-def house_rules(rules: Rules) -> str:
-    """The nearest preset, and the rules that differ from it for that table and match."""
+def nearest_preset(rules: Rules) -> tuple[str, list[str]]:
+    """Its name, and the rules that differ from it for that table and match, as `FIELD=VALUE`."""
 
     def changes(preset: str) -> list[str]:
         usual = Rules.preset(preset, players=rules.players, match=rules.match).to_dict()
@@ -61,8 +61,13 @@ def house_rules(rules: Rules) -> str:
         ]
 
     preset = min(PRESETS, key=lambda name: len(changes(name)))
-    named = [] if preset == "default" and changes(preset) else [f"{preset} rules"]
-    return ", ".join([*named, *changes(preset)])
+    return preset, changes(preset)
+
+
+def house_rules(rules: Rules) -> str:
+    preset, changes = nearest_preset(rules)
+    named = [] if preset == "default" and changes else [f"{preset} rules"]
+    return ", ".join([*named, *changes])
 
 
 def scoring_in_words(scoring: str) -> str:

@@ -45,6 +45,7 @@ SCHEMAS = {
         ("value best_value points_lost", _REAL),
         ("too_close", pl.Boolean),
         ("why habit discard_after_take", _TEXT),
+        ("helped", pl.Boolean),
     ),
     "deals": _schema(
         ("game deal player", _TEXT),
@@ -159,4 +160,5 @@ def _decision_rows(
             *(made, names[best] if figures[-1] else made, *(round(n, 4) for n in figures)),
             *(too_close, why and why.text, why and why.habit and why.habit.value),
             CARD_NAMES[then] if then >= 0 else None,
+            move.helped,
         )

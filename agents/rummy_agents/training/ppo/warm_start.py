@@ -141,11 +141,11 @@ def _read_deals(recipe: Recipe, read_log: LogReader) -> list[_Seats]:
 
 
 def _examples(network: ActorCritic, some: Sequence[_Seats]) -> _Batch:
-    """Only the moves that an agent could have made."""
+    """Only the players' own moves, and only those that an agent could have made."""
     decisions, spec = decisions_of([each.deal for each in some]), network.spec
     wanted = np.array([[seat in each.wanted for seat in range(6)] for each in some])
     usable = wanted[decisions.deal, decisions.seat] & decisions.is_known & decisions.in_turn
-    usable &= decisions.is_chosen
+    usable &= decisions.is_chosen & ~decisions.is_helped
     if spec.history:  # which cannot hold a missed turn, or leaving out of turn
         usable &= decisions.is_orderly
     rows = np.flatnonzero(usable & (decisions.action < ACTION_COUNT))
@@ -199,7 +199,10 @@ def imitate_log(
     deals, held_out = _split(deals, rng)
     size = sum(len(batch.moves) for batch in _epoch(network, deals, rng)) if deals else 0
     if not size:
-        raise InputError(f"{printable(recipe.init)} has no move whose player's hand it gives.")
+        raise InputError(
+            f"{printable(recipe.init)} has no move whose player's hand it gives, or only moves "
+            "that a tutor helped with."
+        )
     test = _examples(network, held_out) if held_out else None
     optimizer = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=0.05)
     total, done, checks = min(max(recipe.imitation_steps, size), MOST_EPOCHS * size), 0, 0

@@ -1,7 +1,8 @@
 """`rummy play`."""
 
 import secrets
-from contextlib import suppress
+import sys
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -32,19 +33,30 @@ def command(
     seat: Annotated[int, typer.Option(min=0, help="Your seat. A toss picks who starts.")] = 0,
     hints: Annotated[bool, typer.Option("--hints", help="Show hints without being asked.")] = False,
     save: Annotated[
-        Path | None, typer.Option(metavar="FILE.json", help="Save a record, for rummy replay.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Save a record (.json), or add to an event log (.csv, .jsonl or .parquet).",
+        ),
     ] = None,
+    web: Annotated[bool, typer.Option("--web", help="Play in the browser, with a tutor.")] = False,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="The table's port. [any that is free]")
+    ] = None,
+    no_browser: Annotated[
+        bool, typer.Option("--no-browser", help="Print the table's address, but do not open it.")
+    ] = False,
 ) -> None:
-    """Play a deal or a match against agents, in the terminal."""
+    """Play a deal or a match against agents, in the terminal or in the browser."""
     import rummy_agents
-    from rummy_env.files import check_results, printable
+    from rummy_env import Record
+    from rummy_env.checks import require_extra
     from rummy_env.rules import MAX_SEATS
     from rummy_env.text import make_rules, parse_settings, rule_fields
-    from rummy_experiments.play.person import Screen
-    from rummy_experiments.play.sitting import Sitting
-
-    with suppress(ImportError):  # Gives the prompt arrow keys and history, where it exists.
-        import readline  # noqa: F401
+    from rummy_experiments.play.game import Game
+    from rummy_experiments.play.saving import Saver
+    from rummy_experiments.play.terminal import Screen, play_in_terminal
+    from rummy_experiments.play.web.sitting import Sitting
 
     names = agents or [DEFAULT_OPPONENT]
     enough = {"players": min(len(names) + 1, MAX_SEATS)}
@@ -53,17 +65,28 @@ def command(
         fail(f"A table of {game.players} has no room for you and {len(names)} agents.")
     if seat >= game.players:
         fail(f"--seat must be from 0 to {game.players - 1}, not {seat}.")
-    seed = secrets.randbelow(10**9) if seed is None else seed
-    sitting = Sitting(game, [rummy_agents.load(name) for name in names], seat, seed)
-    screen = Screen(console())
-    if save is not None:
-        check_results([(save, "JSON")], [rules, *agent_files(*names)])
+    if not web and (port is not None or no_browser):
+        fail("--port and --no-browser go with --web.")
+    start = Record(game, secrets.randbelow(10**9) if seed is None else seed)
+    with redirect_stdout(sys.stderr):  # a bot may print as it loads, and the address comes first
+        opponents = [rummy_agents.load(name) for name in names]
+        saver = None if save is None else Saver(save, game, [rules, *agent_files(*names)])
+        if web:
+            server = require_extra("rummy_experiments.play.web.server", "web").Server(port or 0)
+            sitting = Sitting(start, opponents, seat, hints, saver)
+            sitting.rehearse()
+    games = sitting.games if web else [Game(start, opponents, seat)]
     try:
-        sitting.play(screen, hints)
+        if web:
+            with suppress(KeyboardInterrupt):  # the usual way to close the table
+                print(f"{server.address}\nThe table is open. Press Ctrl-C to close it.", flush=True)
+                server.run(sitting, not no_browser)
+        else:
+            with suppress(ImportError):  # Gives the prompt arrow keys and history, where it exists.
+                import readline  # noqa: F401
+            play_in_terminal(games[0], Screen(console()), hints)
     except EOFError:
-        screen.say("\nThe input has ended.")
+        print("\nThe input has ended.")
     finally:
-        print(f"\nThese cards were --seed {seed}.")
-        if save is not None:
-            sitting.record().save(save)
-            print(f"Saved. To watch it with all cards up: rummy replay {printable(save)}")
+        saved = [saver.finish(games)] if saver else []  # first, since the terminal may be gone
+        print(f"\nThese cards were --seed {start.seed}.", *saved, sep="\n")

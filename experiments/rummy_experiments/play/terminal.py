@@ -1,4 +1,4 @@
-"""What the person sees, which is drawn from their own seat's view, and asking them for a move."""
+"""A game in the terminal: what the person sees, and asking them for a move."""
 
 import re
 from collections.abc import Iterable
@@ -6,24 +6,14 @@ from collections.abc import Iterable
 from rich.console import Console
 from rich.text import Text
 
-from rummy_env import (
-    DECLARE,
-    DRAW_CLOSED,
-    DROP,
-    TAKE_OPEN,
-    InputError,
-    Phase,
-    View,
-    is_joker,
-)
-from rummy_env.actions import ACTION_NAMES
-from rummy_env.cards import CARD_NAMES, PRINTED_JOKER, RANKS, SUITS
+from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, InputError, Phase, View, is_joker
+from rummy_env.cards import PRINTED_JOKER, RANKS, SUITS
 from rummy_env.files import quote, suggest
 from rummy_env.render import Scene, cards_text, pile_lines, seat_lines, sheet_lines
 from rummy_env.text import as_card
-from rummy_env.view import refusal
-from rummy_experiments.advice.adviser import advise
 from rummy_experiments.advice.report import hint_lines
+from rummy_experiments.play.game import Game
+from rummy_experiments.play.tutor import Decision, can_win, second_thought, why_not
 
 _CARD = re.compile(r"(?<![\w./-])((?:10|[2-9AJQK])[SHDC]|JK)\b(\*?)")
 
@@ -77,6 +67,15 @@ class Screen:
         if scene.sheet is not None:
             self.say(["", *sheet_lines(scene)])
 
+    def result(self, scene: Scene) -> None:
+        """The end of a deal."""
+        self.heading("Result")
+        self.say(scene.caption, "bold")
+        if scene.finish_card is not None:
+            self.say(pile_lines(scene)[-1])
+        self.seats(scene)
+        self.sheet(scene)
+
 
 HELP = """\
   d, draw     draw from the closed deck       hint    the best moves, and why
@@ -96,20 +95,9 @@ _MOVES = {
 _COMMANDS = ("draw", "take", "drop", "discard", "declare", "hint", "table", "help", "quit")
 
 
-def _hints(view: View) -> list[str]:
-    """What `rummy advise --fast` says. It uses nothing but the person's own view."""
-    return hint_lines(advise(view, fast=True))
-
-
-def _can_win(view: View) -> bool:
-    return view.phase == Phase.DISCARD and any(hand.valid for hand in view.discards().values())
-
-
 def _prompt(view: View) -> str:
     if view.phase == Phase.DISCARD:
-        return (
-            "You can declare! Type declare, or a card> " if _can_win(view) else "Discard a card> "
-        )
+        return "You can declare! Type declare, or a card> " if can_win(view) else "Discard a card> "
     choices = ["[d]raw"]
     if TAKE_OPEN in view.legal_actions and view.open_card is not None:
         choices.append(f"[t]ake {cards_text([view.open_card], view.wild_rank)}")
@@ -138,33 +126,15 @@ def _typed_action(line: str, view: View) -> int:
         raise InputError(f"{quote(line.strip())} is no move.{guess or ' Type help.'}") from None
 
 
-def _why_not(action: int, view: View) -> str:
-    reason = refusal(view, action).partition(": ")[2]
-    for of_a_seat, to_a_person in (("it has", "you have"), ("it may", "you may"), ("its", "your")):
-        reason = reason.replace(of_a_seat, to_a_person)
-    return f"You cannot {ACTION_NAMES[action]}: {reason}"
-
-
-def _second_thought(action: int, view: View) -> str | None:
-    """A question for a legal move that is seldom meant."""
-    if action == DECLARE and not _can_win(view):
-        return f"Your hand is not valid, so this costs {view.rules.wrong_declaration}. Declare?"
-    if view.phase == Phase.DISCARD and action != DECLARE:
-        if _can_win(view):
-            return "You could declare and win. Discard instead?"
-        if is_joker(action, view.wild_rank):
-            return f"{CARD_NAMES[action]} is a joker. Discard it?"
-    return None
-
-
-def ask_move(view: View, scene: Scene, screen: Screen, hints: bool) -> int | None:
+def _ask_move(decision: Decision, screen: Screen, hints: bool) -> int | None:
     """A legal action, or None if the person has stopped playing."""
+    view, scene = decision.view, decision.scene
     if view.phase == Phase.DRAW:
         screen.table(scene)
     else:
         screen.say(seat_lines(scene.seats[view.seat], view.wild_rank))
     if hints:
-        screen.say(_hints(view))
+        screen.say(hint_lines(decision.hint()))
     prompt = _prompt(view)
     while True:
         line = input(prompt)
@@ -178,7 +148,7 @@ def ask_move(view: View, scene: Scene, screen: Screen, hints: bool) -> int | Non
             case "?" | "help":
                 screen.say(HELP)
             case "h" | "hint" | "hints":
-                screen.say(_hints(view))
+                screen.say(hint_lines(decision.hint()))
             case "table" | "hand":
                 screen.table(scene)
                 screen.sheet(scene)
@@ -186,10 +156,32 @@ def ask_move(view: View, scene: Scene, screen: Screen, hints: bool) -> int | Non
                 try:
                     action = _typed_action(line, view)
                     if action not in view.legal_actions:
-                        raise InputError(_why_not(action, view))
+                        raise InputError(why_not(action, view))
                 except InputError as error:
                     screen.complain(str(error))
                     continue
-                question = _second_thought(action, view)
+                question = None if action == DROP else second_thought(action, view)  # typed in full
                 if question is None or input(f"{question} [y/N] ").strip().lower() in ("y", "yes"):
                     return action
+
+
+def play_in_terminal(game: Game, screen: Screen, hints: bool) -> None:
+    """Until the game is over or the person stops. An agent that fails ends it."""
+    screen.say(HELP)
+    while True:
+        screen.wild_rank = game.scene.wild_rank
+        screen.heading(game.scene.title)
+        while game.result is None:
+            screen.say(game.scene.caption)
+            decision = game.decision
+            action = _ask_move(decision, screen, hints) if decision else game.agents_move()
+            if action is None:
+                return
+            if not game.failures:
+                game.play(action)
+            if game.failures:
+                raise game.failures[0]
+        screen.result(game.scene)
+        if game.is_over:
+            return
+        game.open_deal()

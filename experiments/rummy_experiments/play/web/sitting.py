@@ -1,0 +1,245 @@
+"""All that happens at the table in the browser: each command of the page, and the reply to it.
+
+The page keeps nothing but the last reply. So a reload, or a second tab, finds the game as it was.
+"""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from rummy_agents import Agent, load
+from rummy_agents.evaluation import outside_training
+from rummy_env import DRAW_CLOSED, DROP, InputError, Record
+from rummy_env.actions import ACTION_COUNT, FORFEIT
+from rummy_env.files import printable
+from rummy_env.render import Scene
+from rummy_experiments.play.game import Game
+from rummy_experiments.play.saving import Saver
+from rummy_experiments.play.tutor import Decision, why_not
+from rummy_experiments.play.web import table
+from rummy_experiments.play.web.debrief import debrief_data
+from rummy_experiments.play.web.drill import FIRST_DEAL_ID, Drill
+
+Screen = Literal["game", "retry", "drill"]
+# These are refused from a page that shows an earlier position.
+_BY_POSITION = ("move", "insist", "hint", "answer", "forfeit", "next")
+
+
+class Tutor(msgspec.Struct, frozen=True):
+    """In every mode but "off" it gives hints on request. "always" gives them unasked."""
+
+    mode: Literal["off", "hints", "always", "stop"] = "stop"
+    limit: Annotated[float, msgspec.Meta(ge=0, le=1000)] = 5.0  # points that a move may cost
+
+
+class Command(msgspec.Struct, forbid_unknown_fields=True):
+    do: str  # one of the cases in `Sitting._obey`. Any other only asks for the state
+    version: int = -1  # of the reply that the page was showing
+    action: Annotated[int, msgspec.Meta(ge=0, lt=ACTION_COUNT)] = DRAW_CLOSED
+    place: int = -1  # of the decision to try again
+    groups: table.Groups | None = None
+    tutor: Tutor = Tutor()
+
+
+class Sitting:
+    """`start` is the first game's record, with no moves."""
+
+    def __init__(
+        self, start: Record, agents: Sequence[Agent], seat: int, hints: bool, saver: Saver | None
+    ) -> None:
+        self.rules, self._start, self._agents, self._seat = start.rules, start, agents, seat
+        self._untrained = outside_training(start.rules)  # then a review judges no move either
+        self._tutor = Tutor("always" if hints else "hints" if self._untrained else "stop")
+        self._saver, self._is_saved, self._save_fault = saver, True, ""
+        self.games = [Game(start, agents, seat)]
+        self._screen: Screen = "game"
+        self._groups: dict[Screen, table.Groups] = {}
+        self._retry: Decision | None = None
+        self._drill: Drill | None = None
+        self._debrief: dict[str, Any] | None = None
+        self._said: dict[str, Any] | None = None  # by the tutor, about the decision on screen
+        self._has_failed = False  # the agent that is to move
+        self._version = 0
+
+    def rehearse(self) -> None:
+        """Play two rounds with other cards, so that nothing is left to compile in a real game."""
+        # A strategy may remember what it sees, so it gets no deal that is not played.
+        agents = [load("mindist") if agent.strategy else agent for agent in self._agents]
+        game = Game(replace(self._start, deal_id=FIRST_DEAL_ID - 1), agents, self._seat)
+        while game.result is None and len(game.moves) < 4 * self.rules.players:
+            if decision := game.decision:
+                table.choice_data(decision.view)
+                best = decision.advice.moves[0].action
+                action = DRAW_CLOSED if DRAW_CLOSED in decision.view.legal_actions else best
+            else:
+                action = game.agents_move()
+            game.play(DRAW_CLOSED if action == DROP else action)
+        game.abandon_deal()
+        debrief_data(game, judges=False)
+
+    def answer(self, command: Command) -> dict[str, Any]:
+        notice = ""
+        try:
+            if command.do in _BY_POSITION and command.version != self._version:
+                raise InputError("The game had moved on, perhaps in another tab. Here it is now.")
+            self._obey(command)
+        except InputError as error:
+            notice = str(error)
+        return self._reply() | {"notice": notice or self._save_fault}
+
+    def save(self) -> None:
+        """After each deal. A failure is shown on the page, and the next deal tries again."""
+        if self._saver and not self._is_saved:
+            self._is_saved, self._save_fault = True, ""
+            try:
+                self._saver.save(self.games)
+            except (InputError, OSError) as error:
+                self._save_fault = f"The games are not saved yet. {error}"
+
+    @property
+    def _decision(self) -> Decision | None:
+        if self._screen == "drill" and self._drill:
+            return self._drill.decision
+        return self._retry if self._screen == "retry" else self.games[-1].decision
+
+    @property
+    def _scene(self) -> Scene:
+        return self._decision.scene if self._decision else self.games[-1].scene
+
+    def _obey(self, command: Command) -> None:
+        game, decision, screen = self.games[-1], self._decision, self._screen
+        is_waiting = screen == "game" and not (decision or game.result)
+        match command.do:
+            case "set_tutor":
+                self._tutor, self._said = command.tutor, None if screen == "game" else self._said
+            case "arrange" | "by_suit" | "by_meld":
+                self._arrange(command)
+            case "move" | "insist" if decision and screen != "drill":
+                self._move(decision, command)
+            case "take_back" if screen != "drill":
+                self._said = None
+            case "hint" if decision and screen != "drill" and self._gives_hints:
+                self._said = {"kind": "hint", "advice": decision.hint().to_dict()}
+            case "advance" | "skip" if is_waiting:
+                self._advance()
+                while command.do == "skip" and not (
+                    game.decision or game.result or self._has_failed
+                ):
+                    self._advance()
+            case "forfeit" if is_waiting and self._has_failed:
+                self._play(FORFEIT)
+            case "next" if screen == "game" and game.result:
+                self._next_deal()
+            case "retry" if game.result and command.place in game.decisions and not self._untrained:
+                past = game.decisions[command.place]
+                self._retry = Decision(past.scene, past.view)
+                self._show("retry", is_new=True)
+            case "drill" if self.rules.first_drop is not None:
+                self._next_drill()
+            case "answer" if screen == "drill" and self._drill and not self._said:
+                self._drill.answer(command.action == DROP)
+                self._said = _verdict("answer", self._drill.decision, self._drill.decision.played)
+            case "game":
+                self._show("game")
+
+    @property
+    def _gives_hints(self) -> bool:
+        return self._tutor.mode != "off" or self._screen == "retry"
+
+    def _show(self, screen: Screen, is_new: bool = False) -> None:
+        self._screen, self._said, self._version = screen, None, self._version + 1
+        if is_new:
+            self._groups.pop(screen, None)
+
+    def _move(self, decision: Decision, command: Command) -> None:
+        action = command.action
+        if action not in decision.view.legal_actions:
+            raise InputError(why_not(action, decision.view))
+        if self._screen == "retry":
+            self._said = _verdict("tried", decision, action)
+            return
+        # Valued now even if the tutor is off, so that the debrief has no wait.
+        cost = 0 if self._untrained else decision.verdict(action).points_lost
+        if command.do == "move" and self._tutor.mode == "stop" and cost > self._tutor.limit:
+            decision.stop(action)
+            self._said = _verdict("stopped", decision, action)
+            return
+        self._play(action)
+        if command.groups:  # they say which of two equal cards was thrown
+            self._groups["game"] = command.groups
+
+    def _advance(self) -> None:
+        action = self.games[-1].agents_move()
+        self._has_failed = action == FORFEIT
+        if not self._has_failed:
+            self._play(action)
+
+    def _play(self, action: int) -> None:
+        game = self.games[-1]
+        game.play(action)
+        self._said, self._has_failed, self._version = None, False, self._version + 1
+        if game.result:
+            self._is_saved = False
+            self._debrief = debrief_data(game, not self._untrained)
+
+    def _next_deal(self) -> None:
+        game = self.games[-1]
+        is_out = self._debrief and self._debrief["isOut"]
+        if game.is_over or is_out:
+            start = replace(self._start, deal_id=game.start.deal_id + 1)
+            self.games.append(Game(start, self._agents, self._seat))
+        else:
+            game.open_deal()
+        self._debrief = None
+        self._show("game", is_new=True)
+
+    def _next_drill(self) -> None:
+        is_new = not self._drill or self._drill.decision.played is not None
+        if self._drill is None:
+            self._drill = Drill(self._start, self._agents, self._seat)
+        elif is_new:
+            self._drill.deal()
+        self._show("drill", is_new)
+
+    def _arrange(self, command: Command) -> None:
+        scene, screen = self._scene, self._screen
+        if command.do == "arrange" and command.groups:
+            self._groups[screen] = command.groups
+        elif command.do == "by_suit" and screen in self._groups:
+            cards = [card for group in self._groups[screen] for card in group]
+            self._groups[screen] = table.by_suit(cards, scene.wild_rank)
+        else:
+            self._groups.pop(screen, None)
+
+    def _reply(self) -> dict[str, Any]:
+        game, decision, scene, screen = self.games[-1], self._decision, self._scene, self._screen
+        while game.failures:  # only in the terminal, since the message may name a hidden card
+            print(printable(game.failures.pop(0)), file=sys.stderr)
+        if decision and screen == "game" and self._tutor.mode == "always" and not self._said:
+            self._said = {"kind": "hint", "advice": decision.hint().to_dict()}
+        hand, own = scene.seats[self._seat].hand, None
+        if hand:
+            groups = self._groups.get(screen) or table.by_meld(hand, scene.wild_rank)
+            groups = self._groups[screen] = table.refitted(groups, hand)
+            own = table.hand_data(groups, hand, scene.wild_rank, self.rules)
+        return {
+            "version": self._version,
+            "screen": screen,
+            "table": table.table_data(scene),
+            "hand": own,
+            "choice": decision and table.choice_data(decision.view),
+            "tutor": self._tutor,
+            "untrained": self._untrained,
+            "said": self._said,
+            "hasFailed": self._has_failed,
+            "debrief": self._debrief if screen == "game" else None,
+            "drill": self._drill and self._drill.score,
+            "saves": self._saver is not None,
+        }
+
+
+def _verdict(kind: str, decision: Decision, action: int | None) -> dict[str, Any]:
+    return {"kind": kind, "advice": decision.advice.to_dict(), "action": action}

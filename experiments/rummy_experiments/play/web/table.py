@@ -1,0 +1,90 @@
+"""The table and the person's own groups, as the plain values that the page draws."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from rummy_env import DECLARE, Phase, Rules, View, is_joker
+from rummy_env.cards import card_points
+from rummy_env.render import HeldHand, Scene, event_text
+from rummy_env.text import judge_groups, sort_cards
+from rummy_experiments.play.tutor import can_win, second_thought
+from rummy_experiments.reporting.card_table import pile_data, seat_data
+
+Groups = list[list[int]]
+
+
+def table_data(scene: Scene) -> dict[str, Any]:
+    names = [seat.name for seat in scene.seats]
+    return pile_data(scene) | {
+        "title": scene.title,
+        "caption": scene.caption,
+        "cut": scene.cut_card,
+        "wild": int(scene.wild_rank),
+        "viewer": scene.viewer,
+        "names": names,
+        "seats": [seat_data(seat) for seat in scene.seats],
+        "events": [event._asdict() | {"text": event_text(event, names)} for event in scene.events],
+        "sheet": scene.sheet,
+    }
+
+
+def choice_data(view: View) -> dict[str, Any]:
+    """`questions` has each legal move, with what to ask before it is played, if anything."""
+    draws = view.phase == Phase.DRAW
+    left = {} if draws else view.discards()
+    return {
+        "draws": draws,
+        "questions": {action: second_thought(action, view) for action in view.legal_actions},
+        "dropPrice": view.drop_price,
+        "canWin": DECLARE in view.legal_actions and can_win(view),
+        "pointsLeft": {card: hand.points for card, hand in left.items()},
+    }
+
+
+def by_suit(cards: Sequence[int], wild_rank: int) -> Groups:
+    """With the jokers in a group of their own."""
+    suits: dict[int | None, list[int]] = {}
+    for card in sort_cards(cards, wild_rank):
+        suits.setdefault(None if is_joker(card, wild_rank) else card // 13, []).append(card)
+    return list(suits.values())
+
+
+def by_meld(hand: HeldHand, wild_rank: int) -> Groups:
+    melds = [list(fan.cards) for fan in hand.fans if fan.kind]
+    loose = [card for fan in hand.fans if not fan.kind for card in fan.cards]
+    return melds + by_suit(loose, wild_rank)
+
+
+def refitted(groups: Groups, hand: HeldHand) -> Groups:
+    """The groups without the cards that the hand has lost, and with any new card on its own."""
+    left = Counter(card for fan in hand.fans for card in fan.cards)
+    kept: Groups = []
+    for group in groups:
+        kept.append([])
+        for card in group:
+            if left[card]:
+                left[card] -= 1
+                kept[-1].append(card)
+    return [group for group in (*kept, list(left.elements())) if group]
+
+
+def hand_data(groups: Groups, hand: HeldHand, wild_rank: int, rules: Rules) -> dict[str, Any]:
+    """`points` are those that the engine would score, which are for the best grouping."""
+    own = judge_groups(groups, wild_rank, rules)
+    judged = [
+        {
+            "cards": group.cards,
+            "kind": group.kind,
+            "fault": group.fault,
+            "free": group in own.free,
+            "points": sum(card_points(card, wild_rank) for card in group.cards),
+        }
+        for group in own.groups
+    ]
+    return {
+        "groups": judged,
+        "asGrouped": own.points,
+        "points": hand.points,
+        "short": hand.distance,
+    }
