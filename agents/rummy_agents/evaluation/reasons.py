@@ -1,6 +1,7 @@
 """`explain`: why one move is better than another, in a player's words.
 
 It gives the one or two facts that are worth most, but only if they account for half the gap.
+Their worth is a rough figure, too low where the stakes are high, so 5 points is always enough.
 """
 
 import re
@@ -15,7 +16,7 @@ from rummy_env.render import counted
 
 SMALL = "The difference is small."
 SUBTLE = "The difference is subtle, and we have no simple reason to give."
-SMALL_GAP, NO_GAP = 1.0, 0.1  # in points
+LARGE_GAP, SMALL_GAP, NO_GAP = 10.0, 1.0, 0.1  # in points
 # Of two habits, the rarer says more about the player. Most bad discards show one of these.
 _VAGUENESS: dict[Habit | None, int] = {Habit.KEEPS_HIGH_CARDS: 1, Habit.THROWS_USEFUL_CARDS: 2}
 _SUBJECT = re.compile(r"(Discarding|Taking \w+ and discarding) \w+ ")  # not to be said twice
@@ -43,6 +44,7 @@ def explain(seen: Any, better: MoveRow, worse: MoveRow, gap: float) -> Reason:
         return Reason(_of_leaving(seen, better, worse), Habit.DROPS_TOO_OFTEN)
     facts = Comparison(seen, better, worse).reasons() if gap >= NO_GAP else ()
     found = sorted(facts, key=lambda fact: -fact.worth)[:2]
+    gap = min(gap, LARGE_GAP)
     given = [fact for fact in found if fact.worth >= max(found[0].worth, gap) / 5]
     if not given or sum(fact.worth for fact in given) < gap / 2:
         is_small = gap < SMALL_GAP or worse.behind <= worse.behind_ci95

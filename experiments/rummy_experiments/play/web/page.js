@@ -48,6 +48,7 @@ function receive(next, command) {
   if (next.notice || !["advance", "skip", "look"].includes(command.do)) notify(withSuits(next.notice));
   draw();
   if (before?.screen === next.screen && before.table.events.length + 1 === next.table.events.length) animate(next.table.events.at(-1));
+  if (next.choice && !before?.choice && !next.said) $("#buttons").scrollIntoView({ block: "nearest" });
   askAgents();
 }
 
@@ -95,7 +96,7 @@ function drawSeats() {
   const order = seats.map((_, step) => (viewer + step) % seats.length).slice(state.debrief ? 0 : 1);
   const boxes = order.map((seat) => {
     const box = seatBox(seat, names[seat], { ...seats[seat], known: [] }, seats[seat].hand, wild, false);
-    const line = (word, kind) => element("div", "seen", element("b", "", word), ...cardsMoved(seat, kind).map(chip));
+    const line = (word, kind) => element("div", "seen", element("b", "", word), ...(cardsMoved(seat, kind).length ? cardsMoved(seat, kind).map(chip) : ["nothing"]));
     box.append(line("Took", "take"), line("Threw", "discard"));
     Object.assign(box, { id: `seat-${seat}`, role: "button", tabIndex: 0, title: "See all that this player took and discarded" });
     box.dataset.do = "history";
@@ -143,11 +144,11 @@ function count() {
   if (state.table.seats[state.table.viewer].out) return `You have left this deal (${state.table.seats[state.table.viewer].state}).`;
   if (choice && !choice.draws) {
     const card = selected.size === 1 ? heldCards()[chosenPlaces()[0]] : null;
-    if (card in choice.pointsLeft) return `Without ${cardName(card)}, your hand would count ${counted(choice.pointsLeft[card], "point")}.`;
-    return card === null ? `After a discard, your hand can count as little as ${counted(hand.points, "point")}.` : `You cannot discard ${cardName(card)}, which you just took.`;
+    if (card in choice.pointsLeft) return `Without ${cardName(card)}, you would hold ${counted(choice.pointsLeft[card], "point")}.`;
+    return card === null ? `After a discard, you can hold as few as ${counted(hand.points, "point")}.` : `You cannot discard ${cardName(card)}, which you just took.`;
   }
   const worse = hand.asGrouped > hand.points ? ` in its best grouping (${hand.asGrouped} in yours)` : "";
-  return `Your hand counts ${counted(hand.points, "point")}${worse}, and is ${counted(hand.short, "card")} short of a win.`;
+  return `You hold ${counted(hand.points, "point")}${worse}, and are ${counted(hand.short, "card")} from a win.`;
 }
 
 function actions() {

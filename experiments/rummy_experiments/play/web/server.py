@@ -61,7 +61,8 @@ class Server:
             middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=[HOST, "localhost"])],
             max_body_size=MOST_BYTES,
         )
-        server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off", ws="none"))
+        config = uvicorn.Config(app, log_config=None, access_log=False, lifespan="off", ws="none")
+        server = uvicorn.Server(config)
         threading.Thread(target=server.run, args=([self._listener],), daemon=True).start()
         if opens_browser:  # some browsers do not return until they are closed
             threading.Thread(target=webbrowser.open, args=(self.address,), daemon=True).start()

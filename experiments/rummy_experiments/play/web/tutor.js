@@ -6,6 +6,8 @@ const WORDS = { draw: "draw from the closed deck", take: "take the open card" };
 const points = (value) => `${Math.abs(value).toFixed(1)} points`;
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
 const wordsOf = (move) => WORDS[move.move] ?? move.move;
+const doing = (move) => wordsOf(move).replace(/^\w+/, (verb) => `${verb.replace(/e$/, "").replace("drop", "dropp")}ing`);
+const worse = (move) => `${points(move.points_lost)} worse than the best move`;
 const isLevel = (move) => move.behind <= move.behind_ci95;
 
 // Our own sentences, with their cards in colour.
@@ -34,17 +36,18 @@ function marks() {
 
 function hint({ advice }) {
   const [best, ...others] = advice.moves;
-  const compared = others.slice(0, 2).map((move) => {
-    const cost = move.points_lost < 0.05 ? "costs next to nothing" : `costs ${points(move.points_lost)}`;
-    return say("p", `To ${wordsOf(move)} instead ${cost}${isLevel(move) ? ", which is too close to call." : `. ${move.reason}`}`);
-  });
-  return [say("h2", `The best move is to ${wordsOf(best)}.`, "good"), ...compared];
+  const level = others.filter(isLevel);
+  const next = others.find((move) => !isLevel(move));
+  const parts = [say("h2", `The best move is to ${wordsOf(best)}.`, "good")];
+  if (level.length) parts.push(say("p", `It is too close to call, and may be as good to ${level.map(wordsOf).join(" or to ").replaceAll(" or to discard", " or")}.`));
+  if (next) parts.push(say("p", `${capital(doing(next))} is ${points(next.points_lost)} worse. ${next.reason}`));
+  return parts;
 }
 
 function stopped(said) {
   const move = spokenOf(said);
   return [
-    say("h2", `Wait: to ${wordsOf(move)} costs ${points(move.points_lost)} on average.`, "bad"),
+    say("h2", `Wait: ${doing(move)} is ${worse(move)}.`, "bad"),
     say("p", move.reason),
     row(button("Take it back", "takeBack", { main: true }), button("Show the best", "hint", { nth: 2 }), button("Play it anyway", "insist")),
   ];
@@ -56,7 +59,7 @@ function tried(said) {
   if (move === best) return [say("h2", `Right: it is best to ${wordsOf(move)}.`, "good"), row(back)];
   if (isLevel(move)) return [say("h2", `Good: that is about as good as the best move, which is to ${wordsOf(best)}.`, "good"), row(back)];
   return [
-    say("h2", `Not yet: to ${wordsOf(move)} costs ${points(move.points_lost)} on average.`, "bad"),
+    say("h2", `Not yet: ${doing(move)} is ${worse(move)}.`, "bad"),
     say("p", move.reason),
     say("p", "Try another move, or ask for a hint."),
   ];
@@ -68,17 +71,15 @@ function drillAnswer(said) {
   const answer = best.action === DROP ? "drop" : "play on";
   let verdict = `Right: ${answer}.`;
   if (advice.too_close) verdict = "Too close to call, so either answer counts as right.";
-  else if (move !== best) verdict = `No: ${answer}. Your answer costs ${points(move.points_lost)} on average.`;
+  else if (move !== best) verdict = `No: ${answer}. Your answer is ${points(move.points_lost)} worse on average.`;
   const { reason } = advice.moves.find((each, at) => at && (each.action === DROP || best.action === DROP));
   return [say("h2", verdict, advice.too_close || move === best ? "good" : "bad"), say("p", reason)];
 }
 
 function mistake({ place, turn, move, best, taken_back: takenBack }, nth) {
-  const what = takenBack
-    ? `you were about to ${wordsOf(move)}, but took it back. It would have cost`
-    : `you chose to ${wordsOf(move)}, which cost`;
+  const what = takenBack ? `you were about to ${wordsOf(move)}, but took it back` : `you chose to ${wordsOf(move)}`;
   const better = element("details", "", element("summary", "", "Show the best move"), say("span", `It was best to ${wordsOf(best)}.`));
-  return element("li", "", say("b", `On turn ${turn} ${what} ${points(move.points_lost)}.`), say("p", move.reason), row(button("Try it again", "retry", { place, nth: `-${nth}` }), better));
+  return element("li", "", say("b", `On turn ${turn} ${what}. That was ${worse(move)}.`), say("p", move.reason), row(button("Try it again", "retry", { place, nth: `-${nth}` }), better));
 }
 
 function debrief({ luck, pointsLost, mistakes, isOut, isOver }) {
@@ -90,11 +91,11 @@ function debrief({ luck, pointsLost, mistakes, isOut, isOver }) {
   if (own.state) parts.splice(1, 0, element("p", "", `${ownResult(own.state)}${isOut ? " You have reached the pool's limit, so you are out of the match." : ""}`));
   if (untrained) parts.push(element("h3", "", "Your moves were not judged"), element("p", "", untrained));
   else {
-    const sum = pointsLost < 0.05 ? "The moves that you played lost no points" : `The moves that you played cost ${points(pointsLost)} in all`;
+    const sum = pointsLost < 0.05 ? "You played no mistake" : `Your mistakes cost ${points(pointsLost)} in all`;
     parts.push(element("h3", "", sum));
     if (mistakes.length) parts.push(element("ol", "", ...mistakes.map(mistake)));
     else if (pointsLost >= 0.05) parts.push(element("p", "", "No single move cost enough to be worth listing."));
-    parts.push(element("small", "", "A cost compares your move with the best one, on average over the cards that could have come. So a move can be a mistake even in a deal that you won. The costliest are listed first."));
+    parts.push(element("small", "", `These are averages over the cards that could have come, so they do not add up to your result, and you can make a mistake in a deal that you win.${isMatch ? " In a match, they measure your lost chance of winning the match, converted to points." : ""}`));
   }
   const kind = Math.abs(luck) < 3 ? "Your luck was about average" : `You were ${luck > 0 ? "lucky" : "unlucky"}`;
   parts.push(element("h3", "", kind), element("p", "", `The deal and everyone's draws from the closed deck were worth ${points(luck)} ${luck > 0 ? "more" : "less"} to you than average cards.`));
