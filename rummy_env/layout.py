@@ -20,22 +20,6 @@ from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_env.rules import MAX_DEALS, MAX_PENALTY, MAX_SEATS, MAX_TURNS, TIE_BREAKS, Rules
 
-__all__ = [
-    "BASE",
-    "FIELDS",
-    "HINTED",
-    "HINT_FIELDS",
-    "VERSION",
-    "ObservationSpec",
-    "bounds",
-    "fields",
-    "scaled",
-    "size",
-    "spec",
-    "split",
-    "unscaled",
-]
-
 VERSION = 0
 MAX_SCORE = 32_000
 DEAL_SHOW, FLAT_LOSS, FLAT_WITHOUT_PURE, THROW_BACK = 1, 2, 4, 8  # bits of the field `deal_show`

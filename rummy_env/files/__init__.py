@@ -1,5 +1,7 @@
 """Reading files as people save them, and writing them whole or not at all."""
 
+# ruff: noqa: F401
+# mypy: implicit-reexport
 from rummy_env.files.atomic import atomic_path, check_results, check_writable, write_atomic
 from rummy_env.files.text_files import (
     field_name,
@@ -13,25 +15,3 @@ from rummy_env.files.text_files import (
     user_path,
 )
 from rummy_env.files.user_text import csv_text, errors_from, nearest, printable, quote, suggest
-
-__all__ = [
-    "atomic_path",
-    "check_results",
-    "check_writable",
-    "csv_text",
-    "errors_from",
-    "field_name",
-    "nearest",
-    "open_text",
-    "parse_json",
-    "plain_values",
-    "printable",
-    "quote",
-    "read_json",
-    "read_lines",
-    "read_text",
-    "read_toml",
-    "suggest",
-    "user_path",
-    "write_atomic",
-]

@@ -1,5 +1,7 @@
 """Rules for when to drop, which any agent can take on with `:drop=NAME`."""
 
+# ruff: noqa: F401
+# mypy: implicit-reexport
 from rummy_agents.drop.card import (
     JOKERS_BY_CUT,
     LATE_TURN,
@@ -21,23 +23,3 @@ from rummy_agents.frozen.drop_network import (
     write_model,
 )
 from rummy_agents.frozen.expert import expert_drops
-
-__all__ = [
-    "HIDDEN",
-    "JOKERS_BY_CUT",
-    "LATE_TURN",
-    "NEVER",
-    "PAYOFF",
-    "Card",
-    "Counts",
-    "Limits",
-    "Priced",
-    "Shift",
-    "expert_drops",
-    "held_counts",
-    "make_model",
-    "met_counts",
-    "model_features",
-    "read_model",
-    "write_model",
-]

@@ -1,17 +1,8 @@
 """Roll-outs: deal the hidden cards of a position many times, and play each deal to its end."""
 
+# ruff: noqa: F401
+# mypy: implicit-reexport
 from rummy_agents.rollouts.comparison import MAX_PLAYOUTS, Rollouts
 from rummy_agents.rollouts.determinization import Hidden
 from rummy_agents.rollouts.outcomes import rollout
 from rummy_agents.rollouts.playing import BY_STANDING, GROUP, Outcomes, play_positions
-
-__all__ = [
-    "BY_STANDING",
-    "GROUP",
-    "MAX_PLAYOUTS",
-    "Hidden",
-    "Outcomes",
-    "Rollouts",
-    "play_positions",
-    "rollout",
-]

@@ -21,19 +21,9 @@ all its randomness from `block.rng`, so the result depends on neither workers no
         rows = pl.read_parquet(folder.table("rows"))
 """
 
+# ruff: noqa: F401
+# mypy: implicit-reexport
 from rummy_experiments.runner.blocks import run_blocks
 from rummy_experiments.runner.entrants import Entrant, enter, guard, load_agents
 from rummy_experiments.runner.folder import BlockFolder
 from rummy_experiments.runner.job import Block, Job, RunError
-
-__all__ = [
-    "Block",
-    "BlockFolder",
-    "Entrant",
-    "Job",
-    "RunError",
-    "enter",
-    "guard",
-    "load_agents",
-    "run_blocks",
-]
