@@ -9,16 +9,15 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from rummy_env.cards import CARD_KINDS
 from rummy_env.engine.state import Public, Table
-from rummy_env.jit import CACHE_LINE, Array, inlined
+from rummy_env.jit import CACHE_LINE, Array, inlined, intrinsic
 from rummy_env.observation.encode import as_observation
 
 
 @intrinsic
-def _prefetch(context: Any, record: Any, offset: Any) -> Any:
+def prefetch(context: Any, record: Any, offset: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = builder.gep(builder.bitcast(args[0], cgutils.voidptr_t), [args[1]])
         for_reading, in_all_caches, as_data = map(cgutils.int32_t, (0, 3, 1))
@@ -36,7 +35,6 @@ def _offset(name: str) -> int:
     return int(table[name][1] if name in table else table["public"][1] + public[name][1])
 
 
-prefetch: Any = _prefetch
 BY_SEAT = tuple(map(_offset, ("took", "threw", "passed", "known", "hands", "drawn")))
 HEAD_END, TAIL, TAIL_END = map(_offset, ("took", "closed_deck", "moves"))
 

@@ -14,9 +14,8 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic
 
-from rummy_env.jit import Array, compiled
+from rummy_env.jit import Array, compiled, intrinsic
 
 CLAIMED, FINISHED = 0, 1  # the counts of rows in a batch's `progress`
 FEWEST_ROWS = 8  # to a claim; the first claims are larger
@@ -39,7 +38,7 @@ def exclusive(method: Method) -> Method:
 
 
 @intrinsic
-def _add_atomically(context: Any, counts: Any, index: Any, amount: Any) -> Any:
+def add_atomically(context: Any, counts: Any, index: Any, amount: Any) -> Any:
     """Add to a count that other threads share, and return what it was."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -47,9 +46,6 @@ def _add_atomically(context: Any, counts: Any, index: Any, amount: Any) -> Any:
         return builder.atomic_rmw("add", builder.gep(data, [args[1]]), args[2], "seq_cst")
 
     return types.int64(counts, types.int64, types.int64), emit
-
-
-add_atomically: Any = _add_atomically
 
 
 @compiled

@@ -3,7 +3,7 @@
 That is several times as quick as reading them from a NumPy record, field by field.
 """
 
-from rummy_env.jit.compile import Array, compiled
+from rummy_env.jit import Array, compiled
 
 END = 255  # closes a list
 _END = bytes([END])

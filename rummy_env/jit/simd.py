@@ -12,10 +12,10 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.cards import CARD_KINDS
+from rummy_env.jit import intrinsic
 
 HALF = 32
 HALVES = (0, CARD_KINDS - HALF)
@@ -83,7 +83,7 @@ write_capped_difference = _planewise(_capped_difference)  # min(a - b, c + d - e
 
 
 @intrinsic
-def _more_than(context: Any, plane: Any, copies: Any) -> Any:
+def more_than(context: Any, plane: Any, copies: Any) -> Any:
     """One bit for each card id of which the plane holds more than `copies`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -114,6 +114,5 @@ def _bit_writer(size: int) -> Any:
     return intrinsic(typer)
 
 
-more_than: Any = _more_than
 write_cards = _bit_writer(CARD_KINDS)
 write_actions = _bit_writer(ACTION_COUNT)

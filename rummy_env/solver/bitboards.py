@@ -12,10 +12,9 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic
 
 from rummy_env.cards import PRINTED_JOKER, RANK_POINTS
-from rummy_env.jit import compiled
+from rummy_env.jit import compiled, intrinsic
 
 SUIT_BITS = 16
 HIGH_ACE = 13
@@ -38,20 +37,19 @@ POINT_DIGITS = tuple(
 
 
 @intrinsic
-def _popcount(context: Any, board: Any) -> Any:
+def count(context: Any, board: Any) -> Any:
+    """How many cards a bitboard holds."""
     return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
 
 
 @intrinsic
-def _trailing_zeros(context: Any, board: Any) -> Any:
+def lowest(context: Any, board: Any) -> Any:
+    """The bit of a bitboard's first card. `board &= board - 1` removes that card."""
+
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.cttz(args[0], context.get_constant(types.boolean, False))
 
     return types.int64(types.int64), emit
-
-
-count: Any = _popcount  # how many cards a bitboard holds
-lowest: Any = _trailing_zeros  # the bit of its first card; `board &= board - 1` removes that card
 
 
 @compiled

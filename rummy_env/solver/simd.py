@@ -9,8 +9,8 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
+from rummy_env.jit import intrinsic
 from rummy_env.jit.simd import INT64, load_vector, splat, store_vector
 
 WINDOW = 32  # melds tested at once
@@ -50,7 +50,7 @@ def _flags(builder: Any, lanes: Any) -> Any:
 
 
 @intrinsic
-def _lanes_of(context: Any, cards: Any, board: Any) -> Any:
+def lanes_of(context: Any, cards: Any, board: Any) -> Any:
     """A bit for each lane whose card is on the board."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -64,7 +64,7 @@ def _lanes_of(context: Any, cards: Any, board: Any) -> Any:
 
 
 @intrinsic
-def _board_in(context: Any, cards: Any, lanes: Any) -> Any:
+def board_in(context: Any, cards: Any, lanes: Any) -> Any:
     """The bitboard of the cards in these lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -77,7 +77,7 @@ def _board_in(context: Any, cards: Any, lanes: Any) -> Any:
 
 
 @intrinsic
-def _masked_or(context: Any, boards: Any, lanes: Any, board: Any, cards: Any, sole: Any) -> Any:
+def masked_or(context: Any, boards: Any, lanes: Any, board: Any, cards: Any, sole: Any) -> Any:
     """In each of these lanes: `boards[lane] |= board & ~(cards[lane] & sole)`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -91,7 +91,7 @@ def _masked_or(context: Any, boards: Any, lanes: Any, board: Any, cards: Any, so
 
 
 @intrinsic
-def _masked_clear(context: Any, boards: Any, lanes: Any) -> Any:
+def masked_clear(context: Any, boards: Any, lanes: Any) -> Any:
     """In each of these lanes: `boards[lane] = 0`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -103,7 +103,7 @@ def _masked_clear(context: Any, boards: Any, lanes: Any) -> Any:
 
 
 @intrinsic
-def _max_by_byte(context: Any, first: Any, second: Any) -> Any:
+def max_by_byte(context: Any, first: Any, second: Any) -> Any:
     """Of two ints that each hold eight signed bytes."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -115,7 +115,7 @@ def _max_by_byte(context: Any, first: Any, second: Any) -> Any:
 
 
 @intrinsic
-def _choose(context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+def choose(context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     """`if_true if condition else if_false`, as a select that LLVM may not turn into a jump."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -124,11 +124,3 @@ def _choose(context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
         return chosen
 
     return types.int64(types.boolean, types.int64, types.int64), emit
-
-
-choose: Any = _choose
-masked_or: Any = _masked_or
-masked_clear: Any = _masked_clear
-lanes_of: Any = _lanes_of
-board_in: Any = _board_in
-max_by_byte: Any = _max_by_byte
