@@ -11,7 +11,7 @@ from pettingzoo import AECEnv
 
 from rummy_env import layout
 from rummy_env.actions import ACTION_COUNT, FORFEIT, as_action
-from rummy_env.batch import global_state, stepping
+from rummy_env.batch import stepping
 from rummy_env.checks import flag, one_of, warn_of_unknown, whole_number
 from rummy_env.engine.state import MAX_DEAL_ID, Outcome
 from rummy_env.engine.status import DealResult
@@ -68,7 +68,7 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         self.action_spaces: dict[str, spaces.Discrete[Any]] = {
             agent: spaces.Discrete(ACTION_COUNT) for agent in self._seats
         }
-        self.state_space = spaces.Box(*global_state.bounds([self.rules]), dtype=np.int16)
+        self.state_space = spaces.Box(*stepping.state_bounds([self.rules]), dtype=np.int16)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # An unpickled dtype is a new object, which Numba would look up slowly at every call.

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 
 from rummy_env import layout
 from rummy_env.actions import ACTION_COUNT, FORFEIT
-from rummy_env.batch import global_state, stepping
-from rummy_env.batch.buffers import Recycler
+from rummy_env.batch import stepping
+from rummy_env.batch.memory import Recycler
 from rummy_env.batch.threads import exclusive, run_shared
 from rummy_env.checks import as_array, flag, one_of, whole_number, whole_numbers
 from rummy_env.engine.dealing import NO_SCRIPT, read_script
@@ -24,7 +24,7 @@ from rummy_env.engine.state import MAX_DEAL_ID, Outcome, Table, rule_set
 from rummy_env.engine.status import DealResult, Phase
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
-from rummy_env.observation.history import write_histories
+from rummy_env.observation.hidden_cards import write_histories
 from rummy_env.observation.snapshot import Snapshot, read_result
 from rummy_env.rules import MAX_SEATS, Rules
 from rummy_env.text.rule_files import RulesLike, as_rules
@@ -242,7 +242,7 @@ class Tables:
     def state(self) -> Array:
         """Each table's whole state as an int16 row. It suits centralised critics."""
         self._check_dealt()
-        return global_state.states(self._tables)
+        return stepping.states(self._tables)
 
     @exclusive
     def hands(self, rows: ArrayLike | None = None, seats: ArrayLike | None = None) -> Array:

@@ -3,25 +3,29 @@
 Those that touch the table of an AEC environment are atomic, since its steps take no lock.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rummy_env.actions import ACTION_COUNT, DROP, FORFEIT
-from rummy_env.batch.prefetch import prefetch_observation, prefetch_table
+from rummy_env.batch.memory import prefetch_observation, prefetch_table
 from rummy_env.batch.threads import all_finished, claim_rows
+from rummy_env.cards import CARD_KINDS, NO_CARD, PRINTED_JOKER
 from rummy_env.engine.dealing import deal
 from rummy_env.engine.episode import continue_match, next_episode, reset_sheet, settle
 from rummy_env.engine.hidden_moves import play
-from rummy_env.engine.state import OVER, PLAYING, UNFINISHED, Outcome, Table
+from rummy_env.engine.state import MAX_CARDS, OVER, PLAYING, UNFINISHED, Outcome, Table
 from rummy_env.jit import Array, atomic_kernel, compiled, lean_kernel
 from rummy_env.layout import BASE, ObservationSpec
-from rummy_env.observation.hidden_cards import observe
-from rummy_env.observation.history import write_histories
+from rummy_env.observation.hidden_cards import observe, write_histories
+from rummy_env.rules import MAX_SEATS, Rules
 from rummy_env.solver.melds import Solver, new_solver
 
 NO_MOVE = -1
 REFUSED = -2
 HOLD = -1  # as a stride: stop where the deal ends, even within a match
+HANDS_SIZE = MAX_SEATS * CARD_KINDS
 FIRST_ROW = np.zeros(1, np.int64)
 _INT16, _INT8 = np.dtype(np.int16), np.dtype(np.int8)  # made once, to spare a look-up at every step
 
@@ -152,3 +156,25 @@ def observe_one(tables: Array, seat: int, spec: ObservationSpec) -> tuple[Array,
 @atomic_kernel
 def _observe_one(tables: Array, seat: int, hints: bool, observation: Array, mask: Array) -> None:
     observe(tables[0], seat, hints, new_solver(), observation, mask)
+
+
+def state_bounds(rules: Iterable[Rules]) -> tuple[Array, Array]:
+    low, high = BASE.bounds(rules)
+    sizes = [HANDS_SIZE, MAX_CARDS]
+    return (
+        np.append(low, np.repeat([0, NO_CARD], sizes)).astype(np.int16),
+        np.append(high, np.repeat([4, PRINTED_JOKER], sizes)).astype(np.int16),
+    )
+
+
+def states(tables: Array) -> Array:
+    """Everything about each table in one row, for critics that may see hidden cards.
+
+    A row is seat 0's observation without hints, then six hands of 53 counts by seat, then the
+    closed deck as card ids, next card first and padded with -1.
+    """
+    seen = observations_of(tables, np.zeros(len(tables)))
+    places = tables["public"]["closed_size"][:, None] - np.arange(1, MAX_CARDS + 1)
+    closed = np.take_along_axis(tables["closed_deck"], places.clip(0), axis=1)
+    closed[places < 0] = NO_CARD
+    return np.hstack([seen, tables["hands"].reshape(-1, HANDS_SIZE), closed])

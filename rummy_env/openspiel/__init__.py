@@ -4,8 +4,7 @@ from rummy_env.checks import require_extra
 
 pyspiel = require_extra("pyspiel", "openspiel")
 
-from rummy_env.openspiel.game import GAME_TYPE, RummyGame, load_game  # noqa: E402
-from rummy_env.openspiel.state import RummyState  # noqa: E402
+from rummy_env.openspiel.game import GAME_TYPE, RummyGame, RummyState, load_game  # noqa: E402
 
 __all__ = ["RummyGame", "RummyState", "load_game"]
 

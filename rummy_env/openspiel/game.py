@@ -1,27 +1,203 @@
-"""The game as OpenSpiel describes one: its type, its parameters and its observers.
+"""The game as OpenSpiel describes one: its states, its type, its parameters and its observers.
+
+Every card is a chance node, so the history fixes the state. Chance picks the first seat, the cut
+card, the open card and the hands, seat by seat. Later it picks the card of each draw from the
+closed deck, whose order in the engine is never used.
 
 The observation tensor is zeros during the dealing. The information state is, as a tensor, the
 observation with a history as long as any deal, and as a string the hand and every move seen.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 import pyspiel
 
 from rummy_env import layout
-from rummy_env.actions import ACTION_COUNT
-from rummy_env.cards import CARD_KINDS, HAND_SIZE
-from rummy_env.checks import flag, one_of
+from rummy_env.actions import ACTION_COUNT, DRAW_CLOSED
+from rummy_env.batch import stepping
+from rummy_env.cards import CARD_KINDS, HAND_SIZE, card_name, format_cards
+from rummy_env.checks import flag, one_of, whole_number
 from rummy_env.engine.episode import REWARDS
-from rummy_env.engine.state import most_moves
+from rummy_env.engine.events import event_line, read_events
+from rummy_env.engine.state import Outcome, Table, most_moves
+from rummy_env.engine.status import NO_SEAT
 from rummy_env.errors import InputError
-from rummy_env.openspiel.state import RummyState
+from rummy_env.jit import Array
+from rummy_env.openspiel.resampling import sample_history
 from rummy_env.rules import MAX_SEATS, Rules
 from rummy_env.tables import Tables
 from rummy_env.text.rule_files import RulesLike, as_rules
-from rummy_env.view import View
+from rummy_env.view import View, cards_of, make_view, refusal
+
+CHANCE, TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
+TOSS, CUT, OPEN, HANDS = range(4)  # places in the deal's chance outcomes
+MOST_TRIES = 1000
+_MOVES = ("draw", "take", "drop", "declare")
+
+
+class RummyState(pyspiel.State):  # type: ignore[misc]
+    """OpenSpiel copies and serialises the attributes, so they are plain values."""
+
+    def __init__(self, game: pyspiel.Game) -> None:
+        super().__init__(game)
+        self._dealt: list[int] = []
+        self._record = bytearray()  # the engine's table, once it is dealt
+        self._mover = CHANCE
+        self._returns = [0.0] * game.rules.players
+
+    @classmethod
+    def consistent_with(
+        cls, game: pyspiel.Game, view: View, rng: np.random.Generator
+    ) -> "RummyState":
+        """A new state, played from a history that is drawn from the view alone."""
+        for _ in range(MOST_TRIES):
+            state = cls(game)
+            for action in sample_history(view, rng):
+                if not state.is_terminal():
+                    state.apply_action(action)
+            if not state.is_terminal():  # unless a wrong declaration was dealt a right hand
+                return state
+        raise InputError("No hand was found for which that declaration would be wrong.")
+
+    def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "RummyState":
+        rng = np.random.default_rng(int(sampler() * 2**53))
+        state = self.consistent_with(self.get_game(), self.view(player), rng)
+        return state.child(DRAW_CLOSED) if self._mover == CHANCE else state
+
+    def view(self, player: int) -> View:
+        """All that a player knows, in readable form."""
+        if not self._record:
+            raise InputError("The cards are still being dealt.")
+        seat = self._seat(player)
+        return make_view(self._tables(), 0, seat, self.get_game().rules)
+
+    def current_player(self) -> int:
+        return self._mover
+
+    def is_terminal(self) -> bool:
+        return self._mover == TERMINAL
+
+    def returns(self) -> list[float]:
+        return list(self._returns)
+
+    def _legal_actions(self, player: int) -> list[int]:
+        legal = int(self._tables()["legal"][0])
+        return [action for action in range(ACTION_COUNT) if legal >> action & 1]
+
+    def chance_outcomes(self) -> list[tuple[int, float]]:
+        counts = self._outcome_counts().tolist()
+        total = sum(counts)
+        return [(outcome, count / total) for outcome, count in enumerate(counts) if count]
+
+    def _outcome_counts(self) -> Array:
+        """In how many ways each outcome can come."""
+        rules = self.get_game().rules
+        if self._record:
+            return np.bincount(self._closed_deck())
+        if not self._dealt:
+            return np.ones(rules.players, int)
+        gone = np.bincount(np.array(self._dealt[CUT:], int), minlength=CARD_KINDS)
+        return np.asarray(rules.copies(np.arange(CARD_KINDS)) - gone)
+
+    def _apply_action(self, action: int) -> None:
+        if self._mover == TERMINAL:
+            raise InputError("The deal is over.")
+        if self._mover == CHANCE:
+            counts = self._outcome_counts()
+            if not (0 <= action < len(counts) and counts[action]):
+                raise InputError(f"Chance cannot give the outcome {action} here.")
+            (self._draw if self._record else self._deal)(action)
+        elif not (0 <= action < ACTION_COUNT and self._tables()["legal"][0] >> action & 1):
+            raise InputError(refusal(self.view(self._mover), action))
+        elif action == DRAW_CLOSED:
+            self._mover = CHANCE
+        else:
+            self._play(action)
+
+    def _deal(self, outcome: int) -> None:
+        game = self.get_game()
+        self._dealt.append(outcome)
+        if len(self._dealt) == HANDS + HAND_SIZE * game.rules.players:
+            self._record, self._mover = bytearray(game.empty_table), self._dealt[TOSS]
+            script = np.array(self._dealt[CUT:], np.int8)
+            stepping.deal_rows(self._tables(), stepping.FIRST_ROW, script, self._mover)
+
+    def _draw(self, card: int) -> None:
+        deck = self._closed_deck()
+        deck[(deck == card).argmax()], deck[-1] = deck[-1], card
+        self._play(DRAW_CLOSED)
+
+    def _play(self, action: int) -> None:
+        outcomes = np.zeros(1, Outcome.dtype)
+        seat, _ = stepping.play_one(self._tables(), action, self.get_game().reward, outcomes)
+        self._mover = TERMINAL if seat == NO_SEAT else seat
+        if seat == NO_SEAT:
+            self._returns = outcomes["reward"][0, : len(self._returns)].tolist()
+
+    def _tables(self) -> Array:
+        return np.frombuffer(self._record, Table.dtype)
+
+    def _closed_deck(self) -> Array:
+        tables = self._tables()
+        return tables["closed_deck"][0, : tables["public"]["closed_size"][0]]
+
+    def _seat(self, player: int) -> int:
+        return whole_number("player", player, 0, len(self._returns) - 1)
+
+    def observe(self, player: int, spec: layout.ObservationSpec) -> Array:
+        """A player's observation, which is all zeros while the cards are dealt."""
+        seat = self._seat(player)
+        if not self._record:
+            return np.zeros(spec.size, np.int16)
+        return stepping.observe_one(self._tables(), seat, spec)[0]
+
+    def describe(self, player: int, recalls: bool) -> str:
+        """What a player knows, as text: with every move, or only how the table stands."""
+        seat = self._seat(player)
+        if not self._record:
+            hand = sorted(self._dealt[HANDS + HAND_SIZE * seat :][:HAND_SIZE])
+            shown = self._dealt[:HANDS]
+            return f"seat {seat}; dealing {len(self._dealt)}: {shown}; hand {format_cards(hand)}"
+        view = self.view(seat)
+        parts = [f"seat {seat}", f"hand {format_cards(view.hand)}"]
+        if recalls:
+            parts += [self._opening(), *map(event_line, view.events)]
+        else:
+            parts += [
+                f"cut {card_name(view.cut_card)}",
+                f"open deck {format_cards(view.open_deck)}",
+                f"closed deck {view.closed_size}",
+                " ".join(status.name.lower() for status in view.status),
+                f"turns {list(view.turns)}",
+                f"to move {view.to_move}",
+            ]
+            parts += [] if view.taken_card is None else [f"took {card_name(view.taken_card)}"]
+        return self._joined(parts)
+
+    def _joined(self, parts: list[str]) -> str:
+        return "; ".join([*parts, "drawing"] if self._mover == CHANCE else parts)
+
+    def _opening(self) -> str:
+        first, cut, opened = self._dealt[:HANDS]
+        return f"first {first}; cut {card_name(cut)}; open {card_name(opened)}"
+
+    def _action_to_string(self, player: int, action: int) -> str:
+        if player == CHANCE:
+            return f"deal {card_name(action)}" if self._dealt else f"seat {action} starts"
+        is_discard = action < DRAW_CLOSED
+        return f"discard {card_name(action)}" if is_discard else _MOVES[action - DRAW_CLOSED]
+
+    def __str__(self) -> str:
+        if not self._record:
+            return f"dealing: {self._dealt}"
+        table = self._tables()[0]
+        hands = table["hands"][: len(self._returns)]
+        lines = [f"seat {seat}: {format_cards(cards_of(hand))}" for seat, hand in enumerate(hands)]
+        moves = [self._opening(), *map(event_line, read_events(table))]
+        return "\n".join([*lines, self._joined(moves)])
+
 
 # OpenSpiel's parameters have no None, and do not show which were left out. So these stand in.
 FORBIDDEN, USUAL_DECKS = -1, 0

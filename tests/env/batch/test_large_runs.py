@@ -13,10 +13,10 @@ import pytest
 import rummy_env
 from benchmarks.ours import random_actions
 from rummy_env import Rules, Tables, layout
-from rummy_env.batch import buffers
+from rummy_env.batch import memory
 from rummy_env.engine.state import Table
 
-LARGE = buffers.LARGE_BYTES // (2 * layout.BASE.size) + 1  # tables
+LARGE = memory.LARGE_BYTES // (2 * layout.BASE.size) + 1  # tables
 
 
 def test_a_table_takes_under_four_kilobytes():

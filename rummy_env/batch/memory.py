@@ -1,11 +1,17 @@
-"""Loads the next table, and its observation's memory, into the cache while this one is stepped.
+"""Spares a large batch its waits for memory. docs/performance.md has the measurements.
 
-Without hints, a step is 1.25 times as fast for the first, and 1.36 for the second
-(docs/performance.md).
+Prefetching loads the next table, and its observation's memory, into the cache while this one is
+stepped. Without hints, a step is 1.25 times as fast for the first, and 1.36 for the second.
+
+A pool of output buffers avoids the page faults of fresh memory. At 16,384 tables, a step is 1.15
+times as fast without hints, and 1.03 with.
 """
 
+import math
+from collections import deque
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -61,3 +67,37 @@ def prefetch_observation(row: Array, part: int) -> None:
     """One of three parts: a processor has few loads under way at once, and would wait for more."""
     size = 2 * len(row) // 3
     _prefetch_range(as_observation(row, 0), part * size, (part + 1) * size)
+
+
+# The C library keeps smaller blocks for reuse itself. It hands larger ones back to the system,
+# which then clears every page of the next.
+LARGE_BYTES = 16 << 20
+
+
+class _Lease:
+    """The base of an array and of all its views. The block is free once the last has gone."""
+
+    def __init__(self, block: Array, free: deque[Array]) -> None:
+        self._block, self._free = block, free
+        self.__array_interface__ = block.__array_interface__
+
+    def __del__(self) -> None:
+        self._free.append(self._block)
+
+
+class Recycler:
+    """Makes arrays like `np.empty`, large ones from the memory of those that nobody holds."""
+
+    def __init__(self) -> None:
+        self._free: deque[Array] = deque(maxlen=1)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Recycler, ()
+
+    def empty(self, shape: tuple[int, ...], dtype: type[np.generic]) -> Array:
+        if math.prod(shape) * np.dtype(dtype).itemsize < LARGE_BYTES:
+            return np.empty(shape, dtype)
+        block = self._free.pop() if self._free else None
+        if block is None or block.shape != shape or block.dtype != dtype:
+            block = np.empty(shape, dtype)
+        return np.asarray(_Lease(block, self._free))
