@@ -220,7 +220,3 @@ class Card:
 def shipped_card() -> Card:
     """The published study's card."""
     return Card.from_dict(read_json(weights.FOLDER / "drop-card.json", "utf-8"))
-
-
-def card(observation: Array) -> Array:
-    return shipped_card()(observation)

@@ -10,7 +10,7 @@ from typing import Any
 
 from rummy_agents import weights
 from rummy_agents.agent import Agent, Strategy
-from rummy_agents.drop.named_rules import drop_rule
+from rummy_agents.drop import drop_rule
 from rummy_agents.frozen.expert import Expert
 from rummy_agents.frozen.search import Search
 from rummy_agents.loading.names import AgentName, parse_name, split_python

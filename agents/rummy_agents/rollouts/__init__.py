@@ -4,5 +4,4 @@
 # mypy: implicit-reexport
 from rummy_agents.rollouts.comparison import MAX_PLAYOUTS, Rollouts
 from rummy_agents.rollouts.determinization import Hidden
-from rummy_agents.rollouts.outcomes import rollout
-from rummy_agents.rollouts.playing import BY_STANDING, GROUP, Outcomes, play_positions
+from rummy_agents.rollouts.outcomes import BY_STANDING, GROUP, Outcomes, play_positions, rollout

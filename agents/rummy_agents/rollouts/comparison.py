@@ -8,8 +8,7 @@ from msgspec import Meta
 from rummy_agents.agent import Agent
 from rummy_agents.loading import load
 from rummy_agents.rollouts.determinization import Hidden, are_believable
-from rummy_agents.rollouts.outcomes import batches
-from rummy_agents.rollouts.playing import BY_STANDING, GROUP, TO_THE_END, Outcomes
+from rummy_agents.rollouts.outcomes import BY_STANDING, GROUP, TO_THE_END, Outcomes, batches
 from rummy_agents.stats import Ratios
 from rummy_agents.values.trained_rules import outside_training
 from rummy_env import DROP, Rules

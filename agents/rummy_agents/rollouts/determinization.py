@@ -6,7 +6,7 @@ from enum import StrEnum
 import numpy as np
 
 from rummy_agents.agent import Agent
-from rummy_agents.frozen.sampler import weigh_hands
+from rummy_agents.frozen.search import weigh_hands
 from rummy_agents.loading import load
 from rummy_agents.players.value_player import LookaheadPlayer, ValuePlayer
 from rummy_agents.rollouts.belief_sampler import believe_hands

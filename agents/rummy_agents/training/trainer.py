@@ -28,8 +28,7 @@ from rummy_agents.training.ppo.league import League
 from rummy_agents.training.ppo.rollout_buffer import RolloutBuffer, collect
 from rummy_agents.training.ppo.soap import Soap
 from rummy_agents.training.ppo.update import improve_policy
-from rummy_agents.training.ppo.user_network import architecture_hash
-from rummy_agents.training.pretrained import find_pretrained, make_network
+from rummy_agents.training.pretrained import architecture_hash, find_pretrained, make_network
 from rummy_agents.training.recipe import SNAPSHOTS, Recipe, is_log
 from rummy_agents.training.workers import ProcessGroup
 from rummy_env import InputError

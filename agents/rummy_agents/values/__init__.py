@@ -8,8 +8,7 @@ card_sets        runs and sets among the bits of an int
 trained_rules    the rules that the networks were trained under
 rule_features    a table's rules, as the networks read them
 hand_features    13 cards, likewise
-belief_features  what an opponent's moves say about each card
-belief_state     a position as its seat estimates it: the probability of each card, and the table
+belief_features  what an opponent's moves say about each card, and so the seat's belief state
 afterstates      the hands that each discard would leave
 model            the three networks, put together
 moves            from the model to a value for each action

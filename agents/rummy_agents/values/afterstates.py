@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rummy_agents.values.belief_state import TABLE_FEATURES, V1_TABLE_FEATURES, BeliefState
+from rummy_agents.values.belief_features import TABLE_FEATURES, V1_TABLE_FEATURES, BeliefState
 from rummy_agents.values.card_sets import cards_in
 from rummy_agents.values.hand_features import (
     HAND_FEATURES,

@@ -26,16 +26,14 @@ from rummy_agents.values.afterstates import (
 )
 from rummy_agents.values.belief_features import (
     CARD_FEATURES,
+    FEED_FEATURES,
     PRIOR,
     SEAT_FEATURES,
     TURNS,
     V1_SEAT_FEATURES,
-    write_evidence,
-)
-from rummy_agents.values.belief_state import (
-    FEED_FEATURES,
     BeliefState,
     write_belief_states,
+    write_evidence,
     write_feeds,
 )
 from rummy_agents.values.hand_features import SolvedHand

@@ -10,8 +10,7 @@ from torch import nn
 from rummy_agents.processes import map_on_threads
 from rummy_agents.training.export import traced
 from rummy_agents.values.afterstates import AFTERSTATE_FEATURES
-from rummy_agents.values.belief_features import CARD_FEATURES, SEAT_FEATURES
-from rummy_agents.values.belief_state import FEED_FEATURES
+from rummy_agents.values.belief_features import CARD_FEATURES, FEED_FEATURES, SEAT_FEATURES
 from rummy_agents.values.critic import SEAT_SIZE, WORLD_SIZE
 from rummy_agents.values.match_equity import STANDING_FEATURES
 from rummy_agents.values.model import NETWORKS, load_value_model

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from rummy_agents.values.afterstates import KEPT
-from rummy_agents.values.belief_state import TABLE_FEATURES, V1_TABLE_FEATURES
+from rummy_agents.values.belief_features import TABLE_FEATURES, V1_TABLE_FEATURES
 from rummy_agents.values.hand_features import HAND_FEATURES
 from rummy_agents.values.rule_features import HOUSE_RULE_FEATURES
 from value_training.networks import BeliefNetwork, Critic, HandNetwork, stakes

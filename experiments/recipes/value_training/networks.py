@@ -6,8 +6,15 @@ import torch
 from torch import Tensor, nn
 
 from rummy_agents.values.afterstates import AFTERSTATE_FEATURES, PARTS
-from rummy_agents.values.belief_features import CARD_FEATURES, PRIOR, SEAT_FEATURES
-from rummy_agents.values.belief_state import FEED_FEATURES, STAKE, TAKEABLE, V1_TABLE_FEATURES
+from rummy_agents.values.belief_features import (
+    CARD_FEATURES,
+    FEED_FEATURES,
+    PRIOR,
+    SEAT_FEATURES,
+    STAKE,
+    TAKEABLE,
+    V1_TABLE_FEATURES,
+)
 from rummy_agents.values.critic import POT, SEAT_SIZE, WORLD_SIZE
 from rummy_agents.values.hand_features import HAND_FEATURES
 from rummy_agents.values.rule_features import CAP, FLAT_LOSS, FLAT_WITHOUT_PURE, HOUSE_RULE_FEATURES

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rummy_agents.values.afterstates import DRAWING, KEPT, MAX_AFTERSTATES, PARTS, PAYOFF
-from rummy_agents.values.belief_state import TAKEABLE
+from rummy_agents.values.belief_features import TAKEABLE
 from rummy_agents.values.card_sets import FACE
 from rummy_agents.values.critic import (
     ANY_OPEN_CARD,
