@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from rummy_experiments.reporting.tables import markdown_table, tabulate
-from rummy_experiments.scoring.results import markdown, shown
+from rummy_experiments.scoring.play import markdown, shown
 
 ROOT = Path(__file__).resolve().parents[2]
 

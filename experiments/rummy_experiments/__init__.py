@@ -9,16 +9,16 @@ from typing import Any
 
 # Imported on first use, so that `rummy --help` loads none of them.
 _HOMES = {
-    "tournament": "tournaments",
-    "load_record": "tournaments",
+    "tournament": "tournaments.running",
+    "load_record": "tournaments.stored",
     "RunError": "runner",
     "advise": "advice",
     "Advice": "advice",
-    "drop_study": "drop_studies",
+    "drop_study": "drop_studies.study",
     "review": "reviews",
     "read_log": "logs",
     "write_log": "logs",
-    "score": "scoring",
+    "score": "scoring.play",
 }
 __all__ = sorted(_HOMES)
 

@@ -1,26 +1,37 @@
-"""`score`: plays the suite. Each agent's task is a tournament, which resumes and replays."""
+"""`score`: plays the suite, and gives the scores as Markdown and in a folder.
+
+Each agent's task is a tournament, which resumes and replays. In a folder, each run adds its own
+scores to those there.
+"""
 
 import fnmatch
+import hashlib
+import json
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from rummy_agents.processes import usable_cores
+from rummy_agents.runs import MANIFEST, Format, RunFolder, difference, read_manifest
 from rummy_agents.stats import Floats, mean_interval
 from rummy_env import InputError
-from rummy_env.checks import flag, one_of, typed, whole_number
-from rummy_env.files import quote, user_path
+from rummy_env.checks import check_version, flag, one_of, typed, whole_number
+from rummy_env.files import check_results, printable, quote, read_json, user_path, write_atomic
+from rummy_experiments.reporting.figures import UNKNOWN, measured
+from rummy_experiments.reporting.tables import markdown_table, tabulate
 from rummy_experiments.runner import Entrant, enter
 from rummy_experiments.runner.entrants import as_begun
-from rummy_experiments.scoring.results import FORMAT, check_folder, games_folder, keep
 from rummy_experiments.scoring.suite import OPPONENTS, SUITES, TASKS, Task, over_runs
 from rummy_experiments.tournaments.config import Venue
+from rummy_experiments.tournaments.plan import FORMAT as TOURNAMENT
 from rummy_experiments.tournaments.plan import MAX_AGENTS
 from rummy_experiments.tournaments.running import played
 from rummy_experiments.tournaments.stored import StoredRun
@@ -216,3 +227,104 @@ def _measures(task: Task, games: pl.DataFrame) -> dict[str, Any]:
             for place in range(task.rules.players)
         ],
     }
+
+
+FORMAT = Format("rummy-scores", 1)
+_KEYS = {"agents": ("label",), "tasks": ("agent", "task"), "methods": ("method", "task")}
+Row = Mapping[str, Any]
+
+
+def shown(row: Row, name: str = "score", width: str = "ci95") -> str:
+    return measured(row[name], row[width], ".1%" if row["unit"] == "matches won" else "+.2f")
+
+
+def _name(row: Row) -> str:
+    """A bare `ppo` means another agent in a later release, so its version is named."""
+    label, version = row["agent"], row["version"]
+    return str(version if version and version.rpartition("-")[0] == label else label)
+
+
+def _table(heading: str, cells: Sequence[tuple[Any, str, str, str]]) -> str:
+    rows: dict[Any, dict[str, str]] = {}
+    blank = dict.fromkeys((task for _, _, task, _ in cells), UNKNOWN)
+    for key, name, task, text in cells:
+        rows.setdefault(key, {heading: name} | blank)[task] = text
+    return markdown_table(tabulate(rows.values()))
+
+
+def markdown(found: Row) -> str:
+    tasks, methods = found["tasks"], found["methods"]
+    sizes = {row["task"]: f"{row['unit']}, {row['shuffles']:,} shuffles" for row in tasks}
+    parts = [
+        _table("agent", [(row["agent"], _name(row), row["task"], shown(row)) for row in tasks]),
+        "Higher is better, and each ± or range is a 95% interval over the shuffles. "
+        + " ".join(f"{task}: {size}." for task, size in sizes.items()),
+    ]
+    if methods:
+        cells = []
+        for row in methods:
+            for key, width, word in (("score", "ci95", "mean"), ("iqm", "iqm_ci95", "IQM")):
+                if row[key] is not None:
+                    name = f"{row['method']}, {word} of {row['runs']} runs"
+                    cells.append((name, name, row["task"], shown(row, key, width)))
+        parts += [_table("method", cells), "These intervals cover the training seeds too."]
+    return "\n\n".join([*parts, f"Cite as: {found['cite']}"])
+
+
+def _stored(out: Path, suite: str) -> dict[str, Any] | None:
+    scores, table = out / f"{suite}.json", out / f"{suite}.md"
+    if not scores.exists():
+        RunFolder(out).refuse_foreign(table.name)
+        return None
+    stored: dict[str, Any] = read_json(scores)
+    check_version(scores, stored, FORMAT.version, FORMAT.name)
+    try:
+        markdown(_joined(stored, stored))
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"{printable(scores)} is damaged: {error!r:.100}") from error
+    return stored
+
+
+def check_folder(out: Path, suite: str, entrants: Sequence[Entrant]) -> None:
+    """Refuse an agent that has changed since it was scored here: a row would mix its versions."""
+    files = [(out / f"{suite}.json", "JSON"), (out / f"{suite}.md", "Markdown")]
+    check_results(files, [path for entrant in entrants for path in entrant.hashes])
+    scored = {agent["label"]: agent for agent in (_stored(out, suite) or {}).get("agents", ())}
+    for entrant in entrants:
+        now = {key: entrant.to_dict()[key] for key in ("version", "files")}
+        if why := difference(scored.get(entrant.label, now), now):
+            why = f"{quote(entrant.label)} has changed since it was scored there ({why})"
+            raise RunFolder(out).different_run(why, "Give the new version its own :label=NAME")
+        for task in TASKS:
+            games = RunFolder(games_folder(out, suite, entrant, task))
+            if (games.path / MANIFEST).is_file():
+                games.resume_inputs(read_manifest(games.path, TOURNAMENT).get("inputs", {}))
+
+
+def games_folder(out: Path, suite: str, entrant: Entrant, task: Task) -> Path:
+    """Readable, and different for labels that differ only in what a file's name cannot hold."""
+    digest = hashlib.sha256(entrant.label.encode()).hexdigest()[:6]
+    name = re.sub(r"[^A-Za-z0-9]+", "-", entrant.label).strip("-")[-40:]
+    return out / f"{name}-{digest}" / f"{suite}-{task.name}"
+
+
+def _joined(stored: dict[str, Any], found: dict[str, Any]) -> dict[str, Any]:
+    # A method's row in the table must rest on the same training runs in every task.
+    runs = {(row["method"], row["runs"]): row["agents"] for row in found["methods"]}
+    same = [
+        r for r in stored["methods"] if runs.get((r["method"], r["runs"])) in (None, r["agents"])
+    ]
+    stored = stored | {"methods": same}
+    return found | {
+        name: list(
+            {tuple(row[k] for k in keys): row for row in stored[name] + found[name]}.values()
+        )
+        for name, keys in _KEYS.items()
+    }
+
+
+def keep(out: Path, found: dict[str, Any]) -> None:
+    suite = found["suite"]
+    joined = _joined(_stored(out, suite) or found, found)
+    write_atomic(out / f"{suite}.json", json.dumps(joined, indent=2) + "\n")
+    write_atomic(out / f"{suite}.md", markdown(joined) + "\n")

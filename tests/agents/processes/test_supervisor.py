@@ -15,7 +15,7 @@ from rummy_agents import processes
 from rummy_agents.players import subprocess_bots
 from rummy_env import Rules
 from rummy_experiments import tournament
-from rummy_experiments.runner import shipment
+from rummy_experiments.runner import cluster
 from rummy_experiments.tournaments import plan
 from support.tournaments import RUMMY, cli_json, command_bot, is_gone, start, wait_until
 
@@ -92,8 +92,8 @@ def test_a_finished_run_leaves_no_process():
 
 def test_ctrl_c_stops_advice_in_a_match_that_would_take_hours():
     program = (
-        "from rummy_agents.rollouts import playing; play_out = playing._play_out\n"
-        "playing._play_out = lambda *given: (open('begun', 'w').close(), play_out(*given))[1]\n"
+        "from rummy_agents.rollouts import outcomes; play_out = outcomes._play_out\n"
+        "outcomes._play_out = lambda *given: (open('begun', 'w').close(), play_out(*given))[1]\n"
         "from rummy_experiments.cli import main; main()"
     )
     words = "advise 2S,4S,8S,KS,AH,4H,3D,6D,9D,JD,2C,5C,7C --wild 7D --open QH --players 3 "
@@ -151,6 +151,6 @@ def test_on_windows_a_program_starts_by_its_full_path_out_of_ctrl_cs_reach(monke
 
 def test_paths_reach_a_cluster_as_the_workers_own_kind():
     path, packed = PureWindowsPath(r"C:\bots\bot.py"), io.BytesIO()
-    shipment._Portable(packed).dump({path: shipment._place(path)})
+    cluster._Portable(packed).dump({path: cluster._place(path)})
     assert b"Windows" not in packed.getvalue()
     assert pickle.loads(packed.getvalue()) == {Path(str(path)): ("C", "bots", "bot.py")}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from rummy_experiments.cli import output
+from rummy_experiments.cli import common
 from rummy_experiments.hand import verdict
 from support import SAMPLES
 from support.drop_positions import rummy
@@ -100,8 +100,8 @@ def test_a_guessed_encoding_is_remarked_once(home):
 
 def test_progress_comes_as_lines_where_there_is_no_terminal(monkeypatch, capsys):
     now = [0.0]
-    monkeypatch.setattr(output.time, "monotonic", lambda: now[0])
-    with output.progress("Starting") as update:
+    monkeypatch.setattr(common.time, "monotonic", lambda: now[0])
+    with common.progress("Starting") as update:
         for now[0] in range(3600):
             update(now[0], 3600, f"{now[0]} steps")
     lines = capsys.readouterr().err.splitlines()
@@ -111,7 +111,7 @@ def test_progress_comes_as_lines_where_there_is_no_terminal(monkeypatch, capsys)
 
 @pytest.mark.slow
 def test_training_shows_its_progress_when_piped(tmp_path, monkeypatch):
-    monkeypatch.setattr(output, "SECONDS_BETWEEN_LINES", 0)
+    monkeypatch.setattr(common, "SECONDS_BETWEEN_LINES", 0)
     (tmp_path / "small.toml").write_text("tables = 8\nrollout = 4\nevaluations = 0")
     result = rummy(
         "train", "--recipe", tmp_path / "small.toml", "--steps", 64, "--out", tmp_path / "run"

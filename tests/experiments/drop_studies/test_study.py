@@ -8,11 +8,11 @@ import pytest
 
 from rummy_agents import Seating, load, match_chances
 from rummy_env import DROP, Rules, Tables, analyze, format_cards, is_joker
-from rummy_experiments.drop_studies import drop_study
+from rummy_experiments import drop_study
 from rummy_experiments.drop_studies.card_fitting import SAVES_POINTS
 from rummy_experiments.drop_studies.plan import FORMAT, make_plan
 from rummy_experiments.drop_studies.report import write_report
-from rummy_experiments.drop_studies.stages import Stages
+from rummy_experiments.drop_studies.study import Stages
 from rummy_experiments.runner import BlockFolder
 from support import SAMPLES, SUPPORT
 from support.drop_positions import decisions, rummy

@@ -18,10 +18,10 @@ from rummy_experiments.cli.common import (
     note,
     print_json,
     progress,
+    stdout_for_data,
     typed_rules,
 )
 from rummy_experiments.cli.errors import fail
-from rummy_experiments.cli.output import stdout_for_data
 
 if TYPE_CHECKING:
     from rummy_experiments.advice.audit import Audit

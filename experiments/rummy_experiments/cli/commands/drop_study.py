@@ -65,7 +65,8 @@ def command(
 ) -> None:
     """Measure when dropping pays, at every table size, and fit a card for the table."""
     from rummy_env.files import printable
-    from rummy_experiments.drop_studies import drop_study, plan, tables
+    from rummy_experiments import drop_study
+    from rummy_experiments.drop_studies import plan, tables
     from rummy_experiments.drop_studies.report import REPORT
     from rummy_experiments.reporting.tables import show_results
 

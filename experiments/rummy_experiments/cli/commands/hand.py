@@ -13,10 +13,10 @@ from rummy_experiments.cli.common import (
     Settings,
     note,
     print_json,
+    stdout_for_data,
     typed_rules,
 )
 from rummy_experiments.cli.errors import fail
-from rummy_experiments.cli.output import stdout_for_data
 
 
 def command(

@@ -48,8 +48,7 @@ def command(
     """Score agents on the standard benchmark, and print a Markdown table to cite."""
     with lasting_imports():
         from rummy_env.files import quote
-        from rummy_experiments.scoring.play import play_suite
-        from rummy_experiments.scoring.results import markdown
+        from rummy_experiments.scoring.play import markdown, play_suite
         from rummy_experiments.tournaments.play import AgentFailedError
 
     patterns: dict[str, str] = {}

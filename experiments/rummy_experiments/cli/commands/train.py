@@ -16,6 +16,7 @@ from rummy_experiments.cli.common import (
     build_rules,
     console,
     print_json,
+    progress,
 )
 
 Out = Annotated[Path, typer.Option("--out", help="The run's folder.")]
@@ -35,7 +36,6 @@ def run_training(out: Path, recipe: Path | None = None, /, **options: Any) -> di
     """Train, and show the progress. Under `torchrun`, all but the first worker get None."""
     from rummy_agents import train
     from rummy_agents.training import is_launched
-    from rummy_experiments.cli.output import progress
     from rummy_experiments.logs import read_log
 
     if is_launched(options["workers"]) and os.environ["RANK"] != "0":
