@@ -13,7 +13,7 @@ from rummy_env.batch.memory import prefetch_observation, prefetch_table
 from rummy_env.batch.threads import all_finished, claim_rows
 from rummy_env.cards import CARD_KINDS, NO_CARD, PRINTED_JOKER
 from rummy_env.engine.dealing import deal
-from rummy_env.engine.episode import continue_match, next_episode, reset_sheet, settle
+from rummy_env.engine.episode import continue_match, next_episode, settle
 from rummy_env.engine.hidden_moves import play
 from rummy_env.engine.state import MAX_CARDS, OVER, PLAYING, UNFINISHED, Outcome, Table
 from rummy_env.jit import Array, atomic_kernel, compiled, lean_kernel
@@ -33,7 +33,7 @@ _INT16, _INT8 = np.dtype(np.int16), np.dtype(np.int8)  # made once, to spare a l
 @atomic_kernel
 def deal_rows(tables: Array, rows: Array, script: Array, first_seat: int) -> None:
     for row in rows:
-        reset_sheet(tables[row])
+        tables[row].public.sheet = tables[row].opening
         deal(tables[row], script, first_seat)
 
 

@@ -109,16 +109,7 @@ def continue_match(table: Table, outcome: Outcome) -> None:
 
 
 @compiled
-def reset_sheet(table: Table) -> None:
-    sheet = table.public.sheet
-    sheet.deals_played = table.opening.deals_played
-    for seat in range(MAX_SEATS):
-        sheet.scores[seat] = table.opening.scores[seat]
-        sheet.eliminated[seat] = table.opening.eliminated[seat]
-
-
-@compiled
 def next_episode(table: Table, stride: int) -> None:
     table.deal_id = (table.deal_id + stride) & MAX_DEAL_ID
-    reset_sheet(table)
+    table.public.sheet = table.opening
     deal(table, table.closed_deck[:0], NO_SEAT)

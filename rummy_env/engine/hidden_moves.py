@@ -1,20 +1,10 @@
 """The hidden side of each move: what it does to the hands and the closed deck."""
 
-from rummy_env.actions import DRAW_CLOSED, DROP, FORFEIT, TAKE_OPEN
+from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
 from rummy_env.cards import PRINTED_JOKER
 from rummy_env.engine.end_of_deal import score_deal
-from rummy_env.engine.legality import legal_actions, load_discards
-from rummy_env.engine.public_moves import (
-    needs_reshuffle,
-    note_discard,
-    note_draw,
-    note_drop,
-    note_ending,
-    note_exit,
-    note_forfeit,
-    note_reshuffle,
-    note_take,
-)
+from rummy_env.engine.legality import legal_actions, load_discards, open_card
+from rummy_env.engine.public_moves import needs_reshuffle, note_move, note_reshuffle
 from rummy_env.engine.rng import shuffle_cards
 from rummy_env.engine.state import (
     DECLARED,
@@ -27,7 +17,6 @@ from rummy_env.engine.state import (
     RESHUFFLED,
     TOOK,
     WAS_FORFEITED,
-    WRONG_DECLARATION,
     Table,
 )
 from rummy_env.engine.status import NO_SEAT
@@ -45,24 +34,21 @@ def log_move(table: Table, move: int) -> None:
 
 
 @compiled
-def _declare(table: Table, solver: Solver) -> None:
-    public = table.public
-    hand = table.hands[public.to_move]
-    choices = finish_cards(solver, load_discards(public, hand, solver))
-    if choices:
-        table.finish_card = CARD_OF[lowest(choices)]
-        hand[table.finish_card] -= 1
-        log_move(table, DECLARED_RIGHT)
-        note_ending(public, DECLARED)
-    else:
-        log_move(table, DECLARED_WRONG)
-        note_exit(public, WRONG_DECLARATION, public.rules.wrong_declaration)
+def _declare(table: Table, solver: Solver) -> int:
+    """Lay down the finish card, if one leaves a valid hand. Returns the move to log."""
+    hand = table.hands[table.public.to_move]
+    choices = finish_cards(solver, load_discards(table.public, hand, solver))
+    if not choices:
+        return DECLARED_WRONG
+    table.finish_card = CARD_OF[lowest(choices)]
+    hand[table.finish_card] -= 1
+    return DECLARED_RIGHT
 
 
 @compiled
-def _reshuffle(table: Table) -> None:
+def log_reshuffle(table: Table) -> None:
+    """All of a reshuffle but the order of the new closed deck."""
     note_reshuffle(table.public)
-    shuffle_cards(table, table.public.reshuffled, table.closed_deck)
     for seat in range(MAX_SEATS):
         table.drawn[seat][:] = 0
     log_move(table, RESHUFFLED)
@@ -75,28 +61,24 @@ def play(table: Table, action: int, solver: Solver) -> None:
     seat = public.to_move
     if action <= PRINTED_JOKER:
         table.hands[seat, action] -= 1
-        log_move(table, DISCARDED + action)
-        note_discard(public, action)
+        move = DISCARDED + action
     elif action == DRAW_CLOSED:
-        note_draw(public)
-        card = table.closed_deck[public.closed_size]
+        card = table.closed_deck[public.closed_size - 1]
         table.hands[seat, card] += 1
         table.drawn[seat, card] += 1
-        log_move(table, DREW + card)
+        move = DREW + card
     elif action == TAKE_OPEN:
-        note_take(public)
-        table.hands[seat, public.taken_card] += 1
-        log_move(table, TOOK + public.taken_card)
-    elif action == DROP:
-        log_move(table, DROPPED)
-        note_drop(public)
-    elif action == FORFEIT:
-        log_move(table, WAS_FORFEITED)
-        note_forfeit(public)
+        table.hands[seat, open_card(public)] += 1
+        move = TOOK + open_card(public)
+    elif action == DECLARE:
+        move = _declare(table, solver)
     else:
-        _declare(table, solver)
+        move = DROPPED if action == DROP else WAS_FORFEITED
+    log_move(table, move)
+    note_move(public, move)
     if needs_reshuffle(public):
-        _reshuffle(table)
+        log_reshuffle(table)
+        shuffle_cards(table, public.reshuffled, table.closed_deck)
     if public.phase == OVER:
         score_deal(table, seat if public.ending == DECLARED else NO_SEAT, solver)
     table.legal = legal_actions(public, table.hands[public.to_move], solver)

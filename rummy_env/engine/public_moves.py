@@ -3,8 +3,13 @@
 from rummy_env.cards import CARD_KINDS, NO_CARD
 from rummy_env.engine.legality import can_take_open, open_card
 from rummy_env.engine.state import (
+    DECLARED,
+    DECLARED_RIGHT,
+    DECLARED_WRONG,
     DISCARD,
     DRAW,
+    DREW,
+    DROPPED,
     ELIMINATED,
     EMPTY,
     FIRST_DROP,
@@ -14,7 +19,9 @@ from rummy_env.engine.state import (
     OVER,
     PLAYING,
     SHOWDOWN,
+    TOOK,
     UNFINISHED,
+    WRONG_DECLARATION,
     Public,
     RuleSet,
     closed_deck_size,
@@ -24,7 +31,7 @@ from rummy_env.engine.state import (
     wild_rank_of,
 )
 from rummy_env.engine.status import NO_SEAT
-from rummy_env.jit import Array, compiled
+from rummy_env.jit import Array, compiled, inlined
 from rummy_env.rules import MAX_SEATS
 
 
@@ -117,15 +124,24 @@ def note_discard(public: Public, card: int) -> None:
     end_turn(public)
 
 
-@compiled
-def note_drop(public: Public) -> None:
-    turns = public.turns[public.to_move]
-    note_exit(public, MIDDLE_DROP if turns else FIRST_DROP, drop_price(public.rules, turns))
-
-
-@compiled
-def note_forfeit(public: Public) -> None:
-    note_exit(public, FORFEITED, largest_penalty(public.rules))
+@inlined
+def note_move(public: Public, code: int) -> None:
+    """The public side of a logged move, other than a reshuffle."""
+    if code < DREW:
+        note_discard(public, code)
+    elif code < TOOK:
+        note_draw(public)
+    elif code < DROPPED:
+        note_take(public)
+    elif code == DROPPED:
+        turns = public.turns[public.to_move]
+        note_exit(public, MIDDLE_DROP if turns else FIRST_DROP, drop_price(public.rules, turns))
+    elif code == DECLARED_RIGHT:
+        note_ending(public, DECLARED)
+    elif code == DECLARED_WRONG:
+        note_exit(public, WRONG_DECLARATION, public.rules.wrong_declaration)
+    else:
+        note_exit(public, FORFEITED, largest_penalty(public.rules))
 
 
 @compiled

@@ -13,19 +13,13 @@ from rummy_env.actions import FORFEIT, TAKE_OPEN
 from rummy_env.cards import CARD_KINDS, CARD_NAMES, HAND_SIZE, NO_CARD
 from rummy_env.engine import state
 from rummy_env.engine.events import CODES, Event, action_of
-from rummy_env.engine.hidden_moves import log_move
+from rummy_env.engine.hidden_moves import log_move, log_reshuffle
 from rummy_env.engine.legality import allowed_actions, legal_actions, open_card, why_illegal
 from rummy_env.engine.public_moves import (
     end_turn,
     needs_reshuffle,
-    note_discard,
-    note_draw,
-    note_drop,
     note_ending,
-    note_exit,
-    note_forfeit,
-    note_reshuffle,
-    note_take,
+    note_move,
     open_deal,
     players_in,
     take_seats,
@@ -34,7 +28,7 @@ from rummy_env.engine.standing import Standing, write_sheet
 from rummy_env.engine.state import DREW, DROPPED, OVER, TOOK, Public, Table, rule_set
 from rummy_env.errors import InputError
 from rummy_env.jit import Array, compiled, kernel
-from rummy_env.rules import MAX_SEATS, Rules
+from rummy_env.rules import Rules
 from rummy_env.solver.melds import Solver, new_solver
 
 FAULTS = (
@@ -74,24 +68,6 @@ def _move_fault(public: Public, seat: int, code: int) -> int:
 
 
 @compiled
-def _note_move(public: Public, code: int) -> None:
-    if code < DREW:
-        note_discard(public, code)
-    elif code < TOOK:
-        note_draw(public)
-    elif code < DROPPED:
-        note_take(public)
-    elif code == DROPPED:
-        note_drop(public)
-    elif code == state.DECLARED_RIGHT:
-        note_ending(public, state.DECLARED)
-    elif code == state.DECLARED_WRONG:
-        note_exit(public, state.WRONG_DECLARATION, public.rules.wrong_declaration)
-    else:
-        note_forfeit(public)
-
-
-@compiled
 def rewind(table: Table) -> None:
     """Take the public state back to the deal. The hands and the log stay, for replaying."""
     public = table.public
@@ -109,7 +85,7 @@ def next_action(table: Table) -> int:
 @compiled
 def replay_move(table: Table) -> None:
     """Play the public side of `next_action`, up to the first reshuffle."""
-    _note_move(table.public, table.moves[table.move_count])
+    note_move(table.public, table.moves[table.move_count])
     table.move_count += 1
 
 
@@ -151,12 +127,9 @@ def _play(table: Table, seat: int, code: int) -> None:
         _leave_out_of_turn(public, seat, code)
     elif code != state.RESHUFFLED:
         log_move(table, code)
-        _note_move(public, code)
+        note_move(public, code)
     if code == state.RESHUFFLED or needs_reshuffle(public):
-        note_reshuffle(public)
-        log_move(table, state.RESHUFFLED)
-        for other in range(MAX_SEATS):
-            table.drawn[other][:] = 0
+        log_reshuffle(table)
 
 
 def opened(openings: Sequence[tuple[Rules, Standing | None, int, int, int]]) -> Array:

@@ -114,16 +114,6 @@ new_solver = local_record(Solver.dtype)
 
 
 @compiled
-def load_boards(solver: Solver, once: int, twice: int, printed: int, wild_rank: int) -> None:
-    """Start on a hand of 14 cards: two bitboards of suited cards, and its printed jokers."""
-    solver.jokers = jokers_of(wild_rank)
-    solver.once = once | (JOKER if printed else 0)
-    solver.twice = twice
-    solver.joker_count = printed + count(once & solver.jokers) + count(twice & solver.jokers)
-    solver.meld_count = -1
-
-
-@compiled
 def load_hand(solver: Solver, hand: Array, extra: int, wild_rank: int) -> None:
     """Start on a hand given as counts by card id, with one `extra` card unless that is -1."""
     once, twice = board_of(more_than(hand, 0)), board_of(more_than(hand, 1))
@@ -131,7 +121,11 @@ def load_hand(solver: Solver, hand: Array, extra: int, wild_rank: int) -> None:
     if 0 <= extra < PRINTED_JOKER:
         twice |= once & 1 << BIT_OF[extra]
         once |= 1 << BIT_OF[extra]
-    load_boards(solver, once, twice, printed, wild_rank)
+    solver.jokers = jokers_of(wild_rank)
+    solver.once = once | (JOKER if printed else 0)
+    solver.twice = twice
+    solver.joker_count = printed + count(once & solver.jokers) + count(twice & solver.jokers)
+    solver.meld_count = -1
 
 
 @compiled
