@@ -12,7 +12,7 @@ from pettingzoo import AECEnv
 from rummy_env import layout
 from rummy_env.actions import ACTION_COUNT, FORFEIT, as_action
 from rummy_env.batch import stepping
-from rummy_env.checks import flag, one_of, warn_of_unknown, whole_number
+from rummy_env.checks import flag, one_of, reset_options, whole_number
 from rummy_env.engine.state import MAX_DEAL_ID, Outcome
 from rummy_env.engine.status import DealResult
 from rummy_env.errors import InputError
@@ -88,10 +88,7 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         `options` may hold a scripted `deal`, the `standing` that a match starts from, and a
         `deal_id`, which picks another deal of the seed.
         """
-        options = {} if options is None else options
-        if not isinstance(options, Mapping):
-            raise InputError(f"options must be a mapping, not {options!r:.60}.")
-        warn_of_unknown("option", options, ("deal", "standing", "deal_id"))
+        options = reset_options(options, ("deal", "standing", "deal_id"))
         if seed is None and self._seed is None:
             seed = secrets.randbits(53)
         deal_id = options.get("deal_id", 0 if seed is not None else self._deal_id + 1)

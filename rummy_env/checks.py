@@ -55,12 +55,15 @@ def known_keys(what: str, keys: Iterable[Any], known: Collection[str]) -> None:
             raise InputError(f"Unknown {what} {key!r:.60}.{hint}")
 
 
-def warn_of_unknown(what: str, keys: Iterable[Any], known: Collection[str]) -> None:
-    """As `known_keys`, where an interface obliges us to let other keys pass."""
-    for key in keys:
+def reset_options(options: object, known: Collection[str]) -> Mapping[str, Any]:
+    """The `options` of a `reset`. Its interface obliges us to let unknown keys pass."""
+    if not isinstance(options, Mapping | None):
+        raise InputError(f"options must be a mapping, not {options!r:.60}.")
+    for key in options or ():
         if key not in known:
             hint = suggest(str(key), known) or f" Known: {', '.join(known)}."
-            warnings.warn(f"The {what} {quote(key)} is ignored.{hint}", InputWarning, stacklevel=3)
+            warnings.warn(f"The option {quote(key)} is ignored.{hint}", InputWarning, stacklevel=3)
+    return options or {}
 
 
 def as_array(name: str, values: Any) -> NDArray[Any]:

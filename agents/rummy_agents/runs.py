@@ -11,7 +11,7 @@ import os
 import site
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -65,18 +65,13 @@ class RunFolder:
         self.path = path
         self.inputs: Inputs = {}
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self) -> AbstractContextManager[object]:
+        """Take the folder's lock, which leaving the result releases."""
         self.path.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.path / ".lock", timeout=0)
         try:
-            lock.acquire()
+            return filelock.FileLock(self.path / ".lock", timeout=0).acquire()
         except filelock.Timeout:
             raise InputError(f"{self.path} is in use by a run in progress.") from None
-        try:
-            yield
-        finally:
-            lock.release()
 
     def refuse_foreign(self, *names: str) -> None:
         """Raise if one of these files exists. The caller knows that no run of its wrote them."""

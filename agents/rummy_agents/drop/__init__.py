@@ -8,7 +8,6 @@ Each maps observations before the draw to drops.
 import functools
 from pathlib import Path
 
-from rummy_agents import weights
 from rummy_agents.agent import DropRule, never
 from rummy_agents.drop.card import (
     FORMAT,
@@ -30,6 +29,7 @@ from rummy_agents.frozen.drop_network import (
     make_model,
     model_features,
     read_model,
+    shipped_model,
     write_model,
 )
 from rummy_agents.frozen.expert import expert_drops
@@ -50,15 +50,9 @@ def thumb(observation: Array) -> Array:
     return drops
 
 
-@functools.cache
-def _fitted_model() -> Array:
-    """What playing on is worth, as a drop study among `expert-v0` players fitted it."""
-    return read_model(weights.FOLDER / "drop-fitted-v0.json", "utf-8")
-
-
 def fitted(observation: Array) -> Array:
-    """Drop where the study's model values playing on below the price."""
-    return expert_drops(observation, _fitted_model())
+    """Drop where a study among `expert-v0` players values playing on below the price."""
+    return expert_drops(observation, shipped_model("drop-fitted-v0"))
 
 
 def card_drops(observation: Array) -> Array:

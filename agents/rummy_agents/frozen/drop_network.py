@@ -200,9 +200,9 @@ def write_model(path: Path, model: Array) -> None:
 
 
 @functools.cache
-def shipped_model() -> Array:
-    """The model that `expert-v0` drops by."""
-    return read_model(weights.FOLDER / "outlook-v0.json", "utf-8")
+def shipped_model(name: str = "outlook-v0") -> Array:
+    """By default, the model that `expert-v0` drops by."""
+    return read_model(weights.FOLDER / f"{name}.json", "utf-8")
 
 
 # A pool player's strength grows with the room left under the limit. It starts above nothing,

@@ -10,11 +10,12 @@ import math
 import numpy as np
 
 from rummy_agents.values.belief_features import FAR, NEARLY_READY, PURE, READY, SHARE
-from rummy_agents.values.card_sets import FACE, SUITED, cards_in, in_runs, run_outs
+from rummy_agents.values.card_sets import FACE, SUITED, in_runs, run_outs
 from rummy_agents.values.model import load_value_model
 from rummy_env import Status
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD, PRINTED_JOKER
 from rummy_env.jit import compiled, kernel
+from rummy_env.jit.simd import more_than
 from rummy_env.lowlevel import (
     Array,
     Observation,
@@ -98,7 +99,7 @@ def _load(seen: Observation, dealing: Dealing, place: int, extra: int, solver: S
     for card in range(CARD_KINDS):
         dealing.hand[card] = dealing.held[place, card] + seen.known[place, card]
     load_hand(solver, dealing.hand, extra, seen.wild_rank)
-    return cards_in(dealing.hand, 0)
+    return more_than(dealing.hand, 0)
 
 
 @compiled
@@ -178,7 +179,7 @@ def _trade(seen: Observation, place: int, table: Table, dealing: Dealing, solver
     improves = lacks_pure > 0 or (too_far > 0 and not lacks_pure)
     wanted = naturals & helpful if improves and _uniform(table) < TAKES_AN_OUT else naturals
     card, source = _draw(table, dealing, place, wanted, seen.players)
-    spare = cards_in(dealing.held[place], 0) & naturals
+    spare = more_than(dealing.held[place], 0) & naturals
     for each in range(CARD_KINDS if source == CLOSED and seen.reshuffles else 0):
         if dealing.held[CLOSED, each] >= seen.reshuffled[each]:  # it cannot be in the closed deck
             spare &= ~(1 << each)

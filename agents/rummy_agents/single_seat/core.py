@@ -15,7 +15,7 @@ from rummy_agents.seating import NOBODY, Seating
 from rummy_env import DRAW_CLOSED, DealResult, InputError, Status, Tables, Turn
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.aec import RENDER_MODES, final_info, observation_box, rendered
-from rummy_env.checks import one_of, warn_of_unknown, whole_number, whole_numbers
+from rummy_env.checks import one_of, reset_options, whole_number, whole_numbers
 from rummy_env.errors import InputWarning
 from rummy_env.lowlevel import Array
 from rummy_env.text import RulesLike, as_rules
@@ -253,11 +253,9 @@ class LearnerTables:
 
     def _opening(self, row: int, options: Options) -> Info:
         """A table's options, checked before any table is touched."""
-        if not isinstance(options, Mapping | None):
-            raise InputError(f"options must be a mapping, not {options!r:.60}.")
+        options = reset_options(options, RESET_OPTIONS)
         if not options:
             return {}
-        warn_of_unknown("option", options, RESET_OPTIONS)
         opening = {key: options[key] for key in RESET_OPTIONS if options.get(key) is not None}
         if Tables(1, self.tables.rules(row), hints=False).reset(**opening).out[0, LEARNER]:
             raise InputError("The learner has seat 0, which this standing has out of the match.")

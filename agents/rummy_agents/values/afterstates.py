@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from rummy_agents.values.belief_features import TABLE_FEATURES, V1_TABLE_FEATURES, BeliefState
-from rummy_agents.values.card_sets import cards_in
 from rummy_agents.values.hand_features import (
     HAND_FEATURES,
     PAIR_FEATURES,
@@ -16,6 +15,7 @@ from rummy_agents.values.hand_features import (
 )
 from rummy_env.cards import HAND_SIZE, NO_CARD
 from rummy_env.jit import compiled, kernel
+from rummy_env.jit.simd import more_than
 from rummy_env.lowlevel import (
     Array,
     Solver,
@@ -62,7 +62,7 @@ def solve_hand(
 ) -> None:
     """Load 14 cards, and note them in `of_14`."""
     of_14.once = load_hand(solver, hand, extra, wild_rank)
-    of_14.twice, jokers = cards_in(hand, 1), 0
+    of_14.twice, jokers = more_than(hand, 1), 0
     if extra != NO_CARD:
         of_14.twice |= int(hand[extra] > 0) << extra
         jokers = wild >> extra & 1

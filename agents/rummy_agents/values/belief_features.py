@@ -12,7 +12,6 @@ from rummy_agents.values.card_sets import (
     AROUND,
     FACE,
     PADDED,
-    cards_in,
     in_runs,
     run_ways,
     set_ways,
@@ -23,6 +22,7 @@ from rummy_agents.values.rule_features import HOUSE_RULE_FEATURES, write_house_r
 from rummy_env import Status
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD, PRINTED_JOKER
 from rummy_env.jit import compiled, kernel
+from rummy_env.jit.simd import more_than
 from rummy_env.lowlevel import (
     RULE_SET,
     Array,
@@ -334,9 +334,9 @@ def write_belief_states(
             if seen.status[seat] == Status.PLAYING:
                 after, before = after or seat, seat
         probs = state.probs
-        probs.wild, state.known = joker_cards(seen.wild_rank), cards_in(seen.known[0], 0)
+        probs.wild, state.known = joker_cards(seen.wild_rank), more_than(seen.known[0], 0)
         state.wild_rank, state.taken_card = seen.wild_rank, seen.taken_card
-        state.refused = cards_in(seen.threw[0], 0) | cards_in(seen.passed[0], 0)
+        state.refused = more_than(seen.threw[0], 0) | more_than(seen.passed[0], 0)
         read_rules(seen, state.rules)
         state.next_row = rows[after]
         _write_draws(seen, rows, by_card, probs.draw)

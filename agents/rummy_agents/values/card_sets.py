@@ -97,15 +97,6 @@ def weight_of(cards: int, weights: Array) -> np.float32:
 
 
 @compiled
-def cards_in(counts: Array, copies: int) -> int:
-    """The set of the cards of which there are more than `copies`."""
-    cards = 0
-    for card in range(CARD_KINDS):
-        cards |= int(counts[card] > copies) << card
-    return cards
-
-
-@compiled
 def run_ways(card: int, probs: Array) -> float:
     """The sum, over the runs of three through `card`, of the product for its other two cards."""
     around = AROUND[card]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rummy_agents.values.afterstates import PARTS, PAYOFF, PENALTY, WIN, new_solved_hand, solve_hand
-from rummy_agents.values.card_sets import SUITED, cards_in, in_runs
+from rummy_agents.values.card_sets import SUITED, in_runs
 from rummy_agents.values.hand_features import (
     HAND_FEATURES,
     PAIR_FEATURES,
@@ -26,6 +26,7 @@ from rummy_agents.values.rule_features import HOUSE_RULE_FEATURES, write_house_r
 from rummy_env import Status
 from rummy_env.cards import CARD_KINDS, NO_CARD, PRINTED_JOKER
 from rummy_env.jit import compiled, kernel
+from rummy_env.jit.simd import more_than
 from rummy_env.lowlevel import (
     RULE_SET,
     Array,
@@ -91,8 +92,8 @@ def write_worlds(tables: Array, rows: Array, worlds: Array) -> None:
             solve_hand(
                 solver, table.hands[seat], PRINTED_JOKER, public.wild_rank, world.wild, of_14
             )
-            of_14.known = cards_in(public.known[seat], 0)
-            of_14.refused = cards_in(public.threw[seat], 0) | cards_in(public.passed[seat], 0)
+            of_14.known = more_than(public.known[seat], 0)
+            of_14.refused = more_than(public.threw[seat], 0) | more_than(public.passed[seat], 0)
             solve_outs(solver, 1 << PRINTED_JOKER)
             solve_points(solver, 1 << PRINTED_JOKER, public.rules.two_sequences)
             hold(solver, PRINTED_JOKER, of_14, world.wild, world.hands_kept[seat])

@@ -145,7 +145,10 @@ class ValueModel(NamedTuple):
 
 @functools.cache
 def load_weights(folder: Path, name: str) -> Network:
-    return weights.Model(folder / f"{name}.onnx")
+    session = weights.open_session((folder / f"{name}.onnx").read_bytes())
+    inputs = [port.name for port in session.get_inputs()]
+    outputs = [port.name for port in session.get_outputs()]
+    return lambda *arrays: session.run(outputs, dict(zip(inputs, arrays, strict=True)))
 
 
 def load_value_model(folder: Path = FOLDER) -> ValueModel:

@@ -10,22 +10,13 @@ from typing import Any, NamedTuple
 
 from rummy_env import DRAW_CLOSED, DROP, TAKE_OPEN, InputError
 from rummy_env.checks import one_of
-from rummy_env.files import (
-    field_name,
-    open_text,
-    parse_json,
-    plain_values,
-    printable,
-    quote,
-    read_json,
-    read_lines,
-)
+from rummy_env.files import field_name, parse_json, plain_values, printable, quote, read_json
 from rummy_env.positions import Position, read_position, typed_position
 from rummy_env.rules import MAX_SEATS
 from rummy_env.text import make_rules
 from rummy_experiments.sheets.cells import squashed
 from rummy_experiments.sheets.columns import ColumnReport, Columns, parse_pairs
-from rummy_experiments.sheets.reading import MAX_ROWS, cell_number, read_rows
+from rummy_experiments.sheets.reading import cell_number, first_lines, json_lines, read_rows
 
 _DROP = "(drop|dropped|pack|packed|fold|folded)"
 _PATTERNS = {
@@ -130,9 +121,7 @@ class Log:
             raise InputError(
                 f"{printable(path)} is a pipe, which cannot be reread. Save it to a file."
             )
-        with open_text(path) as file:
-            head = file.read(10_000)
-        first = next(filter(None, map(_content, head.splitlines())), "")
+        first = next(iter(first_lines(path)), "")
         by_name = path.suffix.lower() in (".json", ".jsonl", ".ndjson")
         self.is_json = first.startswith("{") or by_name
         self._whole_json = first == "{" or re.match(r"\[\s*(\{|$)", first) is not None
@@ -237,16 +226,11 @@ class Log:
             for number, given in enumerate(whole if isinstance(whole, list) else [whole], 1):
                 yield self._json_entry(number, given)
             return
-        for number, line in enumerate(read_lines(self.path, MAX_LINE_CHARACTERS), 1):
-            if number > MAX_ROWS:
-                raise InputError(f"{printable(self.path)} is over {MAX_ROWS:,} lines long.")
-            if not (text := _content(line)):
-                self.report.skipped_lines += bool(line.strip())
-                continue
-            try:
-                yield self._json_entry(number, parse_json(text.rstrip(","), "The line"))
-            except InputError as error:
-                yield Entry(number, ["line", "text"], [number, text], error=str(error))
+        for number, text, given in json_lines(self.path, MAX_LINE_CHARACTERS, self.report):
+            if isinstance(given, InputError):
+                yield Entry(number, ["line", "text"], [number, text], error=str(given))
+            else:
+                yield self._json_entry(number, given)
 
     def _json_entry(self, line: int, given: Any) -> Entry:
         if not isinstance(given, dict):
@@ -289,11 +273,6 @@ class Log:
             return read_position(given, self.rules)
         except InputError:  # perhaps only its keys or numbers are spelled another way
             return read_position(plain_values(given), self.rules)
-
-
-def _content(line: str) -> str:
-    text = line.replace("\ufeff", "").strip().strip("\x1a\x1e")
-    return "" if text.startswith(("#", "//", "```")) else text
 
 
 def parse_scores(text: str | None) -> list[float] | None:

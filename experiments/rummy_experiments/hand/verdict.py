@@ -3,24 +3,13 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import combinations
 from typing import Any
 
 from rummy_env import InputError, Rules, format_cards, is_joker
-from rummy_env.analysis import Hand, analyze_under, rank_discards
+from rummy_env.analysis import Hand, analyze, analyze_under, rank_discards
 from rummy_env.cards import CARD_NAMES, HAND_SIZE, RANKS, SUITS, card_names
 from rummy_env.render import cards_text, counted, fans_of
-from rummy_env.text import (
-    PURE_SEQUENCE,
-    SEQUENCES,
-    OwnLayout,
-    as_card,
-    check_copies,
-    judge_groups,
-    name_group,
-    parse_groups,
-    parse_wild,
-)
+from rummy_env.text import OwnLayout, as_card, check_copies, judge_groups, parse_groups, parse_wild
 
 
 @dataclass(frozen=True)
@@ -33,24 +22,13 @@ class Verdict:
     own: OwnLayout | None
 
 
-def _has_two_sequences(hand: Hand) -> bool:
-    """Whether there is a pure sequence and another, each of which then has three cards in a row."""
-    kinds = {
-        places: name_group([hand.cards[place] for place in places], hand.wild_rank).kind
-        for places in combinations(range(HAND_SIZE), 3)
-    }
-    sequences = [set(places) for places, kind in kinds.items() if kind in SEQUENCES]
-    pure = (places for places, kind in kinds.items() if kind == PURE_SEQUENCE)
-    return any(other.isdisjoint(places) for places in pure for other in sequences)
-
-
 def why_invalid(hand: Hand) -> str | None:
     """The first rule of a valid hand that this one breaks, or None."""
     if hand.valid:
         return None
     if not hand.pure:
         return "it has no pure sequence, so every card counts"
-    if not _has_two_sequences(hand):
+    if not analyze(hand.cards, hand.wild_rank, "two_or_nothing").groups:
         return "it has a pure sequence, but no second sequence"
     loose = [card for fan in fans_of(hand) if not fan.kind for card in fan.cards]
     if not loose:

@@ -15,7 +15,7 @@ import python_calamine
 
 from rummy_env import InputError
 from rummy_env.checks import one_of
-from rummy_env.files import open_text, parse_json, printable, quote, read_json, read_lines
+from rummy_env.files import printable, quote, read_json
 from rummy_env.render import listed
 from rummy_experiments.sheets.cells import cell_text
 from rummy_experiments.sheets.columns import MAX_LINES_ABOVE_HEADER, ColumnReport, Columns, Place
@@ -23,6 +23,8 @@ from rummy_experiments.sheets.reading import (
     MAX_LINE_CHARACTERS,
     MAX_ROWS,
     Row,
+    first_lines,
+    json_lines,
     read_rows,
 )
 
@@ -45,7 +47,7 @@ def read_table(
         rows = _parquet_rows(path, columns, report)
     elif mark in _WORKBOOKS:
         rows = _workbook_rows(path, columns, report, sheet)
-    elif objects := _json_objects(path):
+    elif objects := _json_objects(path, report):
         rows = _json_rows(objects, printable(path), columns, report)
     else:
         rows = read_rows(path, columns, report)
@@ -150,28 +152,14 @@ def _sheet_rows(
     yield from _under(headings, lines, source, columns, report)
 
 
-def _is_content(line: str) -> bool:
-    return bool(line.strip()) and not line.lstrip().startswith(("#", "//", "```"))
-
-
-def _json_objects(path: Path) -> Iterator[tuple[int, Any]] | None:
+def _json_objects(path: Path, report: ColumnReport) -> Iterator[tuple[int, Any]] | None:
     """By line, or by place in one list. None if the file is not JSON."""
-    with open_text(path) as file:
-        head = list(filter(_is_content, file.read(10_000).splitlines()))
-    if re.match(r"\s*\[\s*\{", "".join(head[:2])):
+    head = first_lines(path)
+    if re.match(r"\[\s*\{", "".join(head[:2])):
         return enumerate(read_json(path), 1)
-    if not any(re.match(r'\s*\{\s*"', line) for line in head[:3]):
+    if not any(re.match(r'\{\s*"', line) for line in head[:3]):
         return None
-    return _json_lines(path)
-
-
-def _json_lines(path: Path) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(read_lines(path, MAX_LINE_CHARACTERS), 1):
-        try:
-            if _is_content(line):
-                yield number, parse_json(line.strip().rstrip(","), "The line")
-        except InputError as error:
-            yield number, error
+    return ((number, value) for number, _, value in json_lines(path, MAX_LINE_CHARACTERS, report))
 
 
 def _json_rows(

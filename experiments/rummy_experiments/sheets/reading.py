@@ -1,14 +1,15 @@
-"""A streaming reader for CSV files that have been through a spreadsheet."""
+"""Streaming readers for JSON lines, and for CSV files that have been through a spreadsheet."""
 
 import csv
 import os
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from rummy_env import InputError
-from rummy_env.files import printable, quote, read_lines
+from rummy_env.files import open_text, parse_json, printable, quote, read_lines
 from rummy_experiments.sheets.columns import MAX_LINES_ABOVE_HEADER, ColumnReport, Columns, Place
 
 MAX_ROWS = 20_000_000
@@ -127,3 +128,28 @@ def _rows(
                 f"that holds {quote(delimiter)}. The cells left over: {' | '.join(cells[width:])}"
             )
         yield Row(line, headings, cells[:width], places, fault)
+
+
+def _content(line: str) -> str:
+    text = line.replace("\ufeff", "").strip().strip("\x1a\x1e")
+    return "" if text.startswith(("#", "//", "```")) else text
+
+
+def first_lines(path: Path) -> list[str]:
+    """Those at the start of a text file that are neither blank nor comments."""
+    with open_text(path) as file:
+        return list(filter(None, map(_content, file.read(10_000).splitlines())))
+
+
+def json_lines(path: Path, limit: int, report: ColumnReport) -> Iterator[tuple[int, str, Any]]:
+    """Each line's number and text, with its value or else the `InputError` that it causes."""
+    for number, line in enumerate(read_lines(path, limit), 1):
+        if number > MAX_ROWS:
+            raise InputError(f"{printable(path)} is over {MAX_ROWS:,} lines long.")
+        if not (text := _content(line)):
+            report.skipped_lines += bool(line.strip())
+            continue
+        try:
+            yield number, text, parse_json(text.rstrip(","), "The line")
+        except InputError as error:
+            yield number, text, error
