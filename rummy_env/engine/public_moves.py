@@ -133,22 +133,24 @@ def note_move(public: Public, code: int) -> None:
         note_draw(public)
     elif code < DROPPED:
         note_take(public)
-    elif code == DROPPED:
-        turns = public.turns[public.to_move]
-        note_exit(public, MIDDLE_DROP if turns else FIRST_DROP, drop_price(public.rules, turns))
     elif code == DECLARED_RIGHT:
         note_ending(public, DECLARED)
-    elif code == DECLARED_WRONG:
-        note_exit(public, WRONG_DECLARATION, public.rules.wrong_declaration)
     else:
-        note_exit(public, FORFEITED, largest_penalty(public.rules))
+        note_exit(public, public.to_move, code)
+        end_turn(public)
 
 
 @compiled
-def note_exit(public: Public, status: int, penalty: int) -> None:
-    public.status[public.to_move] = status
-    public.penalties[public.to_move] = penalty
-    end_turn(public)
+def note_exit(public: Public, seat: int, code: int) -> None:
+    """The seat leaves the deal by a drop, a wrong declaration or a forfeit."""
+    rules, turns = public.rules, public.turns[seat]
+    if code == DROPPED:
+        status, penalty = MIDDLE_DROP if turns else FIRST_DROP, drop_price(rules, turns)
+    elif code == DECLARED_WRONG:
+        status, penalty = WRONG_DECLARATION, rules.wrong_declaration
+    else:
+        status, penalty = FORFEITED, largest_penalty(rules)
+    public.status[seat], public.penalties[seat] = status, penalty
 
 
 @compiled

@@ -19,6 +19,7 @@ from rummy_env.engine.public_moves import (
     end_turn,
     needs_reshuffle,
     note_ending,
+    note_exit,
     note_move,
     open_deal,
     players_in,
@@ -103,28 +104,15 @@ def _is_exit(code: int) -> bool:
 
 
 @compiled
-def _leave_out_of_turn(public: Public, seat: int, code: int) -> None:
-    turns = public.turns[seat]
-    if code == DROPPED:
-        public.status[seat] = state.MIDDLE_DROP if turns else state.FIRST_DROP
-        public.penalties[seat] = state.drop_price(public.rules, turns)
-    else:
-        public.status[seat], public.penalties[seat] = (
-            state.FORFEITED,
-            state.largest_penalty(public.rules),
-        )
-    if players_in(public) == 1:
-        note_ending(public, state.LAST_PLAYER)
-
-
-@compiled
 def _play(table: Table, seat: int, code: int) -> None:
     """The public side of a move that has no fault."""
     public = table.public
     if code == SKIPPED:
         end_turn(public)
     elif _is_exit(code) and seat != public.to_move:
-        _leave_out_of_turn(public, seat, code)
+        note_exit(public, seat, code)
+        if players_in(public) == 1:
+            note_ending(public, state.LAST_PLAYER)
     elif code != state.RESHUFFLED:
         log_move(table, code)
         note_move(public, code)

@@ -19,7 +19,7 @@ from rummy_env.text import rule_fields
 from rummy_experiments.reporting.figures import INTERVALS
 from rummy_experiments.reporting.notebooks import displayed, frame_html, table_parts
 from rummy_experiments.runner import BlockFolder, run_blocks
-from rummy_experiments.runner.entrants import as_begun
+from rummy_experiments.runner.entrants import as_begun, is_file
 from rummy_experiments.runner.folder import FAILURE
 from rummy_experiments.tournaments import exports, sentences, tables
 from rummy_experiments.tournaments.config import KEYWORDS, Venue, configure
@@ -118,7 +118,7 @@ def results(
     `files_out` are the files that the caller will write, as `check_results` takes them.
     """
     alone = agents[0] if len(agents) == 1 else None
-    if isinstance(alone, str | os.PathLike) and _holds_a_run(alone):
+    if isinstance(alone, str | os.PathLike) and is_file(user_path(alone) / MANIFEST):
         for name, value in {**given, **rule_changes, "block": block}.items():
             if value is not None:
                 hint = " `rummy review` takes the luck out of any run." if name == "luck" else ""
@@ -134,13 +134,6 @@ def results(
         check_results(files_out, read)  # now, not after hours of play
         with played(plan, venue, block, progress) as finished:
             yield finished
-
-
-def _holds_a_run(name: PathLike) -> bool:
-    try:
-        return (user_path(name) / MANIFEST).is_file()
-    except (OSError, RuntimeError):  # such as a command that is too long to be a path
-        return False
 
 
 def _standings_html(summary: Summary, frame: pl.DataFrame) -> str:
