@@ -124,6 +124,6 @@ def make_vec_env(num_envs: int, *arguments: Any, **options: Any) -> Any:
     After `num_envs` it takes the arguments of `IndianRummy-v0`, and `seed` and `threads`.
     """
     require_extra("stable_baselines3", "train")
-    from rummy_agents.sb3.vec_env import RummyVecEnv
+    from rummy_agents.sb3 import RummyVecEnv
 
     return RummyVecEnv(num_envs, *arguments, **options)

@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from rummy_agents import load
-from rummy_agents.drop.card import shipped_card
+from rummy_agents.drop import shipped_card
 from rummy_agents.stats import mean_interval
 from rummy_experiments import tournament
 

@@ -1,4 +1,10 @@
-"""Loads classes and functions from users' Python files."""
+"""Loads classes and functions from users' Python files.
+
+Two bots may each have a `helper.py`, and a bot a `statistics.py`, under those plain names. Each
+folder has its own entries in `sys.modules` and `sys.path`. They are put in place when its code is
+entered, and taken out when another folder's is. Plain names keep pickles, `import_module` and
+edits to `sys.path` working as they do in a script.
+"""
 
 import ast
 import functools
@@ -6,14 +12,246 @@ import hashlib
 import inspect
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import FunctionType, ModuleType
-from typing import Any
+from typing import Any, ClassVar
 
-from rummy_agents.loading.user_imports import OUR_PACKAGES, Imports, forget, with_helpers
 from rummy_env import InputError
 from rummy_env.files import suggest
+
+# In a clone, our own packages lie beside the user's bot.
+OUR_PACKAGES = frozenset({"rummy_env", "rummy_agents", "rummy_experiments"})
+
+
+def with_helpers(paths: Iterable[Path]) -> list[Path]:
+    """These files, and the modules beside them that the Python ones import, however indirectly."""
+    found: dict[Path, None] = {}
+    pending = [(path.resolve(), path.resolve().parent) for path in paths]
+    while pending:
+        path, folder = pending.pop(0)
+        if path not in found:
+            found[path] = None
+            pending += [(helper, folder) for helper in _imported_files(path, folder)]
+    return list(found)
+
+
+def _imported_files(path: Path, folder: Path) -> Iterator[Path]:
+    if path.suffix.lower() != ".py":
+        return
+    try:
+        tree = ast.parse(path.read_bytes())
+    except (OSError, SyntaxError, ValueError):
+        return  # loading the agent reports this
+    names = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            names |= {alias.name.partition(".")[0] for alias in node.names}
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            names.add(node.module.partition(".")[0])
+    for name in sorted(names - OUR_PACKAGES):
+        if (folder / f"{name}.py").is_file():
+            yield folder / f"{name}.py"
+        elif (folder / name).is_dir():
+            yield from (file for file in files_in(folder / name) if file.suffix == ".py")
+
+
+def files_in(folder: Path) -> list[Path]:
+    return sorted(
+        file
+        for file in folder.rglob("*")
+        if file.is_file()
+        and not any(
+            part.startswith((".", "__pycache__")) for part in file.relative_to(folder).parts
+        )
+    )
+
+
+Modules = dict[str, ModuleType]
+
+
+class Imports:
+    """One folder's modules. Its code runs inside `with`."""
+
+    by_folder: ClassVar["dict[Path, Imports]"] = {}
+    active: ClassVar["Imports | None"] = None
+    _entered: ClassVar["list[Imports]"] = []
+    _lock = threading.RLock()
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.modules: Modules = {}
+        self.front: list[str] = []  # what its code has put on `sys.path`, ahead of the rest
+        self.back: list[str] = []  # and behind
+        self.shadowing: set[str] = set()  # its modules that are named as a library is
+        self._shadowed: Modules = {}
+        self._others: list[str] = []  # the modules that were there when it became active
+        self._path: list[str] = []  # as its code was entered
+
+    @classmethod
+    def of(cls, folder: Path) -> "Imports":
+        if folder not in cls.by_folder:
+            cls.by_folder[folder] = cls(folder)
+        return cls.by_folder[folder]
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._entered:
+                self._entered[-1]._note_path()
+            self._entered.append(self)
+            self._activate()
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._note_path()
+            self._entered.pop()
+            if self._entered:  # one bot has called another
+                self._entered[-1]._activate()
+            elif self.shadowing:  # libraries need their own modules back
+                _deactivate()
+
+    def prefer(self, names: Iterable[str]) -> None:
+        """Let the folder's modules of these names win over any others, as a script's would."""
+        _deactivate()
+        for name in set(names) - set(sys.builtin_module_names):
+            own, usual = PathFinder.find_spec(name, [str(self.folder)]), _usual_spec(name)
+            if own and usual and own.origin and not _same_origin(own, usual):
+                self.shadowing.add(name)
+
+    def _activate(self) -> None:
+        if Imports.active is not self:
+            _deactivate()
+            Imports.active = self
+            if not self.back and all(_resolved(entry) != self.folder for entry in sys.path):
+                self.back.append(str(self.folder))
+            sys.path[:] = [*self.front, *sys.path, *self.back]
+            self._shadowed = _take(self.shadowing | {_top(name) for name in self.modules})
+            self._others = list(sys.modules)
+            sys.modules.update(self.modules)
+        self._path = list(sys.path)
+
+    def _put_away(self) -> None:
+        own = {_top(name) for name in self.modules}
+        if len(sys.modules) != len(self._others) + len(self.modules):  # it has imported more
+            searched, others = (
+                {self.folder, *map(_resolved, self.front + self.back)},
+                {*self._others},
+            )
+            new = {_top(name) for name in sys.modules.keys() - others} - others - OUR_PACKAGES
+            own = {name for name in new if _root(name) in searched}
+        self.modules = _take(own)
+        sys.modules.update(self._shadowed)
+        for entry in (*self.front, *self.back):
+            if entry in sys.path:
+                sys.path.remove(entry)
+
+    def _note_path(self) -> None:
+        if Imports.active is not self or sys.path == self._path:
+            return
+        later, added = list(self._path), list[str]()
+        for entry in sys.path:
+            if entry in later:
+                later.remove(entry)
+            elif "site-packages" not in str(entry):  # or a library put it there for itself
+                (added if later else self.back).append(entry)
+        self.front[:0], self._path = added, list(sys.path)
+
+
+def forget(files: Collection[str]) -> None:
+    """The next import of each of these files runs it again."""
+    _deactivate()
+    for modules in (sys.modules, *(each.modules for each in Imports.by_folder.values())):
+        for name, module in list(modules.items()):
+            if getattr(module, "__dict__", {}).get("__file__") in files:
+                del modules[name]
+
+
+def _deactivate() -> None:
+    active, Imports.active = Imports.active, None
+    if active is not None:
+        active._put_away()
+
+
+def _top(name: str) -> str:
+    return name.partition(".")[0]
+
+
+def _resolved(entry: str) -> Path:
+    return _resolved_in(Path.cwd(), entry)
+
+
+@functools.cache
+def _resolved_in(folder: Path, entry: str) -> Path:
+    return (folder / entry).resolve()
+
+
+def _take(packages: Collection[str]) -> Modules:
+    """Remove these modules, with their submodules, from `sys.modules`."""
+    present = [name for name in packages if name in sys.modules]
+    inside = tuple(f"{name}." for name in present if hasattr(sys.modules[name], "__path__"))
+    present += [name for name in list(sys.modules) if name.startswith(inside)] if inside else []
+    return {name: sys.modules.pop(name) for name in present}
+
+
+def _root(name: str) -> Path | None:
+    """The folder in which a top-level module was found."""
+    spec = getattr(sys.modules.get(name), "__spec__", None)
+    places = spec and (spec.submodule_search_locations or [spec.has_location and spec.origin])
+    place = next(iter(places or ()), None)
+    return _resolved(str(Path(place).parent)) if place else None
+
+
+def _same_origin(one: ModuleSpec, other: ModuleSpec | None) -> bool:
+    origins = one.origin, other and other.origin
+    return all(origins) and len({_resolved(str(origin)) for origin in origins}) == 1
+
+
+def _usual_spec(name: str) -> ModuleSpec | None:
+    if name in sys.modules:
+        return getattr(sys.modules[name], "__spec__", None)
+    specs = (each.find_spec(name, None) for each in sys.meta_path if not isinstance(each, _Finder))
+    return next(filter(None, specs), None)
+
+
+class _Finder:
+    """Finds top-level modules in users' folders, and never runs one file twice.
+
+    Ahead of Python's finders it serves the active folder. As the last resort it serves the others,
+    for the caller's own imports and pickles.
+    """
+
+    def __init__(self, last_resort: bool) -> None:
+        self._last_resort = last_resort
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        active, folders = Imports.active, list(Imports.by_folder.values())
+        if path is not None or target is not None:  # a submodule, or a reload
+            return None
+        if self._last_resort:
+            entries = [entry for each in folders[::-1] for entry in (*each.front, *each.back)]
+            spec = PathFinder.find_spec(name, entries)
+        elif active is not None and name in active.shadowing:
+            spec = PathFinder.find_spec(name, [str(active.folder)])
+        else:
+            spec = _usual_spec(name) if any(name in each.modules for each in folders) else None
+        for each in folders:
+            if spec and _same_origin(spec, getattr(each.modules.get(name), "__spec__", None)):
+                return ModuleSpec(name, self, loader_state=each.modules)  # type: ignore[arg-type]
+        return spec
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, stand_in: Any) -> None:
+        """Put the module that was run before, and its submodules, in the stand-in's place."""
+        modules, package = stand_in.__spec__.loader_state, stand_in.__name__
+        sys.modules.update({name: each for name, each in modules.items() if _top(name) == package})
+
+
+sys.meta_path.insert(0, _Finder(last_resort=False))
+sys.meta_path.append(_Finder(last_resort=True))
+
 
 _AGENTS_METHODS = ("__init__", "start_deal", "choose", "end_deal", "act")
 _sources: dict[Path, bytes] = {}  # of each helper, when it was last loaded

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rummy_agents import load
-from rummy_agents.drop.card import (
+from rummy_agents.drop import (
     NEVER,
     Card,
     Counts,

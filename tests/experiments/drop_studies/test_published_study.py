@@ -6,7 +6,7 @@ import runpy
 import polars as pl
 import pytest
 
-from rummy_agents.drop.card import Card, shipped_card
+from rummy_agents.drop import Card, shipped_card
 from rummy_experiments.drop_studies.estimates import among
 from rummy_experiments.drop_studies.report import write_figure_data
 from rummy_experiments.drop_studies.tables import estimate, rules_sentence

@@ -8,8 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from rummy_agents import load
-from rummy_agents.drop import met_counts
-from rummy_agents.drop.card import shipped_card
+from rummy_agents.drop import met_counts, shipped_card
 from rummy_env import DROP, Rules, Status, Tables, layout
 from rummy_experiments.drop_studies.report import write_report
 from support import ROOT
