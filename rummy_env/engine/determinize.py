@@ -9,10 +9,10 @@ import numpy as np
 
 from rummy_env.cards import CARD_KINDS, HAND_SIZE
 from rummy_env.engine import state
-from rummy_env.engine.events import seat_after
+from rummy_env.engine.events import eliminated_seats, seat_after
 from rummy_env.engine.legality import legal_actions
 from rummy_env.engine.rng import random_below, seed_deal, shuffle, shuffle_cards
-from rummy_env.engine.state import DREW, ELIMINATED, MAX_CARDS, TOOK, Table
+from rummy_env.engine.state import DREW, MAX_CARDS, TOOK, Table
 from rummy_env.jit import Array, Struct, compiled, kernel, local_record, slot
 from rummy_env.rules import MAX_SEATS
 from rummy_env.solver.melds import new_solver
@@ -35,9 +35,8 @@ new_unplaced = local_record(Unplaced.dtype)
 def _forget_draws(table: Table, viewer: int, unplaced: Unplaced) -> None:
     """Blank what the others drew, and count from the log what each of them holds."""
     public = table.public
-    gone = 0
+    gone = eliminated_seats(public)
     for seat in range(public.rules.players):
-        gone |= int(public.status[seat] == ELIMINATED) << seat
         unplaced.missing[seat] = 0 if gone >> seat & 1 else HAND_SIZE
     unplaced.draws[:] = 0
     seat = int(public.first_seat)

@@ -99,7 +99,7 @@ def _load(seen: Observation, dealing: Dealing, place: int, extra: int, solver: S
     for card in range(CARD_KINDS):
         dealing.hand[card] = dealing.held[place, card] + seen.known[place, card]
     load_hand(solver, dealing.hand, extra, seen.wild_rank)
-    return more_than(dealing.hand, 0)
+    return int(more_than(dealing.hand, 0))
 
 
 @compiled

@@ -65,9 +65,9 @@ def command(
 ) -> None:
     """Measure when dropping pays, at every table size, and fit a card for the table."""
     from rummy_env.files import printable
-    from rummy_experiments import drop_study
     from rummy_experiments.drop_studies import plan, tables
     from rummy_experiments.drop_studies.report import REPORT
+    from rummy_experiments.drop_studies.study import drop_study
     from rummy_experiments.reporting.tables import show_results
 
     # As typed, since `decks=1` narrows the table sizes and a `Rules` object cannot show it.

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 def _load(source: Path, game: str | None) -> "Record":
     if source.is_dir():
-        from rummy_experiments import load_record
+        from rummy_experiments.tournaments.stored import load_record
 
         try:
             number = int(game or "")
