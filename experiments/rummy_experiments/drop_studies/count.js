@@ -1,5 +1,5 @@
 "use strict";
-// The count of rummy_agents/drop/card.py, and a hand's points. A test holds both to the Python ones.
+// The count of rummy_agents.drop, and a hand's points. A test holds both to the Python ones.
 // A card is suit * 13 + rank, with the ace as rank 0.
 
 const PRINTED_JOKER = 52;
