@@ -3,8 +3,13 @@
 from rummy_env.cards import CARD_KINDS, NO_CARD
 from rummy_env.engine.legality import can_take_open, open_card
 from rummy_env.engine.state import (
+    DECLARED,
+    DECLARED_RIGHT,
+    DECLARED_WRONG,
     DISCARD,
     DRAW,
+    DREW,
+    DROPPED,
     ELIMINATED,
     EMPTY,
     FIRST_DROP,
@@ -14,7 +19,9 @@ from rummy_env.engine.state import (
     OVER,
     PLAYING,
     SHOWDOWN,
+    TOOK,
     UNFINISHED,
+    WRONG_DECLARATION,
     Public,
     RuleSet,
     closed_deck_size,
@@ -24,7 +31,7 @@ from rummy_env.engine.state import (
     wild_rank_of,
 )
 from rummy_env.engine.status import NO_SEAT
-from rummy_env.jit import Array, compiled
+from rummy_env.jit import Array, compiled, inlined
 from rummy_env.rules import MAX_SEATS
 
 
@@ -117,22 +124,33 @@ def note_discard(public: Public, card: int) -> None:
     end_turn(public)
 
 
-@compiled
-def note_drop(public: Public) -> None:
-    turns = public.turns[public.to_move]
-    note_exit(public, MIDDLE_DROP if turns else FIRST_DROP, drop_price(public.rules, turns))
+@inlined
+def note_move(public: Public, code: int) -> None:
+    """The public side of a logged move, other than a reshuffle."""
+    if code < DREW:
+        note_discard(public, code)
+    elif code < TOOK:
+        note_draw(public)
+    elif code < DROPPED:
+        note_take(public)
+    elif code == DECLARED_RIGHT:
+        note_ending(public, DECLARED)
+    else:
+        note_exit(public, public.to_move, code)
+        end_turn(public)
 
 
 @compiled
-def note_forfeit(public: Public) -> None:
-    note_exit(public, FORFEITED, largest_penalty(public.rules))
-
-
-@compiled
-def note_exit(public: Public, status: int, penalty: int) -> None:
-    public.status[public.to_move] = status
-    public.penalties[public.to_move] = penalty
-    end_turn(public)
+def note_exit(public: Public, seat: int, code: int) -> None:
+    """The seat leaves the deal by a drop, a wrong declaration or a forfeit."""
+    rules, turns = public.rules, public.turns[seat]
+    if code == DROPPED:
+        status, penalty = MIDDLE_DROP if turns else FIRST_DROP, drop_price(rules, turns)
+    elif code == DECLARED_WRONG:
+        status, penalty = WRONG_DECLARATION, rules.wrong_declaration
+    else:
+        status, penalty = FORFEITED, largest_penalty(rules)
+    public.status[seat], public.penalties[seat] = status, penalty
 
 
 @compiled

@@ -26,16 +26,14 @@ from rummy_agents.values.afterstates import (
 )
 from rummy_agents.values.belief_features import (
     CARD_FEATURES,
+    FEED_FEATURES,
     PRIOR,
     SEAT_FEATURES,
     TURNS,
     V1_SEAT_FEATURES,
-    write_evidence,
-)
-from rummy_agents.values.belief_state import (
-    FEED_FEATURES,
     BeliefState,
     write_belief_states,
+    write_evidence,
     write_feeds,
 )
 from rummy_agents.values.hand_features import SolvedHand
@@ -147,7 +145,10 @@ class ValueModel(NamedTuple):
 
 @functools.cache
 def load_weights(folder: Path, name: str) -> Network:
-    return weights.Model(folder / f"{name}.onnx")
+    session = weights.open_session((folder / f"{name}.onnx").read_bytes())
+    inputs = [port.name for port in session.get_inputs()]
+    outputs = [port.name for port in session.get_outputs()]
+    return lambda *arrays: session.run(outputs, dict(zip(inputs, arrays, strict=True)))
 
 
 def load_value_model(folder: Path = FOLDER) -> ValueModel:
