@@ -21,9 +21,9 @@ def sitting_of(*agents, seed=0, deal=None, seat=0, hints=False, save=None, **rul
 class Person:
     """Sends what the page would send. `replies` holds all that came back, as JSON."""
 
-    def __init__(self, *agents, tutor=None, **options):
+    def __init__(self, *agents, settings=None, **options):
         self.sitting, self.replies, self.state = sitting_of(*agents, **options), [], {"version": 0}
-        self.send("set_tutor", tutor=tutor) if tutor else self.send("look")
+        self.send("set", settings=settings) if settings else self.send("look")
 
     def send(self, do, **more):
         command = msgspec.convert({"do": do, "version": self.state["version"], **more}, Command)
@@ -46,7 +46,7 @@ class Person:
     def play_deal(self, choose):
         """Returns the debrief."""
         while not self.send("skip")["debrief"]:
-            self.send("insist", action=choose(self))
+            assert not self.send("insist", action=choose(self))["notice"]
         return self.state["debrief"]
 
 

@@ -1,6 +1,7 @@
 """Saves a person's games: each as a record, or all of them in one event log."""
 
 import secrets
+import shlex
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -65,11 +66,13 @@ class Saver:
             self.path = Path(tempfile.mkdtemp(prefix="rummy-")) / self.path.name
             self.save(games)
         if not self._is_log:
-            commands = (f"rummy replay {printable(path)}" for path in self._files.values())
+            commands = (
+                f"rummy replay {shlex.quote(printable(path))}" for path in self._files.values()
+            )
             return f"{failure}Saved. To watch it with all cards up: {'; '.join(commands)}"
         if not self._rows:
             return "No move was made, so there is nothing to save."
-        command = f"rummy review {printable(self.path)}{self._options}"
+        command = f"rummy review {shlex.quote(printable(self.path))}{self._options}"
         return f"{failure}Saved. To see your habits and mistakes: {command}"
 
     def _file_for(self, game: Game) -> Path:

@@ -58,7 +58,7 @@ def test_a_hint_to_take_also_marks_the_discard_that_it_may_name():
 
 @pytest.mark.slow
 def test_training_imitates_only_the_moves_that_the_person_made_alone(tmp_path):
-    person = Person(save=tmp_path / "games.csv", tutor={"mode": "hints"})
+    person = Person(save=tmp_path / "games.csv", settings={"tutor": "hints"})
     person.play_deal(lambda person: 53 if 53 in person.legal else person.hinted())
     alone = sum(not decision.helped for decision in person.game.decisions.values())
     options = "--player", "You", "--out", tmp_path / "run", "--workers", 1, "--json"

@@ -78,7 +78,7 @@ def test_a_request_needs_the_token_and_the_tables_own_host_and_origin(table, bod
         "[]",
         b'{"do": "\xff"}',
         {"do": "move", "action": 57},
-        {"do": "set_tutor", "tutor": {"limit": -1}},
+        {"do": "set", "settings": {"limit": -1}},
         {"do": "arrange", "groups": [[0] * 5000]},
     ],
     ids=lambda body: str(body)[:30],
@@ -118,7 +118,7 @@ def test_without_the_extra_it_says_what_to_install(monkeypatch):
 @pytest.mark.slow
 def test_the_address_comes_first_and_ctrl_c_saves_even_while_an_agent_hangs(tmp_path):
     (tmp_path / "bot.py").write_text(HANGS)
-    words = "play bot.py:Hangs --web --no-browser --seed 3 --save game.json"
+    words = "play bot.py:Hangs --web --no-browser --seed 1 --save game.json"
     command = [sys.executable, "-m", "rummy_experiments", *words.split()]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as child:
         try:

@@ -17,7 +17,7 @@ from support.sittings import Person
 
 HAND = "4S 5S 6S 9H 10H JH KS KD KC 2H 2C 8D QC"
 DEAL = {"hands": [HAND], "cut": "7D", "open": "3C", "closed": "7S", "first": 0}
-(FIVE, WILD, QUEEN), OFF = parse_cards("5S 7S QC"), {"mode": "off"}
+(FIVE, WILD, QUEEN), OFF = parse_cards("5S 7S QC"), {"tutor": "off"}
 
 
 def at_random(seed):
@@ -40,7 +40,8 @@ class Replays(rummy_agents.Strategy):
 
 def with_other_hidden_cards(record, seat, rng):
     """The same deal for all that `seat` saw, with the cards that it never saw shuffled."""
-    first, *_, last = record.replay()
+    first, *later = record.replay()
+    last = next(snapshot for snapshot in later if snapshot.result)
     seats = range(record.rules.players)
     places = [[(holder, at) for at in range(13)] for holder in seats]
     cards = {(holder, at): card for holder in seats for at, card in enumerate(first.hands[holder])}
@@ -81,7 +82,7 @@ def ask_everything(person):
     choose = at_random(0)
     while not person.state["debrief"]:
         if not person.state["choice"]:
-            person.send("advance")
+            assert not person.send("advance")["hasFailed"]
             continue
         person.send(
             "arrange", groups=[[card for each in cards_held(person.state) for card in each]]
@@ -106,7 +107,7 @@ def ask_everything(person):
 )
 def test_the_replies_do_not_depend_on_the_hidden_cards(rules):
     """Only the luck does, which is one number that comes after the deal."""
-    options = {"seat": 1, "tutor": {"mode": "stop", "limit": 1}, **rules}
+    options = {"seat": 1, "settings": {"tutor": "stop", "limit": 1}, **rules}
     first = Person(Stays, seed=1, **options)
     replies, lucks = ask_everything(first)
     record, own = first.game.record(), first.game.decisions
@@ -125,7 +126,7 @@ def test_the_replies_do_not_depend_on_the_hidden_cards(rules):
 
 
 def test_the_debrief_shows_the_scored_hands_and_no_dropped_one():
-    person = Person("expert", seed=8, players=6, tutor=OFF)
+    person = Person("expert", seed=8, players=6, settings=OFF)
     person.play_deal(at_random(0))
     playing = [status == Status.PLAYING for status in person.game.result.status]
     assert [bool(seat["hand"]) for seat in person.state["table"]["seats"]] == playing
@@ -134,7 +135,7 @@ def test_the_debrief_shows_the_scored_hands_and_no_dropped_one():
 
 @pytest.mark.parametrize("rules", [{}, {"players": 4}, {"players": 3, "match": "deals2"}])
 def test_the_debrief_has_the_costs_reasons_and_luck_of_the_review(rules):
-    person, debriefs = Person(seed=3, tutor=OFF, **rules), []
+    person, debriefs = Person(seed=3, settings=OFF, **rules), []
     while not (debriefs and debriefs[-1]["isOver"]):
         person.send("next")
         debriefs.append(person.play_deal(at_random(len(debriefs))))
@@ -163,11 +164,11 @@ def test_following_the_hints_earns_no_error_in_a_review(rules):
 
 
 @pytest.mark.parametrize(
-    ("tutor", "is_stopped"),
-    [({}, True), ({"limit": 100}, False), ({"mode": "hints"}, False), (OFF, False)],
+    ("settings", "is_stopped"),
+    [({}, True), ({"limit": 100}, False), ({"tutor": "hints"}, False), (OFF, False)],
 )
-def test_a_move_is_stopped_only_if_it_costs_more_than_the_limit(tutor, is_stopped):
-    person = Person(deal=DEAL, tutor=tutor)
+def test_a_move_is_stopped_only_if_it_costs_more_than_the_limit(settings, is_stopped):
+    person = Person(deal=DEAL, settings=settings)
     person.send("move", action=DRAW_CLOSED)
     said = person.send("move", action=FIVE)["said"]
     assert (said is not None, len(person.game.moves)) == (is_stopped, 1 if is_stopped else 2)
@@ -185,7 +186,7 @@ def test_a_stopped_move_shows_no_new_card_and_can_be_taken_back_or_played():
 
 
 def test_a_tutor_that_is_off_says_nothing_and_one_that_always_hints_needs_no_request():
-    assert Person(deal=DEAL, tutor=OFF).send("hint")["said"] is None
+    assert Person(deal=DEAL, settings=OFF).send("hint")["said"] is None
     assert Person(deal=DEAL, hints=True).state["said"]["kind"] == "hint"
 
 
@@ -201,7 +202,7 @@ def test_it_asks_before_a_drop_a_thrown_joker_and_a_wrong_declaration():
 
 
 def test_trying_a_mistake_again_changes_no_game():
-    person = Person(deal=DEAL, tutor=OFF)
+    person = Person(deal=DEAL, settings=OFF)
     debrief = person.play_deal(at_random(1))
     moves, mistake = list(person.game.moves), debrief["mistakes"][0]
     person.send("retry", place=mistake["place"])
@@ -216,7 +217,7 @@ def test_trying_a_mistake_again_changes_no_game():
 
 
 def test_groups_are_judged_as_they_lie_and_kept_from_move_to_move():
-    person = Person(deal=DEAL, tutor=OFF)
+    person = Person(deal=DEAL, settings=OFF)
     groups = [parse_cards(text) for text in ("KS KD KC", "4S 5S 9H", "6S 10H JH 2H 2C 8D QC")]
     hand = person.send("arrange", groups=groups)["hand"]
     judged = [(group["kind"], group["free"], group["points"]) for group in hand["groups"]]
@@ -231,7 +232,7 @@ def test_groups_are_judged_as_they_lie_and_kept_from_move_to_move():
 
 
 def test_a_command_for_an_earlier_position_is_not_played():
-    person = Person(seed=0, tutor=OFF, match="pool101")
+    person = Person(seed=0, settings=OFF, match="pool101")
     stale = person.send("skip")["version"]
     person.send("move", action=DROP)
     person.send("next")
@@ -250,7 +251,7 @@ def test_an_agent_that_fails_loses_no_game_and_its_error_stays_off_the_page(caps
                 raise ValueError(f"secret {view.hand}")
             return view.legal_actions[0]
 
-    person = Person(Flaky, deal=DEAL, tutor=OFF)
+    person = Person(Flaky, deal=DEAL, settings=OFF)
     person.send("move", action=DRAW_CLOSED)
     person.send("move", action=QUEEN)
     assert person.send("skip")["hasFailed"] and len(person.game.moves) == 2
@@ -289,7 +290,7 @@ def test_there_is_no_drill_where_nobody_may_drop():
 
 
 def test_under_rules_that_the_values_do_not_know_no_move_is_judged():
-    person = Person(deal=DEAL, max_turns=2, tutor={"mode": "stop", "limit": 0})
+    person = Person(deal=DEAL, max_turns=2, settings={"tutor": "stop", "limit": 0})
     person.send("move", action=TAKE_OPEN)
     person.send("move", action=FIVE)
     assert len(person.game.moves) == 2 and "max_turns" in person.state["untrained"]
@@ -331,7 +332,7 @@ def test_no_run_of_commands_breaks_a_game(rules, seed):
 
 
 NOTHING_NEW = """
-from rummy_env.jit.compile import _KERNELS
+from rummy_env.jit import _KERNELS
 from support.sittings import Person, sitting_of
 def loaded():
     return {(kernel.__name__, types) for kernel in _KERNELS for types in kernel.signatures}

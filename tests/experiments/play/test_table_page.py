@@ -111,13 +111,14 @@ def sit(browser):
             viewport = {"width": size[0], "height": size[1]}
             context = browser.new_context(viewport=viewport, has_touch=size == PHONE)
             stack.callback(context.close)
-            context.set_default_timeout(30_000)
-            context.add_init_script(f"sessionStorage.setItem('pace', {pace})")
+            context.set_default_timeout(15_000)
             context.on("weberror", lambda error: faults.append(error.error))
             context.on("console", lambda message: faults.append(message.text))
             context.on("request", lambda ask: ask.url == address or faults.append(ask.url))
             page = context.new_page()
             page.goto(address)
+            page.wait_for_selector("#hand .card")
+            page.select_option("#pace", pace)
             visitor = Visitor(page, sitting, size == PHONE)
             visitor.wait()
             return visitor
@@ -182,7 +183,7 @@ def test_a_pool_is_played_to_its_end_with_its_score_sheet(sit, size):
 def test_cards_are_dragged_grouped_and_sorted_and_each_group_is_judged(sit, size):
     you = sit(size=size, deal=DEAL)
     labels, melds = you.page.locator("#hand .label"), you.groups
-    assert melds == ["4S 5S 6S", "9H 10H JH", "KS KD KC", "2H", "2C QC", "8D"]
+    assert melds == ["4S 5S 6S", "9H 10H JH", "KS KC KD", "2H", "2C QC", "8D"]
     expect(labels).to_have_text(["✓ pure seq.", "✓ pure seq.", "✓ set", "2 pts", "12 pts", "8 pts"])
     you.drag(card("5S"), card("10H"))
     assert you.groups[:2] == ["4S 6S", "9H 5S 10H JH"]
@@ -216,7 +217,7 @@ def test_the_tutor_stops_a_blunder_and_the_debrief_lets_it_be_tried_again(sit, s
         you.press(selector)
     expect(you.page.locator("#question")).to_contain_text("7♠ is a joker")
     you.press("#question [value='']")
-    for selector in (card("7S"), card("5S"), "#discard", "#insist"):
+    for selector in (card("5S"), "#discard", "#insist"):
         you.press(selector)
     you.page.select_option("#mode", "off")
     expect(you.page.locator("#hint")).to_have_count(0)

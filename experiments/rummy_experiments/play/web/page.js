@@ -56,7 +56,7 @@ function receive(next, command) {
 function askAgents() {
   clearTimeout(timers.agent);
   if (!isWaiting() || state.hasFailed || document.hidden) return;
-  const pause = Number($("#pace").value);
+  const { pause } = state.settings;
   timers.agent = setTimeout(() => send({ do: pause ? "advance" : "skip" }), pause);
 }
 
@@ -68,6 +68,7 @@ function move(action, groups) {
   const command = { do: "move", action, groups, version: state.version };
   const question = state.screen === "game" && state.choice.questions[action];
   lastMove = command;
+  selected.clear();
   if (!question) return send(command);
   const dialog = $("#question");
   dialog.querySelector("p").textContent = withSuits(question);
@@ -152,7 +153,7 @@ function count() {
 }
 
 function actions() {
-  const { choice, screen, said, table, tutor } = state;
+  const { choice, screen, said, table, settings } = state;
   const unless = (made, isUsable) => Object.assign(made, { ariaDisabled: !isUsable });
   if (screen === "drill") return said ? [button("Next hand", "drill", { main: true })] : [button("Play on", "playOn"), button(`Drop for ${choice.dropPrice}`, "wouldDrop")];
   if (!choice) return [button(table.seats[table.viewer].out ? "Skip to the end of the deal" : "Skip to my turn", "skip")];
@@ -166,7 +167,7 @@ function actions() {
     list.push(unless(button(card === null ? "Discard" : `Discard ${cardName(card)}`, "discard", { main: !choice.canWin }), card !== null));
     list.push(unless(button("Declare", "declare", { main: choice.canWin }), isLegal(DECLARE)));
   }
-  if (tutor.mode !== "off" || screen === "retry") list.push(button("Hint", "hint"));
+  if (settings.tutor !== "off" || screen === "retry") list.push(button("Hint", "hint"));
   return screen === "retry" ? [...list, button("Back", "game")] : list;
 }
 
@@ -179,10 +180,11 @@ function drawSide() {
     if (fill($("#sheet table"), sheetHead(names), ...sheet.rows.map((cells) => sheetRow("td", cells)))) $("#sheet div").scrollTop = 1e6;
   }
   fill($("#log ol"), ...events.map((event) => element("li", "", event.kind === "reshuffle" ? "" : dot(event.seat), moveWithSuits(event.text))).reverse());
-  $("#mode").value = state.tutor.mode;
+  for (const [input, name] of [[$("#mode"), "tutor"], [$("#limit"), "limit"], [$("#pace"), "pause"]]) {
+    if (input !== document.activeElement) input.value = state.settings[name];
+  }
   $("#mode [value=stop]").disabled = state.untrained !== null;
-  $("#limit-row").hidden = state.tutor.mode !== "stop";
-  if (document.activeElement !== $("#limit")) $("#limit").value = state.tutor.limit;
+  $("#limit-row").hidden = state.settings.tutor !== "stop";
   const untrained = state.untrained ? `${state.untrained} So no move is judged, and a hint takes some seconds. ` : "";
   $("#remarks").textContent = untrained + (state.saves ? "Each deal is saved when it ends." : "To keep your games, start with --save games.csv.");
 }
@@ -224,10 +226,7 @@ const COMMANDS = {
   declare: () => (isLegal(DECLARE) ? move(DECLARE) : notify("You cannot declare yet. You need 13 cards in melds, with two sequences, one of them pure.")),
   discard: discardChosen,
   insist: () => send({ do: "insist", action: state.said.action, groups: lastMove?.version === state.version ? lastMove.groups : undefined }),
-  takeBack: () => {
-    selected.clear();
-    send({ do: "take_back" });
-  },
+  takeBack: () => send({ do: "take_back" }),
   playOn: () => send({ do: "answer", action: DRAW }),
   wouldDrop: () => send({ do: "answer", action: DROP }),
   retry: ({ place }) => send({ do: "retry", place: Number(place) }),
@@ -264,11 +263,10 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
 });
 
-$("#mode").onchange = $("#limit").onchange = () => {
-  if ($("#limit").reportValidity()) send({ do: "set_tutor", tutor: { mode: $("#mode").value, limit: Number($("#limit").value) } });
+$("#settings").onchange = () => {
+  const settings = { tutor: $("#mode").value, limit: Number($("#limit").value), pause: Number($("#pace").value) };
+  if ($("#limit").reportValidity()) send({ do: "set", settings });
 };
-$("#pace").value = sessionStorage.getItem("pace") ?? $("#pace").value;
-$("#pace").onchange = () => sessionStorage.setItem("pace", $("#pace").value);
 // Another tab may have played meanwhile.
 addEventListener("focus", () => send({ do: "look" }));
 document.addEventListener("visibilitychange", () => document.hidden || send({ do: "look" }));

@@ -28,11 +28,12 @@ Screen = Literal["game", "retry", "drill"]
 _BY_POSITION = ("move", "insist", "hint", "answer", "forfeit", "next")
 
 
-class Tutor(msgspec.Struct, frozen=True):
-    """In every mode but "off" it gives hints on request. "always" gives them unasked."""
+class Settings(msgspec.Struct, frozen=True):
+    """Unless it is "off", the tutor gives hints on request. "always" gives them unasked."""
 
-    mode: Literal["off", "hints", "always", "stop"] = "stop"
+    tutor: Literal["off", "hints", "always", "stop"] = "stop"
     limit: Annotated[float, msgspec.Meta(ge=0, le=1000)] = 5.0  # points that a move may cost
+    pause: int = 650  # milliseconds before each move of an agent
 
 
 class Command(msgspec.Struct, forbid_unknown_fields=True):
@@ -41,7 +42,7 @@ class Command(msgspec.Struct, forbid_unknown_fields=True):
     action: Annotated[int, msgspec.Meta(ge=0, lt=ACTION_COUNT)] = DRAW_CLOSED
     place: int = -1  # of the decision to try again
     groups: table.Groups | None = None
-    tutor: Tutor = Tutor()
+    settings: Settings = Settings()
 
 
 class Sitting:
@@ -52,7 +53,7 @@ class Sitting:
     ) -> None:
         self.rules, self._start, self._agents, self._seat = start.rules, start, agents, seat
         self._untrained = outside_training(start.rules)  # then a review judges no move either
-        self._tutor = Tutor("always" if hints else "hints" if self._untrained else "stop")
+        self._settings = Settings("always" if hints else "hints" if self._untrained else "stop")
         self._saver, self._is_saved, self._save_fault = saver, True, ""
         self.games = [Game(start, agents, seat)]
         self._screen: Screen = "game"
@@ -113,8 +114,11 @@ class Sitting:
         game, decision, screen = self.games[-1], self._decision, self._screen
         is_waiting = screen == "game" and not (decision or game.result)
         match command.do:
-            case "set_tutor":
-                self._tutor, self._said = command.tutor, None if screen == "game" else self._said
+            case "set":
+                self._settings, self._said = (
+                    command.settings,
+                    None if screen == "game" else self._said,
+                )
             case "arrange" | "by_suit" | "by_meld":
                 self._arrange(command)
             case "move" | "insist" if decision and screen != "drill":
@@ -147,7 +151,7 @@ class Sitting:
 
     @property
     def _gives_hints(self) -> bool:
-        return self._tutor.mode != "off" or self._screen == "retry"
+        return self._settings.tutor != "off" or self._screen == "retry"
 
     def _show(self, screen: Screen, is_new: bool = False) -> None:
         self._screen, self._said, self._version = screen, None, self._version + 1
@@ -163,7 +167,7 @@ class Sitting:
             return
         # Valued now even if the tutor is off, so that the debrief has no wait.
         cost = 0 if self._untrained else decision.verdict(action).points_lost
-        if command.do == "move" and self._tutor.mode == "stop" and cost > self._tutor.limit:
+        if command.do == "move" and self._settings.tutor == "stop" and cost > self._settings.limit:
             decision.stop(action)
             self._said = _verdict("stopped", decision, action)
             return
@@ -218,7 +222,7 @@ class Sitting:
         game, decision, scene, screen = self.games[-1], self._decision, self._scene, self._screen
         while game.failures:  # only in the terminal, since the message may name a hidden card
             print(printable(game.failures.pop(0)), file=sys.stderr)
-        if decision and screen == "game" and self._tutor.mode == "always" and not self._said:
+        if decision and screen == "game" and self._settings.tutor == "always" and not self._said:
             self._said = {"kind": "hint", "advice": decision.hint().to_dict()}
         hand, own = scene.seats[self._seat].hand, None
         if hand:
@@ -231,7 +235,7 @@ class Sitting:
             "table": table.table_data(scene),
             "hand": own,
             "choice": decision and table.choice_data(decision.view),
-            "tutor": self._tutor,
+            "settings": self._settings,
             "untrained": self._untrained,
             "said": self._said,
             "hasFailed": self._has_failed,
