@@ -29,8 +29,8 @@ def command(
         list[str] | None,
         typer.Argument(
             metavar="[PART]...",
-            help="Any of speed, threads, scaling, match, memory, growth, solver, startup and "
-            "waits. By default all, which takes about ten minutes.",
+            help="Any of speed, threads, scaling, match, memory, growth, solver, startup, "
+            "table and waits. By default all, which takes about ten minutes.",
         ),
     ] = None,
     quick: Annotated[bool, typer.Option("--quick", help="Short runs, for rough figures.")] = False,

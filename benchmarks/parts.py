@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from benchmarks import memory, startup, waits, worst_hand
+from benchmarks import memory, startup, waits, web_table, worst_hand
 from benchmarks.ours import TABLES, AecLoop, TablesLoop
 from benchmarks.peers import OpenSpiel, RLCard, installed_peers
 from benchmarks.timing import Key, Workload, race
@@ -175,5 +175,6 @@ PARTS: dict[str, Callable[[Plan], Rows]] = {
     "growth": growth,
     "solver": solver,
     "startup": start_up,
+    "table": lambda plan: web_table.measure(plan.size(1000, 12), plan.seed),
     "waits": lambda plan: waits.measure(plan.against, plan.quick),
 }

@@ -35,9 +35,10 @@ _PARTS = {
     "growth": ("Memory over a long run", "workload decisions growth_bytes"),
     "solver": ("The solver on one hand", "case hands seconds cards wild scoring"),
     "startup": ("Start-up", "case seconds"),
+    "table": ("The table in the browser", "opponents players match reply replies median slowest"),
     "waits": ("Waits", "work unit figure figure_range other speed_up speed_up_range"),
 }
-_COUNTS = ("players", "tables", "threads", "decisions", "hands")
+_COUNTS = ("players", "tables", "threads", "decisions", "hands", "replies")
 # By key. Any other key is a column of text. Three digits are more than two runs agree on.
 _COLUMNS = {key: Column(key, "{:,}".format) for key in _COUNTS} | {
     "hints": Column("hints", lambda hints: "on" if hints else "off", is_number=False),
@@ -52,6 +53,9 @@ _COLUMNS = {key: Column(key, "{:,}".format) for key in _COUNTS} | {
     "growth_bytes": Column("growth, MB", lambda grown: f"{grown / 1e6:z.1f}"),
     "solver.seconds": Column("µs", lambda seconds: significant(seconds / 1e-6)),
     "startup.seconds": Column("seconds", "{:.2f}".format),
+    "reply": Column("reply to", is_number=False),
+    "median": Column("median, ms", lambda seconds: significant(seconds / 1e-3)),
+    "slowest": Column("slowest, ms", lambda seconds: significant(seconds / 1e-3)),
     "figure": Column("median", significant),
     "figure_range": Column("range", lambda ends: " to ".join(map(significant, ends))),
     "other": Column("other release", significant),

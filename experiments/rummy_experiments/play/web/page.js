@@ -148,7 +148,7 @@ function count() {
     if (card in choice.pointsLeft) return `Without ${cardName(card)}, you would hold ${counted(choice.pointsLeft[card], "point")}.`;
     return card === null ? `After a discard, you can hold as few as ${counted(hand.points, "point")}.` : `You cannot discard ${cardName(card)}, which you just took.`;
   }
-  const worse = hand.asGrouped > hand.points ? ` in its best grouping (${hand.asGrouped} in yours)` : "";
+  const worse = hand.asGrouped > hand.points ? ` in its best grouping (${hand.asGrouped} in yours)` : hand.isCapped ? " (the cap)" : "";
   return `You hold ${counted(hand.points, "point")}${worse}, and are ${counted(hand.short, "card")} from a win.`;
 }
 

@@ -86,5 +86,6 @@ def hand_data(groups: Groups, hand: HeldHand, wild_rank: int, rules: Rules) -> d
         "groups": judged,
         "asGrouped": own.points,
         "points": hand.points,
+        "isCapped": hand.points == rules.max_points,
         "short": hand.distance,
     }
