@@ -30,7 +30,8 @@ def after_draws(steps):
 @pytest.mark.slow
 def test_the_fuzz_of_edited_arrays_with_bounds_checks_on():
     command = [sys.executable, SUPPORT / "fuzz_arrays.py", "0", "12"]
-    checked = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "0"}  # it compiles sooner
+    # Level 1 is the quickest in all: 0 runs several times as long, and 3 compiles for longer.
+    checked = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "1"}
     run = subprocess.run(command, env=checked, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     outcomes = json.loads(run.stdout)
