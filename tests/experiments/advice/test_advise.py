@@ -14,7 +14,7 @@ EXPERTS = {"agent": "expert", "opponents": "expert"}  # for tests that need many
 
 
 @pytest.mark.parametrize("fast", [False, True])
-def test_a_hopeless_hand_is_dropped_and_a_strong_one_played(fast):
+def test_a_hopeless_hand_is_dropped_and_a_strong_one_played(fast, one_thread):
     how = {"fast": True} if fast else {"precision": 3, **EXPERTS}
     bad, good = (advise(hand, "7D", "QH", **how) for hand in (HOPELESS, STRONG))
     assert (bad.advice, bad.drop_ev, good.advice) == ("drop", -20, "play")
@@ -31,7 +31,7 @@ def test_the_command_prints_what_the_function_returns():
     assert 0 < printed["ci95"] <= 2
 
 
-def test_the_text_names_the_advice_the_players_and_the_assumptions():
+def test_the_text_names_the_advice_the_players_and_the_assumptions(one_thread):
     words = ("--turn", 3, "--opponents", "mindist", "--precision", 5)
     text = rummy("advise", *STRONG.split(), *CARDS, *words).stdout
     for part in ("Play on.", "Dropping    -40", "4S 5S 6S", "play as the agent mindist", "typical"):
@@ -39,7 +39,7 @@ def test_the_text_names_the_advice_the_players_and_the_assumptions():
 
 
 @pytest.mark.slow
-def test_intervals_cover_the_long_run_value():
+def test_intervals_cover_the_long_run_value(one_thread):
     view = decisions(Rules(), turn=2, deals=5).view(0)
     runs = [advise(view, precision=99, seed=seed, **EXPERTS) for seed in range(40)]
     values = np.array([run.play_ev for run in runs])
@@ -47,21 +47,21 @@ def test_intervals_cover_the_long_run_value():
     assert 0.65 < errors.std() < 1.3
 
 
-def test_a_price_inside_the_interval_is_too_close_to_call():
+def test_a_price_inside_the_interval_is_too_close_to_call(one_thread):
     players = {"agent": "mindist", "opponents": "mindist", "precision": 9}
     price = round(-advise(HOPELESS, "7D", "QH", **players).play_ev)
     assert advise(HOPELESS, "7D", "QH", first_drop=price, **players).too_close
     assert not advise(HOPELESS, "7D", "QH", first_drop=price + 20, **players).too_close
 
 
-def test_the_opponents_and_the_objective_change_the_answer():
+def test_the_opponents_and_the_objective_change_the_answer(one_thread):
     easy = advise(HOPELESS, "7D", "QH", agent="mindist", opponents="random", precision=9)
     assert (easy.advice, easy.opponents) == ("play", "random") and easy.play_ev > 30
     assert -10 < advise(STRONG, "7D", "QH", objective="penalty", precision=9).play_ev <= 0
 
 
 @pytest.mark.parametrize("fast", [False, True])
-def test_nobody_is_told_to_drop_out_of_a_pool_or_against_the_rules(fast):
+def test_nobody_is_told_to_drop_out_of_a_pool_or_against_the_rules(fast, one_thread):
     last = advise(HOPELESS, "7D", "QH", match="pool101", scores=[90, 90], precision=9, fast=fast)
     assert last.advice == "play" and last.play_ev < last.drop_ev
     assert last.drop_match_chance == 0 and last.unit == "match_chance"
@@ -79,7 +79,7 @@ def test_fast_advice_on_a_typed_hand_is_close_to_that_on_its_view():
     assert abs(np.mean(gaps)) < 1.5 and np.std(gaps) < 5  # the history does tell something
 
 
-def test_a_stored_position_without_its_history_is_advised_on():
+def test_a_stored_position_without_its_history_is_advised_on(one_thread):
     result = rummy("advise", "--position", SAMPLES / "position-v1.json", "--precision", 9, "--json")
     printed = json.loads(result.stdout)
     assert printed["drop_ev"] == -40 and printed["play_match_chance"] > 0
@@ -109,7 +109,7 @@ def test_every_legal_move_is_ranked_with_a_reason(rules, has_drawn):
 
 @pytest.mark.parametrize("fast", [False, True])
 @pytest.mark.slow
-def test_fourteen_typed_cards(fast):
+def test_fourteen_typed_cards(fast, one_thread):
     cards = "4S 5S 6S 9H 10H JH KS KD KC 2H 2C 8C 3D QD"
     how = {"fast": True} if fast else {"precision": 9, **EXPERTS}
     drawn, taken = advise(cards, "7D", turn=3, **how), advise(cards, "7D", "QD", taken="QD", **how)

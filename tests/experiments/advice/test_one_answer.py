@@ -29,7 +29,7 @@ CLOSE = "3S 4S 5S KS AH 4H 9H 8D 9D QD 2C 10C KC"
         {"max_points": 40, "first_drop": 15, "middle_drop": 25, "jokers_per_deck": 2},
     ],
 )
-def test_the_instant_answer_is_that_of_the_rollouts(rules):
+def test_the_instant_answer_is_that_of_the_rollouts(rules, one_thread):
     fast, slow = (advise(CLOSE, "7D", "6C", fast=f, precision=3, **rules) for f in (True, False))
     assert (fast.playouts, slow.agent, slow.opponents) == (0, "ppo", "ppo")
     assert abs(fast.play_ev - slow.play_ev) < fast.ci95 + slow.ci95 < 25
@@ -150,7 +150,7 @@ def test_the_outs_that_are_listed_are_those_that_are_counted(has_drawn):
 
 
 @pytest.mark.parametrize(("players", "turn"), [(2, 20), (2, 50), (3, 30), (6, 12)])
-def test_a_typed_hand_can_be_at_any_turn(players, turn):
+def test_a_typed_hand_can_be_at_any_turn(players, turn, one_thread):
     fast, slow = (
         advise(CLOSE, "7D", "6C", players=players, turn=turn, fast=f, precision=9)
         for f in (True, False)
