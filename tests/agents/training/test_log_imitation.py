@@ -62,7 +62,9 @@ def test_a_log_needs_its_reader(log, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_log_that_has_changed_is_another_run_and_one_that_has_gone_is_not(log, tmp_path):
+def test_a_log_that_has_changed_is_another_run_and_one_that_has_gone_is_not(
+    log, tmp_path, no_export
+):
     own = tmp_path / "games.csv"
     own.write_text(log.read_text())
     given = {"init": own, "max_turns": 12, "imitation_steps": 1, **QUICK}

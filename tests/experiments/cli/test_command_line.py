@@ -110,7 +110,7 @@ def test_progress_comes_as_lines_where_there_is_no_terminal(monkeypatch, capsys)
 
 
 @pytest.mark.slow
-def test_training_shows_its_progress_when_piped(tmp_path, monkeypatch):
+def test_training_shows_its_progress_when_piped(tmp_path, monkeypatch, no_export):
     monkeypatch.setattr(common, "SECONDS_BETWEEN_LINES", 0)
     (tmp_path / "small.toml").write_text("tables = 8\nrollout = 4\nevaluations = 0")
     result = rummy(
