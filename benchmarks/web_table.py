@@ -38,7 +38,7 @@ def _seconds_by_reply(address: str, moves: int, seed: int) -> dict[str, list[flo
             if state["said"]:
                 command["do"] = "insist"
             elif state["choice"]:
-                legal = [int(action) for action in state["choice"]["questions"]]
+                legal = state["choice"]["legal"]
                 action = (
                     DECLARE if DECLARE in legal else rng.choice([a for a in legal if a != DROP])
                 )

@@ -87,7 +87,7 @@ class Seating:
         known = seats.dtype.kind in "iu" and np.all((seats >= NOBODY) & (seats < len(agents)))
         if seats.shape not in (shape, shape[1:]) or not known:
             raise InputError(f"The line-up must have shape {shape} and hold indexes of agents.")
-        self.agents, self.lineup = loaded, np.broadcast_to(seats, shape).astype(np.int64)
+        self.agents, self.lineup = loaded, np.broadcast_to(seats, shape).astype(np.int64, "C")
         self.seconds = np.zeros(len(agents))
         self.decisions = np.zeros(len(agents), np.int64)
         self._has_strategies, self._unhinted = any(agent.strategy for agent in loaded), None

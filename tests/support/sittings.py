@@ -38,7 +38,7 @@ class Person:
 
     @property
     def legal(self):
-        return [int(action) for action in self.state["choice"]["questions"]]
+        return self.state["choice"]["legal"]
 
     def hinted(self):
         return self.send("hint")["said"]["advice"]["moves"][0]["action"]

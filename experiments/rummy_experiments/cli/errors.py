@@ -6,8 +6,8 @@ import signal
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, NoReturn, ParamSpec
 
 import typer
@@ -39,7 +39,7 @@ def with_plain_errors(command: Callable[Parameters, None]) -> Callable[Parameter
     @functools.wraps(command)
     def guarded(*args: Parameters.args, **kwargs: Parameters.kwargs) -> None:
         try:
-            with _signals_interrupt(), _warnings_as_notes():
+            with _handling(("SIGTERM", "SIGHUP"), _interrupt), _warnings_as_notes():
                 command(*args, **kwargs)
         except KeyboardInterrupt as interrupt:
             print(_with_notes("Interrupted.", interrupt), file=sys.stderr)
@@ -62,18 +62,23 @@ class _Terminated(KeyboardInterrupt):
 
 
 @contextmanager
-def _signals_interrupt() -> Iterator[None]:
-    """A batch scheduler's SIGTERM, or a closed terminal, then tidies up as Ctrl-C does."""
-
-    def interrupt(number: int, frame: object) -> NoReturn:
-        raise _Terminated(number)
-
-    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+def _handling(names: Sequence[str], handler: Any) -> Iterator[None]:
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
     with ExitStack() as stack:
         for number in numbers if threading.current_thread() is threading.main_thread() else ():
-            if signal.getsignal(number) == signal.SIG_DFL:  # nohup ignores SIGHUP
-                stack.callback(signal.signal, number, signal.signal(number, interrupt))
+            if signal.getsignal(number) not in (signal.SIG_IGN, None):  # nohup ignores SIGHUP
+                stack.callback(signal.signal, number, signal.signal(number, handler))
         yield
+
+
+def _interrupt(number: int, frame: object) -> NoReturn:
+    """A batch scheduler's SIGTERM, or a closed terminal, then tidies up as Ctrl-C does."""
+    raise _Terminated(number)
+
+
+def uninterrupted() -> AbstractContextManager[None]:
+    """For a last save, which a second Ctrl-C must not cut short."""
+    return _handling(("SIGINT", "SIGTERM", "SIGHUP"), signal.SIG_IGN)
 
 
 @contextmanager

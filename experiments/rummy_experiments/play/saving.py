@@ -50,7 +50,7 @@ class Saver:
                 continue
             if self._is_log and is_begun:
                 self._rows[game] = list(self._rows_of(game))
-            elif not self._is_log and (is_begun or game is games[0]):
+            elif not self._is_log and (is_begun or (game is games[0] and not self.path.exists())):
                 game.record().named(game.names).save(self._file_for(game))
             self._moves_kept[game] = len(game.moves)
         if self._rows:
@@ -65,15 +65,16 @@ class Saver:
             failure, self._files, self._moves_kept = f"{printable(error)}\n", {}, {}
             self.path = Path(tempfile.mkdtemp(prefix="rummy-")) / self.path.name
             self.save(games)
-        if not self._is_log:
-            commands = (
-                f"rummy replay {shlex.quote(printable(path))}" for path in self._files.values()
-            )
-            return f"{failure}Saved. To watch it with all cards up: {'; '.join(commands)}"
-        if not self._rows:
-            return "No move was made, so there is nothing to save."
-        command = f"rummy review {shlex.quote(printable(self.path))}{self._options}"
-        return f"{failure}Saved. To see your habits and mistakes: {command}"
+        if not (self._rows or self._files):
+            return "You made no move, so nothing was saved."
+        lines = [f"{failure}Saved in {printable(self.path)}."]
+        for path in self._files.values():
+            lines.append(f"To watch a game with all cards up: rummy replay {_quoted(path)}")
+        if games[-1] in self._rows and games[-1].result is None:
+            lines.append("The last deal is unfinished, so a review leaves it out.")
+        if any(game.result or game.first_move for game in self._rows):
+            lines.append(f"To see your habits: rummy review {_quoted(self.path)}{self._options}")
+        return "\n".join(lines)
 
     def _file_for(self, game: Game) -> Path:
         """A record holds one game, so later games take numbered names that are free."""
@@ -116,3 +117,7 @@ class Saver:
                 "reviewed under one set. Save to another file."
             )
         return [row for row in found if not row["game"].startswith(self._name)]
+
+
+def _quoted(path: Path) -> str:
+    return shlex.quote(printable(path))

@@ -3,7 +3,7 @@
 from dataclasses import InitVar, dataclass
 from functools import cached_property
 
-from rummy_env import DECLARE, DROP, TAKE_OPEN, Phase, View, is_joker
+from rummy_env import DECLARE, DROP, Phase, View, is_joker
 from rummy_env.actions import ACTION_NAMES
 from rummy_env.cards import CARD_NAMES
 from rummy_env.render import Scene
@@ -26,7 +26,7 @@ class Decision:
     first_choice: int | None = None  # the first move that the tutor stopped
 
     def __post_init__(self, draw: "Decision | None") -> None:
-        if draw and draw.played == TAKE_OPEN:  # the reason for a take may name its discard
+        if draw:  # advice on the draw may name a discard
             self.helped = draw.helped
 
     @property

@@ -36,7 +36,7 @@ def verdict(summary: Summary) -> str:
     text += f" {lost:.1f} points a deal, over {counted(worst['deals_judged'], 'deal')}."
     if habits := worst["habits"][:2]:
         costs = (f"{row['habit']} ({row['cost_per_deal']:.1f} points a deal)" for row in habits)
-        text += f" Above all, {name} {listed(costs)}."
+        text += f" Above all, this player {listed(costs)}."
     widths = [row["error_ci95"] or math.inf for row in judged[:2]]
     if others and lost - others[0]["error_per_deal"] <= math.hypot(*widths):
         text += f" Player {others[0]['player']} may be as bad: there are too few deals to tell."

@@ -1,11 +1,13 @@
 import json
 import shlex
+import signal
 
 import polars as pl
 import pytest
 
-from rummy_env import DRAW_CLOSED, DROP, InputError, Record, parse_cards
+from rummy_env import DRAW_CLOSED, DROP, TAKE_OPEN, InputError, Record, parse_cards
 from rummy_experiments import review
+from rummy_experiments.play.saving import Saver
 from support.games import rummy
 from support.sittings import Person
 
@@ -49,17 +51,19 @@ def test_a_log_keeps_every_game_and_marks_the_moves_with_help(tmp_path, suffix):
     assert set(moves["player"]) == {"You", "mindist"} and moves["helped"].sum() == 2
 
 
-def test_a_hint_to_take_also_marks_the_discard_that_it_may_name():
+@pytest.mark.parametrize("draw", [DRAW_CLOSED, TAKE_OPEN])
+def test_a_hint_on_the_draw_also_marks_the_discard_that_it_may_name(draw):
     person = Person(deal=DEAL | {"open": "2D"})
-    person.send("move", action=person.hinted())
+    person.send("hint")
+    person.send("insist", action=draw)
     person.send("insist", action=EIGHT)
     assert [decision.helped for decision in person.game.decisions.values()] == ["hint", "hint"]
 
 
 @pytest.mark.slow
-def test_training_imitates_only_the_moves_that_the_person_made_alone(tmp_path):
+def test_training_imitates_only_the_moves_that_the_person_made_alone(tmp_path, no_export):
     person = Person(save=tmp_path / "games.csv", settings={"tutor": "hints"})
-    person.play_deal(lambda person: 53 if 53 in person.legal else person.hinted())
+    person.play_deal(lambda person: DRAW_CLOSED if DRAW_CLOSED in person.legal else person.hinted())
     alone = sum(not decision.helped for decision in person.game.decisions.values())
     options = "--player", "You", "--out", tmp_path / "run", "--workers", 1, "--json"
     result = rummy("train", "--init", tmp_path / "games.csv", *options)
@@ -75,7 +79,8 @@ def test_the_printed_command_reviews_a_match_that_was_left_in_mid_deal(tmp_path)
         person.send("next")
     person.send("skip")
     person.send("insist", action=DRAW_CLOSED)
-    command = finish(person).partition(": rummy ")[2]
+    message, _, command = finish(person).partition(": rummy ")
+    assert "unfinished" in message
     assert pl.read_csv(tmp_path / "my games.csv")["event"][-1] == "draw"
     summary = json.loads(rummy(*shlex.split(command), "--json").stdout)
     assert summary["deals"] == 2 and summary["rules"].items() >= rules.items()
@@ -95,6 +100,22 @@ def test_each_record_gets_a_file_and_no_other_file_is_replaced(tmp_path):
     ]
     assert (tmp_path / "game-2.json").read_text() == "mine"
     assert [Record.load(tmp_path / name).deal_id for name in ("game.json", "game-3.json")] == [0, 1]
+
+
+def test_a_game_without_a_move_replaces_no_record(tmp_path):
+    Person(save=tmp_path / "game.json").play_deal(drops)
+    assert "nothing was saved" in finish(Person(save=tmp_path / "game.json"))
+    assert DROP in Record.load(tmp_path / "game.json").moves
+
+
+def test_a_second_ctrl_c_does_not_cut_the_last_save_short(tmp_path, monkeypatch):
+    def interrupted(*arguments, save=Saver.save):
+        signal.raise_signal(signal.SIGINT)
+        save(*arguments)
+
+    monkeypatch.setattr(Saver, "save", interrupted)
+    rummy("play", "mindist", "--seed", 3, "--save", tmp_path / "game.json", typed="drop\n")
+    assert DROP in Record.load(tmp_path / "game.json").moves
 
 
 def test_two_tables_can_add_to_one_log(tmp_path):

@@ -117,7 +117,7 @@ def test_the_replies_do_not_depend_on_the_hidden_cards(rules):
     other_replies, other_lucks = ask_everything(second)
 
     assert other_replies == replies
-    assert {"hint", "stopped", "tried"} == {
+    assert {"hint", "stopped", "tried"} <= {
         each["said"]["kind"] for each in replies if each["said"]
     }
     assert other_lucks != lucks
@@ -180,7 +180,8 @@ def test_a_stopped_move_shows_no_new_card_and_can_be_taken_back_or_played():
     stopped = person.send("move", action=DRAW_CLOSED)
     move = next(m for m in stopped["said"]["advice"]["moves"] if m["action"] == DRAW_CLOSED)
     assert move["points_lost"] > 5 and "7H" in move["reason"]
-    assert stopped | {"said": None} == before == person.send("take_back")
+    assert [stopped[key] for key in ("table", "hand")] == [before["table"], before["hand"]]
+    assert person.send("take_back") == stopped | {"said": None}
     person.send("insist", action=DRAW_CLOSED)
     assert person.game.moves == [DRAW_CLOSED]
 
@@ -191,14 +192,13 @@ def test_a_tutor_that_is_off_says_nothing_and_one_that_always_hints_needs_no_req
 
 
 def test_it_asks_before_a_drop_a_thrown_joker_and_a_wrong_declaration():
-    def asked(state):
-        return {
-            int(action) for action, question in state["choice"]["questions"].items() if question
-        }
-
-    person = Person(deal=DEAL, mask_wrong_declarations=False)
-    assert asked(person.state) == {DROP}
-    assert asked(person.send("move", action=DRAW_CLOSED)) == {WILD, DECLARE}
+    person = Person(deal=DEAL, mask_wrong_declarations=False, settings=OFF)
+    for action, words in ((DROP, "20 points"), (DRAW_CLOSED, ""), (WILD, "joker"), (DECLARE, "80")):
+        said = person.send("move", action=action)["said"]
+        assert words in said["text"] if words else said is None
+    assert person.game.moves == [DRAW_CLOSED]
+    assert person.send("insist", action=DECLARE)["debrief"]
+    assert person.game.result.status[0] == Status.WRONG_DECLARATION
 
 
 def test_trying_a_mistake_again_changes_no_game():
@@ -234,7 +234,7 @@ def test_groups_are_judged_as_they_lie_and_kept_from_move_to_move():
 def test_a_command_for_an_earlier_position_is_not_played():
     person = Person(seed=0, settings=OFF, match="pool101")
     stale = person.send("skip")["version"]
-    person.send("move", action=DROP)
+    person.send("insist", action=DROP)
     person.send("next")
     person.send("skip")
     moves = list(person.game.moves)

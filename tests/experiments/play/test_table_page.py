@@ -1,6 +1,7 @@
 """The table, played through the page with a mouse on a laptop and with a thumb at 360 pixels."""
 
 import re
+import threading
 from contextlib import ExitStack
 
 import pytest
@@ -69,17 +70,11 @@ class Visitor:
         expect(self.page.locator(".flying")).to_have_count(0)
         self.wait()
 
-    def confirm(self):
-        self.press("#question [value=yes]")
-        self.page.wait_for_function("version => state.version > version", arg=self.version)
-        self.wait()
-
     def make(self, selector):
         """Press a move's button, and stand by the move if the page asks."""
-        self.version = self.page.evaluate("state.version")
         self.press(selector)
-        if self.has("#question"):
-            self.confirm()
+        if self.has("#insist"):
+            self.press("#insist")
 
     def play_deal(self):
         """By the hints, but with no drop."""
@@ -159,7 +154,7 @@ def test_a_six_seat_deal_is_played_and_the_opponents_moves_can_be_looked_up(sit,
     you.press("#history button")
     you.play_deal()
     expect(you.page.locator("#seats .seat")).to_have_count(6)
-    expect(you.page.locator("#tutor")).to_contain_text("than average cards")
+    expect(you.page.locator("#tutor")).to_contain_text("than with average ones")
 
 
 @on_both
@@ -188,7 +183,7 @@ def test_cards_are_dragged_grouped_and_sorted_and_each_group_is_judged(sit, size
     you.drag(card("5S"), card("10H"))
     assert you.groups[:2] == ["4S 6S", "9H 5S 10H JH"]
     expect(labels.nth(1)).to_have_text("no meld · 34")
-    expect(labels.nth(2)).to_have_text("set · 30")
+    expect(labels.nth(2)).to_have_text("set · 30 pts")
     expect(you.page.locator("#count")).to_contain_text("22 points in its best grouping (80 in")
     for selector in (card("2H"), card("2C"), "#group"):
         you.press(selector)
@@ -198,6 +193,7 @@ def test_cards_are_dragged_grouped_and_sorted_and_each_group_is_judged(sit, size
     you.press("#byMeld")
     assert you.groups == melds
     you.drag(".pile.closed .card", card("KS"))
+    you.drag(card("KS"), ".pile.closed .card")
     you.drag(card("QC"), ".pile.open .card")
     assert you.game.moves[:2] == [DRAW_CLOSED, *parse_cards("QC")]
 
@@ -213,15 +209,13 @@ def test_the_tutor_stops_a_blunder_and_the_debrief_lets_it_be_tried_again(sit, s
     expect(you.page.locator(card("5S"))).to_be_in_viewport()
     you.press("#takeBack")
     assert you.game.moves == [DRAW_CLOSED] and not you.has("#tutor")
-    for selector in (card("7S"), "#discard"):
-        you.press(selector)
-    expect(you.page.locator("#question")).to_contain_text("7♠ is a joker")
-    you.press("#question [value='']")
     for selector in (card("5S"), "#discard", "#insist"):
         you.press(selector)
     you.page.select_option("#mode", "off")
     expect(you.page.locator("#hint")).to_have_count(0)
-    you.make("#drop")
+    you.press("#drop")
+    expect(tutor).to_contain_text("costs 40 points. Drop?")
+    you.press("text=Yes, drop")
     mistake = tutor.locator("li", has_text="On turn 1 you chose to discard 5♠")
     you.press(f"#{mistake.locator('button').get_attribute('id')}")
     for name, verdict in (("KS", "Not yet"), ("QC", "Right|Good")):
@@ -234,12 +228,18 @@ def test_the_tutor_stops_a_blunder_and_the_debrief_lets_it_be_tried_again(sit, s
 
 def test_a_turn_is_played_with_the_keyboard_alone(sit):
     you = sit(deal=DEAL)
+    you.page.select_option("#mode", "hints")
     you.keys("ArrowRight", "Shift+ArrowRight", "Shift+ArrowRight", "Shift+ArrowRight")
     assert you.groups[:2] == ["5S 6S", "4S 9H 10H JH"]
     you.keys(" ", "ArrowLeft", "Enter", "g")
     assert you.groups[-1] == "6S 4S"
+    expect(you.page.locator(card("6S"))).to_be_focused()
     you.keys("m", "d", "h")
-    expect(you.page.locator("#tutor")).to_contain_text("The best move is to discard")
+    expect(you.page.locator("#tutor")).to_contain_text("The best move is probably to discard Q♣")
+    you.page.focus(card("7S"))
+    you.keys("x")
+    expect(you.page.locator("#tutor")).to_contain_text("7♠ is a joker")
+    you.keys("Enter")
     you.page.focus(card("2C"))
     you.keys("ArrowRight", "x")
     assert you.game.moves[:2] == [DRAW_CLOSED, *parse_cards("QC")]
@@ -261,6 +261,28 @@ def test_a_reload_a_second_tab_and_a_double_click_lose_nothing(sit):
     other.press("#take")
     expect(other.page.locator("#notice")).to_contain_text("another tab")
     assert you.game.moves == [DRAW_CLOSED] and other.groups == you.groups
+
+
+def test_cards_can_be_moved_while_a_slow_agent_thinks(sit):
+    may_move = threading.Event()
+
+    class Slow(rummy_agents.Strategy):
+        def choose(self, view):
+            may_move.wait(30)
+            return view.legal_actions[0]
+
+    you = sit(Slow, deal=DEAL)
+    for selector in ("#draw", card("QC")):
+        you.press(selector)
+    you.page.click("#discard")
+    you.page.wait_for_function("() => [...unanswered].some(body => body.includes('skip'))")
+    you.page.focus(card("4S"))
+    for _ in range(2):
+        you.page.keyboard.press("Shift+ArrowRight")
+    assert you.groups[0] == "5S 6S 4S"
+    may_move.set()
+    you.wait()
+    assert you.groups[0] == "5S 6S 4S" and you.has("#draw")
 
 
 def test_opponents_move_one_at_a_time_and_a_failure_waits_for_the_person(sit):

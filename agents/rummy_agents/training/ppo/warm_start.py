@@ -128,7 +128,8 @@ def _read_deals(recipe: Recipe, read_log: LogReader) -> list[_Seats]:
         if wanted and len(found) < MOST_DEALS:
             found.append(_Seats(deal, wanted, shuffle))
     first = f" The first is {refusals[0]}" if refusals else ""
-    refused = f"{counted(len(refusals), 'game')} of {printable(recipe.init)} cannot have happened."
+    games = f"{counted(len(refusals), 'game')} of {printable(recipe.init)}"
+    refused = f"{games} cannot have happened, or did not end."
     if not names and refusals:
         raise InputError(refused + first)
     for name in sorted(set(recipe.log_players) - names):

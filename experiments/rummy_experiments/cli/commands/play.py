@@ -16,7 +16,7 @@ from rummy_experiments.cli.common import (
     agent_files,
     console,
 )
-from rummy_experiments.cli.errors import fail
+from rummy_experiments.cli.errors import fail, uninterrupted
 
 DEFAULT_OPPONENT = "expert"
 
@@ -88,5 +88,6 @@ def command(
     except EOFError:
         print("\nThe input has ended.")
     finally:
-        saved = [saver.finish(games)] if saver else []  # first, since the terminal may be gone
-        print(f"\nThese cards were --seed {start.seed}.", *saved, sep="\n")
+        with uninterrupted():
+            saved = [saver.finish(games)] if saver else []  # first, since the terminal may be gone
+        print(f"\nTo be dealt the same cards again, add --seed {start.seed}.", *saved, sep="\n")

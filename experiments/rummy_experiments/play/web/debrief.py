@@ -10,7 +10,7 @@ from rummy_experiments.logs.sources import open_source
 from rummy_experiments.play.game import Game
 
 MOST_MISTAKES = 5
-LEAST_COST = 0.5  # in points: a move that lost less is not worth listing
+LEAST_COST = 1.0  # in points: a move that lost less is not worth listing
 
 
 @dataclass

@@ -11,12 +11,13 @@ const heldCards = () => heldGroups().flat();
 const placeOf = (node) => Number(node.dataset.place);
 
 function groupLabel({ cards, kind, free, points, fault }, index) {
+  if (points === undefined) return element("span", "label"); // the server has yet to judge it
   const cost = `${points} ${points === 1 ? "pt" : "pts"}`;
   const name = kind === "pure sequence" && cards.length < 4 ? "pure seq." : kind;
   let label = element("button", "label", cards.length < 3 ? cost : `no meld · ${points}`);
   label.title = `No meld: ${withSuits(fault ?? "")}. These cards count ${counted(points, "point")}.`;
   if (kind) {
-    label = element("button", `label ${free ? "free" : "counts"}`, free ? `✓ ${name}` : `${name} · ${points}`);
+    label = element("button", `label ${free ? "free" : "counts"}`, free ? `✓ ${name}` : `${name} · ${points}${cards.length > 3 || kind === "set" ? " pts" : ""}`);
     label.title = free
       ? `This ${kind} costs nothing.`
       : `This ${kind} still counts ${counted(points, "point")}, because your groups lack the sequences that would free it.`;
@@ -39,7 +40,7 @@ function drawHand() {
     const cards = faces(group.cards, state.table.wild);
     for (const card of cards) {
       Object.assign(card, { id: `card-${place}`, role: "button", tabIndex: place ? -1 : 0, ariaPressed: selected.has(place) });
-      card.classList.toggle("new", place === newest && !selected.has(place));
+      card.classList.toggle("newest", place === newest);
       card.dataset.place = place++;
     }
     const fan = element("div", "fan", element("div", "", ...cards), groupLabel(group, index));
@@ -47,7 +48,9 @@ function drawHand() {
     return fan;
   });
   for (const [action, mark] of marks()) {
-    fans.flatMap((fan) => [...fan.querySelectorAll(`[data-card="${action}"]`)]).at(-1)?.classList.add(mark);
+    // Of two equal cards, the one outside a meld is the likelier to be meant.
+    const copies = fans.flatMap((fan) => [...fan.querySelectorAll(`[data-card="${action}"]`)]);
+    (copies.findLast((card) => !state.hand.groups[card.closest(".fan").dataset.group].kind) ?? copies.at(-1))?.classList.add(mark);
   }
   fill($("#hand"), ...fans);
 }
@@ -67,7 +70,10 @@ function regrouped(places, { group, before } = {}) {
 function arrange(places, where) {
   const groups = regrouped(places, where);
   selected.clear();
-  return send({ do: "arrange", groups });
+  // Shown at once, since the server may be waiting for a slow agent.
+  state.hand.groups = groups.map((cards) => state.hand.groups.find((group) => `${group.cards}` === `${cards}`) ?? { cards });
+  draw();
+  send({ do: "arrange", groups });
 }
 
 const newGroup = () => ({ group: state.hand.groups.length });
@@ -80,12 +86,12 @@ function toggle(place) {
 }
 
 // One step sideways: past a neighbour, or over the edge into the next group.
-async function nudge(place, step) {
+function nudge(place, step) {
   const groupAt = (at) => $(`#card-${at}`)?.closest(".fan").dataset.group;
   const [own, next] = [groupAt(place), groupAt(place + step)];
   if (next === undefined) return step > 0 && arrange([place], newGroup());
   if (own !== next) return arrange([place], step > 0 ? { before: place + 1 } : { group: next });
-  await arrange([step > 0 ? place + 1 : place], { before: step > 0 ? place : place - 1 });
+  arrange([step > 0 ? place + 1 : place], { before: step > 0 ? place : place - 1 });
   $(`#card-${place + step}`).focus();
 }
 
@@ -102,12 +108,11 @@ function dropTarget({ clientX, clientY }) {
   const under = document.elementFromPoint(clientX, clientY);
   if (drag.pile) return under?.closest("#own");
   const canDiscard = state.choice && !state.choice.draws;
-  return under?.closest("#hand .fan") ?? (canDiscard ? under?.closest("#piles") : null) ?? under?.closest("#own");
+  return under?.closest("#hand .fan") ?? (canDiscard ? under?.closest(".pile.open") : null) ?? under?.closest("#own");
 }
 
-function dropCard(target, x) {
-  const place = placeOf(drag.card);
-  if (target.id === "piles") return discard(place);
+function dropCard(place, target, x) {
+  if (target.matches(".pile")) return discard(place);
   if (target.id === "own") return arrange([place], newGroup());
   // A card goes before the first one whose visible strip lies mostly to the right of the pointer.
   const strip = Number.parseFloat(getComputedStyle(target).getPropertyValue("--fanned"));
@@ -137,11 +142,12 @@ function endDrag(event) {
   ghost?.remove();
   card.classList.remove("dragged");
   $(".target")?.classList.remove("target");
-  if (target && pile) COMMANDS[pile.dataset.do]();
-  else if (target && card.isConnected) dropCard(target, event.clientX);
   drag = null;
-  if (!ghost && !pile && event.type === "pointerup") toggle(placeOf(card));
-  else if (ghost && !target) drawHand();
+  card.blur(); // or the key for a discard would throw a card that shows no focus
+  if (target && pile) COMMANDS[pile.dataset.do]();
+  else if (target && card.isConnected) dropCard(placeOf(card), target, event.clientX);
+  else if (!ghost && !pile && event.type === "pointerup") toggle(placeOf(card));
+  else drawHand();
 }
 addEventListener("pointerup", endDrag);
 addEventListener("pointercancel", endDrag);

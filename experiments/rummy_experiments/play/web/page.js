@@ -42,13 +42,15 @@ function send(command) {
 
 function receive(next, command) {
   const before = state;
+  // While a drag is still on its way, an agent's move must not undo it on the page.
+  if ([...unanswered].some((body) => body.includes('"arrange"')) && before?.hand && !next.debrief && next.screen === before.screen) next.hand = before.hand;
   const cardsOf = (each) => JSON.stringify([each?.screen, each?.hand?.groups.map((group) => group.cards)]);
   if (cardsOf(before) !== cardsOf(next)) selected.clear();
   state = next;
   if (next.notice || !["advance", "skip", "look"].includes(command.do)) notify(withSuits(next.notice));
   draw();
-  if (before?.screen === next.screen && before.table.events.length + 1 === next.table.events.length) animate(next.table.events.at(-1));
   if (next.choice && !before?.choice && !next.said) $("#buttons").scrollIntoView({ block: "nearest" });
+  if (before?.screen === next.screen && before.table.events.length + 1 === next.table.events.length) animate(next.table.events.at(-1));
   askAgents();
 }
 
@@ -61,20 +63,13 @@ function askAgents() {
 }
 
 const isWaiting = () => state.screen === "game" && !state.choice && !state.debrief;
-const isLegal = (action) => state.choice && action in state.choice.questions;
+const isLegal = (action) => state.choice?.legal.includes(action);
 
 function move(action, groups) {
   if (!state.choice || state.screen === "drill") return;
-  const command = { do: "move", action, groups, version: state.version };
-  const question = state.screen === "game" && state.choice.questions[action];
-  lastMove = command;
+  lastMove = { do: "move", action, groups, version: state.version };
   selected.clear();
-  if (!question) return send(command);
-  const dialog = $("#question");
-  dialog.querySelector("p").textContent = withSuits(question);
-  dialog.returnValue = "";
-  dialog.onclose = () => (dialog.returnValue ? send(command) : draw());
-  dialog.showModal();
+  return send(lastMove);
 }
 
 function animate({ seat, kind, card }) {
@@ -97,7 +92,9 @@ function drawSeats() {
   const order = seats.map((_, step) => (viewer + step) % seats.length).slice(state.debrief ? 0 : 1);
   const boxes = order.map((seat) => {
     const box = seatBox(seat, names[seat], { ...seats[seat], known: [] }, seats[seat].hand, wild, false);
-    const line = (word, kind) => element("div", "seen", element("b", "", word), ...(cardsMoved(seat, kind).length ? cardsMoved(seat, kind).map(chip) : ["nothing"]));
+    const line = (word, kind) => element("div", "seen", element("b", "", word), ...cardsMoved(seat, kind).map(chip));
+    const { hand } = seats[seat];
+    if (hand) box.querySelector(".figures").textContent = hand.distance ? `holds ${counted(hand.points, "point")} · ${counted(hand.distance, "card")} from a win` : "a valid hand";
     box.append(line("Took", "take"), line("Threw", "discard"));
     Object.assign(box, { id: `seat-${seat}`, role: "button", tabIndex: 0, title: "See all that this player took and discarded" });
     box.dataset.do = "history";
@@ -130,10 +127,14 @@ function drawPiles() {
 }
 
 function promptParts() {
-  const { choice, screen, table } = state;
-  if (screen === "drill") return ["", `It is your first turn. Would you drop for ${choice.dropPrice} points, or play on?`, state.drill.hands ? ` Score: ${state.drill.right} of ${state.drill.hands}.` : ""];
+  const { choice, said, screen, table } = state;
+  if (screen === "drill") {
+    const score = state.drill.hands ? `Score: ${state.drill.right} of ${state.drill.hands}. ` : "";
+    return [score, said ? "" : `It is your first turn. Would you pay ${choice.dropPrice} points to drop, or play on?`];
+  }
   if (!choice) return [moveWithSuits(table.caption), ""];
-  if (screen === "retry") return ["This is the position again. ", "Find a better move."];
+  if (["stopped", "question"].includes(said?.kind)) return ["Your move has not been played yet.", ""];
+  if (screen === "retry") return [`Your choice here was: ${nameOf(choice.firstChoice).replace("Take it", "Take")}. `, said ? "" : "Find a better move."];
   if (choice.canWin) return ["", "Your hand is valid. Declare to win!"];
   if (choice.draws) return [table.events.length ? `${moveWithSuits(table.caption)} ` : "", "Your turn: draw from the closed deck, or take the open card."];
   return [`${moveWithSuits(table.caption)} `, selected.size > 1 ? "To discard, select just one card." : "Now select a card, and discard it."];
@@ -146,6 +147,7 @@ function count() {
   if (choice && !choice.draws) {
     const card = selected.size === 1 ? heldCards()[chosenPlaces()[0]] : null;
     if (card in choice.pointsLeft) return `Without ${cardName(card)}, you would hold ${counted(choice.pointsLeft[card], "point")}.`;
+    if (card === null && hand.isCapped) return `Whatever you discard, you will hold the full ${counted(hand.points, "point")}.`;
     return card === null ? `After a discard, you can hold as few as ${counted(hand.points, "point")}.` : `You cannot discard ${cardName(card)}, which you just took.`;
   }
   const worse = hand.asGrouped > hand.points ? ` in its best grouping (${hand.asGrouped} in yours)` : hand.isCapped ? " (the cap)" : "";
@@ -155,16 +157,17 @@ function count() {
 function actions() {
   const { choice, screen, said, table, settings } = state;
   const unless = (made, isUsable) => Object.assign(made, { ariaDisabled: !isUsable });
-  if (screen === "drill") return said ? [button("Next hand", "drill", { main: true })] : [button("Play on", "playOn"), button(`Drop for ${choice.dropPrice}`, "wouldDrop")];
-  if (!choice) return [button(table.seats[table.viewer].out ? "Skip to the end of the deal" : "Skip to my turn", "skip")];
+  const dropping = (command) => button(`Drop (pay ${choice.dropPrice})`, command);
+  if (screen === "drill") return said ? [] : [button("Play on", "playOn"), dropping("wouldDrop")];
+  if (!choice) return [];
   const list = [];
   if (choice.draws) {
     list.push(button("Draw", "draw", { main: true }));
-    if (table.open.length) list.push(unless(button(`Take ${cardName(table.open[0])}`, "take", { main: true }), isLegal(TAKE)));
-    if (isLegal(DROP)) list.push(button(`Drop for ${choice.dropPrice}`, "drop"));
+    if (table.open.length) list.push(unless(button(`Take ${cardName(table.open[0])}`, "take", { main: isLegal(TAKE) }), isLegal(TAKE)));
+    if (isLegal(DROP)) list.push(dropping("drop"));
   } else {
     const card = selected.size === 1 ? heldCards()[chosenPlaces()[0]] : null;
-    list.push(unless(button(card === null ? "Discard" : `Discard ${cardName(card)}`, "discard", { main: !choice.canWin }), card !== null));
+    list.push(unless(button(card === null ? "Discard" : `Discard ${cardName(card)}`, "discard", { main: !choice.canWin && card !== null }), card !== null));
     list.push(unless(button("Declare", "declare", { main: choice.canWin }), isLegal(DECLARE)));
   }
   if (settings.tutor !== "off" || screen === "retry") list.push(button("Hint", "hint"));
@@ -185,29 +188,37 @@ function drawSide() {
   }
   $("#mode [value=stop]").disabled = state.untrained !== null;
   $("#limit-row").hidden = state.settings.tutor !== "stop";
-  const untrained = state.untrained ? `${state.untrained} So no move is judged, and a hint takes some seconds. ` : "";
-  $("#remarks").textContent = untrained + (state.saves ? "Each deal is saved when it ends." : "To keep your games, start with --save games.csv.");
+  const untrained = state.untrained ? `${state.untrained} So your moves are not judged, and hints and the drill take some seconds. ` : "";
+  $("#remarks").textContent = untrained + (state.saves ? "Each deal is saved when it ends." : "These games are not saved. Next time, add --save games.csv to the command.");
 }
 
 function draw() {
-  const focused = document.activeElement.id;
+  const focused = document.activeElement;
   document.body.className = state.debrief ? "debrief" : state.screen;
-  $("#title").textContent = { drill: "Drop or play?", retry: "Try it again" }[state.screen] ?? state.table.title;
+  $("#title").textContent = { drill: "Drop or play?", retry: "Try it again" }[state.screen] ?? `${state.debrief ? "Debrief: " : ""}${state.table.title}`;
   $("#to-game").ariaPressed = state.screen !== "drill";
   if ($("#to-drill")) $("#to-drill").ariaPressed = state.screen === "drill";
-  const [context, request, after = ""] = promptParts();
+  const [context, request] = promptParts();
   const grouping = Object.assign(button("Group", "group"), { ariaDisabled: !selected.size });
-  fill($("#prompt"), context, element("b", "", request), after);
+  fill($("#prompt"), context, element("b", "", request));
   fill($("#count"), count());
   fill($("#tools"), ...(state.hand ? [button("Find melds", "byMeld"), button("Sort by suit", "bySuit"), grouping] : []));
-  fill($("#actions"), ...(state.debrief ? [] : actions()));
+  fill($("#actions"), ...actions());
+  // Away from the moves' buttons, so that a late press plays no move.
+  const isOut = state.table.seats[state.table.viewer].out;
+  if (isWaiting()) fill($("#skipping"), button(isOut ? "Skip to the end" : "Skip to my turn", "skip"));
+  else fill($("#skipping"));
   drawSeats();
   drawPiles();
   drawHand();
   drawSide();
   drawScore();
   drawTutor();
-  if (focused && document.activeElement.id !== focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  // If the focus was lost in drawing, it goes back to the same card or control.
+  if (focused.isConnected || document.activeElement !== document.body) return;
+  const same = focused.dataset.card ? `[data-card="${focused.dataset.card}"]` : "";
+  const again = (focused.id && $(`#${focused.id}${same}`)) || (same && $(`#hand ${same}`));
+  if (again) again.focus({ preventScroll: true });
 }
 
 const focusedPlace = () => (document.activeElement.matches("#hand .card") ? placeOf(document.activeElement) : null);
@@ -229,7 +240,7 @@ const COMMANDS = {
   takeBack: () => send({ do: "take_back" }),
   playOn: () => send({ do: "answer", action: DRAW }),
   wouldDrop: () => send({ do: "answer", action: DROP }),
-  retry: ({ place }) => send({ do: "retry", place: Number(place) }),
+  retry: ({ place, action }) => send({ do: "retry", place: Number(place), action: Number(action) }),
   byMeld: () => send({ do: "by_meld" }),
   bySuit: () => send({ do: "by_suit" }),
   group: () => (selected.size ? arrange(chosenPlaces(), newGroup()) : notify("First select the cards to put in a new group.")),
@@ -257,7 +268,8 @@ addEventListener("keydown", (event) => {
     else $(`#card-${place === null ? (step > 0 ? 0 : size - 1) : (place + step + size) % size}`).focus();
   } else if (event.repeat) return;
   else if ([" ", "Enter"].includes(key) && target.role === "button") place === null ? target.click() : toggle(place);
-  else if (key.toLowerCase() === "n") $("#next, #drill")?.click();
+  else if (key.toLowerCase() === "n") $("#next, #drill, #takeBack")?.click();
+  else if (key.toLowerCase() === "y") $("#insist")?.click();
   else if (Object.hasOwn(KEYS, key.toLowerCase())) COMMANDS[KEYS[key.toLowerCase()]]();
   else return;
   event.preventDefault();

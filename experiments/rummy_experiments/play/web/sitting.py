@@ -18,7 +18,7 @@ from rummy_env.files import printable
 from rummy_env.render import Scene
 from rummy_experiments.play.game import Game
 from rummy_experiments.play.saving import Saver
-from rummy_experiments.play.tutor import Decision, why_not
+from rummy_experiments.play.tutor import Decision, second_thought, why_not
 from rummy_experiments.play.web import table
 from rummy_experiments.play.web.debrief import debrief_data
 from rummy_experiments.play.web.drill import FIRST_DEAL_ID, Drill
@@ -72,7 +72,7 @@ class Sitting:
         game = Game(replace(self._start, deal_id=FIRST_DEAL_ID - 1), agents, self._seat)
         while game.result is None and len(game.moves) < 4 * self.rules.players:
             if decision := game.decision:
-                table.choice_data(decision.view)
+                table.choice_data(decision)
                 best = decision.advice.moves[0].action
                 action = DRAW_CLOSED if DRAW_CLOSED in decision.view.legal_actions else best
             else:
@@ -115,10 +115,9 @@ class Sitting:
         is_waiting = screen == "game" and not (decision or game.result)
         match command.do:
             case "set":
-                self._settings, self._said = (
-                    command.settings,
-                    None if screen == "game" else self._said,
-                )
+                if screen == "game" and command.settings.tutor != self._settings.tutor:
+                    self._said = None
+                self._settings = command.settings
             case "arrange" | "by_suit" | "by_meld":
                 self._arrange(command)
             case "move" | "insist" if decision and screen != "drill":
@@ -128,18 +127,14 @@ class Sitting:
             case "hint" if decision and screen != "drill" and self._gives_hints:
                 self._said = {"kind": "hint", "advice": decision.hint().to_dict()}
             case "advance" | "skip" if is_waiting:
-                self._advance()
-                while command.do == "skip" and not (
-                    game.decision or game.result or self._has_failed
-                ):
-                    self._advance()
+                self._advance(until_turn=command.do == "skip")
             case "forfeit" if is_waiting and self._has_failed:
                 self._play(FORFEIT)
             case "next" if screen == "game" and game.result:
                 self._next_deal()
             case "retry" if game.result and command.place in game.decisions and not self._untrained:
                 past = game.decisions[command.place]
-                self._retry = Decision(past.scene, past.view)
+                self._retry = Decision(past.scene, past.view, first_choice=command.action)
                 self._show("retry", is_new=True)
             case "drill" if self.rules.first_drop is not None:
                 self._next_drill()
@@ -167,19 +162,24 @@ class Sitting:
             return
         # Valued now even if the tutor is off, so that the debrief has no wait.
         cost = 0 if self._untrained else decision.verdict(action).points_lost
-        if command.do == "move" and self._settings.tutor == "stop" and cost > self._settings.limit:
+        may_stop, question = command.do == "move", second_thought(action, decision.view)
+        if may_stop and self._settings.tutor == "stop" and cost > self._settings.limit:
             decision.stop(action)
             self._said = _verdict("stopped", decision, action)
-            return
-        self._play(action)
-        if command.groups:  # they say which of two equal cards was thrown
-            self._groups["game"] = command.groups
-
-    def _advance(self) -> None:
-        action = self.games[-1].agents_move()
-        self._has_failed = action == FORFEIT
-        if not self._has_failed:
+        elif may_stop and question:
+            self._said = {"kind": "question", "action": action, "text": question}
+        else:
             self._play(action)
+            if command.groups:  # they say which of two equal cards was thrown
+                self._groups["game"] = command.groups
+
+    def _advance(self, until_turn: bool) -> None:
+        game = self.games[-1]
+        while (action := game.agents_move()) != FORFEIT:
+            self._play(action)
+            if game.decision or game.result or not until_turn:
+                return
+        self._has_failed = True
 
     def _play(self, action: int) -> None:
         game = self.games[-1]
@@ -234,13 +234,14 @@ class Sitting:
             "screen": screen,
             "table": table.table_data(scene),
             "hand": own,
-            "choice": decision and table.choice_data(decision.view),
+            "choice": decision and table.choice_data(decision),
             "settings": self._settings,
             "untrained": self._untrained,
             "said": self._said,
             "hasFailed": self._has_failed,
             "debrief": self._debrief if screen == "game" else None,
             "drill": self._drill and self._drill.score,
+            "payoffs": [each.result.payoffs[self._seat] for each in self.games if each.result],
             "saves": self._saver is not None,
         }
 

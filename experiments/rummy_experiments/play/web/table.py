@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from rummy_env import DECLARE, Phase, Rules, View, is_joker
+from rummy_env import DECLARE, Phase, Rules, is_joker
 from rummy_env.cards import card_points
 from rummy_env.render import HeldHand, Scene, event_text
 from rummy_env.text import judge_groups, sort_cards
-from rummy_experiments.play.tutor import can_win, second_thought
+from rummy_experiments.play.tutor import Decision, can_win
 from rummy_experiments.reporting.card_table import pile_data, seat_data
 
 Groups = list[list[int]]
@@ -29,13 +29,14 @@ def table_data(scene: Scene) -> dict[str, Any]:
     }
 
 
-def choice_data(view: View) -> dict[str, Any]:
-    """`questions` has each legal move, with what to ask before it is played, if anything."""
+def choice_data(decision: Decision) -> dict[str, Any]:
+    view = decision.view
     draws = view.phase == Phase.DRAW
     left = {} if draws else view.discards()
     return {
         "draws": draws,
-        "questions": {action: second_thought(action, view) for action in view.legal_actions},
+        "legal": view.legal_actions,
+        "firstChoice": decision.first_choice,
         "dropPrice": view.drop_price,
         "canWin": DECLARE in view.legal_actions and can_win(view),
         "pointsLeft": {card: hand.points for card, hand in left.items()},

@@ -30,6 +30,7 @@ const spokenOf = ({ advice, action }) => advice.moves.find((move) => move.action
 function marks() {
   const { said } = state;
   if (!said || said.kind === "answer") return [];
+  if (said.kind === "question") return [[said.action, "played"]];
   if (said.kind === "hint") return [[said.advice.moves[0].action, "better"]];
   return [[said.action, said.kind === "tried" && isLevel(spokenOf(said)) ? "better" : "played"]];
 }
@@ -38,48 +39,55 @@ function hint({ advice }) {
   const [best, ...others] = advice.moves;
   const level = others.filter(isLevel);
   const next = others.find((move) => !isLevel(move));
-  const parts = [say("h2", `The best move is to ${wordsOf(best)}.`, "good")];
-  if (level.length) parts.push(say("p", `It is too close to call, and may be as good to ${level.map(wordsOf).join(" or to ").replaceAll(" or to discard", " or")}.`));
+  const heading = level.length ? `The best move is probably to ${wordsOf(best)}.` : `The best move is to ${wordsOf(best)}.`;
+  const parts = [say("h2", heading, "good")];
+  const rivals = level.map(doing).join(" or ").replaceAll(" or discarding", " or");
+  if (level.length) parts.push(say("p", `${capital(rivals)} may be just as good.`));
   if (next) parts.push(say("p", `${capital(doing(next))} is ${points(next.points_lost)} worse. ${next.reason}`));
+  else if (others.length) parts.push(say("p", advice.why));
   return parts;
 }
+
+const CLOSE_CALL = "This is a close call, so the tutor may be wrong.";
+const bestMove = (best) => element("details", "", element("summary", "", "Show the best move"), say("span", `The best move is to ${wordsOf(best)}.`));
+const nameOf = (action) => ({ [DRAW]: "Draw", [TAKE]: "Take it", [DROP]: "Drop", [DECLARE]: "Declare" })[action] ?? `Discard ${cardName(action)}`;
 
 function stopped(said) {
   const move = spokenOf(said);
   return [
     say("h2", `Wait: ${doing(move)} is ${worse(move)}.`, "bad"),
-    say("p", move.reason),
-    row(button("Take it back", "takeBack", { main: true }), button("Show the best", "hint", { nth: 2 }), button("Play it anyway", "insist")),
+    say("p", `${move.reason} ${isLevel(move) ? CLOSE_CALL : ""}`),
+    row(button("Take it back", "takeBack", { main: true }), button(`${nameOf(said.action)} anyway`, "insist"), bestMove(said.advice.moves[0])),
   ];
 }
+
+const question = ({ text, action }) => [say("h2", text), row(button("No", "takeBack", { main: true }), button(`Yes, ${nameOf(action).replace(/^./, (letter) => letter.toLowerCase())}`, "insist"))];
 
 function tried(said) {
   const [move, [best]] = [spokenOf(said), said.advice.moves];
   const back = button("Back to the debrief", "game", { main: true, nth: 2 });
   if (move === best) return [say("h2", `Right: it is best to ${wordsOf(move)}.`, "good"), row(back)];
   if (isLevel(move)) return [say("h2", `Good: that is about as good as the best move, which is to ${wordsOf(best)}.`, "good"), row(back)];
-  return [
-    say("h2", `Not yet: ${doing(move)} is ${worse(move)}.`, "bad"),
-    say("p", move.reason),
-    say("p", "Try another move, or ask for a hint."),
-  ];
+  return [say("h2", `Not yet: ${doing(move)} is ${worse(move)}.`, "bad"), say("p", move.reason), say("p", "Try another move, or ask for a hint.")];
 }
 
 function drillAnswer(said) {
   const { advice } = said;
   const [move, [best]] = [spokenOf(said), advice.moves];
   const answer = best.action === DROP ? "drop" : "play on";
-  let verdict = `Right: ${answer}.`;
+  let verdict = `Right: it is better to ${answer}.`;
   if (advice.too_close) verdict = "Too close to call, so either answer counts as right.";
-  else if (move !== best) verdict = `No: ${answer}. Your answer is ${points(move.points_lost)} worse on average.`;
+  else if (move !== best) verdict = `Wrong: it is ${points(move.points_lost)} better to ${answer}.`;
   const { reason } = advice.moves.find((each, at) => at && (each.action === DROP || best.action === DROP));
-  return [say("h2", verdict, advice.too_close || move === best ? "good" : "bad"), say("p", reason)];
+  return [say("h2", verdict, advice.too_close || move === best ? "good" : "bad"), say("p", reason), row(button("Next hand", "drill", { main: true }))];
 }
 
 function mistake({ place, turn, move, best, taken_back: takenBack }, nth) {
   const what = takenBack ? `you were about to ${wordsOf(move)}, but took it back` : `you chose to ${wordsOf(move)}`;
-  const better = element("details", "", element("summary", "", "Show the best move"), say("span", `It was best to ${wordsOf(best)}.`));
-  return element("li", "", say("b", `On turn ${turn} ${what}. That was ${worse(move)}.`), say("p", move.reason), row(button("Try it again", "retry", { place, nth: `-${nth}` }), better));
+  const verdict = say("b", `On turn ${turn} ${what}. That was ${worse(move)}.`);
+  // A close call would pass as a good answer, so there is nothing to try again.
+  const offer = isLevel(move) ? element("i", "", CLOSE_CALL) : button("Try it again", "retry", { place, action: move.action, nth: `-${nth}` });
+  return element("li", "", verdict, say("p", move.reason), row(offer, bestMove(best)));
 }
 
 function debrief({ luck, pointsLost, mistakes, isOut, isOver }) {
@@ -93,13 +101,15 @@ function debrief({ luck, pointsLost, mistakes, isOut, isOver }) {
   else {
     const sum = pointsLost < 0.05 ? "You played no mistake" : `Your mistakes cost ${points(pointsLost)} in all`;
     parts.push(element("h3", "", sum));
-    if (mistakes.length) parts.push(element("ol", "", ...mistakes.map(mistake)));
-    else if (pointsLost >= 0.05) parts.push(element("p", "", "No single move cost enough to be worth listing."));
+    const aside = mistakes.some((each) => each.taken_back) ? " A move that you took back is not in that total." : "";
+    if (mistakes.length) parts.push(element("p", "", `The costliest come first.${aside}`), element("ol", "", ...mistakes.map(mistake)));
+    else if (pointsLost >= 0.05) parts.push(element("p", "", "No single move cost as much as 1 point."));
     parts.push(element("small", "", `These are averages over the cards that could have come, so they do not add up to your result, and you can make a mistake in a deal that you win.${isMatch ? " In a match, they measure your lost chance of winning the match, converted to points." : ""}`));
   }
-  const kind = Math.abs(luck) < 3 ? "Your luck was about average" : `You were ${luck > 0 ? "lucky" : "unlucky"}`;
-  parts.push(element("h3", "", kind), element("p", "", `The deal and everyone's draws from the closed deck were worth ${points(luck)} ${luck > 0 ? "more" : "less"} to you than average cards.`));
-  if (table.seats.some((seat) => seat.cardCount && !seat.hand)) parts.push(element("small", "", "As at a real table, only hands that are scored are shown. A dropped hand stays hidden, and so does that of the last player left."));
+  const kind = Math.abs(luck) < 3 ? "your luck was about average" : `the cards ${luck > 0 ? "favoured you" : "were against you"}`;
+  const expected = `With these cards, you could expect a result ${points(luck)} ${luck > 0 ? "better" : "worse"} than with average ones.`;
+  parts.push(element("h3", "", `Luck: ${kind}`), element("p", "", `${expected} That counts all the hands as dealt and any draws from the closed deck, but not how anyone played.`));
+  if (table.seats.some((seat) => seat.cardCount && !seat.hand)) parts.push(element("small", "", "As at a real table, another player shows their hand only if it is scored."));
   return parts;
 }
 
@@ -122,19 +132,26 @@ function failure() {
 function drawTutor() {
   let parts = [];
   if (state.debrief) parts = debrief(state.debrief);
-  else if (state.said) parts = { hint, stopped, tried, answer: drillAnswer }[state.said.kind](state.said);
+  else if (state.said) parts = { hint, stopped, question, tried, answer: drillAnswer }[state.said.kind](state.said);
   else if (state.hasFailed && state.screen === "game") parts = failure();
   $("#tutor").hidden = !parts.length;
   if (!fill($("#tutor"), ...parts) || !parts.length) return;
   if (state.debrief) return scrollTo(0, 0);
   $("#buttons").scrollIntoView({ block: "nearest" });
   $("#tutor").scrollIntoView({ block: "nearest" });
+  $("#takeBack")?.focus({ preventScroll: true });
 }
 
 function drawScore() {
-  const score = state.screen === "drill" && state.drill;
-  $("#score").hidden = !score;
-  if (!score) return;
-  const losses = `Your answers have cost ${points(score.points_lost)} in all. Never dropping would have cost ${points(score.lost_by_never_dropping)}.`;
-  fill($("#score"), element("h2", "", `Your score: ${score.right} right out of ${score.hands}`), score.hands ? losses : "");
+  const { drill, payoffs, screen, table } = state;
+  let parts = [];
+  if (screen === "drill" && drill.hands) {
+    const losses = `Compared with the best answers, yours have lost ${points(drill.points_lost)}. Always playing on would have lost ${points(drill.lost_by_never_dropping)}.`;
+    parts = [element("h2", "", `Your score: ${drill.right} right out of ${drill.hands}`), losses];
+  } else if (screen !== "drill" && table.sheet === null && payoffs.length) {
+    const total = Math.round(payoffs.reduce((sum, each) => sum + each));
+    parts = [`After ${counted(payoffs.length, "deal")}, you are ${total ? `${counted(Math.abs(total), "point")} ${total > 0 ? "ahead" : "behind"}` : "level"}.`];
+  }
+  $("#score").hidden = !parts.length;
+  fill($("#score"), ...parts);
 }
