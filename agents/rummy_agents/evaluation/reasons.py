@@ -62,7 +62,7 @@ def _of_leaving(seen: Any, play: MoveRow, leave: MoveRow) -> str:
         return f"{price} The player paid {play.penalty:.0f} to leave."
     wins = min(max(play.win_probability, 0), 1)
     most = max(seen["max_points"], seen["middle_drop"])
-    loss = min(play.penalty / max(1 - wins, 0.01), most)
+    loss = min(max(play.penalty, -play.points) / max(1 - wins, 0.01), most)
     hand = "a pure sequence" if seen["pure"] else "no pure sequence"
     jokers = counted(int(seen["joker_count"]), "joker") if seen["joker_count"] else "no joker"
     winnings = (play.points + play.penalty) / max(wins, 0.01)

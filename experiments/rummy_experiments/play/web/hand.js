@@ -50,7 +50,8 @@ function drawHand() {
   for (const [action, mark] of marks()) {
     // Of two equal cards, the one outside a meld is the likelier to be meant.
     const copies = fans.flatMap((fan) => [...fan.querySelectorAll(`[data-card="${action}"]`)]);
-    (copies.findLast((card) => !state.hand.groups[card.closest(".fan").dataset.group].kind) ?? copies.at(-1))?.classList.add(mark);
+    const chosen = copies.find((card) => mark === "played" && placeOf(card) === placeChosen(action));
+    (chosen ?? copies.findLast((card) => !state.hand.groups[card.closest(".fan").dataset.group].kind) ?? copies.at(-1))?.classList.add(mark);
   }
   fill($("#hand"), ...fans);
 }
@@ -78,7 +79,7 @@ function arrange(places, where) {
 
 const newGroup = () => ({ group: state.hand.groups.length });
 const chosenPlaces = () => [...selected].sort((a, b) => a - b);
-const discard = (place) => move(heldCards()[place], regrouped([place]));
+const discard = (place) => move(heldCards()[place], place);
 
 function toggle(place) {
   if (!selected.delete(place)) selected.add(place);

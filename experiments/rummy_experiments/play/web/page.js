@@ -3,7 +3,7 @@
 
 const NOTICE_MS = 6000;
 let state = null;
-let lastMove = null; // it knows which of two equal cards was meant
+let lastMove = null;
 let sending = Promise.resolve(); // commands go one at a time, in order
 const unanswered = new Set();
 const timers = {};
@@ -49,7 +49,10 @@ function receive(next, command) {
   state = next;
   if (next.notice || !["advance", "skip", "look"].includes(command.do)) notify(withSuits(next.notice));
   draw();
-  if (next.choice && !before?.choice && !next.said) $("#buttons").scrollIntoView({ block: "nearest" });
+  // On a small screen, the tutor's words had pushed the opponents out of sight.
+  const isQuietAgain = before?.said && !next.said;
+  if (isQuietAgain) scrollTo(0, 0);
+  if (isQuietAgain || (next.choice && !before?.choice && !next.said)) $("#buttons").scrollIntoView({ block: "nearest" });
   if (before?.screen === next.screen && before.table.events.length + 1 === next.table.events.length) animate(next.table.events.at(-1));
   askAgents();
 }
@@ -65,11 +68,19 @@ function askAgents() {
 const isWaiting = () => state.screen === "game" && !state.choice && !state.debrief;
 const isLegal = (action) => state.choice?.legal.includes(action);
 
-function move(action, groups) {
+function move(action, place) {
   if (!state.choice || state.screen === "drill") return;
-  lastMove = { do: "move", action, groups, version: state.version };
+  lastMove = { action, place, version: state.version };
   selected.clear();
-  return send(lastMove);
+  return sendMove("move", action);
+}
+
+// Of two equal cards, the place of the one that the person chose, if this page knows it.
+const placeChosen = (action) => (lastMove?.version === state.version && heldCards()[lastMove.place] === action ? lastMove.place : null);
+
+function sendMove(command, action) {
+  const place = placeChosen(action);
+  return send({ do: command, action, groups: place === null ? null : regrouped([place]) });
 }
 
 function animate({ seat, kind, card }) {
@@ -195,7 +206,7 @@ function drawSide() {
 function draw() {
   const focused = document.activeElement;
   document.body.className = state.debrief ? "debrief" : state.screen;
-  $("#title").textContent = { drill: "Drop or play?", retry: "Try it again" }[state.screen] ?? `${state.debrief ? "Debrief: " : ""}${state.table.title}`;
+  $("#title").textContent = { drill: "Drop or play?", retry: "Try it again" }[state.screen] ?? (state.debrief ? "Debrief" : state.table.title);
   $("#to-game").ariaPressed = state.screen !== "drill";
   if ($("#to-drill")) $("#to-drill").ariaPressed = state.screen === "drill";
   const [context, request] = promptParts();
@@ -236,7 +247,7 @@ const COMMANDS = {
   drop: () => move(DROP),
   declare: () => (isLegal(DECLARE) ? move(DECLARE) : notify("You cannot declare yet. You need 13 cards in melds, with two sequences, one of them pure.")),
   discard: discardChosen,
-  insist: () => send({ do: "insist", action: state.said.action, groups: lastMove?.version === state.version ? lastMove.groups : undefined }),
+  insist: () => sendMove("insist", state.said.action),
   takeBack: () => send({ do: "take_back" }),
   playOn: () => send({ do: "answer", action: DRAW }),
   wouldDrop: () => send({ do: "answer", action: DROP }),
