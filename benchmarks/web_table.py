@@ -22,7 +22,8 @@ MOVE, AGENTS, DEBRIEF = "your move", "all the opponents' moves", "a move that en
 
 def _seconds_by_reply(address: str, moves: int, seed: int) -> dict[str, list[float]]:
     """The person moves at random, so that the tutor has many moves to stop."""
-    rng, parts, seconds = np.random.default_rng(seed), urlsplit(address), defaultdict(list)
+    rng, parts = np.random.default_rng(seed), urlsplit(address)
+    seconds: dict[str, list[float]] = defaultdict(list)
     state: dict[str, Any] = {"version": 0}
     command: dict[str, Any] = {"do": "look"}
     with closing(HTTPConnection(parts.netloc)) as connection:

@@ -154,7 +154,7 @@ def test_a_six_seat_deal_is_played_and_the_opponents_moves_can_be_looked_up(sit,
     you.press("#history button")
     you.play_deal()
     expect(you.page.locator("#seats .seat")).to_have_count(6)
-    expect(you.page.locator("#tutor")).to_contain_text("than with average ones")
+    expect(you.page.locator("#tutor")).to_contain_text("than an average shuffle")
 
 
 @on_both
@@ -183,8 +183,10 @@ def test_cards_are_dragged_grouped_and_sorted_and_each_group_is_judged(sit, size
     you.drag(card("5S"), card("10H"))
     assert you.groups[:2] == ["4S 6S", "9H 5S 10H JH"]
     expect(labels.nth(1)).to_have_text("no meld · 34")
-    expect(labels.nth(2)).to_have_text("set · 30 pts")
-    expect(you.page.locator("#count")).to_contain_text("22 points in its best grouping (80 in")
+    expect(labels.nth(2)).to_have_text("set · costs 30")
+    expect(you.page.locator("#count")).to_contain_text(
+        "22 penalty points with the best grouping (80 with"
+    )
     for selector in (card("2H"), card("2C"), "#group"):
         you.press(selector)
     assert you.groups[-1] == "2H 2C"

@@ -90,4 +90,4 @@ def command(
     finally:
         with uninterrupted():
             saved = [saver.finish(games)] if saver else []  # first, since the terminal may be gone
-        print(f"\nTo be dealt the same cards again, add --seed {start.seed}.", *saved, sep="\n")
+        print(f"\nTo start again with the same deals, add --seed {start.seed}.", *saved, sep="\n")

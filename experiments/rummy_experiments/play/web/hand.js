@@ -17,7 +17,7 @@ function groupLabel({ cards, kind, free, points, fault }, index) {
   let label = element("button", "label", cards.length < 3 ? cost : `no meld · ${points}`);
   label.title = `No meld: ${withSuits(fault ?? "")}. These cards count ${counted(points, "point")}.`;
   if (kind) {
-    label = element("button", `label ${free ? "free" : "counts"}`, free ? `✓ ${name}` : `${name} · ${points}${cards.length > 3 || kind === "set" ? " pts" : ""}`);
+    label = element("button", `label ${free ? "free" : "counts"}`, free ? `✓ ${name}` : `${kind.replace("sequence", "seq.").replace("pure seq.", "pure")} · costs ${points}`);
     label.title = free
       ? `This ${kind} costs nothing.`
       : `This ${kind} still counts ${counted(points, "point")}, because your groups lack the sequences that would free it.`;

@@ -158,11 +158,12 @@ function count() {
   if (choice && !choice.draws) {
     const card = selected.size === 1 ? heldCards()[chosenPlaces()[0]] : null;
     if (card in choice.pointsLeft) return `Without ${cardName(card)}, you would hold ${counted(choice.pointsLeft[card], "point")}.`;
+    if (card === null && choice.canWin) return "Declaring lays down 13 cards, and puts the 14th aside for you.";
     if (card === null && hand.isCapped) return `Whatever you discard, you will hold the full ${counted(hand.points, "point")}.`;
     return card === null ? `After a discard, you can hold as few as ${counted(hand.points, "point")}.` : `You cannot discard ${cardName(card)}, which you just took.`;
   }
-  const worse = hand.asGrouped > hand.points ? ` in its best grouping (${hand.asGrouped} in yours)` : hand.isCapped ? " (the cap)" : "";
-  return `You hold ${counted(hand.points, "point")}${worse}, and are ${counted(hand.short, "card")} from a win.`;
+  const worse = hand.asGrouped > hand.points ? ` with the best grouping (${hand.asGrouped} with yours)` : "";
+  return `You hold ${counted(hand.points, "penalty point")}${worse}, and need ${counted(hand.short, "card")} to win.`;
 }
 
 function actions() {
@@ -188,6 +189,7 @@ function actions() {
 function drawSide() {
   const { sheet, names, events } = state.table;
   $("#sheet").hidden = sheet === null;
+  $("#log small").textContent = events.length ? "latest first" : "none yet";
   if (sheet !== null) {
     $("#sheet small").textContent = sheet.title.toLowerCase();
     $("#sheet table").classList.toggle("crowded", names.length > 3);
@@ -258,6 +260,7 @@ const COMMANDS = {
   moveHere: ({ group }) => arrange(chosenPlaces(), { group }),
   explain: ({ group }) => notify($(`.label[data-group="${group}"]`).title),
   history: showHistory,
+  settings: () => $("#settings").scrollIntoView({ block: "nearest" }),
   help: () => $("#help").showModal(),
 };
 const KEYS = { d: "draw", t: "take", x: "discard", g: "group", m: "byMeld", s: "bySuit", h: "hint", escape: "takeBack", "?": "help" };

@@ -16,6 +16,7 @@ from rummy_env import DRAW_CLOSED, DROP, InputError, Record
 from rummy_env.actions import ACTION_COUNT, FORFEIT
 from rummy_env.files import printable
 from rummy_env.render import Scene
+from rummy_experiments.advice.adviser import advise
 from rummy_experiments.play.game import Game
 from rummy_experiments.play.saving import Saver
 from rummy_experiments.play.tutor import Decision, second_thought, why_not
@@ -73,8 +74,8 @@ class Sitting:
         while game.result is None and len(game.moves) < 4 * self.rules.players:
             if decision := game.decision:
                 table.choice_data(decision)
-                best = decision.advice.moves[0].action
-                action = DRAW_CLOSED if DRAW_CLOSED in decision.view.legal_actions else best
+                advise(decision.view, fast=True, precision=100)  # any roll-outs are few
+                action = decision.view.legal_actions[0]
             else:
                 action = game.agents_move()
             game.play(DRAW_CLOSED if action == DROP else action)

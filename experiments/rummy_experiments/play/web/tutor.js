@@ -86,8 +86,8 @@ function mistake({ place, turn, move, best, taken_back: takenBack }, nth) {
   const what = takenBack ? `you were about to ${wordsOf(move)}, but took it back` : `you chose to ${wordsOf(move)}`;
   const verdict = say("b", `On turn ${turn} ${what}. That was ${worse(move)}.`);
   // A close call would pass as a good answer, so there is nothing to try again.
-  const offer = isLevel(move) ? element("i", "", CLOSE_CALL) : button("Try it again", "retry", { place, action: move.action, nth: `-${nth}` });
-  return element("li", "", verdict, say("p", move.reason), row(offer, bestMove(best)));
+  const offer = button(isLevel(move) ? "See the position" : "Try it again", "retry", { place, action: move.action, nth: `-${nth}` });
+  return element("li", "", verdict, say("p", `${move.reason} ${isLevel(move) ? CLOSE_CALL : ""}`), row(offer, bestMove(best)));
 }
 
 function debrief({ luck, pointsLost, mistakes, isOut, isOver }) {
@@ -97,18 +97,19 @@ function debrief({ luck, pointsLost, mistakes, isOut, isOver }) {
   const own = table.seats[table.viewer];
   const parts = [element("h2", "", moveWithSuits(table.caption)), row(button(next, "next", { main: true }))];
   if (own.state) parts.splice(1, 0, element("p", "", `${ownResult(own.state)}${isOut ? " You have reached the pool's limit, so you are out of the match." : ""}`));
+  if (state.hand === null) return parts; // only the leaders play a tie-break
   if (untrained) parts.push(element("h3", "", "Your moves were not judged"), element("p", "", untrained));
   else {
     const sum = pointsLost < 0.05 ? "You played no mistake" : `Your mistakes cost ${points(pointsLost)} in all`;
     parts.push(element("h3", "", sum));
     const aside = mistakes.some((each) => each.taken_back) ? " A move that you took back is not in that total." : "";
-    if (mistakes.length) parts.push(element("p", "", `The costliest come first.${aside}`), element("ol", "", ...mistakes.map(mistake)));
+    if (mistakes.length) parts.push(element("p", "", `These were the costliest. Smaller ones, and any that cost under 1 point, are only in the total.${aside}`), element("ol", "", ...mistakes.map(mistake)));
     else if (pointsLost >= 0.05) parts.push(element("p", "", "No single move cost as much as 1 point."));
     parts.push(element("small", "", `These are averages over the cards that could have come, so they do not add up to your result, and you can make a mistake in a deal that you win.${isMatch ? " In a match, they measure your lost chance of winning the match, converted to points." : ""}`));
   }
   const kind = Math.abs(luck) < 3 ? "your luck was about average" : `the cards ${luck > 0 ? "favoured you" : "were against you"}`;
-  const expected = `With these cards, you could expect a result ${points(luck)} ${luck > 0 ? "better" : "worse"} than with average ones.`;
-  parts.push(element("h3", "", `Luck: ${kind}`), element("p", "", `${expected} That counts all the hands as dealt and any draws from the closed deck, but not how anyone played.`));
+  const expected = `The shuffle made your expected result ${points(luck)} ${luck > 0 ? "better" : "worse"} than an average shuffle would.`;
+  parts.push(element("h3", "", `Luck: ${kind}`), element("p", "", `${expected} This comes from every player's starting hand and closed draws. Nobody's choices count as luck.`));
   if (table.seats.some((seat) => seat.cardCount && !seat.hand)) parts.push(element("small", "", "As at a real table, another player shows their hand only if it is scored."));
   return parts;
 }
@@ -146,7 +147,7 @@ function drawScore() {
   const { drill, payoffs, screen, table } = state;
   let parts = [];
   if (screen === "drill" && drill.hands) {
-    const losses = `Compared with the best answers, yours have lost ${points(drill.points_lost)}. Always playing on would have lost ${points(drill.lost_by_never_dropping)}.`;
+    const losses = `Beside the best answers, yours have cost ${points(drill.points_lost)}. On the same hands, answering “play on” every time would have cost ${points(drill.lost_by_never_dropping)}.`;
     parts = [element("h2", "", `Your score: ${drill.right} right out of ${drill.hands}`), losses];
   } else if (screen !== "drill" && table.sheet === null && payoffs.length) {
     const total = Math.round(payoffs.reduce((sum, each) => sum + each));
