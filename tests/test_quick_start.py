@@ -48,7 +48,7 @@ def test_the_demo_installs_only_what_it_needs_and_only_once(installer, monkeypat
         runpy.run_path(str(ROOT / "scripts/demo.py"), run_name="__main__")
     _, torch, package = (command for command in commands if " pip " in command)
     assert torch.endswith(f"+cpu --index-url {installer.TORCH_CPU_INDEX}")
-    assert package.endswith("--editable .[train]") and played == ["train", "tournament"] * 2
+    assert package.endswith("--editable .[train,web]") and played == ["train", "tournament"] * 2
 
 
 def test_the_cuda_build_is_not_taken_in_silence(installer, monkeypatch, capsys):

@@ -270,13 +270,13 @@ SOUTH = [("south,draw,", f"south,discard,{card}") for card in ("2C", "3C", "5C")
     ],
 )
 def test_the_drop_of_an_absent_player_is_the_servers(tmp_path, moves, by_server):
-    assert typed(tmp_path, *moves).moves[-1][2:] == ("drop", -1, by_server)
+    assert typed(tmp_path, *moves).moves[-1][2:5] == ("drop", -1, by_server)
 
 
 @pytest.mark.parametrize("turn", [("north,skip,", "north,discard,KD"), ("north,auto_discard,KD",)])
 def test_a_timeouts_discard_implies_a_draw(tmp_path, turn):
     deal = typed(tmp_path, *SOUTH[0], *turn, "south,drop,")
-    assert [move[2:] for move in deal.moves[2:4]] == [("draw", -1, True), ("discard", 38, True)]
+    assert [move[2:5] for move in deal.moves[2:4]] == [("draw", -1, True), ("discard", 38, True)]
     assert deal.missed_turns(0) == 1
 
 
