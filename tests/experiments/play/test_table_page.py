@@ -124,7 +124,7 @@ def sit(browser):
 
 @on_both
 def test_a_whole_deal_is_played_won_and_saved(sit, size, tmp_path):
-    you = sit("random:drop=never", size=size, seed=2, hints=True, save=tmp_path / "games.csv")
+    you = sit("random:drop=never", size=size, seed=7, hints=True, save=tmp_path / "games.csv")
     you.play_deal()
     assert you.game.result.winners == (0,) and you.game.result.ending == Ending.DECLARED
     expect(you.page.locator("#tutor")).to_contain_text("You declared and won")
@@ -159,7 +159,7 @@ def test_a_six_seat_deal_is_played_and_the_opponents_moves_can_be_looked_up(sit,
 
 @on_both
 def test_a_pool_is_played_to_its_end_with_its_score_sheet(sit, size):
-    you = sit("expert", size=size, seed=6, match="pool101", hints=True)
+    you = sit("expert", size=size, seed=11, match="pool101", hints=True)
     you.play_deal()
     while not you.game.is_over:
         you.press("#next")
