@@ -15,7 +15,7 @@ import time
 import uuid
 import warnings
 from concurrent.futures import CancelledError, Future
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from importlib.metadata import version
 from pathlib import Path, PurePath
 from typing import Any
@@ -57,6 +57,14 @@ class Cluster:
             self._client.close()
             raise
         self._executor = self._client.get_executor(pure=False)
+        self._muted = ExitStack()
+        self._mute("distributed.batched")
+
+    def _mute(self, logger: str) -> None:
+        """Dask logs tracebacks when it loses its scheduler, and our error says it all."""
+        log = logging.getLogger(logger)
+        self._muted.callback(setattr, log, "disabled", log.disabled)
+        log.disabled = True
 
     def _check_workers(self) -> None:
         try:
@@ -100,13 +108,9 @@ class Cluster:
             with suppress(OSError, ValueError):
                 self._executor.shutdown(wait=False)
                 self._shipment.cancel()
-        # Closing a client that has lost its scheduler logs a traceback, and our error says it all.
-        log = logging.getLogger("distributed.client")
-        was_disabled, log.disabled = log.disabled, True
-        try:
+        with self._muted:
+            self._mute("distributed.client")
             self._client.close()
-        finally:
-            log.disabled = was_disabled
 
 
 _SECONDS_BETWEEN_CHECKS = 1.0

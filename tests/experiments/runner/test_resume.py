@@ -201,6 +201,24 @@ def test_a_cluster_sends_a_program_along_and_outlives_a_dead_worker(home, schedu
     assert cli_json(*run, "--cluster", address)["standings"] == expected
 
 
+def test_a_connection_lost_during_a_write_prints_no_traceback(home, scheduler, monkeypatch, caplog):
+    address, _ = scheduler
+    tcp = pytest.importorskip("distributed.comm.tcp")
+    write, submitted = tcp.TCP.write, itertools.count()
+
+    async def close_at_the_third_submission(self, messages, **options):
+        submits = isinstance(messages, list) and any(m["op"] == "update-graph" for m in messages)
+        if submits and next(submitted) == 2:
+            raise tcp.CommClosedError
+        return await write(self, messages, **options)
+
+    monkeypatch.setattr(tcp.TCP, "write", close_at_the_third_submission)
+    monkeypatch.setattr(logging.getLogger("distributed"), "propagate", True)
+    lost = cli("random", "mindist", "--deals", 60, "--block-size", 2, "--cluster", address)
+    assert lost.exit_code == 1 and "lost block" in lost.stderr and "Traceback" not in caplog.text
+    assert not logging.getLogger("distributed.batched").disabled
+
+
 def test_a_run_outlives_its_cluster(home, scheduler, monkeypatch, caplog):
     address, processes = scheduler
     run = ("random", "mindist", "--deals", 60, "--block-size", 2, "--set", "max_turns=2")
