@@ -116,8 +116,10 @@ def test_a_replay_takes_keys_at_once_and_its_address_leads_back_to_it(browser, c
         page.keyboard.press(key)
     page.wait_for_url(f"**#game={game}&step=2&seat=1")
     address, caption = page.url, frame.inner_text("#caption")
-    page.keyboard.press("Escape")
+    # Playwright waits for ever if the key's release goes to the frame that Escape is removing.
+    page.keyboard.down("Escape")
     expect(page.locator("#viewer")).to_be_hidden()
+    page.keyboard.up("Escape")
     page.go_back()
     assert ready_frame(page).inner_text("#caption") == caption
     assert troubles == []
