@@ -14,30 +14,39 @@ from contextlib import suppress
 from typing import IO, Any, BinaryIO, TypeVar
 
 # Reading ends when our end of its pipe closes, which even `kill -9` does. The pause lets the child,
-# whose own input has closed too, end by itself.
-_REAPER = 'read -r _; sleep 1; kill -s KILL -- "-$1"'
+# whose own input has closed too, end by itself. A child may make its own group, as `timeout` does.
+_REAPER = 'read -r child; read -r _; sleep 1; kill -s KILL -- "-$child"; kill -s KILL 0'
 _MOST_UNREAD = 2  # messages: enough to show that a child wrote more than it was asked for
 
 
 class Child:
     """A process that answers messages on its standard input and output.
 
-    It leads a process group, so Ctrl-C comes to us alone and the children of a wrapper script end
-    with it. Threads work its pipes, since writing can block as well as reading. `read` takes one
-    message from a pipe, or nothing at its end; `options` are for `Popen`.
+    It joins its reaper's process group, so Ctrl-C comes to us alone and the children of a wrapper
+    script end with it. Threads work its pipes, since writing can block as well as reading. `read`
+    takes one message from a pipe, or nothing at its end; `options` are for `Popen`.
     """
 
     def __init__(
         self, words: Sequence[str], read: Callable[[IO[bytes]], bytes | None], **options: Any
     ) -> None:
+        reaper = None
         if sys.platform == "win32":
             options["creationflags"] = subprocess.CREATE_NEW_PROCESS_GROUP
-        self._process = process = subprocess.Popen(
-            words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True, **options
-        )
+        else:
+            reaper = _start_reaper()  # first, since we may be killed as the child starts
+            options["process_group"] = reaper.pid
+        try:
+            self._process = process = subprocess.Popen(
+                words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options
+            )
+        except BaseException:
+            _kill_group(reaper)
+            raise
+        if reaper is not None and reaper.stdin is not None:
+            os.write(reaper.stdin.fileno(), b"%d\n" % process.pid)
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        reaper = _start_reaper(process.pid)
         self.kill = weakref.finalize(self, _kill, os.getpid(), process, reaper, self._outbox)
         threading.Thread(target=_write, args=(process.stdin, self._outbox), daemon=True).start()
         threading.Thread(
@@ -77,16 +86,20 @@ def ending(status: int) -> str:
     return f"exit status {status}" if status >= 0 else f"signal {-status}"
 
 
-def _start_reaper(group: int) -> "subprocess.Popen[bytes] | None":
-    if sys.platform == "win32":
-        return None
+def _start_reaper() -> "subprocess.Popen[bytes]":
     return subprocess.Popen(
-        ["/bin/sh", "-c", _REAPER, "rummy-reaper", str(group)],
+        ["/bin/sh", "-c", _REAPER, "rummy-reaper"],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        start_new_session=True,
+        process_group=0,
     )
+
+
+def _kill_group(reaper: "subprocess.Popen[bytes] | None") -> None:
+    if reaper is not None:
+        with reaper, suppress(OSError):
+            os.killpg(reaper.pid, signal.SIGKILL)
 
 
 def _write(pipe: IO[bytes], outbox: "queue.SimpleQueue[bytes | None]") -> None:
@@ -114,6 +127,7 @@ def _kill(
     if os.getpid() != parent:  # a fork has the object, but not the child
         return
     outbox.put(None)
+    _kill_group(reaper)
     with suppress(OSError):
         if sys.platform != "win32":
             os.killpg(process.pid, signal.SIGKILL)
@@ -121,9 +135,6 @@ def _kill(
             subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
     process.kill()
     process.wait()
-    if reaper is not None:
-        with reaper:
-            reaper.kill()
 
 
 def private_pipes() -> tuple[BinaryIO, BinaryIO]:

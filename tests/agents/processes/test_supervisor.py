@@ -61,12 +61,15 @@ def test_one_answer_too_many_costs_one_forfeit_and_is_named(think, pause):
     [
         ("program", signal.SIGTERM),
         ("program", signal.SIGKILL),
+        ("own group", signal.SIGTERM),
+        ("own group", signal.SIGKILL),
         ("in a worker", signal.SIGKILL),
         ("stuck", signal.SIGKILL),
     ],
 )
 def test_nothing_outlives_a_run(bot, blow):
-    Path("hangs.py").write_text(HANGS)
+    opening = "import os; os.setpgrp(); os.fork(); " if bot == "own group" else ""
+    Path("hangs.py").write_text(opening + HANGS)
     Path("stuck.py").write_text(STUCK_IN_C)
     name = "stuck.py:Bot" if bot == "stuck" else command_bot("hangs.py")
     run = start(name, "random", "--move-timeout", 0, "--workers", 1 + (bot == "in a worker"))
@@ -79,8 +82,34 @@ def test_nothing_outlives_a_run(bot, blow):
         for process in family:
             if not is_gone(process):
                 process.kill()
-    run.communicate()
+    run.communicate(timeout=60)
     assert run.returncode == (143 if blow == signal.SIGTERM else -9)
+
+
+KILLED_AS_ITS_CHILD_STARTS = """
+import os, subprocess
+from rummy_agents import processes
+class Popen(subprocess.Popen):
+    def __init__(self, words, **options):
+        super().__init__(words, **options)
+        if words[0] == "sleep":
+            print(self.pid, flush=True)
+            input()
+subprocess.Popen = Popen
+processes.Child(["sleep", "600"], processes.receive)
+"""
+
+
+def test_a_child_does_not_outlive_a_run_that_is_killed_as_it_starts():
+    words = [sys.executable, "-c", KILLED_AS_ITS_CHILD_STARTS]
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
+        child = psutil.Process(int(run.stdout.readline()))
+        run.kill()
+    try:
+        wait_until(lambda: is_gone(child), 30)
+    finally:
+        if not is_gone(child):
+            child.kill()
 
 
 def test_a_finished_run_leaves_no_process():
