@@ -11,7 +11,7 @@ const lastStep = data.steps.length - 1;
 const players = data.names.length;
 
 // `viewer` is a seat, or null for all cards up.
-const state = { step: 0, viewer: null, timer: null };
+const state = { step: 0, viewer: null, timer: null, layout: null };
 
 function shape(tag, attributes, text = "") {
   const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -248,8 +248,10 @@ function chooseLayout() {
   const oneColumn = $("aside").offsetLeft === $("main").offsetLeft;
   const height = oneColumn ? document.documentElement.clientHeight - CONTROLS_HEIGHT : $("#stage").offsetHeight;
   const cardSize = scaleToFit($("#stage").offsetWidth, height) * data.geometry.zoom;
-  const was = document.body.classList.contains("listed");
-  if (document.body.classList.toggle("listed", cardSize < SMALLEST_CARDS) !== was) followMover(data.steps[state.step]);
+  // A new width moves everything. The height is left out, since a phone's changes as it scrolls.
+  const layout = `${document.body.classList.toggle("listed", cardSize < SMALLEST_CARDS)} ${innerWidth}`;
+  if (layout !== state.layout) followMover(data.steps[state.step]);
+  state.layout = layout;
 }
 
 for (const viewer of [null, ...data.names.keys()]) {

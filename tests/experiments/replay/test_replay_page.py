@@ -276,6 +276,14 @@ def test_on_a_phone_the_controls_stay_put_and_the_mover_is_in_sight(visit, size)
     assert len(places) == 1 and page.is_visible("#legend")
 
 
+def test_the_mover_is_in_sight_when_the_window_gets_its_size_late(visit):
+    record = played(6, players=6).record()
+    step = next(at for at, each in enumerate(record.replay()[1:], 1) if each.events[-1].seat == 5)
+    page = visit(record, f"#step={step}", (200, 3000))
+    page.set_viewport_size({"width": 360, "height": 640})
+    expect(page.locator("[data-seat='5'] .hand")).to_be_in_viewport(ratio=0.99)
+
+
 def test_a_sheet_shows_only_the_deals_in_its_total_beside_the_list_of_moves(visit):
     page = visit(Record.load(MATCH), size=(1366, 650))
     page.keyboard.press("ArrowDown")
