@@ -59,6 +59,7 @@ class Cluster:
         self._executor = self._client.get_executor(pure=False)
         self._muted = ExitStack()
         self._mute("distributed.batched")
+        self._mute("tornado.application")  # when a result was on its way
 
     def _mute(self, logger: str) -> None:
         """Dask logs tracebacks when it loses its scheduler, and our error says it all."""
