@@ -8,7 +8,8 @@ from playwright.sync_api import sync_playwright
 @pytest.fixture(scope="module")
 def browser():
     """Chromium or, with RUMMY_FIREFOX set to its path, Firefox."""
-    found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+    found = filter(None, map(shutil.which, names))
     path, firefox = next(found, None), os.environ.get("RUMMY_FIREFOX")
     if path is None and firefox is None:
         pytest.skip("no Chromium on PATH")
