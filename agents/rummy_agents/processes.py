@@ -22,7 +22,7 @@ _MOST_UNREAD = 2  # messages: enough to show that a child wrote more than it was
 class Child:
     """A process that answers messages on its standard input and output.
 
-    It joins its reaper's process group, so Ctrl-C comes to us alone and the children of a wrapper
+    It is outside our process group, so Ctrl-C comes to us alone and the children of a wrapper
     script end with it. Threads work its pipes, since writing can block as well as reading. `read`
     takes one message from a pipe, or nothing at its end; `options` are for `Popen`.
     """
@@ -35,7 +35,10 @@ class Child:
             options["creationflags"] = subprocess.CREATE_NEW_PROCESS_GROUP
         else:
             reaper = _start_reaper()  # first, since we may be killed as the child starts
-            options["process_group"] = reaper.pid
+            if _terminal_stops_background_writers():
+                options["start_new_session"] = True
+            else:
+                options["process_group"] = reaper.pid
         try:
             self._process = process = subprocess.Popen(
                 words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options
@@ -84,6 +87,13 @@ class Child:
 def ending(status: int) -> str:
     """An exit status in words."""
     return f"exit status {status}" if status >= 0 else f"signal {-status}"
+
+
+def _terminal_stops_background_writers() -> bool:
+    """Under `stty tostop`, a child in our session would freeze as soon as it logged to stderr."""
+    import termios  # which Windows lacks
+
+    return os.isatty(2) and bool(termios.tcgetattr(2)[3] & termios.TOSTOP)
 
 
 def _start_reaper() -> "subprocess.Popen[bytes]":

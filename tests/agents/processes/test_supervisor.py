@@ -112,6 +112,20 @@ def test_a_child_does_not_outlive_a_run_that_is_killed_as_it_starts():
             child.kill()
 
 
+IN_A_TERMINAL = """
+import os, sys
+from rummy_agents import processes
+os.login_tty(os.openpty()[1])
+os.system("stty tostop")
+child = processes.Child(["sh", "-c", "echo log >&2; echo answer"], lambda pipe: pipe.readline())
+sys.exit(child.receive(30) != b"answer\\n")
+"""
+
+
+def test_a_child_can_log_to_a_terminal_that_stops_background_writers():
+    assert subprocess.run([sys.executable, "-c", IN_A_TERMINAL], timeout=120).returncode == 0
+
+
 def test_a_finished_run_leaves_no_process():
     Path("drop.py").write_text("import sys\nfor line in sys.stdin: print(55, flush=True)")
     before = set(psutil.Process().children())
