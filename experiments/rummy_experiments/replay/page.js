@@ -248,8 +248,10 @@ function chooseLayout() {
   const oneColumn = $("aside").offsetLeft === $("main").offsetLeft;
   const height = oneColumn ? document.documentElement.clientHeight - CONTROLS_HEIGHT : $("#stage").offsetHeight;
   const cardSize = scaleToFit($("#stage").offsetWidth, height) * data.geometry.zoom;
+  const listed = cardSize < SMALLEST_CARDS;
+  document.body.classList.toggle("listed", listed);
   // A new width moves everything. The height is left out, since a phone's changes as it scrolls.
-  const layout = `${document.body.classList.toggle("listed", cardSize < SMALLEST_CARDS)} ${innerWidth}`;
+  const layout = `${listed} ${innerWidth}`;
   if (layout !== state.layout) followMover(data.steps[state.step]);
   state.layout = layout;
 }
