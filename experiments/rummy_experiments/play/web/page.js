@@ -160,7 +160,7 @@ function count() {
     if (card in choice.pointsLeft) return `Without ${cardName(card)}, you would hold ${counted(choice.pointsLeft[card], "point")}.`;
     if (card === null && choice.canWin) return "Declaring lays down 13 cards, and puts the 14th aside for you.";
     if (card === null && hand.isCapped) return `Whatever you discard, you will hold the full ${counted(hand.points, "point")}.`;
-    return card === null ? `After a discard, you can hold as few as ${counted(hand.points, "point")}.` : `You cannot discard ${cardName(card)}, which you just took.`;
+    return card === null ? `If you regroup and discard, you can hold as few as ${counted(hand.points, "point")}.` : `You cannot discard ${cardName(card)}, which you just took.`;
   }
   const worse = hand.asGrouped > hand.points ? ` with the best grouping (${hand.asGrouped} with yours)` : "";
   return `You hold ${counted(hand.points, "penalty point")}${worse}, and need ${counted(hand.short, "card")} to win.`;

@@ -48,7 +48,7 @@ function hint({ advice }) {
   return parts;
 }
 
-const CLOSE_CALL = "This is a close call, so the tutor may be wrong.";
+const CLOSE_CALL = "Overall, though, the two moves are close in points, so the tutor may be wrong.";
 const bestMove = (best) => element("details", "", element("summary", "", "Show the best move"), say("span", `The best move is to ${wordsOf(best)}.`));
 const nameOf = (action) => ({ [DRAW]: "Draw", [TAKE]: "Take it", [DROP]: "Drop", [DECLARE]: "Declare" })[action] ?? `Discard ${cardName(action)}`;
 
@@ -103,7 +103,7 @@ function debrief({ luck, pointsLost, mistakes, isOut, isOver }) {
     const sum = pointsLost < 0.05 ? "You played no mistake" : `Your mistakes cost ${points(pointsLost)} in all`;
     parts.push(element("h3", "", sum));
     const aside = mistakes.some((each) => each.taken_back) ? " A move that you took back is not in that total." : "";
-    if (mistakes.length) parts.push(element("p", "", `These were the costliest. Smaller ones, and any that cost under 1 point, are only in the total.${aside}`), element("ol", "", ...mistakes.map(mistake)));
+    if (mistakes.length) parts.push(element("p", "", `These were the costliest. The total also counts the smaller ones.${aside}`), element("ol", "", ...mistakes.map(mistake)));
     else if (pointsLost >= 0.05) parts.push(element("p", "", "No single move cost as much as 1 point."));
     parts.push(element("small", "", `These are averages over the cards that could have come, so they do not add up to your result, and you can make a mistake in a deal that you win.${isMatch ? " In a match, they measure your lost chance of winning the match, converted to points." : ""}`));
   }
