@@ -73,8 +73,9 @@ def test_the_baselines_are_told_apart_from_their_namesakes():
     )
 
 
-def test_the_files_that_the_architecture_names_exist():
-    named = re.findall(r"[\w/]+\.py\b", (ROOT / "docs/architecture.md").read_text())
+def test_the_files_that_the_guides_to_the_source_name_exist():
+    guides = (ROOT / "docs/architecture.md").read_text() + (ROOT / "CONTRIBUTING.md").read_text()
+    named = re.findall(r"[\w/]+\.py\b", guides)
     folders = ("rummy_env", "agents", "experiments", "tests")
     files = [path.as_posix() for folder in folders for path in (ROOT / folder).rglob("*.py")]
     assert "render/scene.py" in named
