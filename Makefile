@@ -5,7 +5,7 @@ BIN := .venv/bin
 .PHONY: install demo test test-all test-floors test-libraries lint bench values ppo reference wheel-check
 
 install:
-	@$(PYTHON) scripts/install.py train web cluster bench dev $(PIP_FLAGS)
+	@$(PYTHON) scripts/install.py train web cluster minari bench dev $(PIP_FLAGS)
 
 demo:
 	@$(PYTHON) scripts/demo.py --seed $(SEED)

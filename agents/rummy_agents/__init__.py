@@ -45,7 +45,7 @@ def train(
     device: str = "cpu",
     threads: int | None = None,
     report: Callable[[str, float], None] | None = None,
-    read_log: Callable[..., Any] | None = None,
+    dataset: Any = None,
     **settings: Any,
 ) -> dict[str, Any]:
     """Train a PPO agent, write `out`/policy.onnx, and return the run's summary.
@@ -59,7 +59,8 @@ def train(
         device: Any torch device, or "auto".
         threads: Cores for each worker. By default, its share of the cores, and at most 4.
         report: Called with the current task, and its share that is done.
-        read_log: Pass `rummy_experiments.read_log` if `init` names an event log.
+        dataset: Decisions to imitate, as `rummy_experiments.dataset` returns them. PPO follows
+            only if you give `steps` or `minutes`.
         settings: Any of a recipe's, such as `steps`, `network` and `init`. docs/training.md lists
             them. `network` may be a class. `rules`, or any of their fields, sets the one game.
     """
@@ -69,7 +70,7 @@ def train(
         require_extra(module, "train")
     from rummy_agents.training.start import start_training
 
-    return start_training(out, recipe, settings, workers, device, threads, report, read_log)
+    return start_training(out, recipe, settings, workers, device, threads, report, dataset)
 
 
 def load_network(name: str | os.PathLike[str] = "ppo", network: type | str | None = None) -> Any:

@@ -13,7 +13,7 @@ from pathlib import Path
 import polars as pl
 
 import rummy_agents
-from rummy_experiments import drop_study, read_log, tournament, write_log
+from rummy_experiments import dataset, drop_study, tournament, write_log
 
 ROOT = Path(__file__).resolve().parents[2]
 RESULTS = ROOT / "experiments/results/drop-study"
@@ -29,7 +29,7 @@ def imitate_a_log() -> str:
         log = pl.read_csv(f"logged-{players}.csv", infer_schema=False)
         logs.append(log.with_columns(game=f"{players}-" + pl.col("game")))
     pl.concat(logs).write_csv("logged.csv")
-    rummy_agents.train("imitated", init="logged.csv", read_log=read_log, evaluations=0)
+    rummy_agents.train("imitated", dataset=dataset("logged.csv"), evaluations=0)
     return "imitated/policy.onnx:label=imitated"
 
 

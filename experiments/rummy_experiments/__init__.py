@@ -1,4 +1,4 @@
-"""Tournaments, scores, advice, reviews, the drop study and the `rummy` command."""
+"""Tournaments, scores, advice, reviews, datasets, the drop study and the `rummy` command."""
 
 import gc
 import importlib
@@ -15,8 +15,8 @@ _HOMES = {
     "advise": "advice",
     "Advice": "advice",
     "drop_study": "drop_studies.study",
-    "review": "reviews",
-    "read_log": "logs",
+    "review": "reviews.running",
+    "dataset": "datasets",
     "write_log": "logs",
     "score": "scoring.play",
 }

@@ -1,7 +1,6 @@
 """A log's rows, and the deal that they make once it is checked."""
 
-import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from rummy_env.engine.standing import Standing
 from rummy_env.engine.state import CHIP
 from rummy_env.engine.status import Ending, Status
 from rummy_env.errors import InputError
-from rummy_env.rules import Rules
+from rummy_env.rules import TIE_BREAKS, Rules
 
 LEAVING = ("drop", "forfeit")
 DECLARING = ("declare", "wrong_declaration")
@@ -127,14 +126,16 @@ class LoggedDeal:
         pairs = zip(self.standing.scores, changes, strict=True)
         return tuple(round((score + change) * CHIP) / CHIP for score, change in pairs)
 
-
-def shuffles_of(deals: Sequence[LoggedDeal]) -> Iterator[int]:
-    """A number for each deal of one game. Deals that are not independent share theirs.
-
-    Those are the deals of one match, and deals of any games that were dealt the same cards.
-    """
-    for deal in deals:
-        first = deals[0] if deal.rules.match else deal
-        cards = first.cut_card, first.first_open, sorted(first.hands)
-        key = repr(cards if any(first.hand_given) else (first.game, first.label))
-        yield int.from_bytes(hashlib.blake2b(key.encode(), digest_size=7).digest())
+    @property
+    def match_winners(self) -> list[int] | None:
+        """None unless this deal is known to have ended a match."""
+        rules, scores = self.rules, self.scores_after
+        if self.standing is None or scores is None:
+            return None
+        extra_deals = (self.standing.deals_played or 0) + 1 - (rules.match_deals or rules.max_deals)
+        left = [seat for seat in self.seats if not 0 < (rules.pool_limit or 0) <= scores[seat]]
+        if extra_deals >= 0:
+            best = (min if rules.pool_limit else max)((scores[seat] for seat in left), default=0)
+            left = [seat for seat in left if scores[seat] == best]
+        is_over = len(left) < 2 or extra_deals >= (0 if rules.pool_limit else TIE_BREAKS)
+        return left if is_over else None

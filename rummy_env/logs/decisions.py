@@ -1,7 +1,7 @@
 """The positions that checked deals went through: to judge, to learn from, and to show."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -65,6 +65,7 @@ class Decisions(NamedTuple):
     deals: Sequence[LoggedDeal]
     deal: Array  # its place among those
     move: Array  # its place in that deal's moves
+    row: Array  # of the log
     seat: Array
     action: Array  # or FORFEIT
     card: Array  # drawn, taken, discarded or put in the finish slot
@@ -90,13 +91,17 @@ class Decisions(NamedTuple):
 
         One who leaves out of turn sees the table as on turn, with no open card to take.
         """
-        rules = [self.deals[at].rules for at in self.deal[rows]]
-        tables = Tables._of(
-            self.records(rows), rules, hints=hints, history=history, auto_deal=False
-        )
-        turn = tables.observe(None, seats)
+        turn = self._tables(rows, hints=hints, history=history).observe(None, seats)
         layout.spec(hints, history).fields(turn.observation)["can_take"][~self.in_turn[rows]] = 0
         return turn.observation, turn.action_mask
+
+    def hands(self, rows: Array) -> Array:
+        """The cards that are known, as `Tables.hands` gives them."""
+        return self._tables(rows).hands()
+
+    def _tables(self, rows: Array, **options: Any) -> Tables:
+        rules = [self.deals[at].rules for at in self.deal[rows]]
+        return Tables._of(self.records(rows), rules, auto_deal=False, **options)
 
     @property
     def is_orderly(self) -> Array:
@@ -114,19 +119,16 @@ def decisions_of(deals: Sequence[LoggedDeal]) -> Decisions:
     tables, is_known = _positions(deals)
     found, start = [], 0
     for number, deal in enumerate(deals):
-        for at, (_, seat, kind, card, *flags) in enumerate(deal.moves):
+        for at, (row, seat, kind, card, *flags) in enumerate(deal.moves):
             if kind not in ("skip", "reshuffle"):
                 price = _price(deal.results[seat]) if kind in _EXITS else -1
                 action = ACTIONS.get(kind, card)
-                found.append((start + at, number, at, seat, action, card, price, *flags))
+                found.append((start + at, number, at, row, seat, action, card, price, *flags))
         start += len(deal.moves) + 1
-    rows, *columns, prices, by_server, helped = np.array(found).T.copy()
-    deal_at, move_at, seats, actions, cards = columns
-    in_turn = tables["public"]["to_move"][rows] == seats
-    marks = is_known[rows], in_turn, by_server == 0, helped != 0
-    return Decisions(
-        deals, deal_at, move_at, seats, actions, cards, *marks, prices, tables.take(rows)
-    )
+    before, *places, seats, actions, cards, prices, by_server, helped = np.array(found).T.copy()
+    in_turn = tables["public"]["to_move"][before] == seats
+    columns = *places, seats, actions, cards, is_known[before], in_turn, by_server == 0, helped != 0
+    return Decisions._make((deals, *columns, prices, tables.take(before)))
 
 
 def snapshots_of(deal: LoggedDeal) -> Iterator[Snapshot]:

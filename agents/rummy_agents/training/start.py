@@ -1,6 +1,7 @@
 """`train`: from the settings that a user gave to a recipe, a device and a group of workers."""
 
 import functools
+import hashlib
 import json
 import os
 import threading
@@ -11,11 +12,12 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from rummy_agents.loading import parse_name
 from rummy_agents.training import checkpoint, is_launched
-from rummy_agents.training.ppo.warm_start import LogReader, Reporter
+from rummy_agents.training.ppo.warm_start import NEEDED_ARRAYS, Arrays, Blocks, Reporter
 from rummy_agents.training.pretrained import SHAPE, find_pretrained, make_network
 from rummy_agents.training.recipe import Recipe, checked_settings, is_log, read_settings
 from rummy_agents.training.trainer import Run
@@ -45,7 +47,7 @@ def start_training(
     device: str,
     threads: int | None,
     report: Reporter | None,
-    read_log: LogReader | None,
+    dataset: Arrays | Blocks | None,
 ) -> dict[str, Any]:
     """See `rummy_agents.train`."""
     if not isinstance(out, str | os.PathLike) or not isinstance(recipe, str | os.PathLike | None):
@@ -54,18 +56,20 @@ def start_training(
     threads = threads if threads is None else whole_number("threads", threads, 1, MOST_THREADS)
     folder, chosen = user_path(out), _device(device)
     given, kind = _given(recipe, dict(settings))
+    if dataset is not None and not callable(dataset):
+        given["init"], dataset = _named_blocks(dataset, given)
     with _not_within_itself(), _resumable(folder), torch.random.fork_rng(devices=[]):
         if is_launched(workers):
             own = _own_device(chosen, int(os.environ.get("LOCAL_RANK", 0)))
             group = launched_group()
             plan = _leaders_recipe(given, folder, kind, workers, group)
-            return _work(plan, folder, own, threads or _threads(1), kind, group, report, read_log)
+            return _work(plan, folder, own, threads or _threads(1), kind, group, report, dataset)
         plan = _shared_out(make_recipe(given, folder, kind), workers)
         if workers > 1:
             make_network(plan, kind)  # a network that will be refused starts no process
         work = functools.partial(_work, plan, folder, chosen, threads or _threads(workers), kind)
         with local_group(workers, work) as group:
-            return work(group, report, read_log)
+            return work(group, report, dataset)
 
 
 def make_recipe(given: dict[str, Any], out: Path, kind: type | None = None) -> Recipe:
@@ -111,6 +115,18 @@ def _given(
     return stored | checked_settings(_plain(settings)), kind
 
 
+def _named_blocks(dataset: Arrays, given: Mapping[str, Any]) -> tuple[str, Blocks]:
+    """Arrays have no file, so a recipe names them by a hash. Its suffix satisfies `is_log`."""
+    for name in filter(given.get, ("init", "imitate", "log_columns", "log_players")):
+        raise InputError(f"Give dataset or {name}, not both.")
+    if not isinstance(dataset, Mapping) or any(name not in dataset for name in NEEDED_ARRAYS):
+        raise InputError(f"dataset must be a dict with the arrays {', '.join(NEEDED_ARRAYS)}.")
+    digest, arrays = hashlib.sha256(), dict(dataset)  # an .npz file is read only once
+    for name in NEEDED_ARRAYS:
+        digest.update(np.ascontiguousarray(arrays[name]).data)
+    return f"dataset-{digest.hexdigest()[:16]}.log", lambda _: [arrays]
+
+
 def _plain(value: Any) -> Any:
     """Paths and rules as a recipe's file would have them."""
     if isinstance(value, Mapping):
@@ -152,7 +168,7 @@ def _work(
     kind: type | None,
     group: ProcessGroup,
     report: Reporter | None = None,
-    read_log: LogReader | None = None,
+    dataset: Blocks | None = None,
 ) -> dict[str, Any]:
     told = report if report and group.is_leader else lambda *_: None
     before = torch.get_num_threads()
@@ -162,7 +178,7 @@ def _work(
     torch.set_flush_denormal(True)
     try:
         device = _own_device(device, group.rank)
-        return Run(recipe, out, device, told, group, kind, shards, read_log).complete()
+        return Run(recipe, out, device, told, group, kind, shards, dataset).complete()
     finally:
         torch.set_flush_denormal(False)  # it changes all of this thread's arithmetic
         torch.set_num_threads(before)

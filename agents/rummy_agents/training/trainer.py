@@ -48,7 +48,7 @@ class Run:
     group: ProcessGroup = field(default_factory=ProcessGroup)
     kind: type | None = None  # of the user's network, if it was given as a class
     shards: int = 1
-    read_log: warm_start.LogReader | None = None
+    dataset: warm_start.Blocks | None = None
 
     def __post_init__(self) -> None:
         recipe, shards = self.recipe, self.shards
@@ -144,8 +144,14 @@ class Run:
             with tempfile.TemporaryDirectory() as scratch:
                 self._export(Path(scratch) / POLICY)
         if group.is_leader and is_log(recipe.init):
-            learned = warm_start.imitate_log(self.network, recipe, self.read_log, seed, self.report)
-            progress.start, progress.imitation = "log", learned
+            if self.dataset is None:
+                raise InputError(
+                    "To imitate a log from Python, pass dataset=rummy_experiments.dataset(LOG) "
+                    "in place of init."
+                )
+            lesson = self.dataset(recipe), recipe.imitation_steps, seed, self.report
+            progress.imitation = warm_start.imitate_dataset(self.network, *lesson)
+            progress.start = "log"
         teacher, lacks_critic, progress.start = group.share([teacher, lacks_critic, progress.start])
         group.share_weights(self.network)
         self._take_snapshot(len(self.snapshots))

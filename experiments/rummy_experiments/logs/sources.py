@@ -1,6 +1,7 @@
 """An event log, a record or a tournament's folder, as blocks of games that any process can read."""
 
 import dataclasses
+import hashlib
 import os
 import re
 import tempfile
@@ -14,7 +15,7 @@ from typing import Any, NamedTuple
 from rummy_agents.runs import MANIFEST, file_hash
 from rummy_env import InputError, Record, Rules, Standing
 from rummy_env.files import open_text, printable, quote, user_path
-from rummy_env.logs import Entry, LoggedDeal, Refusal, check_game, own_games, shuffles_of
+from rummy_env.logs import Entry, LoggedDeal, Refusal, check_game, own_games
 from rummy_env.rules import MAX_SEATS, at_table
 from rummy_env.text import RulesLike, make_rules, rule_fields
 from rummy_experiments.logs.by_game import some_games, store_rows, stored_parts
@@ -29,12 +30,29 @@ DEALS_IN_A_BLOCK = 256
 _UNHELPED = {*BLANKS, "0", "0.0", "false", "no", "n"}
 
 
+class Sitting(NamedTuple):
+    deal: LoggedDeal
+    players: list[str]  # by seat, as they are reviewed
+    shuffle: int  # equal for the deals of a match, and for deals that were dealt the same cards
+
+
 class Game(NamedTuple):
     name: str
     entries: list[Entry]
     reviewed_as: Mapping[str, str]  # by player, where one agent has several seats
     unreadable: Refusal | None = None
     orders: Sequence[list[Entry]] = ()  # of a log's rows, likeliest first and without repeats
+
+    def sittings(self, deals: Sequence[LoggedDeal]) -> list[Sitting]:
+        """From its checked deals."""
+        found = []
+        for deal in deals:
+            first = deals[0] if deal.rules.match else deal
+            cards = first.cut_card, first.first_open, sorted(first.hands)
+            key = repr(cards if any(first.hand_given) else (first.game, first.label))
+            shuffle = int.from_bytes(hashlib.blake2b(key.encode(), digest_size=7).digest())
+            found.append(Sitting(deal, [self.reviewed_as.get(n, n) for n in deal.names], shuffle))
+        return found
 
 
 class Checked(NamedTuple):
@@ -269,19 +287,3 @@ def open_source(
         if not log.blocks:
             raise InputError(f"{printable(path)} holds no events.")
         yield log
-
-
-def read_log(
-    source: Any, rules: RulesLike, columns: MappingLike
-) -> Iterator[tuple[LoggedDeal, Mapping[str, str], int] | Refusal]:
-    """Reads an event log for `rummy_agents.train`, which takes this function as `read_log`.
-
-    It yields each deal with its players' names and its shuffle, and each game that was refused.
-    """
-    has_rules = user_path(source).is_dir() or is_record(user_path(source))
-    with open_source(source, None if has_rules else rules, None, columns) as log:
-        for game in (game for block in range(log.blocks) for game in log.games(block)):
-            deals, refusals, _ = log.check(game)
-            for deal, shuffle in zip(deals, shuffles_of(deals), strict=True):
-                yield deal, game.reviewed_as, shuffle
-            yield from refusals

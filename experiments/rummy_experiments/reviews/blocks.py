@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -21,9 +21,9 @@ from rummy_agents.evaluation import (
 from rummy_env import DROP, TAKE_OPEN, format_cards, layout
 from rummy_env.actions import ACTION_NAMES
 from rummy_env.cards import CARD_KINDS, CARD_NAMES
-from rummy_env.logs import Decisions, LoggedDeal, decisions_of, shuffles_of
+from rummy_env.logs import Decisions, LoggedDeal, decisions_of
 from rummy_env.lowlevel import Array
-from rummy_experiments.logs.sources import DEALS_IN_A_BLOCK, Source
+from rummy_experiments.logs.sources import DEALS_IN_A_BLOCK, Sitting, Source
 from rummy_experiments.reviews.other_rules import has_other_prices
 from rummy_experiments.reviews.scores import checks
 from rummy_experiments.runner import Block, Entrant, guard, load_agents
@@ -67,12 +67,6 @@ SCHEMAS = {
 Rows = dict[str, list[Sequence[Any]]]
 
 
-class _Sitting(NamedTuple):
-    deal: LoggedDeal
-    players: list[str]  # by seat, as they are reviewed
-    shuffle: int
-
-
 @dataclass(frozen=True)
 class ReviewJob:
     source: Source
@@ -88,18 +82,15 @@ class ReviewJob:
         for game in self.source.games(block.number):
             deals, refusals, repeated_rows = self.source.check(game)
             rows["refused"] += [(game.name, each.row, each.reason) for each in refusals]
-            for deal, shuffle in zip(deals, shuffles_of(deals), strict=True):
-                players = [game.reviewed_as.get(name, name) for name in deal.names]
-                sittings.append(_Sitting(deal, players, shuffle))
+            sittings += game.sittings(deals)
+            for deal in deals:
                 repeated, text = repeated_rows if deal is deals[0] else 0, msgspec.json.encode(deal)
                 rows["replays"].append((deal.game, deal.label, text.decode(), repeated))
         for start in range(0, len(sittings), 2 * DEALS_IN_A_BLOCK):
             self._review(sittings[start : start + 2 * DEALS_IN_A_BLOCK], rows, opponents)
         return {name: pl.DataFrame(rows[name], SCHEMAS[name], orient="row") for name in rows}
 
-    def _review(
-        self, sittings: Sequence[_Sitting], rows: Rows, opponents: Opponents | None
-    ) -> None:
+    def _review(self, sittings: Sequence[Sitting], rows: Rows, opponents: Opponents | None) -> None:
         decisions = decisions_of([each.deal for each in sittings])
         lucks = luck(decisions)
         costs = np.zeros((*lucks.shape, len(_COSTS)))
@@ -137,7 +128,7 @@ class ReviewJob:
 
 
 def _decision_rows(
-    sittings: Sequence[_Sitting], decisions: Decisions, known: Array, found: Errors
+    sittings: Sequence[Sitting], decisions: Decisions, known: Array, found: Errors
 ) -> Iterator[Sequence[Any]]:
     seen, ids, names = layout.fields(found.observations), np.arange(CARD_KINDS), (*ACTION_NAMES, "")
     turns = seen["turns"][:, 0] + (seen["phase"] == 0)

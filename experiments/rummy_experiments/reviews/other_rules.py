@@ -65,7 +65,7 @@ def has_other_prices(deal: LoggedDeal) -> bool:
 
 
 def other_rules(source: Source) -> str | None:
-    """A sentence, if a sample of the log shows rules that the user has not insisted against."""
+    """If a sample of the log shows other rules: what follows "because", and then what to do."""
     games: list[list[LoggedDeal]] = []
     rules = source.usual_rules
     for game in source.sample(SAMPLE_GAMES):
@@ -75,9 +75,8 @@ def other_rules(source: Source) -> str | None:
             break
     if rules.match and len(games) >= FEWEST_ALIKE and not any(map(_goes_on, games)):
         return (
-            "No move is judged, because no match goes beyond its first deal, so the standings "
-            "would be wrong. Name the column that ties a match's deals together, with "
-            "--column match=HEADING."
+            "no match goes beyond its first deal, so the standings would be wrong. Name the "
+            "column that ties a match's deals together, with --column match=HEADING."
         )
     scores = Counter(
         (abs(deal.results[each.seat].logged or 0.0), each.ours, each.agreeing, each.rule)
@@ -96,8 +95,8 @@ def other_rules(source: Source) -> str | None:
         return None
     kept = {name: getattr(rules, name) for name in changes}
     return (
-        f"No move is judged, because {' and '.join(signs)}. Review the log again with "
-        f"{as_flags(changes)}. If that is wrong, say so with {as_flags(kept)}."
+        f"{' and '.join(signs)}. Read the log again with {as_flags(changes)}. "
+        f"If that is wrong, say so with {as_flags(kept)}."
     )
 
 

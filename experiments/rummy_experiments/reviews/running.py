@@ -117,7 +117,8 @@ def reviewed(
         workers = max(1, min(usable_cores(), MOST_WORKERS, wanted)) if can_share else 1
     judge, newest = stored_setting(out, "judge"), list(JUDGES)[-1]
     judge = judge if judge in list(JUDGES) else newest  # a review keeps the values it began with
-    caution = other_rules(source) if judge == newest else None
+    doubt = other_rules(source) if judge == newest else None
+    caution = doubt and f"No move is judged, because {doubt}"
     identity = source.identity() | {"judge": judge, "has_other_rules": bool(caution) or None}
     identity["roll_out_agents"] = [entrant.to_dict() for entrant in entrants] or None
     with BlockFolder(None if out is None else Path(out), FORMAT, identity, list(SCHEMAS)) as folder:

@@ -10,12 +10,13 @@ from rummy_agents.values.luck import luck
 from rummy_env import DRAW_CLOSED, Rules
 from rummy_env.logs import Move, decisions_of
 from rummy_experiments import tournament
-from rummy_experiments.logs.sources import read_log
+from rummy_experiments.logs.sources import open_source
 
 
 def played(folder, **settings):
     tournament("mindist", "random", deals=1, out=folder, **settings)
-    return next(read_log(folder, None, None))[0]
+    with open_source(folder) as source:
+        return source.check(next(source.games(0))).deals[0]
 
 
 @pytest.mark.parametrize("rules", [Rules(), Rules.preset("online", players=4)], ids=["two", "four"])

@@ -11,7 +11,7 @@ import pytest
 import xlsxwriter
 
 from rummy_env import InputError, Status
-from rummy_experiments import read_log, tournament, write_log
+from rummy_experiments import tournament, write_log
 from rummy_experiments.logs import by_game
 from rummy_experiments.logs.sources import open_source
 from support import ROOT
@@ -324,7 +324,7 @@ def test_data_that_is_not_used_is_not_read(tmp_path, same_as_example):
 def test_a_file_that_cannot_be_read_names_the_true_cause(tmp_path, text, cause):
     (tmp_path / "log").write_text(text)
     with pytest.raises(InputError, match=cause):
-        list(read_log(tmp_path / "log", None, None))
+        read(tmp_path / "log")
 
 
 def test_a_full_temporary_folder_is_named(logs, tmp_path, monkeypatch):

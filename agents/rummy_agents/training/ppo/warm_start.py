@@ -2,7 +2,8 @@
 
 import copy
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import zlib
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,12 +19,12 @@ from rummy_agents.training.ppo.rollout_buffer import collect, masked_log_probs
 from rummy_agents.training.ppo.update import batches, descend
 from rummy_agents.training.recipe import Recipe
 from rummy_agents.training.workers import ProcessGroup
-from rummy_env import DRAW_CLOSED, DROP, InputError, Rules
+from rummy_env import DRAW_CLOSED, DROP, InputError
 from rummy_env.actions import ACTION_COUNT
+from rummy_env.checks import whole_numbers
 from rummy_env.errors import InputWarning
-from rummy_env.files import printable, quote, suggest
-from rummy_env.logs import LoggedDeal, Refusal, decisions_of
-from rummy_env.render import counted
+from rummy_env.layout import ObservationSpec
+from rummy_env.lowlevel import Array, checked_masks, checked_observations
 
 LEARNING_RATE = 4e-3
 BATCH = 256
@@ -32,17 +33,15 @@ STEPS_BETWEEN_UPDATES = 8
 SMOOTHING = 0.01
 CRITIC_ROLLOUTS = 4
 MOST_STEPS_TO_LOWER_DROP = 500
-# For logs.
-MOST_DEALS = 50_000  # more would not be reached within the usual `imitation_steps`
-DEALS_AT_ONCE = 512
-HELD_OUT, MOST_HELD_OUT = 10, 512  # one deal in so many, up to so many
+# For datasets.
+MOST_DECISIONS = 2_000_000  # more would not be reached within the usual `imitation_steps`
+HELD_OUT, MOST_HELD_OUT = 10, 12_000  # one decision in so many, up to so many
 MOST_EPOCHS, CHECKS = 40, 16
+NEEDED_ARRAYS = "observation", "action_mask", "action", "shuffle"
 
 Reporter = Callable[[str, float], None]  # what is going on, and the share of it that is done
-# From a log, its rules and its column mapping: each deal, its players' names and its shuffle.
-LogReader = Callable[
-    [Any, Rules, Any], Iterable[tuple[LoggedDeal, Mapping[str, str], int] | Refusal]
-]
+Arrays = Mapping[str, Any]  # as `rummy_experiments.dataset` returns them
+Blocks = Callable[[Recipe], Iterable[Arrays]]  # the decisions that a recipe's `init` names
 
 
 def imitate(league: League, seed: int, on_progress: Callable[[float], None]) -> None:
@@ -100,131 +99,86 @@ def lower_drop_logit(network: ActorCritic) -> None:
         descend(excess, optimizer, ProcessGroup())
 
 
-class _Seats(NamedTuple):
-    deal: LoggedDeal
-    wanted: list[int]  # those whose players are imitated
-    shuffle: int
+class _Examples(NamedTuple):
+    observations: Array  # each compressed by itself, from 4 kB to about 400 bytes
+    legal: Array
+    moves: Array
+    shuffles: Array
+
+    @classmethod
+    def of(cls, block: Arrays, spec: ObservationSpec) -> "_Examples":
+        """Only the moves that the players made without a tutor."""
+        seen = checked_observations(block["observation"], spec, needs="rivals")
+        legal = checked_masks(block["action_mask"], seen) != 0
+        moves = whole_numbers("action", block["action"], len(seen), high=ACTION_COUNT - 1)
+        if not legal[np.arange(len(moves)), moves].all():
+            raise InputError("The dataset has an action that its mask does not allow.")
+        shuffles = whole_numbers("shuffle", block["shuffle"], len(seen), high=2**63 - 1)
+        packed = np.array([zlib.compress(row, 1) for row in seen], object)
+        is_own = ~np.broadcast_to(block.get("helped", False), len(seen)).astype(bool)
+        return cls(packed[is_own], legal[is_own], moves[is_own], shuffles[is_own])
+
+    def predictions(self, network: ActorCritic, rows: Array) -> tuple[Tensor, Tensor]:
+        """The network's log-probabilities at these rows, and the moves that were made."""
+        counts = bytearray().join(map(zlib.decompress, self.observations[rows]))
+        seen = np.frombuffer(counts, np.int16).reshape(len(rows), -1)
+        parts = network.rows(seen), self.legal[rows], self.moves[rows]
+        features, legal, moves = (torch.from_numpy(part).to(network.device) for part in parts)
+        return masked_log_probs(network.logits_of(features), legal), moves
 
 
-class _Batch(NamedTuple):
-    rows: Tensor
-    legal: Tensor
-    moves: Tensor
-
-
-def _read_deals(recipe: Recipe, read_log: LogReader) -> list[_Seats]:
-    found: list[_Seats] = []
-    refusals, names = [], set()
-    for each in read_log(recipe.init, recipe.rules_by_table()[0], recipe.log_columns):
-        if isinstance(each, Refusal):
-            refusals.append(each)
-            continue
-        deal, reviewed_as, shuffle = each
-        players = {seat: reviewed_as.get(deal.names[seat], deal.names[seat]) for seat in deal.seats}
-        names |= set(players.values())
-        # Hands that are traced back from a `show` row would be only those that were not dropped.
-        given = [seat for seat in players if deal.hand_given[seat]]
-        wanted = [seat for seat in given if players[seat] in (recipe.log_players or names)]
-        if wanted and len(found) < MOST_DEALS:
-            found.append(_Seats(deal, wanted, shuffle))
-    first = f" The first is {refusals[0]}" if refusals else ""
-    games = f"{counted(len(refusals), 'game')} of {printable(recipe.init)}"
-    refused = f"{games} cannot have happened, or did not end."
-    if not names and refusals:
-        raise InputError(refused + first)
-    for name in sorted(set(recipe.log_players) - names):
-        raise InputError(f"The log has no player {quote(name)}.{suggest(name, names)}")
-    if refusals:
-        warnings.warn(refused + first, InputWarning, stacklevel=2)
-    if len(found) == MOST_DEALS:
-        warnings.warn(f"Only the first {MOST_DEALS:,} deals are used.", InputWarning, stacklevel=2)
-    return found
-
-
-def _examples(network: ActorCritic, some: Sequence[_Seats]) -> _Batch:
-    """Only the players' own moves, and only those that an agent could have made."""
-    decisions, spec = decisions_of([each.deal for each in some]), network.spec
-    wanted = np.array([[seat in each.wanted for seat in range(6)] for each in some])
-    usable = wanted[decisions.deal, decisions.seat] & decisions.is_known & decisions.in_turn
-    usable &= decisions.is_chosen & ~decisions.is_helped
-    if spec.history:  # which cannot hold a missed turn, or leaving out of turn
-        usable &= decisions.is_orderly
-    rows = np.flatnonzero(usable & (decisions.action < ACTION_COUNT))
-    seen, masks = np.zeros((0, spec.size), np.int16), np.zeros((0, ACTION_COUNT), np.int8)
-    if len(rows):
-        seen, masks = decisions.observe(rows, spec.hints, spec.history)
-    actions = decisions.action[rows]
-    kept = masks[np.arange(len(rows)), actions] != 0
-    parts = network.rows(seen[kept]), masks[kept] != 0, actions[kept]
-    return _Batch(*(torch.from_numpy(part).to(network.device) for part in parts))
-
-
-def _loss(network: ActorCritic, examples: _Batch) -> Tensor:
+def _loss(log_probs: Tensor, moves: Tensor) -> Tensor:
     # Bounded, since the built-in network is sure to declare when it can, and a person is not.
-    log_probs = masked_log_probs(network.logits_of(examples.rows), examples.legal).clamp(min=-1000)
-    own = log_probs.gather(1, examples.moves[:, None])
+    own = log_probs.clamp(min=-1000).gather(1, moves[:, None])
     return -(own * (own > -1000)).mean()
 
 
-def _epoch(
-    network: ActorCritic, deals: Sequence[_Seats], rng: np.random.Generator
-) -> Iterator[_Batch]:
-    """Positions are made anew each time, since a deal is far smaller than they are."""
-    for some in np.array_split(rng.permutation(len(deals)), -(-len(deals) // DEALS_AT_ONCE)):
-        examples = _examples(network, [deals[at] for at in some])
-        order = torch.from_numpy(rng.permutation(len(examples.moves)))
-        for batch in order.tensor_split(-(-len(order) // BATCH)) if len(order) else ():
-            yield _Batch(*(part[batch] for part in examples))
+def _examples(blocks: Iterable[Arrays], spec: ObservationSpec) -> _Examples:
+    parts, size = [], 0
+    for block in blocks:
+        if size <= MOST_DECISIONS:
+            parts.append(_Examples.of(block, spec))
+            size += len(parts[-1].moves)
+    if not size:
+        raise InputError("There is no move to imitate, other than those that a tutor helped with.")
+    if size > MOST_DECISIONS:
+        warnings.warn(f"Only the first {MOST_DECISIONS:,} decisions are used.", InputWarning, 2)
+    return _Examples(*(np.concatenate(each)[:MOST_DECISIONS] for each in zip(*parts, strict=True)))
 
 
-def _split(deals: list[_Seats], rng: np.random.Generator) -> tuple[list[_Seats], list[_Seats]]:
-    """The deals to learn from, and those to test on. No shuffle is in both.
+def _split(shuffles: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """The rows to learn from, and those to test on. No shuffle is in both.
 
     A tournament plays each shuffle from every seat, so its deals repeat each other's positions.
     """
-    shuffles, sizes = np.unique([each.shuffle for each in deals], return_counts=True)
-    order = rng.permutation(len(shuffles))
-    fits = sizes[order].cumsum() <= min(len(deals) // HELD_OUT, MOST_HELD_OUT)
-    spared = set(shuffles[order[fits]].tolist())
-    learned = [each for each in deals if each.shuffle not in spared]
-    return learned, [each for each in deals if each.shuffle in spared]
+    distinct, sizes = np.unique(shuffles, return_counts=True)
+    order = rng.permutation(len(distinct))
+    fits = sizes[order].cumsum() <= min(len(shuffles) // HELD_OUT, MOST_HELD_OUT)
+    is_spared = np.isin(shuffles, distinct[order[fits]])
+    return np.flatnonzero(~is_spared), np.flatnonzero(is_spared)
 
 
-def imitate_log(
-    network: ActorCritic, recipe: Recipe, read_log: LogReader | None, seed: int, report: Reporter
+def imitate_dataset(
+    network: ActorCritic, blocks: Iterable[Arrays], steps: int, seed: int, report: Reporter
 ) -> dict[str, Any]:
     """Keeps the weights that do best on held-out shuffles, and says how often they agree there."""
-    if read_log is None:
-        raise InputError("To imitate a log from Python, pass read_log=rummy_experiments.read_log.")
-    deals, rng = _read_deals(recipe, read_log), np.random.default_rng(seed)
-    deals, held_out = _split(deals, rng)
-    size = sum(len(batch.moves) for batch in _epoch(network, deals, rng)) if deals else 0
-    if not size:
-        raise InputError(
-            f"{printable(recipe.init)} has no move whose player's hand it gives, or only moves "
-            "that a tutor helped with."
-        )
-    test = _examples(network, held_out) if held_out else None
+    examples, rng = _examples(blocks, network.spec), np.random.default_rng(seed)
+    learned, held_out = _split(examples.shuffles, rng)
     optimizer = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=0.05)
-    total, done, checks = min(max(recipe.imitation_steps, size), MOST_EPOCHS * size), 0, 0
-    least, best = np.inf, None
-    while done < total:
-        for batch in _epoch(network, deals, rng):
+    total = min(max(steps, len(learned)), MOST_EPOCHS * len(learned))
+    order = np.concatenate([rng.permutation(learned) for _ in range(0, total, len(learned))])
+    least, best, agreement, done = np.inf, None, None, 0
+    for stretch in np.array_split(order[:total], min(CHECKS, -(-total // BATCH))):
+        for batch in np.array_split(stretch, -(-len(stretch) // BATCH)):
             optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - done / total)
-            descend(_loss(network.train(), batch), optimizer, ProcessGroup())
-            done += len(batch.moves)
-            report("Imitating the log", min(done / total, 1))
-            if test is not None and len(test.moves) and done * CHECKS // total > checks:
-                checks = done * CHECKS // total
-                with torch.no_grad():
-                    if (loss := float(_loss(network.eval(), test))) < least:
-                        least, best = loss, copy.deepcopy(network.state_dict())
-            if done >= total:
-                break
-    network.eval()
-    if test is None or best is None:
-        return {"decisions": size, "held_out": 0, "agreement": None}
-    network.load_state_dict(best)
-    with torch.no_grad():
-        agrees = masked_log_probs(network.logits_of(test.rows), test.legal).argmax(1) == test.moves
-    return {"decisions": size, "held_out": len(agrees), "agreement": float(agrees.float().mean())}
+            descend(_loss(*examples.predictions(network.train(), batch)), optimizer, ProcessGroup())
+            done += len(batch)
+            report("Imitating the games", done / total)
+        if len(held_out):
+            with torch.no_grad():
+                log_probs, moves = examples.predictions(network.eval(), held_out)
+            if (loss := float(_loss(log_probs, moves))) < least:
+                least, best = loss, copy.deepcopy(network.state_dict())
+                agreement = float((log_probs.argmax(1) == moves).float().mean())
+    network.eval().load_state_dict(best or network.state_dict())
+    return {"decisions": len(learned), "held_out": len(held_out), "agreement": agreement}

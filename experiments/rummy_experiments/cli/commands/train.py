@@ -1,6 +1,8 @@
 """`rummy train`."""
 
 import os
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,6 +21,7 @@ from rummy_experiments.cli.common import (
     progress,
 )
 
+AS_LOG = ":moves.log"  # a recipe knows by the suffix alone that its `init` is games to imitate
 Out = Annotated[Path, typer.Option("--out", help="The run's folder.")]
 Steps = Annotated[int | None, typer.Option("--steps", help="Learner steps to train for.")]
 Minutes = Annotated[float | None, typer.Option("--minutes", help="Or minutes to train for.")]
@@ -36,20 +39,41 @@ def run_training(out: Path, recipe: Path | None = None, /, **options: Any) -> di
     """Train, and show the progress. Under `torchrun`, all but the first worker get None."""
     from rummy_agents import train
     from rummy_agents.training import is_launched
-    from rummy_experiments.logs import read_log
 
     if is_launched(options["workers"]) and os.environ["RANK"] != "0":
         train(out, recipe, **options)
         return None
     with progress("Starting") as update:
         update(0, 1, "Starting")
-        return train(
-            out,
-            recipe,
-            report=lambda doing, done: update(done, 1, doing),
-            read_log=read_log,
-            **options,
-        )
+        options["report"] = lambda doing, done: update(done, 1, doing)
+        return train(out, recipe, dataset=partial(_decisions, update), **options)
+
+
+def _decisions(update: Callable[..., None], recipe: Any) -> Iterator[dict[str, Any]]:
+    """Those that a recipe's `init` names. A run that resumes does not ask for them."""
+    from rummy_env.files import user_path
+    from rummy_experiments.datasets.files import read_dataset, stored_header
+    from rummy_experiments.datasets.rows import Dataset
+    from rummy_experiments.logs.sources import is_record, open_source
+
+    path, players = user_path(recipe.init.removesuffix(AS_LOG)), recipe.log_players
+    if stored_header(path):
+        yield read_dataset(path, players)
+        return
+    rules = None if path.is_dir() or is_record(path) else recipe.rules_by_table()[0]
+    with open_source(path, rules, None, recipe.log_columns) as games:
+        seen = {"hints": recipe.hints, "history": recipe.history}
+        yield from Dataset(games, player=players, progress=update, **seen).blocks()
+
+
+def _as_init(name: str) -> str:
+    """A folder or an .npz file is a training run, unless it holds games."""
+    from rummy_env.files import user_path
+    from rummy_experiments.datasets.files import stored_header
+
+    path = user_path(name)
+    holds_games = os.path.isfile(path / "moves.parquet") or stored_header(path)  # noqa: PTH113
+    return name + AS_LOG if holds_games else name
 
 
 def command(
@@ -70,12 +94,12 @@ def command(
         str | None,
         typer.Option(
             metavar="AGENT_OR_RUN",
-            help="Start from its weights, or else its moves. Or an event log, to imitate.",
+            help="Start from its weights, or else its moves. Or games or a dataset, to imitate.",
         ),
     ] = None,
     columns: LogColumns = None,
     player: Annotated[
-        list[str] | None, typer.Option(help="Imitate only this player of the log. Repeatable.")
+        list[str] | None, typer.Option(help="Imitate only this player of the games. Repeatable.")
     ] = None,
     imitate: Annotated[str | None, typer.Option(help="Start by copying its moves.")] = None,
     hints: Annotated[bool | None, typer.Option(help="Give the network the hints.")] = None,
@@ -99,7 +123,7 @@ def command(
         "opponents": opponent,
         "reward": reward,
         "network": network,
-        "init": init,
+        "init": init and _as_init(init),
         "log_columns": columns,
         "log_players": player,
         "imitate": imitate,
@@ -122,7 +146,7 @@ def command(
     if learned := summary.get("imitation"):
         share, spared = learned["agreement"], learned["held_out"]
         tested = f" It makes {share:.0%} of {spared:,} others, held out." if spared else ""
-        say(f"Imitated {learned['decisions']:,} moves of the log.{tested}")
+        say(f"Imitated {learned['decisions']:,} moves.{tested}")
     if summary["steps"]:
         say(f"{summary['steps']:,} steps at {summary['steps_per_second']:,.0f} a second ({split}).")
     for point in summary["curve"]:
