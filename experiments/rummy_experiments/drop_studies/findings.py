@@ -6,18 +6,12 @@ import numpy as np
 import polars as pl
 
 from rummy_agents.drop import LATE_TURN, NEVER, Card, Shift, held_counts
+from rummy_agents.evaluation import OBJECTIVES
 from rummy_env import Rules
 from rummy_env.lowlevel import Array
-from rummy_experiments.drop_studies.card_fitting import (
-    EARLY_TURN,
-    SAVES_POINTS,
-    by_card,
-    counted,
-    hands_of,
-)
 from rummy_experiments.drop_studies.estimates import Finding, best_limit, mean
-from rummy_experiments.drop_studies.forks import Forks
-from rummy_experiments.drop_studies.model import model_drops
+from rummy_experiments.drop_studies.fitting import SAVES_POINTS, by_card, counted, hands_of
+from rummy_experiments.drop_studies.forks import EARLY_TURN, Forks
 
 _FIRST = pl.col("turn") == 1
 _NO_PURE, _NO_JOKER = ~pl.col("pure"), pl.col("jokers") == 0
@@ -32,40 +26,40 @@ FOLKLORE = {
 }
 
 
-def policy_scores(forks: Forks, policies: Mapping[str, Array], objective: str) -> list[Finding]:
+def policy_scores(forks: Forks, policies: Mapping[str, Array]) -> Iterator[Finding]:
     """Each policy's points per deal, and what it gives up against the best on the same deals."""
-    results = {name: forks.results(drops, objective) for name, drops in policies.items()}
-    best = max(results, key=lambda name: results[name].mean())
-    return [
-        {
-            "policy": name,
-            "result": mean(result, forks.largest_swing),
-            "best": name == best,
-            "given_up": mean(results[best] - result, 0 if name == best else forks.largest_swing),
-            "drop_rate": round(len(np.unique(forks.deal_of[policies[name]])) / len(result), 4),
-        }
-        for name, result in results.items()
-    ]
+    swing = forks.largest_swing
+    for objective in OBJECTIVES:
+        results = {name: forks.results(drops, objective) for name, drops in policies.items()}
+        best = max(results, key=lambda name: results[name].mean())
+        for name, result in results.items():
+            yield {
+                "objective": objective,
+                "policy": name,
+                "result": mean(result, swing),
+                "best": name == best,
+                "given_up": mean(results[best] - result, 0 if name == best else swing),
+                "drop_rate": round(float(forks.any_by_deal(policies[name]).mean()), 4),
+            }
 
 
 def comparison(forks: Forks, new: Array, old: Array) -> Finding:
-    """What one model gains over another, and the share of deals in which they part."""
-    drops = [model_drops(model, forks) for model in (new, old)]
-    results = [forks.results(each) for each in drops]
-    parted = (drops[0] != drops[1]) & forks.reached(drops[0] | drops[1])
+    """What one way of dropping gains over another, and the share of deals in which they part."""
+    parted = (new != old) & forks.reached(new | old)
     return {
-        "gain": mean(results[0] - results[1], forks.largest_swing),
+        "gain": mean(forks.results(new) - forks.results(old), forks.largest_swing),
         "differ_rate": round(float(parted.sum()) / len(forks.deals), 4),
     }
 
 
-def folklore(forks: Forks, model: Array, players: int) -> list[Finding]:
+def folklore(forks: Forks, drops: Array, players: int) -> list[Finding]:
     """What playing on gains with the hands that the common advice speaks of.
 
     Each kind of hand is measured with the open card and without. `place` None pools the seats.
     """
-    gains = forks.playing_on(model_drops(model, forks)) + forks["price"]
-    with_open_card = forks.decisions.with_columns(gain=gains).filter(pl.col("turn") <= 3)
+    with_open_card = forks.decisions.with_columns(gain=forks.gains(drops)).filter(
+        pl.col("turn") <= 3
+    )
     found = []
     for open_card, decisions in ((False, _as_held(with_open_card)), (True, with_open_card)):
         for name, which in FOLKLORE.items():
@@ -119,10 +113,7 @@ def costs(forks: Forks, policies: Mapping[str, Array], players: int) -> list[Fin
     drops, first, swing = policies["card"], forks["turn"] == 1, forks.largest_swing
     own, at_once = results["card"], forks.results(drops & first)
     taken = drops & forks.reached(drops)
-    rates = {
-        name: np.isin(np.arange(len(own)), forks.deal_of[taken & which])
-        for name, which in (("first_drop_rate", first), ("middle_drop_rate", ~first))
-    }
+    rates = {"first_drop_rate": taken & first, "middle_drop_rate": taken & ~first}
     gaps = {
         "behind_best": results[best] - own,
         "ahead_of_thumb": own - results["thumb"],
@@ -134,7 +125,7 @@ def costs(forks: Forks, policies: Mapping[str, Array], players: int) -> list[Fin
     return [
         {"place": place, "best": best, "deals": len(deals)}
         | {name: mean(values[deals], swing) for name, values in gaps.items()}
-        | {name: mean(values[deals], 1) for name, values in rates.items()}
+        | {name: mean(forks.any_by_deal(made)[deals], 1) for name, made in rates.items()}
         for place, deals in seats.items()
         if len(deals)
     ]
@@ -151,7 +142,7 @@ def _shifts(forks: Forks, rows: pl.DataFrame) -> Finding:
     for _ in range(3):
         middle = _shift(rows.filter(turn=EARLY_TURN))
         drops = _moved(rows, {"first": middle, "middle": middle})
-        rows = rows.with_columns(gain=forks.playing_on(drops) + forks["price"])
+        rows = rows.with_columns(gain=forks.gains(drops))
     return {"first": _shift(rows.filter(turn=1)), "middle": middle}
 
 
@@ -163,21 +154,17 @@ def _moved(rows: pl.DataFrame, shifts: Finding) -> Array:
 
 def sensitivity(forks: Forks, card: Card) -> Finding:
     """How far the limits move, and what the card gains as it is and once they have."""
-
-    def gain(some: Forks, drops: Array) -> Array:
-        gains: Array = some.results(drops) - some.endings("settlement")
-        return gains
-
     rows, halves = by_card(forks, card), [(half, by_card(half, card)) for half in forks.halves()]
+    unmoved = forks.results(rows["drops_card"].to_numpy()) - forks.endings()
     # Each half is scored with the shifts that the other gave.
     moved = [
-        gain(half, _moved(own, _shifts(*other)))
+        half.results(_moved(own, _shifts(*other))) - half.endings()
         for (half, own), other in zip(halves, halves[::-1], strict=True)
     ]
     return {
         "deals": len(forks.deals),
         **_shifts(forks, rows),
-        "ahead_of_never": mean(gain(forks, rows["drops_card"].to_numpy()), forks.largest_swing),
+        "ahead_of_never": mean(unmoved, forks.largest_swing),
         "moved_ahead_of_never": mean(np.concatenate(moved), forks.largest_swing),
     }
 

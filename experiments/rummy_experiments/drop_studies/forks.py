@@ -12,6 +12,8 @@ import polars as pl
 
 from rummy_env.lowlevel import Array
 
+EARLY_TURN = 3  # it stands for the early middle turns, since a deal has only one of it
+
 
 @dataclass(frozen=True)
 class Forks:
@@ -54,6 +56,10 @@ class Forks:
         results[self.deal_of[taken]] = -self["price"][taken]
         return results
 
+    def any_by_deal(self, drops: Array) -> Array:
+        """By deal: whether any of its decisions is a drop."""
+        return np.bincount(self.deal_of[drops], minlength=len(self.deals)) > 0
+
     def reached(self, drops: Array) -> Array:
         """By decision: whether no earlier one of its deal is a drop."""
         latest = np.maximum.accumulate(np.where(drops, self.deal_of, -1))
@@ -72,6 +78,11 @@ class Forks:
         """By decision: the result of playing on, with the right to drop later."""
         prices = self.later_prices(drops)
         return np.where(np.isnan(prices), self.endings(objective)[self.deal_of], -prices)
+
+    def gains(self, drops: Array) -> Array:
+        """By decision: what `playing_on` gains over dropping there."""
+        gains: Array = self.playing_on(drops) + self["price"]
+        return gains
 
     @property
     def largest_swing(self) -> float:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +14,8 @@ from rummy_env.text import RulesLike, make_rules, rule_fields
 from rummy_experiments.runner import Entrant, enter
 from rummy_experiments.runner.entrants import as_begun, stored_setting
 
-FORMAT = Format("rummy-drop-study", 1)
-DEALS, QUICK_DEALS, FEWEST_DEALS = 50_000, 3_000, 100
+FORMAT, CURVE_FORMAT = Format("rummy-drop-study", 1), Format("rummy-price-curve", 1)
+FEWEST_DEALS = 100
 PRICES = ((5, 10), (10, 30), (20, 40), (25, 50), (40, 70))
 DEFAULT_AGENTS = ("ppo", "ppo", "mindist", "value")  # in the order of the roles below
 # A study whose manifest names no prices began with these, and goes on with them.
@@ -37,7 +37,7 @@ class Scenario:
     player: int = AGENT
     opponents_drop: str = "own"  # or "never", or "model": by the stage's model
     standing: tuple[int, int] | None = None  # the player's score, and each opponent's
-    judged: bool = False  # whether the rules to score are asked at each decision
+    judges: dict[str, int] = field(default_factory=dict)  # by column: who is asked whether to drop
     opponents: int = OPPONENTS
 
 
@@ -45,14 +45,19 @@ class Scenario:
 class Plan:
     rules: Rules  # of a single deal
     decks: int | None  # at every table, or None where they follow its size
-    pool: str
+    match: str | None  # as given
     sizes: tuple[int, ...]
     entrants: tuple[Entrant, ...]
     deals: int
     rounds: int
     seed: int
     against: tuple[Entrant, ...]  # further opponents, whose indexes follow the entrants'
-    prices: tuple[tuple[int, int], ...]
+    prices: Sequence[tuple[int | None, int | None]]
+    format: Format = FORMAT
+
+    @property
+    def pool(self) -> str:
+        return self.match if self.match and self.match.startswith("pool") else "pool101"
 
     @property
     def ends(self) -> tuple[int, ...]:
@@ -83,12 +88,20 @@ class Plan:
             "rounds": self.rounds,
             "seed": self.seed,
         } | ({"against": [each.to_dict() for each in self.against]} if self.against else {})
+        if self.format == CURVE_FORMAT:  # which has no use for the rules' own prices
+            del identity["pool_match"], identity["rounds"]
+            del identity["rules"]["first_drop"], identity["rules"]["middle_drop"]
+            return identity | {"drop_prices": self.prices}
         return identity | ({} if self.prices == FORMER_PRICES else {"drop_prices": self.prices})
 
     def at(self, players: int, **changes: Any) -> Rules:
         # Not `replace`, under which decks and prices that equal the defaults would follow.
         table = {"players": players, "decks": self.decks or Rules(players=players).decks}
         return Rules.from_dict(self.rules.to_dict() | table | changes)
+
+    def at_the_ends(self, name: str, share: int, **roles: Any) -> list[Scenario]:
+        """A side question, which gets the deals divided by `share` at each of the `ends`."""
+        return [Scenario(name, self.at(n), self.deals // share, **roles) for n in self.ends]
 
     def to_fit(self) -> list[Scenario]:
         """Other rules get a few deals too, so that the model is of use at other tables."""
@@ -106,34 +119,22 @@ class Plan:
         ]
 
     def to_test(self) -> list[Scenario]:
+        judges = {"drops_agent": AGENT, "drops_stronger": STRONGER, "drops_thumb": THUMB}
+        judges |= {f"drops_user_{at - THUMB}": at for at in range(THUMB + 1, len(self.entrants))}
         return [
-            *(Scenario("main", self.at(n), self.deals, judged=True) for n in self.sizes),
+            *(Scenario("main", self.at(n), self.deals, judges=judges) for n in self.sizes),
             *self._priced(self.deals // 3, self.ends),
         ]
 
     def of_players(self) -> list[Scenario]:
-        return [
-            Scenario(name, self.at(players), self.deals // 2, player)
-            for name, player in (("weaker", WEAKER), ("stronger", STRONGER))
-            for players in self.ends
-        ]
-
-    def of_round(self, number: int) -> list[Scenario]:
-        drop = "model" if number else "never"
-        return [
-            Scenario(f"round {number}", self.at(players), self.deals // 2, opponents_drop=drop)
-            for players in self.ends
-        ]
+        weaker = self.at_the_ends("weaker", 2, player=WEAKER)
+        return weaker + self.at_the_ends("stronger", 2, player=STRONGER)
 
     def of_opponents(self) -> list[Scenario]:
-        others = {"weaker opponents": WEAKER} | {
-            f"against {each.label}": at for at, each in enumerate(self.against, len(self.entrants))
-        }
-        return [
-            Scenario(name, self.at(players), self.deals // 3, opponents=at)
-            for name, at in others.items()
-            for players in self.ends
-        ]
+        scenarios = self.at_the_ends("weaker opponents", 3, opponents=WEAKER)
+        for at, each in enumerate(self.against, len(self.entrants)):
+            scenarios += self.at_the_ends(f"against {each.label}", 3, opponents=at)
+        return scenarios
 
     def of_standings(self) -> list[Scenario]:
         """The study's own pool at its prices, and the other usual one at those that are usual."""
@@ -175,18 +176,6 @@ def prices_of(rules: Rules) -> Prices:
     return {"first_drop": rules.first_drop, "middle_drop": rules.middle_drop}
 
 
-def judges(entrants: Sequence[Entrant]) -> dict[str, tuple[int, str]]:
-    """By column of the decisions: the entrant who is asked whether to drop, and its rule's name."""
-    found = {
-        "drops_agent": (AGENT, f"{entrants[AGENT].label}'s own"),
-        "drops_stronger": (STRONGER, f"{entrants[STRONGER].label}'s own"),
-        "drops_thumb": (THUMB, "thumb"),
-    }
-    for at in range(THUMB + 1, len(entrants)):
-        found[f"drops_user_{at - THUMB}"] = at, f"drop={entrants[at].label}"
-    return found
-
-
 def price_text(rules: Mapping[str, Any]) -> str:
     return "/".join(str(rules[name]).lower() for name in ("first_drop", "middle_drop"))
 
@@ -210,16 +199,12 @@ def make_plan(
     defaults = FORMER_AGENTS if is_former else DEFAULT_AGENTS
     agents = [usual if own is None else own for own, usual in zip(agents, defaults, strict=True)]
     rules, decks = _read_rules(rules, players)
-    if rules.first_drop is None and rules.middle_drop is None:
-        raise InputError("These rules allow no drop. Set first_drop or middle_drop to study one.")
     if isinstance(score, str) or not all(isinstance(rule, str) for rule in score):
         raise InputError("score must be a list of drop rules, such as ['my_rules.py:my_drop'].")
     single = rules.replace(match=None, **prices_of(rules))
-    if players is not None or rules.players > 2:
-        single = single if players is None else single.replace(players=players)
-        sizes: tuple[int, ...] = (single.players,)
-    else:
-        sizes = (2,) if decks == 1 else tuple(range(2, MAX_SEATS + 1))
+    if players is not None:
+        single = single.replace(players=players)
+    is_one_size = players is not None or single.players > 2 or decks == 1
     scored = [f"expert:drop={rule}:label={rule}" for rule in dict.fromkeys(("thumb", *score))]
     # One at a time, so that an agent in two roles keeps its label.
     entrants = [enter([agent])[0] for agent in (*agents, *scored)]
@@ -227,8 +212,8 @@ def make_plan(
     return Plan(
         rules=single,
         decks=decks,
-        pool=str(rules.match) if rules.pool_limit else "pool101",
-        sizes=sizes,
+        match=rules.match,
+        sizes=(single.players,) if is_one_size else tuple(range(2, MAX_SEATS + 1)),
         entrants=as_begun(entrants, out),
         deals=whole_number("deals", deals, FEWEST_DEALS, 10**9),
         rounds=whole_number("rounds", rounds, 1, 50),

@@ -1,4 +1,4 @@
-"""Plays one block of a study.
+"""Plays the stages of a study, block by block.
 
 Seat 0 never drops, and every decision in which it could is recorded. Nobody can react to a drop
 before it is made, so a rule's result is the price at the first decision where it drops, or else
@@ -6,7 +6,10 @@ the way in which the deal ended.
 """
 
 import functools
-from dataclasses import dataclass, replace
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -16,23 +19,28 @@ from rummy_agents import Seating
 from rummy_agents.agent import never
 from rummy_agents.drop import expert_drops, model_features
 from rummy_agents.rollouts import BY_STANDING, Hidden, play_positions
-from rummy_env import DROP, Status, Tables, Turn, layout
+from rummy_env import DROP, Rules, Status, Tables, Turn, layout
 from rummy_env.cards import CARD_KINDS, HAND_SIZE
+from rummy_env.files import atomic_path
 from rummy_env.lowlevel import Array, records_of
-from rummy_experiments.drop_studies.plan import AGENT, OPPONENTS, Scenario, judges
-from rummy_experiments.runner import Block, Entrant, guard, load_agents
+from rummy_experiments.drop_studies.forks import Forks
+from rummy_experiments.drop_studies.plan import AGENT, FORMAT, OPPONENTS, Plan, Scenario
+from rummy_experiments.runner import Block, BlockFolder, Entrant, guard, load_agents, run_blocks
 
+Progress = Callable[[str, int, int], None]  # the stage, its blocks played, and all its blocks
+WORK = ".stages"  # a folder that lasts until the study is complete
 BLOCK_DEALS = 2_500
 TABLES = ("deals", "decisions")
 # Each stage has deal ids of its own, far from those that a tournament uses.
 _STAGE_IDS = 10**12
+_MOVE_TIMEOUT = 30.0
 
 
 @dataclass(frozen=True)
 class StudyJob:
     entrants: tuple[Entrant, ...]
     stage: int
-    scenarios: tuple[Scenario, ...]
+    scenarios: Sequence[Scenario]
     model: Array | None = None  # by which opponents may drop
     tables: ClassVar[tuple[str, ...]] = TABLES
 
@@ -68,13 +76,16 @@ class StudyJob:
                     column: judge.decide(at, at * 0, seen, masks) == DROP
                     for column, judge in asking.items()
                 }
-                found.append({"deal": ids[at], **described(seen), **verdicts})
+                found.append({"deal": ids[at], **self.describe_decisions(seen), **verdicts})
             return turn.deal_done
 
         seating.play_until(record, turn)
         columns = {name: np.concatenate([part[name] for part in found]) for name in found[0]}
         decisions = pl.DataFrame(columns).sort("deal", "turn")
-        return {"deals": _deals(scenario, ids, outcomes), "decisions": decisions}
+        deals = pl.DataFrame({"deal": ids}).with_columns(
+            scenario=pl.lit(scenario.name), **self.describe_deals(scenario.rules, outcomes)
+        )
+        return {"deals": deals, "decisions": decisions}
 
     def _seat(
         self, tables: Tables, scenario: Scenario, block: Block
@@ -86,8 +97,8 @@ class StudyJob:
         watched = guard(self.entrants, agents, block)
         asking = {
             column: Seating(tables, agents, [at] * players, judging_rng, guard=watched)
-            for column, (at, _) in judges(self.entrants).items()
-            if scenario.judged and agents[at].strategy is None  # a strategy may remember
+            for column, at in scenario.judges.items()
+            if agents[at].strategy is None  # a strategy may remember
         }
         seated, player, others = list(agents), scenario.player, scenario.opponents
         seated[player] = replace(agents[player], drop_rule=never, drop_function=None)
@@ -98,41 +109,38 @@ class StudyJob:
         lineup, watched = [player] + [others] * (players - 1), guard(self.entrants, seated, block)
         return Seating(tables, seated, lineup, playing_rng, guard=watched), asking
 
+    def describe_decisions(self, observations: Array) -> dict[str, Array]:
+        """The columns of `decisions.parquet`. Distance, jokers and pure count the open card."""
+        seen = layout.fields(observations)
+        can_take = seen["can_take"] != 0
+        open_joker = seen["jokers"][np.arange(len(seen)), seen["open_card"]] != 0
+        nearest = np.minimum(seen["distance"], seen["take_distance"])
+        cards = np.tile(np.arange(CARD_KINDS, dtype=np.int8), len(seen)).repeat(
+            seen["hand"].ravel()
+        )
+        small = {
+            "turn": seen["turns"][:, 0] + 1,
+            "place": -seen["first_seat"] % seen["players"],
+            "opponents_in": (seen["status"] == Status.PLAYING).sum(axis=1) - 1,
+            "cut_card": seen["cut_card"],
+            "open_card": seen["open_card"],
+            "distance": np.where(can_take, nearest, seen["distance"]),
+            "jokers": seen["joker_count"] + (can_take & open_joker),
+        }
+        return {name: values.astype(np.int8) for name, values in small.items()} | {
+            "pure": (seen["pure"] == 1) | (seen["take_pure"] == 1),
+            "hand": cards.reshape(-1, HAND_SIZE),
+            "hand_points": np.minimum(seen["points"], seen["max_points"]),
+            "price": seen["drop_price"].copy(),
+            "features": model_features(observations),
+        }
 
-def described(observations: Array) -> dict[str, Array]:
-    """The columns of `decisions.parquet`. Distance, jokers and pure count the open card."""
-    seen = layout.fields(observations)
-    can_take = seen["can_take"] != 0
-    open_joker = seen["jokers"][np.arange(len(seen)), seen["open_card"]] != 0
-    nearest = np.minimum(seen["distance"], seen["take_distance"])
-    cards = np.tile(np.arange(CARD_KINDS, dtype=np.int8), len(seen)).repeat(seen["hand"].ravel())
-    small = {
-        "turn": seen["turns"][:, 0] + 1,
-        "place": -seen["first_seat"] % seen["players"],
-        "opponents_in": (seen["status"] == Status.PLAYING).sum(axis=1) - 1,
-        "cut_card": seen["cut_card"],
-        "open_card": seen["open_card"],
-        "distance": np.where(can_take, nearest, seen["distance"]),
-        "jokers": seen["joker_count"] + (can_take & open_joker),
-    }
-    return {name: values.astype(np.int8) for name, values in small.items()} | {
-        "pure": (seen["pure"] == 1) | (seen["take_pure"] == 1),
-        "hand": cards.reshape(-1, HAND_SIZE),
-        "hand_points": np.minimum(seen["points"], seen["max_points"]),
-        "price": seen["drop_price"].copy(),
-        "features": model_features(observations),
-    }
-
-
-def _deals(scenario: Scenario, ids: Array, outcomes: Array) -> pl.DataFrame:
-    return pl.DataFrame({"deal": ids}).with_columns(
-        scenario=pl.lit(scenario.name),
-        players=pl.lit(scenario.rules.players, pl.Int8),
-        max_points=pl.lit(scenario.rules.max_points, pl.Int16),
-        payoff=outcomes["payoff"][:, 0].copy(),
-        points=outcomes["points"][:, 0].copy(),
-        won=outcomes["won"][:, 0].copy(),
-    )
+    def describe_deals(self, rules: Rules, outcomes: Array) -> dict[str, Array]:
+        """The columns of `deals.parquet`."""
+        return {
+            "players": np.full(len(outcomes), rules.players, np.int8),
+            "max_points": np.full(len(outcomes), rules.max_points, np.int16),
+        } | {name: outcomes[name][:, 0].copy() for name in ("payoff", "points", "won")}
 
 
 class StandingsJob(StudyJob):
@@ -167,8 +175,8 @@ class StandingsJob(StudyJob):
             how = agents, lineup, Hidden.TRUE, seed, 1, BY_STANDING, watched
             branches = play_positions(records_of(tables, rows), rules, (None, DROP), *how)
             chances = [branch.match_won for branch in branches]
-        decisions = pl.DataFrame({"deal": ids[rows], **described(tables.observe(rows).observation)})
-        standings = decisions.drop("features").with_columns(
+        described = self.describe_decisions(tables.observe(rows).observation)
+        standings = pl.DataFrame({"deal": ids[rows], **described}).with_columns(
             match=pl.lit(scenario.name),
             players=pl.lit(rules.players, pl.Int8),
             own_score=pl.lit(own, pl.Int16),
@@ -176,4 +184,62 @@ class StandingsJob(StudyJob):
             chance_playing=chances[0],
             chance_dropping=chances[1],
         )
-        return {"standings": standings}
+        return {"standings": standings.drop("features")}
+
+
+@dataclass
+class Stages:
+    """Plays a study's stages on the runner, and gathers them into its data set."""
+
+    plan: Plan
+    home: BlockFolder
+    workers: int = 1
+    cluster: str | None = None
+    progress: Progress | None = None
+    kept: list[str] = field(default_factory=list)
+
+    def run(self, name: str, job: StudyJob) -> list[pl.DataFrame]:
+        """Play or resume a stage, and return the job's tables."""
+        model, weights = job.model, None
+        if model is not None:
+            weights = {array: model[array][0].tolist() for array in model.dtype.names or ()}
+        digest = hashlib.sha256(repr(weights).encode()).hexdigest()
+        identity = self.plan.identity() | {"stage": name, "model": digest}
+        blocks, progress = len(job.blocks), self.progress or (lambda *_: None)
+
+        def stored(done: int) -> None:
+            self.home.claim({str(folder.path / name): each for name, each in folder.inputs.items()})
+            progress(name, done, blocks)
+
+        with BlockFolder(self.home.path / WORK / name, FORMAT, identity, job.tables) as folder:
+            progress(name, 0, blocks)
+            run_blocks(
+                job,
+                folder,
+                blocks=blocks,
+                seed=self.plan.seed,
+                entrants=job.entrants,
+                workers=self.workers,
+                cluster=self.cluster,
+                timeout=_MOVE_TIMEOUT,
+                progress=stored,
+            )
+            return [pl.read_parquet(folder.table(table), glob=False) for table in job.tables]
+
+    def keep(self, name: str, forks: Forks, **columns: Array) -> None:
+        """Add a stage to the data set, with these further columns of its decisions."""
+        deals = forks.deals.select(pl.lit(name).alias("stage"), pl.all())
+        labels = deals.select("stage", "scenario", "players")[forks.deal_of]
+        decisions = labels.hstack(forks.decisions.select(pl.exclude("features")))
+        for table, frame in zip(TABLES, (deals, decisions.with_columns(**columns)), strict=True):
+            frame.write_parquet(self._kept(name, table), compression="lz4")
+        self.kept.append(name)
+
+    def write_data_set(self) -> None:
+        for table in TABLES:
+            parts = [pl.scan_parquet(self._kept(name, table), glob=False) for name in self.kept]
+            with atomic_path(self.home.table(table)) as temporary:
+                pl.concat(parts, how="diagonal").sink_parquet(temporary)
+
+    def _kept(self, name: str, table: str) -> Path:
+        return (self.home.path / WORK / f"{name}.{table}.parquet").absolute()

@@ -11,35 +11,42 @@ import numpy as np
 import polars as pl
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 
 from rummy_agents.drop import LATE_TURN, NEVER
-from rummy_agents.runs import read_manifest
+from rummy_agents.runs import Format, read_manifest
 from rummy_env import InputError
 from rummy_env.files import atomic_path, printable, read_json, write_atomic
-from rummy_experiments.drop_studies import tables
+from rummy_experiments.drop_studies import price_tables, tables
 from rummy_experiments.drop_studies.estimates import FEWEST_IN_CELL, Finding, among
 from rummy_experiments.drop_studies.plan import AGENT, FORMAT, OPPONENTS, price_text
 from rummy_experiments.reporting.pages import render_page
 
-FINDINGS, REPORT, PICTURE = "findings.json", "report.html", "card.png"
+FINDINGS, REPORT = "findings.json", "report.html"
 _COLOURS = LinearSegmentedColormap.from_list("drop", ["#e08a4c", "#f6f4ee", "#5ba3d4"])
+_COLOUR_OF_SIZE = {2: "#0072b2", 3: "#009e73", 4: "#e69f00", 5: "#cc79a7", 6: "#222222"}
 _FULL_COLOUR = 40  # points gained or lost
 _BEYOND = 6  # counts shown on each side of the limits
 _WORDS = {"never": math.inf, "always": -math.inf}  # in stored studies' break-even distances
 
 
-def write_report(folder: Path) -> Finding:
+def write_report(folder: Path, kind: Format = FORMAT) -> Finding:
     """Write the report, the picture and their data from a finished study. Returns its findings."""
-    read_manifest(folder, FORMAT)
+    read_manifest(folder, kind)
     found: Finding = read_json(folder / FINDINGS)
+    if kind == FORMAT:
+        template, picture_name, draw = "study.html", "card.png", draw_card
+    else:
+        template, picture_name, draw = "prices.html", "prices.png", draw_curve
     picture = io.BytesIO()
     try:
-        if "card" in found:
-            draw_card(found).savefig(picture, format="png", metadata={"Software": None})
+        if "card" in found or kind != FORMAT:
+            draw(found).savefig(picture, format="png", metadata={"Software": None})
         page = render_page(
-            Path(__file__).with_name("study.html"),
+            Path(__file__).with_name(template),
             found=found,
             tables=tables,
+            curve=price_tables,
             LATE_TURN=LATE_TURN,
             picture=base64.b64encode(picture.getvalue()).decode(),
         )
@@ -48,8 +55,8 @@ def write_report(folder: Path) -> Finding:
     # The page of a study with tables by distance shows more than a new one would.
     if "thresholds" not in found or not (folder / REPORT).exists():
         write_atomic(folder / REPORT, page)
-    if "card" in found:
-        write_atomic(folder / PICTURE, picture.getvalue())
+    if picture.getvalue():
+        write_atomic(folder / picture_name, picture.getvalue())
     write_figure_data(folder, found)
     return found
 
@@ -86,10 +93,41 @@ def draw_card(found: Finding) -> Figure:
         "Seats are for your first turn, and later turns are for any seat. A grey figure is within "
         f"its margin of error of 0. Cells with under {FEWEST_IN_CELL} hands are blank."
     )
-    players = f"{tables.label(found, AGENT):.40} against {tables.label(found, OPPONENTS):.40}"
-    text = printable(f"{note} Played by {players}, with drops at {price_text(found['rules'])}.")
-    figure.supxlabel(textwrap.fill(text, 175), size=8, parse_math=False)
+    _add_note(figure, found, note, f", with drops at {price_text(found['rules'])}")
     return figure
+
+
+def draw_curve(found: Finding) -> Figure:
+    points = among(found["prices"], players=found["table_sizes"][0])
+    firsts = np.array([each["first_drop"] for each in points], float)
+    # To scale by the first drop's price, unless that would crowd the labels.
+    is_to_scale = len(points) > 1 and np.diff(firsts).min() > np.ptp(firsts) / 12
+    x = firsts if is_to_scale else np.arange(len(points))
+    figure = Figure((11, 4.8), dpi=100, layout="constrained")
+    for axes, name in zip(figure.subplots(1, 2), ("drop_rate", "gain"), strict=True):
+        title, interval, _ = price_tables.FIGURES[name]
+        for players in reversed(found["table_sizes"]):
+            rows = among(found["prices"], players=players)
+            y, errors = [row[name] for row in rows], [row[interval] for row in rows]
+            looks = {"color": _COLOUR_OF_SIZE[players], "label": f"{players} players"}
+            axes.errorbar(x, y, errors, marker="o", markersize=4, capsize=3, **looks)
+        axes.axhline(0, color="grey", linewidth=0.8)
+        axes.set_xticks(x, map(price_text, points), rotation=0 if len(points) < 9 else 90)
+        axes.set(title=title, xlabel="points for a first drop / a middle drop")
+        axes.grid(axis="y", alpha=0.3)
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.axes[0].yaxis.set_major_formatter(PercentFormatter(1))
+    figure.axes[1].legend(frameon=False)
+    _add_note(
+        figure, found, f"Bars are 95% intervals, from {found['deals']:,} deals at each point."
+    )
+    return figure
+
+
+def _add_note(figure: Figure, found: Finding, note: str, terms: str = "") -> None:
+    players = f"{tables.label(found, AGENT):.40} against {tables.label(found, OPPONENTS):.40}"
+    text = printable(f"{note} Played by {players}{terms}.")
+    figure.supxlabel(textwrap.fill(text, 175), size=8, parse_math=False)
 
 
 def write_figure_data(folder: Path, found: Finding) -> None:

@@ -1,5 +1,7 @@
 """A study's findings as sentences and tables of text, for the terminal and the report."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from rummy_agents.drop import LATE_TURN, NEVER, Card
@@ -85,6 +87,15 @@ def rule_name(policy: str) -> str:
 
 def seat(place: int | None) -> str:
     return "all" if place is None else PLACES[place]
+
+
+def pivot(cells: Iterable[tuple[dict[str, str], str, str]], title: str = "") -> Table:
+    """Each cell gives the first columns of its row, the heading of its own column, and its text."""
+    rows: dict[tuple[str, ...], dict[str, str]] = {}
+    for key, heading, text in cells:
+        rows.setdefault(tuple(key.values()), dict(key))[heading] = text
+    names = tuple(range(max(map(len, rows), default=1)))
+    return tabulate(rows.values(), names)._replace(title=title)
 
 
 def weights(found: Finding) -> Table:
@@ -263,42 +274,33 @@ def sensitivity(found: Finding) -> Table:
 
 def pools(found: Finding) -> list[Table]:
     tables = []
-    for match in dict.fromkeys(row["match"] for row in found["card_pools"]):
-        rows: dict[tuple[int, int], dict[str, str]] = {}
+    for match, prices in {row["match"]: row["prices"] for row in found["card_pools"]}.items():
+        cells = []
         for row in among(found["card_pools"], match=match):
-            players, own = row["players"], row["own_score"]
-            cells = rows.setdefault(
-                (players, own), {"Players": str(players), "You are on": str(own)}
-            )
-            cells[f"Others on {row['opponent_score']}"] = point(row, "+")
-        prices = price_text(among(found["card_pools"], match=match)[0]["prices"])
-        title = f"Pool {match[4:]}, with drops at {prices}: add this to the first-drop limit"
-        tables.append(tabulate(rows.values(), names=(0, 1))._replace(title=title))
+            key = {"Players": str(row["players"]), "You are on": str(row["own_score"])}
+            cells.append((key, f"Others on {row['opponent_score']}", point(row, "+")))
+        title = f"Pool {match[4:]}, with drops at {price_text(prices)}"
+        tables.append(pivot(cells, f"{title}: add this to the first-drop limit"))
     return tables
 
 
 def policies(found: Finding, objective: str = "settlement") -> Table:
-    rows: dict[str, dict[str, str]] = {}
+    cells = []
     for row in among(found["policies"], objective=objective):
-        cells = rows.setdefault(row["policy"], {"Rule": rule_name(row["policy"])})
         given_up = "best" if row["best"] else estimate(row["given_up"], ".2f")
-        cells[f"{row['players']} players"] = given_up
-    title = "Points a deal that each rule loses against the best, over all seats"
-    return tabulate(rows.values())._replace(title=title)
+        cells.append(({"Rule": rule_name(row["policy"])}, f"{row['players']} players", given_up))
+    return pivot(cells, "Points a deal that each rule loses against the best, over all seats")
 
 
 def folklore(found: Finding, open_card: bool) -> Table:
     """A study without a card has only pooled seats, and always counts the open card."""
-    pooled = [row | {"open_card": True, "place": None} for row in found["folklore"]]
-    rows: dict[tuple[int, int | None], dict[str, str]] = {}
+    pooled, cells = [row | {"open_card": True, "place": None} for row in found["folklore"]], []
     for row in among(found.get("folklore_by_seat", pooled), open_card=open_card):
-        key = {"Players": str(row["players"]), "Seat": seat(row["place"])}
-        shown = TOO_FEW
+        key, shown = {"Players": str(row["players"]), "Seat": seat(row["place"])}, TOO_FEW
         if row["decisions"] >= FEWEST_IN_CELL:
             shown = f"{estimate(row['margin'], '+.1f')} ({row['decisions']:,} hands)"
-        cells = rows.setdefault((row["players"], row["place"]), key)
-        cells[row["hands"].capitalize()] = shown
-    return tabulate(rows.values(), names=(0, 1))
+        cells.append((key, row["hands"].capitalize(), shown))
+    return pivot(cells)
 
 
 def answer(found: Finding) -> str:

@@ -7,10 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rummy_agents.frozen.drop_network import FEATURES
-from rummy_experiments.drop_studies.card_fitting import _weights
 from rummy_experiments.drop_studies.estimates import best_limit, mean
+from rummy_experiments.drop_studies.fitting import _weights, fit_model, predicted
 from rummy_experiments.drop_studies.forks import Forks
-from rummy_experiments.drop_studies.model import fit_model, predicted
 from rummy_experiments.drop_studies.study import rounds_verdict
 from rummy_experiments.drop_studies.tables import point
 

@@ -9,10 +9,11 @@ import pytest
 from rummy_agents import Seating, load, match_chances
 from rummy_env import DROP, Rules, Tables, analyze, format_cards, is_joker
 from rummy_experiments import drop_study
-from rummy_experiments.drop_studies.card_fitting import SAVES_POINTS
+from rummy_experiments.drop_studies.fitting import SAVES_POINTS
+from rummy_experiments.drop_studies.forks import Forks
 from rummy_experiments.drop_studies.plan import FORMAT, make_plan
+from rummy_experiments.drop_studies.play import Stages, StandingsJob, StudyJob
 from rummy_experiments.drop_studies.report import write_report
-from rummy_experiments.drop_studies.study import Stages
 from rummy_experiments.runner import BlockFolder
 from support import SAMPLES, SUPPORT
 from support.drop_positions import decisions, rummy
@@ -154,7 +155,7 @@ def test_a_pool_s_branches_are_valued_by_the_standing_that_they_leave(tmp_path):
     assert len({(each.name, each.standing) for each in scenarios}) == 24
     (last,) = (each for each in scenarios if each.standing == (70, 90))
     with BlockFolder(tmp_path, FORMAT, plan.identity(), ()) as home:
-        rows = Stages(plan, home, 1, None, lambda *_: None).play_standings([last])
+        (rows,) = Stages(plan, home).run("standings", StandingsJob(plan.entrants, 0, [last]))
     dropped = match_chances(last.rules, [90, 90])[0]
     assert rows["chance_dropping"].to_numpy() == pytest.approx(dropped, abs=1e-6)
     assert {0, 1} <= set(rows["chance_playing"]) and set(rows["turn"]) == {1}
@@ -218,8 +219,8 @@ def test_a_worker_asks_a_user_s_function_and_plays_the_same_deals(tmp_path):
     for score in ([], [f"{MINE}:always"]):  # a user's code runs in a process of its own
         plan = make_plan(Rules(), 2, ["random", "mindist", "mindist", "mindist"], score, 100, 1, 0)
         with BlockFolder(tmp_path / str(len(score)), FORMAT, plan.identity(), ()) as home:
-            stages = Stages(plan, home, 1, None, lambda *_: None)
-            played.append(stages.play("test", plan.to_test()[:1]))
+            job = StudyJob(plan.entrants, 0, plan.to_test()[:1])
+            played.append(Forks(*Stages(plan, home).run("test", job)))
     plain, asked = played
     assert asked.decisions.drop("drops_user_1").equals(plain.decisions)
     assert set(asked.results(asked["drops_user_1"], "settlement")) == {-20}
