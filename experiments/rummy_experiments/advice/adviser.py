@@ -1,7 +1,6 @@
 """`advise`: reads a position, has its moves valued, and explains them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from rummy_agents.evaluation import OBJECTIVES, by_position, evaluate, outside_training
@@ -159,10 +158,5 @@ class Adviser:
             assumed += rollouts.assumptions(source)
         if rollouts is not None and self.fast:
             assumed.append(f"{outside_training(source.rules)} So this answer is from roll-outs.")
-        return replace(
-            explained(advice_from(moves, source.rules), moves, positions),
-            objective=self.objective,
-            agent=labels[0],
-            opponents=labels[-1],
-            assumptions=assumed,
-        )
+        context = {"objective": self.objective, "agent": labels[0], "opponents": labels[-1]}
+        return explained(moves, positions, assumptions=assumed, **context)

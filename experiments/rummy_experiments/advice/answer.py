@@ -100,8 +100,8 @@ def advice_from(moves: Sequence[MoveRow], rules: Rules) -> Advice:
     )
 
 
-def explained(advice: Advice, moves: Sequence[MoveRow], position: Positions) -> Advice:
-    """The advice with each move and its reason, and with the hand as the best move leaves it."""
+def explained(moves: Sequence[MoveRow], position: Positions, **fields: Any) -> Advice:
+    """The advice with these fields, each move's reason, and the hand that the best one leaves."""
     (source,), (seen,) = position.sources, layout.fields(add_hints(position.observations))
     cards, rules = source.hand, source.rules
     if source.has_drawn:
@@ -111,21 +111,14 @@ def explained(advice: Advice, moves: Sequence[MoveRow], position: Positions) -> 
     (rate,) = points_per_unit(position.observations)
     reasons = [explain(seen, moves[0], move, move.behind * rate).text for move in moves[1:]]
     why = reasons[0] if reasons else "It is the only legal move."
-    listed = [
-        Move(
-            move.action,
-            _WORDS.get(move.action) or f"discard {CARD_NAMES[move.action]}",
-            move.value,
-            move.ci95,
-            move.behind,
-            move.behind_ci95,
-            reason,
-            float(move.behind * rate),
-        )
-        for move, reason in zip(moves, [why, *reasons], strict=True)
-    ]
+    listed = []
+    for move, reason in zip(moves, [why, *reasons], strict=True):
+        words = _WORDS.get(move.action) or f"discard {CARD_NAMES[move.action]}"
+        figures = move.value, move.ci95, move.behind, move.behind_ci95
+        listed.append(Move(move.action, words, *figures, reason, float(move.behind * rate)))
     return replace(
-        advice,
+        advice_from(moves, rules),
+        **fields,
         moves=listed,
         why=why,
         points=hand.points,

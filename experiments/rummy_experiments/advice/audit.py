@@ -24,18 +24,9 @@ from rummy_experiments.runner import BlockFolder
 from rummy_experiments.runner.entrants import stored_setting
 from rummy_experiments.sheets.writing import RowWriter, beside
 
-ADDED = (
-    "advice",
-    "play_ev",
-    "ci95",
-    "drop_ev",
-    "too_close",
-    "win_chance",
-    "points_given_up",
-    "match_chance_given_up",
-    "assumed",
-    "error",
-)
+_OF_ADVICE = ("advice", "play_ev", "ci95", "drop_ev", "too_close", "win_chance")
+_DIGITS = {"play_ev": 2, "ci95": 2, "win_chance": 3}
+ADDED = (*_OF_ADVICE, "points_given_up", "match_chance_given_up", "assumed", "error")
 _ROWS_AT_ONCE = 1024
 _ERRORS_KEPT = 10
 
@@ -178,15 +169,9 @@ def _answered(log: Iterable[Entry], adviser: Adviser) -> Iterator[tuple[Entry, A
 
 
 def _added(entry: Entry, advice: Advice, totals: Totals) -> dict[str, Any]:
-    added = {
-        "advice": advice.advice,
-        "play_ev": round(advice.play_ev, 2),
-        "ci95": round(advice.ci95, 2),
-        "drop_ev": advice.drop_ev,
-        "too_close": advice.too_close,
-        "win_chance": round(advice.win_chance, 3),
-        "assumed": "; ".join(entry.assumed) or None,
-    }
+    added = {name: getattr(advice, name) for name in _OF_ADVICE}
+    added |= {name: round(added[name], digits) for name, digits in _DIGITS.items()}
+    added["assumed"] = "; ".join(entry.assumed) or None
     if entry.action is not None:
         wrong = entry.action != advice.advice
         totals.judged += 1

@@ -183,14 +183,9 @@ def standings(played: pl.DataFrame, card: Card) -> list[Finding]:
 
 def pool_shifts(found: list[Finding]) -> tuple[Shift, ...]:
     """Rounded for the card. A standing with too few hands is left to its neighbours."""
-    return tuple(
-        Shift(
-            Rules(match=row["match"]).pool_limit or 0,
-            row["players"],
-            row["own_score"],
-            row["opponent_score"],
-            round(row["best"]),
-        )
-        for row in found
-        if row["best"] is not None
-    )
+    shifts = []
+    for row in (row for row in found if row["best"] is not None):
+        standing = row["players"], row["own_score"], row["opponent_score"]
+        limit = Rules(match=row["match"]).pool_limit or 0
+        shifts.append(Shift(limit, *standing, round(row["best"])))
+    return tuple(shifts)

@@ -2,7 +2,7 @@
 
 from rummy_experiments.drop_studies.estimates import Finding, among
 from rummy_experiments.drop_studies.plan import AGENT, OPPONENTS, price_text
-from rummy_experiments.drop_studies.tables import label, pivot, seat
+from rummy_experiments.drop_studies.tables import label, pivot, rules_sentence, seat
 from rummy_experiments.reporting.figures import measured
 from rummy_experiments.reporting.tables import Table
 
@@ -15,25 +15,15 @@ FIGURES = {
 }
 
 
-def figure_text(row: Finding, name: str) -> str:
-    _, interval, style = FIGURES[name]
-    return measured(row.get(name), row.get(interval), style)
-
-
-def table(found: Finding, name: str) -> Table:
-    cells = (
-        ({"Drops cost": price_text(row)}, f"{row['players']} players", figure_text(row, name))
-        for row in found["prices"]
-    )
-    return pivot(cells, FIGURES[name][0])
-
-
-def table_by_seat(found: Finding, name: str, players: int) -> Table:
-    cells = (
-        ({"Drops cost": price_text(row)}, f"{seat(row['place'])} seat", figure_text(row, name))
-        for row in among(found["prices_by_seat"], players=players)
-    )
-    return pivot(cells, FIGURES[name][0])
+def table(found: Finding, name: str, by_seat_at: int | None = None) -> Table:
+    """One figure by price and table size or, `by_seat_at` a table size, by price and seat."""
+    title, interval, style = FIGURES[name]
+    cells = []
+    for row in among(found["prices_by_seat"], players=by_seat_at) or found["prices"]:
+        heading = f"{seat(row['place'])} seat" if by_seat_at else f"{row['players']} players"
+        text = measured(row[name], row[interval], style)
+        cells.append(({"Drops cost": price_text(row)}, heading, text))
+    return pivot(cells, title)
 
 
 def answers(found: Finding) -> list[str]:
@@ -61,3 +51,8 @@ def assumptions(found: Finding) -> list[str]:
         f"Every opponent is {label(found, OPPONENTS)}, pays the same prices, and drops as it "
         f"chooses: here in {span} of deals. Other opponents would give another curve.",
     ]
+
+
+def for_terminal(found: Finding) -> tuple[list[str], list[Table], list[str]]:
+    shown = [table(found, "drop_rate"), table(found, "gain")]
+    return answers(found), shown, [*assumptions(found), rules_sentence(found)]

@@ -39,16 +39,17 @@ def curve_plan(plan: Plan, prices: Any, for_card: Mapping[str, Any]) -> Plan:
     pairs = read_prices(prices)
     for first, middle in pairs:
         if unknown := outside_training(plan.at(2, first_drop=first, middle_drop=middle)):
-            raise InputError(
-                f"{unknown} A price curve needs them; a study without prices does not."
-            )
+            raise InputError(f"{unknown} A price curve needs them, so run a study without prices.")
     return replace(plan, entrants=plan.entrants[: OPPONENTS + 1], prices=pairs, format=CURVE_FORMAT)
 
 
 def read_prices(given: Any) -> list[tuple[int | None, int | None]]:
     """From text such as "10/20, 20/40", or a list of texts or pairs. Each once, cheapest first."""
-    items = given if isinstance(given, list | tuple) else [given]
-    texts = ("/".join(map(str, at)) if isinstance(at, list | tuple) else str(at) for at in items)
+    items = given if np.iterable(given) and not isinstance(given, str) else [given]
+    texts = (
+        "/".join(map(str, item)) if np.iterable(item) and not isinstance(item, str) else str(item)
+        for item in items
+    )
     joined = "/".join(part.strip() for part in " ".join(texts).lower().split("/"))
     found = set()
     for word in dict.fromkeys(re.findall(r"[^\s,;]+", joined)):

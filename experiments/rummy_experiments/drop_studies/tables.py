@@ -53,15 +53,6 @@ def label(found: Finding, role: int) -> str:
     return str(found["agents"][role]["label"])
 
 
-def describe(found: Finding) -> str:
-    prices = price_text(found["rules"])
-    return (
-        f"{label(found, AGENT)} against {label(found, OPPONENTS)}, with drops at {prices}. "
-        f"At each table size, {found['deals']:,} deals to fit and as many fresh ones to measure. "
-        f"Seed {found['seed']}."
-    )
-
-
 def decks(found: Finding) -> str:
     sizes: dict[int, list[int]] = {}
     for players, count in zip(found["table_sizes"], found["decks"], strict=True):
@@ -213,14 +204,11 @@ def gains(found: Finding) -> Table:
 
 
 def costs(found: Finding, by_seat: bool) -> Table:
+    heading = "Seat" if by_seat else "Best rule tried"
     rows = (
         {
             "Players": str(row["players"]),
-            **(
-                {"Seat": seat(row["place"])}
-                if by_seat
-                else {"Best rule tried": rule_name(row["best"])}
-            ),
+            heading: seat(row["place"]) if by_seat else rule_name(row["best"]),
             "Gain over never dropping": estimate(row["ahead_of_never"]),
             "Gain over the common advice": estimate(row["ahead_of_thumb"]),
             "Loss against the best rule": estimate(row["behind_best"]),
@@ -318,16 +306,6 @@ def answer(found: Finding) -> str:
     return text
 
 
-def verdicts(found: Finding) -> list[str]:
-    if "card" not in found:
-        return []
-    return [
-        *map(_worth, among(found["card_costs"], place=None)),
-        ROUNDS[found["rounds"]],
-        "In a pool, never make a drop that puts you out.",
-    ]
-
-
 def _worth(row: Finding) -> str:
     gap = row["behind_best"]
     rival = "No rule that was tried was measurably better."
@@ -340,7 +318,16 @@ def _worth(row: Finding) -> str:
     )
 
 
-def terminal_tables(found: Finding) -> list[Table]:
+def for_terminal(found: Finding) -> tuple[list[str], list[Table], list[str]]:
+    """The opening, the tables and the verdicts."""
+    played = (
+        f"{label(found, AGENT)} against {label(found, OPPONENTS)}, with drops at "
+        f"{price_text(found['rules'])}. At each table size, {found['deals']:,} deals to fit and as "
+        f"many fresh ones to measure. Seed {found['seed']}."
+    )
     if "card" not in found:
-        return [policies(found)]
-    return [weights(found), limits(found), costs(found, False), sensitivity(found), *pools(found)]
+        return [answer(found)], [policies(found)], [played, rules_sentence(found)]
+    shown = [weights(found), limits(found), costs(found, False), sensitivity(found), *pools(found)]
+    said = [*map(_worth, among(found["card_costs"], place=None)), ROUNDS[found["rounds"]]]
+    said += ["In a pool, never make a drop that puts you out.", played, rules_sentence(found)]
+    return [answer(found)], shown, said

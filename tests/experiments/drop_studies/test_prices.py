@@ -32,10 +32,8 @@ def test_a_point_and_its_seats_are_what_really_playing_the_rule_gives(curve):
     deals = pl.read_parquet(folder / "deals.parquet").filter(stage="prices-2-4", scenario="test")
 
     def rule(observations):
-        values, is_first = (
-            move_values(observations),
-            layout.fields(observations)["turns"][:, 0] == 0,
-        )
+        values = move_values(observations)
+        is_first = layout.fields(observations)["turns"][:, 0] == 0
         gains = np.fmax(values[:, DRAW_CLOSED], values[:, TAKE_OPEN]) - values[:, DROP]
         return gains < np.where(is_first, row["first_margin"], row["middle_margin"])
 
@@ -133,7 +131,8 @@ def test_a_margin_moves_only_as_far_as_the_networks_err(error, low, high):
         "10/20,20/40",
         " 20 / 40 , 10/20; 10/20,",
         ["20/40 10/20", "020/+40"],
-        [(20, 40), [np.int64(10), 20]],
+        [(20, 40), [10, 20]],
+        np.array([[10, 20], [20, 40]]),
     ],
 )
 def test_prices_are_read_as_people_type_them(typed):

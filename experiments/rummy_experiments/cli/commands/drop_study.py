@@ -123,11 +123,6 @@ def command(
         )
     if as_json:
         print_json(found)
-    elif prices:
-        shown = [price_tables.table(found, name) for name in ("drop_rate", "gain")]
-        said = *price_tables.assumptions(found), tables.rules_sentence(found)
-        show_results(console(), price_tables.answers(found), shown, said)
     else:
-        said = *tables.verdicts(found), tables.describe(found), tables.rules_sentence(found)
-        show_results(console(), [tables.answer(found)], tables.terminal_tables(found), said)
+        show_results(console(), *(price_tables if prices else tables).for_terminal(found))
     note(f"Report: {printable(out / REPORT)}")
