@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from numpy.typing import ArrayLike
 
+from rummy_env import jit
 from rummy_env.engine.determinize import determinize
 from rummy_env.engine.end_of_deal import loser_score, payoff
 from rummy_env.engine.hidden_moves import play
@@ -15,24 +16,15 @@ from rummy_env.engine.replay import next_action, replay_move, rewind, suppose_ha
 from rummy_env.engine.rng import random_below, reseed, shuffle_cards
 from rummy_env.engine.state import RULE_SET, RuleSet, Table, loser_pays
 from rummy_env.errors import InputError
-from rummy_env.jit import Array, Struct, local_record, slot, user_compiled, user_kernel
+from rummy_env.jit import Array, Struct, local_record, slot
 from rummy_env.observation.encode import Observation, as_observation, decode, read_rules
 from rummy_env.observation.hidden_cards import observe
 from rummy_env.observation.validate import checked_masks, checked_observations, without_later_rules
 from rummy_env.rules import Rules
+from rummy_env.solver import distance, melds, points
+from rummy_env.solver.bitboards import BIT_OF, bitboard_of, by_card_id, jokers_of
 from rummy_env.solver.bitboards import count as card_count
 from rummy_env.solver.bitboards import lowest as lowest_card
-from rummy_env.solver.card_ids import (
-    distance_after,
-    finish_cards,
-    joker_cards,
-    load_hand,
-    outs_after,
-    points_after,
-    solve_distance,
-    solve_outs,
-    solve_points,
-)
 from rummy_env.solver.melds import Solver, new_solver
 from rummy_env.tables import Tables, Turn
 
@@ -57,7 +49,7 @@ __all__ = [  # noqa: RUF022
 ]
 # fmt: on
 
-kernel, compiled = user_kernel, user_compiled
+kernel, compiled = jit.user_kernel, jit.user_compiled
 
 
 def with_history(tables: Tables, rows: ArrayLike, observations: Array, length: int) -> Array:
@@ -86,3 +78,60 @@ def records_of(tables: Tables, rows: ArrayLike | None = None) -> Array:
 def tables_of(records: Array, rules: Rules | Sequence[Rules], hints: bool = True) -> Tables:
     """`Tables` that play these records on, in place, and stop when their episodes end."""
     return Tables._of(records, rules, hints=hints, auto_deal=False)
+
+
+# The solver works in bitboards. These are its calls in card ids.
+
+
+@jit.compiled
+def joker_cards(wild_rank: int) -> int:
+    return by_card_id(jokers_of(wild_rank))
+
+
+@jit.compiled
+def load_hand(solver: Solver, hand: Array, extra: int, wild_rank: int) -> int:
+    """Start on 14 cards: counts by id, and `extra` unless it is -1. Returns the set of them."""
+    melds.load_hand(solver, hand, extra, wild_rank)
+    return by_card_id(solver.once)
+
+
+@jit.compiled
+def solve_distance(solver: Solver, discards: int) -> tuple[int, int]:
+    """The lowest distance after any of `discards`, and those that leave it."""
+    distance.solve_distance(solver, bitboard_of(discards))
+    return solver.distance, by_card_id(solver.best_discards)
+
+
+@jit.compiled
+def solve_outs(solver: Solver, discards: int) -> tuple[int, int]:
+    """As `solve_distance`, and it prepares `distance_after` and `outs_after` for these discards."""
+    distance.solve_outs(solver, bitboard_of(discards))
+    return solver.distance, by_card_id(solver.best_discards)
+
+
+@jit.compiled
+def distance_after(solver: Solver, card: int) -> int:
+    return int(distance.distance_after(solver, BIT_OF[card]))
+
+
+@jit.compiled
+def outs_after(solver: Solver, card: int) -> int:
+    return by_card_id(solver.outs[BIT_OF[card]])
+
+
+@jit.compiled
+def solve_points(solver: Solver, discards: int, two_sequences: int) -> None:
+    """Prepare `points_after` for these discards."""
+    points.solve_points(solver, bitboard_of(discards), two_sequences)
+
+
+@jit.compiled
+def points_after(solver: Solver, card: int) -> int:
+    """Before the cap."""
+    return int(solver.points[BIT_OF[card]])
+
+
+@jit.compiled
+def finish_cards(solver: Solver, discards: int) -> int:
+    """Those of `discards` that leave a valid hand."""
+    return by_card_id(points.finish_cards(solver, bitboard_of(discards)))

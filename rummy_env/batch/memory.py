@@ -18,20 +18,17 @@ from numba.core import cgutils
 
 from rummy_env.cards import CARD_KINDS
 from rummy_env.engine.state import Public, Table
-from rummy_env.jit import CACHE_LINE, Array, inlined, intrinsic
+from rummy_env.jit import CACHE_LINE, Array, inlined, instruction
 from rummy_env.observation.encode import as_observation
 
 
-@intrinsic
-def prefetch(context: Any, record: Any, offset: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = builder.gep(builder.bitcast(args[0], cgutils.voidptr_t), [args[1]])
-        for_reading, in_all_caches, as_data = map(cgutils.int32_t, (0, 3, 1))
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
-        builder.call(function, [address, for_reading, in_all_caches, as_data])
-
-    return types.void(record, types.int64), emit
+@instruction(types.void)
+def prefetch(builder: Any, record: Any, offset: Any) -> None:
+    address = builder.gep(builder.bitcast(record, cgutils.voidptr_t), [offset])
+    for_reading, in_all_caches, as_data = map(cgutils.int32_t, (0, 3, 1))
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+    function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+    builder.call(function, [address, for_reading, in_all_caches, as_data])
 
 
 def _offset(name: str) -> int:

@@ -15,7 +15,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numba import types
 
-from rummy_env.jit import Array, compiled, intrinsic
+from rummy_env.jit import Array, compiled, instruction
 
 CLAIMED, FINISHED = 0, 1  # the counts of rows in a batch's `progress`
 FEWEST_ROWS = 8  # to a claim; the first claims are larger
@@ -37,15 +37,10 @@ def exclusive(method: Method) -> Method:
     return cast(Method, locked)
 
 
-@intrinsic
-def add_atomically(context: Any, counts: Any, index: Any, amount: Any) -> Any:
+@instruction(types.int64)
+def add_atomically(builder: Any, counts: Any, index: Any, amount: Any) -> Any:
     """Add to a count that other threads share, and return what it was."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(counts)(context, builder, args[0]).data
-        return builder.atomic_rmw("add", builder.gep(data, [args[1]]), args[2], "seq_cst")
-
-    return types.int64(counts, types.int64, types.int64), emit
+    return builder.atomic_rmw("add", builder.gep(counts, [index]), amount, "seq_cst")
 
 
 @compiled

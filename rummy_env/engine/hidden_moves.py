@@ -2,23 +2,12 @@
 
 from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
 from rummy_env.cards import PRINTED_JOKER
+from rummy_env.engine import state
 from rummy_env.engine.end_of_deal import score_deal
 from rummy_env.engine.legality import legal_actions, load_discards, open_card
 from rummy_env.engine.public_moves import needs_reshuffle, note_move, note_reshuffle
 from rummy_env.engine.rng import shuffle_cards
-from rummy_env.engine.state import (
-    DECLARED,
-    DECLARED_RIGHT,
-    DECLARED_WRONG,
-    DISCARDED,
-    DREW,
-    DROPPED,
-    OVER,
-    RESHUFFLED,
-    TOOK,
-    WAS_FORFEITED,
-    Table,
-)
+from rummy_env.engine.state import OVER, Table
 from rummy_env.engine.status import NO_SEAT
 from rummy_env.jit import compiled
 from rummy_env.rules import MAX_SEATS
@@ -39,10 +28,10 @@ def _declare(table: Table, solver: Solver) -> int:
     hand = table.hands[table.public.to_move]
     choices = finish_cards(solver, load_discards(table.public, hand, solver))
     if not choices:
-        return DECLARED_WRONG
+        return state.DECLARED_WRONG
     table.finish_card = CARD_OF[lowest(choices)]
     hand[table.finish_card] -= 1
-    return DECLARED_RIGHT
+    return state.DECLARED_RIGHT
 
 
 @compiled
@@ -51,7 +40,7 @@ def log_reshuffle(table: Table) -> None:
     note_reshuffle(table.public)
     for seat in range(MAX_SEATS):
         table.drawn[seat][:] = 0
-    log_move(table, RESHUFFLED)
+    log_move(table, state.RESHUFFLED)
 
 
 @compiled
@@ -61,24 +50,24 @@ def play(table: Table, action: int, solver: Solver) -> None:
     seat = public.to_move
     if action <= PRINTED_JOKER:
         table.hands[seat, action] -= 1
-        move = DISCARDED + action
+        move = state.DISCARDED + action
     elif action == DRAW_CLOSED:
         card = table.closed_deck[public.closed_size - 1]
         table.hands[seat, card] += 1
         table.drawn[seat, card] += 1
-        move = DREW + card
+        move = state.DREW + card
     elif action == TAKE_OPEN:
         table.hands[seat, open_card(public)] += 1
-        move = TOOK + open_card(public)
+        move = state.TOOK + open_card(public)
     elif action == DECLARE:
         move = _declare(table, solver)
     else:
-        move = DROPPED if action == DROP else WAS_FORFEITED
+        move = state.DROPPED if action == DROP else state.WAS_FORFEITED
     log_move(table, move)
     note_move(public, move)
     if needs_reshuffle(public):
         log_reshuffle(table)
         shuffle_cards(table, public.reshuffled, table.closed_deck)
     if public.phase == OVER:
-        score_deal(table, seat if public.ending == DECLARED else NO_SEAT, solver)
+        score_deal(table, seat if public.ending == state.DECLARED else NO_SEAT, solver)
     table.legal = legal_actions(public, table.hands[public.to_move], solver)

@@ -5,8 +5,7 @@ from rummy_env.cards import CARD_KINDS, CARD_NAMES, NO_CARD
 from rummy_env.engine.state import DISCARD, DRAW, FORBIDDEN, Public, drop_price, is_joker
 from rummy_env.engine.status import Phase
 from rummy_env.jit import Array, compiled, inlined
-from rummy_env.solver.bitboards import by_card_id
-from rummy_env.solver.card_ids import bitboard_of
+from rummy_env.solver.bitboards import bitboard_of, by_card_id
 from rummy_env.solver.melds import Solver, load_hand
 from rummy_env.solver.points import finish_cards
 

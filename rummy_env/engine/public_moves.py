@@ -1,35 +1,9 @@
 """The side of each move that everyone sees. Nothing here reads a hidden card."""
 
 from rummy_env.cards import CARD_KINDS, NO_CARD
+from rummy_env.engine import state
 from rummy_env.engine.legality import can_take_open, open_card
-from rummy_env.engine.state import (
-    DECLARED,
-    DECLARED_RIGHT,
-    DECLARED_WRONG,
-    DISCARD,
-    DRAW,
-    DREW,
-    DROPPED,
-    ELIMINATED,
-    EMPTY,
-    FIRST_DROP,
-    FORFEITED,
-    LAST_PLAYER,
-    MIDDLE_DROP,
-    OVER,
-    PLAYING,
-    SHOWDOWN,
-    TOOK,
-    UNFINISHED,
-    WRONG_DECLARATION,
-    Public,
-    RuleSet,
-    closed_deck_size,
-    copies,
-    drop_price,
-    largest_penalty,
-    wild_rank_of,
-)
+from rummy_env.engine.state import DISCARD, DRAW, OVER, PLAYING, Public, RuleSet
 from rummy_env.engine.status import NO_SEAT
 from rummy_env.jit import Array, compiled, inlined
 from rummy_env.rules import MAX_SEATS
@@ -38,14 +12,14 @@ from rummy_env.rules import MAX_SEATS
 @compiled
 def count_cards(rules: RuleSet, counts: Array) -> None:
     for card in range(CARD_KINDS):
-        counts[card] = copies(rules, card)
+        counts[card] = state.copies(rules, card)
 
 
 @compiled
 def take_seats(public: Public) -> None:
     for seat in range(MAX_SEATS):
-        status = ELIMINATED if public.sheet.eliminated[seat] else PLAYING
-        public.status[seat] = status if seat < public.rules.players else EMPTY
+        status = state.ELIMINATED if public.sheet.eliminated[seat] else PLAYING
+        public.status[seat] = status if seat < public.rules.players else state.EMPTY
         public.turns[seat] = 0
         public.penalties[seat] = 0
         public.took[seat][:] = 0
@@ -75,10 +49,10 @@ def open_deal(public: Public, cut_card: int, first_open: int, first_seat: int) -
     """Show the cut card and the first open card, once the seats are taken."""
     rules = public.rules
     public.phase = DRAW
-    public.ending = UNFINISHED
+    public.ending = state.UNFINISHED
     public.to_move = public.first_seat = first_seat
     public.cut_card = cut_card
-    public.wild_rank = wild_rank_of(cut_card)
+    public.wild_rank = state.wild_rank_of(cut_card)
     public.open_deck[0] = public.first_open = first_open
     public.open_size = public.first_open_remains = 1
     public.taken_card = NO_CARD
@@ -87,7 +61,7 @@ def open_deal(public: Public, cut_card: int, first_open: int, first_seat: int) -
     count_cards(rules, public.unplaced)
     public.unplaced[cut_card] -= 1
     public.unplaced[first_open] -= 1
-    public.closed_size = closed_deck_size(rules, players_in(public))
+    public.closed_size = state.closed_deck_size(rules, players_in(public))
 
 
 @compiled
@@ -127,14 +101,14 @@ def note_discard(public: Public, card: int) -> None:
 @inlined
 def note_move(public: Public, code: int) -> None:
     """The public side of a logged move, other than a reshuffle."""
-    if code < DREW:
+    if code < state.DREW:
         note_discard(public, code)
-    elif code < TOOK:
+    elif code < state.TOOK:
         note_draw(public)
-    elif code < DROPPED:
+    elif code < state.DROPPED:
         note_take(public)
-    elif code == DECLARED_RIGHT:
-        note_ending(public, DECLARED)
+    elif code == state.DECLARED_RIGHT:
+        note_ending(public, state.DECLARED)
     else:
         note_exit(public, public.to_move, code)
         end_turn(public)
@@ -144,12 +118,13 @@ def note_move(public: Public, code: int) -> None:
 def note_exit(public: Public, seat: int, code: int) -> None:
     """The seat leaves the deal by a drop, a wrong declaration or a forfeit."""
     rules, turns = public.rules, public.turns[seat]
-    if code == DROPPED:
-        status, penalty = MIDDLE_DROP if turns else FIRST_DROP, drop_price(rules, turns)
-    elif code == DECLARED_WRONG:
-        status, penalty = WRONG_DECLARATION, rules.wrong_declaration
+    if code == state.DROPPED:
+        status = state.MIDDLE_DROP if turns else state.FIRST_DROP
+        penalty = state.drop_price(rules, turns)
+    elif code == state.DECLARED_WRONG:
+        status, penalty = state.WRONG_DECLARATION, rules.wrong_declaration
     else:
-        status, penalty = FORFEITED, largest_penalty(rules)
+        status, penalty = state.FORFEITED, state.largest_penalty(rules)
     public.status[seat], public.penalties[seat] = status, penalty
 
 
@@ -171,9 +146,9 @@ def end_turn(public: Public) -> None:
             public.status[seat] == PLAYING and public.turns[seat] < public.rules.max_turns
         )
     if players_in(public) == 1:
-        note_ending(public, LAST_PLAYER)
+        note_ending(public, state.LAST_PLAYER)
     elif not turns_remain:
-        note_ending(public, SHOWDOWN)
+        note_ending(public, state.SHOWDOWN)
     else:
         public.to_move = next_seat(public, public.to_move)
 

@@ -4,6 +4,7 @@
 1.04 without hints, and 1.08 with (docs/performance.md).
 """
 
+import functools
 import gc
 import math
 import sys
@@ -15,7 +16,7 @@ from typing import Any, ClassVar, NoReturn, TypeVar, cast
 
 import numba
 import numpy as np
-from numba import extending
+from numba import extending, types
 from numba.core import event
 from numpy.typing import NDArray
 
@@ -37,20 +38,44 @@ unsigned = cast(Callable[[int], int], np.uint64)
 intrinsic: Callable[[Any], Any] = extending.intrinsic
 
 
-def compiled(function: Function) -> Function:
+def compiled(function: Function, **options: Any) -> Function:
     """Make a function callable from compiled code. It may not allocate arrays, print or raise."""
-    return _subroutine(function)
+    vars(function)["jit_options"] = _CALLEE_OPTIONS | options  # where the compile cache sees them
+    subroutines.register(function, _CALLEE_OPTIONS | options)
+    return function
 
 
 def inlined(function: Function) -> Function:
     """`compiled`, for a step of a hot loop: its code is copied into each caller."""
-    return _subroutine(function, forceinline=True)
+    return compiled(function, forceinline=True)
 
 
-def _subroutine(function: Function, **options: Any) -> Function:
-    vars(function)["jit_options"] = _CALLEE_OPTIONS | options  # where the compile cache sees them
-    subroutines.register(function, _CALLEE_OPTIONS | options)
-    return function
+def instruction(returns: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Make a compiled function from one that writes its LLVM instructions with a `builder`.
+
+    It gets each integer in 64 bits, and each array as a pointer to its first item.
+    """
+
+    def lowered(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+        if not isinstance(kind, types.Array):
+            return value
+        if not kind.is_contig:
+            raise TypeError(f"This needs a contiguous array, not {kind}.")
+        return context.make_array(kind)(context, builder, value).data
+
+    def define(write: Callable[..., Any]) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            given = zip(signature.args, args, strict=True)
+            return write(builder, *(lowered(context, builder, *each) for each in given))
+
+        @functools.wraps(write)
+        def typer(context: Any, *kinds: Any) -> Any:
+            widened = (types.int64 if isinstance(kind, types.Integer) else kind for kind in kinds)
+            return returns(*widened), emit
+
+        return intrinsic(typer)
+
+    return define
 
 
 def user_compiled(function: Function) -> Function:
@@ -159,7 +184,7 @@ def record_caster(dtype: np.dtype[Any]) -> Callable[[Array, int], Any]:
             data = context.make_array(row)(context, builder, args[0]).data
             return builder.bitcast(builder.gep(data, [args[1]]), context.get_value_type(record))
 
-        return record(row, numba.types.intp), emit
+        return record(row, types.intp), emit
 
     return cast(Callable[[Array, int], Any], intrinsic(typer))
 
@@ -190,9 +215,9 @@ def field_copier(names: Sequence[str]) -> Callable[[Any, Any], None]:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             for name in names:
                 value = context.get_getattr(source, name)(context, builder, source, args[0], name)
-                setter = context.get_setattr(name, numba.types.void(target, source.typeof(name)))
+                setter = context.get_setattr(name, types.void(target, source.typeof(name)))
                 setter(builder, (args[1], value))
 
-        return numba.types.void(source, target), emit
+        return types.void(source, target), emit
 
     return cast(Callable[[Any, Any], None], intrinsic(typer))

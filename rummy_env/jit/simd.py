@@ -7,7 +7,6 @@ and nothing beyond it is touched. Planes must be contiguous, and a target may no
 `Tables.step` is 2.02 times as fast for it without hints, and 1.09 with (docs/performance.md).
 """
 
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -15,103 +14,101 @@ from numba import types
 
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.cards import CARD_KINDS
-from rummy_env.jit import intrinsic
+from rummy_env.jit import instruction
 
+INT64 = ir.IntType(64)
 HALF = 32
 HALVES = (0, CARD_KINDS - HALF)
-INT64 = ir.IntType(64)
 
 
-def _pointer(context: Any, builder: Any, kind: Any, array: Any, start: Any, lanes: int) -> Any:
-    if not kind.is_contig:
-        raise TypeError(f"Vector instructions need a contiguous array, not {kind}.")
-    data = builder.gep(context.make_array(kind)(context, builder, array).data, [start])
-    vector = ir.VectorType(context.get_value_type(kind.dtype), lanes)
-    return builder.bitcast(data, vector.as_pointer())
+def _pointer(builder: Any, array: Any, start: Any, lanes: int) -> Any:
+    first = builder.gep(array, [INT64(start) if isinstance(start, int) else start])
+    return builder.bitcast(first, ir.VectorType(array.type.pointee, lanes).as_pointer())
 
 
-def load_vector(context: Any, builder: Any, kind: Any, array: Any, start: Any, lanes: int) -> Any:
-    """`array[start : start + lanes]`, where `kind` is the array's Numba type."""
-    return builder.load(_pointer(context, builder, kind, array, start, lanes), align=1)
+def load_vector(builder: Any, array: Any, start: Any, lanes: int) -> Any:
+    """`array[start : start + lanes]`."""
+    return builder.load(_pointer(builder, array, start, lanes), align=1)
 
 
-def store_vector(context: Any, builder: Any, kind: Any, array: Any, start: Any, value: Any) -> None:
-    builder.store(value, _pointer(context, builder, kind, array, start, value.type.count), align=1)
+def store_vector(builder: Any, array: Any, start: Any, value: Any) -> None:
+    builder.store(value, _pointer(builder, array, start, value.type.count), align=1)
 
 
 def splat(builder: Any, value: Any, like: Any) -> Any:
     """A vector shaped like another, with one value in every lane."""
-    first = builder.insert_element(like.type(None), value, ir.IntType(32)(0))
+    item = builder.trunc(value, like.type.element)
+    first = builder.insert_element(like.type(None), item, ir.IntType(32)(0))
     lane_zero = ir.VectorType(ir.IntType(32), like.type.count)(None)
     return builder.shuffle_vector(first, first, lane_zero)
 
 
-def _planewise(formula: Callable[..., Any]) -> Any:
-    """A function `(target, sources)`: `target[card] = formula(*(s[card] for s in sources))`.
-
-    The sources are a tuple of int8 or int16 planes, and the target an int16 plane.
-    """
-
-    def typer(context: Any, target: Any, sources: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            wide = ir.VectorType(ir.IntType(16), HALF)
-            for start in map(INT64, HALVES):
-                values = []
-                for index, kind in enumerate(sources):
-                    plane = builder.extract_value(args[1], index)
-                    half = load_vector(context, builder, kind, plane, start, HALF)
-                    values.append(builder.sext(half, wide))
-                store_vector(context, builder, target, args[0], start, formula(builder, *values))
-
-        return types.void(target, sources), emit
-
-    return intrinsic(typer)
+def as_bits(builder: Any, flags: Any) -> Any:
+    """An int with a bit for each lane of a comparison's result."""
+    return builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), INT64)
 
 
-def _sum_less(builder: Any, first: Any, second: Any, less: Any) -> Any:
+def as_flags(builder: Any, bits: Any, lanes: int) -> Any:
+    """The reverse of `as_bits`, for the lowest bits."""
+    lowest = builder.trunc(bits, ir.IntType(lanes))
+    return builder.bitcast(lowest, ir.VectorType(ir.IntType(1), lanes))
+
+
+def _half(builder: Any, plane: Any, start: int) -> Any:
+    """Half of an int8 or int16 plane, as int16: the type of every target."""
+    half = load_vector(builder, plane, start, HALF)
+    return builder.sext(half, ir.VectorType(ir.IntType(16), HALF))
+
+
+def _sum_less(builder: Any, planes: tuple[Any, ...], start: int) -> Any:
+    first, second, less = (_half(builder, plane, start) for plane in planes)
     return builder.sub(builder.add(first, second), less)
 
 
-def _capped_difference(builder: Any, plus: Any, minus: Any, *terms: Any) -> Any:
-    difference, cap = builder.sub(plus, minus), _sum_less(builder, *terms)
-    return builder.select(builder.icmp_signed("<", difference, cap), difference, cap)
+@instruction(types.void)
+def write_copy(builder: Any, target: Any, source: Any) -> None:
+    for start in HALVES:
+        store_vector(builder, target, start, _half(builder, source, start))
 
 
-write_copy = _planewise(lambda builder, plane: plane)
-write_sum_less = _planewise(_sum_less)  # a + b - c
-write_capped_difference = _planewise(_capped_difference)  # min(a - b, c + d - e)
+@instruction(types.void)
+def write_sum_less(builder: Any, target: Any, a: Any, b: Any, c: Any) -> None:
+    """`target = a + b - c`."""
+    for start in HALVES:
+        store_vector(builder, target, start, _sum_less(builder, (a, b, c), start))
 
 
-@intrinsic
-def more_than(context: Any, plane: Any, copies: Any) -> Any:
+@instruction(types.void)
+def write_capped(builder: Any, target: Any, a: Any, b: Any, c: Any, d: Any, e: Any) -> None:
+    """`target = min(a - b, c + d - e)`."""
+    for start in HALVES:
+        left = builder.sub(_half(builder, a, start), _half(builder, b, start))
+        cap = _sum_less(builder, (c, d, e), start)
+        capped = builder.select(builder.icmp_signed("<", left, cap), left, cap)
+        store_vector(builder, target, start, capped)
+
+
+@instruction(types.int64)
+def more_than(builder: Any, plane: Any, copies: Any) -> Any:
     """One bit for each card id of which the plane holds more than `copies`."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        bits = INT64(0)
-        for start in map(INT64, HALVES):
-            half = load_vector(context, builder, plane, args[0], start, HALF)
-            more = builder.icmp_signed(">", half, splat(builder, args[1], half))
-            found = builder.zext(builder.bitcast(more, ir.IntType(HALF)), INT64)
-            bits = builder.or_(bits, builder.shl(found, start))
-        return bits
-
-    return types.int64(plane, plane.dtype), emit
+    bits = INT64(0)
+    for start in HALVES:
+        half = load_vector(builder, plane, start, HALF)
+        more = as_bits(builder, builder.icmp_signed(">", half, splat(builder, copies, half)))
+        bits = builder.or_(bits, builder.shl(more, INT64(start)))
+    return bits
 
 
 def _bit_writer(size: int) -> Any:
-    """A function `(target, bits)`: `target[i] = bits >> i & 1` for the first `size` items."""
+    @instruction(types.void)
+    def write_bits(builder: Any, target: Any, bits: Any) -> None:
+        """`target[i] = bits >> i & 1` for the first `size` items."""
+        items = ir.VectorType(target.type.pointee, HALF)
+        for start in (0, size - HALF):
+            flags = as_flags(builder, builder.lshr(bits, INT64(start)), HALF)
+            store_vector(builder, target, start, builder.zext(flags, items))
 
-    def typer(context: Any, target: Any, bits: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            items = ir.VectorType(context.get_value_type(target.dtype), HALF)
-            for start in map(INT64, (0, size - HALF)):
-                half = builder.trunc(builder.lshr(args[1], start), ir.IntType(HALF))
-                flags = builder.bitcast(half, ir.VectorType(ir.IntType(1), HALF))
-                store_vector(context, builder, target, args[0], start, builder.zext(flags, items))
-
-        return types.void(target, types.int64), emit
-
-    return intrinsic(typer)
+    return write_bits
 
 
 write_cards = _bit_writer(CARD_KINDS)

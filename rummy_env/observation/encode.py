@@ -5,37 +5,21 @@ A plane holds 53 entries and not 4 × 13, so that compiled code can index it by 
 
 from typing import Any
 
+from rummy_env import layout
 from rummy_env.cards import CARD_KINDS, PRINTED_JOKER
+from rummy_env.engine import state
 from rummy_env.engine.legality import can_take_open, kept_card, open_card
-from rummy_env.engine.state import (
-    CHIP,
-    DRAW,
-    ELIMINATED,
-    UNFINISHED,
-    Public,
-    RuleSet,
-    Table,
-    drop_price,
-)
+from rummy_env.engine.state import CHIP, DRAW, Public, RuleSet, Table, drop_price
 from rummy_env.engine.status import NO_SEAT
 from rummy_env.jit import Array, compiled, field_copier, inlined, record_caster, unsigned
-from rummy_env.jit.simd import write_capped_difference, write_cards, write_copy, write_sum_less
-from rummy_env.layout import (
-    DEAL_SHOW,
-    FLAT_LOSS,
-    FLAT_WITHOUT_PURE,
-    HINTED,
-    MAX_SCORE,
-    THROW_BACK,
-    rule_flags,
-    shown_rules,
-)
+from rummy_env.jit.simd import write_capped, write_cards, write_copy, write_sum_less
+from rummy_env.layout import HINTED, MAX_SCORE
 from rummy_env.rules import Rules
 
 Observation = Any  # a record with the fields of `layout`; hints only if its row has them
 as_observation = record_caster(HINTED.dtype)
-_copy_rules = field_copier(list(shown_rules(Rules())))  # either side may be the observation
-_rule_flags = compiled(rule_flags)
+_copy_rules = field_copier(list(layout.shown_rules(Rules())))  # either side may be the observation
+_rule_flags = compiled(layout.rule_flags)
 OPEN_DEPTH = int(HINTED.places["open_depth"][0])
 TWIN_SHIFT = int(HINTED.places["twin_depth"][0]) - OPEN_DEPTH
 ACE_IDS = sum(1 << card for card in range(0, PRINTED_JOKER, 13))
@@ -43,11 +27,11 @@ ACE_IDS = sum(1 << card for card in range(0, PRINTED_JOKER, 13))
 
 @inlined
 def _write_cards(public: Public, seat: int, hand: Array, drawn: Array, seen: Observation) -> None:
-    write_copy(seen.hand, (hand,))
-    unseen = public.unplaced, public.known[seat], hand
-    write_sum_less(seen.unseen, unseen)
+    write_copy(seen.hand, hand)
+    unplaced, known = public.unplaced, public.known[seat]
+    write_sum_less(seen.unseen, unplaced, known, hand)
     if public.reshuffles:
-        write_capped_difference(seen.reshuffled, (public.reshuffled, drawn, *unseen))
+        write_capped(seen.reshuffled, public.reshuffled, drawn, unplaced, known, hand)
     write_cards(seen.jokers, ACE_IDS << public.wild_rank | 1 << PRINTED_JOKER)
 
 
@@ -69,10 +53,10 @@ def _write_open_deck(public: Public, seen: Observation, row: Array) -> None:
 
 @inlined
 def _write_seat(public: Public, seat: int, place: int, seen: Observation) -> None:
-    write_copy(seen.took[place], (public.took[seat],))
-    write_copy(seen.threw[place], (public.threw[seat],))
-    write_copy(seen.passed[place], (public.passed[seat],))
-    write_copy(seen.known[place], (public.known[seat],))
+    write_copy(seen.took[place], public.took[seat])
+    write_copy(seen.threw[place], public.threw[seat])
+    write_copy(seen.passed[place], public.passed[seat])
+    write_copy(seen.known[place], public.known[seat])
     seen.status[place] = public.status[seat]
     seen.turns[place] = public.turns[seat]
     seen.penalties[place] = public.penalties[seat]
@@ -120,10 +104,10 @@ def encode(public: Public, seat: int, hand: Array, drawn: Array, row: Array) -> 
 def read_rules(seen: Observation, rules: RuleSet) -> None:
     """Fill `rules` with those that an observation shows, which are all of them."""
     _copy_rules(seen, rules)
-    rules.deal_show = seen.deal_show & DEAL_SHOW != 0
-    rules.flat_loss = seen.deal_show & FLAT_LOSS != 0
-    rules.flat_without_pure = seen.deal_show & FLAT_WITHOUT_PURE != 0
-    rules.throw_back = seen.deal_show & THROW_BACK != 0
+    rules.deal_show = seen.deal_show & layout.DEAL_SHOW != 0
+    rules.flat_loss = seen.deal_show & layout.FLAT_LOSS != 0
+    rules.flat_without_pure = seen.deal_show & layout.FLAT_WITHOUT_PURE != 0
+    rules.throw_back = seen.deal_show & layout.THROW_BACK != 0
 
 
 @compiled
@@ -142,7 +126,7 @@ def decode(seen: Observation, table: Table) -> None:
     public = table.public
     read_rules(seen, public.rules)
     _read_open_deck(seen, table)
-    public.phase, public.ending, public.to_move = seen.phase, UNFINISHED, 0
+    public.phase, public.ending, public.to_move = seen.phase, state.UNFINISHED, 0
     public.first_seat, public.first_open_remains = seen.first_seat, seen.first_open_remains
     public.cut_card, public.wild_rank = seen.cut_card, seen.wild_rank
     public.taken_card, public.reshuffles = seen.taken_card, seen.reshuffles
@@ -156,7 +140,7 @@ def decode(seen: Observation, table: Table) -> None:
         public.status[seat], public.turns[seat] = seen.status[seat], seen.turns[seat]
         public.penalties[seat] = seen.penalties[seat]
         public.sheet.scores[seat] = seen.scores[seat] * CHIP + seen.score_sixtieths[seat]
-        public.sheet.eliminated[seat] = seen.status[seat] == ELIMINATED
+        public.sheet.eliminated[seat] = seen.status[seat] == state.ELIMINATED
         for card in range(CARD_KINDS):
             public.took[seat, card] = seen.took[seat, card]
             public.threw[seat, card] = seen.threw[seat, card]

@@ -24,5 +24,4 @@ Read the files in this order. Their worked hands have sevens wild.
     distance        branch and bound for the combinations with the lowest distance
     outs            the union of those combinations' outs
     simd            the inner loops, as vector instructions
-    card_ids        the same calls in card ids, for `lowlevel`
 """

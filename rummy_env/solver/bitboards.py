@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 from numba import types
+from numba.core import cgutils
 
 from rummy_env.cards import PRINTED_JOKER, RANK_POINTS
-from rummy_env.jit import compiled, intrinsic
+from rummy_env.jit import compiled, instruction
 
 SUIT_BITS = 16
 HIGH_ACE = 13
@@ -23,7 +24,6 @@ JOKER = 1 << JOKER_BIT
 ACES = 0x0001_0001_0001_0001
 SUITED = ACES * 0x1FFF  # multiplying by ACES repeats a pattern in all four suits
 SPREAD = ACES * 0x3FFF
-ANY_CARD = SUITED | JOKER
 
 BIT_OF = np.array([*(card // 13 * SUIT_BITS + card % 13 for card in range(52)), JOKER_BIT])
 CARD_OF = np.full(64, PRINTED_JOKER)
@@ -36,20 +36,16 @@ POINT_DIGITS = tuple(
 )
 
 
-@intrinsic
-def count(context: Any, board: Any) -> Any:
+@instruction(types.int64)
+def count(builder: Any, board: Any) -> Any:
     """How many cards a bitboard holds."""
-    return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
+    return builder.ctpop(board)
 
 
-@intrinsic
-def lowest(context: Any, board: Any) -> Any:
+@instruction(types.int64)
+def lowest(builder: Any, board: Any) -> Any:
     """The bit of a bitboard's first card. `board &= board - 1` removes that card."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], context.get_constant(types.boolean, False))
-
-    return types.int64(types.int64), emit
+    return builder.cttz(board, cgutils.false_bit)
 
 
 @compiled
@@ -126,3 +122,9 @@ def board_of(ids: int) -> int:
     for suit in range(4):
         board |= (ids >> suit * 13 & 0x1FFF) << suit * SUIT_BITS
     return board
+
+
+@compiled
+def bitboard_of(ids: int) -> int:
+    """As `board_of`, with the printed joker."""
+    return board_of(ids) | (ids >> PRINTED_JOKER & 1) << JOKER_BIT
