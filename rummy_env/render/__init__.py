@@ -1,5 +1,7 @@
 """A table as text or as a picture, with all cards up or as one seat sees it."""
 
+# ruff: noqa: F401
+# mypy: implicit-reexport
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,44 +9,20 @@ from numpy.typing import NDArray
 
 from rummy_env.engine.status import DealResult
 from rummy_env.observation.snapshot import Snapshot
-from rummy_env.render.hands import HeldHand, fans_of, hold
 from rummy_env.render.scene import (
+    HeldHand,
     Scene,
     SeatScene,
     build_scene,
     caption,
     deal_number,
+    fans_of,
+    hold,
     score_sheet,
     table_geometry,
 )
 from rummy_env.render.text import cards_text, pile_lines, scene_text, seat_lines, sheet_lines
 from rummy_env.render.words import counted, event_text, listed, move_words, number, seat_names
-
-__all__ = [
-    "HeldHand",
-    "Scene",
-    "SeatScene",
-    "Snapshot",
-    "build_scene",
-    "caption",
-    "cards_text",
-    "counted",
-    "deal_number",
-    "event_text",
-    "fans_of",
-    "hold",
-    "listed",
-    "move_words",
-    "number",
-    "pile_lines",
-    "render_image",
-    "render_text",
-    "score_sheet",
-    "seat_lines",
-    "seat_names",
-    "sheet_lines",
-    "table_geometry",
-]
 
 
 def render_text(

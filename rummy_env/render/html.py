@@ -16,9 +16,9 @@ from rummy_env.engine.standing import Standing
 from rummy_env.engine.status import Phase, Status
 from rummy_env.files import printable
 from rummy_env.render import words
-from rummy_env.render.hands import Fan, fans_of, hold
-from rummy_env.render.scene import deal_number, known_cards
+from rummy_env.render.scene import deal_number, fans_of, hold, known_cards
 from rummy_env.rules import Rules
+from rummy_env.text.melds import Group
 from rummy_env.view import View
 
 MOVES_SHOWN = 4
@@ -123,10 +123,10 @@ def labelled(shown: Markup, label: str, rule: str = "solid transparent") -> Mark
     return tag("div", outer, shown, words)
 
 
-def melds(fans: Iterable[Fan], wild_rank: int) -> Markup:
+def melds(fans: Iterable[Group], wild_rank: int) -> Markup:
     """A hand in groups: the free melds, those that still count, and the loose cards."""
 
-    def one(fan: Fan) -> Markup:
+    def one(fan: Group) -> Markup:
         shown = cards(fan.cards, wild_rank)
         if fan.kind is None:
             return labelled(shown, "loose")
@@ -196,14 +196,10 @@ def standing_html(standing: Standing) -> str:
     played = standing.deals_played
     out = {seat for seat, is_out in enumerate(standing.eliminated or ()) if is_out}
     are_chips = any(score < 0 for score in standing.scores)  # a pool's totals are never negative
-    rows = [
-        (
-            f"player_{seat}",
-            words.number(score, are_chips),
-            "out of the match" if seat in out else "",
-        )
-        for seat, score in enumerate(standing.scores)
-    ]
+    rows = []
+    for seat, score in enumerate(standing.scores):
+        state = words.OUT_WORDS[Status.ELIMINATED] if seat in out else ""
+        rows.append((f"player_{seat}", words.number(score, are_chips), state))
     return panel(
         heading("Standing", "" if played is None else f" after {words.counted(played, 'deal')}"),
         table(("Seat", "Chips" if are_chips else "Score", ""), rows, words=(0, 2)),

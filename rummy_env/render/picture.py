@@ -7,7 +7,6 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont
 
 from rummy_env.cards import PRINTED_JOKER, RANKS, is_joker
-from rummy_env.render.hands import Fan
 from rummy_env.render.scene import (
     HEIGHT,
     SEAT_CENTRES,
@@ -21,6 +20,7 @@ from rummy_env.render.scene import (
 )
 from rummy_env.render.text import latest_rows
 from rummy_env.render.words import counted
+from rummy_env.text.melds import Group
 
 # Pillow does not smooth shapes, so everything is drawn this much larger and then reduced.
 OVERSAMPLING = 2
@@ -112,7 +112,7 @@ class Canvas:
 
 def _draw_fans(canvas: Canvas, scene: Scene, seat: SeatScene, at: tuple[float, float]) -> None:
     zoom = SEAT_ZOOM[len(scene.seats)]
-    fans = seat.hand.fans if seat.hand else (Fan(seat.known, None, free=False),)
+    fans = seat.hand.fans if seat.hand else (Group(seat.known, None),)
     backs = 0 if seat.hand else seat.card_count - len(seat.known)
     widths = [(CARD_WIDTH + CARD_STEP * (backs + len(fan.cards) - 1)) * zoom for fan in fans]
     x, y = at[0] - (sum(widths) + FAN_GAP * zoom * (len(fans) - 1)) / 2, at[1]

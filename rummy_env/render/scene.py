@@ -4,10 +4,14 @@ For 14 cards, distance and points are each the lowest that a discard can leave. 
 but not halved by `deal_show` or raised to `min_points`; what a seat pays is shown beside its name.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
 
-from rummy_env.cards import HAND_SIZE, NO_CARD
+from rummy_env.analysis import Hand, analyze_under, rank_discards
+from rummy_env.cards import HAND_SIZE, NO_CARD, RANKS
 from rummy_env.checks import whole_number
 from rummy_env.engine.events import Event
 from rummy_env.engine.status import DealResult, Ending, Phase, Status
@@ -15,7 +19,8 @@ from rummy_env.errors import InputError
 from rummy_env.observation.hidden_cards import is_laid_down, seen_by
 from rummy_env.observation.snapshot import Snapshot
 from rummy_env.render import words
-from rummy_env.render.hands import HeldHand, hold
+from rummy_env.rules import Rules
+from rummy_env.text.melds import MELD_KINDS, Group, name_group, spot_melds
 from rummy_env.view import View
 
 # Where things lie on the table, in pixels. The picture and the replay page share these.
@@ -44,6 +49,39 @@ def table_geometry(players: int) -> dict[str, object]:
         "centres": SEAT_CENTRES[players],
         "zoom": SEAT_ZOOM[players],
     }
+
+
+class HeldHand(NamedTuple):
+    """A hand in groups. With 14 cards, both figures are those that one discard would leave."""
+
+    fans: tuple[Group, ...]
+    distance: int
+    points: int
+
+
+def fans_of(hand: Hand, extra: tuple[int, ...] = ()) -> tuple[Group, ...]:
+    """The free melds, then the melds that still count, then the loose cards and `extra`."""
+    free = sorted(
+        (name_group(group, hand.wild_rank) for group in hand.groups),
+        key=lambda group: (MELD_KINDS.index(group.kind), group.cards),
+    )
+    counting, loose = spot_melds([*hand.ungrouped, *extra], hand.wild_rank)
+    rest = [Group(loose, None)] if loose else []
+    return (*(group._replace(free=True) for group in free), *counting, *rest)
+
+
+@lru_cache(maxsize=1024)
+def hold(cards: tuple[int, ...], wild_rank: int, rules: Rules, kept: int | None = None) -> HeldHand:
+    """Group 13 or 14 cards. `kept` was just taken from the open deck, and cannot be discarded."""
+    wild = RANKS[wild_rank]
+    if len(cards) == HAND_SIZE:
+        choices = [analyze_under(rules, cards, wild)]
+    else:
+        choices = [after for card, after in rank_discards(rules, cards, wild) if card != kept]
+    # By points first, since the discard that is best for distance may break up a meld.
+    hand = min(choices, key=lambda after: (not after.valid, not after.pure, after.points))
+    extra = tuple((Counter(cards) - Counter(hand.cards)).elements())
+    return HeldHand(fans_of(hand, extra), hand.distance, hand.points)
 
 
 @dataclass(frozen=True)

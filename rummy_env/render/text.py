@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from rummy_env.cards import CARD_NAMES, RANKS, is_joker
-from rummy_env.render.hands import Fan
 from rummy_env.render.scene import Scene, SeatScene
 from rummy_env.render.words import counted
+from rummy_env.text.melds import Group
 
 SHEET_ROWS = 12
 DISCARDS_SHOWN = 12
@@ -16,7 +16,7 @@ def cards_text(cards: Iterable[int], wild_rank: int) -> str:
     return " ".join(CARD_NAMES[card] + ("*" if is_joker(card, wild_rank) else "") for card in cards)
 
 
-def fans_text(fans: Iterable[Fan], wild_rank: int) -> str:
+def fans_text(fans: Iterable[Group], wild_rank: int) -> str:
     """A hand: free melds in square brackets, melds that still count in round ones."""
     return " ".join(
         ("[{}]" if fan.free else "({})" if fan.kind else "{}").format(

@@ -1,13 +1,8 @@
 """Cards, melds and rules, as people write and read them."""
 
-from rummy_env.text.melds import (
-    PURE_SEQUENCE,
-    SEQUENCES,
-    OwnLayout,
-    judge_groups,
-    name_group,
-    sort_cards,
-)
+# ruff: noqa: F401
+# mypy: implicit-reexport
+from rummy_env.text.melds import PURE_SEQUENCE, OwnLayout, judge_groups, sort_cards
 from rummy_env.text.rule_files import (
     RulesLike,
     as_rules,
@@ -17,23 +12,3 @@ from rummy_env.text.rule_files import (
     stored_rules,
 )
 from rummy_env.text.typed_cards import as_card, as_cards, check_copies, parse_groups, parse_wild
-
-__all__ = [
-    "PURE_SEQUENCE",
-    "SEQUENCES",
-    "OwnLayout",
-    "RulesLike",
-    "as_card",
-    "as_cards",
-    "as_rules",
-    "check_copies",
-    "judge_groups",
-    "make_rules",
-    "name_group",
-    "parse_groups",
-    "parse_settings",
-    "parse_wild",
-    "rule_fields",
-    "sort_cards",
-    "stored_rules",
-]

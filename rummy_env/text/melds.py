@@ -5,21 +5,11 @@ validity and scoring take a second form here, and a property test holds it to th
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from rummy_env.cards import (
-    ACE,
-    CARD_NAMES,
-    HAND_SIZE,
-    PRINTED_JOKER,
-    RANKS,
-    card_points,
-    format_cards,
-    is_joker,
-)
+from rummy_env.cards import ACE, HAND_SIZE, PRINTED_JOKER, card_points, format_cards, is_joker
 from rummy_env.rules import Rules
 
 PURE_SEQUENCE = "pure sequence"
@@ -28,7 +18,7 @@ SET = "set"
 SEQUENCES = (PURE_SEQUENCE, SEQUENCE)
 MELD_KINDS = (*SEQUENCES, SET)
 
-_HIGH_ACE = 13
+_HIGH_ACE = _LONGEST_RUN = 13
 
 
 class Group(NamedTuple):
@@ -36,6 +26,14 @@ class Group(NamedTuple):
 
     cards: tuple[int, ...]
     kind: str | None
+    free: bool = False  # its cards cost no points
+    fault: str | None = None  # why it is no meld, if a player laid it out as one
+
+    @property
+    def label(self) -> str:
+        """A word to fit under three cards, in brackets if they still count."""
+        word = "pure" if self.kind == PURE_SEQUENCE else self.kind or ""
+        return f"({word})" if word and not self.free else word
 
 
 def sort_cards(cards: Sequence[int], wild_rank: int) -> tuple[int, ...]:
@@ -59,7 +57,7 @@ def _as_run(fixed: Sequence[int], stand_ins: Sequence[int]) -> tuple[int, ...] |
     if PRINTED_JOKER in fixed or len({card // 13 for card in fixed}) > 1:
         return None
     at = dict(zip(_places(fixed), fixed, strict=True))
-    if len(at) < len(fixed) or max(at) - min(at) >= size or size > len(RANKS):
+    if len(at) < len(fixed) or max(at) - min(at) >= size or size > _LONGEST_RUN:
         return None
     start = min(min(at), _HIGH_ACE + 1 - size)
     spare = iter(stand_ins)
@@ -94,11 +92,11 @@ def group_fault(cards: Sequence[int], wild_rank: int) -> str | None:
         return "its cards share neither a suit nor a rank"
     if twins := [card for card, count in Counter(plain).items() if count > 1]:
         rule = "a set holds no suit twice" if one_rank else "a sequence holds no card twice"
-        return f"{rule}, and {CARD_NAMES[twins[0]]} is repeated"
+        return f"{rule}, and {format_cards(twins[:1])} is repeated"
     if one_rank:
         return "a set has at most 4 cards"
-    if len(cards) > len(RANKS):
-        return f"a sequence has at most {len(RANKS)} cards"
+    if len(cards) > _LONGEST_RUN:
+        return f"a sequence has at most {_LONGEST_RUN} cards"
     if any(max((card - start) % 13 for card in plain) < len(cards) for start in plain):
         return "a sequence cannot turn the corner, as K A 2 does"
     places, suit = _places(plain), plain[0] // 13
@@ -141,48 +139,25 @@ def spot_melds(cards: Sequence[int], wild_rank: int) -> tuple[list[Group], tuple
             rest.remove(card)
 
 
-@dataclass(frozen=True)
-class OwnGroup:
-    """One of the player's groups: the meld that it is, or its fault."""
-
-    cards: tuple[int, ...]
-    kind: str | None
-    fault: str | None
-
-
-@dataclass(frozen=True)
-class OwnLayout:
+class OwnLayout(NamedTuple):
     """The player's groups, judged as they lie."""
 
-    groups: tuple[OwnGroup, ...]
+    groups: tuple[Group, ...]
     fault: str | None
     points: int
-    free: Sequence[OwnGroup]  # the melds that cost nothing
+
+    @property
+    def free(self) -> list[Group]:
+        """The melds that cost nothing."""
+        return [group for group in self.groups if group.free]
 
 
-def _free(groups: Sequence[OwnGroup], rules: Rules) -> list[OwnGroup]:
-    pure = [group for group in groups if group.kind == PURE_SEQUENCE]
-    if pure and (rules.scoring == "one_pure" or _count_sequences(groups) >= 2):
-        return [group for group in groups if group.kind]
-    return [] if rules.scoring == "two_or_nothing" else pure
-
-
-def _points(groups: Sequence[OwnGroup], wild_rank: int, rules: Rules) -> int:
-    def value(some: Iterable[OwnGroup]) -> int:
-        return sum(card_points(card, wild_rank) for group in some for card in group.cards)
-
-    has_pure = any(group.kind == PURE_SEQUENCE for group in groups)
-    if _fault(groups) and (rules.flat_loss or (rules.flat_without_pure and not has_pure)):
-        return rules.max_points
-    return min(value(groups) - value(_free(groups, rules)), rules.max_points)
-
-
-def _count_sequences(groups: Sequence[OwnGroup]) -> int:
+def _count_sequences(groups: Sequence[Group]) -> int:
     # A run of six is two sequences.
     return sum(len(group.cards) // 3 for group in groups if group.kind in SEQUENCES)
 
 
-def _fault(groups: Sequence[OwnGroup]) -> str | None:
+def _fault(groups: Sequence[Group]) -> str | None:
     faults = [
         f"group {place} ({format_cards(group.cards)}) is no meld: {group.fault}"
         for place, group in enumerate(groups, 1)
@@ -202,13 +177,19 @@ def _fault(groups: Sequence[OwnGroup]) -> str | None:
 def judge_groups(typed: list[list[int]], wild_rank: int, rules: Rules) -> OwnLayout:
     """Judge a hand as its player grouped it, where the solver would find the best grouping."""
     groups = [
-        OwnGroup(tuple(cards), name_group(cards, wild_rank).kind, group_fault(cards, wild_rank))
+        Group(tuple(cards), name_group(cards, wild_rank).kind, fault=group_fault(cards, wild_rank))
         for cards in typed
     ]
     singles = [place for place, cards in enumerate(typed) if len(cards) == 1]
     held = list(groups)
-    if singles and sum(map(len, typed)) > HAND_SIZE:
-        groups[singles[-1]] = OwnGroup(held.pop(singles[-1]).cards, None, None)
-    return OwnLayout(
-        tuple(groups), _fault(groups), _points(held, wild_rank, rules), _free(held, rules)
-    )
+    if singles and sum(map(len, typed)) > HAND_SIZE:  # the last of them is the finish card
+        groups[singles[-1]] = held.pop(singles[-1])._replace(fault=None)
+    fault, pure = _fault(groups), [group for group in held if group.kind == PURE_SEQUENCE]
+    free = [] if rules.scoring == "two_or_nothing" else pure
+    if pure and (rules.scoring == "one_pure" or _count_sequences(held) >= 2):
+        free = [group for group in held if group.kind]
+    counting = (card for group in held if group not in free for card in group.cards)
+    points = min(sum(card_points(card, wild_rank) for card in counting), rules.max_points)
+    if fault and (rules.flat_loss or (rules.flat_without_pure and not pure)):
+        points = rules.max_points
+    return OwnLayout(tuple(group._replace(free=group in free) for group in groups), fault, points)

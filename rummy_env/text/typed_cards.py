@@ -150,11 +150,8 @@ def _parts(word: _Word) -> Iterator[_Part]:
 
 def _unpaired(part: _Part) -> InputError:
     lack = {"rank": "has no suit", "suit": "has no rank"}.get(part.kind, "is not a card")
-    if part.text == part.word.plain:
-        return InputError(f"{quote(part.word.typed)} {lack}. {_HOW_TO_WRITE}")
-    return InputError(
-        f"{quote(part.text.upper())} in {quote(part.word.typed)} {lack}. {_HOW_TO_WRITE}"
-    )
+    inside = "" if part.text == part.word.plain else f"{quote(part.text.upper())} in "
+    return InputError(f"{inside}{quote(part.word.typed)} {lack}. {_HOW_TO_WRITE}")
 
 
 def _pair(parts: list[_Part]) -> list[int]:
@@ -203,10 +200,6 @@ def _checked_text(text: str) -> str:
         return text
 
 
-def _between_bars(text: str) -> list[str]:
-    return ["".join(run) for bar, run in groupby(text, lambda c: _plain(c) in _BARS) if not bar]
-
-
 def parse_cards(text: str) -> list[int]:
     """The ids of the cards in `text`, in the order typed. No count is checked.
 
@@ -217,7 +210,8 @@ def parse_cards(text: str) -> list[int]:
     try:
         return [_ID_OF[name] for name in text.upper().split()]
     except KeyError:
-        groups = [[p for w in _words(group) for p in _parts(w)] for group in _between_bars(text)]
+        runs = ("".join(run) for _, run in groupby(text, lambda char: _plain(char) in _BARS))
+        groups = [[part for word in _words(run) for part in _parts(word)] for run in runs]
     parts = [part for group in groups for part in group]
     ones = [part.word.typed for part in parts if part.text == "1"]
     if ones and any(part.kind == "rank" and part.value == ACE for part in parts):
