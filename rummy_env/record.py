@@ -1,39 +1,64 @@
-"""A saved game, which replays exactly."""
+"""A saved game, which replays exactly, and its JSON file.
+
+A move is written as in `1 discard KS`. Its seat and a drawn card follow from the deal, so they
+check it. Whether a declaration was wrong is not written.
+"""
 
 import json
 import os
+import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any
+from typing import Any, Required, TypedDict
 
 from rummy_env.actions import FORFEIT
-from rummy_env.checks import whole_number
+from rummy_env.cards import CARD_NAMES, format_cards
+from rummy_env.checks import check_version, one_of, typed_fields, whole_number
 from rummy_env.engine.dealing import read_script
 from rummy_env.engine.events import ACTIONS, Event, event_line
 from rummy_env.engine.standing import Standing, StandingLike, checked_standing
 from rummy_env.engine.state import MAX_DEAL_ID
+from rummy_env.engine.status import DealResult
 from rummy_env.errors import InputError
-from rummy_env.files import errors_from, quote, read_json, write_atomic
+from rummy_env.files import errors_from, plain_values, quote, read_json, write_atomic
 from rummy_env.observation.snapshot import Snapshot
-from rummy_env.record.json_file import (
-    CHECK_DIGITS,
-    FORMAT,
-    MAX_MOVES,
-    VERSION,
-    check_digits,
-    checked_fields,
-    deal_as_text,
-    read_moves,
-)
 from rummy_env.rules import Rules
 from rummy_env.tables import Tables
 from rummy_env.text.rule_files import as_rules, stored_rules
-from rummy_env.text.typed_cards import as_card
+from rummy_env.text.typed_cards import as_card, as_cards
 from rummy_env.view import refusal
 
+FORMAT = "rummy-env record"
+VERSION = 1
+MAX_MOVES = 1_000_000
+CHECK_DIGITS = 4
+
 _AS_WRITTEN = ("seed", "deal_id", "deal", "standing", "names")
+_VERBS = ("discard", "draw", "take", "drop", "declare", "forfeit")
+_MOVE = re.compile(r"([0-9]):?\s+(\w+)(?:\s+(.+))?")
+
+
+class _Checks(TypedDict):
+    start: str
+    moves: str
+
+
+class _File(TypedDict, total=False):
+    """`Record` checks those of its own fields."""
+
+    format: str
+    version: int
+    rules: Required[Any]
+    seed: Required[Any]
+    moves: Required[list[Any]]
+    deal_id: Any
+    deal: Any
+    standing: Any
+    names: Any
+    points: Any
+    checks: _Checks
 
 
 @dataclass(frozen=True)
@@ -61,8 +86,8 @@ class Record:
             rules=rules,
             seed=whole_number("seed", self.seed, 0),
             deal_id=whole_number("deal_id", self.deal_id, 0, MAX_DEAL_ID),
-            moves=_checked_moves(self.moves),
-            deal=None if self.deal is None else deal_as_text(self.deal),
+            moves=tuple(whole_number(f"Move {n}", m, 0, FORFEIT) for n, m in _numbered(self.moves)),
+            deal=None if self.deal is None else _deal_as_text(self.deal),
             standing=standing,
             names=_checked_names(self.names, rules.players),
         )
@@ -93,11 +118,8 @@ class Record:
         """The record as plain values. It is replayed, so an illegal move raises `InputError`."""
         snapshots = self.iter_replay()
         rules, start = self.rules.to_dict(), next(snapshots)
-        moves, points = [], []
-        for move, after in _moves_in(snapshots):
-            moves.append(move)
-            if after.result is not None:
-                points.append(list(after.result.points))
+        played = list(_moves_in(snapshots))
+        digits = (_check_digits(number, move) for number, (move, _) in enumerate(played, 1))
         return {
             "format": FORMAT,
             "version": VERSION,
@@ -107,21 +129,16 @@ class Record:
             "deal": self.deal,
             "standing": self.standing.to_dict() if isinstance(self.standing, Standing) else None,
             "names": None if self.names is None else list(self.names),
-            "moves": [event_line(move) for move in moves],
-            "points": points,
-            "checks": {
-                "start": self._start_check(start, rules),
-                "moves": "".join(
-                    check_digits(number, move) for number, move in enumerate(moves, 1)
-                ),
-            },
+            "moves": [event_line(move) for move, _ in played],
+            "points": [list(result.points) for _, result in played if result],
+            "checks": {"start": self._start_check(start, rules), "moves": "".join(digits)},
         }
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "Record":
         """A record from plain values, if it replays as it says. Otherwise `InputError`."""
-        values = checked_fields(values)
-        moves = read_moves(values["moves"])
+        values = _checked_fields(values)
+        moves = [_read_move(*each) for each in _numbered(values["moves"])]
         actions = [ACTIONS[kind] if kind in ACTIONS else as_card(card) for _, kind, card in moves]
         given = {key: values[key] for key in _AS_WRITTEN if key in values}
         record = cls(stored_rules(values["rules"]), moves=actions, **given)
@@ -166,19 +183,18 @@ class Record:
             )
         digits = checks["moves"].lower() if checks else ""
         points = []
-        for number, (move, after) in enumerate(_moves_in(snapshots), 1):
+        for number, (move, result) in enumerate(_moves_in(snapshots), 1):
             line = event_line(move)
             if move != written[number - 1]:
                 raise InputError(
                     f"Move {number} fails: it is written '{event_line(written[number - 1])}', "
                     f"but the deal makes it '{line}'."
                 )
-            if checks and not digits.startswith(
-                check_digits(number, move), CHECK_DIGITS * (number - 1)
-            ):
+            start_at = CHECK_DIGITS * (number - 1)
+            if checks and not digits.startswith(_check_digits(number, move), start_at):
                 raise InputError(f"Move {number} fails: '{line}' is not the move that was saved.")
-            if after.result is not None:
-                points.append(list(after.result.points))
+            if result is not None:
+                points.append(list(result.points))
         if len(digits) > CHECK_DIGITS * len(written):
             raise InputError(f"Move {len(written) + 1} is missing: the record was saved with more.")
         if values.get("points", points) != points:
@@ -188,22 +204,23 @@ class Record:
             )
 
 
-def _moves_in(snapshots: Iterable[Snapshot]) -> Iterator[tuple[Event, Snapshot]]:
+def _moves_in(snapshots: Iterable[Snapshot]) -> Iterator[tuple[Event, DealResult | None]]:
+    """Each move as it is written, with the result of the deal if it ended one."""
     for snapshot in snapshots:
         if snapshot.events:
             event = next(e for e in reversed(snapshot.events) if e.kind != "reshuffle")
             if event.kind == "wrong_declaration":
                 event = Event(event.seat, "declare")
-            yield event, snapshot
+            yield event, snapshot.result
 
 
-def _checked_moves(moves: Iterable[int]) -> tuple[int, ...]:
+def _numbered(moves: Iterable[Any]) -> Iterable[tuple[int, Any]]:
     if not isinstance(moves, Iterable):
         raise InputError(f"moves must be a list of actions, not {quote(moves)}.")
     given = list(islice(moves, MAX_MOVES + 1))
     if len(given) > MAX_MOVES:
         raise InputError(f"A record holds at most {MAX_MOVES:,} moves.")
-    return tuple(whole_number(f"Move {n}", move, 0, FORFEIT) for n, move in enumerate(given, 1))
+    return enumerate(given, 1)
 
 
 def _checked_names(names: Sequence[str] | None, players: int) -> tuple[str, ...] | None:
@@ -213,3 +230,42 @@ def _checked_names(names: Sequence[str] | None, players: int) -> tuple[str, ...]
     if not listed or len(names) != players:
         raise InputError(f"names must be a list of {players} texts, not {quote(names)}.")
     return tuple(names)
+
+
+def _check_digits(number: int, move: Event) -> str:
+    """Digits that change if this move is swapped for another, even a legal one."""
+    return f"{zlib.crc32(f'{number} {event_line(move)}'.encode()):08x}"[:CHECK_DIGITS]
+
+
+def _deal_as_text(deal: Mapping[str, Any]) -> dict[str, Any]:
+    writers: dict[str, Any] = {
+        "hands": lambda hands: [format_cards(as_cards("" if h is None else h)) for h in hands],
+        "cut": lambda card: CARD_NAMES[as_card(card)],
+        "open": lambda card: CARD_NAMES[as_card(card)],
+        "closed": lambda cards: format_cards(as_cards(cards)),
+        "first": int,
+    }
+    return {key: write(deal[key]) for key, write in writers.items() if deal.get(key) is not None}
+
+
+def _checked_fields(given: Mapping[str, Any]) -> dict[str, Any]:
+    try:
+        values: dict[str, Any] = plain_values(dict(given)) if isinstance(given, Mapping) else {}
+    except RecursionError:
+        raise InputError("The record is nested too deeply.") from None
+    check_version("The record", values, VERSION, FORMAT)
+    given = {key: value for key, value in values.items() if value is not None}
+    return typed_fields(given, _File, "key in a record", "The record")
+
+
+def _read_move(number: int, text: object) -> Event:
+    try:
+        match = _MOVE.fullmatch(text.strip()) if isinstance(text, str) else None
+        if match is None:
+            raise InputError("A move is text such as '0 draw 7H' or '1 drop'.")
+        verb = one_of("What a seat does", match[2].lower(), _VERBS)
+        if (match[3] is not None) != (verb in ("draw", "take", "discard")):
+            raise InputError(f"'{verb}' takes {'no' if match[3] else 'a'} card.")
+        return Event(int(match[1]), verb, as_card(match[3]) if match[3] else None)
+    except InputError as error:
+        raise InputError(f"Move {number}, {quote(text)}, cannot be read. {error}") from None
