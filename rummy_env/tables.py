@@ -18,7 +18,7 @@ from rummy_env.batch.threads import exclusive, run_shared
 from rummy_env.checks import as_array, flag, one_of, whole_number, whole_numbers
 from rummy_env.engine.dealing import NO_SCRIPT, read_script
 from rummy_env.engine.determinize import determinize
-from rummy_env.engine.episode import REWARDS
+from rummy_env.engine.episode import REWARDS as REWARDS
 from rummy_env.engine.standing import StandingLike, checked_standing, write_sheet
 from rummy_env.engine.state import MAX_DEAL_ID, Outcome, Table, rule_set
 from rummy_env.engine.status import DealResult, Phase
@@ -29,8 +29,6 @@ from rummy_env.observation.snapshot import Snapshot, read_result
 from rummy_env.rules import MAX_SEATS, Rules
 from rummy_env.text.rule_files import RulesLike, as_rules
 from rummy_env.view import View, make_snapshot, make_view, refusal, table_from
-
-__all__ = ["REWARDS", "Tables", "Turn"]
 
 MAX_TABLES = 10_000_000
 _NO_SEATS = np.zeros((0, 0), bool)
@@ -180,11 +178,7 @@ class Tables:
 
         `deal` scripts the first deal at every table, and every match starts from `standing`.
         """
-        if rows is None:
-            self._start(deal_ids, seed, deal, standing)
-        else:
-            chosen, key = self._rows(rows), None if seed is None else seed_key(seed)
-            self._deal(chosen, self._next_ids(chosen, deal_ids), key, deal, standing)
+        self._start(deal_ids, seed, deal, standing, rows)
         return self.observe(rows)
 
     @exclusive
@@ -241,7 +235,7 @@ class Tables:
     @exclusive
     def state(self) -> Array:
         """Each table's whole state as an int16 row. It suits centralised critics."""
-        self._check_dealt()
+        self._rows(None)  # refuses tables that have not been dealt
         return stepping.states(self._tables)
 
     @exclusive
@@ -329,33 +323,27 @@ class Tables:
         seed: int | None,
         deal: Mapping[str, Any] | None,
         standing: StandingLike | None,
+        rows: ArrayLike | None = None,
     ) -> None:
-        ids = self._all if deal_ids is None else self._next_ids(self._all, deal_ids)
+        """`reset`, without the observations."""
+        everywhere = rows is None
+        chosen = self._all if everywhere else self._rows(rows)
+        ids = self._all if everywhere and deal_ids is None else self._next_ids(chosen, deal_ids)
         key = self._key if seed is None else seed_key(seed)
-        self._deal(self._all, ids, key, deal, standing)
-        self._key, self._stride = key, min(int(np.ptp(ids)) + 1, MAX_DEAL_ID)
-
-    def _deal(
-        self,
-        rows: Array,
-        ids: Array,
-        key: np.uint64 | None,
-        deal: Mapping[str, Any] | None,
-        standing: StandingLike | None,
-    ) -> None:
-        """Start an episode at each of `rows`. Without a key, each keeps its seed."""
-        opening, script, sheets = None, NO_SCRIPT, self._tables["opening"][rows]
-        if len(rows) and (deal is not None or standing is not None):
-            rules, *others = set(self._rules[rows])
+        opening, script, sheets = None, NO_SCRIPT, self._tables["opening"][chosen]
+        if len(chosen) and (deal is not None or standing is not None):
+            rules, *others = set(self._rules[chosen])
             if others:
                 raise InputError("A scripted deal or a standing needs one set of rules for all.")
             opening = None if standing is None else checked_standing(standing, rules)
             script = script if deal is None else read_script(deal, rules, opening)
         write_sheet(sheets, opening)
-        self._tables["deal_id"][rows], self._tables["opening"][rows] = ids, sheets
-        if key is not None:
-            self._tables["seed"][rows] = key
-        stepping.deal_rows(self._tables, rows, *script)
+        self._tables["deal_id"][chosen], self._tables["opening"][chosen] = ids, sheets
+        if everywhere or seed is not None:
+            self._tables["seed"][chosen] = key
+        stepping.deal_rows(self._tables, chosen, *script)
+        if everywhere:
+            self._key, self._stride = key, min(int(np.ptp(ids)) + 1, MAX_DEAL_ID)
 
     def _advance(
         self,
@@ -394,12 +382,9 @@ class Tables:
             raise InputError(f"Table {row}: {refusal(self.view(row), int(given[refused]))}")
         return moves
 
-    def _check_dealt(self) -> None:
+    def _rows(self, rows: ArrayLike | None, distinct: bool = True) -> Array:
         if not self._stride:
             raise InputError("The tables have not been dealt: call reset() first.")
-
-    def _rows(self, rows: ArrayLike | None, distinct: bool = True) -> Array:
-        self._check_dealt()
         if rows is None:
             return self._all
         chosen = whole_numbers("rows", rows, None, high=len(self) - 1)

@@ -42,12 +42,7 @@ class Standing:
 
     def to_dict(self) -> dict[str, Any]:
         """The standing as plain values that JSON can hold."""
-        eliminated = None if self.eliminated is None else list(self.eliminated)
-        return {
-            "scores": list(self.scores),
-            "deals_played": self.deals_played,
-            "eliminated": eliminated,
-        }
+        return {key: list(v) if isinstance(v, tuple) else v for key, v in vars(self).items()}
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "Standing":

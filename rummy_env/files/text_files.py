@@ -124,9 +124,26 @@ def _shallow(value: Any) -> Any:
     raise RecursionError
 
 
+@contextmanager
+def _parsing(text: str, source: object, language: str) -> Iterator[None]:
+    """Turn a parser's error into ours, and quote the line that TOML's parser names."""
+    try:
+        yield
+    except RecursionError:
+        limit = f"the limit is {MAX_DEPTH}"
+        raise InputError(f"{printable(source)} is nested too deeply: {limit}.") from None
+    except ValueError as error:
+        message = f"{printable(source)} is not valid {language}: {printable(error)}."
+        if place := re.search(r"\(at line (\d+), column \d+\)$", str(error)):
+            line = text.split("\n")[int(place[1]) - 1]
+            hint = " Put a Windows path in 'single quotes'." if "\\" in line else ""
+            message += f" The line is {quote(line)}.{hint}"
+        raise InputError(message) from None
+
+
 def parse_json(text: str, source: object = "The text") -> Any:
     """Parse JSON, refusing repeated keys, NaN and infinity. Errors begin with `source`."""
-    try:
+    with _parsing(text, source, "JSON"):
         value = json.loads(
             text.removeprefix("\ufeff"),
             object_pairs_hook=_without_repeats,
@@ -134,12 +151,6 @@ def parse_json(text: str, source: object = "The text") -> Any:
             parse_float=_finite,
         )
         return _shallow(value) if text.count("[") + text.count("{") >= MAX_DEPTH else value
-    except RecursionError:
-        raise InputError(
-            f"{printable(source)} is nested too deeply: the limit is {MAX_DEPTH}."
-        ) from None
-    except ValueError as error:
-        raise InputError(f"{printable(source)} is not valid JSON: {error}.") from None
 
 
 def read_json(path: str | os.PathLike[str], encoding: str | None = None) -> Any:
@@ -158,24 +169,8 @@ def plain_values(value: Any) -> Any:
     return value
 
 
-def _failing_line(text: str, error: ValueError) -> str:
-    place = re.search(r"at line (\d+)", str(error))
-    if place is None:
-        return ""
-    line = text.split("\n")[int(place[1]) - 1]
-    hint = " Put a Windows path in 'single quotes'." if "\\" in line else ""
-    return f" The line is {quote(line)}.{hint}"
-
-
 def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
     """The table in a TOML file, with its keys, at every depth, as `field_name` gives them."""
     text = read_text(path, MAX_TOML_CHARACTERS)
-    try:
-        table: dict[str, Any] = plain_values(_shallow(tomllib.loads(text)))
-    except RecursionError:
-        raise InputError(f"{printable(path)} is nested too deeply.") from None
-    except ValueError as error:
-        raise InputError(
-            f"{printable(path)} is not valid TOML: {printable(error)}.{_failing_line(text, error)}"
-        ) from None
-    return table
+    with _parsing(text, path, "TOML"):
+        return dict(plain_values(_shallow(tomllib.loads(text))))

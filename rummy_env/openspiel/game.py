@@ -47,23 +47,9 @@ class RummyState(pyspiel.State):  # type: ignore[misc]
         self._mover = CHANCE
         self._returns = [0.0] * game.rules.players
 
-    @classmethod
-    def consistent_with(
-        cls, game: pyspiel.Game, view: View, rng: np.random.Generator
-    ) -> "RummyState":
-        """A new state, played from a history that is drawn from the view alone."""
-        for _ in range(MOST_TRIES):
-            state = cls(game)
-            for action in sample_history(view, rng):
-                if not state.is_terminal():
-                    state.apply_action(action)
-            if not state.is_terminal():  # unless a wrong declaration was dealt a right hand
-                return state
-        raise InputError("No hand was found for which that declaration would be wrong.")
-
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "RummyState":
         rng = np.random.default_rng(int(sampler() * 2**53))
-        state = self.consistent_with(self.get_game(), self.view(player), rng)
+        state: RummyState = self.get_game().state_from_view(self.view(player), rng)
         return state.child(DRAW_CLOSED) if self._mover == CHANCE else state
 
     def view(self, player: int) -> View:
@@ -228,7 +214,11 @@ class RummyGame(pyspiel.Game):  # type: ignore[misc]
 
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
         params = _DEFAULTS | dict(params or {})
-        self.rules = rules = _rules(params)
+        fields: dict[str, Any] = {name: params[name] for name in _RULES}
+        fields |= {name: None for name in _DROPS if fields[name] == FORBIDDEN}
+        if fields["decks"] == USUAL_DECKS:
+            del fields["decks"]
+        self.rules = rules = Rules(**fields)
         self.hints = flag("hints", params["hints"])
         reward = one_of("reward", params["reward"], ("settlement", "win"))  # the zero-sum ones
         self.reward = REWARDS.index(reward)
@@ -261,7 +251,14 @@ class RummyGame(pyspiel.Game):  # type: ignore[misc]
         """A state at the view's position, with the hidden cards dealt by `rng`."""
         if not isinstance(view, View) or view.rules != self.rules:
             raise InputError("state_from_view needs a View of a deal under this game's rules.")
-        return RummyState.consistent_with(self, view, rng)
+        for _ in range(MOST_TRIES):
+            state = RummyState(self)
+            for action in sample_history(view, rng):
+                if not state.is_terminal():
+                    state.apply_action(action)
+            if not state.is_terminal():  # unless a wrong declaration was dealt a right hand
+                return state
+        raise InputError("No hand was found for which that declaration would be wrong.")
 
     def make_py_observer(self, kind: Any = None, params: Any = None) -> "Observer":
         if isinstance(kind, Mapping):  # OpenSpiel leaves the kind out for the default one
@@ -288,14 +285,6 @@ class Observer:
         return state.describe(player, recalls=bool(self.spec.history))
 
 
-def _rules(params: Mapping[str, Any]) -> Rules:
-    fields = {name: params[name] for name in _RULES}
-    fields |= {name: None for name in _DROPS if fields[name] == FORBIDDEN}
-    if fields["decks"] == USUAL_DECKS:
-        del fields["decks"]
-    return Rules(**fields)
-
-
 def load_game(
     rules: RulesLike = None, hints: bool = True, reward: str = "settlement", **fields: Any
 ) -> RummyGame:
@@ -304,7 +293,6 @@ def load_game(
     if chosen["match"]:
         raise InputError("The OpenSpiel game is one deal. For a match, use rummy_env.env.")
     params = {name: FORBIDDEN if chosen[name] is None else chosen[name] for name in _RULES}
-    game: RummyGame = pyspiel.load_game(
-        GAME_TYPE.short_name, params | {"hints": hints, "reward": reward}
-    )
+    params |= {"hints": hints, "reward": reward}
+    game: RummyGame = pyspiel.load_game(GAME_TYPE.short_name, params)
     return game

@@ -96,7 +96,7 @@ def _deal_cards(tables: Array, rows: Array, cards: Array) -> None:
 
 def _cards(position: PartialPosition) -> tuple[int, ...]:
     top = position.open_deck[-1] if position.open_deck else NO_CARD
-    draw = TAKE_OPEN if position.has_taken else position.drawn[0] if position.drawn else NO_CARD
+    draw = TAKE_OPEN if position.taken else position.drawn[0] if position.drawn else NO_CARD
     return position.cut_card, top, draw, *position.before_draw
 
 

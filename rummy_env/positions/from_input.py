@@ -1,19 +1,13 @@
 """Reads a position: a whole view, a view without its history, or a typed hand."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from rummy_env.cards import (
-    CARD_KINDS,
-    CARD_NAMES,
-    HAND_SIZE,
-    RANKS,
-    wild_rank_of,
-)
+from rummy_env.cards import CARD_KINDS, CARD_NAMES, HAND_SIZE, RANKS, wild_rank_of
 from rummy_env.checks import one_of, whole_number
 from rummy_env.engine.standing import Standing, StandingLike, checked_standing
 from rummy_env.engine.status import Phase, Status
@@ -36,41 +30,23 @@ _NO_TURNS = [[0] * seats for seats in range(2, MAX_SEATS + 1)]
 _STATUSES = {status.name.lower(): status for status in Status}
 
 
-class FullPosition(NamedTuple):
-    """A position whose whole history is known."""
+class FullPosition:
+    """A position whose whole history is known. `record` is an array of one table."""
 
-    record: Array
-    rules: Rules
-    seat: int
+    assumptions: Sequence[Assumption] = []
+
+    def __init__(self, record: Array, rules: Rules, seat: int) -> None:
+        self.record, self.rules, self.seat = record, rules, seat
+        public = record["public"][0]
+        self.cut_card = int(public["cut_card"])
+        self.turns = int(public["turns"][seat])  # that the seat has had
+        self.to_move = int(public["to_move"])
+        self.has_drawn = int(public["phase"]) == Phase.DISCARD
+        self.was_reshuffled = bool(public["reshuffles"])
 
     @property
     def hand(self) -> list[int]:
         return list(cards_of(self.record["hands"][0, self.seat]))
-
-    @property
-    def cut_card(self) -> int:
-        return int(self.record["public"]["cut_card"][0])
-
-    @property
-    def turns(self) -> int:
-        """How many turns the seat has had."""
-        return int(self.record["public"]["turns"][0, self.seat])
-
-    @property
-    def to_move(self) -> int:
-        return int(self.record["public"]["to_move"][0])
-
-    @property
-    def has_drawn(self) -> bool:
-        return bool(self.record["public"]["phase"][0] == Phase.DISCARD)
-
-    @property
-    def was_reshuffled(self) -> bool:
-        return bool(self.record["public"]["reshuffles"][0])
-
-    @property
-    def assumptions(self) -> list[Assumption]:
-        return []
 
     def records(self, count: int, rng: np.random.Generator) -> Array:
         return self.record.repeat(count)
@@ -135,34 +111,38 @@ def typed_position(
     """
     if taken is not None and open_card is not None and as_card(taken) == as_card(open_card):
         open_card = None
-    hand, drawn, tops = _split_draw(
-        as_cards(cards), taken, [] if open_card is None else [as_card(open_card)]
-    )
+    hand, tops = as_cards(cards), [] if open_card is None else [as_card(open_card)]
     notes: tuple[Assumption, ...] = ()
     cut = _named_card(wild) if isinstance(wild, str) else None
     if cut is None:
-        cut = _spare_cut_card(parse_wild(wild), [*hand, *tops, *drawn], rules)
+        cut = _spare_cut_card(parse_wild(wild), [*hand, *tops], rules)
         notes = (Assumption(f"The cut card is {CARD_NAMES[cut]}.", "the cut card's suit"),)
     sheet, more = _standing(standing, rules)
     order = _typed_order(rules, sheet, seat, turn, dropped)
-    position = PartialPosition(order, hand, cut, tops, False, (*notes, *more))
-    return position._replace(drawn=tuple(drawn), has_taken=taken is not None).checked()
+    return _partial(order, hand, taken, cut, tops, False, (*notes, *more))
 
 
-def _split_draw(
-    hand: list[int], taken: int | str | None, open_deck: list[int]
-) -> tuple[list[int], list[int], list[int]]:
-    """The hand as the turn began, any card drawn from the closed deck, and the open cards then."""
-    if len(hand) != HAND_SIZE + 1:
-        if taken is not None:
+def _partial(
+    order: TurnOrder,
+    hand: list[int],
+    taken_card: int | str | None,
+    cut_card: int,
+    open_deck: list[int],
+    is_whole: bool,
+    notes: tuple[Assumption, ...],
+) -> PartialPosition:
+    """The position as its turn began, with the draw from a hand of 14 set apart."""
+    drawn, taken = [], []
+    if taken_card is not None:
+        if len(hand) != HAND_SIZE + 1:
             raise InputError(f"After taking the open card a hand has 14 cards, not {len(hand)}.")
-        return hand, [], open_deck
-    if taken is None:
-        return hand[:-1], hand[-1:], open_deck
-    if (card := as_card(taken)) not in hand:
-        raise InputError(f"The card taken, {CARD_NAMES[card]}, is not among the 14.")
-    at = hand.index(card)
-    return hand[:at] + hand[at + 1 :], [], [*open_deck, card]
+        if (card := as_card(taken_card)) not in hand:
+            raise InputError(f"The card taken, {CARD_NAMES[card]}, is not among the 14.")
+        taken = [hand.pop(hand.index(card))]
+    elif len(hand) == HAND_SIZE + 1:
+        drawn = [hand.pop()]
+    lying = open_deck + taken
+    return PartialPosition(order, hand, cut_card, lying, is_whole, notes, drawn, taken).checked()
 
 
 @functools.lru_cache(maxsize=4096, typed=True)
@@ -235,14 +215,14 @@ def _without_events(given: Mapping[str, Any]) -> PartialPosition:
             "or about to discard, with 14."
         )
     sheet, notes = _standing(values.get("standing"), rules)
-    notes += (
-        () if "rules" in values else _assumed("the rules are the default ones, for two players")
-    )
+    if "rules" not in values:
+        notes += _assumed("the rules are the default ones, for two players")
     status = _seated(sheet, rules)
-    first = whole_number(
-        "first_seat", values.get("first_seat", status.index(Status.PLAYING)), 0, rules.players - 1
-    )
-    notes += () if "first_seat" in values else _assumed(f"seat {first} began the deal")
+    if "first_seat" in values:
+        first = whole_number("first_seat", values["first_seat"], 0, rules.players - 1)
+    else:
+        first = status.index(Status.PLAYING)
+        notes += _assumed(f"seat {first} began the deal")
     if "status" in values:
         typed = _by_seat("status", values["status"], rules)
         listed = [one_of("status", str(s), _STATUSES) for s in typed]
@@ -270,9 +250,7 @@ def _without_events(given: Mapping[str, Any]) -> PartialPosition:
         raise InputError(f"By the position's rules and turns, its drop_price is {price}.")
     taken = values.get("taken_card")
     shown = _open_cards(values, untouched=not any(order.turns) and taken is None)
-    hand, drawn, open_deck = _split_draw(hand, taken, shown)
-    position = PartialPosition(order, hand, cut, open_deck, "open_deck" in values, notes)
-    return position._replace(drawn=tuple(drawn), has_taken=taken is not None).checked()
+    return _partial(order, hand, taken, cut, shown, "open_deck" in values, notes)
 
 
 def _open_cards(values: Mapping[str, Any], untouched: bool) -> list[int]:

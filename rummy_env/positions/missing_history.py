@@ -137,22 +137,18 @@ class PartialPosition(NamedTuple):
     before_draw: list[int]
     cut_card: int
     open_deck: list[int]  # bottom first; only the top card, unless `whole_open_deck`
-    whole_open_deck: bool = False
-    notes: tuple[Assumption, ...] = ()
-    drawn: tuple[int, ...] = ()  # the card, if it has drawn from the closed deck
-    has_taken: bool = False
+    whole_open_deck: bool
+    notes: tuple[Assumption, ...]
+    drawn: list[int]  # the card, if it has drawn from the closed deck
+    taken: list[int]  # or if it has taken the open card
 
     @property
     def has_drawn(self) -> bool:
-        return self.has_taken or bool(self.drawn)
+        return bool(self.drawn or self.taken)
 
     @property
     def hand(self) -> list[int]:
-        return [*self.before_draw, *self.drawn, *self._taken]
-
-    @property
-    def _taken(self) -> list[int]:
-        return self.open_deck[-1:] if self.has_taken else []
+        return [*self.before_draw, *self.drawn, *self.taken]
 
     @property
     def rules(self) -> Rules:
@@ -181,9 +177,9 @@ class PartialPosition(NamedTuple):
             raise InputError(f"Among the hand, the cut card and the open cards, {error}") from None
         turns = sum(not drops for _, drops in self.order.steps)
         if len(self.open_deck) > turns + 1 - self.order.fewest_takes:
-            lying = len(self.open_deck) - len(self._taken)
-            raise InputError(f"{turns + len(self._taken)} turns cannot leave {lying} open cards.")
-        is_barred = self.has_taken and turns and not rules.take_open_joker
+            lying = len(self.open_deck) - len(self.taken)
+            raise InputError(f"{turns + len(self.taken)} turns cannot leave {lying} open cards.")
+        is_barred = self.taken and turns and not rules.take_open_joker
         if is_barred and not card_points(self.open_deck[-1], wild_rank_of(self.cut_card)):
             raise InputError("Under these rules a discarded joker cannot be taken.")
         return self
@@ -212,14 +208,15 @@ class PartialPosition(NamedTuple):
         for _ in range(distinct):
             first_open, events = self._history(unseen, rng)
             events += [Event(self.seat, "draw", card) for card in self.drawn]
-            events += [Event(self.seat, "take", card) for card in self._taken]
+            events += [Event(self.seat, "take", card) for card in self.taken]
             opening = self.cut_card, first_open, order.first_seat
             tables.append(
                 rebuild(self.rules, order.standing, self.seat, self.hand, opening, events)
             )
         # Joined as bytes, since NumPy is slow to compare nested record types.
-        joined = np.concatenate([table.view(np.uint8) for table in tables])
-        records = joined.view(tables[0].dtype)
+        records = np.frombuffer(
+            bytearray().join(table.tobytes() for table in tables), tables[0].dtype
+        )
         turns = records["public"]["turns"]
         turns[:, : self.rules.players] = order.turns  # also those that the history left out
         turns[:, self.seat] += self.has_drawn
