@@ -6,17 +6,19 @@ import queue
 import signal
 import subprocess
 import sys
-import threading
 import weakref
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
+from threading import TIMEOUT_MAX, Event, Thread, local
 from typing import IO, Any, BinaryIO, TypeVar
 
 # Reading ends when our end of its pipe closes, which even `kill -9` does. The pause lets the child,
 # whose own input has closed too, end by itself. A child may make its own group, as `timeout` does.
 _REAPER = 'read -r child; read -r _; sleep 1; kill -s KILL -- "-$child"; kill -s KILL 0'
 _MOST_UNREAD = 2  # messages: enough to show that a child wrote more than it was asked for
+_Process = subprocess.Popen[bytes]
+_Queue = queue.SimpleQueue[Any]  # of messages
 
 
 class Child:
@@ -51,10 +53,8 @@ class Child:
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self.kill = weakref.finalize(self, _kill, os.getpid(), process, reaper, self._outbox)
-        threading.Thread(target=_write, args=(process.stdin, self._outbox), daemon=True).start()
-        threading.Thread(
-            target=_read, args=(process.stdout, read, self._inbox), daemon=True
-        ).start()
+        Thread(target=_write, args=(process.stdin, self._outbox), daemon=True).start()
+        Thread(target=_read, args=(process.stdout, read, self._inbox), daemon=True).start()
 
     def send(self, message: bytes) -> None:
         self._outbox.put(message)
@@ -62,7 +62,7 @@ class Child:
     def receive(self, seconds: float | None) -> bytes | None:
         """The next message, an empty one if no more will come, or None if the time runs out."""
         try:
-            return self._inbox.get(timeout=seconds and min(seconds, threading.TIMEOUT_MAX))
+            return self._inbox.get(timeout=seconds and min(seconds, TIMEOUT_MAX))
         except queue.Empty:
             return None
 
@@ -96,7 +96,7 @@ def _terminal_stops_background_writers() -> bool:
     return os.isatty(2) and bool(termios.tcgetattr(2)[3] & termios.TOSTOP)
 
 
-def _start_reaper() -> "subprocess.Popen[bytes]":
+def _start_reaper() -> _Process:
     return subprocess.Popen(
         ["/bin/sh", "-c", _REAPER, "rummy-reaper"],
         stdin=subprocess.PIPE,
@@ -106,34 +106,27 @@ def _start_reaper() -> "subprocess.Popen[bytes]":
     )
 
 
-def _kill_group(reaper: "subprocess.Popen[bytes] | None") -> None:
+def _kill_group(reaper: _Process | None) -> None:
     if reaper is not None:
         with reaper, suppress(OSError):
             os.killpg(reaper.pid, signal.SIGKILL)
 
 
-def _write(pipe: IO[bytes], outbox: "queue.SimpleQueue[bytes | None]") -> None:
+def _write(pipe: IO[bytes], outbox: _Queue) -> None:
     with suppress(OSError), pipe:
         while (message := outbox.get()) is not None:
             pipe.write(message)
             pipe.flush()
 
 
-def _read(
-    pipe: IO[bytes], read: Callable[[IO[bytes]], bytes | None], inbox: "queue.SimpleQueue[bytes]"
-) -> None:
+def _read(pipe: IO[bytes], read: Callable[[IO[bytes]], bytes | None], inbox: _Queue) -> None:
     with suppress(OSError), pipe:
         while inbox.qsize() < _MOST_UNREAD and (message := read(pipe)):
             inbox.put(message)
     inbox.put(b"")
 
 
-def _kill(
-    parent: int,
-    process: "subprocess.Popen[bytes]",
-    reaper: "subprocess.Popen[bytes] | None",
-    outbox: "queue.SimpleQueue[bytes | None]",
-) -> None:
+def _kill(parent: int, process: _Process, reaper: _Process | None, outbox: _Queue) -> None:
     if os.getpid() != parent:  # a fork has the object, but not the child
         return
     outbox.put(None)
@@ -180,7 +173,7 @@ def _read_exactly(pipe: BinaryIO, size: int) -> bytes | None:
 
 Result = TypeVar("Result")
 
-_own = threading.local()
+_own = local()
 
 
 class _Stopped(BaseException):
@@ -189,10 +182,8 @@ class _Stopped(BaseException):
 
 def map_on_threads(job: Callable[[int], Result], numbers: Sequence[int]) -> list[Result]:
     """A thread for each number. Long jobs must call `stop_if_asked` now and then."""
-    stop = threading.Event()
-    with ThreadPoolExecutor(
-        len(numbers), initializer=setattr, initargs=(_own, "stop", stop)
-    ) as pool:
+    stop = Event()
+    with ThreadPoolExecutor(len(numbers), initializer=lambda: setattr(_own, "stop", stop)) as pool:
         try:
             futures = [pool.submit(job, number) for number in numbers]
             for future in futures:

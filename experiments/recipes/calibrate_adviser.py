@@ -4,7 +4,7 @@
 
 `instant` takes positions with their history, `typed` the same without it, `typed-first` those of a
 first turn, and `discards` positions after the draw.
-Their `factor` is the one for evaluation/intervals.py that would cover 95%.
+Their `factor` is the one for evaluation/frame.py that would cover 95%.
 `hidden` measures how the roll-outs deal the hidden cards.
 """
 
@@ -16,7 +16,7 @@ import numpy as np
 
 from rummy_agents import Seating, load
 from rummy_agents.evaluation import evaluate
-from rummy_agents.evaluation.intervals import GAP_SHARE, error_scale
+from rummy_agents.evaluation.frame import GAP_SHARE, error_scale
 from rummy_agents.rollouts import Rollouts, play_positions
 from rummy_agents.stats import mean_interval
 from rummy_env import Phase, Rules, Tables, layout

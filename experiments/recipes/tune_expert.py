@@ -11,7 +11,8 @@ import sys
 import numba
 import numpy as np
 
-from rummy_agents.frozen.expert import WEIGHTS, look, new_workspace, play_on
+from rummy_agents.frozen.expert import WEIGHTS, play_on
+from rummy_agents.frozen.search import look, new_workspace
 from rummy_env import Phase, Rules, Tables
 from rummy_env.lowlevel import payoff, play, records_of
 

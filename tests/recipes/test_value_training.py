@@ -4,21 +4,18 @@ import numpy as np
 import pytest
 import torch
 
-from rummy_agents.values.critic import World, write_worlds
+from rummy_agents.values.critic import world_values, worlds_of
 from rummy_agents.values.model import load_value_model
-from rummy_agents.values.moves import all_parts
 from rummy_env import InputError, Rules
 from rummy_env.lowlevel import records_of
 from support import ROOT
 from support.positions import rng, turns
-from value_training.self_play import _spread_draws, run_critic
+from value_training.self_play import _spread_draws
 from value_training.trainer import CHECKPOINT, ValueRecipe, ValueTrainer, on_arrays
 
 
 def worlds_at(tables):
-    worlds = np.zeros(len(tables), World.dtype)
-    write_worlds(records_of(tables), np.arange(len(tables)), worlds)
-    return worlds
+    return worlds_of(records_of(tables), np.arange(len(tables)))
 
 
 def test_the_draws_that_value_a_turn_are_a_fair_sample_of_the_closed_deck():
@@ -37,14 +34,12 @@ def test_the_shipped_files_are_the_checkpoint_and_only_its_critic_sees_hidden_ca
     tables, turn = next(turns(Rules(players=3), tables=20, steps=1))
     other = tables.fork(range(20), hidden_from=turn.seat, seed=1)
     ours, shipped = (
-        all_parts(trainer.model, other.observe().observation),
-        all_parts(load_value_model(), turn.observation),
+        trainer.model.parts(other.observe().observation),
+        load_value_model().parts(turn.observation),
     )
     assert np.allclose(ours, shipped, atol=1e-3, equal_nan=True)
     critic = on_arrays(trainer.networks["critic"])
-    real, redealt = (
-        run_critic(critic, worlds_at(each)).values[:, 0, :, 0] for each in (tables, other)
-    )
+    real, redealt = (world_values(worlds_at(each), critic)[:, 0, :, 0] for each in (tables, other))
     assert np.allclose(real.sum(axis=1), 0, atol=0.01) and np.abs(real - redealt).mean() > 3
 
 

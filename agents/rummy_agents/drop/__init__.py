@@ -5,6 +5,8 @@ hand, and drops below a limit. It never pays as much to drop as the hand would l
 playing on can only lower that.
 """
 
+# ruff: noqa: F401
+# mypy: implicit-reexport
 import functools
 import json
 from collections.abc import Mapping
@@ -17,14 +19,8 @@ import numpy as np
 
 from rummy_agents import weights
 from rummy_agents.agent import DropRule, never
-from rummy_agents.frozen.drop_network import HIDDEN as HIDDEN
-from rummy_agents.frozen.drop_network import PAYOFF as PAYOFF
-from rummy_agents.frozen.drop_network import make_model as make_model
-from rummy_agents.frozen.drop_network import model_features as model_features
-from rummy_agents.frozen.drop_network import read_model as read_model
-from rummy_agents.frozen.drop_network import shipped_model
-from rummy_agents.frozen.drop_network import write_model as write_model
-from rummy_agents.frozen.expert import expert_drops as expert_drops
+from rummy_agents.frozen.drop_network import HIDDEN, PAYOFF, make_model, read_model, write_model
+from rummy_agents.frozen.expert import expert_drops, fitted_drops, model_features
 from rummy_env import InputError, Status, is_joker
 from rummy_env.cards import ACE, CARD_KINDS, PRINTED_JOKER, wild_rank_of
 from rummy_env.checks import between, check_version
@@ -245,11 +241,6 @@ def thumb(observation: Array) -> Array:
     return drops
 
 
-def fitted(observation: Array) -> Array:
-    """Drop where a study among `expert-v0` players values playing on below the price."""
-    return expert_drops(observation, shipped_model("drop-fitted-v0"))
-
-
 def card_drops(observation: Array) -> Array:
     return shipped_card()(observation)
 
@@ -258,7 +249,7 @@ RULES: dict[str, DropRule] = {
     "never": never,
     "thumb": thumb,
     "expert": expert_drops,
-    "fitted": fitted,
+    "fitted": fitted_drops,
     "card": card_drops,
 }
 

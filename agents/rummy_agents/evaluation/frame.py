@@ -1,4 +1,9 @@
-"""`evaluate`: what each legal move of each position is worth, by the networks or by roll-outs."""
+"""`evaluate`: what each legal move of each position is worth, by the networks or by roll-outs.
+
+The networks' 95% intervals come from their measured errors against roll-outs. A value's error grows
+with the points between a win and a loss. Part of it is an error in the probability of winning, and
+that part shrinks as the probability nears 0 or 1.
+"""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -7,24 +12,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rummy_agents.evaluation.intervals import add_intervals
 from rummy_agents.rollouts import Rollouts
 from rummy_agents.values.afterstates import PAYOFF, PENALTY, WIN
-from rummy_agents.values.match_equity import in_match, payoff_or_equity
-from rummy_agents.values.model import (
-    FOLDER,
-    load_no_history_model,
-    load_value_model,
-    without_history,
+from rummy_agents.values.match_equity import (
+    in_match,
+    payoff_or_equity,
+    points_per_unit,
+    usual_stakes,
 )
-from rummy_agents.values.moves import BATCH_SIZE, run_model
+from rummy_agents.values.model import BATCH_SIZE, FOLDER, load_value_model, without_history
 from rummy_env import DECLARE, DROP, TAKE_OPEN
 from rummy_env.cards import CARD_KINDS, NO_CARD
 from rummy_env.checks import one_of
+from rummy_env.layout import BASE
 from rummy_env.lowlevel import Array
 from rummy_env.positions import Position, Positions
 
 OBJECTIVES = ("settlement", "penalty")
+# Half-widths, as multiples of `error_scale`. A hand that is typed after its first turn is much less
+# sure, since the deal's earlier moves are missing. The recipe calibrate_adviser.py measures them.
+VALUE_FACTOR, TYPED_LATER_FACTOR = 0.15, 0.33
+GAP_FACTOR = 0.05  # between two ways of playing on, whose errors mostly cancel
+GAP_SHARE = 0.25  # of such a gap itself
+LEAST_DOUBT = 0.3  # even a certain win has an error in its points
 
 
 class MoveRow(NamedTuple):
@@ -72,7 +82,7 @@ def evaluate(
             parts.append(part)
     frame = ranked(np.concatenate(parts), wins_first=True)
     if rollouts is None:
-        add_intervals(frame, positions.observations, positions.has_history, values)
+        _add_intervals(frame, positions.observations, positions.has_history, values)
         return frame
     starts = np.searchsorted(frame["position"], np.arange(len(positions) + 1))
     for source, start, end in zip(positions.sources, starts[:-1], starts[1:], strict=True):
@@ -88,10 +98,8 @@ def by_position(frame: Array) -> Iterator[list[MoveRow]]:
 
 def _by_networks(rows: Array, has_history: bool, counts_winnings: bool, values: Path) -> Array:
     """The moves of one batch of observations, neither ranked nor with intervals."""
-    if has_history:
-        found = run_model(load_value_model(values), rows)
-    else:
-        found = run_model(load_no_history_model(values), without_history(rows))
+    model = load_value_model(values, has_history)
+    found = model.valuation(rows if has_history else without_history(rows))
     at, actions = np.nonzero(~np.isnan(found.parts[..., PAYOFF]))
     parts, frame = found.parts[at, actions], np.zeros(len(at), FRAME)
     frame["position"], frame["action"], frame["win_probability"] = at, actions, parts[:, WIN]
@@ -146,3 +154,38 @@ def _by_rollouts(
 
     moves["behind_ci95"] = [0.0, *map(gap_ci95, others)]
     return moves
+
+
+def error_scale(seen: Array, win_probability: Array) -> Array:
+    """By position, in points."""
+    doubt = win_probability * (1 - win_probability) + LEAST_DOUBT
+    return np.asarray(sum(usual_stakes(seen)) * np.sqrt(doubt))
+
+
+def _scales(frame: Array, seen: Array) -> Array:
+    """`error_scale` by position, at its best way of playing on."""
+    playing = np.flatnonzero(frame["win_probability"] != 0)
+    best_play = playing[np.searchsorted(frame["position"][playing], np.arange(len(seen)))]
+    return error_scale(seen, frame["win_probability"][best_play])
+
+
+def _add_intervals(frame: Array, observations: Array, has_history: Array, values: Path) -> None:
+    """Fill in the intervals of a frame whose moves are ranked."""
+    at, seen = frame["position"], BASE.fields(observations)
+    is_sure = frame["win_probability"] == 0  # a drop, or a wrong declaration
+    is_first_turn = seen["turns"][:, 0] <= seen["phase"]
+    factors = np.where(has_history | is_first_turn, VALUE_FACTOR, TYPED_LATER_FACTOR)
+    frame["points_ci95"] = np.where(is_sure, 0, (_scales(frame, seen) * factors)[at])
+    frame["ci95"] = frame["points_ci95"] / points_per_unit(observations, values)[at]
+    add_gap_intervals(frame, observations, values)
+
+
+def add_gap_intervals(frame: Array, observations: Array, values: Path = FOLDER) -> None:
+    at, is_sure = frame["position"], frame["win_probability"] == 0
+    scales = _scales(frame, BASE.fields(observations)) / points_per_unit(observations, values)
+    best = np.searchsorted(at, at)
+    frame["behind_ci95"] = np.select(
+        [best == np.arange(len(at)), is_sure | is_sure[best]],
+        [0, frame["ci95"] + frame["ci95"][best]],
+        GAP_FACTOR * scales[at] + GAP_SHARE * frame["behind"],
+    )

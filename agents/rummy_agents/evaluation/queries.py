@@ -9,10 +9,15 @@ import numpy as np
 from rummy_agents.evaluation.frame import by_position, evaluate
 from rummy_agents.values.afterstates import PAYOFF
 from rummy_agents.values.belief_features import ANY_COPY, SHARE
-from rummy_agents.values.match_equity import Match, match_equity, payoff_or_equity
-from rummy_agents.values.model import load_value_model
-from rummy_agents.values.moves import BATCH_SIZE, all_parts
-from rummy_agents.values.trained_rules import outside_training, seen_outside_training
+from rummy_agents.values.match_equity import (
+    MATCH_CHANCE,
+    POINTS,
+    Match,
+    match_equity,
+    payoff_or_equity,
+)
+from rummy_agents.values.model import BATCH_SIZE, load_value_model
+from rummy_agents.values.rules import outside_training, seen_outside_training
 from rummy_env import InputError, View
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.cards import CARD_KINDS
@@ -24,8 +29,6 @@ from rummy_env.positions import Positions, StandingLike, checked_standing, read_
 from rummy_env.render.html import values_html
 from rummy_env.rules import MAX_SEATS
 from rummy_env.text import RulesLike, as_rules
-
-POINTS, MATCH_CHANCE = "points", "match_chance"
 
 
 class MoveValues(dict[int, float]):
@@ -106,7 +109,7 @@ def _as_array(positions: Positions, unit: str | None) -> Array:
     values = np.full((len(positions), ACTION_COUNT), np.nan)
     to_move = positions.seen["to_move"] == 0
     rows = positions.observations[to_move]
-    parts = all_parts(load_value_model(), rows)
+    parts = load_value_model().parts(rows)
     values[to_move] = parts[..., PAYOFF] if unit == POINTS else payoff_or_equity(rows, parts)
     return values
 

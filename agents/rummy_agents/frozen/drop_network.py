@@ -33,29 +33,16 @@ from typing import Any
 import numpy as np
 
 from rummy_agents import weights
+from rummy_agents.values.card_sets import members, rival_seats
 from rummy_env import InputError, Status
-from rummy_env.cards import CARD_KINDS
 from rummy_env.checks import check_version
 from rummy_env.files import read_json, write_atomic
-from rummy_env.jit import compiled, kernel
-from rummy_env.layout import HINTED
-from rummy_env.lowlevel import (
-    Array,
-    Observation,
-    Struct,
-    as_observation,
-    checked_observations,
-    local_record,
-    slot,
-    without_later_rules,
-)
+from rummy_env.jit import compiled
+from rummy_env.lowlevel import Array, Observation, Struct, card_count, local_record, slot
 
-FORMAT = "rummy-outlook"
-FORMAT_VERSION = 1
-FEATURES = 28
-HIDDEN = 32
-PAYOFF, WIN_CHANCE, PENALTY = range(3)
-OUTPUTS = 3
+FORMAT, FORMAT_VERSION = "rummy-outlook", 1
+FEATURES, HIDDEN = 28, 32
+PAYOFF, WIN_PROBABILITY, PENALTY, OUTPUTS = range(4)
 
 
 class ValueNetwork(Struct):
@@ -80,16 +67,8 @@ new_estimate = local_record(Estimate.dtype)
 
 
 @compiled
-def total(counts: Array) -> int:
-    cards = 0
-    for card in range(CARD_KINDS):
-        cards += counts[card]
-    return cards
-
-
-@compiled
-def _hand_features(seen: Observation, x: Array) -> None:
-    unseen, cap, takes = total(seen.unseen), seen.max_points, seen.can_take
+def write_features(seen: Observation, x: Array) -> None:
+    unseen, cap, takes = seen.unseen.sum(), seen.max_points, seen.can_take
     closer = takes and seen.take_distance < seen.distance
     x[0] = seen.distance / 4
     x[1] = closer
@@ -106,27 +85,21 @@ def _hand_features(seen: Observation, x: Array) -> None:
     x[12] = takes and seen.jokers[seen.open_card]
     x[13] = seen.take_distance == 0
 
-
-@compiled
-def _table_features(seen: Observation, x: Array) -> None:
-    rivals = undecided = pot = most_known = all_known = gone = 0
+    rivals = card_count(rival_seats(seen))
+    undecided = most_known = all_known = gone = 0
     for seat in range(1, seen.players):
-        pot += seen.penalties[seat]
         gone += Status.PLAYING < seen.status[seat] < Status.ELIMINATED
-        if seen.status[seat] == Status.PLAYING:
-            known = total(seen.known[seat])
-            rivals += 1
-            undecided += seen.turns[seat] == 0
-            most_known = max(most_known, known)
-            all_known += known
-    cap = seen.max_points
+    for seat in members(rival_seats(seen)):
+        known = seen.known[seat].sum()
+        undecided += seen.turns[seat] == 0
+        most_known, all_known = max(most_known, known), all_known + known
     x[14] = min(seen.turns[0], 12) / 6
     x[15] = seen.turns[0] == 0
     x[16] = rivals / 3
     x[17] = 1 / max(rivals, 1)
     x[18] = undecided / 3
     x[19] = gone / 3
-    x[20] = min(pot / cap, 4) / 2
+    x[20] = min(seen.penalties[1:].sum() / cap, 4) / 2
     x[21] = min(most_known, 6) / 3
     x[22] = min(all_known, 15) / 6
     x[23] = seen.decks - 1
@@ -137,10 +110,10 @@ def _table_features(seen: Observation, x: Array) -> None:
 
 
 @compiled
-def evaluate(seen: Observation, model: ValueNetwork, estimate: Estimate) -> None:
-    """Set `estimate.values` for an observation with hints: two in points, and one a chance."""
-    _hand_features(seen, estimate.features)
-    _table_features(seen, estimate.features)
+def evaluate(seen: Observation, model: ValueNetwork) -> tuple[float, float, float]:
+    """For an observation with hints: the payoff, the probability of winning, and the penalty."""
+    estimate = new_estimate()
+    write_features(seen, estimate.features)
     for unit in range(HIDDEN):
         estimate.hidden[unit] = model.first_bias[unit]
     for feature in range(FEATURES):
@@ -152,25 +125,11 @@ def evaluate(seen: Observation, model: ValueNetwork, estimate: Estimate) -> None
         for unit in range(HIDDEN):
             value += max(estimate.hidden[unit], np.float32(0)) * model.second[unit, output]
         estimate.values[output] = value
-    estimate.values[PAYOFF] *= seen.max_points
-    estimate.values[WIN_CHANCE] = min(max(estimate.values[WIN_CHANCE], 0), 1)
-    estimate.values[PENALTY] = min(max(estimate.values[PENALTY], 0), 1) * seen.max_points
-
-
-@kernel
-def _write_features(rows: Array, features: Array) -> None:
-    for index in range(len(rows)):
-        seen = as_observation(rows[index], 0)
-        _hand_features(seen, features[index])
-        _table_features(seen, features[index])
-
-
-def model_features(observations: Array) -> Array:
-    """What a model reads of each of the engine's observations before the draw."""
-    rows = without_later_rules(checked_observations(observations, HINTED))
-    features = np.empty((len(rows), FEATURES), np.float32)
-    _write_features(rows, features)
-    return features
+    values = estimate.values
+    values[PAYOFF] *= seen.max_points
+    values[WIN_PROBABILITY] = min(max(values[WIN_PROBABILITY], 0), 1)
+    values[PENALTY] = min(max(values[PENALTY], 0), 1) * seen.max_points
+    return values[PAYOFF], values[WIN_PROBABILITY], values[PENALTY]
 
 
 def make_model(arrays: dict[str, Any]) -> Array:
@@ -225,7 +184,7 @@ def _strength(seen: Observation, seat: int, loss: float) -> float:
 
 
 @compiled
-def _match_chance(seen: Observation, winner: int, own_loss: float, rival_loss: float) -> float:
+def _match_equity(seen: Observation, winner: int, own_loss: float, rival_loss: float) -> float:
     """Our share of all strength, if `winner` takes the deal and the others lose as given."""
     pot = 0.0 if winner == 0 else own_loss
     for seat in range(1, seen.players):
@@ -252,33 +211,26 @@ def _loss_at(step: int, mean: float, cap: int) -> float:
 
 
 @compiled
-def _drop_helps_match(seen: Observation, values: Array) -> bool:
-    win, cap = values[WIN_CHANCE], seen.max_points
-    rivals = paid = 0
-    for seat in range(1, seen.players):
-        rivals += seen.status[seat] == Status.PLAYING
-        paid += seen.penalties[seat]
-    own_mean = values[PENALTY] / max(1 - win, 0.05)
-    rival_mean = ((values[PAYOFF] + values[PENALTY]) / max(win, 0.05) - paid) / max(rivals, 1)
+def _drop_helps_match(seen: Observation, payoff: float, win: float, penalty: float) -> bool:
+    cap, rivals, paid = seen.max_points, card_count(rival_seats(seen)), seen.penalties[1:].sum()
+    own_mean = penalty / max(1 - win, 0.05)
+    rival_mean = ((payoff + penalty) / max(win, 0.05) - paid) / max(rivals, 1)
     playing = dropping = 0.0
     for step in range(LOSS_STEPS):
         own_loss, rival_loss = _loss_at(step, own_mean, cap), _loss_at(step, rival_mean, cap)
-        playing += win * _match_chance(seen, 0, 0.0, rival_loss)
-        for seat in range(1, seen.players):
-            if seen.status[seat] == Status.PLAYING:
-                playing += (1 - win) / rivals * _match_chance(seen, seat, own_loss, rival_loss)
-                dropping += _match_chance(seen, seat, float(seen.drop_price), rival_loss) / rivals
+        playing += win * _match_equity(seen, 0, 0.0, rival_loss)
+        for seat in members(rival_seats(seen)):
+            playing += (1 - win) / rivals * _match_equity(seen, seat, own_loss, rival_loss)
+            dropping += _match_equity(seen, seat, float(seen.drop_price), rival_loss) / rivals
     return dropping > playing
 
 
 @compiled
-def prefers_drop(
-    seen: Observation, model: ValueNetwork, estimate: Estimate, heeds_standing: bool, daring: float
-) -> bool:
+def prefers_drop(seen: Observation, model: ValueNetwork, heeds_match: bool, daring: float) -> bool:
     """`daring` favours playing on, as a share of `max_points`."""
     if seen.take_distance == 0:
         return False
-    evaluate(seen, model, estimate)
-    if seen.match_deals and heeds_standing:
-        return _drop_helps_match(seen, estimate.values)
-    return bool(estimate.values[PAYOFF] + daring * seen.max_points < -seen.drop_price)
+    payoff, win, penalty = evaluate(seen, model)
+    if seen.match_deals and heeds_match:
+        return _drop_helps_match(seen, payoff, win, penalty)
+    return bool(payoff + daring * seen.max_points < -seen.drop_price)

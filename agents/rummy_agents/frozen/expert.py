@@ -15,15 +15,9 @@ from typing import Any
 import numpy as np
 
 from rummy_agents.agent import built_in
-from rummy_agents.frozen.drop_network import (
-    Estimate,
-    new_estimate,
-    prefers_drop,
-    shipped_model,
-    total,
-)
-from rummy_agents.values.card_sets import FACE_VALUES, NEIGHBOURS
-from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, Status
+from rummy_agents.frozen.drop_network import FEATURES, prefers_drop, shipped_model, write_features
+from rummy_agents.values.card_sets import FACE_VALUES, NEIGHBOURS, members, rival_seats
+from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.cards import CARD_KINDS
 from rummy_env.checks import one_of
@@ -32,14 +26,11 @@ from rummy_env.layout import HINTED
 from rummy_env.lowlevel import (
     Array,
     Observation,
-    Solver,
     Struct,
-    Table,
     as_observation,
     checked_masks,
     checked_observations,
     local_record,
-    observe,
     slot,
     without_later_rules,
 )
@@ -93,8 +84,6 @@ Weights = Any  # the record in WEIGHTS
 # The model expects experts in the other seats. Playing on in close calls costs almost nothing
 # against them, and gains against anyone weaker.
 DARING = 0.05
-
-
 # For each column of NEIGHBOURS, the columns that make a meld with it and the card, as bits.
 PARTNERS = np.array([0b0010, 0b0101, 0b1010, 0b0100, 0b1100000, 0b1010000, 0b0110000])
 
@@ -115,18 +104,16 @@ new_context = local_record(Context.dtype)
 
 @compiled
 def _read_table(seen: Observation, weights: Weights, context: Context) -> None:
-    context.unseen = total(seen.unseen)
-    context.rivals = most_known = 0
-    context.follower = 1
-    for seat in range(seen.players - 1, 0, -1):
-        if seen.status[seat] == Status.PLAYING:
-            context.rivals += 1
-            context.follower = seat
-            most_known = max(most_known, total(seen.known[seat]))
+    context.unseen = seen.unseen.sum()
+    rivals = follower = most_known = 0
+    for seat in members(rival_seats(seen)):
+        rivals, follower = rivals + 1, follower or seat
+        most_known = max(most_known, seen.known[seat].sum())
+    context.rivals, context.follower = max(rivals, 1), follower or 1
     lateness = (min(seen.turns[0] + (seen.phase == 0), 8) + 2 * min(most_known, 4)) / 8
     context.lateness = lateness
     context.risk = weights.points + weights.points_late * lateness
-    context.risk += weights.points_crowded * math.log(max(context.rivals, 1))
+    context.risk += weights.points_crowded * math.log(context.rivals)
 
 
 @compiled
@@ -168,8 +155,7 @@ def _rate_card(seen: Observation, card: int, weights: Weights, context: Context)
     if seen.jokers[card]:
         return float(-weights.joker)
     partners = suited = live = 0
-    for column in range(NEIGHBOURS.shape[1]):
-        other = NEIGHBOURS[card, column]
+    for column, other in enumerate(NEIGHBOURS[card]):
         if other >= 0 and not seen.jokers[other]:
             held = seen.hand[other] > 0
             partners += held
@@ -195,15 +181,14 @@ def _feeding(seen: Observation, card: int, weights: Weights, context: Context) -
     """The charge for offering `card` to the next player."""
     seat = context.follower
     wanted = unwanted = live = 0
-    for column in range(NEIGHBOURS.shape[1]):
-        other = NEIGHBOURS[card, column]
+    for other in NEIGHBOURS[card]:
         if other >= 0 and not seen.jokers[other]:
             wanted += seen.known[seat, other] > 0
             unwanted += seen.threw[seat, other] + seen.passed[seat, other] > 0
             live += seen.unseen[other]
     charge = weights.feeds * wanted + weights.feeds_pair * (wanted > 1) - weights.safe * unwanted
     charge += weights.feeds_low * (10 - FACE_VALUES[card]) * context.lateness
-    return float(charge + weights.live_neighbours * live / seen.decks) / max(context.rivals, 1)
+    return float(charge + weights.live_neighbours * live / seen.decks) / context.rivals
 
 
 @compiled
@@ -226,7 +211,7 @@ def _gain_from_taking(seen: Observation, weights: Weights, context: Context) -> 
     after = context.ratings[_rate_discards(seen, card, weights, context)]
     now = _rate_hand(seen, card, weights, context) + _rate_card(seen, card, weights, context)
     closed = weights.take + weights.take_outs * seen.live_outs / context.unseen
-    closed += weights.take_crowded * math.log(max(context.rivals, 1))
+    closed += weights.take_crowded * math.log(context.rivals)
     closed += weights.take_late * context.lateness
     closed -= weights.take_closer * (seen.take_distance < seen.distance)
     if seen.pure:
@@ -256,12 +241,12 @@ def _choose(
     rows: Array, masks: Array, weights: Array, models: Array, heeds: bool, daring: float
 ) -> Array:
     actions = np.empty(len(rows), np.int64)
-    context, estimate = new_context(), new_estimate()
+    context = new_context()
     for index in range(len(rows)):
         seen = as_observation(rows[index], 0)
         if seen.to_move != 0:
             actions[index] = DRAW_CLOSED
-        elif masks[index, DROP] and prefers_drop(seen, models[0], estimate, heeds, daring):
+        elif masks[index, DROP] and prefers_drop(seen, models[0], heeds, daring):
             actions[index] = DROP
         else:
             actions[index] = play_on(seen, weights[0], context)
@@ -294,21 +279,20 @@ def expert_drops(observation: Array, model: Array | None = None) -> Array:
     return drops
 
 
-class Workspace(Struct):
-    """Working memory for one decision."""
-
-    solver: Solver = slot(Solver)
-    context: Context = slot(Context)
-    estimate: Estimate = slot(Estimate)
-    row: Array = slot(np.int16, HINTED.size)
-    mask: Array = slot(np.int8, ACTION_COUNT)
+def fitted_drops(observation: Array) -> Array:
+    """Drop where a study among `expert-v0` players values playing on below the price."""
+    return expert_drops(observation, shipped_model("drop-fitted-v0"))
 
 
-new_workspace = local_record(Workspace.dtype)
+@kernel
+def _write_features(rows: Array, features: Array) -> None:
+    for index in range(len(rows)):
+        write_features(as_observation(rows[index], 0), features[index])
 
 
-@compiled
-def look(table: Table, work: Workspace) -> Observation:
-    """The observation of the seat to move."""
-    observe(table, int(table.public.to_move), True, work.solver, work.row[:], work.mask[:])
-    return as_observation(work.row[:], 0)
+def model_features(observations: Array) -> Array:
+    """What a drop model reads of each of the engine's observations before the draw."""
+    rows = without_later_rules(checked_observations(observations, HINTED))
+    features = np.empty((len(rows), FEATURES), np.float32)
+    _write_features(rows, features)
+    return features

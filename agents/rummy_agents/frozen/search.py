@@ -18,10 +18,11 @@ import numpy as np
 
 from rummy_agents.agent import built_in
 from rummy_agents.frozen.drop_network import PAYOFF, ValueNetwork, evaluate
-from rummy_agents.frozen.expert import Expert, Weights, Workspace, look, new_workspace, play_on
+from rummy_agents.frozen.expert import Context, Expert, Weights, play_on
 from rummy_agents.processes import stop_if_asked
-from rummy_agents.values.card_sets import FACE_VALUES, NEIGHBOURS
+from rummy_agents.values.card_sets import FACE_VALUES, NEIGHBOURS, members, rival_seats
 from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, Phase, Status
+from rummy_env.actions import ACTION_COUNT
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD
 from rummy_env.checks import whole_number
 from rummy_env.jit import compiled, kernel
@@ -40,6 +41,7 @@ from rummy_env.lowlevel import (
     load_hand,
     local_record,
     lowest_card,
+    observe,
     payoff,
     play,
     random_below,
@@ -56,16 +58,25 @@ REPLAYED_SHARE, MOST_REPLAYED = 0.7, 6  # of closed draws; the odds above explai
 FINE = 128  # the resolution of a weighted draw
 
 
-class Belief(Struct):
-    """What the determinizations of one observation share, and their working memory."""
+class Workspace(Struct):
+    """Working memory for one decision."""
 
-    odds: Array = slot(np.float64, MAX_SEATS, CARD_KINDS)
-    draws: Array = slot(np.int64, MAX_SEATS)
-    pool: Array = slot(np.int8, CARD_KINDS)
-    counts: Array = slot(np.int8, CARD_KINDS)
+    solver: Solver = slot(Solver)
+    context: Context = slot(Context)
+    row: Array = slot(np.int16, HINTED.size)
+    mask: Array = slot(np.int8, ACTION_COUNT)
+    odds: Array = slot(np.float64, MAX_SEATS, CARD_KINDS)  # the belief, by place and card
+    pool: Array = slot(np.int8, CARD_KINDS)  # the unseen cards that are yet to be dealt
 
 
-new_belief = local_record(Belief.dtype)
+new_workspace = local_record(Workspace.dtype)
+
+
+@compiled
+def look(table: Table, work: Workspace) -> Observation:
+    """The observation of the seat to move."""
+    observe(table, int(table.public.to_move), True, work.solver, work.row[:], work.mask[:])
+    return as_observation(work.row[:], 0)
 
 
 @compiled
@@ -90,28 +101,26 @@ def _stack_closed_deck(table: Table, cards: Array, pool: Array) -> None:
 
 
 @compiled
-def _deal_hand(seen: Observation, place: int, size: int, table: Table, belief: Belief) -> None:
+def _deal_hand(seen: Observation, place: int, size: int, table: Table, work: Workspace) -> None:
     hand = table.hands[(table.public.to_move + place) % seen.players]
     for card in range(CARD_KINDS):
         hand[card] = seen.known[place, card]
         size -= seen.known[place, card]
     for _ in range(size):
-        _draw_weighted(table, hand, belief.odds[place], belief.pool)
+        _draw_weighted(table, hand, work.odds[place], work.pool)
 
 
 @compiled
-def weigh_cards(seen: Observation, belief: Belief) -> None:
+def _weigh_cards(seen: Observation, work: Workspace) -> None:
     for seat in range(1, seen.players):
-        belief.draws[seat] = seen.turns[seat]
         for card in range(CARD_KINDS):
-            belief.draws[seat] -= seen.took[seat, card]
             odds = 1.0
             for other in NEIGHBOURS[card]:
                 if other != NO_CARD and not seen.jokers[other] and not seen.jokers[card]:
                     odds *= NEAR_TAKEN if seen.known[seat, other] else 1.0
                     odds *= NEAR_THROWN if seen.threw[seat, other] else 1.0
                     odds *= NEAR_PASSED if seen.passed[seat, other] else 1.0
-            belief.odds[seat, card] = odds
+            work.odds[seat, card] = odds
 
 
 @compiled
@@ -132,37 +141,36 @@ def _put_back_worst(hand: Array, known: Array, wild_rank: int, pool: Array, solv
 
 
 @compiled
-def deal_hidden(seen: Observation, table: Table, belief: Belief, solver: Solver) -> None:
+def _deal_hidden(seen: Observation, table: Table, work: Workspace) -> None:
     """Deal the closed deck and the hands in play, where `seen` is of the table's seat to move."""
-    pool = belief.pool
     for card in range(CARD_KINDS):
-        pool[card], belief.counts[card] = seen.unseen[card], seen.reshuffled[card]
+        work.pool[card] = seen.unseen[card]
     if seen.reshuffles:
-        _stack_closed_deck(table, belief.counts, pool)
-    for place in range(1, seen.players):
-        if seen.status[place] == Status.PLAYING:
-            _deal_hand(seen, place, HAND_SIZE, table, belief)
-            hand = table.hands[(table.public.to_move + place) % seen.players]
-            replayed = min(round(REPLAYED_SHARE * belief.draws[place]), MOST_REPLAYED)
-            for _ in range(0 if seen.reshuffles or not seen.closed_size else replayed):
-                _draw_weighted(table, hand, belief.odds[place], pool)
-                _put_back_worst(hand, seen.known[place], seen.wild_rank, pool, solver)
+        _stack_closed_deck(table, seen.reshuffled, work.pool)
+    for place in members(rival_seats(seen)):
+        _deal_hand(seen, place, HAND_SIZE, table, work)
+        hand = table.hands[(table.public.to_move + place) % seen.players]
+        draws = seen.turns[place] - seen.took[place].sum()
+        replayed = min(round(REPLAYED_SHARE * draws), MOST_REPLAYED)
+        for _ in range(0 if seen.reshuffles or not seen.closed_size else replayed):
+            _draw_weighted(table, hand, work.odds[place], work.pool)
+            _put_back_worst(hand, seen.known[place], seen.wild_rank, work.pool, work.solver)
     if not seen.reshuffles:
-        _stack_closed_deck(table, pool, pool)
+        _stack_closed_deck(table, work.pool, work.pool)
 
 
 @kernel
 def weigh_hands(tables: Array) -> None:
     """Deal the hidden cards of these tables again. The hands that left play get what remains."""
-    work, belief = new_workspace(), new_belief()
+    work = new_workspace()
     for table in tables:
         seen = look(table, work)
-        weigh_cards(seen, belief)
-        deal_hidden(seen, table, belief, work.solver)
+        _weigh_cards(seen, work)
+        _deal_hidden(seen, table, work)
         for place in range(1, seen.players):
             if seen.status[place] != Status.PLAYING:
                 size = table.hands[(table.public.to_move + place) % seen.players].sum()
-                _deal_hand(seen, place, size, table, belief)
+                _deal_hand(seen, place, size, table, work)
 
 
 CHOICES = 4
@@ -176,41 +184,33 @@ DOUBT = 1.5  # standard errors
 LEAST_VARIANCE = 25.0  # so that a few equal roll-outs settle nothing
 
 
-class Trial(Struct):
-    """The choices being tried. Gains are over the first, which is the expert's."""
+class Choice(Struct):
+    """A choice being tried. Gains are over the first, which is the expert's."""
 
-    count: int = slot(np.int64)
-    leader: int = slot(np.int64)
-    actions: Array = slot(np.int64, CHOICES)
-    priors: Array = slot(np.float64, CHOICES)
-    gains: Array = slot(np.float64, CHOICES)
-    squares: Array = slot(np.float64, CHOICES)
-    means: Array = slot(np.float64, CHOICES)  # posterior
-    doubts: Array = slot(np.float64, CHOICES)  # DOUBT posterior standard deviations
-    running: Array = slot(np.bool_, CHOICES)
+    action: int = slot(np.int64)
+    prior: float = slot(np.float64)
+    gains: float = slot(np.float64)  # their sum
+    squares: float = slot(np.float64)
+    mean: float = slot(np.float64)  # posterior
+    doubt: float = slot(np.float64)  # DOUBT posterior standard deviations
+    is_running: bool = slot(np.bool_)
 
 
-TABLE = Table.dtype
-new_trial = local_record(Trial.dtype)
+TABLE, CHOICE = Table.dtype, Choice.dtype
 KNOWN, SAMPLED, PLAYED = range(3)
 
 
 @compiled
-def _close_choices(seen: Observation, best: int, ratings: Array, trial: Trial) -> None:
+def _close_choices(seen: Observation, best: int, ratings: Array, choices: Array) -> None:
+    """Into zeroed `choices`, best first."""
     top, action = ratings[best], best
     first, last = (0, CARD_KINDS) if seen.phase else (DRAW_CLOSED, TAKE_OPEN + 1)
-    trial.count = 0
-    while trial.count < CHOICES and top - ratings[action] < CLOSE:
-        trial.actions[trial.count] = action
-        trial.priors[trial.count] = POINTS_PER_RATING * (ratings[action] - top)
-        trial.count += 1
+    for choice in choices:
+        choice.action, choice.is_running = action, top - ratings[action] < CLOSE
+        choice.prior = POINTS_PER_RATING * (ratings[action] - top)
         ratings[action] = -math.inf
         for other in range(first, last):
             action = other if ratings[other] > ratings[action] else action
-    for choice in range(CHOICES):
-        trial.gains[choice] = trial.squares[choice] = 0.0
-        trial.means[choice] = trial.doubts[choice] = 0.0
-        trial.running[choice] = choice < trial.count
 
 
 @compiled
@@ -226,8 +226,7 @@ def _roll_out(
         seen = look(table, work)
         action = play_on(seen, weights, work.context)
         if public.phase == Phase.DRAW:
-            evaluate(seen, model, work.estimate)
-            value = float(work.estimate.values[PAYOFF])
+            value = float(evaluate(seen, model)[PAYOFF])
             if work.mask[DROP] and value < -seen.drop_price and seen.take_distance != 0:
                 action, value = DROP, -seen.drop_price
             if public.to_move:
@@ -239,25 +238,24 @@ def _roll_out(
 
 
 @compiled
-def _review(trial: Trial, samples: int) -> bool:
-    """Update the posteriors, and stop the choices that cannot catch up. Is the lead in doubt?"""
-    trial.leader = 0
-    for choice in range(1, trial.count):
-        if trial.running[choice]:
-            mean = trial.gains[choice] / samples
-            noise = (trial.squares[choice] / samples - mean**2 + LEAST_VARIANCE) / samples
+def _review(choices: Array, samples: int) -> tuple[int, bool]:
+    """Stop the choices that cannot catch up. Returns the leader, and whether it is in doubt."""
+    leader = 0
+    for at, choice in enumerate(choices):
+        if at and choice.is_running:
+            mean = choice.gains / samples
+            noise = (choice.squares / samples - mean**2 + LEAST_VARIANCE) / samples
             trust = PRIOR_SPREAD**2 / (PRIOR_SPREAD**2 + noise)
-            trial.means[choice] = trust * mean + (1 - trust) * trial.priors[choice]
-            trial.doubts[choice] = DOUBT * math.sqrt(trust * noise)
-            if trial.means[choice] > trial.means[trial.leader]:
-                trial.leader = choice
-    lead = trial.means[trial.leader]
-    in_doubt = lead < trial.doubts[trial.leader]
-    for choice in range(1, trial.count):
-        if trial.running[choice] and choice != trial.leader:
-            trial.running[choice] = trial.means[choice] + trial.doubts[choice] > lead
-            in_doubt |= trial.running[choice] != 0
-    return bool(in_doubt)
+            choice.mean = trust * mean + (1 - trust) * choice.prior
+            choice.doubt = DOUBT * math.sqrt(trust * noise)
+            leader = at if choice.mean > choices[leader].mean else leader
+    lead = choices[leader].mean
+    in_doubt = lead < choices[leader].doubt
+    for at, choice in enumerate(choices):
+        if at and at != leader and choice.is_running:
+            choice.is_running = choice.mean + choice.doubt > lead
+            in_doubt |= choice.is_running != 0
+    return leader, bool(in_doubt)
 
 
 @kernel
@@ -267,31 +265,31 @@ def _search(row: Array, action: int, seed: Any, rollouts: int, tuned: Array, mod
     no_choice = not seen.phase and (seen.take_distance == 0 or not seen.can_take)
     if seen.to_move != 0 or action in (DROP, DECLARE) or no_choice:
         return action
-    work, belief, trial = new_workspace(), new_belief(), new_trial()
-    _close_choices(seen, play_on(seen, weights, work.context), work.context.ratings, trial)
-    if trial.count < 2:
+    work, choices = new_workspace(), np.zeros(CHOICES, CHOICE)
+    _close_choices(seen, play_on(seen, weights, work.context), work.context.ratings, choices)
+    if not choices[1].is_running:
         return action
     tables = np.zeros(3, TABLE)
     decode(seen, tables[KNOWN])
-    weigh_cards(seen, belief)
-    samples = 0
-    while rollouts > 0:
+    _weigh_cards(seen, work)
+    samples, leader, in_doubt = 0, 0, True
+    while rollouts > 0 and in_doubt:
         tables[SAMPLED] = tables[KNOWN]
         reseed(tables[SAMPLED], seed + np.uint64(samples))
-        deal_hidden(seen, tables[SAMPLED], belief, work.solver)
+        _deal_hidden(seen, tables[SAMPLED], work)
         baseline = 0.0
-        for choice in range(trial.count):
-            if trial.running[choice]:
+        for at, choice in enumerate(choices):
+            if choice.is_running:
                 tables[PLAYED] = tables[SAMPLED]
-                value = _roll_out(tables[PLAYED], trial.actions[choice], weights, model, work)
-                baseline = baseline if choice else value
-                trial.gains[choice] += value - baseline
-                trial.squares[choice] += (value - baseline) ** 2
+                value = _roll_out(tables[PLAYED], choice.action, weights, model, work)
+                baseline = baseline if at else value
+                choice.gains += value - baseline
+                choice.squares += (value - baseline) ** 2
                 rollouts -= 1
         samples += 1
-        if (samples % ROUND == 0 or rollouts <= 0) and not _review(trial, samples):
-            break
-    return int(trial.actions[trial.leader])
+        if samples % ROUND == 0 or rollouts <= 0:
+            leader, in_doubt = _review(choices, samples)
+    return int(choices[leader].action)
 
 
 @built_in

@@ -58,14 +58,10 @@ def _imported_files(path: Path, folder: Path) -> Iterator[Path]:
 
 
 def files_in(folder: Path) -> list[Path]:
-    return sorted(
-        file
-        for file in folder.rglob("*")
-        if file.is_file()
-        and not any(
-            part.startswith((".", "__pycache__")) for part in file.relative_to(folder).parts
-        )
-    )
+    def is_hidden(file: Path) -> bool:
+        return any(part.startswith((".", "__pycache__")) for part in file.relative_to(folder).parts)
+
+    return sorted(file for file in folder.rglob("*") if file.is_file() and not is_hidden(file))
 
 
 Modules = dict[str, ModuleType]
@@ -88,12 +84,6 @@ class Imports:
         self._shadowed: Modules = {}
         self._others: list[str] = []  # the modules that were there when it became active
         self._path: list[str] = []  # as its code was entered
-
-    @classmethod
-    def of(cls, folder: Path) -> "Imports":
-        if folder not in cls.by_folder:
-            cls.by_folder[folder] = cls(folder)
-        return cls.by_folder[folder]
 
     def __enter__(self) -> None:
         with self._lock:
@@ -134,10 +124,8 @@ class Imports:
     def _put_away(self) -> None:
         own = {_top(name) for name in self.modules}
         if len(sys.modules) != len(self._others) + len(self.modules):  # it has imported more
-            searched, others = (
-                {self.folder, *map(_resolved, self.front + self.back)},
-                {*self._others},
-            )
+            searched = {self.folder, *map(_resolved, self.front + self.back)}
+            others = set(self._others)
             new = {_top(name) for name in sys.modules.keys() - others} - others - OUR_PACKAGES
             own = {name for name in new if _root(name) in searched}
         self.modules = _take(own)
@@ -273,7 +261,8 @@ class UserFile:
         # Named by path and content: two files called bot.py stay apart, and an edit is picked up.
         name = "_rummy_user_" + hashlib.sha256(bytes(self._path) + source).hexdigest()[:16]
         with _loading:
-            self._imports = Imports.of(self._path.parent)
+            folder = self._path.parent
+            self._imports = Imports.by_folder.setdefault(folder, Imports(folder))
             self._prepare_helpers()
             with self._imports:
                 self._module = sys.modules.get(name) or self._run(name, source)

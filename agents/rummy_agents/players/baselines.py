@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rummy_agents.agent import built_in
+from rummy_agents.values.card_sets import ACES, fewest_points
 from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
 from rummy_env.cards import NO_CARD, PRINTED_JOKER
 from rummy_env.jit import compiled, kernel
@@ -26,14 +27,12 @@ from rummy_env.lowlevel import (
     load_hand,
     lowest_card,
     new_solver,
-    points_after,
     solve_distance,
     solve_points,
 )
 
 RANDOM, MINSCORE, MINDIST = range(3)
 WORTH_TAKING = 3  # points
-ACES = sum(1 << 13 * suit for suit in range(4))
 
 
 @compiled
@@ -42,7 +41,7 @@ def _without(cards: int, card: int) -> int:
 
 
 @compiled
-def can_win(seen: Observation, mask: Array, solver: Solver) -> bool:
+def _can_win(seen: Observation, mask: Array, solver: Solver) -> bool:
     """Whether declaring is offered and right."""
     if not mask[DECLARE] or seen.mask_wrong_declarations:
         return bool(mask[DECLARE])
@@ -52,12 +51,9 @@ def can_win(seen: Observation, mask: Array, solver: Solver) -> bool:
 
 @compiled
 def _any_legal(mask: Array, chance: float) -> int:
-    choices = 0
+    skip = int(chance * mask[:DROP].sum())
     for action in range(DROP):
-        choices += mask[action] != 0
-    skip = int(chance * choices)
-    for action in range(DROP):
-        skip -= mask[action] != 0
+        skip -= mask[action]
         if skip < 0:
             return action
     return DRAW_CLOSED
@@ -72,27 +68,13 @@ def _highest(cards: int) -> int:
 
 
 @compiled
-def _fewest_points(seen: Observation, solver: Solver, discards: int) -> tuple[int, int]:
-    """The fewest points after any of `discards`, once solved, and the discards that leave them."""
-    fewest, best = seen.max_points, 0
-    while discards:
-        card = lowest_card(discards)
-        discards &= discards - 1
-        points = min(points_after(solver, card), seen.max_points)
-        if points < fewest:
-            fewest, best = points, 0
-        best |= int(points == fewest) << card
-    return fewest, best
-
-
-@compiled
 def _discard(kind: int, seen: Observation, solver: Solver) -> int:
     discards = _without(load_hand(solver, seen.hand, NO_CARD, seen.wild_rank), seen.taken_card)
     discards = discards & ~joker_cards(seen.wild_rank) or discards
     if kind == MINDIST:
         return _highest(solve_distance(solver, discards)[1])
     solve_points(solver, discards, seen.two_sequences)
-    return _highest(_fewest_points(seen, solver, discards)[1])
+    return _highest(fewest_points(solver, discards, seen.max_points)[1])
 
 
 @compiled
@@ -105,8 +87,8 @@ def _takes(kind: int, seen: Observation, solver: Solver) -> bool:
     if kind == MINDIST:
         return solve_distance(solver, held)[1] & as_it_is == 0
     solve_points(solver, held, seen.two_sequences)
-    after = _fewest_points(seen, solver, discards)[0]
-    if _fewest_points(seen, solver, as_it_is)[0] - after > WORTH_TAKING:
+    after = fewest_points(solver, discards, seen.max_points)[0]
+    if fewest_points(solver, as_it_is, seen.max_points)[0] - after > WORTH_TAKING:
         return True
     return after == 0 and finish_cards(solver, discards) != 0
 
@@ -118,7 +100,7 @@ def _choose(kind: int, rows: Array, masks: Array, chances: Array, actions: Array
         seen, mask = as_observation(rows[index], 0), masks[index]
         if seen.to_move != 0:
             actions[index] = DRAW_CLOSED
-        elif can_win(seen, mask, solver):
+        elif _can_win(seen, mask, solver):
             actions[index] = DECLARE
         elif kind == RANDOM:
             actions[index] = _any_legal(mask, chances[index])

@@ -72,7 +72,11 @@ class Bot(Strategy):
         fresh, started = self._program is None, time.monotonic()
         limit = None if self._timeout is None else self._timeout + fresh * self._startup
         if self._program is None:
-            self._program, self._startup = _start(self._words), _RESTART_SECONDS
+            try:
+                self._program = Child(self._words, lambda pipe: pipe.readline(_LONGEST_ANSWER))
+            except OSError as error:
+                raise BotError(f"it could not be started ({error.strerror})") from error
+            self._startup = _RESTART_SECONDS
         in_step = False
         try:
             action = _exchange(self._program, view, limit, fresh)
@@ -96,13 +100,6 @@ class Bot(Strategy):
         if self._program is not None:
             self._program.end(_SECONDS_TO_EXIT)
             self._program = None
-
-
-def _start(words: list[str]) -> Child:
-    try:
-        return Child(words, lambda pipe: pipe.readline(_LONGEST_ANSWER))
-    except OSError as error:
-        raise BotError(f"it could not be started ({error.strerror})") from error
 
 
 def _exchange(program: Child, view: View, limit: float | None, fresh: bool) -> int:

@@ -7,10 +7,17 @@ import numpy as np
 from rummy_agents.agent import CHOICES, built_in, pick
 from rummy_agents.processes import stop_if_asked
 from rummy_agents.values.afterstates import DRAWING, PARTS, PAYOFF, WIN
+from rummy_agents.values.card_sets import rival_seats
 from rummy_agents.values.match_equity import in_match, payoff_or_equity
-from rummy_agents.values.model import FOLDER, V1_FOLDER, ValueModel, load_value_model, queries_of
-from rummy_agents.values.moves import Valuation, all_parts, run_model
-from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, Status
+from rummy_agents.values.model import (
+    FOLDER,
+    V1_FOLDER,
+    Valuation,
+    ValueModel,
+    load_value_model,
+    queries_of,
+)
+from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.cards import CARD_KINDS, NO_CARD
 from rummy_env.checks import one_of, whole_number
@@ -40,8 +47,7 @@ def _can_be_valued(rows: Array) -> Array:
     found = np.zeros(len(rows), np.bool_)
     for index in range(len(rows)):
         seen = as_observation(rows[index], 0)
-        for seat in range(1, seen.players):
-            found[index] |= seen.status[seat] == Status.PLAYING and seen.to_move == 0
+        found[index] = seen.to_move == 0 and rival_seats(seen) != 0
     return found
 
 
@@ -71,7 +77,7 @@ class ValuePlayer:
         load_value_model(folder)  # now, so that no move is charged with it
 
     def _parts(self, rows: Array) -> Array:
-        return all_parts(load_value_model(self.folder), rows)
+        return load_value_model(self.folder).parts(rows)
 
     def logits(self, observation: Array) -> Array:
         """Zeros for a row that is not a decision."""
@@ -115,9 +121,8 @@ def _after_draw(model: ValueModel, states: Array, feeds: Array) -> Array:
     queries = queries_of(which, cards, is_unseen=True)
     values = np.zeros((*probs.shape, PARTS))
     values[which, cards] = model.best(states, feeds.repeat(len(states), axis=0), queries)[2]
-    means: Array = (values * probs[..., None]).sum(axis=1) / probs.sum(axis=1, keepdims=True).clip(
-        1e-9
-    )
+    totals = probs.sum(axis=1, keepdims=True).clip(1e-9)
+    means: Array = (values * probs[..., None]).sum(axis=1) / totals
     return means
 
 
@@ -134,7 +139,7 @@ def _lookahead_errors(model: ValueModel, found: Valuation, rows: Array, taken: i
 
 def look_ahead(model: ValueModel, observation: Array, hands: int) -> Array:
     """The parts of one whole position (1, size), having solved at most so many further hands."""
-    found = run_model(model, observation, all_feeds=True)
+    found = model.valuation(observation, all_feeds=True)
     afterstates, parts = found.afterstates, found.parts[0]
     affords = hands // max(int(np.count_nonzero(found.states["probs"]["draw"])), 1)
     best = int(afterstates.best[0])

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from rummy_agents.values.belief_features import FAR, NEARLY_READY, PURE, READY, SHARE
-from rummy_agents.values.card_sets import FACE, SUITED, in_runs, run_outs
+from rummy_agents.values.card_sets import FACE, SUITED, in_runs, members, run_outs
 from rummy_agents.values.model import load_value_model
 from rummy_env import Status
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD, PRINTED_JOKER
@@ -74,10 +74,7 @@ def _draw(table: Table, dealing: Dealing, place: int, cards: int, sources: int) 
     """One of `cards` by the odds of `place`, and which of the first `sources` places holds it."""
     total, left = 0.0, 0.0
     for is_choosing in range(2):
-        rest = cards
-        while rest:
-            card = lowest_card(rest)
-            rest &= rest - 1
+        for card in members(cards):
             for source in range(sources):
                 weight = dealing.held[source, card] * dealing.odds[place, card] * (source != place)
                 total, left = total + weight, left - weight
@@ -109,9 +106,8 @@ def _misfit(seen: Observation, dealing: Dealing, place: int, solver: Solver) -> 
         return 0
     is_pure = in_runs(_load(seen, dealing, place, PRINTED_JOKER, solver) & SUITED) != 0
     distance = solve_distance(solver, 1 << PRINTED_JOKER)[0]
-    return int(
-        2 * abs(distance - dealing.wanted_distance[place]) + (is_pure != dealing.wants_pure[place])
-    )
+    cards_off = abs(distance - dealing.wanted_distance[place])
+    return int(2 * cards_off + (is_pure != dealing.wants_pure[place]))
 
 
 @compiled
@@ -148,9 +144,7 @@ def _least_useful(table: Table, cards: int, turns: int, solver: Solver) -> int:
     by_outs = 1 + lateness * (LATE_WEIGHT_OF_OUTS - 1)
     by_points = (1 - lateness) * EARLY_DISLIKE_OF_POINTS + lateness * LATE_DISLIKE_OF_POINTS
     worst, most = 0, -math.inf
-    while cards:
-        card = lowest_card(cards)
-        cards &= cards - 1
+    for card in members(cards):
         merit = by_outs * card_count(outs_after(solver, card)) + by_points * FACE[card]
         merit += CARELESSNESS * _uniform(table)
         if merit > most:
@@ -188,9 +182,8 @@ def _trade(seen: Observation, place: int, table: Table, dealing: Dealing, solver
     harm = -_misfit(seen, dealing, source, solver) if dealing.is_settled[source] else 0
     if improves:
         _load(seen, dealing, place, card, solver)
-        thrown = _least_useful(
-            table, spare & ~in_runs(cards | 1 << card) or spare, seen.turns[place], solver
-        )
+        loose = spare & ~in_runs(cards | 1 << card)
+        thrown = _least_useful(table, loose or spare, seen.turns[place], solver)
     else:
         thrown = _any_of(table, spare & runs or spare if lacks_pure else spare)
     _move(dealing, card, source, place)

@@ -5,12 +5,11 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from msgspec import Meta
 
-from rummy_agents.agent import Agent
 from rummy_agents.loading import load
 from rummy_agents.rollouts.determinization import Hidden, are_believable
 from rummy_agents.rollouts.outcomes import BY_STANDING, GROUP, TO_THE_END, Outcomes, batches
 from rummy_agents.stats import Ratios
-from rummy_agents.values.trained_rules import outside_training
+from rummy_agents.values.rules import outside_training
 from rummy_env import DROP, Rules
 from rummy_env.checks import one_of, typed, whole_number
 from rummy_env.lowlevel import Array
@@ -52,9 +51,7 @@ class Rollouts:
         self.precision = typed("The precision", precision, Annotated[float, Meta(gt=0)])
         self.seed = whole_number("The seed", seed, 0)
         self.max_playouts = whole_number("max_playouts", max_playouts, _GROUPS * GROUP)
-        self.agents: list[Agent] = [load(agent)]
-        if opponents != agent:
-            self.agents.append(load(opponents))
+        self.agents = [load(agent), load(opponents)] if opponents != agent else [load(agent)]
 
     def compare(
         self, position: Position, actions: list[int], counts_winnings: bool

@@ -198,7 +198,7 @@ def rollout(
     move = _move(action, source)
     groups = math.ceil(n / GROUP)
     size = min(groups, GROUPS_AT_ONCE)
-    seated = seat_agents(agents, source.rules.players)
+    seated = _seat_agents(agents, source.rules.players)
     match = TO_THE_END if whole_match else None
     parts = batches(source, [move], *seated, method, seed, math.ceil(groups / size), size, match)
     return Outcomes.joined([part[move] for part in parts], n)
@@ -229,7 +229,9 @@ def batches(
         )
         return dict(zip(actions, found, strict=True))
 
-    threads = min(usable_cores(), MOST_THREADS, count) if all(map(_thread_safe, agents)) else 1
+    # Users' own code is never called from two threads.
+    is_users = any(agent.needs_views or runs_users_code(agent.policy) for agent in agents)
+    threads = 1 if is_users else min(usable_cores(), MOST_THREADS, count)
     for first in range(0, count, threads):
         if threads == 1:
             yield play(first)
@@ -237,12 +239,7 @@ def batches(
             yield from map_on_threads(play, range(first, min(first + threads, count)))
 
 
-def _thread_safe(agent: Agent) -> bool:
-    """Users' own code is never called from two threads."""
-    return not agent.needs_views and not runs_users_code(agent.policy)
-
-
-def seat_agents(agents: Any, players: int) -> tuple[list[Agent], Array]:
+def _seat_agents(agents: Any, players: int) -> tuple[list[Agent], Array]:
     """Each distinct agent once, so that its seats share a batch, and the line-up."""
     by_seat = list(agents) if isinstance(agents, list | tuple) else [agents] * players
     if len(by_seat) != players:

@@ -72,11 +72,8 @@ class Replay(Struct):
 @compiled
 def _draw(table: Table, replay: Replay, particle: Particle) -> None:
     kinds = KIND_OF[table.public.wild_rank]
-    while True:
-        total = replay.stand_ins.sum()
-        for card in range(CARD_KINDS):
-            total += particle.pool[card]
-        pick, stand_in = random_below(table, total), -1
+    while True:  # again, if no card is left to stand in
+        pick, stand_in = random_below(table, replay.stand_ins.sum() + particle.pool.sum()), -1
         for kind in range(KINDS):
             if stand_in < 0 and pick < replay.stand_ins[kind]:
                 stand_in = kind

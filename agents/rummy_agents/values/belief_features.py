@@ -5,6 +5,7 @@ is a position as its seat estimates it, from the observation and that network al
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,12 +14,14 @@ from rummy_agents.values.card_sets import (
     FACE,
     PADDED,
     in_runs,
+    members,
+    rival_seats,
     run_ways,
     set_ways,
     weight_of,
 )
 from rummy_agents.values.hand_features import CardProbabilities
-from rummy_agents.values.rule_features import HOUSE_RULE_FEATURES, write_house_rules, write_rules
+from rummy_agents.values.rules import HOUSE_RULE_FEATURES, write_house_rules, write_rules
 from rummy_env import Status
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD, PRINTED_JOKER
 from rummy_env.jit import compiled, kernel
@@ -31,6 +34,7 @@ from rummy_env.lowlevel import (
     Solver,
     Struct,
     as_observation,
+    card_count,
     joker_cards,
     load_hand,
     local_record,
@@ -58,6 +62,16 @@ SHARE, ANY_COPY, SPARE, OUT = range(4)
 READY, NEARLY_READY, PURE, FAR, SCORE = range(5)
 
 
+class Beliefs(NamedTuple):
+    """A row for each opponent who was dealt in. `pairs[position, seat]` is that row, or -1."""
+
+    pairs: Array
+    seats: Array  # the features
+    cards: Array
+    by_hand: Array  # the network's answers
+    by_card: Array
+
+
 class Evidence(Struct):
     """Planes by card, about one opponent."""
 
@@ -73,25 +87,12 @@ new_evidence = local_record(Evidence.dtype)
 
 
 @compiled
-def is_dealt_in(seen: Observation, seat: int) -> bool:
-    return bool(seen.status[seat] != Status.EMPTY and seen.status[seat] != Status.ELIMINATED)
-
-
-@compiled
-def table_size(seen: Observation, version: int) -> int:
+def _table_size(seen: Observation, version: int) -> int:
     """Version 1 also counts those who are out of a pool, and so misjudges a pool's late deals."""
     size = int(seen.players)
     for seat in range(size if version > 1 else 0):
         size -= seen.status[seat] == Status.ELIMINATED
     return size
-
-
-@compiled
-def seats_playing(seen: Observation) -> int:
-    playing = 0
-    for seat in range(len(seen.status)):
-        playing += seen.status[seat] == Status.PLAYING
-    return playing
 
 
 @compiled
@@ -145,9 +146,8 @@ def _write_card(seen: Observation, card: int, evidence: Evidence, out: Array) ->
         out[plane] = planes[card, plane]
         out[PLANES + plane] = planes[around[1], plane] + planes[around[2], plane]
         out[2 * PLANES + plane] = planes[around[0], plane] + planes[around[3], plane]
-        out[3 * PLANES + plane] = (
-            planes[around[4], plane] + planes[around[5], plane] + planes[around[6], plane]
-        )
+        of_rank = planes[around[4], plane] + planes[around[5], plane] + planes[around[6], plane]
+        out[3 * PLANES + plane] = of_rank
     out[PLANES + UNSEEN] -= 1
     out[2 * PLANES + UNSEEN] -= 1
     out[3 * PLANES + UNSEEN] -= 1.5
@@ -206,7 +206,7 @@ def _write_seat(seen: Observation, seat: int, playing: int, evidence: Evidence, 
     out[26] = seen.status[seat] == Status.FIRST_DROP
     out[27] = seen.status[seat] > Status.FIRST_DROP
     version = 2 if len(out) == SEAT_FEATURES else 1
-    out[28], out[29] = seen.reshuffles > 0, (table_size(seen, version) - 2) / 2
+    out[28], out[29] = seen.reshuffles > 0, (_table_size(seen, version) - 2) / 2
     order = before = 0
     for place in range((seat - seen.first_seat) % seen.players):
         status = seen.status[(seen.first_seat + place) % seen.players]
@@ -225,11 +225,11 @@ def write_evidence(observations: Array, pairs: Array, seats: Array, cards: Array
     evidence, row = new_evidence(), 0
     for index in range(len(observations)):
         seen = as_observation(observations[index], 0)
-        playing = max(seats_playing(seen), 2)
+        playing = max(card_count(rival_seats(seen)) + (seen.status[0] == Status.PLAYING), 2)
         pairs[index] = -1
         read_rules(seen, evidence.rules)
         for seat in range(1, seen.players):
-            if is_dealt_in(seen, seat):
+            if seen.status[seat] != Status.EMPTY and seen.status[seat] != Status.ELIMINATED:
                 _gather(seen, seat, playing, evidence)
                 _explain_takes(evidence)
                 _write_seat(seen, seat, playing, evidence, seats[row])
@@ -243,6 +243,8 @@ def write_evidence(observations: Array, pairs: Array, seats: Array, cards: Array
 V1_TABLE_FEATURES = 32
 TABLE_FEATURES = V1_TABLE_FEATURES + HOUSE_RULE_FEATURES
 FEED_FEATURES = CARD_FEATURES + 16 + TABLE_FEATURES
+SEAT_WIDTH = {1: V1_SEAT_FEATURES, 2: SEAT_FEATURES}  # by version
+FEED_WIDTH = {1: FEED_FEATURES - HOUSE_RULE_FEATURES, 2: FEED_FEATURES}
 STAKE = 8  # the table's column with what a declaration would win now, in hundreds
 TAKEABLE = CARD_FEATURES  # a feed's column that is 0 where the rules forbid taking the card
 
@@ -279,22 +281,20 @@ def _write_draws(seen: Observation, rows: Array, by_card: Array, draw: Array) ->
 
 @compiled
 def _write_table(seen: Observation, rows: Array, by_hand: Array, state: BeliefState) -> None:
-    out, pot, stake = state.table, 0.0, 0.0
-    for seat in range(1, seen.players):
-        pot += seen.penalties[seat]
-        if seen.status[seat] == Status.PLAYING:
-            hand = by_hand[rows[seat]]
-            if state.rules.flat_loss:
-                stake += loser_pays(state.rules, 0, seen.turns[seat], True)
-            else:
-                stake += min(max(40 * hand[SCORE], seen.min_points), seen.max_points)
-            out[9] += 3 * hand[READY]
-            out[10] += 1.5 * hand[NEARLY_READY]
-            out[11] += hand[PURE]
-            out[12] += seen.turns[seat] == 0
-            out[13] += 2 * (hand[FAR] - 0.7)
+    out, pot, stake = state.table, seen.penalties[1:].sum(), 0.0
+    for seat in members(rival_seats(seen)):
+        hand = by_hand[rows[seat]]
+        if state.rules.flat_loss:
+            stake += loser_pays(state.rules, 0, seen.turns[seat], True)
+        else:
+            stake += min(max(40 * hand[SCORE], seen.min_points), seen.max_points)
+        out[9] += 3 * hand[READY]
+        out[10] += 1.5 * hand[NEARLY_READY]
+        out[11] += hand[PURE]
+        out[12] += seen.turns[seat] == 0
+        out[13] += 2 * (hand[FAR] - 0.7)
     state.stake = pot + stake
-    write_rules(state.rules, seats_playing(seen), out)
+    write_rules(state.rules, card_count(rival_seats(seen)) + 1, out)
     write_house_rules(state.rules, out[V1_TABLE_FEATURES:])
     out[STAKE], out[14] = state.stake / 100, pot / 50
     # These read the same before the draw and after it.
@@ -322,17 +322,14 @@ def _summarise(seen: Observation, solver: Solver, out: Array) -> None:
 
 
 @kernel
-def write_belief_states(
-    observations: Array, pairs: Array, by_hand: Array, by_card: Array, version: int, states: Array
-) -> None:
+def write_belief_states(observations: Array, beliefs: Beliefs, version: int, states: Array) -> None:
     """Into zeroed `states`, for seats that are to move and have an opponent."""
-    solver = new_solver()
+    solver, by_hand, by_card = new_solver(), beliefs.by_hand, beliefs.by_card
     for index in range(len(observations)):
-        seen, rows, state = as_observation(observations[index], 0), pairs[index], states[index]
-        after = before = 0
-        for seat in range(1, seen.players):
-            if seen.status[seat] == Status.PLAYING:
-                after, before = after or seat, seat
+        seen, state = as_observation(observations[index], 0), states[index]
+        rows, after, before = beliefs.pairs[index], 0, 0
+        for seat in members(rival_seats(seen)):
+            after, before = after or seat, seat
         probs = state.probs
         probs.wild, state.known = joker_cards(seen.wild_rank), more_than(seen.known[0], 0)
         state.wild_rank, state.taken_card = seen.wild_rank, seen.taken_card
@@ -348,44 +345,42 @@ def write_belief_states(
             hidden = by_card[rows[after], card, ANY_COPY] * (seen.unseen[card] > 0)
             state.held_next[card] = 1.0 if seen.known[after, card] else hidden
         _write_table(seen, rows, by_hand, state)
-        state.table[21] = (table_size(seen, version) - 2) / 2
+        state.table[21] = (_table_size(seen, version) - 2) / 2
         _write_neighbour(seen, after, by_hand[rows[after]], state.table[22:])
         _write_neighbour(seen, before, by_hand[rows[before]], state.table[27:])
         _summarise(seen, solver, state.summary)
 
 
-@compiled
-def _write_feed(state: BeliefState, card: int, out: Array) -> None:
-    held, danger, around = state.held_next, state.probs.danger, AROUND[card]
-    out[0] = state.rules.take_open_joker or not state.probs.wild >> card & 1
-    out[1], out[2] = 2 * held[card], 5 * danger[card] - 1
-    out[3], out[4] = 3 * run_ways(card, held), 3 * set_ways(card, held)
-    out[5] = 2 * max(held[around[1]], held[around[2]])
-    out[6] = 2 * min(held[around[1]], held[around[2]])
-    out[7] = held[around[0]] + held[around[3]]
-    out[8] = held[around[4]] + held[around[5]] + held[around[6]]
-    out[9] = 2 * (danger[around[1]] + danger[around[2]])
-    out[10] = 3 * weight_of(state.probs.wild, held) / 5
-    offer = state.probs.offer
-    out[11] = 3 * (offer[around[1]] + offer[around[2]])
-    out[12] = 3 * (offer[around[4]] + offer[around[5]] + offer[around[6]])
-    for column in range(3):
-        out[13 + column] = state.summary[column]
-    for column in range(len(out) - 16):
-        out[16 + column] = state.table[column]
-
-
 @kernel
-def write_feeds(states: Array, evidence: Array, wanted: Array, rows: Array, places: Array) -> int:
-    """A row for each `wanted` card of each state, and its place among all their cards."""
-    row = 0
-    for index in range(len(states)):
-        state = states[index]
-        for card in range(CARD_KINDS):
-            if wanted[index, card]:
-                for column in range(CARD_FEATURES):
-                    rows[row, column] = evidence[state.next_row, card, column]
-                _write_feed(state, card, rows[row, CARD_FEATURES:])
-                places[row] = index * CARD_KINDS + card
-                row += 1
-    return row
+def write_feeds(states: Array, evidence: Array, places: Array, rows: Array) -> None:
+    """A row for throwing each of `places`, which count through all the cards of all the states."""
+    for row, place in enumerate(places):
+        state, card = states[place // CARD_KINDS], place % CARD_KINDS
+        for column in range(CARD_FEATURES):
+            rows[row, column] = evidence[state.next_row, card, column]
+        out = rows[row, CARD_FEATURES:]
+        held, danger, around = state.held_next, state.probs.danger, AROUND[card]
+        out[0] = state.rules.take_open_joker or not state.probs.wild >> card & 1
+        out[1], out[2] = 2 * held[card], 5 * danger[card] - 1
+        out[3], out[4] = 3 * run_ways(card, held), 3 * set_ways(card, held)
+        out[5] = 2 * max(held[around[1]], held[around[2]])
+        out[6] = 2 * min(held[around[1]], held[around[2]])
+        out[7] = held[around[0]] + held[around[3]]
+        out[8] = held[around[4]] + held[around[5]] + held[around[6]]
+        out[9] = 2 * (danger[around[1]] + danger[around[2]])
+        out[10] = 3 * weight_of(state.probs.wild, held) / 5
+        offer = state.probs.offer
+        out[11] = 3 * (offer[around[1]] + offer[around[2]])
+        out[12] = 3 * (offer[around[4]] + offer[around[5]] + offer[around[6]])
+        for column in range(3):
+            out[13 + column] = state.summary[column]
+        for column in range(len(out) - 16):
+            out[16 + column] = state.table[column]
+
+
+def by_counting(seats: Array, cards: Array) -> tuple[Array, Array]:
+    """In place of the belief network: any unseen card is as likely as another."""
+    by_hand = seats[:, TURNS, None] * np.array([0.1, 0.2, 0.2, -0.1, -0.3], np.float32)
+    by_hand += np.array([0.2, 0.5, 0.7, 0.6, 1.0], np.float32)
+    share = 1 / (1 + np.exp(-seats[:, PRIOR, None, None]))
+    return by_hand, share * np.full((CARD_KINDS, 4), [1, 1, 0.3, 0.5], np.float32)

@@ -1,13 +1,20 @@
 """Which cards can meld with a card, and runs and sets among sets of cards.
 
-A set of cards is an int with a bit for each card id.
+A set of cards is an int with a bit for each card id. A set of seats is one too.
 """
 
-import numpy as np
+from typing import Any
 
+import numpy as np
+from numba.core import cgutils, imputils, types
+from numba.core.types.common import SimpleIteratorType
+from numba.extending import lower_builtin, models, register_model
+
+from rummy_env import Status
 from rummy_env.cards import CARD_KINDS, NO_CARD, PRINTED_JOKER, RANK_POINTS
-from rummy_env.jit import compiled
-from rummy_env.lowlevel import Array, lowest_card
+from rummy_env.jit import compiled, instruction
+from rummy_env.jit.simd import INT64
+from rummy_env.lowlevel import Array, Observation, Solver, points_after
 
 SAME_RANK = (13, 26, 39)  # steps to the other suits; smaller steps stay in the suit
 FACE_VALUES = np.array([*RANK_POINTS * 4, 0])
@@ -41,6 +48,37 @@ AROUND = (NEIGHBOURS % PADDED).astype(np.uint8)
 FACE = (FACE_VALUES / 10).astype(np.float32)
 
 
+class _Members(SimpleIteratorType):
+    """Numba's type for `members`. Its value points to the bits that are still to come."""
+
+
+register_model(_Members)(lambda known, kind: models.PrimitiveModel(known, kind, INT64.as_pointer()))
+
+
+@instruction(_Members("members", types.int64))
+def members(builder: Any, bits: Any) -> Any:
+    """For a loop in compiled code: the cards or the seats of a set, from the lowest."""
+    return cgutils.alloca_once_value(builder, bits)
+
+
+@lower_builtin("iternext", _Members)  # type: ignore[untyped-decorator]
+@imputils.iternext_impl(imputils.RefType.UNTRACKED)  # type: ignore[untyped-decorator]
+def _next_member(context: Any, builder: Any, signature: Any, args: Any, result: Any) -> None:
+    bits = builder.load(args[0])
+    result.set_valid(cgutils.is_not_null(builder, bits))
+    result.yield_(builder.cttz(bits, cgutils.false_bit))
+    builder.store(builder.and_(bits, builder.sub(bits, INT64(1))), args[0])
+
+
+@compiled
+def rival_seats(seen: Observation) -> int:
+    """The set of the opponents who are still in the deal."""
+    seats = 0
+    for seat in range(1, seen.players):
+        seats |= int(seen.status[seat] == Status.PLAYING) << seat
+    return seats
+
+
 @compiled
 def one_up(cards: int) -> int:
     return (cards & ~KINGS) << 1 | (cards & KINGS) >> 12
@@ -69,12 +107,8 @@ def run_outs(cards: int) -> int:
 @compiled
 def in_pairs(cards: int) -> int:
     """Those of the suited `cards` that have another of their rank, or one near in their suit."""
-    near = (
-        one_up(cards)
-        | one_down(cards)
-        | one_up(one_up(cards & ~KINGS))
-        | one_down(one_down(cards)) & ~KINGS
-    )
+    two_away = one_up(one_up(cards & ~KINGS)) | one_down(one_down(cards)) & ~KINGS
+    near = one_up(cards) | one_down(cards) | two_away
     return cards & (near | ranks_held(cards)[0])
 
 
@@ -90,10 +124,21 @@ def ranks_held(cards: int) -> tuple[int, int]:
 @compiled
 def weight_of(cards: int, weights: Array) -> np.float32:
     total = np.float32(0)
-    while cards:
-        total += weights[np.uint64(lowest_card(cards))]
-        cards &= cards - 1
+    for card in members(cards):
+        total += weights[np.uint64(card)]
     return total
+
+
+@compiled
+def fewest_points(solver: Solver, discards: int, cap: int) -> tuple[int, int]:
+    """The fewest points after any of `discards`, once solved, and the discards that leave them."""
+    fewest, best = cap, 0
+    for card in members(discards):
+        points = min(points_after(solver, card), cap)
+        if points < fewest:
+            fewest, best = points, 0
+        best |= int(points == fewest) << card
+    return fewest, best
 
 
 @compiled

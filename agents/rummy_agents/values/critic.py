@@ -5,24 +5,22 @@ chooses or values a player's move, since it sees cards that the player cannot.
 """
 
 import math
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from rummy_agents.values.afterstates import PARTS, PAYOFF, PENALTY, WIN, new_solved_hand, solve_hand
+from rummy_agents.values.afterstates import PARTS, PAYOFF, PENALTY, WIN, discard, load_held
 from rummy_agents.values.card_sets import SUITED, in_runs
 from rummy_agents.values.hand_features import (
     HAND_FEATURES,
     PAIR_FEATURES,
     CardProbabilities,
     SolvedHand,
-    hold,
     write_hand,
     write_pair_features,
     write_spareness,
 )
 from rummy_agents.values.model import FOLDER, Network, load_weights
-from rummy_agents.values.rule_features import HOUSE_RULE_FEATURES, write_house_rules, write_rules
+from rummy_agents.values.rules import HOUSE_RULE_FEATURES, write_house_rules, write_rules
 from rummy_env import Status
 from rummy_env.cards import CARD_KINDS, NO_CARD, PRINTED_JOKER
 from rummy_env.jit import compiled, kernel
@@ -72,9 +70,8 @@ class World(Struct):
 
 
 @kernel
-def write_worlds(tables: Array, rows: Array, worlds: Array) -> None:
-    """Into zeroed `worlds`, from tables whose seat to move has not drawn."""
-    solver, of_14 = new_solver(), new_solved_hand()
+def _write_worlds(tables: Array, rows: Array, worlds: Array) -> None:
+    solver = new_solver()
     for index in range(len(rows)):
         table, world = tables[rows[index]], worlds[index]
         public = table.public
@@ -89,15 +86,20 @@ def write_worlds(tables: Array, rows: Array, worlds: Array) -> None:
             world.dealt_in += public.status[seat] != Status.ELIMINATED
             world.playing[seat] = public.status[seat] == Status.PLAYING
             world.turns[seat], world.penalties[seat] = public.turns[seat], public.penalties[seat]
-            solve_hand(
-                solver, table.hands[seat], PRINTED_JOKER, public.wild_rank, world.wild, of_14
-            )
-            of_14.known = more_than(public.known[seat], 0)
-            of_14.refused = more_than(public.threw[seat], 0) | more_than(public.passed[seat], 0)
+            held = world.hands_kept[seat]  # the solver takes 14 cards, so one is added and thrown
+            load_held(solver, table.hands[seat], PRINTED_JOKER, public.wild_rank, held)
             solve_outs(solver, 1 << PRINTED_JOKER)
             solve_points(solver, 1 << PRINTED_JOKER, public.rules.two_sequences)
-            hold(solver, PRINTED_JOKER, of_14, world.wild, world.hands_kept[seat])
-            world.hands_kept[seat].known = of_14.known
+            discard(solver, PRINTED_JOKER, world.wild, held)
+            held.known = more_than(public.known[seat], 0)
+            held.refused = more_than(public.threw[seat], 0) | more_than(public.passed[seat], 0)
+
+
+def worlds_of(tables: Array, rows: Array) -> Array:
+    """From these rows of tables whose seat to move has not drawn."""
+    worlds = np.zeros(len(rows), World.dtype)
+    _write_worlds(tables, rows, worlds)
+    return worlds
 
 
 @compiled
@@ -109,7 +111,7 @@ def seat_beside(world: World, seat: int, step: int) -> int:
 
 
 @kernel
-def play_turns(worlds: Array, hands_kept: Array, drawn: Array) -> None:
+def _play_turns(worlds: Array, hands_kept: Array, drawn: Array) -> None:
     """Give each mover its new hand, and take any card that it drew out of the closed deck."""
     for index in range(len(worlds)):
         world = worlds[index]
@@ -135,7 +137,7 @@ def loss_of(world: World, seat: int) -> int:
 
 
 @compiled
-def _write_settled(world: Any, values: Array) -> None:
+def _write_settled(world: World, values: Array) -> None:
     """The values that need no critic: of those who left, and of all once there is a winner."""
     pot = 0
     for seat in range(MAX_SEATS):
@@ -149,9 +151,7 @@ def _write_settled(world: Any, values: Array) -> None:
 
 
 @kernel
-def write_critic_rows(
-    worlds: Array, seats: Array, tables: Array, order: Array, settled: Array
-) -> None:
+def _write_rows(worlds: Array, seats: Array, tables: Array, order: Array, settled: Array) -> None:
     """Into zeroed `seats`, those still playing from the mover on. `order` names them, or is -1."""
     probs = new_card_probabilities()
     probs.draw[CARD_KINDS] = probs.danger[CARD_KINDS] = 0
@@ -159,10 +159,7 @@ def write_critic_rows(
         world, table = worlds[index], tables[index]
         _write_settled(world, settled[index])
         order[index], table[:] = NOBODY, 0
-        playing = pot = 0
-        for seat in range(MAX_SEATS):
-            playing += world.playing[seat]
-            pot += world.penalties[seat]
+        playing, pot = world.playing.sum(), world.penalties.sum()
         write_rules(world.rules, playing, table)
         write_house_rules(world.rules, table[-HOUSE_RULE_FEATURES:])
         table[POT], table[9] = pot / 100, world.closed_size / 20 - 1
@@ -187,14 +184,7 @@ def write_critic_rows(
             order[index, place], seat = seat, after
 
 
-class CriticOutput(NamedTuple):
-    values: Array  # (n, ANY_OPEN_CARD or NO_OPEN_CARD, seat, PARTS)
-    seats: Array  # the critic's features
-    tables: Array
-    order: Array
-
-
-def shipped_critic(seats: Array, tables: Array) -> list[Array]:
+def _shipped_critic(seats: Array, tables: Array) -> list[Array]:
     """It is in two files, so that empty seats need not be coded."""
     playing = seats[..., HAND_FEATURES].copy()
     used = load_weights(FOLDER, "critic-seat")(seats[playing != 0])[0]
@@ -204,26 +194,28 @@ def shipped_critic(seats: Array, tables: Array) -> list[Array]:
     return list(weigh(coded.reshape(len(seats), -1), playing, tables))
 
 
-def run_critic(critic: Network, worlds: Array) -> CriticOutput:
+def critic_inputs(worlds: Array) -> tuple[Array, Array, Array, Array]:
+    """The features of the seats and of the tables, the seats' order, and the settled values."""
     size = len(worlds)
     seats = np.zeros((size, MAX_SEATS, SEAT_SIZE), np.float32)
     tables, order = np.empty((size, WORLD_SIZE), np.float32), np.empty((size, MAX_SEATS), np.int64)
     settled = np.empty((size, MAX_SEATS, PARTS), np.float32)
-    write_critic_rows(worlds, seats, tables, order, settled)
-    values = np.stack([settled, settled], axis=1)
-    rows, places = np.nonzero(order >= 0)
-    values[rows, :, order[rows, places]] = critic(seats, tables)[0][rows, :, places]
-    return CriticOutput(values, seats, tables, order)
+    _write_rows(worlds, seats, tables, order, settled)
+    return seats, tables, order, settled
 
 
-def world_values(critic: Network, worlds: Array) -> Array:
-    parts = [np.empty((0, 2, MAX_SEATS, PARTS), np.float32)]
+def world_values(worlds: Array, critic: Network = _shipped_critic) -> Array:
+    """By world, ANY_OPEN_CARD or NO_OPEN_CARD, seat and part."""
+    values = np.empty((len(worlds), 2, MAX_SEATS, PARTS), np.float32)
     for start in range(0, len(worlds), WORLDS_AT_ONCE):
-        parts.append(run_critic(critic, worlds[start : start + WORLDS_AT_ONCE]).values)
-    return np.concatenate(parts)
+        seats, tables, order, settled = critic_inputs(worlds[start : start + WORLDS_AT_ONCE])
+        values[start : start + WORLDS_AT_ONCE] = settled[:, None]
+        rows, places = np.nonzero(order >= 0)
+        values[start + rows, :, order[rows, places]] = critic(seats, tables)[0][rows, :, places]
+    return values
 
 
 def after_turns(worlds: Array, which: Array, hands_kept: Array, drawn: Array | int) -> Array:
     played = worlds.take(which)
-    play_turns(played, hands_kept, np.zeros(len(which), np.int64) + drawn)
+    _play_turns(played, hands_kept, np.zeros(len(which), np.int64) + drawn)
     return played

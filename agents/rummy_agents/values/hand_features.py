@@ -6,13 +6,13 @@ import numpy as np
 
 from rummy_agents.values.card_sets import (
     ACES,
-    ANY_CARD,
     AROUND,
     FACE,
     PADDED,
     SUITED,
     in_pairs,
     in_runs,
+    members,
     one_down,
     one_up,
     ranks_held,
@@ -21,25 +21,12 @@ from rummy_agents.values.card_sets import (
     set_ways,
     weight_of,
 )
-from rummy_agents.values.rule_features import cap_of, capped_price
+from rummy_agents.values.rules import cap_of, capped_price
 from rummy_env.jit import compiled
-from rummy_env.lowlevel import (
-    Array,
-    RuleSet,
-    Solver,
-    Struct,
-    card_count,
-    distance_after,
-    loser_pays,
-    lowest_card,
-    outs_after,
-    points_after,
-    slot,
-)
+from rummy_env.lowlevel import Array, RuleSet, Struct, card_count, loser_pays, slot
 
 HAND_FEATURES, PAIR_FEATURES = 60, 36
 BEST_PAIRS = 3
-DISTANCE, POINTS = 0, 1  # their columns
 NEARBY = np.array([sum(1 << int(other) for other in set(row)) & SUITED for row in AROUND])
 
 
@@ -66,26 +53,13 @@ class CardProbabilities(Struct):
 
 
 @compiled
-def hold(solver: Solver, card: int, of_14: SolvedHand, wild: int, held: SolvedHand) -> None:
-    """What discarding `card` leaves, once the solver has its outs and points."""
-    held.once = of_14.once & ~(1 << card & ~of_14.twice)
-    held.twice = of_14.twice & ~(1 << card)
-    held.known, held.refused = of_14.known & ~(1 << card), of_14.refused | 1 << card
-    held.jokers = of_14.jokers - (wild >> card & 1)
-    held.distance, held.points = distance_after(solver, card), points_after(solver, card)
-    held.outs = outs_after(solver, card) if held.distance else ANY_CARD
-
-
-@compiled
 def write_spareness(held: SolvedHand, wild: int, spareness: Array) -> None:
     """How readily each card would be thrown: a rough rule, which the networks learn to read."""
     spareness[:] = 0
     cards = held.once & ~wild
     loose = cards & ~in_runs(held.once & SUITED) & ~ranks_held(cards)[1]
-    paired, spare = in_pairs(loose) & ~held.twice, loose | held.twice & ~wild
-    while spare:
-        card = lowest_card(spare)
-        spare &= spare - 1
+    paired = in_pairs(loose) & ~held.twice
+    for card in members(loose | held.twice & ~wild):
         spareness[card] = FACE[card] * (0.4 if paired >> card & 1 else 1.0)
 
 
@@ -95,10 +69,7 @@ def _write_loose(loose: int, unmelded: int, probs: CardProbabilities, out: Array
     out[:24] = 0
     new_runs, set_pairs = run_outs(unmelded), ranks_held(loose)[0]
     first = second = third = 0.0
-    cards = loose
-    while cards:
-        card = lowest_card(cards)
-        cards &= cards - 1
+    for card in members(loose):
         around, face = AROUND[card], FACE[card]
         run_cards = new_runs & ~run_outs(unmelded & ~(1 << card))
         by_run, by_set = 8.0 * weight_of(run_cards, probs.draw), 0.0
@@ -144,7 +115,7 @@ def write_hand(held: SolvedHand, probs: CardProbabilities, out: Array) -> None:
     any_runs, new_runs = run_outs(cards), run_outs(unmelded)
     new_sets = ranks_held(loose)[0] & ~loose
     extensions = run_outs(runs) | ranks_held(sets)[1] & ~sets
-    out[DISTANCE], out[POINTS] = held.distance / 2 - 1.5, min(held.points, 80) / 25 - 1.5
+    out[0], out[1] = held.distance / 2 - 1.5, min(held.points, 80) / 25 - 1.5
     for level in range(4):
         out[2 + level] = held.distance <= level
     out[6], out[7] = max(held.points - 70, 0) / 20, math.sqrt(min(held.points, 25)) / 2.5 - 1.5
@@ -167,10 +138,9 @@ def write_hand(held: SolvedHand, probs: CardProbabilities, out: Array) -> None:
     out[30] = 8 * weight_of(outs & extensions, probs.draw)
     out[31], out[32] = weight_of(outs, probs.offer), 2 * weight_of(any_runs, probs.offer)
     out[33] = 2 * weight_of(new_runs | new_sets, probs.offer)
-    shown, given_away = held.known & ~probs.wild, 0
-    while shown:
-        given_away |= NEARBY[lowest_card(shown)]
-        shown &= shown - 1
+    given_away = 0
+    for card in members(held.known & ~probs.wild):
+        given_away |= NEARBY[card]
     out[34], out[35] = card_count(held.known) / 2, 2 * weight_of(outs & given_away, probs.offer)
     _write_loose(loose, unmelded, probs, out[36:])
 
@@ -181,28 +151,17 @@ def _same_ranks(cards: int) -> int:
 
 
 @compiled
-def _completions(first: int, second: int) -> int:
-    pair = 1 << first | 1 << second
-    if first % 13 == second % 13:
-        return _same_ranks(pair) & ~pair
-    return run_outs(pair)
-
-
-@compiled
 def _likeliest_pair(cards: int, draw: Array) -> tuple[int, int]:
     """The two of these cards that are likeliest to become a meld, and the cards that would do."""
     most, pair, outs = -1.0, 0, 0
-    while cards:
-        first = lowest_card(cards)
-        cards &= cards - 1
-        partners = NEARBY[first] & cards
-        while partners:
-            second = lowest_card(partners)
-            partners &= partners - 1
-            completions = _completions(first, second)
+    for first in members(cards):
+        cards &= ~(1 << first)  # so that each pair comes once
+        for second in members(NEARBY[first] & cards):
+            both = 1 << first | 1 << second
+            completions = _same_ranks(both) & ~both if first % 13 == second % 13 else run_outs(both)
             probability = float(weight_of(completions, draw))
             if probability > most:
-                most, pair, outs = probability, 1 << first | 1 << second, completions
+                most, pair, outs = probability, both, completions
     return pair, outs
 
 
@@ -224,9 +183,7 @@ def _write_pairs(held: SolvedHand, loose: int, probs: CardProbabilities, out: Ar
     out[11], out[12] = card_count(loose) / 2, weight_of(loose, FACE) / 2
     out[13] = (pairs - held.jokers) / 2
     partners = 0
-    while loose:
-        card = lowest_card(loose)
-        loose &= loose - 1
+    for card in members(loose):
         partners |= NEARBY[card]
         out[14] = max(out[14], 1 - 4 * probs.danger[card])  # a safe discard for the next turn
         out[15] = max(out[15], FACE[card])
@@ -254,11 +211,9 @@ def write_pair_features(
 
     drawn, offered = weight_of(held.outs, probs.draw), weight_of(outs, probs.offer)
     out[8], out[9] = card_count(outs) / 10 - 1, math.log(drawn + 0.02) + 1.2
-    for level in range(2):
-        if held.distance == level + 1:
-            out[10 + 2 * level], out[11 + 2 * level] = 4 * drawn, 2 * offered
-        else:
-            out[10 + 2 * level] = out[11 + 2 * level] = 0
+    out[10:14] = 0
+    if 1 <= held.distance <= 2:
+        out[8 + 2 * held.distance], out[9 + 2 * held.distance] = 4 * drawn, 2 * offered
 
     # A long run can give up an end card, and a loose card may join a run across one gap.
     inner = runs & one_up(runs) & one_down(runs)

@@ -6,19 +6,19 @@ have come. So its expectation is exactly 0, whoever plays and however wrong the 
 
 import numpy as np
 
-from rummy_agents.values.afterstates import DRAWING, EXTRA_CARD, KEPT, LIKELIEST, PARTS, PAYOFF
-from rummy_agents.values.critic import (
-    ANY_OPEN_CARD,
-    NO_OPEN_CARD,
-    NOBODY,
-    World,
-    after_turns,
-    shipped_critic,
-    world_values,
-    write_worlds,
+from rummy_agents.values import critic
+from rummy_agents.values.afterstates import (
+    DRAWING,
+    EXTRA_CARD,
+    KEPT,
+    LIKELIEST,
+    PARTS,
+    PAYOFF,
+    Afterstates,
 )
-from rummy_agents.values.model import Afterstates, by_counting, load_value_model, queries_of
-from rummy_agents.values.moves import BATCH_SIZE
+from rummy_agents.values.belief_features import by_counting
+from rummy_agents.values.critic import ANY_OPEN_CARD, NO_OPEN_CARD, NOBODY
+from rummy_agents.values.model import BATCH_SIZE, load_value_model, queries_of
 from rummy_env import DRAW_CLOSED
 from rummy_env.cards import CARD_KINDS, NO_CARD, PRINTED_JOKER
 from rummy_env.layout import BASE
@@ -38,7 +38,7 @@ def luck(decisions: Decisions) -> Array:
     found = np.where(is_complete[:, None], np.zeros(MAX_SEATS), np.nan)
     usable = is_complete[decisions.deal]
     openings = np.flatnonzero(usable & (np.diff(decisions.deal, prepend=-1) != 0))
-    found[decisions.deal[openings]] += _of_hands(_worlds(decisions, openings))
+    found[decisions.deal[openings]] += _of_hands(critic.worlds_of(decisions.tables, openings))
     draws = np.flatnonzero(usable & (decisions.action == DRAW_CLOSED))
     for start in range(0, len(draws), BATCH_SIZE):
         rows = draws[start : start + BATCH_SIZE]
@@ -46,14 +46,8 @@ def luck(decisions: Decisions) -> Array:
     return found
 
 
-def _worlds(decisions: Decisions, rows: Array) -> Array:
-    worlds = np.zeros(len(rows), World.dtype)
-    write_worlds(decisions.tables, rows, worlds)
-    return worlds
-
-
 def _payoffs(worlds: Array) -> Array:
-    return world_values(shipped_critic, worlds)[:, ANY_OPEN_CARD, :, PAYOFF].astype(np.float64)
+    return critic.world_values(worlds)[:, ANY_OPEN_CARD, :, PAYOFF].astype(np.float64)
 
 
 def _of_hands(worlds: Array) -> Array:
@@ -72,17 +66,16 @@ def _of_hands(worlds: Array) -> Array:
 
 def _of_draws(decisions: Decisions, rows: Array) -> Array:
     """The discard that follows each card is a guess: the player's own is known for only one."""
-    worlds = _worlds(decisions, rows)
+    worlds = critic.worlds_of(decisions.tables, rows)
     which, cards = np.nonzero(worlds["closed"])
     model, observations = load_value_model(), decisions.observe(rows)[0]
     beliefs = model.beliefs(observations)
     states = model.belief_states(observations, beliefs)
     feeds = model.feeds(states, beliefs, np.ones((len(states), CARD_KINDS), bool))[0]
-    afterstates = model.afterstates(
-        states, feeds, queries_of(which, cards, is_unseen=True), LIKELIEST
-    )
-    played = after_turns(worlds, which, afterstates.hands_kept.take(afterstates.best), cards)
-    both = world_values(shipped_critic, played)[..., PAYOFF].astype(np.float64)
+    queries = queries_of(which, cards, is_unseen=True)
+    afterstates = model.afterstates(states, feeds, queries, LIKELIEST)
+    played = critic.after_turns(worlds, which, afterstates.hands_kept.take(afterstates.best), cards)
+    both = critic.world_values(played)[..., PAYOFF].astype(np.float64)
     usual, after = both[:, ANY_OPEN_CARD], both[:, NO_OPEN_CARD]
 
     # The critic sees no open card, so what each likely discard gives the next player is added.
@@ -146,7 +139,7 @@ def _gifts(
     stand_ins = np.where(hands_kept["distance"][offer] == 0, np.arange(len(draw)), firsts[offer])
     taken = np.flatnonzero(takes[offer] > 0.1)
     solved, solution = np.unique(stand_ins[taken], return_inverse=True)
-    worlds = after_turns(played, draw[solved], hands_kept.take(offer[solved]), NO_CARD)
+    worlds = critic.after_turns(played, draw[solved], hands_kept.take(offer[solved]), NO_CARD)
     gifts = np.zeros((len(draw), MAX_SEATS))
     gifts[taken] = (_payoffs(worlds) - untaken[draw[solved]])[solution] * takes[offer[taken], None]
     return gifts

@@ -12,15 +12,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rummy_agents.values.afterstates import PAYOFF, PENALTY, WIN
+from rummy_agents.values.afterstates import AT_RISK, PAYOFF, PENALTY, WIN
+from rummy_agents.values.card_sets import rival_seats
 from rummy_agents.values.model import FOLDER, V1_FOLDER, load_weights
-from rummy_agents.values.moves import AT_RISK
 from rummy_env import DECLARE, DROP, Rules, Status
 from rummy_env.jit import compiled, kernel
 from rummy_env.layout import BASE, FLAT_LOSS, FLAT_WITHOUT_PURE, rule_flags
-from rummy_env.lowlevel import Array, Observation, as_observation
+from rummy_env.lowlevel import Array, Observation, as_observation, card_count
 from rummy_env.rules import MAX_HAND_POINTS
 
+POINTS, MATCH_CHANCE = "points", "match_chance"  # the units of a value
 V1_STANDING_FEATURES, STANDING_FEATURES = 20, 31
 FULL_HAND = 80  # scores are read in units that make `max_points` this
 LEVELS = 81  # of the seat's own loss, from nothing to `max_points`
@@ -29,6 +30,7 @@ MEANS = 9  # of an opponent's loss, over the same range
 # Of `max_points`: what a third player loses, on average, when another wins.
 USUAL_SHARE, FLAT_SHARE = 0.42, 0.75
 WINS, LOSSES = 48, 6  # samples of the opponents' losses, for each mean and each level
+LEAST_SWING = 0.02  # where a deal can hardly change the match, neither can a move
 _KEY = (
     *("pool_limit", "match_deals", "first_drop", "middle_drop", "max_points", "deal_show"),
     *("players", "deals_played", "drop_price", "wrong_declaration"),
@@ -56,9 +58,16 @@ class Match(NamedTuple):
         return cls(rules.pool_limit or 0, deals, first, middle, cap, rule_flags(rules))
 
 
-def usual_share(max_points: Any, flags: Any) -> Any:
+def _usual_share(max_points: Any, flags: Any) -> Any:
     """What a loser pays on average, as a share of the cap. It takes numbers or arrays."""
     return np.where(flags & FLAT_LOSS, FLAT_SHARE, USUAL_SHARE * (FULL_HAND / max_points) ** 0.75)
+
+
+def usual_stakes(seen: Array) -> tuple[Array, Array]:
+    """By position: the points of a usual win, and of a usual loss."""
+    cap = seen["max_points"].clip(max=MAX_HAND_POINTS)
+    loss = cap * _usual_share(cap, seen["deal_show"])
+    return seen["penalties"].sum(1) + loss * ((seen["status"] == Status.PLAYING).sum(1) - 1), loss
 
 
 def contenders(
@@ -148,7 +157,7 @@ def _equities(key: bytes, folder: Path) -> Array:
     rivals = np.flatnonzero(playing[1:]) + 1
     samples = 1 if len(rivals) == 1 else LOSSES * len(rivals)
     own = np.r_[np.linspace(0, cap, LEVELS), max(drop_price, 0), wrong]
-    usual = USUAL_SHARE if folder == V1_FOLDER else usual_share(cap, match.rule_flags)
+    usual = USUAL_SHARE if folder == V1_FOLDER else _usual_share(cap, match.rule_flags)
     lost = _losses(np.full(len(own), usual), samples, seats, match)
     lost[..., 0] = own[:, None]
     won = _losses(np.linspace(0, 1, MEANS), WINS, seats, match)
@@ -180,10 +189,8 @@ def _after_loss(mean: float, most: float, equities: Array) -> float:
 
 @compiled
 def _equity_after(seen: Observation, parts: Array, equities: Array) -> float:
-    win, pot, rivals = min(max(parts[WIN], 0.002), 1.0), 0, 0
-    for seat in range(1, seen.players):
-        pot += seen.penalties[seat]
-        rivals += seen.status[seat] == Status.PLAYING
+    win = min(max(parts[WIN], 0.002), 1.0)
+    pot, rivals = seen.penalties[1:].sum(), card_count(rival_seats(seen))
     each_pays = ((parts[PAYOFF] + parts[PENALTY]) / win - pot) / rivals
     place = min(max(each_pays / seen.max_points, 0.0), 0.9999) * (MEANS - 1)
     low, high = equities[AFTER_WINS + int(place)], equities[AFTER_WINS + int(place) + 1]
@@ -227,3 +234,19 @@ def payoff_or_equity(observations: Array, parts: Array, folder: Path = FOLDER) -
         equities = _equities(seen[_KEY_PLACES].tobytes(), folder)
         _write_equities(seen, parts[row], equities, values[row])
     return values
+
+
+def points_per_unit(observations: Array, values: Path = FOLDER) -> Array:
+    """What turns a value into points: 1 in a single deal.
+
+    In a match, it is the points between a usual win and a usual loss, over the equity between them.
+    """
+    rates, is_match = np.ones(len(observations)), in_match(observations)
+    seen = BASE.fields(observations[is_match])
+    (pot, usual), parts = usual_stakes(seen), np.zeros((len(seen), 2, AT_RISK + 1), np.float32)
+    win, loss = parts[:, 0], parts[:, 1]
+    win[:, PAYOFF], win[:, WIN] = pot, 1
+    loss[:, PAYOFF], loss[:, PENALTY], loss[:, AT_RISK] = -usual, usual, seen["max_points"]
+    winning, losing = payoff_or_equity(observations[is_match], parts, values).T
+    rates[is_match] = (pot + usual) / np.maximum(winning - losing, LEAST_SWING)
+    return rates

@@ -1,8 +1,8 @@
-"""The value networks.
+"""The value networks, and by them the value of every legal action.
 
 The belief network estimates what each opponent holds, the feed network what a discard costs by
 helping the next player, and the hand network what the 13 cards that are kept are worth.
-Everything here starts from observations, so no hidden card can reach a value.
+Everything here starts from checked observations, so no hidden card can reach a value.
 """
 
 import functools
@@ -13,32 +13,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rummy_agents import weights
+from rummy_agents.values import belief_features
 from rummy_agents.values.afterstates import (
-    AFTERSTATE_FEATURES,
     EVERY_DISCARD,
+    HAND_WIDTH,
     MAX_AFTERSTATES,
     PARTS,
     PLAUSIBLE,
-    V1_AFTERSTATE_FEATURES,
+    Afterstates,
     Query,
     pick_afterstates,
     write_afterstates,
+    write_parts,
+    write_queries,
 )
-from rummy_agents.values.belief_features import (
-    CARD_FEATURES,
-    FEED_FEATURES,
-    PRIOR,
-    SEAT_FEATURES,
-    TURNS,
-    V1_SEAT_FEATURES,
-    BeliefState,
-    write_belief_states,
-    write_evidence,
-    write_feeds,
-)
+from rummy_agents.values.belief_features import CARD_FEATURES, FEED_WIDTH, SEAT_WIDTH, Beliefs
 from rummy_agents.values.hand_features import SolvedHand
-from rummy_agents.values.rule_features import HOUSE_RULE_FEATURES
 from rummy_env import Phase
+from rummy_env.actions import ACTION_COUNT
 from rummy_env.cards import CARD_KINDS, NO_CARD
 from rummy_env.layout import BASE
 from rummy_env.lowlevel import Array
@@ -48,32 +40,15 @@ FOLDER, V1_FOLDER = weights.FOLDER / "values-v2", weights.FOLDER / "values-v1"
 Network = Callable[..., Any]  # from float32 arrays to a list of them
 USUAL_CLOSED_SIZE = 20  # for a hand whose history is missing
 NETWORKS = ("belief", "feed", "hand")
-SEAT_WIDTH = {1: V1_SEAT_FEATURES, 2: SEAT_FEATURES}  # by version
-FEED_WIDTH = {1: FEED_FEATURES - HOUSE_RULE_FEATURES, 2: FEED_FEATURES}
-HAND_WIDTH = {1: V1_AFTERSTATE_FEATURES, 2: AFTERSTATE_FEATURES}
-QUERIES_AT_ONCE = 128  # more fall out of the processor's cache
+BATCH_SIZE, QUERIES_AT_ONCE = 64, 128  # more fall out of the processor's cache
 
 
-class Beliefs(NamedTuple):
-    """A row for each opponent who was dealt in. `pairs[position, seat]` is that row, or -1."""
-
-    pairs: Array
-    seats: Array  # the features
-    cards: Array
-    by_hand: Array  # the network's answers
-    by_card: Array
-
-
-class Afterstates(NamedTuple):
-    """A row for each discard. Those of query `i` are `starts[i]` to `starts[i + 1]`."""
-
-    starts: Array
-    cards: Array
-    hands_kept: Array
-    features: Array
-    estimates: Array  # (rows, KEPT or DRAWING, PARTS), without the feed
-    best: Array  # by query, its best row
-    values: Array  # by query, that row's value with the feed, or the declaration's
+class Valuation(NamedTuple):
+    parts: Array  # (n, 57, PARTS + 1), with NaN for an action that the rules do not allow
+    states: Array
+    feeds: Array
+    queries: Array  # one for each position: with the open card, if it may be taken
+    afterstates: Afterstates
 
 
 def queries_of(states: Any, extra: Any, is_taken: Any = False, is_unseen: Any = False) -> Array:
@@ -94,22 +69,20 @@ class ValueModel(NamedTuple):
         pairs = np.empty((len(observations), MAX_SEATS), np.int64)
         seats = np.empty((most, SEAT_WIDTH[self.version]), np.float32)
         cards = np.empty((most, CARD_KINDS, CARD_FEATURES), np.float32)
-        count = write_evidence(observations, pairs, seats, cards)
+        count = belief_features.write_evidence(observations, pairs, seats, cards)
         seats, cards = seats[:count], cards[:count]
         return Beliefs(pairs, seats, cards, *self.belief(seats, cards))
 
     def belief_states(self, observations: Array, beliefs: Beliefs) -> Array:
-        states = np.zeros(len(observations), BeliefState.dtype)
-        answers = beliefs.pairs, beliefs.by_hand, beliefs.by_card
-        write_belief_states(observations, *answers, self.version, states)
+        states = np.zeros(len(observations), belief_features.BeliefState.dtype)
+        belief_features.write_belief_states(observations, beliefs, self.version, states)
         return states
 
     def feeds(self, states: Array, beliefs: Beliefs, wanted: Array) -> tuple[Array, Array]:
         """What throwing each `wanted` card adds to a value (n, 53, PARTS), and the features."""
-        count = np.count_nonzero(wanted)
-        rows = np.empty((count, FEED_WIDTH[self.version]), np.float32)
-        places = np.empty(count, np.int64)
-        write_feeds(states, beliefs.cards, wanted, rows, places)
+        places = np.flatnonzero(wanted)
+        rows = np.empty((len(places), FEED_WIDTH[self.version]), np.float32)
+        belief_features.write_feeds(states, beliefs.cards, places, rows)
         feeds = np.zeros((len(states) * CARD_KINDS, PARTS), np.float32)
         feeds[places] = self.feed(rows)[0]
         return feeds.reshape(-1, CARD_KINDS, PARTS), rows
@@ -121,12 +94,12 @@ class ValueModel(NamedTuple):
         starts, cards = np.empty(size + 1, np.int64), np.empty(most, np.int64)
         hands_kept = np.empty(most, SolvedHand.dtype)
         rows = np.empty((most, HAND_WIDTH[self.version]), np.float32)
-        count = write_afterstates(states, queries, prune, starts, cards, hands_kept, rows)
+        count = write_afterstates(states, queries, prune, (starts, cards, hands_kept, rows))
         cards, hands_kept, rows = cards[:count], hands_kept[:count], rows[:count]
-        estimates = self.hand(rows)[0]
         best, values = np.empty(size, np.int64), np.empty((size, PARTS), np.float32)
-        pick_afterstates(states, feeds, queries, starts, cards, hands_kept, estimates, best, values)
-        return Afterstates(starts, cards, hands_kept, rows, estimates, best, values)
+        found = Afterstates(starts, cards, hands_kept, rows, self.hand(rows)[0], best, values)
+        pick_afterstates(states, feeds, queries, found)
+        return found
 
     def best(
         self, states: Array, feeds: Array, queries: Array, prune: int = PLAUSIBLE
@@ -142,6 +115,27 @@ class ValueModel(NamedTuple):
             hands_kept[part] = found.hands_kept.take(found.best)
         return cards, hands_kept, values
 
+    def valuation(self, observations: Array, all_feeds: bool = False) -> Valuation:
+        """In each row the observer must be the seat to move, and have an opponent."""
+        size = len(observations)
+        queries, held = np.empty(size, Query.dtype), np.empty((size, CARD_KINDS), bool)
+        write_queries(observations, queries, held)
+        beliefs = self.beliefs(observations)
+        states = self.belief_states(observations, beliefs)
+        feeds = self.feeds(states, beliefs, np.ones_like(held) if all_feeds else held)[0]
+        afterstates = self.afterstates(states, feeds, queries)
+        parts = np.empty((size, ACTION_COUNT, PARTS + 1), np.float32)
+        write_parts(observations, queries, feeds, afterstates, parts)
+        return Valuation(parts, states, feeds, queries, afterstates)
+
+    def parts(self, observations: Array) -> Array:
+        """The `parts` of a valuation, for any number of rows."""
+        parts = np.empty((len(observations), ACTION_COUNT, PARTS + 1), np.float32)
+        for start in range(0, len(observations), BATCH_SIZE):
+            some = slice(start, start + BATCH_SIZE)
+            parts[some] = self.valuation(observations[some]).parts
+        return parts
+
 
 @functools.cache
 def load_weights(folder: Path, name: str) -> Network:
@@ -151,23 +145,13 @@ def load_weights(folder: Path, name: str) -> Network:
     return lambda *arrays: session.run(outputs, dict(zip(inputs, arrays, strict=True)))
 
 
-def load_value_model(folder: Path = FOLDER) -> ValueModel:
+@functools.cache
+def load_value_model(folder: Path = FOLDER, has_history: bool = True) -> ValueModel:
+    if not has_history:  # for a hand that is typed without the moves that led to it
+        feed, hand = load_weights(folder, "typed-feed"), load_weights(folder, "typed-hand")
+        return ValueModel(belief_features.by_counting, feed, hand)
     belief, feed, hand = (load_weights(folder, name) for name in NETWORKS)
     return ValueModel(belief, feed, hand, version=1 if folder == V1_FOLDER else 2)
-
-
-def by_counting(seats: Array, cards: Array) -> tuple[Array, Array]:
-    """In place of the belief network: any unseen card is as likely as another."""
-    by_hand = seats[:, TURNS, None] * np.array([0.1, 0.2, 0.2, -0.1, -0.3], np.float32)
-    by_hand += np.array([0.2, 0.5, 0.7, 0.6, 1.0], np.float32)
-    share = 1 / (1 + np.exp(-seats[:, PRIOR, None, None]))
-    return by_hand, share * np.full((CARD_KINDS, 4), [1, 1, 0.3, 0.5], np.float32)
-
-
-def load_no_history_model(folder: Path) -> ValueModel:
-    """The model for a hand that is typed without the moves that led to it."""
-    feed, hand = load_weights(folder, "typed-feed"), load_weights(folder, "typed-hand")
-    return ValueModel(by_counting, feed, hand)
 
 
 def without_history(observations: Array) -> Array:

@@ -7,10 +7,9 @@ about 70% of the targets' variance.
 
 import numpy as np
 
-from rummy_agents.evaluation.intervals import usual_stakes
 from rummy_agents.values.afterstates import WIN
-from rummy_agents.values.belief_features import SHARE
-from rummy_agents.values.model import Beliefs
+from rummy_agents.values.belief_features import SHARE, Beliefs
+from rummy_agents.values.match_equity import usual_stakes
 from rummy_env import Status
 from rummy_env.cards import CARD_KINDS
 from rummy_env.lowlevel import Array

@@ -7,7 +7,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from rummy_agents.values.afterstates import KEPT
 from rummy_agents.values.belief_features import TABLE_FEATURES, V1_TABLE_FEATURES
 from rummy_agents.values.hand_features import HAND_FEATURES
-from rummy_agents.values.rule_features import HOUSE_RULE_FEATURES
+from rummy_agents.values.rules import HOUSE_RULE_FEATURES
 from value_training.networks import BeliefNetwork, Critic, HandNetwork, stakes
 
 PART_WEIGHTS = torch.tensor([1.0, 1500.0, 0.5])  # a win is worth some tens of points

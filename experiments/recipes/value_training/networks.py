@@ -17,7 +17,7 @@ from rummy_agents.values.belief_features import (
 )
 from rummy_agents.values.critic import POT, SEAT_SIZE, WORLD_SIZE
 from rummy_agents.values.hand_features import HAND_FEATURES
-from rummy_agents.values.rule_features import CAP, FLAT_LOSS, FLAT_WITHOUT_PURE, HOUSE_RULE_FEATURES
+from rummy_agents.values.rules import CAP, FLAT_LOSS, FLAT_WITHOUT_PURE, HOUSE_RULE_FEATURES
 from rummy_env.rules import MAX_SEATS
 
 

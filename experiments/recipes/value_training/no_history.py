@@ -8,9 +8,9 @@ import torch
 from torch import nn
 
 from rummy_agents.values.afterstates import PAYOFF
+from rummy_agents.values.belief_features import by_counting
 from rummy_agents.values.hand_features import HAND_FEATURES
-from rummy_agents.values.model import ValueModel, by_counting, without_history
-from rummy_agents.values.moves import BATCH_SIZE, run_model
+from rummy_agents.values.model import BATCH_SIZE, ValueModel, without_history
 from rummy_env import Rules, Tables, layout
 from rummy_env.lowlevel import Array
 from value_training.fitting import fit
@@ -39,9 +39,9 @@ def no_history_examples(
         actions = []
         for start in range(0, len(live), BATCH_SIZE):
             rows = turn.observation[~turn.done][start : start + BATCH_SIZE]
-            full, typed = run_model(model, rows), _as_typed(rows, rng)
+            full, typed = model.valuation(rows), _as_typed(rows, rng)
             actions.append(np.nanargmax(full.parts[..., PAYOFF], axis=1))
-            afterstates, found = full.afterstates, run_model(blind, typed)
+            afterstates, found = full.afterstates, blind.valuation(typed)
             which = np.arange(len(rows)).repeat(np.diff(afterstates.starts))
             drawing = afterstates.cards == full.queries["extra"][which]
             is_best = np.arange(len(which)) == afterstates.best[which]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rummy_agents.values.trained_rules import HIGHEST_MIN_POINTS, LOWEST_CAP, POOL_LIMITS
+from rummy_agents.values.rules import HIGHEST_MIN_POINTS, LOWEST_CAP, POOL_LIMITS
 from rummy_env import Rules
 from rummy_env.rules import MAX_HAND_POINTS, SCORINGS
 

@@ -12,21 +12,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rummy_agents.values.afterstates import DRAWING, KEPT, MAX_AFTERSTATES, PARTS, PAYOFF
-from rummy_agents.values.belief_features import TAKEABLE
+from rummy_agents.values.afterstates import (
+    DRAWING,
+    KEPT,
+    MAX_AFTERSTATES,
+    PARTS,
+    PAYOFF,
+    Afterstates,
+)
+from rummy_agents.values.belief_features import TAKEABLE, Beliefs
 from rummy_agents.values.card_sets import FACE
 from rummy_agents.values.critic import (
     ANY_OPEN_CARD,
     NO_OPEN_CARD,
     NOBODY,
-    CriticOutput,
-    World,
     after_turns,
-    run_critic,
+    critic_inputs,
     world_values,
-    write_worlds,
+    worlds_of,
 )
-from rummy_agents.values.model import Afterstates, Beliefs, Network, ValueModel, queries_of
+from rummy_agents.values.model import Network, ValueModel, queries_of
 from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, Rules, Tables, Turn, layout
 from rummy_env.cards import CARD_KINDS, NO_CARD, PRINTED_JOKER
 from rummy_env.lowlevel import Array, records_of
@@ -43,6 +48,13 @@ EXPLORE_DISCARD, EXPLORE_STAY, EXPLORE_OVERLOOK = 0.02, 0.2, 0.05
 EXPLORE_TAKE = 0.1
 # Few deals last long. Those that reach these turns are copied, and played on twice.
 FORK_TURNS, FORK_SHARE = (11, 14, 17, 21), 0.25
+
+
+class CriticOutput(NamedTuple):
+    values: Array  # (n, ANY_OPEN_CARD or NO_OPEN_CARD, seat, PARTS)
+    seats: Array  # the critic's features
+    tables: Array
+    order: Array
 
 
 class Thrown(NamedTuple):
@@ -109,8 +121,7 @@ class SelfPlay:
         rows, thrown = np.arange(self.started), None
         while len(rows):
             rows = self._fork_long_deals(rows)
-            worlds = np.zeros(len(rows), World.dtype)
-            write_worlds(records_of(self.tables), rows, worlds)
+            worlds = worlds_of(records_of(self.tables), rows)
             actions = self._draw(rows, worlds, thrown)
             done = self.tables.step(actions, rows).done
             stays = np.flatnonzero(actions != DROP)
@@ -171,13 +182,13 @@ class SelfPlay:
 
         by_draw, target = self._look_ahead(worlds, states, feeds)
         kept = afterstates.hands_kept.take(afterstates.best)
-        by_take = world_values(self.critic, after_turns(worlds, index, kept, NO_CARD))
+        by_take = world_values(after_turns(worlds, index, kept, NO_CARD), self.critic)
         dropped = worlds.copy()
         play_drops(dropped, seen["drop_price"].astype(np.int64))
-        by_drop = world_values(self.critic, dropped)[:, ANY_OPEN_CARD]
+        by_drop = world_values(dropped, self.critic)[:, ANY_OPEN_CARD]
         chosen = np.stack([by_draw, by_take[:, ANY_OPEN_CARD], by_drop])[choice, index]
         untaken = np.where((dropping > drawing)[:, None, None], by_drop, by_draw)
-        output = run_critic(self.critic, worlds)
+        output = CriticOutput(world_values(worlds, self.critic), *critic_inputs(worlds)[:3])
         self.steps.append((rows, output, np.stack([chosen, untaken], axis=1), self.cut[rows]))
 
         features = afterstates.features[np.c_[afterstates.best, as_it_is]]
@@ -203,7 +214,7 @@ class SelfPlay:
         """A closed draw's value to all seats; and to the mover, with the feed as it judges it."""
         which, drawn, shares = _spread_draws(worlds, self.draws, self.rng)
         cards, hands_kept, _ = self.model.best(states, feeds, queries_of(which, drawn, False, True))
-        values = world_values(self.critic, after_turns(worlds, which, hands_kept, drawn))
+        values = world_values(after_turns(worlds, which, hands_kept, drawn), self.critic)
         own = values[np.arange(len(which)), NO_OPEN_CARD, worlds["to_move"][which]]
         own += feeds[which, cards] * (hands_kept["distance"] > 0)[:, None]
         starts = np.searchsorted(which, np.arange(len(worlds)))
@@ -223,7 +234,7 @@ class SelfPlay:
         played = after_turns(worlds, which, afterstates.hands_kept, drawn[which])
         played["winner"] = NOBODY  # a discard does not declare, even if it leaves a valid hand
         seats = turn.seat[which]
-        kept = world_values(self.critic, played)[np.arange(len(which)), NO_OPEN_CARD, seats]
+        kept = world_values(played, self.critic)[np.arange(len(which)), NO_OPEN_CARD, seats]
 
         # Close choices matter most. They are told by the model's values, since targets have noise.
         values = afterstates.estimates[:, KEPT, PAYOFF] + feeds[which, afterstates.cards, PAYOFF]
@@ -266,7 +277,7 @@ class SelfPlay:
         takes = np.flatnonzero(values[:, PAYOFF] > otherwise[which])
         taken = still_on[takes]
         after = world_values(
-            self.critic, after_turns(thrown.worlds, taken, hands_kept.take(takes), NO_CARD)
+            after_turns(thrown.worlds, taken, hands_kept.take(takes), NO_CARD), self.critic
         )
         targets = np.zeros_like(thrown.kept)
         targets[taken] = after[np.arange(len(taken)), ANY_OPEN_CARD, thrown.seat[taken]]
