@@ -9,8 +9,6 @@ the next seat even after it has dropped. It also has the `_later_inputs` of the 
 forbidden drop as one that costs the cap. It reads a pool that has lost players as a smaller table.
 """
 
-from typing import Any
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -18,14 +16,14 @@ from torch import Tensor, nn
 from rummy_agents.values.card_sets import FACE_VALUES, SAME_RANK, neighbour
 from rummy_env import Rules, Status, layout
 from rummy_env.cards import CARD_KINDS, HAND_SIZE
-from rummy_env.jit import compiled, kernel
 from rummy_env.layout import BASE, MAX_SCORE
-from rummy_env.lowlevel import Array, Observation, as_observation
+from rummy_env.lowlevel import Array
 from rummy_env.rules import MAX_HAND_POINTS, MAX_SEATS
 
 SLOTS = HAND_SIZE + 1  # the hand, and the open card while it may be taken
 LIMIT = 4.0
 SEAT_FIELDS = 4  # took, threw, passed and known, each with a plane for each seat
+PLANES, FIRST_PLANE = SEAT_FIELDS * MAX_SEATS, int(BASE.places["took"].min())
 RULE_BITS = 4  # the rules that share the field `deal_show`
 STANDING_INPUTS = 5
 # The count of deals hardly matters until a match's end is near. So every pool is read as at deal 10
@@ -33,6 +31,10 @@ STANDING_INPUTS = 5
 POOL_DEALS_PLAYED, POOL_DEALS, LONGEST_MATCH = 10, 100, 20
 SEAT_BITS = 2 ** np.arange(MAX_SEATS) // 2  # for a set of opponents, so the observer has none
 PRICES = ("drop_price", "first_drop", "middle_drop")
+# By card: its points, how far it is from the middle ranks, and whether it is an ace.
+_RANKS = np.arange(CARD_KINDS) % 13
+TRAITS = np.c_[FACE_VALUES / 5 - 1, abs(_RANKS - 6.5) / 4, _RANKS == 0].astype(np.float32)
+WORTH = (FACE_VALUES - 7).astype(np.int16)  # a plane is summed up by its count and its worth
 
 # Columns of a card's row: 1 if the slot holds a card, 1 for the open card, and the card's points.
 IN_USE, IS_OPEN, FACE_VALUE = 0, 1, -3
@@ -116,7 +118,7 @@ def _closing_up(places: Array, scalars: Array, start: int, size: int) -> Array:
     """
     column_of = {place: start + at for at, place in enumerate(scalars)}
     by_seat = [[column_of[at] for at in places[name]] for name in ("turns", "penalties", "scores")]
-    first_playing = start + len(scalars) + 2 * SEAT_FIELDS * MAX_SEATS
+    first_playing = start + len(scalars) + 2 * PLANES
     summaries = np.arange(start + len(scalars), first_playing).reshape(SEAT_FIELDS, MAX_SEATS, 2)
     playing = first_playing + np.arange(MAX_SEATS)
     columns = np.vstack([*by_seat, summaries[..., 0], summaries[..., 1], playing])
@@ -157,16 +159,12 @@ class Features(nn.Module):
         whole = (*_READ_WHOLE, "distance" if hints else "mask_wrong_declarations")
         picks = {"scalars": at} | {name: np.ravel(places[name]) for name in whole}
         self.names, self.sizes = list(picks), [len(pick) for pick in picks.values()]
-        took = int(places["took"].min())  # the first of the SEAT_FIELDS
-        self.histories = slice(took, took + SEAT_FIELDS * MAX_SEATS * CARD_KINDS)
-        ranks = np.arange(CARD_KINDS) % 13
-        traits = np.c_[FACE_VALUES / 5 - 1, abs(ranks - 6.5) / 4, ranks == 0].astype(np.float32)
-        summaries = np.c_[np.full(CARD_KINDS, 1 / 4), (FACE_VALUES - 7) / 10].astype(np.float32)
+        summaries = np.c_[np.full(CARD_KINDS, 1 / 4), WORTH / 10].astype(np.float32)
 
         def constant(values: Array) -> Tensor:
             return nn.Buffer(torch.tensor(values), persistent=False)
 
-        self.index, self.mix, self.traits = constant(index), constant(mix), constant(traits)
+        self.index, self.mix, self.traits = constant(index), constant(mix), constant(TRAITS)
         self.picks = constant(np.concatenate(list(picks.values())))
         self.centre, self.scale = constant(centre), constant(scale)
         self.summaries = constant(summaries)
@@ -177,9 +175,9 @@ class Features(nn.Module):
         self.is_cap = constant(at == places["max_points"])
         self.ids = constant(np.arange(CARD_KINDS, dtype=np.float32))
         self.bit_values = constant(2 ** np.arange(RULE_BITS, dtype=np.float32))
-        self.card_size = mix.shape[1] + traits.shape[1] + 2
+        self.card_size = mix.shape[1] + TRAITS.shape[1] + 2
         self.later_size = 0 if version == 1 else 2 * SEAT_FIELDS + RULE_BITS + STANDING_INPUTS
-        self.table_size = self.later_size + len(at) + (2 * SEAT_FIELDS + 1) * MAX_SEATS + 4
+        self.table_size = self.later_size + len(at) + 2 * PLANES + MAX_SEATS + 4
         self.size = SLOTS * (self.card_size + 1) + self.table_size
         self.seat_bits = constant(SEAT_BITS.astype(np.float32))
         self.closing_up = constant(_closing_up(places, at, self.later_size, self.table_size))
@@ -212,7 +210,8 @@ class Features(nn.Module):
             ],
             dim=2,
         )
-        planes = observation[:, self.histories].reshape(-1, SEAT_FIELDS, MAX_SEATS, CARD_KINDS)
+        planes = observation[:, FIRST_PLANE : FIRST_PLANE + PLANES * CARD_KINDS]
+        planes = planes.reshape(-1, SEAT_FIELDS, MAX_SEATS, CARD_KINDS)
         summaries, unseen = planes @ self.summaries, field["unseen"]
         if self.hints:
             declaring_wins = 1 - 2 * field["distance"].clamp(max=1)
@@ -271,196 +270,3 @@ class Features(nn.Module):
             [SLOTS * self.card_size, SLOTS, self.table_size], dim=1
         )
         return by_card.reshape(-1, SLOTS, self.card_size).contiguous(), ids.long(), by_table
-
-
-_LIMIT = np.float32(LIMIT)
-_DEALS_PLAYED, _LENGTH = (int(BASE.places[name]) for name in ("deals_played", "match_deals"))
-_PLAYERS = int(BASE.places["players"])
-PLANES = SEAT_FIELDS * MAX_SEATS
-
-
-class CompiledFeatures:
-    """`Features` as flat rows, from a compiled loop.
-
-    Training uses this, and a policy file the other. A test holds one to the other.
-    """
-
-    def __init__(self, features: Features) -> None:
-        index, mix = features.index.numpy(), features.mix.numpy()
-        # The mix is sparse: list its terms, feature by feature.
-        columns, readings = np.nonzero(mix.T)
-        ends = np.cumsum(np.bincount(columns)).astype(np.uint64)
-        places = np.ascontiguousarray(index[:, readings], np.uint64)
-        self._cards = places, mix[readings, columns], ends, features.traits.numpy()
-        values = (features.summaries[:, 1] * 10).round().numpy().astype(np.int16)
-        self._table = (
-            features.picks[: len(features.centre)].numpy(),
-            features.centre.numpy(),
-            features.scale.numpy(),
-            features.is_price.numpy() | features.is_cap.numpy(),
-            values,
-            features.histories.start,
-            features.later_size,
-            features.closing_up.numpy(),
-        )
-        self._size, self._hints = features.size, features.hints
-
-    def __call__(self, observations: Array) -> Array:
-        """For contiguous int16 rows, which may have further blocks after those that it reads."""
-        rows = np.empty((len(observations), self._size), np.float32)
-        tables: tuple[Any, ...] = (*self._cards, *self._table, rows)
-        _write_rows(observations, self._hints, *tables)
-        return rows
-
-
-@compiled
-def _clamped(value: float | np.float32) -> np.float32:
-    return min(max(np.float32(value), -_LIMIT), _LIMIT)
-
-
-@compiled
-def _write_card(observation: Array, places: Array, weights: Array, ends: Array, out: Array) -> None:
-    term = np.uint64(0)
-    for feature in range(len(ends)):
-        total = np.float32(0)
-        while term < ends[feature]:
-            total += weights[term] * np.float32(observation[places[term]])
-            term += np.uint64(1)
-        out[feature] = _clamped(total)
-
-
-@compiled
-def _write_summaries(planes: Array, values: Array, out: Array) -> None:
-    for plane in range(PLANES):
-        counts, cards, worth = planes[plane * CARD_KINDS :], np.int16(0), np.int16(0)
-        for card in range(CARD_KINDS):
-            cards = np.int16(cards + counts[card])
-            worth = np.int16(worth + counts[card] * values[card])
-        out[2 * plane], out[2 * plane + 1] = _clamped(cards / 4), _clamped(worth / 10)
-
-
-@compiled
-def _capped(seen: Observation, points: int) -> int:
-    cap = min(seen.max_points, MAX_HAND_POINTS)
-    return int(cap if points < 0 else min(points, cap))
-
-
-@compiled
-def _deal_count(seen: Observation, deals: int, in_a_pool: int) -> int:
-    skipped = max(seen.match_deals - LONGEST_MATCH, 0)
-    return in_a_pool if seen.pool_limit else int(max(deals - skipped, 0))
-
-
-@compiled
-def _write_standing(seen: Observation, out: Array) -> None:
-    in_pool, best = seen.pool_limit > 0, -MAX_SCORE
-    sign, room = -1 if in_pool else 1, seen.pool_limit - seen.scores[0]
-    for seat in range(1, MAX_SEATS):
-        if seen.status[seat] != Status.EMPTY and seen.status[seat] != Status.ELIMINATED:
-            best = max(best, sign * seen.scores[seat])
-    lead, urgency = sign * seen.scores[0] - best, 0.0
-    if seen.match_deals and not in_pool:
-        urgency = 1 / max(seen.match_deals - seen.deals_played, 1)
-    out[0] = in_pool and room <= _capped(seen, seen.drop_price)
-    out[1] = _clamped(min(room, 120) / 60 - 2) if in_pool else 0
-    out[2], out[3], out[4] = _clamped(lead / 40), urgency, urgency * min(max(lead / 8, -1), 1)
-
-
-@compiled
-def _write_stakes(seen: Observation, hints: bool, caps: bool, players: int, out: Array) -> None:
-    for seat in range(MAX_SEATS):
-        out[seat] = seen.status[seat] == Status.PLAYING
-    unseen = jokers = 0
-    for card in range(CARD_KINDS):
-        unseen += seen.unseen[card]
-        jokers += seen.unseen[card] * seen.jokers[card]
-    out[-4], out[-3] = _clamped(unseen / 50), _clamped(jokers / 4)
-    price, cap = int(seen.drop_price), int(seen.max_points)
-    if caps:
-        price, cap = _capped(seen, price), _capped(seen, cap)
-    out[-2] = _clamped(price / cap / np.sqrt(players - 1))
-    out[-1] = 1 - 2 * min(seen.distance, 1) if hints else seen.mask_wrong_declarations
-
-
-@compiled
-def _next_seat(seen: Observation) -> int:
-    for seat in range(1, MAX_SEATS):
-        if seen.status[seat] == Status.PLAYING:
-            return seat
-    return 1
-
-
-@compiled
-def _write_later(seen: Observation, next_seat: int, summaries: Array, out: Array) -> None:
-    for field in range(SEAT_FIELDS):
-        at = 2 * (field * MAX_SEATS + next_seat)
-        out[2 * field], out[2 * field + 1] = summaries[at], summaries[at + 1]
-    for bit in range(RULE_BITS):
-        out[2 * SEAT_FIELDS + bit] = seen.deal_show >> bit & 1
-    _write_standing(seen, out[2 * SEAT_FIELDS + RULE_BITS :])
-
-
-@compiled
-def _pick_columns(row: Array, sources: Array) -> None:
-    """In place, which is safe since a seat only moves to an earlier column, or is cleared."""
-    for column in range(len(row)):
-        row[column] = row[sources[column]]
-
-
-@kernel
-def _write_rows(
-    observations: Array,
-    hints: bool,
-    places: Array,
-    weights: Array,
-    ends: Array,
-    traits: Array,
-    scalars: Array,
-    centre: Array,
-    scale: Array,
-    is_capped: Array,
-    values: Array,
-    planes_start: int,
-    later_size: int,
-    closing_up: Array,
-    rows: Array,
-) -> None:
-    width = 2 + len(ends) + traits.shape[1]
-    for index in range(len(rows)):
-        observation, row = observations[index], rows[index]
-        seen, slot, absent = as_observation(observation, 0), 0, 0
-        next_seat = _next_seat(seen) if later_size else 1
-        for card in range(CARD_KINDS):
-            offered = seen.can_take != 0 and card == seen.open_card
-            if slot == SLOTS or not (seen.hand[card] or offered):
-                absent = card
-                continue
-            start = slot * width
-            row[start], row[start + 1], row[SLOTS * width + slot] = 1, offered, card
-            read_at = places[card + CARD_KINDS * (next_seat - 1)]
-            _write_card(observation, read_at, weights, ends, row[start + 2 :])
-            for trait in range(traits.shape[1]):
-                row[start + 2 + len(ends) + trait] = traits[card, trait]
-            slot += 1
-        row[slot * width : SLOTS * width] = 0
-        row[SLOTS * width + slot : SLOTS * (width + 1)] = absent
-        by_table, out, players = row[SLOTS * (width + 1) + later_size :], 0, int(seen.players)
-        for seat in range(MAX_SEATS if later_size else 0):
-            if seen.status[seat] == Status.ELIMINATED:
-                out, players = out + SEAT_BITS[seat], players - 1
-        for at in range(len(scalars)):
-            value = int(observation[scalars[at]])
-            value = _capped(seen, value) if later_size and is_capped[at] else value
-            if later_size and scalars[at] == _DEALS_PLAYED:
-                value = _deal_count(seen, value, POOL_DEALS_PLAYED)
-            elif later_size and scalars[at] == _LENGTH:
-                value = _deal_count(seen, value, POOL_DEALS)
-            elif scalars[at] == _PLAYERS:
-                value = players
-            by_table[at] = _clamped((value - centre[at]) * scale[at])
-        _write_summaries(observation[planes_start:], values, by_table[len(scalars) :])
-        _write_stakes(seen, hints, later_size > 0, players, by_table[len(scalars) + 2 * PLANES :])
-        if later_size:
-            _write_later(seen, next_seat, by_table[len(scalars) :], row[SLOTS * (width + 1) :])
-        if out:
-            _pick_columns(row[SLOTS * (width + 1) :], closing_up[out])

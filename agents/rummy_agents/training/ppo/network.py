@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from rummy_agents.players.onnx_policy import BASE
 from rummy_agents.players.value_player import ValuePlayer
 from rummy_agents.training.ppo.actor_critic import ActorCritic, Evaluation
+from rummy_agents.training.ppo.compiled_features import CompiledFeatures
 from rummy_agents.training.ppo.dropping import FIRST_DROP_LOGIT
 from rummy_agents.training.ppo.features import (
     DECLARING_WINS,
@@ -21,7 +22,6 @@ from rummy_agents.training.ppo.features import (
     FACE_VALUE,
     IN_USE,
     IS_OPEN,
-    CompiledFeatures,
     Features,
 )
 from rummy_agents.training.ppo.privileged_critic import PRIVILEGED
