@@ -12,7 +12,6 @@ require_extra("sb3_contrib", "train")
 import numpy as np
 import torch
 from gymnasium import spaces
-from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.monitor import Monitor
@@ -24,14 +23,14 @@ from torch import Tensor
 
 from rummy_agents.agent import Agent
 from rummy_agents.players.sb3_model import ModelPlayer, spec_of_space
-from rummy_agents.single_seat.core import Info, LearnerTables, SingleSeat
+from rummy_agents.single_seat import Info, LearnerTables, SingleSeat
 from rummy_agents.training.export import copied
 from rummy_agents.training.ppo.dropping import drop_loss, is_first_turn
 from rummy_agents.training.ppo.network import CardNetwork
 from rummy_agents.training.ppo.privileged_critic import PRIVILEGED
 from rummy_agents.training.ppo.rollout_buffer import masked_log_probs
 from rummy_agents.training.ppo.soap import Soap
-from rummy_agents.training.recipe import SNAPSHOTS_IN_A_RUN, Recipe
+from rummy_agents.training.recipe import SNAPSHOTS_IN_A_RUN, Recipe, checked_settings
 from rummy_env import InputError
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.aec import RENDER_MODES
@@ -85,19 +84,15 @@ class CardPolicy(MaskableActorCriticPolicy):
             raise InputError(
                 f"CardPolicy has no option {unknown[0]!r}. Size it with card_width and table_width."
             )
-        self._settings = {
-            "card_width": card_width,
-            "table_width": table_width,
-            "drop_bonus": drop_bonus,
-            "max_drop_rate": max_drop_rate,
-        }
-        Recipe.from_dict(self._settings)  # for its checks
+        sizes = {"card_width": card_width, "table_width": table_width}
+        limits = {"drop_bonus": drop_bonus, "max_drop_rate": max_drop_rate}
+        self._settings = checked_settings(sizes | limits)
         self._spec = spec_of_space(observation_space)
         options = {"optimizer_class": Soap} | options
         super().__init__(observation_space, action_space, lr_schedule, **options)
 
     def _build(self, lr_schedule: Schedule) -> None:
-        sizes = (int(self._settings[name]) for name in ("card_width", "table_width"))
+        sizes = self._settings["card_width"], self._settings["table_width"]
         self.card_network = CardNetwork(self._spec.hints, *sizes)
         self._first_rate, self._fades = lr_schedule(1), lr_schedule(0) < lr_schedule(1)
         options: dict[str, Any] = {"lr": lr_schedule(1), **self.optimizer_kwargs}
@@ -112,36 +107,29 @@ class CardPolicy(MaskableActorCriticPolicy):
             "optimizer_kwargs": self.optimizer_kwargs,
         }
 
-    def _counts(self, obs: Any) -> Array:
-        return np.ascontiguousarray(self._spec.unscaled(obs.detach().cpu().numpy()))
-
-    def _evaluate(self, counts: Array, action_masks: Any) -> tuple[Tensor, Tensor, Tensor]:
-        """The log-probabilities of all actions, the values, and the mask as a tensor."""
+    def _evaluate(self, obs: Any, action_masks: Any) -> tuple[Tensor, Tensor, Tensor, Array]:
+        """The log-probabilities of all actions, the values, the mask, and the plain counts."""
+        counts = np.ascontiguousarray(self._spec.unscaled(obs.detach().cpu().numpy()))
         rows = torch.from_numpy(self.card_network.rows(counts)).to(self.device)
         logits, values, _ = self.card_network.evaluate(rows, rows.new_zeros(len(rows), PRIVILEGED))
         masks = torch.ones_like(logits) if action_masks is None else action_masks
         legal = torch.as_tensor(masks, dtype=torch.bool, device=self.device).view(-1, ACTION_COUNT)
         # Stable-Baselines3 normalises before it masks, which would round the other logits away
         # beside that of a declaration.
-        return masked_log_probs(logits, legal), values[:, None], legal
-
-    def _distribution(self, log_probs: Tensor) -> MaskableDistribution:
-        distribution: MaskableDistribution = self.action_dist.proba_distribution(log_probs)
-        return distribution
+        return masked_log_probs(logits, legal), values[:, None], legal, counts
 
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        log_probs, values, _ = self._evaluate(self._counts(obs), action_masks)
-        distribution = self._distribution(log_probs)
+        log_probs, values, *_ = self._evaluate(obs, action_masks)
+        distribution = self.action_dist.proba_distribution(log_probs)
         actions = distribution.get_actions(deterministic=deterministic)
         return actions, values, distribution.log_prob(actions)
 
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        counts = self._counts(obs)
-        log_probs, values, legal = self._evaluate(counts, action_masks)
+        log_probs, values, legal, counts = self._evaluate(obs, action_masks)
         first_turn = torch.from_numpy(is_first_turn(counts)).to(self.device)
         # A bonus that never faded would leave the policy dropping far too often.
         left = self.optimizer.param_groups[0]["lr"] / self._first_rate if self._fades else 0
@@ -155,11 +143,11 @@ class CardPolicy(MaskableActorCriticPolicy):
             log_prob = log_prob + 0 * loss
         return values, log_prob, -(log_probs.softmax(dim=1) * log_probs).sum(dim=1)
 
-    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
-        return self._distribution(self._evaluate(self._counts(obs), action_masks)[0])
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> Any:
+        return self.action_dist.proba_distribution(self._evaluate(obs, action_masks)[0])
 
     def predict_values(self, obs: Any) -> Tensor:
-        return self._evaluate(self._counts(obs), None)[1]
+        return self._evaluate(obs, None)[1]
 
 
 class RummyVecEnv(SingleSeat, VecEnv):
@@ -196,17 +184,16 @@ class RummyVecEnv(SingleSeat, VecEnv):
     def step_wait(self) -> tuple[Array, Array, Array, list[Info]]:
         core = self._core
         ended = core.step(self._actions)
-        core.show_ending(ended.rows)
-        last_sights, finals = core.scaled(ended.rows), core.final_infos(ended)
+        finals, last_sights = core.finish(ended), core.scaled(ended.rows)
         core.restart(ended.rows)
         self._lengths += 1
         seconds = round(time.monotonic() - self._began, 6)
         infos: list[Info] = [{"action_mask": mask} for mask in core.mask.copy()]
-        for at, (row, reward) in enumerate(zip(ended.rows, ended.rewards.tolist(), strict=True)):
+        for row, reward, sight in zip(finals, ended.rewards.tolist(), last_sights, strict=True):
             self.reset_infos[row] = core.reset_info(row)
-            infos[row] |= finals[at] | self.reset_infos[row]
+            infos[row] |= finals[row] | self.reset_infos[row]
             infos[row] |= {
-                "terminal_observation": last_sights[at],
+                "terminal_observation": sight,
                 "TimeLimit.truncated": False,
                 "episode": {"r": round(reward, 6), "l": int(self._lengths[row]), "t": seconds},
             }
@@ -263,7 +250,8 @@ class SelfPlay(BaseCallback):
     """A callback that adds the learner's past selves to the environment's own opponents.
 
     Each is named for the steps that it had trained, as in "self@50000". They leave the environment
-    when `learn` ends, and return if it is called with this callback again.
+    when `learn` ends, and return if it is called with this callback again. If you call
+    `set_opponents` during training, they return with the next snapshot.
 
     Args:
         every: The steps from one snapshot to the next. By default, it is a twentieth of the run.

@@ -3,7 +3,7 @@
 `np_random_seed` deals the same cards again, and an `np_random` that the caller assigns decides
 them. The vector environment's `reset` also takes a list of seeds, or the option `reset_mask`. A
 scripted deal that ends before the learner's first move is dealt again, with its other cards
-shuffled anew, and `info["walkovers"]` counts how often.
+shuffled anew. `info["walkovers"]` counts how often, and what they would have paid is not a reward.
 """
 
 from typing import Any
@@ -14,7 +14,7 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from rummy_agents.single_seat.core import LEARNER, Info, LearnerTables, SingleSeat
+from rummy_agents.single_seat import LEARNER, Info, LearnerTables, SingleSeat
 from rummy_env import InputError, View
 from rummy_env.actions import ACTION_COUNT, as_action
 from rummy_env.aec import RENDER_MODES
@@ -52,7 +52,7 @@ class SingleSeatEnv(SingleSeat, gymnasium.Env[Array, Any]):
         rules: `Rules`, a preset's name or a TOML file. Any of their fields also works as a keyword.
         hints: Whether observations carry the solver's hints.
         reward: "settlement", "penalty" or "win".
-        on_illegal: "forfeit" or "raise".
+        on_illegal: "forfeit", the default since environment checkers ignore masks, or "raise".
         render_mode: "ansi", "human", "rgb_array" or None.
         history: How many of the deal's last moves observations carry, in order.
     """
@@ -78,10 +78,8 @@ class SingleSeatEnv(SingleSeat, gymnasium.Env[Array, Any]):
             raise InputError("No episode is running: call reset() first.")
         core = self._core
         ended = core.step([as_action(action)])
-        core.show_ending(ended.rows)
         self._running = not len(ended.rows)
-        info: Info = {"action_mask": core.mask[0].copy()}
-        info.update(*core.final_infos(ended))
+        info = {"action_mask": core.mask[0].copy()} | core.finish(ended).get(0, {})
         if len(core.illegal):
             info["illegal_action"] = True
         return self._observe(), float(ended.rewards.sum()), not self._running, False, info
@@ -147,10 +145,9 @@ class SingleSeatVectorEnv(SingleSeat, VectorEnv[Array, Array, Array]):
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         core, live = self._core, ~self._over
         ended = core.step(whole_numbers("actions", actions, self.num_envs)[live], core.rows[live])
-        core.show_ending(ended.rows)
         rewards, terminated = ended.by_table(self.num_envs, np.float64)
         endings: Info = {}
-        for row, final in zip(ended.rows.tolist(), core.final_infos(ended), strict=True):
+        for row, final in core.finish(ended).items():
             if self._same_step:
                 final = {"final_obs": core.scaled(row), "final_info": final}
             endings = self._add_info(endings, final, row)

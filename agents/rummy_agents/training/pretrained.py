@@ -22,8 +22,7 @@ import torch
 from torch import Tensor, nn
 
 from rummy_agents.agent import Agent
-from rummy_agents.loading import BUILT_IN, NEWEST, load
-from rummy_agents.loading.names import parse_name
+from rummy_agents.loading import BUILT_IN, NEWEST, load, parse_name
 from rummy_agents.loading.user_files import UserFile, option_value
 from rummy_agents.players.onnx_policy import BASE, OnnxPolicy
 from rummy_agents.players.value_player import ValuePlayer
@@ -43,7 +42,6 @@ from rummy_env import InputError
 from rummy_env.actions import ACTION_COUNT
 from rummy_env.files import user_path
 from rummy_env.layout import ObservationSpec
-from rummy_env.lowlevel import Array
 
 CRITIC_WIDTH = 32
 
@@ -61,12 +59,6 @@ class UserNetwork(ActorCritic):
     def forward(self, observation: Tensor) -> Tensor:
         logits: Tensor = self.module(observation * self.scales)[0]
         return logits
-
-    def _rows(self, observation: Array) -> Array:
-        return observation
-
-    def logits_of(self, rows: Tensor) -> Tensor:
-        return self.forward(rows)
 
     def evaluate(self, rows: Tensor, privileged: Tensor) -> Evaluation:
         logits, values = self.module(rows * self.scales)
@@ -143,7 +135,6 @@ def architecture_hash(network: ActorCritic) -> str | None:
 
 # The settings that weights depend on.
 SHAPE = ("hints", "history", "card_width", "table_width", "network_version", "base")
-_BY_VERSION = {each.version: each for each in (CardNetwork, DropHeadNetwork)}
 
 
 def make_network(recipe: Recipe, kind: type | None = None) -> ActorCritic:
@@ -153,7 +144,8 @@ def make_network(recipe: Recipe, kind: type | None = None) -> ActorCritic:
         network = user_network(recipe.network, recipe.spec, kind).eval()
         network.sees_all_rules = recipe.network_version > 1
         return network
-    built_in = CorrectionNetwork if recipe.base else _BY_VERSION[recipe.network_version]
+    by_version = DropHeadNetwork if recipe.network_version == 1 else CardNetwork
+    built_in = CorrectionNetwork if recipe.base else by_version
     return built_in(recipe.hints, recipe.card_width, recipe.table_width).eval()
 
 

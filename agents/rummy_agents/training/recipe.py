@@ -161,7 +161,11 @@ class Recipe:
         return int(self.progress(steps, seconds) * SNAPSHOTS_IN_A_RUN)
 
     def outlasts(self, other: "Recipe") -> bool:
-        """Whether it asks for more steps, or more minutes, than the other."""
+        """Whether it asks for more steps, or more minutes, than the other.
+
+        A run that is lengthened takes up the settings that fall, such as the learning rate, where
+        they would be at this point of the longer run.
+        """
         if other.only_imitates:
             return not self.only_imitates
         if self.steps is not None and other.minutes is None:

@@ -59,16 +59,13 @@ class ProcessGroup:
         self._group = group
         self.rank: int = 0 if group is None else group.rank()
         self.world_size: int = 1 if group is None else group.size()
-
-    @property
-    def is_leader(self) -> bool:
-        return self.rank == 0
+        self.is_leader = self.rank == 0
 
     def gather(self, values: ArrayLike) -> Array:
         """Every worker's numbers, by rank."""
         table = np.zeros((self.world_size, *np.shape(values)))
         table[self.rank] = values
-        self._add_up(torch.from_numpy(table))
+        self._exchange("allreduce", [torch.from_numpy(table)])
         return table
 
     def share(self, value: Any) -> Any:
@@ -91,12 +88,8 @@ class ProcessGroup:
 
     def mean(self, tensor: Tensor) -> Tensor:
         """Over the workers, in place."""
-        self._add_up(tensor)
+        self._exchange("allreduce", [tensor])
         return tensor.div_(self.world_size) if self.world_size > 1 else tensor
-
-    def _add_up(self, tensor: Tensor) -> None:
-        if self.world_size > 1:
-            self._exchange("allreduce", [tensor])
 
     def _from_leader(self, tensor: Tensor) -> None:
         if tensor.numel():
@@ -106,7 +99,8 @@ class ProcessGroup:
 
     def _exchange(self, operation: str, *arguments: Any) -> None:
         try:
-            getattr(self._group, operation)(*arguments).wait()
+            if self.world_size > 1:
+                getattr(self._group, operation)(*arguments).wait()
         except RuntimeError as error:
             raise WorkerError(
                 "Another worker of this run has ended, or cannot be reached."
@@ -129,6 +123,7 @@ def _own_address(master: str, port: int) -> str:
     """This machine's address on the route to the master.
 
     Gloo would take that of the host's name, which on Debian is one that no other machine reaches.
+    For the same reason, the master must be given by its IP address.
     """
     family, kind, *_, target = socket.getaddrinfo(master, port, type=socket.SOCK_DGRAM)[0]
     with socket.socket(family, kind) as probe:

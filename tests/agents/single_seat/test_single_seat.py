@@ -16,7 +16,7 @@ from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor
 
 import rummy_agents
 import rummy_env
-from rummy_agents.single_seat.core import FIRST_DEAL_ID
+from rummy_agents.single_seat import FIRST_DEAL_ID
 from rummy_env import DRAW_CLOSED, DROP, Rules, layout, parse_cards
 
 NAME = "rummy_agents:IndianRummy-v0"

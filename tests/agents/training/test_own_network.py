@@ -14,8 +14,9 @@ import rummy_experiments
 from rummy_agents import load, load_network, train
 from rummy_agents.training.checkpoint import Checkpoint
 from rummy_agents.training.evaluation import evaluate
-from rummy_agents.training.ppo.actor_critic import NetworkPlayer
+from rummy_agents.training.ppo.actor_critic import NetworkPlayer, sample_positions
 from rummy_agents.training.pretrained import make_network
+from rummy_agents.training.recipe import Recipe
 from rummy_env import InputError, Rules, Tables, layout
 from rummy_env.errors import InputWarning
 from support import ROOT, SAMPLES
@@ -68,6 +69,20 @@ def test_the_example_network_learns(tmp_path, no_export):
     before = score(tmp_path, "mindist", 100)["score"]
     train(tmp_path, **settings)
     assert score(tmp_path, "mindist", 100)["score"] > max(before + 20, -20)
+
+
+def test_the_example_without_hints_treats_all_suits_alike():
+    network = make_network(Recipe(hints=False, network=f"{ROOT}/examples/no_hints_net.py:Net"))
+    seen = sample_positions(layout.BASE).numpy().astype(np.int16)
+    next_suit = np.r_[13:52, :13, 52]  # by card
+    turned = seen.copy()
+    before, after = layout.fields(seen), layout.fields(turned)
+    for name in ("hand", "jokers", "unseen", "known", "threw"):
+        after[name][..., next_suit] = before[name]
+    after["open_card"] = np.where(before["open_card"] < 0, -1, next_suit[before["open_card"]])
+    logits, moved = network.logits(seen), network.logits(turned)
+    assert np.allclose(moved[:, np.r_[next_suit, 53:57]], logits, atol=1e-5)
+    assert not np.allclose(moved, logits, atol=1e-3)
 
 
 @pytest.mark.parametrize(

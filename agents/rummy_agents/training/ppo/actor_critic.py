@@ -33,7 +33,7 @@ class ActorCritic(nn.Module):
         return self._rows(observation if self.sees_all_rules else without_later_rules(observation))
 
     def _rows(self, observation: Array) -> Array:
-        raise NotImplementedError
+        return observation
 
     def evaluate(self, rows: Tensor, privileged: Tensor) -> Evaluation:
         """Only the values may read `privileged`."""
@@ -41,7 +41,8 @@ class ActorCritic(nn.Module):
 
     def logits_of(self, rows: Tensor) -> Tensor:
         """The logits of `evaluate`, without the critic's work, which an opponent does not need."""
-        raise NotImplementedError
+        logits: Tensor = self.forward(rows)
+        return logits
 
     @property
     def device(self) -> torch.device:

@@ -4,6 +4,7 @@ A beginner loses about 60 points a deal and a drop costs 20, so it would drop ev
 learn to play. A good player loses by dropping a random hand, so it would stop trying, and never
 find the few hands that are worth dropping. Three things keep it between the two: the drop starts
 unlikely, a small bonus keeps it tried, and a penalty holds back a learner that drops most deals.
+Good players drop about half their hands at six seats, and a `max_drop_rate` of 1 sets no limit.
 """
 
 import numpy as np

@@ -13,7 +13,7 @@ from torch import Tensor
 from rummy_agents.agent import Agent, never
 from rummy_agents.loading import load
 from rummy_agents.seating import NOBODY
-from rummy_agents.single_seat.core import LEARNER, LearnerTables
+from rummy_agents.single_seat import LEARNER, LearnerTables
 from rummy_agents.training.ppo.actor_critic import ActorCritic, NetworkPlayer
 from rummy_agents.training.ppo.dropping import is_first_turn
 from rummy_agents.training.ppo.privileged_critic import PRIVILEGED, privileged_features
@@ -77,7 +77,7 @@ class League:
         self._privileged: Array | None = None  # of this decision or, after a step, the last
         self.tally: Counter[str] = Counter()
         self.table_seconds = 0.0  # in the engine, and in the opponents
-        # A large table's pot would otherwise drown the small tables' rewards.
+        # A large table's pot would drown the small tables' rewards. The log's are not scaled.
         is_pot = np.array([recipe.reward == "settlement" and not each.match for each in rules])
         self._reward_scale = np.where(is_pot, [(each.players - 1) ** -0.5 for each in rules], 1)
 

@@ -4,7 +4,7 @@ Each card's row holds its hints and what lies around it: held, unseen, or taken,
 over by the next player. The cards are pooled with the table's scalars into a summary, which decides
 the draw and the drop, and informs the discard. Our trainer and `CardPolicy` both train it.
 
-Version 1 is the network of `ppo-v0`, and of runs that rummy-env 0.1 began.
+`ppo-v2` has the widths 96 and 160. Version 1 is that of `ppo-v0`, and of rummy-env 0.1's runs.
 """
 
 import numpy as np
@@ -116,10 +116,6 @@ class CardNetwork(ActorCritic):
         logit: Tensor = best_draw.detach() + FIRST_DROP_LOGIT + LOGIT_GAIN * self.drop(summary)
         return logit
 
-    def _values(self, summary: Tensor, privileged: Tensor) -> Tensor:
-        values: Tensor = self.critic(torch.cat([summary, privileged], dim=1))[:, 0]
-        return values
-
     def forward(self, observation: Tensor) -> Tensor:
         return self._logits_and_summary(*self.features(observation))[0]
 
@@ -130,8 +126,14 @@ class CardNetwork(ActorCritic):
         return self._logits_and_summary(*self.features.unpack(rows))[0]
 
     def evaluate(self, rows: Tensor, privileged: Tensor) -> Evaluation:
-        logits, summary = self._logits_and_summary(*self.features.unpack(rows))
-        return Evaluation(logits, self._values(summary, privileged))
+        by_card, ids, by_table = self.features.unpack(rows)
+        logits, summary = self._logits_and_summary(by_card, ids, by_table)
+        values = self.critic(torch.cat([summary, privileged], dim=1))[:, 0]
+        return Evaluation(logits, values, self._drop_values(by_table, summary))
+
+    def _drop_values(self, by_table: Tensor, summary: Tensor) -> Tensor | None:
+        """Only version 1 estimates what playing on and dropping are worth."""
+        return None
 
 
 class DropHeadNetwork(CardNetwork):
@@ -156,12 +158,6 @@ class DropHeadNetwork(CardNetwork):
     def _drop_values(self, by_table: Tensor, summary: Tensor) -> Tensor:
         estimates: Tensor = self.stakes(torch.cat([by_table, summary.detach()], dim=1))
         return estimates - nn.functional.pad(by_table[:, DROP_COST, None], (1, 0))
-
-    def evaluate(self, rows: Tensor, privileged: Tensor) -> Evaluation:
-        by_card, ids, by_table = self.features.unpack(rows)
-        logits, summary = self._logits_and_summary(by_card, ids, by_table)
-        values = self._values(summary, privileged)
-        return Evaluation(logits, values, self._drop_values(by_table, summary))
 
 
 class CorrectionNetwork(DropHeadNetwork):
