@@ -46,6 +46,11 @@ def advise(
 ) -> Advice:
     """Say what each move is worth, best first, and before the draw whether to drop.
 
+    In a match, if `agent` and `opponents` are the same, each roll-out stops after this deal and
+    `match_chances` estimates the rest. Otherwise it is played to the end of the match. A
+    `Strategy` starts each roll-out with no memory of earlier turns. If a position has no events,
+    and its turns would have emptied the closed deck, it is taken to be from just before that.
+
     Example:
         >>> hand = "2S 4S 8S KS AH 4H 3D 6D 9D JD 2C 5C QC"
         >>> rummy_experiments.advise(hand, "7D", "QH", players=4, fast=True).advice

@@ -36,7 +36,8 @@ class Advice:
     other than a drop, and `drop_ev` is minus the price of dropping. Higher is better. `ci95` is
     the half-width of the 95% interval of `play_ev`, and `too_close` says that the interval covers
     both answers or, after the draw, that another move may be as good. `moves` lists every legal
-    move, best first, and `why` says why the best is better than the next.
+    move, best first, and `why` says why the best is better than the next. All moves meet the same
+    hidden cards, so the gaps between them are usually known more exactly than their values.
 
     In a match the advice follows the probability of winning the match, which is in
     `play_match_chance` and `drop_match_chance`. The points are then those of this deal alone.

@@ -78,7 +78,7 @@ class Plan:
         return {name: None if own is None else price for (name, own), price in pairs}
 
     def identity(self) -> dict[str, Any]:
-        identity = {
+        identity: dict[str, Any] = {
             "rules": self.rules.to_dict(),
             "decks": [self.at(players).decks for players in self.sizes],
             "pool_match": self.pool,

@@ -140,7 +140,8 @@ class StudyJob:
         return {
             "players": np.full(len(outcomes), rules.players, np.int8),
             "max_points": np.full(len(outcomes), rules.max_points, np.int16),
-        } | {name: outcomes[name][:, 0].copy() for name in ("payoff", "points", "won")}
+            **{name: outcomes[name][:, 0].copy() for name in ("payoff", "points", "won")},
+        }
 
 
 class StandingsJob(StudyJob):

@@ -31,13 +31,17 @@ def answers(found: Finding) -> list[str]:
     sentences = []
     for players in found["table_sizes"]:
         rows = among(found["prices"], players=players)
-        ends = (
-            f"At {price_text(row)}, drop in {row['drop_rate']:.0%} of deals, which gains "
-            f"{measured(row['gain'], row['ci95'], 'z.2f')} points a deal."
-            for row in rows[:: max(len(rows) - 1, 1)]
-        )
-        sentences.append(f"With {players} players: {' '.join(ends)}")
+        ends = " ".join(map(_point, rows[:: max(len(rows) - 1, 1)]))
+        sentences.append(f"With {players} players: {ends}")
     return sentences
+
+
+def _point(row: Finding) -> str:
+    at, deals = f"At {price_text(row)}", f"{row['drop_rate']:.0%} of deals"
+    gain = f"{measured(row['gain'], row['ci95'], 'z.2f')} points a deal"
+    if row["gain"] <= row["ci95"]:
+        return f"{at}, dropping in {deals} was not measurably better than never dropping ({gain})."
+    return f"{at}, drop in {deals}, which gains {gain}."
 
 
 def assumptions(found: Finding) -> list[str]:

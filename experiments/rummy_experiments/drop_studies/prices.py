@@ -93,7 +93,7 @@ class PriceJob(StudyJob):
 
 def price_curve(stages: Stages) -> Finding:
     """Play a stage for each pair of prices, and return the lists of findings."""
-    plan, rows = stages.plan, []
+    plan, rows = stages.plan, list[Finding]()
     for first, middle in plan.prices:
         prices, scenarios = {"first_drop": first, "middle_drop": middle}, []
         for rules in (plan.at(players, **prices) for players in plan.sizes):

@@ -26,9 +26,14 @@ def saved(folder, text, name="log.csv", encoding="utf-8"):
     return folder / name
 
 
-@pytest.mark.parametrize("words", [("--fast",), ("--precision", 9)])
-def test_an_audit_adds_the_advice_and_what_was_given_up(words):
-    rows = audited(HANDS, *words)
+@pytest.fixture(scope="module", params=[False, True], ids=["roll-outs", "fast"])
+def sample(request):
+    """Whether the audit was fast, and its rows."""
+    return request.param, audited(HANDS, "--precision", 9, *["--fast"] * request.param)
+
+
+def test_an_audit_adds_the_advice_and_what_was_given_up(sample):
+    _, rows = sample
     given = list(csv.DictReader(HANDS.read_text().splitlines()))
     assert [{name: row[name] for name in given[0]} for row in rows] == given
     assert [row["advice"] for row in rows] == ["drop", "play", "", "play"]
@@ -39,9 +44,8 @@ def test_an_audit_adds_the_advice_and_what_was_given_up(words):
     assert "4S appears twice" in impossible["error"]
 
 
-@pytest.mark.parametrize("fast", [False, True])
-def test_a_row_gets_the_advice_that_its_hand_gets_alone(fast):
-    row = audited(HANDS, "--precision", 9, *["--fast"] * fast)[0]
+def test_a_row_gets_the_advice_that_its_hand_gets_alone(sample):
+    fast, (row, *_) = sample
     alone = advise(HOPELESS, "7D", "QH", players=6, seat=2, dropped=1, precision=9, fast=fast)
     assert float(row["play_ev"]) == pytest.approx(alone.play_ev, abs=0.006)
 

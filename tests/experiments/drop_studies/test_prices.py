@@ -86,6 +86,7 @@ def test_the_command_shows_a_finished_curve_and_keeps_names_as_text(curve):
     for text in (" ".join(result.stdout.split()), page):
         assert f"At 2/4, drop in {cheap['drop_rate']:.0%} of deals" in text
         assert f"{cheap['gain']:+.2f} ± {cheap['ci95']:.2f}" in text and "30/none" in text
+        assert "not measurably better than never dropping" in text
     page = re.sub('src="data:[^"]*"', "", page)
     assert "&lt;b&gt;" in page and "<b>" not in page and "3rd seat" in page
     assert not re.search(r"\b(nan|None)\b|https?://", page)

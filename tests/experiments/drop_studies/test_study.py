@@ -120,9 +120,20 @@ def test_the_advice_by_seat_is_what_the_data_set_gives_with_and_without_the_open
         assert row["margin"]["mean"] == pytest.approx(gain, abs=0.001)
 
 
-def test_a_report_and_the_terminal_name_every_rule_and_present_no_average_as_one(study):
-    printed = rummy("drop-study", "--out", study[0], *WORDS, "--seed", 3).stdout
-    page = (study[0] / "report.html").read_text()
+@pytest.fixture(scope="module")
+def shown_again(study):
+    return rummy("drop-study", "--out", study[0], *WORDS, "--seed", 3)
+
+
+def test_a_finished_study_is_shown_again_without_playing(study, shown_again):
+    limits = study[1]["card"]["limits"]["3"]
+    shown = [str(n).replace("-999", "never") for n in (3, *limits["first"], *limits["middle"])]
+    assert shown in [line.split() for line in shown_again.stdout.splitlines()]
+    assert "Stage" not in shown_again.stderr
+
+
+def test_a_report_and_the_terminal_name_every_rule_and_call_no_average_a_rule(study, shown_again):
+    printed, page = shown_again.stdout, (study[0] / "report.html").read_text()
     for text in (" ".join(printed.split()), page):
         assert "3 players with 2 decks" in text
         for name, value in Rules().to_dict().items():
@@ -193,14 +204,6 @@ def test_an_interrupted_study_resumes_to_the_same_result(study, tmp_path):
     for name in ("decisions.parquet", "deals.parquet"):
         assert pl.read_parquet(tmp_path / name).equals(pl.read_parquet(study[0] / name))
     assert not (tmp_path / ".stages").exists()
-
-
-def test_a_finished_study_is_shown_again_without_playing(study):
-    result = rummy("drop-study", "--out", study[0], *WORDS, "--seed", 3)
-    limits = study[1]["card"]["limits"]["3"]
-    shown = [str(n).replace("-999", "never") for n in (3, *limits["first"], *limits["middle"])]
-    assert shown in [line.split() for line in result.stdout.splitlines()]
-    assert "Stage" not in result.stderr
 
 
 def test_a_study_with_only_middle_drops_scores_a_further_rule(tmp_path):
