@@ -9,8 +9,10 @@ from pathlib import Path
 
 import polars as pl
 
+from rummy_experiments.drop_studies import price_tables
 from rummy_experiments.drop_studies import tables as card
 from rummy_experiments.drop_studies.estimates import Finding, among
+from rummy_experiments.drop_studies.plan import price_text
 from rummy_experiments.reporting.figures import measured
 from rummy_experiments.reporting.tables import Table, markdown_table, tabulate
 
@@ -38,8 +40,15 @@ def shifts(found: Finding) -> Table:
     return tabulate(rows.values())
 
 
-def at_the_ends(table: Table) -> Table:
-    return table._replace(rows=[row for row in table.rows if row[0] in ("2", "6")])
+def curve_tables(curve: Finding) -> dict[str, Table]:
+    """Each figure at every table size, and for the manual, two of them at the ends."""
+    whole = {f"curve-{name}": price_tables.table(curve, name) for name in price_tables.FIGURES}
+    cells = []
+    for row in (row for row in curve["prices"] if row["players"] in (2, 6)):
+        key, size = {"Drops cost": price_text(row)}, f"{row['players']} players"
+        cells.append((key, f"Deals dropped, {size}", f"{row['drop_rate']:.0%}"))
+        cells.append((key, f"Gain, {size}", measured(row["gain"], row["ci95"])))
+    return whole | {"curve": card.pivot(cells)}
 
 
 def pool_shifts(found: Finding, limit: int) -> Table:
@@ -67,22 +76,26 @@ def tables(found: Finding) -> dict[str, Table]:
     pools = {
         f"pool{n}-intervals": table for n, table in zip((101, 201), card.pools(found), strict=True)
     }
-    return pools | {
-        "weights": card.weights(found),
-        "limits": card.limits(found),
-        "prices": at_the_ends(card.limits(found, by_price=True)),
-        "all-prices": card.limits(found, by_price=True),
-        "costs": columns(card.costs(found, False), 0, 2, 3, 4, 5),
-        "shifts": shifts(found),
-        "pool101": pool_shifts(found, 101),
-        "pool201": pool_shifts(found, 201),
-        "seats": card.costs(found, True),
-        "checked": card.checked_limits(found),
-        "sensitivity": card.sensitivity(found),
-        "policies": card.policies(found, "settlement"),
-        "folklore": card.folklore(found, True),
-        "tournaments": tournaments(),
-    }
+    curves = curve_tables(json.loads((RESULTS / "prices.json").read_text()))
+    return (
+        pools
+        | curves
+        | {
+            "weights": card.weights(found),
+            "limits": card.limits(found),
+            "all-prices": card.limits(found, by_price=True),
+            "costs": columns(card.costs(found, False), 0, 2, 3, 4, 5),
+            "shifts": shifts(found),
+            "pool101": pool_shifts(found, 101),
+            "pool201": pool_shifts(found, 201),
+            "seats": card.costs(found, True),
+            "checked": card.checked_limits(found),
+            "sensitivity": card.sensitivity(found),
+            "policies": card.policies(found, "settlement"),
+            "folklore": card.folklore(found, True),
+            "tournaments": tournaments(),
+        }
+    )
 
 
 def filled(page: str) -> str:

@@ -1,19 +1,23 @@
 """What the README and docs/drop-study.md say is what the committed results show."""
 
 import json
+import math
 import runpy
+import shutil
 
 import polars as pl
 import pytest
 
 from rummy_agents.drop import Card, shipped_card
 from rummy_experiments.drop_studies.estimates import among
-from rummy_experiments.drop_studies.report import write_figure_data
+from rummy_experiments.drop_studies.plan import CURVE_FORMAT
+from rummy_experiments.drop_studies.report import write_figure_data, write_report
 from rummy_experiments.drop_studies.tables import estimate, rules_sentence
 from support import ROOT
 
 RESULTS = ROOT / "experiments/results/drop-study"
 FOUND = json.loads((RESULTS / "findings.json").read_text())
+CURVE = json.loads((RESULTS / "prices.json").read_text())
 NO_JOKER = "no pure sequence, no joker"
 
 
@@ -22,6 +26,7 @@ def prose(path):
 
 
 PAGE, README = prose("docs/drop-study.md"), prose("README.md")
+IN_FULL = prose(RESULTS / "README.md")
 
 
 def test_the_tables_on_the_pages_are_those_of_the_results():
@@ -34,8 +39,11 @@ def test_the_tables_on_the_pages_are_those_of_the_results():
 def test_the_parquet_files_and_the_built_in_card_are_those_of_the_findings(tmp_path):
     assert shipped_card() == Card.from_dict(FOUND["card"])
     write_figure_data(tmp_path, FOUND)
+    shutil.copy(RESULTS / "prices.json", tmp_path / "findings.json")
+    (tmp_path / "manifest.json").write_text('{"format": "rummy-price-curve", "format_version": 1}')
+    assert write_report(tmp_path, CURVE_FORMAT) == CURVE  # so a stored curve still opens
     files = list(tmp_path.glob("*/*.parquet"))
-    assert len(files) == 8
+    assert len(files) == 10
     for file in files:
         assert pl.read_parquet(file).equals(pl.read_parquet(RESULTS / file.name))
 
@@ -54,7 +62,7 @@ def test_the_quoted_costs():
         )
     worst = max(seats, key=lambda row: row["behind_best"]["mean"])
     assert (worst["players"], worst["place"]) == (6, 5)
-    assert f"{estimate(worst['behind_best'], '.2f')}, in the last of six" in PAGE
+    assert f"{estimate(worst['behind_best'], '.2f')}, in the last of six" in IN_FULL
 
 
 def test_two_cells_alone_are_clearly_on_the_wrong_side_of_the_card():
@@ -66,7 +74,7 @@ def test_two_cells_alone_are_clearly_on_the_wrong_side_of_the_card():
             gain = cell["gain"]
             if cell["hands"] >= 30 and abs(gain["mean"]) > gain["ci95"]:
                 wrong += [cell] * ((gain["mean"] < 0) != (cell["count"] < line["limit"]))
-    assert len(wrong) == 2 and "two are clearly on the wrong side" in PAGE
+    assert len(wrong) == 2 and "two are clearly on the wrong side" in IN_FULL
 
 
 def test_no_pure_sequence_and_no_joker_is_a_drop_but_for_the_first_of_two():
@@ -77,7 +85,7 @@ def test_no_pure_sequence_and_no_joker_is_a_drop_but_for_the_first_of_two():
         first["margin"]["mean"] > first["margin"]["ci95"],
     ) == (2, 0, True)
     assert all(sum(row["margin"].values()) < 0 for row in others)
-    assert f"gains {estimate(first['margin'], '+.1f')} ({first['decisions']:,} hands)" in PAGE
+    assert f"gains {estimate(first['margin'], '+.1f')} ({first['decisions']:,} hands)" in IN_FULL
 
 
 @pytest.mark.parametrize("scenario", ["weaker opponents", "against imitated"])
@@ -99,8 +107,19 @@ def test_one_drops_less_when_trailing_than_when_the_others_are_nearly_out(match,
 
 def test_the_quoted_matches():
     for row in pl.read_parquet(RESULTS / "tournaments.parquet").filter(match="pool101").to_dicts():
-        assert row["rule"] == "card, unmoved" or estimate(row, ".1%") in PAGE
+        assert estimate(row, ".1%") in (PAGE if row["rule"] == "card" else IN_FULL)
 
 
 def test_the_rules_are_named_with_the_decks_of_each_table():
     assert "2 players with 1 deck; 3, 4, 5 and 6 players with 2 decks" in rules_sentence(FOUND)
+
+
+@pytest.mark.parametrize("players", range(2, 7))
+def test_the_curve_falls_and_agrees_with_the_study_at_its_prices(players):
+    rows = among(CURVE["prices"], players=players)
+    for name in ("drop_rate", "gain"):
+        assert [row[name] for row in rows] == sorted((row[name] for row in rows), reverse=True)
+    (point,) = among(rows, first_drop=20, middle_drop=40)
+    (never,) = among(FOUND["policies"], players=players, objective="settlement", policy="never")
+    best = never["given_up"]
+    assert abs(point["gain"] - best["mean"]) < math.hypot(point["ci95"], best["ci95"])
