@@ -58,7 +58,7 @@ def start_training(
     given, kind = _given(recipe, dict(settings))
     if dataset is not None and not callable(dataset):
         given["init"], dataset = _named_blocks(dataset, given)
-    with _not_within_itself(), _resumable(folder), torch.random.fork_rng(devices=[]):
+    with _training_into(folder):
         if is_launched(workers):
             own = _own_device(chosen, int(os.environ.get("LOCAL_RANK", 0)))
             group = launched_group()
@@ -221,22 +221,17 @@ def _own_device(device: torch.device, place: int) -> torch.device:
 
 
 @contextmanager
-def _resumable(out: Path) -> Iterator[None]:
-    try:
-        yield
-    except WorkerError as error:
-        if (out / checkpoint.NAME).is_file():
-            error.add_note(f"The same command resumes from {out}, with any number of workers.")
-        raise
-
-
-@contextmanager
-def _not_within_itself() -> Iterator[None]:
-    """A network's file is run to load it, and it may be the very script that calls `train`."""
+def _training_into(out: Path) -> Iterator[None]:
+    # A network's file is run to load it, and it may be the very script that calls `train`.
     if getattr(_training, "now", False):
         raise InputError("It calls train itself. Put that call under `if __name__ == '__main__':`.")
     _training.now = True
     try:
-        yield
+        with torch.random.fork_rng(devices=[]):
+            yield
+    except WorkerError as error:
+        if (out / checkpoint.NAME).is_file():
+            error.add_note(f"The same command resumes from {out}, with any number of workers.")
+        raise
     finally:
         _training.now = False

@@ -1,6 +1,5 @@
 """A dataset on disk: .npz, Parquet or Minari. Only one block is in memory at a time."""
 
-import gzip
 import json
 import os
 import tempfile
@@ -42,9 +41,7 @@ def write_dataset(
             raise InputError(f"Name a dataset .npz or .parquet, and not {printable(path)}.")
         own = data.source.path, *stored_files(data.source.path)
         check_results([(path, "a dataset")], [*inputs, *own])
-        write = _write_npz if path.suffix.lower() == ".npz" else _write_parquet
-        with atomic_path(path) as temporary, _scratch(temporary.parent) as scratch:
-            write(data.blocks(), json.dumps(header, default=np.generic.item), temporary, scratch)
+        _write_file(data.blocks(), json.dumps(header, default=np.generic.item), path)
     elif minari is not None and out is None:
         path = _write_minari(data, header, minari)
     else:
@@ -57,38 +54,29 @@ def _scratch(folder: Path) -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix=".rummy-", dir=folder)
 
 
-def _write_npz(blocks: Iterator[Arrays], header: str, path: Path, scratch: str) -> None:
-    """An array's header has its length and its widest text, so the blocks wait on disk."""
-    sizes, kinds = [], dict[str, np.dtype[Any]]()
-    for block in blocks:
-        sizes.append(len(block["action"]))
-        for name, column in block.items():
-            kinds[name] = np.result_type(column, kinds.get(name, column))
-            with gzip.open(Path(scratch, name), "ab", compresslevel=1) as waiting:
-                np.save(waiting, column)
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.comment = header.encode()
-        for name, kind in kinds.items():
-            shape = sum(sizes), *block[name].shape[1:]
-            with (
-                gzip.open(Path(scratch, name)) as waiting,
-                archive.open(f"{name}.npy", "w", force_zip64=True) as entry,
-            ):
-                write_array_header_1_0(
-                    entry, {"descr": kind.str, "fortran_order": False, "shape": shape}
-                )
-                for _ in sizes:
-                    entry.write(np.lib.format.read_array(waiting).astype(kind).tobytes())
-
-
-def _write_parquet(blocks: Iterator[Arrays], header: str, path: Path, scratch: str) -> None:
-    """Polars cannot add to a Parquet file, so the blocks wait on disk."""
-    parts = []
-    for number, block in enumerate(blocks):
-        parts.append(Path(scratch, f"{number}.arrow"))
-        pl.DataFrame(block).write_ipc(parts[-1], compression="zstd")
-    every = pl.scan_ipc(parts, glob=False)
-    every.sink_parquet(path, row_group_size=ROWS_IN_A_GROUP, metadata={FORMAT: header})
+def _write_file(blocks: Iterator[Arrays], header: str, path: Path) -> None:
+    """The blocks wait on disk, since neither format can be added to."""
+    with atomic_path(path) as temporary, _scratch(temporary.parent) as scratch:
+        parts, size, kinds = list[Path](), 0, dict[str, np.dtype[Any]]()
+        for block in blocks:
+            parts.append(Path(scratch, f"{len(parts)}.arrow"))
+            pl.DataFrame(block).write_ipc(parts[-1], compression="zstd")
+            size += len(block["action"])
+            # A text's type has its width, which a later block may raise.
+            kinds = {name: np.result_type(a, kinds.get(name, a)) for name, a in block.items()}
+        if path.suffix.lower() == ".parquet":
+            every = pl.scan_ipc(parts, glob=False)
+            every.sink_parquet(temporary, row_group_size=ROWS_IN_A_GROUP, metadata={FORMAT: header})
+            return
+        with zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            archive.comment = header.encode()
+            for name, kind in kinds.items():
+                form = {"descr": kind.str, "shape": (size, *block[name].shape[1:])}
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
+                    write_array_header_1_0(entry, form | {"fortran_order": False})
+                    for part in parts:
+                        column = pl.scan_ipc(part, glob=False).select(name).collect()[name]
+                        entry.write(column.to_numpy().astype(kind).tobytes())
 
 
 def _write_minari(data: Dataset, header: dict[str, Any], name: str) -> Path:
@@ -151,6 +139,8 @@ def _episodes(block: Arrays) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
 def stored_header(path: Path) -> Any:
     """None for anything that `write_dataset` did not write."""
     with suppress(*_READ_ERRORS):
+        if not path.is_file():  # reading a pipe would empty it
+            return None
         if path.suffix.lower() == ".parquet":
             return json.loads(pl.read_parquet_metadata(path)[FORMAT])
         with zipfile.ZipFile(path) as archive:

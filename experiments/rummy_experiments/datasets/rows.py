@@ -20,7 +20,7 @@ from rummy_env.logs import Decisions, decisions_of
 from rummy_env.lowlevel import Array
 from rummy_env.render import counted
 from rummy_experiments.logs.sources import Sitting, Source
-from rummy_experiments.reviews.other_rules import other_rules
+from rummy_experiments.reviews.house_rules import other_rules
 
 MOVES_IN_A_BLOCK = 4096  # each takes about 20 kB while its block is made
 Arrays = dict[str, Array]

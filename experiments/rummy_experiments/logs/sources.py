@@ -19,9 +19,8 @@ from rummy_env.logs import Entry, LoggedDeal, Refusal, check_game, own_games
 from rummy_env.rules import MAX_SEATS, at_table
 from rummy_env.text import RulesLike, make_rules, rule_fields
 from rummy_experiments.logs.by_game import some_games, store_rows, stored_parts
-from rummy_experiments.logs.card_words import BLANKS
 from rummy_experiments.logs.order import moments, orders
-from rummy_experiments.logs.words import MappingLike, Vocabulary
+from rummy_experiments.logs.words import BLANKS, MappingLike, Vocabulary
 from rummy_experiments.sheets.columns import ColumnReport
 from rummy_experiments.sheets.formats import read_table
 from rummy_experiments.tournaments.stored import StoredRun
@@ -226,6 +225,13 @@ def is_record(path: Path) -> bool:
     return re.search(r'"rummy-env record"|"moves"\s*:\s*\[\s*["\]]', head, re.I) is not None
 
 
+def has_own_rules(path: Path) -> bool:
+    """Whether it is a tournament or a record, and not an event log."""
+    if path.is_fifo():
+        raise InputError(f"{printable(path)} is a pipe, which cannot be reread. Save it to a file.")
+    return path.is_dir() or is_record(path)
+
+
 def _by_size(rules: RulesLike, changes: Mapping[str, Any]) -> dict[int, Rules | str]:
     found: dict[int, Rules | str] = {}
     changes = rule_fields(changes)
@@ -244,20 +250,6 @@ def _by_size(rules: RulesLike, changes: Mapping[str, Any]) -> dict[int, Rules | 
     return found
 
 
-def _own_games(source: Any) -> Source | None:
-    """None for an event log."""
-    if isinstance(source, Record):
-        return _Record(Path("record"), source)
-    if not isinstance(source, str | os.PathLike):
-        raise InputError(f"Give an event log, a record or a tournament, not {quote(source)}.")
-    path = user_path(source)
-    if path.is_fifo():
-        raise InputError(f"{printable(path)} is a pipe, which cannot be reread. Save it to a file.")
-    if path.is_dir():
-        return _Tournament(path)
-    return _Record(path, Record.load(path)) if is_record(path) else None
-
-
 @contextmanager
 def open_source(
     source: Any,
@@ -268,14 +260,18 @@ def open_source(
     tell: Callable[[int], None] = lambda rows: None,
 ) -> Iterator[Source]:
     """The rules and the mapping are for a log. `tell` hears how many of its rows are read."""
-    if (own := _own_games(source)) is not None:
+    if not isinstance(source, Record | str | os.PathLike):
+        raise InputError(f"Give an event log, a record or a tournament, not {quote(source)}.")
+    path = Path("record") if isinstance(source, Record) else user_path(source)
+    if isinstance(source, Record) or has_own_rules(path):
         if rules is not None or changes or columns is not None or choices:
-            raise InputError(
-                f"{printable(own.path)} has its own rules and columns: leave those out."
-            )
-        yield own
+            raise InputError(f"{printable(path)} has its own rules and columns: leave those out.")
+        if isinstance(source, Record):
+            yield _Record(path, source)
+        else:
+            yield _Tournament(path) if path.is_dir() else _Record(path, Record.load(path))
         return
-    path, words, report = user_path(source), Vocabulary.read(columns, choices), ColumnReport()
+    words, report = Vocabulary.read(columns, choices), ColumnReport()
     with tempfile.TemporaryDirectory(prefix="rummy-log-") as scratch:
         database = Path(scratch) / "rows.sqlite"
         log = _Log(

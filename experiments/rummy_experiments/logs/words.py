@@ -1,12 +1,14 @@
-"""A server's own headings and words, and what a row says once they are translated."""
+"""A server's own headings, events and cards, and what a row says once they are translated."""
 
+import functools
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
-from rummy_env import InputError
+from rummy_env import InputError, format_cards, parse_cards
+from rummy_env.cards import NO_CARD, RANKS, SUITS
 from rummy_env.checks import check_version, typed_fields
 from rummy_env.files import (
     errors_from,
@@ -18,7 +20,7 @@ from rummy_env.files import (
     user_path,
 )
 from rummy_env.logs import EVENTS, Entry
-from rummy_experiments.logs.card_words import BLANKS, card_groups, card_pairs
+from rummy_env.text import parse_groups
 from rummy_experiments.sheets.cells import cell_json, cell_text, squashed
 from rummy_experiments.sheets.columns import Columns
 
@@ -63,6 +65,12 @@ _TWO_EVENTS = (
 )
 _Words = dict[str, str | int | list[str | int]]
 
+UNKNOWN = "?"  # in place of a card
+BLANKS = {"", "-", "?", "??", "[]", "{}", "null", "none", "nan", "na", "n/a", "unknown", "hidden"}
+_WORD = re.compile(r"""[^\s,;|/()\[\]{}"']+""")
+_KEYS = {"rank": ("rank", "value", "face"), "suit": ("suit",)}
+_RANK_NUMBERS = {"1": "A", "11": "J", "12": "Q", "13": "K", "14": "A"}
+
 
 class _File(TypedDict, total=False):
     version: int
@@ -82,7 +90,7 @@ def _pairs(table: _Words) -> Iterator[tuple[str, str]]:
 class Vocabulary:
     columns: tuple[str, ...] = ()  # as `COLUMN=HEADING`
     events: dict[str, str] = field(default_factory=dict)  # by the server's word
-    cards: dict[str, str] = field(default_factory=dict)  # as `card_pairs` gives them
+    cards: dict[str, str] = field(default_factory=dict)  # as `_card_pairs` gives them
     sheet: str | None = None
 
     @classmethod
@@ -102,7 +110,7 @@ class Vocabulary:
             parts = typed_fields(table, _File, "part of a mapping")
             headings = [f"{a}={b}" for a, b in _pairs(loose | parts.get("columns", {}))]
             events = _unambiguous(map(_event_pair, _pairs(parts.get("events", {}))), _TWO_EVENTS)
-            cards = _unambiguous(card_pairs(parts.get("cards", {})))
+            cards = _unambiguous(_card_pairs(parts.get("cards", {})))
             cls(tuple(headings)).table_columns()
         return cls((*headings, *choices), events, cards, parts.get("sheet"))
 
@@ -148,7 +156,7 @@ class Vocabulary:
             return Entry(row, deal, player, event, score=_score(cards))
         points = _score(score) if event in _LAST_WORDS else None
         has_cards = event not in ("skip", "reshuffle", "drop", "forfeit")
-        groups = card_groups(cards, self.cards, event != "deal") if has_cards else ()
+        groups = _card_groups(cards, self.cards, event != "deal") if has_cards else ()
         return Entry(row, deal, player, event, groups, points, meaning.startswith(_AUTO), drop)
 
 
@@ -176,3 +184,77 @@ def _score(text: str) -> float | None:
     if (found := _NUMBER.fullmatch(text)) is None:
         raise InputError(f"a score is a number, not {quote(text)}.")
     return float(found[2].replace(",", ".")) * (-1 if found[1] in ("-", "−") else 1) + 0.0
+
+
+def _card_pairs(table: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    """A mapping's `[cards]`, as their word and ours. Theirs may be "key v" or "suit 0"."""
+    for key, given in table.items():
+        words = list(map(str, given if isinstance(given, list) else [given]))
+        if key in _KEYS:
+            yield from ((f"key {squashed(word)}", key) for word in words)
+        elif ours := {"ranks": RANKS, "suits": SUITS}.get(key):
+            if len(words) != len(ours):
+                raise InputError(f"{key} must list your words for {' '.join(ours)}, in that order.")
+            yield from zip((f"{key[:-1]} {field_name(w)}" for w in words), ours, strict=True)
+        else:
+            yield from (_card_pair(key, word) for word in words)
+
+
+def _card_pair(left: str, right: str) -> tuple[str, str]:
+    for ours, theirs in ((left, right), (right, left)):
+        try:
+            if ours == UNKNOWN or len(parse_cards(ours)) == 1:
+                return field_name(theirs), ours
+        except InputError:
+            continue
+    raise InputError(f"Neither {quote(left)} nor {quote(right)} is a card, or {UNKNOWN}.")
+
+
+def _card_groups(
+    text: str, words: Mapping[str, str], may_be_grouped: bool
+) -> Sequence[Sequence[int]]:
+    """A cell's cards, with NO_CARD for an unknown one."""
+    if "{" in text and ":" in text:  # without a colon, braces hold a list, as in PostgreSQL
+        return _groups(cell_text(_as_names(cell_json(text), words)), may_be_grouped)
+    return _groups(_as_names(text, words) if words else text, may_be_grouped)
+
+
+def _as_names(value: Any, words: Mapping[str, str]) -> Any:
+    if isinstance(value, list):
+        return [_as_names(item, words) for item in value]
+    if isinstance(value, dict):
+        return _name_of_object(value, words)
+    return _WORD.sub(lambda word: words.get(field_name(word[0]), word[0]), cell_text(value))
+
+
+def _name_of_object(card: Mapping[str, Any], words: Mapping[str, str]) -> str:
+    texts = {squashed(key): cell_text(value) for key, value in card.items()}
+    texts |= {words[f"key {key}"]: text for key, text in texts.items() if f"key {key}" in words}
+    rank, suit = (next(filter(None, map(texts.get, keys)), "") for keys in _KEYS.values())
+    if named := words.get(field_name(rank)):
+        return named
+    # Beside a rank, a flag such as `isJoker` may mark a wild card, which keeps its rank.
+    has_no_rank = rank.lower() in BLANKS
+    flags = [key for key, text in texts.items() if text == "True" and "joker" in key]
+    is_flagged = any(has_no_rank or rank == "0" or "printed" in flag for flag in flags)
+    if is_flagged or "joker" in f"{rank} {suit}".lower() or rank.upper() == "JK":
+        return "JK"
+    if has_no_rank and (not card or {"rank", "hidden"} & texts.keys()):
+        return UNKNOWN
+    rank = words.get(f"rank {field_name(rank)}") or _RANK_NUMBERS.get(rank, rank)
+    try:
+        return format_cards(parse_cards(f"{rank} of {words.get(f'suit {field_name(suit)}', suit)}"))
+    except InputError:
+        raise InputError(
+            f"{quote(cell_text(card))} is not a card with a rank and a suit. Name its keys, or "
+            "list its ranks and suits, under [cards] in a file for --columns."
+        ) from None
+
+
+@functools.lru_cache(maxsize=1024)
+def _groups(text: str, may_be_grouped: bool) -> Sequence[Sequence[int]]:
+    if text.lower() in BLANKS:
+        return ()
+    known, unknown = re.subn(r"\?+", " ", text)
+    groups = parse_groups(known) if may_be_grouped else [parse_cards(known)]
+    return list(filter(None, [*groups, [NO_CARD] * unknown]))

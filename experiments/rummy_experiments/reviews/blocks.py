@@ -24,8 +24,7 @@ from rummy_env.cards import CARD_KINDS, CARD_NAMES
 from rummy_env.logs import Decisions, LoggedDeal, decisions_of
 from rummy_env.lowlevel import Array
 from rummy_experiments.logs.sources import DEALS_IN_A_BLOCK, Sitting, Source
-from rummy_experiments.reviews.other_rules import has_other_prices
-from rummy_experiments.reviews.scores import checks
+from rummy_experiments.reviews.house_rules import checks, has_other_prices
 from rummy_experiments.runner import Block, Entrant, guard, load_agents
 
 HABITS = {habit: habit.name.lower() for habit in Habit}  # the column of each

@@ -17,8 +17,13 @@ from rummy_experiments.reporting.figures import INTERVALS
 from rummy_experiments.reporting.notebooks import frame_html, table_parts
 from rummy_experiments.reporting.pages import render_page
 from rummy_experiments.reviews import tables
-from rummy_experiments.reviews.players import Row
-from rummy_experiments.reviews.summary import BAD_MOVE, FEWEST_MOVES_EACH, StoredReview, Summary
+from rummy_experiments.reviews.summary import (
+    BAD_MOVE,
+    FEWEST_MOVES_EACH,
+    Row,
+    StoredReview,
+    Summary,
+)
 
 MOST_PLAYERS, MOST_ROWS = 50, 100
 NOTEBOOK_PLAYERS, NOTEBOOK_MOVES = 10, 10

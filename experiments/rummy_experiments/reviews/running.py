@@ -25,7 +25,7 @@ from rummy_experiments.logs.words import MappingLike
 from rummy_experiments.reporting.notebooks import displayed
 from rummy_experiments.reviews import tables
 from rummy_experiments.reviews.blocks import SCHEMAS, ReviewJob
-from rummy_experiments.reviews.other_rules import other_rules
+from rummy_experiments.reviews.house_rules import other_rules
 from rummy_experiments.reviews.page import review_html, review_page
 from rummy_experiments.reviews.summary import FORMAT, StoredReview, Summary, summarize
 from rummy_experiments.runner import BlockFolder, enter, run_blocks

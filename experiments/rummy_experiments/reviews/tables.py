@@ -7,8 +7,8 @@ from rummy_env.files import quote
 from rummy_env.render import counted, listed, move_words, number
 from rummy_experiments.reporting.figures import UNKNOWN, house_rules, measured
 from rummy_experiments.reporting.tables import Table, tabulate
-from rummy_experiments.reviews.players import Row
-from rummy_experiments.reviews.summary import Summary
+from rummy_experiments.reviews.house_rules import as_flags
+from rummy_experiments.reviews.summary import Row, Summary
 
 _GAPS = {
     "error_per_deal": "The mistakes of {} are not summed up: too many deals could not be judged.",
@@ -157,8 +157,8 @@ def doubts(summary: Summary) -> list[str]:
     if summary.mismatch_count:
         said.append(f"{counted(summary.mismatch_count, 'logged score')} not as the rules have it.")
     if better := summary.better_rules:
-        flags = " ".join(f"--set {setting}" for setting in better["settings"].split())
-        said[-1] += f" With {flags}, {max(better['mismatches'], 0):,} would be left."
+        left = max(better["mismatches"], 0)
+        said[-1] += f" With {as_flags(better['settings'])}, {left:,} would be left."
     if summary.repeated_rows:
         said.append(
             f"{counted(summary.repeated_rows, 'row')} repeated others, and count only once."

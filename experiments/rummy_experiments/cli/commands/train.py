@@ -54,13 +54,13 @@ def _decisions(update: Callable[..., None], recipe: Any) -> Iterator[dict[str, A
     from rummy_env.files import user_path
     from rummy_experiments.datasets.files import read_dataset, stored_header
     from rummy_experiments.datasets.rows import Dataset
-    from rummy_experiments.logs.sources import is_record, open_source
+    from rummy_experiments.logs.sources import has_own_rules, open_source
 
     path, players = user_path(recipe.init.removesuffix(AS_LOG)), recipe.log_players
     if stored_header(path):
         yield read_dataset(path, players)
         return
-    rules = None if path.is_dir() or is_record(path) else recipe.rules_by_table()[0]
+    rules = None if has_own_rules(path) else recipe.rules_by_table()[0]
     with open_source(path, rules, None, recipe.log_columns) as games:
         seen = {"hints": recipe.hints, "history": recipe.history}
         yield from Dataset(games, player=players, progress=update, **seen).blocks()
