@@ -23,7 +23,8 @@ from rummy_experiments.tournaments.stored import stored_files
 
 FORMAT, VERSION = "rummy-dataset", 1
 FORMATS["a dataset"] = SUFFIXES = ".npz", ".parquet"
-ROWS_IN_A_GROUP = 1024  # of a Parquet file. Polars holds several, and a row is 5 kB
+# Polars holds a few row groups at once, and would hold the statistics of all until the end.
+_PARQUET: dict[str, Any] = {"row_group_size": 4096, "statistics": False}
 _BY_EPISODE = "game", "seat", "player", "shuffle", "is_test", "match_won"
 _BY_STEP = "action_mask", "hands", "deal", "move_values"
 _READ_ERRORS = OSError, ValueError, KeyError, zipfile.BadZipFile, pl.exceptions.PolarsError
@@ -66,7 +67,7 @@ def _write_file(blocks: Iterator[Arrays], header: str, path: Path) -> None:
             kinds = {name: np.result_type(a, kinds.get(name, a)) for name, a in block.items()}
         if path.suffix.lower() == ".parquet":
             every = pl.scan_ipc(parts, glob=False)
-            every.sink_parquet(temporary, row_group_size=ROWS_IN_A_GROUP, metadata={FORMAT: header})
+            every.sink_parquet(temporary, metadata={FORMAT: header}, **_PARQUET)
             return
         with zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             archive.comment = header.encode()

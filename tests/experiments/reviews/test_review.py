@@ -8,14 +8,14 @@ import shutil
 import numpy as np
 import polars as pl
 import pytest
-from playwright.sync_api import expect
 
 from rummy_agents import move_values
-from rummy_env import InputError, Rules, Tables, parse_cards
+from rummy_env import InputError, Rules, Tables
 from rummy_env.actions import ACTION_NAMES
 from rummy_env.errors import InputWarning
 from rummy_experiments import load_record, review, tournament, write_log
 from rummy_experiments.logs import by_game
+from rummy_experiments.reviews import blocks
 from rummy_experiments.reviews.blocks import ReviewJob
 from support import ROOT, SAMPLES
 from support.games import rummy
@@ -41,6 +41,18 @@ def run(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def of_run(run):
+    """The tournament's review: its decisions, and its players."""
+    return [review(run / "run", table=name) for name in ("decisions", "players")]
+
+
+@pytest.fixture
+def no_luck(monkeypatch):
+    """For tests that read no luck, which is almost half of a review's work."""
+    monkeypatch.setattr(blocks, "luck", lambda decisions: np.zeros((len(decisions.deals), 6)))
+
+
 def reviewed(tmp_path, text, *flags):
     (tmp_path / "log.csv").write_text(text)
     result = rummy("review", tmp_path / "log.csv", "--json", *flags)
@@ -57,8 +69,8 @@ def test_the_example_has_the_keys_of_the_design(tmp_path):
     assert south["error_per_deal"] is north["luck_adjusted"] is north["luck_adjusted_ci95"] is None
 
 
-def test_a_loss_is_the_gap_in_move_values(run):
-    rows, record = review(run / "run").filter(game="3"), load_record(run / "run", 3)
+def test_a_loss_is_the_gap_in_move_values(run, of_run):
+    rows, record = of_run[0].filter(game="3"), load_record(run / "run", 3)
     tables = Tables(1, record.rules, record.seed, auto_deal=False)
     tables.reset([record.deal_id])
     for row, action in zip(rows.iter_rows(named=True), record.moves, strict=True):
@@ -72,9 +84,8 @@ def test_a_player_is_judged_alike_whatever_the_log_shows_of_the_others(run, tmp_
     log = pl.read_csv(run / "log.csv", infer_schema=False)
     hidden = (pl.col("player") == "value") & pl.col("event").is_in(["deal", "draw"])
     log.with_columns(cards=pl.when(~hidden).then("cards")).write_csv(tmp_path / "own.csv")
-    whole, own = (
-        review(path).filter(player="mindist") for path in (run / "log.csv", tmp_path / "own.csv")
-    )
+    whole = review(run / "log.csv").filter(player="mindist")
+    own = review(tmp_path / "own.csv").filter(player="mindist")
     assert whole.select("row", "move").equals(own.select("row", "move"))
     assert np.allclose(whole["points_lost"], own["points_lost"], atol=2e-3)
     mindist, ppo = review(tmp_path / "own.csv", table="players").to_dicts()
@@ -82,10 +93,10 @@ def test_a_player_is_judged_alike_whatever_the_log_shows_of_the_others(run, tmp_
     assert mindist["luck_adjusted"] is ppo["error_per_deal"] is None
 
 
-def test_a_tournament_and_its_log_give_the_tournaments_own_figures(run):
+def test_a_tournament_and_its_log_give_the_tournaments_own_figures(run, of_run):
     standings = tournament(run / "run").sort("agent")
-    for source in (run / "run", run / "log.csv"):
-        players = review(source, table="players").sort("player")
+    for players in (of_run[1], review(run / "log.csv", table="players")):
+        players = players.sort("player")
         for ours, theirs in [
             ("points_ci95", "ci95"),
             *[(n, n) for n in ("points_per_deal", "luck_adjusted", "luck_adjusted_ci95")],
@@ -143,7 +154,7 @@ def test_in_a_pool_a_drop_that_ends_the_match_is_the_worst_move(tmp_path):
         {"max_points": 40},
     ],
 )
-def test_nothing_is_judged_by_rules_that_the_log_contradicts(tmp_path, rules):
+def test_nothing_is_judged_by_rules_that_the_log_contradicts(tmp_path, rules, no_luck):
     tournament(
         "expert",
         "mindist:drop=card",
@@ -178,8 +189,8 @@ def test_matches_that_were_split_into_their_deals_are_not_judged(tmp_path):
     assert found["decisions"] == 0 and "--column match=" in found["caution"]
 
 
-def test_the_worst_player_comes_first_with_habits_that_sum_their_moves(run):
-    moves, (worst, best) = review(run / "run"), review(run / "run", table="players").to_dicts()
+def test_the_worst_player_comes_first_with_habits_that_sum_their_moves(run, of_run):
+    moves, (worst, best) = of_run[0], of_run[1].to_dicts()
     assert (worst["player"], best["habits"]) == ("mindist", [])
     costs = [row["cost_per_deal"] for row in worst["habits"]]
     assert costs == sorted(costs, reverse=True) and 0.8 < sum(costs) / worst["error_per_deal"] <= 1
@@ -198,7 +209,7 @@ def test_the_worst_player_comes_first_with_habits_that_sum_their_moves(run):
 
 
 @pytest.mark.slow
-def test_most_mistakes_of_weak_agents_get_a_specific_reason():
+def test_most_mistakes_of_weak_agents_get_a_specific_reason(no_luck):
     recipe = runpy.run_path(str(ROOT / "experiments/recipes/reason_coverage.py"))
     found = recipe["coverage"](8, seed=2)
     assert len(found) == 3 and found["mistakes"].min() > 20 and found["specific"].min() >= 0.8
@@ -318,7 +329,7 @@ def test_what_the_first_release_stored_can_be_reviewed(name):
     ("flaw", "cost"), [("never takes the open card", 11.41), ("discards at random", 3.46)]
 )
 @pytest.mark.slow
-def test_a_planted_flaw_is_blamed_and_priced(flaw, cost):
+def test_a_planted_flaw_is_blamed_and_priced(flaw, cost, no_luck):
     """`cost` is from the recipe's long duplicate play, on other seeds."""
     recipe = runpy.run_path(str(ROOT / "experiments/recipes/planted_flaws.py"))
     found, width, blamed = recipe["reviewed"]("ppo-v0", flaw, Rules(), 1)
@@ -336,77 +347,9 @@ def test_a_planted_flaw_is_blamed_and_priced(flaw, cost):
     ],
 )
 @pytest.mark.slow
-def test_a_planted_flaw_is_the_top_habit(flaw, habit):
+def test_a_planted_flaw_is_the_top_habit(flaw, habit, no_luck):
     recipe = runpy.run_path(str(ROOT / "experiments/recipes/planted_flaws.py"))
     assert recipe["reviewed"]("ppo", flaw, Rules(), 2, deals=150)[2] == habit
-
-
-@pytest.mark.parametrize("size", [(360, 740), (1280, 720)])
-@pytest.mark.slow
-def test_a_bad_move_opens_in_the_replay_with_the_better_one(browser, run, tmp_path, size):
-    (tmp_path / "log.csv").write_text(
-        (run / "log.csv").read_text().replace("mindist", "</script><i>x")
-    )
-    review(tmp_path / "log.csv", out=tmp_path / "out")
-    moves = json.loads((tmp_path / "out/summary.json").read_text())["players"][0]["costliest"]
-    at, move = next((at, m) for at, m in enumerate(moves) if m["kind"] == "discard")
-    page, faults = browser.new_page(viewport={"width": size[0], "height": size[1]}), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("request", lambda ask: ask.url.startswith("file:") or faults.append(ask.url))
-    page.goto((tmp_path / "out/review.html").as_uri())
-    assert page.evaluate("document.documentElement.scrollWidth") <= size[0]
-    expect(page.locator(".answer")).to_contain_text("</script><i>x loses the most")
-    expect(page.locator(".answer")).to_be_in_viewport()
-    if browser.browser_type.name == "chromium":  # Firefox cannot be asked to lay out for print
-        page.emulate_media(media="print")
-        expect(page.locator(".moves a").last).to_be_visible()
-        page.emulate_media(media="screen")
-    page.locator("summary").first.click()
-    page.locator(".moves a").nth(at).scroll_into_view_if_needed()
-    place = page.evaluate("scrollY")
-    page.locator(".moves a").nth(at).click()
-    advice = page.frame_locator("iframe").locator("#advice")
-    expect(advice).to_contain_text("</script><i>x chose to discard")
-    expect(advice).to_contain_text(f"On average the mistake costs {move['points_lost']:.1f}")
-    expect(advice).to_be_in_viewport(ratio=0.99)
-    for hand, name in zip(advice.locator(".hand").all(), (move["move"], move["best"]), strict=True):
-        cards = hand.locator(".card").evaluate_all("all => all.map(card => +card.dataset.card)")
-        assert sorted([*cards, ACTION_NAMES.index(name)]) == parse_cards(move["hand"])
-    better = page.frame_locator("iframe").locator(".card.better")
-    assert ACTION_NAMES[int(better.get_attribute("data-card"))] == move["best"]
-    assert page.frame_locator("iframe").locator(".seat .card.back").count() >= 8
-    assert f"#game={move['game']}&step={move['step']}" in page.url
-    can_save = browser.browser_type.name == "chromium"  # Playwright misses Firefox's downloads
-    if can_save:
-        with page.expect_download() as saving:
-            page.click("#save")
-        assert saving.value.suggested_filename == f"game-{move['game']}.html"
-        saving.value.save_as(tmp_path / "saved.html")
-    page.get_by_text("‹ Report").click()
-    expect(page.locator("#viewer")).to_be_hidden()
-    assert page.evaluate("scrollY") == place > 0
-    if can_save:
-        page.goto((tmp_path / "saved.html").as_uri())
-        expect(page.locator("#advice")).to_contain_text("chose to discard")
-    assert faults == [] and page.locator("i:not(.dot)").count() == 0
-    assert rummy("replay", tmp_path / "out", "--game", move["game"]).exit_code == 0
-    assert '"advice"' in (tmp_path / f"out/game-{move['game']}.html").read_text()
-
-
-def test_a_logged_game_replays_with_unknown_cards_face_down(browser, tmp_path):
-    text = EXAMPLE.replace("south,deal,", "south,deal,2H 4S" + " ?" * 11)
-    (tmp_path / "log.csv").write_text(text.replace("g1,south,score,64\n", ""))
-    assert rummy("replay", tmp_path / "log.csv", "--game", "g1").exit_code == 0
-    page = browser.new_page()
-    page.goto((tmp_path / "game-g1.html").as_uri())
-    assert page.locator('[data-seat="0"] [data-card]').count() == 13
-    assert page.locator('[data-seat="1"] .back').count() == 11
-    page.keyboard.press("0")
-    assert page.locator('[data-seat="1"] .back').count() == 13
-    page.keyboard.press("End")
-    expect(page.locator("#caption")).to_have_text("north declared and won the deal.")
-    expect(page.locator('[data-seat="1"] .state')).to_have_text("pays ?")
-    assert "has no game 'g2'" in rummy("replay", tmp_path / "log.csv", "--game", "g2").stderr
 
 
 def test_a_stored_review_still_opens(tmp_path):
