@@ -1,17 +1,18 @@
-"""HTML pages, each one file that loads nothing else, and the layout of their plots."""
+"""HTML pages, each one file that loads nothing else, and a scene as card_table.js draws it."""
 
-import math
 import re
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import jinja2
 from markupsafe import Markup, escape
 
 from rummy_env.cards import SUITS
 from rummy_env.files import printable
-from rummy_experiments.reporting.figures import INTERVALS, bounds_of, measured, scoring_in_words
+from rummy_env.render import HeldHand, Scene, SeatScene
+from rummy_experiments.reporting.figures import INTERVALS, scoring_in_words
 
+OPEN_CARDS_SHOWN = 9
 _CARD = re.compile(r"\b(10|[2-9AJQK])([SHDC])\b")
 
 
@@ -41,50 +42,28 @@ def _with_suits(text: str) -> Markup:
     return Markup(_CARD.sub(card, str(escape(text))).replace("JK", "Joker"))
 
 
-class Bar(NamedTuple):
-    """One interval of a plot. Positions are in per cent of the plot's width."""
-
-    name: str
-    text: str
-    low: float
-    middle: float
-    high: float
-    faint: bool
+def hand_data(hand: HeldHand) -> dict[str, Any]:
+    fans = [(fan.cards, fan.label, fan.free) for fan in hand.fans]
+    return {"fans": fans, "distance": hand.distance, "points": hand.points}
 
 
-class Plot(NamedTuple):
-    bars: list[Bar]
-    ticks: list[tuple[float, str]]
-    level: float  # where a result that favours nobody lies
-    axis: str
+def seat_data(seat: SeatScene) -> dict[str, Any]:
+    return {
+        "hand": seat.hand and hand_data(seat.hand),
+        "cardCount": seat.card_count,
+        "known": seat.known,
+        "laidDown": seat.laid_down,
+        "state": seat.state,
+        "lit": seat.to_move or seat.winner,
+        "out": seat.out,
+        "score": seat.score,
+    }
 
 
-def interval_plot(
-    items: list[tuple[str, float, float | None, bool]], level: float, style: str, axis: str
-) -> Plot:
-    """A bar for each name, value, half-width and whether it is faint."""
-    least, most = bounds_of(style)
-    low = max(least, min(level, *(value - (width or 0) for _, value, width, _ in items)))
-    high = min(most, max(level, *(value + (width or 0) for _, value, width, _ in items)))
-    margin = 0.06 * (high - low) or 1.0
-    low, high = low - margin, high + margin
-
-    def position(value: float) -> float:
-        return round(100 * (value - low) / (high - low), 2)
-
-    power = 10 ** math.floor(math.log10((high - low) / 6))
-    step = next(power * m for m in (1, 2, 5, 10) if power * m >= (high - low) / 6)
-    ticks = [i * step for i in range(math.ceil(low / step), math.floor(high / step) + 1)]
-    bars = [
-        Bar(
-            name,
-            measured(value, width, style),
-            0 if width is None else position(max(value - width, least)),
-            position(value),
-            100 if width is None else position(min(value + width, most)),
-            faint,
-        )
-        for name, value, width, faint in items
-    ]
-    texts = [f"{100 * tick:g}%" if "%" in style else f"{tick:g}" for tick in ticks]
-    return Plot(bars, list(zip(map(position, ticks), texts, strict=True)), position(level), axis)
+def pile_data(scene: Scene) -> dict[str, Any]:
+    return {
+        "open": scene.open_deck[::-1][:OPEN_CARDS_SHOWN],
+        "openSize": len(scene.open_deck),
+        "closedSize": scene.closed_size,
+        "finish": scene.finish_card,
+    }

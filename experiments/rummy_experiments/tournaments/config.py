@@ -11,37 +11,27 @@ from msgspec import Meta
 
 from rummy_agents.runs import MANIFEST, read_manifest
 from rummy_env import InputError, Rules
-from rummy_env.checks import typed_fields, whole_number
+from rummy_env.checks import known_keys, typed_fields, whole_number
 from rummy_env.files import errors_from, quote, read_toml, user_path
 from rummy_env.text import make_rules, rule_fields
 from rummy_experiments.runner.entrants import NameIn
 from rummy_experiments.tournaments.plan import FORMAT, Names, Plan, make_plan
 
 _FORMER_DEFAULT_SEED = 0
+# Those of `tournament` that a file may set too. They override it.
+KEYWORDS = (
+    *("deals", "precision", "seed", "players", "rules", "challenger", "lineups", "workers"),
+    *("cluster", "out", "on_failure", "move_timeout", "files", "block_size", "luck"),
+)
 
 
 class _File(TypedDict, total=False):
-    """The keys of a file. Values that Python callers give too are checked where they are used."""
+    """The keys that hold names or paths. The others are checked where they are used."""
 
     agents: list[str]
-    deals: Any
-    precision: Any
-    seed: Any
-    players: Any
-    rules: Any
-    challenger: Any
     lineups: Annotated[list[Names], Meta(description="a list of line-ups, each a list of names")]
-    workers: Any
-    cluster: Any
     out: str
-    on_failure: Any
-    move_timeout: Any
     files: list[str]
-    block_size: Any
-    luck: Any
-
-
-KEYWORDS = _File.__annotations__.keys() - {"agents"}  # of `tournament`, which override a file
 
 
 @dataclass(frozen=True)
@@ -124,7 +114,8 @@ def _settings_from(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     for rule in dataclasses.fields(Rules):
         if rule.name in table and rule.name != "players":
             raise InputError(f"'{rule.name}' is a rule, so it goes under [rules].")
-    settings = typed_fields(table, _File, "setting")
+    known_keys("setting", table, ("agents", *KEYWORDS))
+    settings = table | typed_fields(table, _File)
     seated = dict.fromkeys(name for lineup in settings.get("lineups", ()) for name in lineup)
     names = settings.get("agents") or seated
     if "agents" not in table and "lineups" not in table:

@@ -1,4 +1,4 @@
-"""The results as JSON, data frames, CSV and Markdown, and the log of every chance to drop."""
+"""The results as JSON, data frames and CSV, and the log of every chance to drop."""
 
 import json
 import os
@@ -11,12 +11,11 @@ import polars as pl
 from rummy_env import DROP, Tables
 from rummy_env.actions import FORFEIT
 from rummy_env.files import atomic_path, csv_text, printable
-from rummy_experiments.reporting.figures import INTERVALS
-from rummy_experiments.reporting.tables import markdown_table, markdown_text
-from rummy_experiments.tournaments import sentences, tables
 from rummy_experiments.tournaments.stored import StoredRun
 from rummy_experiments.tournaments.summary import Row, Summary
+from rummy_experiments.tournaments.text import ResultsText
 
+_MOVES_AT_ONCE = 25_000  # of the drop log: their lines are held until their games are done
 _TYPES: dict[str, type[pl.DataType]] = {
     **dict.fromkeys(("agent", "opponent", "basis"), pl.String),
     **dict.fromkeys(
@@ -36,7 +35,7 @@ def to_json(summary: Summary) -> dict[str, Any]:
     result = {
         "standings": summary.standings,
         "pairs": summary.pairs,
-        "verdicts": sentences.verdicts(summary),
+        "verdicts": ResultsText(summary).verdicts(),
         "places": summary.places,
         "points_by_fate": summary.points_by_fate,
         "failures": summary.failures,
@@ -67,18 +66,6 @@ def to_csv(rows: list[Row], separator: str = ",") -> str:
         for row in rows
     ]
     return to_frame(safe).write_csv(separator=separator, float_precision=6)
-
-
-def to_markdown(summary: Summary) -> str:
-    """The standings and the pairs, ready to paste."""
-    blocks = [f"{markdown_text(sentences.describe(summary))} {INTERVALS}"]
-    for table in tables.main_tables(summary, with_pairs=True):
-        blocks += [markdown_table(table), markdown_text(table.caption)]
-    blocks.append("\n".join(f"- {markdown_text(line)}" for line in sentences.verdicts(summary)))
-    return "\n\n".join(filter(None, blocks)) + "\n"
-
-
-_MOVES_AT_ONCE = 25_000  # their lines are held until their games are done
 
 
 def write_drop_log(run: StoredRun, path: str | os.PathLike[str]) -> None:

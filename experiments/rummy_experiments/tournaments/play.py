@@ -1,7 +1,6 @@
 """Plays one block of a tournament: all its games at once, each at its own table."""
 
 import traceback
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -25,7 +24,6 @@ from rummy_experiments.tournaments.plan import Plan, Schedule, seatings
 
 _TASKS = {Phase.DRAW: "to draw or drop", Phase.DISCARD: "to discard or declare"}
 _LONGEST_REASON = 500
-_STEPS_TO_JOIN = 1000
 _DEALS_AT_ONCE = 256
 
 
@@ -49,6 +47,7 @@ class TournamentJob:
         plan, schedule = self.plan, self.plan.schedule
         shuffles, per_shuffle = plan.shuffles_of(block.number), schedule.games_per_shuffle
         games = np.arange(shuffles.start * per_shuffle, shuffles.stop * per_shuffle)
+        ids = games // per_shuffle  # of the cards
         order_rng = None if schedule.kind == "lineups" else block.rng
         seated = seatings(schedule.lineups, len(shuffles), order_rng).reshape(len(games), -1)
         agents = load_agents(plan.entrants, block)
@@ -64,7 +63,7 @@ class TournamentJob:
         )
         seating.spare_hints()
         try:
-            moved, actions, ended, outcomes = _play_out(tables, seating, games // per_shuffle)
+            moved, actions, ended, outcomes = _play_out(tables, seating, ids)
         except AgentError as error:
             view = tables.view(error.row, error.seat)
             raise _failure(error, view, block, int(games[error.row])) from error
@@ -74,53 +73,45 @@ class TournamentJob:
         steps = pl.DataFrame({"table": moved, "move": actions})
         moves = steps.group_by("table", maintain_order=True).agg("move")["move"]
         if schedule.luck:
-            rows = rows.with_columns(luck=_luck_by_seat(schedule, games, moves.to_list()))
+            rows = rows.with_columns(luck=_luck_by_seat(schedule, ids.tolist(), moves.to_list()))
+        names = labels.gather(seated.ravel()).reshape(seated.shape).arr.to_list()
         return {
             "rows": rows,
-            "moves": pl.DataFrame(
-                {
-                    "game": games,
-                    "shuffle": games // per_shuffle,
-                    "agents": labels.gather(seated.ravel()).reshape(seated.shape).arr.to_list(),
-                    "moves": moves,
-                }
-            ),
+            "moves": pl.DataFrame({"game": games, "shuffle": ids, "agents": names, "moves": moves}),
             "failures": pl.DataFrame(
                 [(games[f.row].item(), f.seat, f.label, _reason(f)) for f in seating.failures],
                 {"game": pl.Int64, "seat": pl.Int32, "agent": pl.String, "reason": pl.String},
                 orient="row",
             ),
-            "timings": pl.DataFrame(
-                {
-                    "block": np.full(len(labels), block.number),
-                    "agent": labels,
-                    "decisions": np.array(seating.decisions, np.int64),
-                    "seconds": np.array(seating.seconds, np.float64),
-                }
+            "timings": pl.select(
+                block=pl.lit(block.number, pl.Int64),
+                agent=labels,
+                decisions=seating.decisions,
+                seconds=seating.seconds,
             ),
         }
 
 
 def _play_out(tables: Tables, seating: Seating, deal_ids: Array) -> tuple[Array, ...]:
     """Each move's table and action, and each finished deal's table and outcome, step by step."""
-    steps: list[tuple[Array, ...]] = []
-    joined = []
+    start = tables.reset(deal_ids)
+    # As bytes, since in a long match, an array for each step would outweigh its content.
+    columns = [bytearray() for _ in range(4)]
 
     def log(rows: Array, turn: Turn, actions: Array | None) -> bool:
         if actions is not None:
-            ended = turn.deal_done
-            steps.append((rows, actions.astype(np.uint8), rows[ended], turn.outcome[ended]))
-        if len(steps) == _STEPS_TO_JOIN:  # in a long match, small arrays outweigh their content
-            joined.append(_join(steps))
-            steps.clear()
+            step = (
+                rows,
+                actions.astype(np.uint8),
+                rows[turn.deal_done],
+                turn.outcome[turn.deal_done],
+            )
+            for column, values in zip(columns, step, strict=True):
+                column += values.tobytes()
         return False
 
-    seating.play_until(log, tables.reset(deal_ids))
-    return _join(joined + steps)
-
-
-def _join(steps: list[tuple[Array, ...]]) -> tuple[Array, ...]:
-    return tuple(np.concatenate(column) for column in zip(*steps, strict=True))
+    seating.play_until(log, start)
+    return tuple(map(np.frombuffer, columns, (np.intp, np.uint8, np.intp, start.outcome.dtype)))
 
 
 def _rows(
@@ -198,11 +189,10 @@ def _failure(error: AgentError, view: View, block: Block, game: int) -> AgentFai
     return AgentFailedError(message, details)
 
 
-def _luck_by_seat(schedule: Schedule, games: Array, moves: Sequence[Sequence[int]]) -> Array:
+def _luck_by_seat(schedule: Schedule, shuffles: list[int], moves: list[list[int]]) -> Array:
     """For each seat that was dealt in, in the order of game, deal and seat."""
     rules, found = schedule.rules, []
-    names = [list(map(str, range(rules.players)))] * len(games)
-    shuffles = (games // schedule.games_per_shuffle).tolist()
+    names = [list(map(str, range(rules.players)))] * len(shuffles)
     deals = (
         deal
         for entries in own_games(rules, schedule.seed, shuffles, moves, names)

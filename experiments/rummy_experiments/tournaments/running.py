@@ -5,7 +5,6 @@ import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
 from typing import Any
 
 import polars as pl
@@ -14,20 +13,19 @@ from rummy_agents.runs import MANIFEST
 from rummy_env import InputError, Rules
 from rummy_env.checks import one_of, whole_number
 from rummy_env.files import check_results, user_path, write_atomic
-from rummy_env.render.html import note, tag
 from rummy_env.text import rule_fields
-from rummy_experiments.reporting.figures import INTERVALS
-from rummy_experiments.reporting.notebooks import displayed, frame_html, table_parts
+from rummy_experiments.reporting.notebooks import displayed
 from rummy_experiments.runner import BlockFolder, run_blocks
 from rummy_experiments.runner.entrants import as_begun, is_file
 from rummy_experiments.runner.folder import FAILURE
-from rummy_experiments.tournaments import exports, sentences, tables
+from rummy_experiments.tournaments import exports
 from rummy_experiments.tournaments.config import KEYWORDS, Venue, configure
 from rummy_experiments.tournaments.plan import FEWEST_DEALS_FOR_PRECISION, FORMAT, TABLES, Plan
 from rummy_experiments.tournaments.play import AgentFailedError, TournamentJob
 from rummy_experiments.tournaments.stored import StoredRun, stored_files
 from rummy_experiments.tournaments.summary import Summary
 from rummy_experiments.tournaments.tally import Tally
+from rummy_experiments.tournaments.text import ResultsText
 
 _TABLES = ("standings", "pairs", "places", "points_by_fate", "timings", "rows")
 
@@ -100,7 +98,7 @@ def tournament(
             return run.table("rows").collect()
         frame = exports.to_frame(getattr(summary, table))
         return (
-            displayed(frame, partial(_standings_html, summary)) if table == "standings" else frame
+            displayed(frame, ResultsText(summary).notebook_html) if table == "standings" else frame
         )
 
 
@@ -134,14 +132,6 @@ def results(
         check_results(files_out, read)  # now, not after hours of play
         with played(plan, venue, block, progress) as finished:
             yield finished
-
-
-def _standings_html(summary: Summary, frame: pl.DataFrame) -> str:
-    parts: list[str] = [note(f"{sentences.describe(summary)} {INTERVALS}")]
-    for shown in tables.terminal_tables(summary, details=False):
-        parts += table_parts(shown)
-    parts += [tag("div", "margin:4px 0", sentence) for sentence in sentences.verdicts(summary)]
-    return frame_html(frame, parts)
 
 
 @contextmanager
@@ -208,5 +198,5 @@ def _write_results(run: StoredRun, summary: Summary) -> None:
 
     write_atomic(run.folder / "standings.csv", exports.to_csv(summary.standings))
     write_atomic(run.folder / "pairs.csv", exports.to_csv(summary.pairs))
-    write_atomic(run.folder / "standings.md", exports.to_markdown(summary))
+    write_atomic(run.folder / "standings.md", ResultsText(summary).markdown())
     write_atomic(run.folder / REPORT, report_page(run, summary))

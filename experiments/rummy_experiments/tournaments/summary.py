@@ -31,12 +31,12 @@ class Summary:
         self.schedule = schedule = run.schedule
         self.rules, self.precision = schedule.rules, run.precision
         self.challenger = schedule.labels[0] if schedule.kind == "challenger" else None
-        self.ranked_by = "win_rate" if self.rules.match else "points_per_deal"
         tally = Tally(schedule)
+        self.ranked_by = tally.ranked_by
         with run.reading():
             for games in run.batches():
                 tally.add(run.of_games("rows", games))
-            merits = tally.merit.estimate().value.round(9)
+            merits = tally.by_agent[tally.ranked_by].estimate().value.round(9)
             order = np.argsort(-merits, kind="stable").tolist()
             self.failures = _commonest_failures(run.table("failures"))
             timings = run.table("timings").collect()
@@ -52,22 +52,17 @@ class Summary:
         self.points_by_fate = [{"agent": schedule.labels[at], **_row(by_fate, at)} for at in order]
         self.extreme_shuffles = _extreme_shuffles(tally, order)  # those that the report replays
 
-    @property
-    def totals(self) -> list[Row]:
-        """The standings, with a challenger before its field."""
-        return sorted(self.standings, key=lambda row: row["agent"] != self.challenger)
+        # Beside a challenger: it before its field, its pairs from the hardest opponent on, and
+        # the pairs that it is not in. Without one: the standings, no pairs, and all of them.
+        name = self.challenger
+        self.totals = sorted(self.standings, key=lambda row: row["agent"] != name)
+        self.challenges = sorted(self.pairs_of(name), key=lambda row: row["head_to_head"])
+        self.other_pairs = [p for p in self.pairs if name not in (p["agent"], p["opponent"])]
 
-    @property
-    def challenges(self) -> list[Row]:
-        """A challenger's pairs as it sees them, with its hardest opponent first."""
-        rows = [row for row in self.pairs if row["agent"] == self.challenger]
-        rows += [reversed_pair(row) for row in self.pairs if row["opponent"] == self.challenger]
-        return sorted(rows, key=lambda row: row["head_to_head"])
-
-    @property
-    def other_pairs(self) -> list[Row]:
-        """The pairs that a challenger is not in: without one, all of them."""
-        return [row for row in self.pairs if self.challenger not in (row["agent"], row["opponent"])]
+    def pairs_of(self, agent: str | None) -> list[Row]:
+        """An agent's pairs as it sees them, in the order of the standings."""
+        behind = [reversed_pair(row) for row in self.pairs if row["opponent"] == agent]
+        return behind + [row for row in self.pairs if row["agent"] == agent]
 
 
 def interval_key(name: str) -> str:
@@ -169,9 +164,7 @@ def _deals_needed(shuffles: int, gap: float, half_width: float, alpha: float) ->
 
 def _commonest_failures(failures: pl.LazyFrame) -> list[Row]:
     counts = failures.group_by("agent", "reason").agg(count=pl.len(), first_game=pl.min("game"))
-    commonest = counts.sort(
-        "count", "first_game", "agent", "reason", descending=[True, *[False] * 3]
-    )
+    commonest = counts.sort(-pl.col("count").cast(pl.Int64), "first_game", "agent", "reason")
     return commonest.head(MOST_REASONS).collect(engine="streaming").to_dicts()
 
 
@@ -184,16 +177,13 @@ def _timing(blocks: pl.DataFrame, label: str) -> Row:
 
 def _extreme_shuffles(tally: Tally, order: list[int]) -> list[Row]:
     """The best shuffle for each side of the highest pair that met, with a challenger in it."""
-    labels = tally.schedule.labels
-    met = [
-        pair
-        for pair in combinations(order, 2)
-        if tally.ratings.meetings[tally.pair_of[pair]]
-        and (tally.schedule.kind != "challenger" or 0 in pair)
-    ]
-    rows = []
-    for agent, opponent in (met[0], met[0][::-1]) if met else ():
-        shuffle = int(tally.extreme_shuffles[int(agent > opponent), tally.pair_of[agent, opponent]])
-        if shuffle >= 0:
-            rows.append({"shuffle": shuffle, "agent": labels[agent], "opponent": labels[opponent]})
-    return rows
+    labels, has_challenger = tally.schedule.labels, tally.schedule.kind == "challenger"
+    for pair in combinations(order, 2):
+        index = tally.pair_of[pair]
+        if tally.ratings.meetings[index] and (0 in pair or not has_challenger):
+            return [
+                {"shuffle": shuffle, "agent": labels[agent], "opponent": labels[opponent]}
+                for agent, opponent in (pair, pair[::-1])
+                if (shuffle := int(tally.extreme_shuffles[int(agent > opponent), index])) >= 0
+            ]
+    return []

@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import scipy
 from numpy.typing import NDArray
 
-from rummy_agents.stats import Floats, Ratios
+from rummy_agents.stats import Estimate, Floats, Ratios, unseen_effect
 from rummy_experiments.tournaments.plan import Schedule
-from rummy_experiments.tournaments.ratings import Ratings
 
 # How a deal can end for a seat. Each row is exactly one of these.
 FATES = ("won", "lost", "first_drop", "middle_drop", "wrong_declaration", "forfeit")
 _USUAL_TURNS = 20  # few deals between sensible players are longer
+ELO_PER_LOGIT = 400 / np.log(10)
 
 Columns = dict[str, NDArray[Any]]
 
@@ -27,8 +28,8 @@ class Tally:
     def __init__(self, schedule: Schedule) -> None:
         self.schedule = schedule
         rules, agents = schedule.rules, len(schedule.labels)
-        self.shuffles = 0
-        self.deals = 0
+        self.ranked_by = "win_rate" if rules.match else "points_per_deal"
+        self.shuffles = self.deals = 0
         self.by_agent: dict[str, Ratios] = {}
         self.by_place: dict[str, Ratios] = {}
         self.fate_counts = np.zeros((agents, len(FATES)))
@@ -48,30 +49,23 @@ class Tally:
         self.extreme_leads = np.zeros((2, pairs))
         self.extreme_shuffles = np.full((2, pairs), -1)
 
-    @property
-    def merit(self) -> Ratios:
-        """What the agents are ranked by."""
-        return self.by_agent["win_rate" if self.schedule.rules.match else "points_per_deal"]
-
     def widest_interval(self) -> float:
         """The half-width that a precision applies to."""
-        ratios = self.by_agent["luck_adjusted"] if self.adjusts_merit else self.merit
+        ratios = self.by_agent["luck_adjusted" if self.adjusts_merit else self.ranked_by]
         return float(ratios.estimate().half_width.max())
 
     def add(self, rows: pl.DataFrame) -> None:
         """Take in the rows of some whole, consecutive shuffles, in their stored order."""
         column = _columns(rows, self.schedule)
-        first_shuffle = int(column["shuffle"][0])
-        column["shuffle"] = column["shuffle"] - first_shuffle
         shuffles = int(column["shuffle"][-1]) + 1
         # Every seat plays a game's first deal, so those rows stand for the games.
         opening = {name: values[column["deal"] == 0] for name, values in column.items()}
         self.shuffles += shuffles
-        self.deals += int(column["new_deal"].sum())
+        self.deals += int((column["place"] == 0).sum())
         self._add_agents(column, opening, shuffles)
         self._add_places(column, opening, shuffles)
         if len(self.schedule.labels) > 1:
-            self._add_pairs(opening, shuffles, first_shuffle)
+            self._add_pairs(opening, shuffles, rows["shuffle"][0])
 
     def _add_agents(self, deal: Columns, game: Columns, shuffles: int) -> None:
         rules, agents = self.schedule.rules, len(self.schedule.labels)
@@ -150,31 +144,78 @@ def _sums(row: Any, column: Any, shape: tuple[int, int], values: Any = None) -> 
 
 
 def _columns(rows: pl.DataFrame, schedule: Schedule) -> Columns:
-    def coded(name: str, texts: tuple[str, ...]) -> pl.Expr:
-        return pl.col(name).cast(pl.Enum(texts)).to_physical().cast(pl.Int64)
+    """The rows with agents and fates as numbers, and with what each takes from its whole deal."""
+    match, one_deal = schedule.rules.match, ("game", "deal")
 
-    column = {
-        series.name: series.to_numpy()
-        for series in rows.select(
-            pl.col("shuffle", "game", "deal", "place", "points", "turns").cast(pl.Int64),
-            "payoff",
-            "won",
-            coded("agent", schedule.labels),
-            coded("fate", FATES),
-        )
-    }
-    if schedule.luck:
-        column["luck_adjusted"] = column["payoff"] - rows["luck"].to_numpy()
-    new_deal = (np.diff(column["game"], prepend=-1) != 0) | (
-        np.diff(column["deal"], prepend=0) != 0
+    def share(name: str) -> pl.Expr:
+        return pl.col(name) / pl.sum(name).over(one_deal).clip(1)
+
+    # A game's share is read only from its first deal, and every seat is in that.
+    game_share = share("match_won" if match else "won")
+    columns = rows.select(
+        pl.col("deal", "place", "points", "payoff", "won"),
+        shuffle=pl.col("shuffle") - pl.first("shuffle"),
+        agent=pl.col("agent").cast(pl.Enum(schedule.labels)).to_physical().cast(pl.Int64),
+        fate=pl.col("fate").cast(pl.Enum(FATES)).to_physical(),
+        deal_turns=pl.sum("turns").over(one_deal),
+        deal_share=share("won"),
+        game_share=game_share,
+        merit=game_share if match else "payoff",
+        luck_adjusted=pl.col("payoff") - (pl.col("luck") if schedule.luck else 0),
     )
-    column["new_deal"] = new_deal
-    deal = np.cumsum(new_deal) - 1
-    column["deal_turns"] = np.bincount(deal, column["turns"])[deal]
-    column["deal_share"] = column["won"] / np.bincount(deal, column["won"])[deal]
-    if schedule.rules.match:
-        won = rows["match_won"].to_numpy()
-        # Only a match's first deal is read for this, and every seat is in it.
-        share = won / np.maximum(np.bincount(deal, won)[deal], 1)
-        return column | {"game_share": share, "merit": share}
-    return column | {"game_share": column["deal_share"], "merit": column["payoff"]}
+    return {series.name: series.to_numpy() for series in columns}
+
+
+class Ratings:
+    """Bradley-Terry ratings on the Elo scale, from who finished ahead of whom.
+
+    Pairs are in the order of `np.triu_indices`, and wins are those of a pair's first agent.
+    """
+
+    def __init__(self, agents: int) -> None:
+        first, second = np.triu_indices(agents, 1)
+        self._design = np.eye(agents)[first] - np.eye(agents)[second]
+        self._observations = 0
+        self.wins = np.zeros(len(first))
+        self.meetings = np.zeros(len(first))
+        self._products = np.zeros((len(first), len(first)))
+
+    def add(self, wins: Floats, meetings: Floats) -> None:
+        """Take in shuffles, shaped (shuffles, pairs). Each has the same meetings."""
+        self._observations += len(wins)
+        self.wins += wins.sum(axis=0)
+        self.meetings += meetings.sum(axis=0)
+        self._products += wins.T @ wins
+
+    def estimate(self) -> Estimate:
+        """Ratings that average 0, or NaN if no chain of meetings links all the agents."""
+        met = self.meetings > 0
+        design, agents, n = self._design[met], self._design.shape[1], self._observations
+        if not met.any() or np.linalg.matrix_rank(design) < agents - 1:
+            return Estimate(np.full(agents, np.nan), np.full(agents, np.nan))
+        # One imagined tie for each pair keeps the rating of an unbeaten agent finite.
+        wins, meetings = self.wins[met] + 0.5, self.meetings[met] + 1
+        strength = np.zeros(agents)
+        for _ in range(200):
+            chance = scipy.special.expit(design @ strength)
+            information = design.T @ (design * (meetings * chance * (1 - chance))[:, None])
+            sensitivity = np.linalg.pinv(information, rcond=1e-12, hermitian=True) @ design.T
+            step = sensitivity @ (wins - meetings * chance)
+            strength += step / max(1.0, np.abs(step).max())
+            if np.abs(step).max() < 1e-10:
+                break
+        if n < 2:
+            return Estimate(ELO_PER_LOGIT * strength, np.full(agents, np.inf))
+
+        # The sandwich estimate: the model's own variance would take games to be independent.
+        spread = (self._products - np.outer(self.wins, self.wins) / n)[np.ix_(met, met)]
+        spread *= n / (n - 1)
+        deviation = np.sqrt(np.maximum(spread.diagonal(), 0) / n)
+        least = (
+            n * unseen_effect(self.meetings[met] / n, deviation, n) / scipy.special.ndtri(0.975)
+        ) ** 2
+        np.fill_diagonal(spread, np.maximum(spread.diagonal(), least))
+        error = np.sqrt(np.sum((sensitivity @ spread) * sensitivity, axis=1))
+        return Estimate(
+            ELO_PER_LOGIT * strength, ELO_PER_LOGIT * scipy.special.stdtrit(n - 1, 0.975) * error
+        )

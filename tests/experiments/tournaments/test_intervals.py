@@ -10,7 +10,7 @@ from rummy_agents import load
 from rummy_agents.stats import Ratios
 from rummy_agents.training.evaluation import evaluate
 from rummy_env import Rules
-from rummy_experiments.tournaments.ratings import ELO_PER_LOGIT, Ratings
+from rummy_experiments.tournaments.tally import ELO_PER_LOGIT, Ratings
 
 TRIALS = 3000
 

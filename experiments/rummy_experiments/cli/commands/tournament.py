@@ -7,19 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from rummy_experiments import lasting_imports
-from rummy_experiments.cli.common import (
-    SEED_OPTION,
-    Cluster,
-    Files,
-    Json,
-    Players,
-    RulesName,
-    Settings,
-    console,
-    note,
-    print_json,
-    progress,
-)
+from rummy_experiments.cli import common
 from rummy_experiments.cli.errors import fail
 
 
@@ -46,12 +34,12 @@ def command(
     lineup: Annotated[
         bool, typer.Option("--lineup", help="The agents are the seats of one table, in order.")
     ] = False,
-    players: Players = None,
-    rules: RulesName = None,
-    settings: Settings = None,
-    seed: Annotated[int | None, SEED_OPTION] = None,
+    players: common.Players = None,
+    rules: common.RulesName = None,
+    settings: common.Settings = None,
+    seed: Annotated[int | None, common.SEED_OPTION] = None,
     workers: Annotated[int | None, typer.Option(help="Local processes to play in.")] = None,
-    cluster: Cluster = None,
+    cluster: common.Cluster = None,
     out: Annotated[
         str | None,
         typer.Option(metavar="DIR", help="Keep the deals and a report. The same command resumes."),
@@ -64,7 +52,7 @@ def command(
         float | None,
         typer.Option(metavar="SECONDS", help="For your agents. Default 30; 0 is no limit."),
     ] = None,
-    files: Files = None,
+    files: common.Files = None,
     log_drops: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Write each decision on a drop, as JSON lines."),
@@ -91,45 +79,32 @@ def command(
     block: Annotated[
         int | None, typer.Option(help="Play only this block, to repeat a failure.")
     ] = None,
-    as_json: Json = False,
+    as_json: common.Json = False,
 ) -> None:
     """Rank agents on duplicate deals, with 95% intervals."""
+    options = dict(locals())
     with lasting_imports():
         from rummy_env.files import printable, write_atomic
         from rummy_env.text import parse_settings
         from rummy_experiments.reporting.tables import show_results
         from rummy_experiments.sheets.writing import separator_for
-        from rummy_experiments.tournaments import exports, sentences, tables
+        from rummy_experiments.tournaments import exports
+        from rummy_experiments.tournaments.config import KEYWORDS
         from rummy_experiments.tournaments.play import AgentFailedError
         from rummy_experiments.tournaments.running import REPORT, results
+        from rummy_experiments.tournaments.text import ResultsText
 
-    given: dict[str, Any] = {
-        "deals": deals,
-        "precision": precision,
-        "challenger": challenger,
-        "players": players,
-        "rules": rules,
-        "seed": seed,
-        "on_failure": on_failure,
-        "move_timeout": move_timeout,
-        "block_size": block_size,
-    }
-    flags = _flags(given | {"set": settings, "file": files})
-    if lineup:
-        flags.append("--lineup")
-    given["luck"] = luck or None
-    given |= {"workers": workers, "cluster": cluster, "out": out, "files": files}
     changes = parse_settings(settings or ())
-    files_out = [(log_drops, "JSON lines"), (csv, "CSV"), (markdown, "Markdown")]
-    files_out.append((log_events, "an event log"))
     if lineup and not 2 <= len(agents) <= 6:
         fail(f"--lineup needs an agent for each of 2 to 6 seats, not {len(agents)}.")
     entered = list(dict.fromkeys(agents)) if lineup else agents
-    given["lineups"] = [agents] if lineup else None
-
+    given = {name: options.get(name) for name in KEYWORDS}
+    given |= {"luck": luck or None, "lineups": [agents] if lineup else None}
+    files_out = [(log_drops, "JSON lines"), (csv, "CSV"), (markdown, "Markdown")]
+    files_out.append((log_events, "an event log"))
     try:
         with (
-            progress("Shuffles") as update,
+            common.progress("Shuffles") as update,
             results(entered, given, changes, files_out, block, update) as (run, summary),
         ):
             if log_drops is not None:
@@ -138,28 +113,29 @@ def command(
                 from rummy_experiments.logs import write_log
 
                 write_log(run.folder, log_events)
-            report = run.folder / REPORT if (run.folder / REPORT).is_file() else None
     except AgentFailedError as failure:
-        words = ["rummy", "tournament", *agents, *flags, "--block", str(failure.details["block"])]
-        failure.repeat = f"To repeat it: {shlex.join(words)}"
+        failure.repeat = f"To repeat it: {_command_for_block(options, failure.details['block'])}"
         raise
+    text = ResultsText(summary)
     if csv is not None:
         write_atomic(csv, exports.to_csv(summary.standings, separator_for(csv)))
     if markdown is not None:
-        write_atomic(markdown, exports.to_markdown(summary))
+        write_atomic(markdown, text.markdown())
     if as_json:
-        print_json(exports.to_json(summary))
+        common.print_json(exports.to_json(summary))
     else:
-        shown = tables.terminal_tables(summary, details)
-        show_results(console(), [sentences.describe(summary)], shown, sentences.verdicts(summary))
-    if report is not None:
-        note(f"Report: {printable(report)}")
+        tables = text.terminal_tables(details)
+        show_results(common.console(), [text.describe()], tables, text.verdicts())
+    if (run.folder / REPORT).is_file():
+        common.note(f"Report: {printable(run.folder / REPORT)}")
 
 
-def _flags(options: dict[str, Any]) -> list[str]:
-    words = []
-    for name, given in options.items():
-        for value in given if isinstance(given, list) else [given]:
-            if value is not None:
-                words += [f"--{name.replace('_', '-')}", str(value)]
-    return words
+def _command_for_block(options: dict[str, Any], block: int) -> str:
+    """With only the options that decide how the block is played."""
+    names = "deals precision challenger players rules seed on_failure move_timeout block_size"
+    flags = [(f"--{name.replace('_', '-')}", options[name]) for name in names.split()]
+    flags += [("--set", setting) for setting in options["settings"] or ()]
+    flags += [("--file", path) for path in options["files"] or ()]
+    words = [str(word) for flag in flags if flag[1] is not None for word in flag]
+    words += ["--lineup"] if options["lineup"] else []
+    return shlex.join(["rummy", "tournament", *options["agents"], *words, "--block", str(block)])

@@ -9,7 +9,7 @@ from rummy_env.cards import card_points
 from rummy_env.render import HeldHand, Scene, event_text
 from rummy_env.text import judge_groups, sort_cards
 from rummy_experiments.play.tutor import Decision, can_win
-from rummy_experiments.reporting.card_table import pile_data, seat_data
+from rummy_experiments.reporting.pages import pile_data, seat_data
 
 Groups = list[list[int]]
 
