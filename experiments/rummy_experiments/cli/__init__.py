@@ -13,21 +13,15 @@ from rummy_experiments.cli import commands
 from rummy_experiments.cli.errors import with_plain_errors
 
 
-def _show_version(wanted: bool) -> None:
+def _overview(
+    wanted: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    """13-card Indian Rummy: train agents, rank them, and study when to drop."""
     if wanted:
         from importlib.metadata import version
 
         print(f"rummy-env {version('rummy-env')}")
         raise typer.Exit
-
-
-def _overview(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
-    """13-card Indian Rummy: train agents, rank them, and study when to drop."""
 
 
 def build_app() -> typer.Typer:
@@ -39,7 +33,7 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
-    app.callback()(_overview)
+    app.callback(invoke_without_command=True)(_overview)
     for found in pkgutil.iter_modules(commands.__path__):
         if not found.name.startswith("_"):
             module = importlib.import_module(f"{commands.__name__}.{found.name}")

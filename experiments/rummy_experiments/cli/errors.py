@@ -8,7 +8,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from typing import Any, NoReturn, ParamSpec
+from typing import Any, NoReturn
 
 import typer
 
@@ -17,8 +17,6 @@ from rummy_experiments import lasting_imports
 BAD_INPUT = 2
 RUN_FAILED = 1
 ENDED_BY_SIGNAL = 128  # plus its number, as in a shell
-
-Parameters = ParamSpec("Parameters")
 
 
 def fail(message: str, status: int = BAD_INPUT) -> NoReturn:
@@ -30,20 +28,20 @@ def fail(message: str, status: int = BAD_INPUT) -> NoReturn:
     raise typer.Exit(status)
 
 
-def with_plain_errors(command: Callable[Parameters, None]) -> Callable[Parameters, None]:
+def with_plain_errors(command: Callable[..., None]) -> Callable[..., None]:
     """Wrap a command so that only a fault of our own ends in a traceback.
 
     With RUMMY_TRACEBACK=1 in the environment, every error does.
     """
 
     @functools.wraps(command)
-    def guarded(*args: Parameters.args, **kwargs: Parameters.kwargs) -> None:
+    def guarded(*args: Any, **kwargs: Any) -> None:
         try:
             with _handling(("SIGTERM", "SIGHUP"), _interrupt), _warnings_as_notes():
                 command(*args, **kwargs)
         except KeyboardInterrupt as interrupt:
             print(_with_notes("Interrupted.", interrupt), file=sys.stderr)
-            number = interrupt.number if isinstance(interrupt, _Terminated) else signal.SIGINT
+            number = next((n for n in interrupt.args if isinstance(n, int)), signal.SIGINT)
             raise typer.Exit(ENDED_BY_SIGNAL + number) from None
         except BrokenPipeError:
             raise  # `rummy … | head`, which Typer ends quietly
@@ -54,11 +52,6 @@ def with_plain_errors(command: Callable[Parameters, None]) -> Callable[Parameter
             fail(_with_notes(_describe(error), error), status)
 
     return guarded
-
-
-class _Terminated(KeyboardInterrupt):
-    def __init__(self, number: int) -> None:
-        self.number = number
 
 
 @contextmanager
@@ -73,7 +66,7 @@ def _handling(names: Sequence[str], handler: Any) -> Iterator[None]:
 
 def _interrupt(number: int, frame: object) -> NoReturn:
     """A batch scheduler's SIGTERM, or a closed terminal, then tidies up as Ctrl-C does."""
-    raise _Terminated(number)
+    raise KeyboardInterrupt(number)
 
 
 def uninterrupted() -> AbstractContextManager[None]:

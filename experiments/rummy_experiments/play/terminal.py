@@ -1,7 +1,6 @@
 """A game in the terminal: what the person sees, and asking them for a move."""
 
 import re
-from collections.abc import Iterable
 
 from rich.console import Console
 from rich.text import Text
@@ -15,67 +14,7 @@ from rummy_experiments.advice.report import hint_lines
 from rummy_experiments.play.game import Game
 from rummy_experiments.play.tutor import Decision, can_win, second_thought, why_not
 
-_CARD = re.compile(r"(?<![\w./-])((?:10|[2-9AJQK])[SHDC]|JK)\b(\*?)")
-
-
-class Screen:
-    """Prints lines of plain text with their cards in colour."""
-
-    def __init__(self, console: Console) -> None:
-        self._console = console
-        self._suits = "♠♥♦♣" if console.encoding.startswith("utf") else SUITS
-        self.wild_rank = 0
-
-    def _card(self, card: int) -> Text:
-        suit, rank = divmod(card, 13)
-        name = "JK" if card == PRINTED_JOKER else RANKS[rank] + self._suits[suit]
-        if is_joker(card, self.wild_rank):
-            return Text(name + "*", "bold black on yellow")
-        return Text(name, "bold red" if suit in (1, 2) else "bold")
-
-    def say(self, lines: str | Iterable[str] = "", style: str = "") -> None:
-        """Print a line or several."""
-        plain = lines if isinstance(lines, str) else "\n".join(lines)
-        text, place = Text(style=style), 0
-        for match in _CARD.finditer(plain):
-            text.append(plain[place : match.start()]).append(self._card(as_card(match[1])))
-            place = match.end()
-        self._console.print(text.append(plain[place:]), soft_wrap=True)
-
-    def complain(self, message: str) -> None:
-        """Say why a command was not played, quoting it exactly as typed."""
-        self._console.print(Text(message, "yellow"), soft_wrap=True)
-
-    def heading(self, title: str) -> None:
-        """A rule across the terminal."""
-        self._console.print()
-        self._console.rule(Text(title), align="left", style="green")
-
-    def seats(self, scene: Scene) -> None:
-        """Every seat in the order of play, ending with the person's own."""
-        after = (scene.viewer or 0) + 1
-        for seat in (*scene.seats[after:], *scene.seats[:after]):
-            self.say(seat_lines(seat, scene.wild_rank))
-
-    def table(self, scene: Scene) -> None:
-        """The piles and the seats."""
-        self.say(["", *pile_lines(scene)])
-        self.seats(scene)
-
-    def sheet(self, scene: Scene) -> None:
-        """The score sheet, in a match."""
-        if scene.sheet is not None:
-            self.say(["", *sheet_lines(scene)])
-
-    def result(self, scene: Scene) -> None:
-        """The end of a deal."""
-        self.heading("Result")
-        self.say(scene.caption, "bold")
-        if scene.finish_card is not None:
-            self.say(pile_lines(scene)[-1])
-        self.seats(scene)
-        self.sheet(scene)
-
+_CARD = re.compile(r"(?<![\w./-])((?:10|[2-9AJQK])[SHDC]|JK)\b\*?")
 
 HELP = """\
   d, draw     draw from the closed deck       hint    the best moves, and why
@@ -93,6 +32,102 @@ _MOVES = {
     "declare": DECLARE,
 }
 _COMMANDS = ("draw", "take", "drop", "discard", "declare", "hint", "table", "help", "quit")
+
+
+class Terminal:
+    """With `hints`, they are shown unasked."""
+
+    def __init__(self, game: Game, console: Console, hints: bool) -> None:
+        self._game, self._console, self._hints = game, console, hints
+        self._suits = "♠♥♦♣" if console.encoding.startswith("utf") else SUITS
+
+    def play(self) -> None:
+        """Until the game is over or the person stops. An agent that fails ends it."""
+        game = self._game
+        self._say(HELP)
+        while True:
+            self._heading(game.scene.title)
+            while game.result is None:
+                self._say(game.scene.caption)
+                action = self._ask_move(game.decision) if game.decision else game.agents_move()
+                if action is None:
+                    return
+                if not game.failures:
+                    game.play(action)
+                if game.failures:
+                    raise game.failures[0]
+            self._heading("Result")
+            self._say(game.scene.caption, style="bold")
+            finish = [] if game.scene.finish_card is None else pile_lines(game.scene)[-1:]
+            self._say(*finish, *_seats(game.scene), *_sheet(game.scene))
+            if game.is_over:
+                return
+            game.open_deal()
+
+    def _ask_move(self, decision: Decision) -> int | None:
+        """A legal action, or None if the person has stopped playing."""
+        view, scene = decision.view, decision.scene
+        table = ["", *pile_lines(scene), *_seats(scene)]
+        own = seat_lines(scene.seats[view.seat], view.wild_rank)
+        self._say(*(table if view.phase == Phase.DRAW else own))
+        if self._hints:
+            self._say(*hint_lines(decision.hint()))
+        while True:
+            line = input(_prompt(view))
+            match line.strip().lower():
+                case "":
+                    pass
+                case "quit" | "exit":
+                    return None
+                case "?" | "help":
+                    self._say(HELP)
+                case "h" | "hint" | "hints":
+                    self._say(*hint_lines(decision.hint()))
+                case "table" | "hand":
+                    self._say(*table, *_sheet(scene))
+                case _:
+                    try:
+                        action = _typed_action(line, view)
+                        if action not in view.legal_actions:
+                            raise InputError(why_not(action, view))
+                    except InputError as error:  # which quotes the line exactly as typed
+                        self._console.print(Text(str(error), "yellow"), soft_wrap=True)
+                        continue
+                    if _is_meant(action, view):
+                        return action
+
+    def _say(self, *lines: str, style: str = "") -> None:
+        """Print plain text with its cards in colour."""
+        parts = _CARD.split("\n".join(lines))  # text, card, text and so on
+        pieces = (self._card(as_card(part)) if at % 2 else part for at, part in enumerate(parts))
+        self._console.print(Text.assemble(*pieces, style=style), soft_wrap=True)
+
+    def _card(self, card: int) -> Text:
+        suit, rank = divmod(card, 13)
+        name = "JK" if card == PRINTED_JOKER else RANKS[rank] + self._suits[suit]
+        if is_joker(card, self._game.scene.wild_rank):
+            return Text(name + "*", "bold black on yellow")
+        return Text(name, "bold red" if suit in (1, 2) else "bold")
+
+    def _heading(self, title: str) -> None:
+        self._console.print()
+        self._console.rule(Text(title), align="left", style="green")
+
+
+def _seats(scene: Scene) -> list[str]:
+    """Every seat in the order of play, ending with the person's own."""
+    after = (scene.viewer or 0) + 1
+    seats = (*scene.seats[after:], *scene.seats[:after])
+    return [line for seat in seats for line in seat_lines(seat, scene.wild_rank)]
+
+
+def _sheet(scene: Scene) -> list[str]:
+    return [] if scene.sheet is None else ["", *sheet_lines(scene)]
+
+
+def _is_meant(action: int, view: View) -> bool:
+    question = None if action == DROP else second_thought(action, view)  # a drop is typed in full
+    return question is None or input(f"{question} [y/N] ").strip().lower() in ("y", "yes")
 
 
 def _prompt(view: View) -> str:
@@ -115,6 +150,8 @@ def _typed_action(line: str, view: View) -> int:
         return TAKE_OPEN
     if verb == "declare":
         raise InputError("Type only declare: it picks the finish card itself.")
+    if command == "q":
+        raise InputError("To stop, type quit. A queen needs its suit, as in QS.")
     if command == "discard":
         raise InputError("Name the card, as in: discard KS")
     try:
@@ -124,64 +161,3 @@ def _typed_action(line: str, view: View) -> int:
         if view.phase == Phase.DISCARD and not guess:
             raise
         raise InputError(f"{quote(line.strip())} is no move.{guess or ' Type help.'}") from None
-
-
-def _ask_move(decision: Decision, screen: Screen, hints: bool) -> int | None:
-    """A legal action, or None if the person has stopped playing."""
-    view, scene = decision.view, decision.scene
-    if view.phase == Phase.DRAW:
-        screen.table(scene)
-    else:
-        screen.say(seat_lines(scene.seats[view.seat], view.wild_rank))
-    if hints:
-        screen.say(hint_lines(decision.hint()))
-    prompt = _prompt(view)
-    while True:
-        line = input(prompt)
-        match line.strip().lower():
-            case "":
-                pass
-            case "quit" | "exit":
-                return None
-            case "q":
-                screen.complain("To stop, type quit. A queen needs its suit, as in QS.")
-            case "?" | "help":
-                screen.say(HELP)
-            case "h" | "hint" | "hints":
-                screen.say(hint_lines(decision.hint()))
-            case "table" | "hand":
-                screen.table(scene)
-                screen.sheet(scene)
-            case _:
-                try:
-                    action = _typed_action(line, view)
-                    if action not in view.legal_actions:
-                        raise InputError(why_not(action, view))
-                except InputError as error:
-                    screen.complain(str(error))
-                    continue
-                question = None if action == DROP else second_thought(action, view)  # typed in full
-                if question is None or input(f"{question} [y/N] ").strip().lower() in ("y", "yes"):
-                    return action
-
-
-def play_in_terminal(game: Game, screen: Screen, hints: bool) -> None:
-    """Until the game is over or the person stops. An agent that fails ends it."""
-    screen.say(HELP)
-    while True:
-        screen.wild_rank = game.scene.wild_rank
-        screen.heading(game.scene.title)
-        while game.result is None:
-            screen.say(game.scene.caption)
-            decision = game.decision
-            action = _ask_move(decision, screen, hints) if decision else game.agents_move()
-            if action is None:
-                return
-            if not game.failures:
-                game.play(action)
-            if game.failures:
-                raise game.failures[0]
-        screen.result(game.scene)
-        if game.is_over:
-            return
-        game.open_deal()

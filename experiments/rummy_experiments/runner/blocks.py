@@ -12,7 +12,6 @@ from rummy_experiments.runner.entrants import Entrant, warn_if_not_replayed
 from rummy_experiments.runner.folder import BlockFolder
 from rummy_experiments.runner.job import Assignment, Job, Part
 from rummy_experiments.runner.process import WorkerProcesses
-from rummy_experiments.runner.watch import Watch
 
 if TYPE_CHECKING:
     from rummy_experiments.runner.cluster import Cluster
@@ -36,9 +35,7 @@ class LocalPool:
 
     def outcome(self, number: int, future: Future[Part]) -> Part | BaseException | None:
         """What a submitted block gave, or None while it is in progress."""
-        if not future.done():
-            return None
-        return future.exception() or future.result()
+        return (future.exception() or future.result()) if future.done() else None
 
     def close(self) -> None:
         """Abandon the blocks in progress, and free everything."""
@@ -107,8 +104,7 @@ def _play_here(assignment: Assignment, folder: BlockFolder, numbers: range) -> I
     """Yield each block's number once it is stored."""
     for number in numbers:
         if not folder.has_part(number):
-            part = assignment.play(number, Watch(assignment.timeout), own_process=False)
-            folder.store_part(number, part)
+            folder.store_part(number, assignment.play(number, fatal_calls={}, beacon=None))
         yield number
 
 

@@ -31,6 +31,10 @@ distributed: Any = require_extra("distributed", "cluster")
 CONNECT_SECONDS = 10
 WAIT_FOR_WORKER_SECONDS = 120
 _RECOUNT_SECONDS = 5.0
+_SECONDS_BETWEEN_CHECKS = 1.0
+
+_sites: dict[str, WorkerProcesses] = {}  # on a Dask worker, by the name of their run
+_sites_lock = threading.Lock()
 
 
 class Cluster:
@@ -112,12 +116,6 @@ class Cluster:
         with self._muted:
             self._mute("distributed.client")
             self._client.close()
-
-
-_SECONDS_BETWEEN_CHECKS = 1.0
-
-_sites: dict[str, WorkerProcesses] = {}  # on a Dask worker, by the name of their run
-_sites_lock = threading.Lock()
 
 
 class _Portable(pickle.Pickler):

@@ -1,6 +1,5 @@
 """Agents as a run knows them: named and hashed at the start, and loaded where blocks are played."""
 
-import dataclasses
 import inspect
 import os
 import random
@@ -8,22 +7,14 @@ import sys
 import uuid
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from rummy_agents import Agent, load
-from rummy_agents.loading import (
-    BUILT_IN,
-    NEWEST,
-    AgentName,
-    files_in,
-    forget,
-    parse_name,
-    with_helpers,
-)
+from rummy_agents import Agent, load, loading
 from rummy_agents.players import Bot, join_command, split_command
 from rummy_agents.runs import MANIFEST, file_hash
 from rummy_env import InputError
@@ -39,7 +30,7 @@ _SECONDS_TO_LOAD = 120.0  # beyond the move timeout
 class Entrant:
     name: str  # as typed
     label: str  # unique in its run
-    source: AgentName | None  # with absolute paths
+    source: loading.AgentName | None  # with absolute paths
     agent: Agent | None  # instead of a source, for an object in this process
     version: str | None  # whatever else decides how it plays
     hashes: Mapping[Path, str]
@@ -69,7 +60,7 @@ def enter(agents: Sequence[Any], files: Iterable[object] = ()) -> tuple[Entrant,
 
     `files` are further files or folders that users' agents read.
     """
-    extra = {path: file_hash(path) for path in listed_files(files)}
+    extra = {path: file_hash(path) for path in _listed_files(files)}
     entrants = [_entrant(agent, extra) for agent in agents]
     if extra and not any(entrant.hashes for entrant in entrants):
         raise InputError("Files were listed, but built-in agents read none.")
@@ -78,7 +69,7 @@ def enter(agents: Sequence[Any], files: Iterable[object] = ()) -> tuple[Entrant,
         if any(earlier.label == entrant.label for earlier in entrants[:index]):
             numbered = (f"{entrant.label}#{number}" for number in range(2, 2 * len(entrants) + 2))
             label = next(label for label in numbered if label not in taken)
-            entrants[index] = dataclasses.replace(entrant, label=label)
+            entrants[index] = replace(entrant, label=label)
             taken.add(label)
     return tuple(entrants)
 
@@ -89,21 +80,25 @@ def _entrant(given: Any, extra: Mapping[Path, str]) -> Entrant:
     if not isinstance(given, NameIn):
         agent = load(given)
         return Entrant(agent.label, agent.label, None, agent, _object_version(given), extra)
-    typed = parse_name(given.name)
+    typed = loading.parse_name(given.name)
     source = typed.moved({f: (given.folder / user_path(f)).resolve() for f in typed.files})
     paths, words = list(source.files), []
     if source.kind == "command":
         words = split_command(source.target)
-        if given.folder != Path():
-            words = [_found_in(given.folder, word, index) for index, word in enumerate(words)]
-        paths += program_files(words)
+        for index, file in _files_among(words, given.folder) if given.folder != Path() else ():
+            words[index] = str(file.absolute())
+        paths += _program_files(words)
         # Absolute paths, so that a cluster's workers can tell which words to replace.
-        own = {*with_helpers(paths), *extra}
-        words = [_absolute(word, index, own) for index, word in enumerate(words)]
-    hashes = {path: file_hash(path) for path in with_helpers(paths)}
+        own = {*loading.with_helpers(paths), *extra}
+        for index, file in _files_among(words, Path()):
+            if file.resolve() in own:
+                words[index] = str(file.resolve())
+            elif index == 0:  # not resolved: a virtual environment's Python is a link, and knows it
+                words[index] = str(file.absolute())
+    hashes = {path: file_hash(path) for path in loading.with_helpers(paths)}
     if hashes or source.kind == "command":
         hashes |= extra
-    version = NEWEST.get(source.target, source.target) if source.kind == "builtin" else None
+    version = loading.NEWEST.get(source.target, source.target) if source.kind == "builtin" else None
     # Bytes that are not UTF-8 reach us as surrogates, which Parquet cannot hold.
     label = typed.label.encode(errors="backslashreplace").decode()
     return Entrant(given.name, label, source, None, version, hashes, tuple(words))
@@ -128,35 +123,27 @@ def as_begun(
 
     def kept(entrant: Entrant) -> Entrant:
         source, version = entrant.source, str(versions.get(entrant.name))
-        if source and version in BUILT_IN and version.rpartition("-")[0] == source.target:
-            frozen = dataclasses.replace(source, target=version)
-            return dataclasses.replace(entrant, source=frozen, version=version)
+        if source and version in loading.BUILT_IN and version.rpartition("-")[0] == source.target:
+            return replace(entrant, source=replace(source, target=version), version=version)
         return entrant
 
     return tuple(map(kept, entrants))
 
 
-def _found_in(folder: Path, word: str, index: int) -> str:
-    from_path = index == 0 and Path(word).name == word
-    return str((folder / word).absolute()) if is_file(folder / word) and not from_path else word
-
-
-def _absolute(word: str, index: int, own: set[Path]) -> str:
-    if not is_file(word) or (index == 0 and Path(word).name == word):
-        return word
-    if Path(word).resolve() in own:
-        return str(Path(word).resolve())
-    # An interpreter is not resolved: a virtual environment's is a link, and knows it.
-    return str(Path(word).absolute()) if index == 0 else word
+def _files_among(words: list[str], folder: Path) -> list[tuple[int, Path]]:
+    """The words of a command that name files. A program's bare name is looked up on PATH."""
+    files = [(index, folder / word) for index, word in enumerate(words)]
+    if Path(words[0]).name == words[0]:
+        del files[0]
+    # `Path.is_file` would raise for a word that is too long to be a path.
+    return [(index, file) for index, file in files if os.path.isfile(file)]  # noqa: PTH113
 
 
 def _object_version(given: Any) -> str:
     """A class is known by its file. An instance may have changed, so it never matches a folder."""
-    try:
-        if isinstance(given, type) and "<locals>" not in given.__qualname__:
+    if isinstance(given, type) and "<locals>" not in given.__qualname__:
+        with suppress(TypeError, ValueError, OSError):
             return file_hash(Path(inspect.getfile(given)))
-    except (TypeError, ValueError, OSError):
-        pass
     return f"object {uuid.uuid4().hex}"
 
 
@@ -164,11 +151,9 @@ def load_agents(entrants: Sequence[Entrant], block: Block) -> list[Agent]:
     """Fresh agents for one block, so that nothing an agent keeps can carry over to the next."""
     if block.own_process and any(entrant.runs_python for entrant in entrants):
         files = (block.copies.get(path, path) for entrant in entrants for path in entrant.hashes)
-        forget({str(path) for path in files if path.suffix.lower() == ".py"})
+        loading.forget({str(path) for path in files if path.suffix.lower() == ".py"})
         _seed_global_generators(block)
-    agents = [
-        dataclasses.replace(_load(entrant, block), label=entrant.label) for entrant in entrants
-    ]
+    agents = [replace(_load(entrant, block), label=entrant.label) for entrant in entrants]
     if block.own_process:
         _seed_global_generators(block)  # again, since only the first block imports libraries
     return agents
@@ -180,9 +165,9 @@ def _load(entrant: Entrant, block: Block) -> Agent:
     source = entrant.source.moved(block.copies)
     if entrant.words:
         words = [str(block.copies.get(Path(word), word)) for word in entrant.words]
-        source = dataclasses.replace(source, target=join_command(words))
+        source = replace(source, target=join_command(words))
     # The label in the text is the one in errors from loading.
-    name = dataclasses.replace(source, label=entrant.label.replace(":", " ")).with_files({})
+    name = replace(source, label=entrant.label.replace(":", " ")).with_files({})
     try:
         agent = block.watch.call(load, name, block.watch.timeout, extra=_SECONDS_TO_LOAD)
     except CallFailedError as error:
@@ -227,22 +212,20 @@ def warn_if_not_replayed(entrants: Sequence[Entrant], folder: Path) -> None:
             return
 
 
-def program_files(words: list[str]) -> list[Path]:
+def _program_files(words: list[str]) -> list[Path]:
     """The file that a command runs: the program, or else the script that it interprets.
 
     Later arguments are left alone, since one may be a log that the bot writes.
     """
-    program = Path(words[0])
-    on_path = {Path(folder) for folder in os.get_exec_path()}
-    installed = program.parent in on_path or (
-        program.parent.name.lower() in ("bin", "scripts") and any(map(is_file, words[1:]))
-    )
-    if program.name != words[0] and not installed and is_file(program):
-        return [program]
-    return [Path(word) for word in words[1:] if is_file(word)][:1]
+    files = dict(_files_among(words, Path()))
+    if program := files.pop(0, None):
+        is_on_path = program.parent in map(Path, os.get_exec_path())
+        if not (is_on_path or (program.parent.name.lower() in ("bin", "scripts") and files)):
+            return [program]
+    return list(files.values())[:1]
 
 
-def listed_files(paths: Iterable[object]) -> list[Path]:
+def _listed_files(paths: Iterable[object]) -> list[Path]:
     """The files that a user names, one by one or by their folder."""
     if isinstance(paths, str | os.PathLike):
         paths = [paths]
@@ -251,10 +234,5 @@ def listed_files(paths: Iterable[object]) -> list[Path]:
         if not isinstance(given, str | os.PathLike):
             raise InputError(f"files must be paths, not {quote(given)}.")
         path = user_path(given).resolve()
-        files += files_in(path) if path.is_dir() else [path]
+        files += loading.files_in(path) if path.is_dir() else [path]
     return files
-
-
-def is_file(path: str | Path) -> bool:
-    """False, too, for a word that is too long to be a path."""
-    return os.path.isfile(path)  # noqa: PTH113

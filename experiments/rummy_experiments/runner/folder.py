@@ -119,12 +119,16 @@ class BlockFolder(RunFolder):
     def finish(self, numbers: range) -> None:
         """Join these blocks into the tables, mark the run complete, and remove the parts."""
         for name in self._tables:
-            parts = [self.part(number, name) for number in numbers]
-            with atomic_path(self.table(name)) as temporary:
-                try:
-                    _join(parts, temporary)
-                except pl.exceptions.PolarsError as error:
-                    raise RunError(f"Cannot write {self.table(name)}: {error}") from error
+            # Absolute and not globbed, so that no folder name is read as a pattern or a URL.
+            parts, schema = [self.part(n, name).absolute() for n in numbers], dict[str, Any]()
+            try:
+                for part in parts:  # those that an earlier release stored may lack some columns
+                    schema |= pl.scan_parquet(part, glob=False).collect_schema()
+                joined = pl.scan_parquet(parts, glob=False, schema=schema, missing_columns="insert")
+                with atomic_path(self.table(name)) as temporary:
+                    joined.sink_parquet(temporary, row_group_size=_ROW_GROUP)
+            except pl.exceptions.PolarsError as error:
+                raise RunError(f"Cannot write {self.table(name)}: {error}") from error
         self._write_manifest(self.manifest | {"complete": True, "blocks": len(numbers)})
         self._remove_leftovers()
 
@@ -167,12 +171,3 @@ class BlockFolder(RunFolder):
         for file in (*self.path.glob(".*"), *(self.path / _PARTS).glob(".*")):
             if _TEMPORARY.fullmatch(file.name):
                 file.unlink()
-
-
-def _join(parts: list[Path], target: Path) -> None:
-    # Absolute and not globbed, so that no folder name is read as a pattern or a URL.
-    paths, schema = [part.absolute() for part in parts], dict[str, Any]()
-    for path in paths:  # the parts that an earlier release stored may lack some columns
-        schema |= pl.scan_parquet(path, glob=False).collect_schema()
-    joined = pl.scan_parquet(paths, glob=False, schema=schema, missing_columns="insert")
-    joined.sink_parquet(target, row_group_size=_ROW_GROUP)

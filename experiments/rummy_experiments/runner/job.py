@@ -4,6 +4,7 @@ import io
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from mmap import mmap
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -58,13 +59,14 @@ class Assignment:
     runs_python: bool = False  # whether a user's does
     copies: Mapping[Path, Path] = field(default_factory=dict)
 
-    def play(self, number: int, watch: Watch, own_process: bool) -> Part:
+    def play(self, number: int, fatal_calls: Mapping[int, str], beacon: mmap | None) -> Part:
+        """A worker process has a beacon, and the caller's own has none."""
         rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=(number,)))
-        with watch, ExitStack() as cleanup:
+        with Watch(self.timeout, fatal_calls, beacon).armed() as watch, ExitStack() as cleanup:
             # A cluster's paths mean nothing on the machine that keeps the folder.
             records = self.runs_python and not self.copies
             opened = cleanup.enter_context(recording_inputs()) if records else {}
-            block = Block(self.seed, number, rng, watch, self.copies, own_process, cleanup)
+            block = Block(self.seed, number, rng, watch, self.copies, bool(beacon), cleanup)
             frames = self.job.play(block)
         tables = {}
         for name, frame in frames.items():

@@ -14,15 +14,14 @@ import threading
 import time
 import traceback
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from rummy_agents.processes import Child, ending, framed, private_pipes, receive
 from rummy_env import InputError
 from rummy_env.checks import MissingExtraError
 from rummy_experiments.runner.job import Assignment, Part, RunError
-from rummy_experiments.runner.watch import BEACON, Watch, too_slow
+from rummy_experiments.runner.watch import BEACON, too_slow
 
 # A fresh interpreter, not `multiprocessing`: it needs no `__main__` guard in the caller's script,
 # and Dask's daemonic workers may start one.
@@ -30,17 +29,12 @@ _PROGRAM = """import sys; sys.path[:] = sys.argv[2:]
 from rummy_experiments import lasting_imports
 with lasting_imports(): from rummy_experiments.runner.process import serve
 serve(sys.argv[1])"""
-_ONE_THREAD = dict.fromkeys(
-    (
-        "OMP_NUM_THREADS",
-        "OPENBLAS_NUM_THREADS",
-        "MKL_NUM_THREADS",
-        "VECLIB_MAXIMUM_THREADS",
-        "NUMBA_NUM_THREADS",
-        "POLARS_MAX_THREADS",
-    ),
-    "1",
-)
+_ENVIRONMENT = {
+    **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")},
+    "VECLIB_MAXIMUM_THREADS": "1",
+    "POLARS_MAX_THREADS": "1",
+    "PYTHONHASHSEED": "0",  # so that a bot which loops over a set plays alike in every process
+}
 _GRACE = 1.0  # seconds past a deadline, in which the process may still interrupt the call itself
 _POLL = 0.1
 _SECONDS_TO_TIDY_UP = 2.0
@@ -50,8 +44,7 @@ _MAX_ERRATIC = 20  # for one block: crashes in calls that an earlier attempt got
 _KILLED_FROM_OUTSIDE = {-9, -15, -2, -1}
 
 
-@dataclass(frozen=True)
-class _Death:
+class _Death(NamedTuple):
     call: int  # 0 outside watched calls
     reason: str
     from_outside: bool = False
@@ -121,13 +114,8 @@ class _Worker:
         os.write(handle, bytes(BEACON.size))
         self._beacon = mmap.mmap(handle, BEACON.size)
         os.close(handle)
-        self._process = Child(
-            [sys.executable, "-c", _PROGRAM, name, *(str(Path(p).absolute()) for p in sys.path)],
-            receive,
-            cwd=folder,
-            # A fixed hash seed, so that a bot which loops over a set plays alike in every process.
-            env=os.environ | _ONE_THREAD | {"PYTHONHASHSEED": "0"},
-        )
+        words = [sys.executable, "-c", _PROGRAM, name, *(str(Path(p).absolute()) for p in sys.path)]
+        self._process = Child(words, receive, cwd=folder, env=os.environ | _ENVIRONMENT)
         self._process.send(framed(assignment))
 
     def ask(self, number: int, fatal_calls: dict[int, str]) -> Part | Exception | _Death:
@@ -186,20 +174,15 @@ def _listen(pipe: BinaryIO, requests: "queue.SimpleQueue[bytes]") -> None:
 
 
 def _answer(pickled: bytes, number: int, fatal_calls: dict[int, str], beacon: mmap.mmap) -> object:
+    """The part, or an error that the supervisor can unpickle without importing a user's module."""
     try:
         assignment: Assignment = pickle.loads(pickled)
-        watch = Watch(assignment.timeout, fatal_calls, beacon)
-        return assignment.play(number, watch, own_process=True)
-    except Exception as error:
-        return _portable(error)
-
-
-def _portable(error: Exception) -> Exception:
-    """An error that the supervisor can unpickle without importing a user's module."""
-    if isinstance(error, RunError):
+        return assignment.play(number, fatal_calls, beacon)
+    except RunError as error:
         return error
-    if isinstance(error, InputError | MissingExtraError):
+    except (InputError, MissingExtraError) as error:
         return InputError(str(error))
-    if isinstance(error, OSError | MemoryError):
+    except (OSError, MemoryError) as error:
         return RunError(str(error) or "A worker ran out of memory.")
-    return RuntimeError("A worker failed:\n" + "".join(traceback.format_exception(error)))
+    except Exception:
+        return RuntimeError(f"A worker failed:\n{traceback.format_exc()}")

@@ -12,7 +12,8 @@ import signal
 import struct
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from typing import Any, Self, TypeVar, cast
 
 from numba.core import event
@@ -40,21 +41,13 @@ class Watch(event.Listener):
     """Times the calls of one block. `timeout` is in seconds, or None for no limit."""
 
     def __init__(
-        self,
-        timeout: float | None,
-        fatal_calls: Mapping[int, str] | None = None,
-        beacon: mmap.mmap | None = None,
+        self, timeout: float | None, fatal_calls: Mapping[int, str], beacon: mmap.mmap | None
     ) -> None:
-        self.timeout = timeout
-        self._fatal_calls = fatal_calls or {}
+        self.timeout, self._fatal_calls = timeout, fatal_calls
         self._beacon = beacon or bytearray(BEACON.size)
-        self._calls = 0
+        self._calls = self._compilations = 0
         self._limit = self._deadline = math.inf
         self._in_call = False
-        self._compilations = 0
-        self._finished = threading.Event()
-        self._alarm_thread: threading.Thread | None = None
-        self._old_handler: Any = None
 
     def call(self, function: Callable[..., Result], *args: Any, extra: float = 0.0) -> Result:
         """`function(*args)`, or `CallFailedError`. `extra` seconds are added to the timeout."""
@@ -93,29 +86,28 @@ class Watch(event.Listener):
         if self._in_call and not self._compilations:
             self._set_deadline(time.monotonic() + self._limit)
 
-    def __enter__(self) -> Self:
-        cast(Any, event).register(_COMPILING, self)
-        in_main_thread = threading.current_thread() is threading.main_thread()
-        if self.timeout and in_main_thread and hasattr(signal, "pthread_kill"):
-            self._old_handler = signal.signal(signal.SIGALRM, self._interrupt)
-            self._alarm_thread = threading.Thread(target=self._ring_when_overdue, daemon=True)
-            self._alarm_thread.start()
-        return self
+    @contextmanager
+    def armed(self) -> Iterator[Self]:
+        """Hear of compilations and, where there are signals, interrupt calls that are overdue."""
+        main, finished = threading.main_thread(), threading.Event()
 
-    def __exit__(self, *_: object) -> None:
-        cast(Any, event).unregister(_COMPILING, self)
-        if self._alarm_thread is not None:
-            self._finished.set()
-            self._alarm_thread.join()
-            signal.signal(signal.SIGALRM, self._old_handler or signal.SIG_DFL)
+        def ring_when_overdue() -> None:
+            while not finished.wait(_TICK):
+                if time.monotonic() > self._deadline:
+                    signal.pthread_kill(main.ident or 0, signal.SIGALRM)
 
-    def _ring_when_overdue(self) -> None:
-        while not self._finished.wait(_TICK):
-            if time.monotonic() > self._deadline:
-                signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGALRM)
+        def interrupt(number: int, frame: Any) -> None:
+            if self._in_call and time.monotonic() > self._deadline:
+                raise _Overdue
+            if callable(old_handler):
+                old_handler(number, frame)
 
-    def _interrupt(self, number: int, frame: Any) -> None:
-        if self._in_call and time.monotonic() > self._deadline:
-            raise _Overdue
-        if callable(self._old_handler):
-            self._old_handler(number, frame)
+        with cast(Any, event).install_listener(_COMPILING, self), ExitStack() as stack:
+            if self.timeout and threading.current_thread() is main and hasattr(signal, "SIGALRM"):
+                old_handler = signal.signal(signal.SIGALRM, interrupt)
+                stack.callback(signal.signal, signal.SIGALRM, old_handler or signal.SIG_DFL)
+                alarm = threading.Thread(target=ring_when_overdue, daemon=True)
+                alarm.start()
+                stack.callback(alarm.join)
+                stack.callback(finished.set)
+            yield self

@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from os.path import isfile
 from typing import Any
 
 import polars as pl
@@ -16,7 +17,7 @@ from rummy_env.files import check_results, user_path, write_atomic
 from rummy_env.text import rule_fields
 from rummy_experiments.reporting.notebooks import displayed
 from rummy_experiments.runner import BlockFolder, run_blocks
-from rummy_experiments.runner.entrants import as_begun, is_file
+from rummy_experiments.runner.entrants import as_begun
 from rummy_experiments.runner.folder import FAILURE
 from rummy_experiments.tournaments import exports
 from rummy_experiments.tournaments.config import KEYWORDS, Venue, configure
@@ -116,7 +117,7 @@ def results(
     `files_out` are the files that the caller will write, as `check_results` takes them.
     """
     alone = agents[0] if len(agents) == 1 else None
-    if isinstance(alone, str | os.PathLike) and is_file(user_path(alone) / MANIFEST):
+    if isinstance(alone, str | os.PathLike) and isfile(user_path(alone) / MANIFEST):  # noqa: PTH113
         for name, value in {**given, **rule_changes, "block": block}.items():
             if value is not None:
                 hint = " `rummy review` takes the luck out of any run." if name == "luck" else ""

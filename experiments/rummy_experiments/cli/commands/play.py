@@ -8,14 +8,7 @@ from typing import Annotated
 
 import typer
 
-from rummy_experiments.cli.common import (
-    SEED_OPTION,
-    Players,
-    RulesName,
-    Settings,
-    agent_files,
-    console,
-)
+from rummy_experiments.cli import common
 from rummy_experiments.cli.errors import fail, uninterrupted
 
 DEFAULT_OPPONENT = "expert"
@@ -26,10 +19,10 @@ def command(
         list[str] | None,
         typer.Argument(help=f"Your opponents, repeated to fill the table. [{DEFAULT_OPPONENT}]"),
     ] = None,
-    players: Players = None,
-    rules: RulesName = None,
-    settings: Settings = None,
-    seed: Annotated[int | None, SEED_OPTION] = None,
+    players: common.Players = None,
+    rules: common.RulesName = None,
+    settings: common.Settings = None,
+    seed: Annotated[int | None, common.SEED_OPTION] = None,
     seat: Annotated[int, typer.Option(min=0, help="Your seat. A toss picks who starts.")] = 0,
     hints: Annotated[bool, typer.Option("--hints", help="Show hints without being asked.")] = False,
     save: Annotated[
@@ -55,7 +48,7 @@ def command(
     from rummy_env.text import make_rules, parse_settings, rule_fields
     from rummy_experiments.play.game import Game
     from rummy_experiments.play.saving import Saver
-    from rummy_experiments.play.terminal import Screen, play_in_terminal
+    from rummy_experiments.play.terminal import Terminal
     from rummy_experiments.play.web.sitting import Sitting
 
     names = agents or [DEFAULT_OPPONENT]
@@ -70,7 +63,7 @@ def command(
     start = Record(game, secrets.randbelow(10**9) if seed is None else seed)
     with redirect_stdout(sys.stderr):  # a bot may print as it loads, and the address comes first
         opponents = [rummy_agents.load(name) for name in names]
-        saver = None if save is None else Saver(save, game, [rules, *agent_files(*names)])
+        saver = None if save is None else Saver(save, game, [rules, *common.agent_files(*names)])
         if web:
             server = require_extra("rummy_experiments.play.web.server", "web").Server(port or 0)
             sitting = Sitting(start, opponents, seat, hints, saver)
@@ -84,7 +77,7 @@ def command(
         else:
             with suppress(ImportError):  # Gives the prompt arrow keys and history, where it exists.
                 import readline  # noqa: F401
-            play_in_terminal(games[0], Screen(console()), hints)
+            Terminal(games[0], common.console(), hints).play()
     except EOFError:
         print("\nThe input has ended.")
     finally:

@@ -3,38 +3,12 @@
 import hashlib
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from rummy_experiments.cli.common import (
-    ColumnChoices,
-    Json,
-    LogColumns,
-    RulesName,
-    Settings,
-    print_json,
-)
+from rummy_experiments.cli import common
 from rummy_experiments.cli.errors import fail
-
-if TYPE_CHECKING:
-    from rummy_env import Record
-
-
-def _load(source: Path, game: str | None) -> "Record":
-    if source.is_dir():
-        from rummy_experiments.tournaments.stored import load_record
-
-        try:
-            number = int(game or "")
-        except ValueError:
-            fail("Say which game of the tournament to replay, as in --game 0.")
-        return load_record(source, number)
-    from rummy_env import Record
-
-    if game is not None and source.exists():
-        fail("--game goes with a tournament's folder or a log. For a match, use --deal.")
-    return Record.load(source)
 
 
 def command(
@@ -55,26 +29,37 @@ def command(
     save: Annotated[
         Path | None, typer.Option(metavar="FILE.json", help="Also save the game as a record.")
     ] = None,
-    rules: RulesName = None,
-    settings: Settings = None,
-    columns: LogColumns = None,
-    choices: ColumnChoices = None,
-    as_json: Json = False,
+    rules: common.RulesName = None,
+    settings: common.Settings = None,
+    columns: common.LogColumns = None,
+    choices: common.ColumnChoices = None,
+    as_json: common.Json = False,
 ) -> None:
     """Turn a record, or a game of a log or a tournament, into one HTML page to step through."""
+    from rummy_env import Record
     from rummy_env.files import check_results, printable, write_atomic
     from rummy_env.text import parse_settings
     from rummy_experiments.logs.sources import is_record, open_source
     from rummy_experiments.replay import replay_page
     from rummy_experiments.reviews import replays
+    from rummy_experiments.tournaments.stored import load_record
 
     is_log = source.is_file() and not is_record(source)
     is_log &= source.suffix.lower() != ".json" or game is not None  # or else a damaged record
     if not is_log and (rules or settings or columns or choices) and source.exists():
         fail(f"{printable(source)} has its own rules and columns: leave those out.")
-    record = None if is_log or replays.holds_a_review(source) else _load(source, game)
-    if record is None and save is not None:
-        fail("A logged game has no seed, so it cannot be saved as a record.")
+    record = None
+    if is_log or replays.holds_a_review(source):
+        if save is not None:
+            fail("A logged game has no seed, so it cannot be saved as a record.")
+    elif source.is_dir():
+        if game is None or not re.fullmatch(r"[+-]?\d{1,18}", game.strip()):
+            fail("Say which game of the tournament to replay, as in --game 0.")
+        record = load_record(source, int(game))
+    elif game is not None and source.exists():
+        fail("--game goes with a tournament's folder or a log. For a match, use --deal.")
+    else:
+        record = Record.load(source)
     stem = source.stem if game is None else _file_stem(game)
     name = f"{stem}.html" if deal is None else f"{stem}-deal-{deal}.html"
     page = out or (source if source.is_dir() else source.parent) / name
@@ -94,7 +79,7 @@ def command(
     if record is not None and save is not None:
         record.save(save)
     if as_json:
-        print_json({"page": page, "record": save, "moves": moves})
+        common.print_json({"page": page, "record": save, "moves": moves})
     else:
         print(f"Wrote {printable(page)}. Open it in a browser.")
 

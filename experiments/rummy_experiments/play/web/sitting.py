@@ -5,7 +5,8 @@ The page keeps nothing but the last reply. So a reload, or a second tab, finds t
 
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import count
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -21,12 +22,11 @@ from rummy_experiments.play.game import Game
 from rummy_experiments.play.saving import Saver
 from rummy_experiments.play.tutor import Decision, second_thought, why_not
 from rummy_experiments.play.web import table
-from rummy_experiments.play.web.debrief import debrief_data
-from rummy_experiments.play.web.drill import FIRST_DEAL_ID, Drill
 
 Screen = Literal["game", "retry", "drill"]
 # These are refused from a page that shows an earlier position.
 _BY_POSITION = ("move", "insist", "hint", "answer", "forfeit", "next")
+FIRST_DRILL_ID = 2**60  # far from the deal ids of the games, whose cards the drill must not show
 
 
 class Settings(msgspec.Struct, frozen=True):
@@ -44,6 +44,42 @@ class Command(msgspec.Struct, forbid_unknown_fields=True):
     place: int = -1  # of the decision to try again
     groups: table.Groups | None = None
     settings: Settings = Settings()
+
+
+@dataclass
+class Score:
+    hands: int = 0
+    right: int = 0  # a hand that is too close to call has two right answers
+    points_lost: float = 0.0
+    lost_by_never_dropping: float = 0.0
+
+
+class Drill:
+    """First-turn hands, each with the question whether to drop. Earlier seats move first."""
+
+    def __init__(self, start: Record, agents: Sequence[Agent], seat: int) -> None:
+        starts = (replace(start, deal_id=deal_id) for deal_id in count(FIRST_DRILL_ID))
+        self._games = (Game(each, agents, seat) for each in starts)
+        self.score = Score()
+        self.deal()
+
+    def deal(self) -> None:
+        for game in self._games:
+            while not (game.decision or game.result):
+                game.play(game.agents_move())
+            if game.decision:
+                self.decision: Decision = game.decision
+                return
+
+    def answer(self, drops: bool) -> None:
+        advice, score = self.decision.advice, self.score
+        play = next(move for move in advice.moves if move.action != DROP)
+        move = self.decision.verdict(DROP) if drops else play
+        self.decision.played = move.action
+        score.hands += 1
+        score.right += advice.too_close or move is advice.moves[0]
+        score.points_lost += move.points_lost
+        score.lost_by_never_dropping += play.points_lost
 
 
 class Sitting:
@@ -70,7 +106,7 @@ class Sitting:
         """Play two rounds with other cards, so that nothing is left to compile in a real game."""
         # A strategy may remember what it sees, so it gets no deal that is not played.
         agents = [load("mindist") if agent.strategy else agent for agent in self._agents]
-        game = Game(replace(self._start, deal_id=FIRST_DEAL_ID - 1), agents, self._seat)
+        game = Game(replace(self._start, deal_id=FIRST_DRILL_ID - 1), agents, self._seat)
         while game.result is None and len(game.moves) < 4 * self.rules.players:
             if decision := game.decision:
                 table.choice_data(decision)
@@ -80,7 +116,7 @@ class Sitting:
                 action = game.agents_move()
             game.play(DRAW_CLOSED if action == DROP else action)
         game.abandon_deal()
-        debrief_data(game, judges=False)
+        table.debrief_data(game, judges=False)
 
     def answer(self, command: Command) -> dict[str, Any]:
         notice = ""
@@ -188,7 +224,7 @@ class Sitting:
         self._said, self._has_failed, self._version = None, False, self._version + 1
         if game.result:
             self._is_saved = False
-            self._debrief = debrief_data(game, not self._untrained)
+            self._debrief = table.debrief_data(game, not self._untrained)
 
     def _next_deal(self) -> None:
         game = self.games[-1]

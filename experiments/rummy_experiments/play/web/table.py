@@ -1,15 +1,22 @@
-"""The table and the person's own groups, as the plain values that the page draws."""
+"""The table, the person's own groups and the debrief, as the plain values that the page draws."""
 
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from rummy_agents.evaluation import luck
 from rummy_env import DECLARE, Phase, Rules, is_joker
 from rummy_env.cards import card_points
+from rummy_env.logs import decisions_of
 from rummy_env.render import HeldHand, Scene, event_text
 from rummy_env.text import judge_groups, sort_cards
+from rummy_experiments.logs.sources import open_source
+from rummy_experiments.play.game import Game
 from rummy_experiments.play.tutor import Decision, can_win
 from rummy_experiments.reporting.pages import pile_data, seat_data
+
+MOST_MISTAKES = 5
+LEAST_COST = 1.0  # in points: a move that lost less is not worth listing
 
 Groups = list[list[int]]
 
@@ -89,4 +96,35 @@ def hand_data(groups: Groups, hand: HeldHand, wild_rank: int, rules: Rules) -> d
         "points": hand.points,
         "isCapped": hand.points == rules.max_points,
         "short": hand.distance,
+    }
+
+
+def debrief_data(game: Game, judges: bool) -> dict[str, Any]:
+    """After a deal: the person's costliest moves, and their luck, both as a review has them.
+
+    Of all that the page gets, only the luck turns on hidden cards. It is a single number.
+    """
+    assert game.result is not None
+    with open_source(game.record()) as source:
+        deal = source.check(*source.games(0)).deals[-1]
+    moves: list[dict[str, Any]] = [
+        {
+            "place": place,  # among the game's moves
+            "turn": decision.turn,
+            "move": decision.verdict(action),
+            "best": decision.advice.moves[0],
+            "taken_back": action != decision.played,
+        }
+        for place, decision in game.decisions.items()
+        for action in dict.fromkeys([decision.played, decision.first_choice])
+        if judges and place >= game.first_move and action is not None
+    ]
+    worst = sorted(moves, key=lambda each: -each["move"].points_lost)[:MOST_MISTAKES]
+    limit, scores = game.start.rules.pool_limit, game.result.scores
+    return {
+        "isOut": bool(limit and scores and scores[game.seat] >= limit),
+        "luck": luck(decisions_of([deal]))[0, game.seat].item(),
+        "pointsLost": sum(each["move"].points_lost for each in moves if not each["taken_back"]),
+        "mistakes": [each for each in worst if each["move"].points_lost >= LEAST_COST],
+        "isOver": game.is_over,
     }
