@@ -1,5 +1,6 @@
 """One deal or match, with a person in one seat and agents in the others."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,7 +10,7 @@ from rummy_agents import Agent, Seating
 from rummy_agents.seating import NOBODY
 from rummy_env import DealResult, Record, Tables
 from rummy_env.actions import FORFEIT
-from rummy_env.render import build_scene, seat_names
+from rummy_env.render import Scene, Snapshot, build_scene, seat_names
 from rummy_experiments.play.tutor import Decision
 
 
@@ -56,7 +57,7 @@ class Game:
         """Turn from the `result` of a deal to the cards of the next."""
         self.first_move = len(self.moves)
         self.result: DealResult | None = None
-        self.scene = build_scene(self._tables.snapshot(0), self._sheet, self.seat, self.names)
+        self.scene = self._scene_of(self._tables.snapshot(0))
         self._ask_person()
 
     def agents_move(self) -> int:
@@ -71,7 +72,7 @@ class Game:
         self.moves.append(action)
         self._turn = self._seating.play(np.array([action]))
         self.result = after.result
-        self.scene = build_scene(after, self._sheet, self.seat, self.names)
+        self.scene = self._scene_of(after)
         if self.result is None:
             self._ask_person()
         else:
@@ -80,6 +81,13 @@ class Game:
     def abandon_deal(self) -> None:
         while self.result is None:
             self.play(FORFEIT)
+
+    def _scene_of(self, snapshot: Snapshot) -> Scene:
+        """The person's seat is named "You", so it has "pay 12" where others have "pays 12"."""
+        scene = build_scene(snapshot, self._sheet, self.seat, self.names)
+        seats, own = list(scene.seats), scene.seats[self.seat]
+        seats[self.seat] = replace(own, state=re.sub(r"\b(pay|win|score)s\b", r"\1", own.state))
+        return replace(scene, seats=tuple(seats))
 
     def _ask_person(self) -> None:
         if self._turn.seat[0] == self.seat:

@@ -1,5 +1,6 @@
 """The table, played through the page with a mouse on a laptop and with a thumb at 360 pixels."""
 
+import functools
 import re
 import threading
 from contextlib import ExitStack
@@ -94,23 +95,37 @@ def card(name):
     return f'#hand .card[data-card="{parse_cards(name)[0]}"]'
 
 
+@pytest.fixture(scope="module")
+def page_of(browser):
+    """One page for each size serves all the tests, since opening a page costs more than a deal."""
+
+    @functools.cache
+    def open_page(size):
+        viewport = {"width": size[0], "height": size[1]}
+        context = browser.new_context(viewport=viewport, has_touch=size == PHONE)
+        context.set_default_timeout(15_000)
+        return context.new_page()
+
+    return open_page
+
+
 @pytest.fixture
-def sit(browser):
+def sit(page_of):
     """Opens a table, and fails the test if the page raises or asks for anything else."""
     faults = []
     with ExitStack() as stack:
 
         def open_table(*agents, size=LAPTOP, pace="0", **options):
-            sitting = sitting_of(*agents, **options)
+            sitting, page = sitting_of(*agents, **options), page_of(size)
             address = stack.enter_context(served(sitting))
-            viewport = {"width": size[0], "height": size[1]}
-            context = browser.new_context(viewport=viewport, has_touch=size == PHONE)
-            stack.callback(context.close)
-            context.set_default_timeout(15_000)
-            context.on("weberror", lambda error: faults.append(error.error))
-            context.on("console", lambda message: faults.append(message.text))
-            context.on("request", lambda ask: ask.url == address or faults.append(ask.url))
-            page = context.new_page()
+            for event, listener in (
+                ("weberror", lambda error: faults.append(error.error)),
+                ("console", lambda message: faults.append(message.text)),
+                ("request", lambda ask: ask.url == address or faults.append(ask.url)),
+            ):
+                page.context.on(event, listener)
+                stack.callback(page.context.remove_listener, event, listener)
+            stack.callback(page.goto, "about:blank")  # before the table closes
             page.goto(address)
             page.wait_for_selector("#hand .card")
             page.select_option("#pace", pace)
@@ -130,6 +145,7 @@ def test_a_whole_deal_is_played_won_and_saved(sit, size, tmp_path):
     expect(you.page.locator("#tutor")).to_contain_text("You declared and won")
     expect(you.page.locator("#tutor")).to_contain_text("You played no mistake")
     expect(you.page.locator("#seats [data-card]")).to_have_count(26)
+    expect(you.page.locator("#seat-0 .state")).to_have_text(re.compile(r"^win \d+$"))
     you.press("#next")
     assert len(you.sitting.games) == 2 and you.has("#draw")
     assert review(tmp_path / "games.csv").filter(player="You")["helped"].all()
@@ -218,6 +234,10 @@ def test_the_tutor_stops_a_blunder_and_the_debrief_lets_it_be_tried_again(sit, s
     you.press("#drop")
     expect(tutor).to_contain_text("costs 40 points. Drop?")
     you.press("text=Yes, drop")
+    expect(you.page.locator("#seat-0 .line").first).to_have_text("Youmiddle drop, pay 40")
+    expect(you.page.locator("#seat-1 .state")).to_have_text("wins 40")
+    expect(you.page.locator("#count")).to_contain_text("(middle drop, so you pay 40)")
+    expect(tutor).to_contain_text("You lose 40 points.")
     mistake = tutor.locator("li", has_text="On turn 1 you chose to discard 5♠")
     you.press(f"#{mistake.locator('button').get_attribute('id')}")
     for name, verdict in (("KS", "Not yet"), ("QC", "Right|Good")):
@@ -226,6 +246,18 @@ def test_the_tutor_stops_a_blunder_and_the_debrief_lets_it_be_tried_again(sit, s
         expect(tutor).to_contain_text(re.compile(verdict))
     you.press("text=Back to the debrief")
     expect(mistake).to_be_visible()
+
+
+def test_the_cards_under_the_open_one_are_named_or_else_counted(sit):
+    you = sit(size=PHONE, deal=DEAL)
+    for size, more in ((6, []), (7, ["+1"]), (17, ["+11"])):
+        while len(you.game.scene.open_deck) < size:  # each seat throws the card that it draws
+            you.game.play(DRAW_CLOSED)
+            you.game.play(you.game.record().replay()[-1].events[-1].card)
+        you.page.evaluate("send({ do: 'look' }).then(() => clearTimeout(timers.agent))")
+        assert you.page.locator(".discards .chip").count() == 5
+        assert you.page.locator(".discards .more").all_inner_texts() == more
+        assert you.page.evaluate(STICKS_OUT) == []
 
 
 def test_a_turn_is_played_with_the_keyboard_alone(sit):
@@ -263,6 +295,7 @@ def test_a_reload_a_second_tab_and_a_double_click_lose_nothing(sit):
     other.press("#take")
     expect(other.page.locator("#notice")).to_contain_text("another tab")
     assert you.game.moves == [DRAW_CLOSED] and other.groups == you.groups
+    other.page.close()
 
 
 def test_cards_can_be_moved_while_a_slow_agent_thinks(sit):

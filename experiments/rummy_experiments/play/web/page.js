@@ -127,7 +127,7 @@ function showHistory({ seat }) {
 }
 
 function drawPiles() {
-  const made = piles(state.table, state.table);
+  const made = piles(state.table, state.table, 5);
   const [closed, open] = [".closed", ".open"].map((name) => made.querySelector(name));
   if (state.choice?.draws && state.screen !== "drill") {
     closed.dataset.do = "draw";
@@ -154,7 +154,8 @@ function promptParts() {
 function count() {
   const { hand, choice } = state;
   if (hand === null) return "You are not in this deal.";
-  if (state.table.seats[state.table.viewer].out) return `You have left this deal (${state.table.seats[state.table.viewer].state}).`;
+  const own = state.table.seats[state.table.viewer];
+  if (own.out) return `You have left this deal (${own.state.replace(", ", ", so you ")}).`;
   if (choice && !choice.draws) {
     const card = selected.size === 1 ? heldCards()[chosenPlaces()[0]] : null;
     if (card in choice.pointsLeft) return `Without ${cardName(card)}, you would hold ${counted(choice.pointsLeft[card], "point")}.`;

@@ -114,11 +114,11 @@ function debrief({ luck, pointsLost, mistakes, isOut, isOver }) {
   return parts;
 }
 
-// A seat's state ends in "pays 20", "wins 34" or, in a pool, "scores 20".
+// The person's own state ends in "pay 20", "win 34" or, in a pool, "score 20".
 function ownResult(text) {
-  const [, verb, count] = text.match(/(pays|wins|scores) ([\d.]+)/) ?? [];
-  if (verb === "scores") return `This deal adds ${counted(Number(count), "penalty point")} to your total.`;
-  return verb === "pays" ? `You lose ${counted(Number(count), "point")}.` : "";
+  const [, verb, count] = text.match(/(pay|win|score) ([\d.]+)/) ?? [];
+  if (verb === "score") return `This deal adds ${counted(Number(count), "penalty point")} to your total.`;
+  return verb === "pay" ? `You lose ${counted(Number(count), "point")}.` : "";
 }
 
 function failure() {

@@ -77,13 +77,16 @@ function seatBox(seat, name, place, hand, wild, isOwn) {
   return box;
 }
 
-function piles(step, { cut, wild }) {
+// At most `mostUnder` of the cards under the open one are named, and the rest are counted.
+function piles(step, { cut, wild }, mostUnder = Infinity) {
   const slot = () => element("div", "card slot");
   const face = (card) => (card === null || card === undefined ? slot() : cardFace(card, wild));
   const pile = (name, top, detail, size) =>
     element("div", `pile ${name.split(" ")[0]} ${size > 1 ? "deep" : ""}`, top, element("b", "", name), element("span", "", detail));
-  const [top, ...under] = step.open;
+  const [top, ...under] = step.open.slice(0, 1 + mostUnder);
   const discards = element("div", "discards", ...under.map(chip));
+  const more = step.openSize - 1 - under.length;
+  if (more > 0) discards.append(element("span", "more", `+${more}`));
   discards.title = "Under the open card, latest first";
   return element(
     "div",
