@@ -1,5 +1,6 @@
 """The benchmark measures what it says. Nothing here depends on how fast the machine is."""
 
+import functools
 import gc
 import json
 import mmap
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from benchmarks import memory, ours, peers, report, timing, waits
+from benchmarks import memory, ours, peers, report, startup, timing, waits
 from benchmarks.__main__ import app
 from benchmarks.parts import PARTS
 from rummy_env import DROP, Rules, layout, parse_cards
@@ -19,15 +20,33 @@ from support import ROOT
 pytestmark = pytest.mark.slow
 
 PAGE = ROOT / "experiments" / "results" / "speed.md"
+FOOTPRINT_GAMES = {memory.OURS: 10_000}
 
 
 def bench(*arguments):
     return CliRunner().invoke(app, list(arguments))
 
 
+@pytest.fixture(scope="module", autouse=True)
+def shared_footprints():
+    """Each probe starts a process, so the tests share them. Only our own figure is checked."""
+    probe = functools.cache(memory.footprint)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            memory, "footprint", lambda name, _: probe(name, FOOTPRINT_GAMES.get(name, 9))
+        )
+        yield
+
+
 @pytest.fixture(scope="module")
 def result():
-    run = bench("--quick", "--json")
+    """Every workload runs, but without the repeats and warm-ups that only steady its figure."""
+    lap, stagger = timing._lap, ours.TablesLoop._stagger
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(timing, "_lap", lambda workload, seconds: lap(workload, 0))
+        patch.setattr(ours.TablesLoop, "_stagger", lambda loop, steps: stagger(loop, 2))
+        patch.setattr(startup, "_warm", lambda arguments, repeats: startup._seconds(arguments))
+        run = bench("--quick", "--json")
     assert run.exit_code == 0, run.output
     return json.loads(run.stdout)
 

@@ -20,4 +20,6 @@ def browser():
                 channel="moz-firefox", executable_path=firefox, firefox_user_prefs=phone
             )
         else:
-            yield playwright.chromium.launch(executable_path=path)
+            # Without a GPU, imitating one costs more than drawing directly.
+            flags = ["--disable-gpu", "--disable-software-rasterizer"]
+            yield playwright.chromium.launch(executable_path=path, args=flags)

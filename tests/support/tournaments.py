@@ -39,11 +39,11 @@ def command_bot(*words):
     return "cmd:" + shlex.join([sys.executable, "-S", *map(str, words)])
 
 
-def wait_until(condition, seconds=180):
+def wait_until(condition, seconds=180, pause=0.02):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.02)
+        time.sleep(pause)
 
 
 def is_gone(process):

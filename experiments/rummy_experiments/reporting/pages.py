@@ -1,5 +1,6 @@
 """HTML pages, each one file that loads nothing else, and a scene as card_table.js draws it."""
 
+import functools
 import re
 from pathlib import Path
 from typing import Any
@@ -18,21 +19,25 @@ _CARD = re.compile(r"\b(10|[2-9AJQK])([SHDC])\b")
 
 def render_page(template: Path, **values: Any) -> str:
     """Fill in a template, which can use those beside it and the shared ones. Text is escaped."""
+    page = _environment(template.parent).get_template(template.name)
+    return page.render(INTERVALS=INTERVALS, **values)
+
+
+@functools.cache  # compiling a template takes longer than filling it in
+def _environment(folder: Path) -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader([template.parent, Path(__file__).with_name("templates")]),
+        loader=jinja2.FileSystemLoader([folder, Path(__file__).with_name("templates")]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["printable"] = printable
-    environment.filters["suits"] = _with_suits
-    environment.filters["scoring_in_words"] = scoring_in_words
+    environment.filters.update(printable=printable, suits=_suits, scoring_in_words=scoring_in_words)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return environment.get_template(template.name).render(INTERVALS=INTERVALS, **values)
+    return environment
 
 
-def _with_suits(text: str) -> Markup:
+def _suits(text: str) -> Markup:
     """Text of our own, with `10H` as a red `10♥`."""
 
     def card(found: re.Match[str]) -> str:

@@ -1,3 +1,4 @@
+import functools
 import io
 import json
 import shutil
@@ -43,29 +44,45 @@ def ink_contrast(pixels):
     return contrast(colours[0], colours[-1])
 
 
+@functools.cache
+def full_deal(players):
+    return played(players, players=players).record()
+
+
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One serves all the tests, since opening it costs more than most of them."""
+    return browser.new_page()
+
+
 @pytest.fixture
-def visit(browser, tmp_path):
+def visit(tab, tmp_path):
     """Opens a page, and fails the test if it raises or asks for any other file."""
-    page, faults, path = browser.new_page(), [], tmp_path / "page.html"
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("request", lambda ask: ask.url.startswith(path.as_uri()) or faults.append(ask.url))
+    faults, paths = [], []
+    listeners = {
+        "pageerror": lambda error: faults.append(error),
+        "console": lambda message: faults.append(message.text),
+        "request": lambda ask: ask.url.startswith(paths[-1].as_uri()) or faults.append(ask.url),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
 
     def open_page(record, fragment="", size=(1280, 720), **options):
-        page.set_viewport_size({"width": size[0], "height": size[1]})
-        path.write_text(replay_page(record, **options), encoding="utf-8")
-        page.goto("about:blank")
-        page.goto(path.as_uri() + fragment)
-        return page
+        paths.append(tmp_path / f"page-{len(paths)}.html")  # a new address always loads afresh
+        paths[-1].write_text(replay_page(record, **options), encoding="utf-8")
+        tab.set_viewport_size({"width": size[0], "height": size[1]})
+        tab.goto(paths[-1].as_uri() + fragment)
+        return tab
 
     yield open_page
-    page.close()
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
     assert faults == []
 
 
 @pytest.mark.slow
 def test_the_arrow_key_steps_through_every_position(visit):
-    record = played(2).record()
+    record = full_deal(2)
     page = visit(record)
     for snapshot in record.replay():
         assert page.evaluate(HANDS) == [list(hand) for hand in snapshot.hands]
@@ -114,7 +131,7 @@ def test_keys_buttons_and_the_address_move_through_a_match(visit):
 @pytest.mark.parametrize("players", range(2, 7))
 def test_seats_and_piles_do_not_overlap_and_hands_fit(visit, players):
     names = ["a very long name " * 5] * players
-    page = visit(played(players, players=players).record(), "#step=15", names=names)
+    page = visit(full_deal(players), "#step=15", names=names)
     boxes = page.evaluate("""() => [...document.querySelectorAll('.seat, .piles')].map(box =>
         ({...box.getBoundingClientRect().toJSON(), spills: box.scrollWidth > box.clientWidth}))""")
     assert len(boxes) == players + 1
@@ -127,7 +144,7 @@ def test_seats_and_piles_do_not_overlap_and_hands_fit(visit, players):
 
 @pytest.mark.parametrize("players", [2, 6])
 def test_a_phone_has_one_seat_to_a_row_and_the_controls_in_sight(visit, players):
-    record = played(players, players=players).record()
+    record = full_deal(players)
     names = ["a very long name " * 5] * players
     # The last step but one has 14 cards in the most groups.
     page = visit(record, f"#step={len(record.moves) - 1}", PHONE, names=names)
@@ -143,7 +160,7 @@ def test_a_phone_has_one_seat_to_a_row_and_the_controls_in_sight(visit, players)
 
 
 def test_ranks_can_be_read_however_the_window_is_resized(visit):
-    page = visit(played(6, players=6).record())
+    page = visit(full_deal(6))
     for width, height in (320, 568), (1400, 800), (844, 390), (768, 1024), (1000, 700), (1920, 980):
         page.set_viewport_size({"width": width, "height": height})
         expect(page.locator("body.listed")).to_have_count(int(width < 1400))
@@ -266,7 +283,7 @@ def test_any_game_of_a_tournament_can_be_replayed(tmp_path):
 
 @pytest.mark.parametrize("size", [(360, 640), (844, 390)])
 def test_on_a_phone_the_controls_stay_put_and_the_mover_is_in_sight(visit, size):
-    record = played(6, players=6).record()
+    record = full_deal(6)
     page, places = visit(record, size=size), set()
     for snapshot in record.replay()[1:16]:
         page.click("#next")
@@ -277,7 +294,7 @@ def test_on_a_phone_the_controls_stay_put_and_the_mover_is_in_sight(visit, size)
 
 
 def test_the_mover_is_in_sight_when_the_window_gets_its_size_late(visit):
-    record = played(6, players=6).record()
+    record = full_deal(6)
     step = next(at for at, each in enumerate(record.replay()[1:], 1) if each.events[-1].seat == 5)
     page = visit(record, f"#step={step}", (200, 3000))
     page.set_viewport_size({"width": 360, "height": 640})
@@ -293,7 +310,7 @@ def test_a_sheet_shows_only_the_deals_in_its_total_beside_the_list_of_moves(visi
 
 
 def test_the_down_key_leaves_a_single_deal_where_it_is(visit):
-    page = visit(played(6, players=6).record(), "#step=2", (1366, 650))
+    page = visit(full_deal(6), "#step=2", (1366, 650))
     page.keyboard.press("ArrowDown")
     assert page.url.endswith("#step=2")
     assert min(rank["height"] for rank in boxes_of(page, ".seat .rank")) >= 11

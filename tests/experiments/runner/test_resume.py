@@ -99,26 +99,35 @@ def test_two_workers_give_the_same_rows_even_if_one_is_killed(home, serial):
     assert results_in(home / "run") == serial
 
 
-@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGINT], ids=["kill-9", "ctrl-c"])
-def test_an_interrupted_run_resumes_to_the_same_rows(home, serial, blow):
-    process = held_run(home)
-    workers = psutil.Process(process.pid).children()
-    before = contents_of(home / "run")
-    meanwhile = cli(*RUN, "--out", "run")
-    assert meanwhile.exit_code == 2 and "in progress" in meanwhile.stderr
-    assert before.items() <= contents_of(home / "run").items()
+def test_a_run_that_is_killed_and_then_interrupted_resumes_to_the_same_rows(home, serial):
+    for blow in (signal.SIGKILL, signal.SIGINT):
+        process = held_run(home)
+        workers = psutil.Process(process.pid).children()
+        before = contents_of(home / "run")
+        meanwhile = cli(*RUN, "--out", "run")
+        assert meanwhile.exit_code == 2 and "in progress" in meanwhile.stderr
+        assert before.items() <= contents_of(home / "run").items()
 
-    process.send_signal(blow)
-    _, errors = process.communicate()
-    wait_until(lambda: all(map(is_gone, workers)))
-    if blow == signal.SIGINT:
-        assert process.returncode == 130 and "resumes" in errors and "Traceback" not in errors
+        process.send_signal(blow)
+        _, errors = process.communicate()
+        wait_until(lambda workers=workers: all(map(is_gone, workers)))
+        for waiting in home.glob("waiting-*"):
+            waiting.unlink()
+    assert process.returncode == 130 and "resumes" in errors and "Traceback" not in errors
     (home / "hold").unlink()
     damaged = min((home / "run/parts").glob("*.moves.*"))
     damaged.write_bytes(damaged.read_bytes()[:100])
     cli_json(*RUN, "--out", "run")
     assert results_in(home / "run") == serial
     assert not (home / "run/parts").exists()
+
+
+# Or else Dask samples its own stack and clock many times a second.
+QUIET_DASK = {
+    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
+    "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "1s",
+    "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__GIL__ENABLED": "False",
+}
 
 
 @pytest.fixture(scope="module")
@@ -130,7 +139,9 @@ def scheduler(tmp_path_factory):
         command = [sys.executable, "-m", f"distributed.cli.dask_{program}", *options]
         command += ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
         command += ["--scheduler-file", "scheduler.json"]
-        return subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
+        return subprocess.Popen(
+            command, cwd=folder, env=os.environ | QUIET_DASK, stderr=subprocess.DEVNULL
+        )
 
     processes = [dask("scheduler", "--port", "0")]
     processes += [dask("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
@@ -182,7 +193,7 @@ def test_a_killed_run_leaves_nothing_on_its_cluster(home, scheduler, blow):
         assert left_behind(client)
         run.send_signal(blow)
         run.communicate()
-        wait_until(lambda: not left_behind(client), 60)
+        wait_until(lambda: not left_behind(client), 60, pause=0.5)
 
 
 def test_a_cluster_sends_a_program_along_and_outlives_a_dead_worker(home, scheduler, monkeypatch):
@@ -257,14 +268,14 @@ def test_a_full_disk_at_any_write_loses_nothing(tmp_path, monkeypatch):
 
     monkeypatch.setattr(os, "fsync", fsync)
     cli_json(*SMALL, "--out", tmp_path / "whole")
-    writes = 1000 - room[0]
+    writes, expected = 1000 - room[0], results_in(tmp_path / "whole")
     for fitting in range(writes):
         room[0], out = fitting, tmp_path / str(fitting)
         stopped = cli(*SMALL, "--out", out)
         assert stopped.exit_code == 1 and "No space left" in stopped.stderr
         room[0] = 1000
         cli_json(*SMALL, "--out", out)
-        assert results_in(out) == results_in(tmp_path / "whole")
+        assert results_in(out) == expected
         assert sorted(os.listdir(out)) == sorted(os.listdir(tmp_path / "whole"))  # noqa: PTH208
         if fitting > 5:  # the first block was stored, and is not played again
             assert 1000 - room[0] <= writes - 4

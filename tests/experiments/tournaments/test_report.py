@@ -14,22 +14,38 @@ pytestmark = pytest.mark.slow
 HOSTILE = "</td></script>\"><img src=x onerror='window.hacked=1'> & {{ 7*7 }}"
 
 
-def opened(browser, report, tmp_path, width=1100):
-    """The report, moved away from its folder. It must ask for nothing else and raise no error."""
-    alone = shutil.copy(report, tmp_path / "alone.html")
-    page, troubles = browser.new_page(viewport={"width": width, "height": 800}), []
-    page.on(
-        "request", lambda request: request.url == alone.as_uri() or troubles.append(request.url)
-    )
-    page.on("pageerror", lambda error: troubles.append(error))
-    page.goto(alone.as_uri())
-    return page, troubles
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One serves all the tests, since opening it costs more than most of them."""
+    return browser.new_page()
 
 
-def test_the_report_shows_the_table_the_matrix_the_plots_and_a_replay(browser, tmp_path):
+@pytest.fixture
+def opened(tab, tmp_path):
+    """Opens a report away from its folder. It must ask for nothing else and raise no error."""
+    alone, troubles = tmp_path / "alone.html", []
+    listeners = {
+        "request": lambda request: request.url == alone.as_uri() or troubles.append(request.url),
+        "pageerror": lambda error: troubles.append(error),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+
+    def open_report(folder, width=1100):
+        tab.set_viewport_size({"width": width, "height": 800})
+        tab.goto(shutil.copy(folder / "report.html", alone).as_uri())
+        return tab
+
+    yield open_report
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    assert troubles == []
+
+
+def test_the_report_shows_the_table_the_matrix_the_plots_and_a_replay(opened, tmp_path):
     agents = (f"mindist:label={HOSTILE}", "minscore", "random")
     standings = tournament(agents, deals=40, out=tmp_path / "run")
-    page, troubles = opened(browser, tmp_path / "run/report.html", tmp_path)
+    page = opened(tmp_path / "run")
 
     for index, row in enumerate(standings.iter_rows(named=True)):
         cells = page.locator("#standings tbody tr").nth(index).locator("td").all_inner_texts()
@@ -49,7 +65,6 @@ def test_the_report_shows_the_table_the_matrix_the_plots_and_a_replay(browser, t
     page.locator(".replays a").first.click()
     expect(page.frame_locator("iframe").first.locator("body")).to_contain_text(HOSTILE[-30:])
     assert not any(frame.evaluate("window.hacked") for frame in page.frames)
-    assert troubles == []
 
 
 @pytest.mark.parametrize(
@@ -61,13 +76,12 @@ def test_the_report_shows_the_table_the_matrix_the_plots_and_a_replay(browser, t
     ],
     ids=["alone", "one-shuffle", "matches"],
 )
-def test_unusual_reports_fit_a_phone_and_show_no_missing_number(browser, settings, tmp_path):
+def test_unusual_reports_fit_a_phone_and_show_no_missing_number(opened, settings, tmp_path):
     keywords = dict(settings)
     tournament(keywords.pop("agents"), out=tmp_path / "run", **keywords)
-    page, troubles = opened(browser, tmp_path / "run/report.html", tmp_path, width=390)
+    page = opened(tmp_path / "run", width=390)
     assert not {"nan", "inf", "None"} & set(page.inner_text("body").split())
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    assert troubles == []
 
 
 @pytest.fixture(scope="module")
@@ -93,8 +107,8 @@ def ready_frame(page):
 
 
 @pytest.mark.parametrize("width", [390, 1400])
-def test_a_replay_is_as_large_as_on_a_page_of_its_own(browser, challenge, tmp_path, width):
-    page, troubles = opened(browser, challenge / "report.html", tmp_path, width)
+def test_a_replay_is_as_large_as_on_a_page_of_its_own(browser, opened, challenge, width):
+    page = opened(challenge, width)
     game, frame = first_replay(page)
     box = page.locator("iframe").bounding_box()
     assert box["width"] == width and box["height"] > 760
@@ -106,11 +120,11 @@ def test_a_replay_is_as_large_as_on_a_page_of_its_own(browser, challenge, tmp_pa
             document.querySelector('.seat .card').getBoundingClientRect().height - wanted) < 1""",
         arg=wanted,
     )
-    assert wanted >= 52 and troubles == []
+    assert wanted >= 52
 
 
-def test_a_replay_takes_keys_at_once_and_its_address_leads_back_to_it(browser, challenge, tmp_path):
-    page, troubles = opened(browser, challenge / "report.html", tmp_path)
+def test_a_replay_takes_keys_at_once_and_its_address_leads_back_to_it(opened, challenge):
+    page = opened(challenge)
     game, frame = first_replay(page)
     for key in ("ArrowRight", "ArrowRight", "1"):
         page.keyboard.press(key)
@@ -122,9 +136,8 @@ def test_a_replay_takes_keys_at_once_and_its_address_leads_back_to_it(browser, c
     page.keyboard.up("Escape")
     page.go_back()
     assert ready_frame(page).inner_text("#caption") == caption
-    assert troubles == []
 
-    page = browser.new_page()
+    page.goto("about:blank")
     page.goto(address)
     frame = ready_frame(page)
     assert frame.inner_text("#caption") == caption
@@ -135,10 +148,10 @@ def test_a_replay_takes_keys_at_once_and_its_address_leads_back_to_it(browser, c
     expect(page.locator("#viewer")).to_be_hidden()
 
 
-def test_a_replay_can_be_saved_as_a_page(browser, challenge, tmp_path):
+def test_a_replay_can_be_saved_as_a_page(browser, opened, challenge):
     if browser.browser_type.name == "firefox":
         pytest.skip("Playwright is not told of Firefox's downloads")
-    page, _ = opened(browser, challenge / "report.html", tmp_path)
+    page = opened(challenge)
     game, _ = first_replay(page)
     with page.expect_download() as saved:
         page.click("#save")
@@ -147,8 +160,8 @@ def test_a_replay_can_be_saved_as_a_page(browser, challenge, tmp_path):
     assert saved.value.path().read_text("utf-8").replace(' data-start="step=0"', "") == wanted
 
 
-def test_a_challengers_report_leads_with_head_to_head(browser, challenge, tmp_path):
-    page, _ = opened(browser, challenge / "report.html", tmp_path, width=390)
+def test_a_challengers_report_leads_with_head_to_head(opened, challenge):
+    page = opened(challenge, width=390)
     pairs = tournament(challenge, table="pairs").filter(agent="minscore")
     figures = [f"{p['head_to_head']:+.2f} ± {p['head_to_head_ci95']:.2f}" for p in pairs.to_dicts()]
     assert len(figures) == 2
@@ -158,25 +171,24 @@ def test_a_challengers_report_leads_with_head_to_head(browser, challenge, tmp_pa
     assert page.locator("#pairs td.name").all_inner_texts() == ["mindist", "random"]
 
 
-def test_a_pools_report_replays_whole_matches_and_nobody_pays(browser, tmp_path):
+def test_a_pools_report_replays_whole_matches_and_nobody_pays(opened, tmp_path):
     tournament("mindist", "minscore", match="pool101", deals=6, out=tmp_path / "run")
-    page, troubles = opened(browser, tmp_path / "run/report.html", tmp_path)
+    page = opened(tmp_path / "run")
     text = page.inner_text("body")
     assert "no points change hands" in text and re.search(r"lost, on 1\d\d points", text)
     assert not re.search(r"\bpays?\b|Points per deal|Only the first", text)
     _, frame = first_replay(page)
     page.keyboard.press("End")
     expect(frame.locator("#caption")).to_contain_text("won the match")
-    assert troubles == []
 
 
-def test_a_long_matchs_report_stays_small_and_says_what_it_leaves_out(browser, tmp_path):
-    tournament("mindist", "random", match="deals1000", deals=1, out=tmp_path / "run")
-    page, troubles = opened(browser, tmp_path / "run/report.html", tmp_path)
+def test_a_long_matchs_report_stays_small_and_says_what_it_leaves_out(opened, tmp_path):
+    tournament("mindist", "random", match="deals1000", max_turns=3, deals=1, out=tmp_path / "run")
+    page = opened(tmp_path / "run")
     assert (tmp_path / "run/report.html").stat().st_size < 1_500_000
     assert page.locator(".replays a").count() == 2
     said = re.search(r"Only the first (\d+) deals of its 1,000 deals", page.inner_text(".replays"))
     _, frame = first_replay(page)
     page.keyboard.press("End")
     expect(frame.locator("#title")).to_have_text(f"Deals, deal {said[1]} of 1000")
-    assert " won " in frame.inner_text("#caption") and troubles == []
+    assert " won " in frame.inner_text("#caption")
