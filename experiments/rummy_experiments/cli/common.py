@@ -140,9 +140,6 @@ def progress(title: str, total: float | None = None) -> Iterator[Callable[..., N
         yield update
 
 
-LARGEST_SEED = 2**63 - 1
-
-
 def _reserve_stdout(context: typer.Context, wanted: bool) -> bool:
     if wanted:
         # On the root context, which is closed even if a later option fails to parse.
@@ -151,7 +148,7 @@ def _reserve_stdout(context: typer.Context, wanted: bool) -> bool:
 
 
 def _check_seed(seed: int | None) -> int | None:
-    if seed is not None and not 0 <= seed <= LARGEST_SEED:
+    if seed is not None and not 0 <= seed < 2**63:
         raise typer.BadParameter("a seed is a whole number from 0 to 2**63 - 1.")
     return seed
 

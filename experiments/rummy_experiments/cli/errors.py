@@ -17,6 +17,8 @@ from rummy_experiments import lasting_imports
 BAD_INPUT = 2
 RUN_FAILED = 1
 ENDED_BY_SIGNAL = 128  # plus its number, as in a shell
+_MISSING = FileNotFoundError | NotADirectoryError
+_BAD_PATH = _MISSING | FileExistsError | IsADirectoryError | PermissionError
 
 
 def fail(message: str, status: int = BAD_INPUT) -> NoReturn:
@@ -46,10 +48,10 @@ def with_plain_errors(command: Callable[..., None]) -> Callable[..., None]:
         except BrokenPipeError:
             raise  # `rummy … | head`, which Typer ends quietly
         except Exception as error:
-            status = _exit_status(error)
+            message, status = _explain(error)
             if status is None or os.environ.get("RUMMY_TRACEBACK"):
                 raise
-            fail(_with_notes(_describe(error), error), status)
+            fail(_with_notes(message, error), status)
 
     return guarded
 
@@ -94,24 +96,19 @@ def _warnings_as_notes() -> Iterator[None]:
         yield
 
 
-def _exit_status(error: Exception) -> int | None:
-    """None for a fault of our own."""
+def _explain(error: Exception) -> tuple[str, int | None]:
+    """The message and the exit status, which is None for a fault of our own."""
     from rummy_env import InputError
     from rummy_env.checks import MissingExtraError
 
-    missing = FileNotFoundError | NotADirectoryError
-    bad_path = missing | FileExistsError | IsADirectoryError | PermissionError
-    if isinstance(error, InputError | MissingExtraError | MemoryError | bad_path):
-        return BAD_INPUT
-    return RUN_FAILED if isinstance(error, OSError) else getattr(error, "exit_status", None)
-
-
-def _describe(error: Exception) -> str:
+    if isinstance(error, InputError | MissingExtraError):
+        return str(error), BAD_INPUT
     if isinstance(error, MemoryError):
-        return "This needs more memory than the machine has free."
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
-    return str(error)
+        return "This needs more memory than the machine has free.", BAD_INPUT
+    if isinstance(error, OSError):
+        cause = f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+        return cause or str(error), BAD_INPUT if isinstance(error, _BAD_PATH) else RUN_FAILED
+    return str(error), getattr(error, "exit_status", None)
 
 
 def _with_notes(message: str, error: BaseException) -> str:

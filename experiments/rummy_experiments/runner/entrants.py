@@ -25,6 +25,8 @@ from rummy_experiments.runner.watch import CallFailedError
 
 _SECONDS_TO_LOAD = 120.0  # beyond the move timeout
 
+is_file = os.path.isfile  # `Path.is_file` raises for a word that is too long to be a path
+
 
 @dataclass(frozen=True)
 class Entrant:
@@ -132,11 +134,8 @@ def as_begun(
 
 def _files_among(words: list[str], folder: Path) -> list[tuple[int, Path]]:
     """The words of a command that name files. A program's bare name is looked up on PATH."""
-    files = [(index, folder / word) for index, word in enumerate(words)]
-    if Path(words[0]).name == words[0]:
-        del files[0]
-    # `Path.is_file` would raise for a word that is too long to be a path.
-    return [(index, file) for index, file in files if os.path.isfile(file)]  # noqa: PTH113
+    start = int(Path(words[0]).name == words[0])
+    return [(at, folder / w) for at, w in enumerate(words) if at >= start and is_file(folder / w)]
 
 
 def _object_version(given: Any) -> str:

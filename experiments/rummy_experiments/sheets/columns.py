@@ -36,12 +36,6 @@ _OTHER_NAMES = {
     "score": ("points", ""),
     "opponents_dropped": ("", "players_dropped dropped_players dropped_opponents num_dropped"),
 }
-_ALIASES = [
-    (name, column, rank)
-    for column, lists in _OTHER_NAMES.items()
-    for rank, names in enumerate(lists, 1)
-    for name in names.split()
-]
 # Common columns that look like misspellings of ours, and are not.
 _LOOKALIKES = {"player", "playerid", "playerno", "score", "opponent", "return"}
 MAX_LINES_ABOVE_HEADER = 100
@@ -100,11 +94,12 @@ class Columns:
             path = heading.split(".")
             for cut in range(1, len(path) + 1) if heading else ():
                 chosen[squashed(".".join(path[:cut]))].append((column, rank, tuple(path[cut:])))
-        names = [*((column, column, 0) for column in self.known), *_ALIASES]
         self._names: dict[str, list[tuple[str, int, tuple[str, ...]]]] = {
             squashed(name): [(column, rank, ())]
-            for name, column, rank in names
-            if column in self.known and column not in self.chosen
+            for column in self.known
+            if column not in self.chosen
+            for rank, names in enumerate([column, *_OTHER_NAMES.get(column, ())])
+            for name in names.split()
         }
         self._names |= chosen
 

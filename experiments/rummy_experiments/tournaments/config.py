@@ -4,18 +4,18 @@ import dataclasses
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, TypedDict
 
 from msgspec import Meta
 
-from rummy_agents.runs import MANIFEST, read_manifest
 from rummy_env import InputError, Rules
 from rummy_env.checks import known_keys, typed_fields, whole_number
 from rummy_env.files import errors_from, quote, read_toml, user_path
 from rummy_env.text import make_rules, rule_fields
-from rummy_experiments.runner.entrants import NameIn
-from rummy_experiments.tournaments.plan import FORMAT, Names, Plan, make_plan
+from rummy_experiments.runner.entrants import NameIn, stored_setting
+from rummy_experiments.tournaments.plan import Names, Plan, make_plan
 
 _FORMER_DEFAULT_SEED = 0
 # Those of `tournament` that a file may set too. They override it.
@@ -70,14 +70,12 @@ def configure(
     if cluster is not None and not (isinstance(cluster, str) and cluster.strip()):
         raise InputError(f"cluster must be a scheduler's address, not {quote(cluster)}.")
     # A run goes on with the seed and the blocks that it began with, whatever the defaults are now.
-    stored = read_manifest(out, FORMAT) if out is not None and (out / MANIFEST).is_file() else {}
-    if stored.get("seed") == _FORMER_DEFAULT_SEED:
+    if stored_setting(out, "seed") == _FORMER_DEFAULT_SEED:
         settings.setdefault("seed", _FORMER_DEFAULT_SEED)
     settings["rules"] = _rules(settings.pop("players", None), settings, changes)
     plan = make_plan(**settings)
-    if "block_size" not in settings and "block_size" in stored:
-        size = whole_number("block_size", stored["block_size"], 1)
-        plan = dataclasses.replace(plan, block_size=size)
+    if "block_size" not in settings and (size := stored_setting(out, "block_size")) is not None:
+        plan = dataclasses.replace(plan, block_size=whole_number("block_size", size, 1))
     return plan, Venue(workers, cluster, out)
 
 
@@ -116,8 +114,7 @@ def _settings_from(table: dict[str, Any], folder: Path) -> dict[str, Any]:
             raise InputError(f"'{rule.name}' is a rule, so it goes under [rules].")
     known_keys("setting", table, ("agents", *KEYWORDS))
     settings = table | typed_fields(table, _File)
-    seated = dict.fromkeys(name for lineup in settings.get("lineups", ()) for name in lineup)
-    names = settings.get("agents") or seated
+    names = settings.get("agents") or dict.fromkeys(chain(*settings.get("lineups", ())))
     if "agents" not in table and "lineups" not in table:
         raise InputError('it names no agents. Add a line like agents = ["mindist", "minscore"].')
     settings["agents"] = [NameIn(name, folder) for name in names]

@@ -16,13 +16,10 @@ from rummy_experiments.tournaments.summary import Row, Summary
 from rummy_experiments.tournaments.text import ResultsText
 
 _MOVES_AT_ONCE = 25_000  # of the drop log: their lines are held until their games are done
-_TYPES: dict[str, type[pl.DataType]] = {
-    **dict.fromkeys(("agent", "opponent", "basis"), pl.String),
-    **dict.fromkeys(
-        ("rank", "place", "games", "deals", "forfeits", "decisions", "deals_needed"), pl.Int64
-    ),
-    **dict.fromkeys(("told_apart", "luck_adjusted_told_apart"), pl.Boolean),
-}
+_TEXTS = ("agent", "opponent", "basis")
+_COUNTS = ("rank", "place", "games", "deals", "forfeits", "decisions", "deals_needed")
+_FLAGS = ("told_apart", "luck_adjusted_told_apart")
+_TYPES = dict.fromkeys(_TEXTS, str) | dict.fromkeys(_COUNTS, int) | dict.fromkeys(_FLAGS, bool)
 _PAIR_COLUMNS = (
     *("agent", "opponent", "difference", "difference_ci95", "head_to_head", "head_to_head_ci95"),
     *("ahead_rate", "basis", "told_apart", "deals_needed"),
@@ -31,7 +28,6 @@ _PAIR_COLUMNS = (
 
 def to_json(summary: Summary) -> dict[str, Any]:
     """All the results. Only `timings` differs between two runs with one seed."""
-    schedule = summary.schedule
     result = {
         "standings": summary.standings,
         "pairs": summary.pairs,
@@ -43,9 +39,9 @@ def to_json(summary: Summary) -> dict[str, Any]:
         "shuffles": summary.shuffles,
         "games": summary.games,
         "deals_played": summary.deals,
-        "seed": schedule.seed,
-        "rules": schedule.rules.to_dict(),
-        "schedule": schedule.kind,
+        "seed": summary.schedule.seed,
+        "rules": summary.rules.to_dict(),
+        "schedule": summary.schedule.kind,
         "timings": summary.timings,
     }
     if summary.precision is not None:
@@ -56,7 +52,7 @@ def to_json(summary: Summary) -> dict[str, Any]:
 def to_frame(rows: list[Row]) -> pl.DataFrame:
     """One of a summary's tables, whose types do not depend on which values are missing."""
     names = rows[0] if rows else _PAIR_COLUMNS  # an agent alone makes no pairs
-    return pl.DataFrame(rows, schema={name: _TYPES.get(name, pl.Float64) for name in names})
+    return pl.DataFrame(rows, schema={name: _TYPES.get(name, float) for name in names})
 
 
 def to_csv(rows: list[Row], separator: str = ",") -> str:

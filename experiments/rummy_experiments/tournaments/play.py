@@ -111,7 +111,8 @@ def _play_out(tables: Tables, seating: Seating, deal_ids: Array) -> tuple[Array,
         return False
 
     seating.play_until(log, start)
-    return tuple(map(np.frombuffer, columns, (np.intp, np.uint8, np.intp, start.outcome.dtype)))
+    types: list[Any] = [np.intp, np.uint8, np.intp, start.outcome.dtype]
+    return tuple(np.frombuffer(column, kind) for column, kind in zip(columns, types, strict=True))
 
 
 def _rows(

@@ -5,7 +5,6 @@ import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from os.path import isfile
 from typing import Any
 
 import polars as pl
@@ -17,7 +16,7 @@ from rummy_env.files import check_results, user_path, write_atomic
 from rummy_env.text import rule_fields
 from rummy_experiments.reporting.notebooks import displayed
 from rummy_experiments.runner import BlockFolder, run_blocks
-from rummy_experiments.runner.entrants import as_begun
+from rummy_experiments.runner.entrants import as_begun, is_file
 from rummy_experiments.runner.folder import FAILURE
 from rummy_experiments.tournaments import exports
 from rummy_experiments.tournaments.config import KEYWORDS, Venue, configure
@@ -117,7 +116,7 @@ def results(
     `files_out` are the files that the caller will write, as `check_results` takes them.
     """
     alone = agents[0] if len(agents) == 1 else None
-    if isinstance(alone, str | os.PathLike) and isfile(user_path(alone) / MANIFEST):  # noqa: PTH113
+    if isinstance(alone, str | os.PathLike) and is_file(user_path(alone) / MANIFEST):
         for name, value in {**given, **rule_changes, "block": block}.items():
             if value is not None:
                 hint = " `rummy review` takes the luck out of any run." if name == "luck" else ""
@@ -172,7 +171,12 @@ def played(
         run = StoredRun(folder.path)
         summary = Summary(run)
         if venue.out is not None:
-            _write_results(run, summary)
+            from rummy_experiments.tournaments.report import report_page  # Jinja is slow to import
+
+            write_atomic(run.folder / "standings.csv", exports.to_csv(summary.standings))
+            write_atomic(run.folder / "pairs.csv", exports.to_csv(summary.pairs))
+            write_atomic(run.folder / "standings.md", ResultsText(summary).markdown())
+            write_atomic(run.folder / REPORT, report_page(run, summary))
         yield run, summary
 
 
@@ -192,12 +196,3 @@ def _stopping_rule(plan: Plan, folder: BlockFolder, progress: Progress) -> Calla
         return excess <= 1 and done >= FEWEST_DEALS_FOR_PRECISION
 
     return enough
-
-
-def _write_results(run: StoredRun, summary: Summary) -> None:
-    from rummy_experiments.tournaments.report import report_page
-
-    write_atomic(run.folder / "standings.csv", exports.to_csv(summary.standings))
-    write_atomic(run.folder / "pairs.csv", exports.to_csv(summary.pairs))
-    write_atomic(run.folder / "standings.md", ResultsText(summary).markdown())
-    write_atomic(run.folder / REPORT, report_page(run, summary))

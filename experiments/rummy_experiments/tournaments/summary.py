@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Mapping
 from itertools import combinations
 from typing import Any
 
@@ -11,7 +12,7 @@ import scipy
 
 from rummy_agents.stats import Estimate, Floats, Ratios
 from rummy_experiments.tournaments.stored import StoredRun
-from rummy_experiments.tournaments.tally import FATES, Tally
+from rummy_experiments.tournaments.tally import FATES, Ratings, Tally
 
 ALPHA = 0.05
 MOST_REASONS = 20
@@ -78,10 +79,10 @@ def reversed_pair(pair: Row) -> Row:
     return pair | names | gaps | {"ahead_rate": 1 - pair["ahead_rate"]}
 
 
-def _estimates(quantities: dict[str, Ratios]) -> dict[str, Floats]:
+def _estimates(quantities: Mapping[str, Ratios | Ratings]) -> dict[str, Floats]:
     columns: dict[str, Floats] = {}
-    for name, ratios in quantities.items():
-        estimate = ratios.estimate(ALPHA)
+    for name, quantity in quantities.items():
+        estimate = quantity.estimate()
         columns |= {name: estimate.value, interval_key(name): estimate.half_width}
     return columns
 
@@ -96,9 +97,7 @@ def _number(value: Any) -> float | None:
 
 
 def _standings(tally: Tally, order: list[int], merits: Floats) -> list[Row]:
-    ratings = tally.ratings.estimate()
-    columns = _estimates(tally.by_agent)
-    columns |= {"rating": ratings.value, "rating_ci95": ratings.half_width}
+    columns = _estimates({**tally.by_agent, "rating": tally.ratings})
     return [
         {
             "rank": 1 + int((merits > merits[agent]).sum()),

@@ -61,21 +61,23 @@ class Drill:
         starts = (replace(start, deal_id=deal_id) for deal_id in count(FIRST_DRILL_ID))
         self._games = (Game(each, agents, seat) for each in starts)
         self.score = Score()
-        self.deal()
+        self.decision: Decision | None = None
 
-    def deal(self) -> None:
-        for game in self._games:
+    def next_hand(self) -> bool:
+        """Deal, unless a hand still waits for its answer. Says whether it dealt."""
+        before = self.decision
+        while self.decision is None or self.decision.played is not None:
+            game = next(self._games)
             while not (game.decision or game.result):
                 game.play(game.agents_move())
-            if game.decision:
-                self.decision: Decision = game.decision
-                return
+            self.decision = game.decision
+        return self.decision is not before
 
-    def answer(self, drops: bool) -> None:
-        advice, score = self.decision.advice, self.score
+    def answer(self, decision: Decision, drops: bool) -> None:
+        advice, score = decision.advice, self.score
         play = next(move for move in advice.moves if move.action != DROP)
-        move = self.decision.verdict(DROP) if drops else play
-        self.decision.played = move.action
+        move = decision.verdict(DROP) if drops else play
+        decision.played = move.action
         score.hands += 1
         score.right += advice.too_close or move is advice.moves[0]
         score.points_lost += move.points_lost
@@ -96,7 +98,7 @@ class Sitting:
         self._screen: Screen = "game"
         self._groups: dict[Screen, table.Groups] = {}
         self._retry: Decision | None = None
-        self._drill: Drill | None = None
+        self._drill = Drill(start, agents, seat)
         self._debrief: dict[str, Any] | None = None
         self._said: dict[str, Any] | None = None  # by the tutor, about the decision on screen
         self._has_failed = False  # the agent that is to move
@@ -139,9 +141,8 @@ class Sitting:
 
     @property
     def _decision(self) -> Decision | None:
-        if self._screen == "drill" and self._drill:
-            return self._drill.decision
-        return self._retry if self._screen == "retry" else self.games[-1].decision
+        on = {"game": self.games[-1].decision, "retry": self._retry, "drill": self._drill.decision}
+        return on[self._screen]
 
     @property
     def _scene(self) -> Scene:
@@ -150,6 +151,7 @@ class Sitting:
     def _obey(self, command: Command) -> None:
         game, decision, screen = self.games[-1], self._decision, self._screen
         is_waiting = screen == "game" and not (decision or game.result)
+        gives_hints = screen == "retry" or (screen == "game" and self._settings.tutor != "off")
         match command.do:
             case "set":
                 if screen == "game" and command.settings.tutor != self._settings.tutor:
@@ -161,7 +163,7 @@ class Sitting:
                 self._move(decision, command)
             case "take_back" if screen != "drill":
                 self._said = None
-            case "hint" if decision and screen != "drill" and self._gives_hints:
+            case "hint" if decision and gives_hints:
                 self._said = {"kind": "hint", "advice": decision.hint().to_dict()}
             case "advance" | "skip" if is_waiting:
                 self._advance(until_turn=command.do == "skip")
@@ -174,16 +176,12 @@ class Sitting:
                 self._retry = Decision(past.scene, past.view, first_choice=command.action)
                 self._show("retry", is_new=True)
             case "drill" if self.rules.first_drop is not None:
-                self._next_drill()
-            case "answer" if screen == "drill" and self._drill and not self._said:
-                self._drill.answer(command.action == DROP)
-                self._said = _verdict("answer", self._drill.decision, self._drill.decision.played)
+                self._show("drill", is_new=self._drill.next_hand())
+            case "answer" if screen == "drill" and decision and not self._said:
+                self._drill.answer(decision, drops=command.action == DROP)
+                self._said = _verdict("answer", decision, decision.played)
             case "game":
                 self._show("game")
-
-    @property
-    def _gives_hints(self) -> bool:
-        return self._settings.tutor != "off" or self._screen == "retry"
 
     def _show(self, screen: Screen, is_new: bool = False) -> None:
         self._screen, self._said, self._version = screen, None, self._version + 1
@@ -237,14 +235,6 @@ class Sitting:
         self._debrief = None
         self._show("game", is_new=True)
 
-    def _next_drill(self) -> None:
-        is_new = not self._drill or self._drill.decision.played is not None
-        if self._drill is None:
-            self._drill = Drill(self._start, self._agents, self._seat)
-        elif is_new:
-            self._drill.deal()
-        self._show("drill", is_new)
-
     def _arrange(self, command: Command) -> None:
         scene, screen = self._scene, self._screen
         if command.do == "arrange" and command.groups:
@@ -277,7 +267,7 @@ class Sitting:
             "said": self._said,
             "hasFailed": self._has_failed,
             "debrief": self._debrief if screen == "game" else None,
-            "drill": self._drill and self._drill.score,
+            "drill": self._drill.decision and self._drill.score,
             "payoffs": [each.result.payoffs[self._seat] for each in self.games if each.result],
             "saves": self._saver is not None,
         }
