@@ -8,18 +8,41 @@ from rummy_experiments.reporting.tables import markdown_table, tabulate
 from rummy_experiments.scoring.play import markdown, shown
 
 ROOT = Path(__file__).resolve().parents[2]
+SHOWN_STEPS = (125_000, 500_000, 2_000_000)  # the picture has the rest of each curve
+
+
+def results(name: str):
+    return json.loads((ROOT / f"experiments/results/{name}.json").read_text())
+
+
+def method(point: dict) -> str:
+    return f"{point['method']}, {'hints' if point['hints'] else 'no hints'}"
+
+
+def curves() -> str:
+    rows: dict[str, dict[str, str]] = {}
+    for point in results("benchmark-curves"):
+        if point["task"] == "two-players" and point["steps"] in SHOWN_STEPS:
+            blank = {"steps": method(point)} | {f"{steps:,}": "" for steps in SHOWN_STEPS}
+            rows.setdefault(method(point), blank)[f"{point['steps']:,}"] = shown(point)
+    return markdown_table(tabulate(rows.values()))
+
+
+def other_tasks() -> str:
+    """Of the curves' last points."""
+    rows: dict[str, dict[str, str]] = {}
+    for point in results("benchmark-curves"):
+        if point["task"] != "two-players":
+            rows.setdefault(point["run"], {"method": method(point)})[point["task"]] = shown(point)
+    return markdown_table(tabulate(rows.values()))
 
 
 def table(name: str) -> str:
-    found = json.loads((ROOT / f"experiments/results/{name}.json").read_text())
-    if name != "benchmark-curves":
-        return markdown(found).partition("\n\n")[0]
-    rows: dict[str, dict[str, str]] = {}
-    for point in found:
-        rows.setdefault(point["method"], {"steps": point["method"]})[f"{point['steps']:,}"] = shown(
-            point
-        )
-    return markdown_table(tabulate(rows.values()))
+    if name == "benchmark-curves":
+        return curves()
+    if name == "benchmark-other-tasks":
+        return other_tasks()
+    return markdown(results(name)).partition("\n\n")[0]
 
 
 def filled(page: str) -> str:
