@@ -7,17 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from rummy_env import layout
 from rummy_env.actions import ACTION_COUNT, ACTION_NAMES
 from rummy_env.analysis import Hand, analyze_under
-from rummy_env.cards import (
-    CARD_KINDS,
-    HAND_SIZE,
-    RANK_OBJECTS,
-    RANKS,
-    card_name,
-    format_cards,
-)
-from rummy_env.checks import check_version, known_keys, one_of, whole_number
+from rummy_env.batch.stepping import observe_one
+from rummy_env.cards import CARD_KINDS, HAND_SIZE, RANK_OBJECTS, RANKS, card_name, format_cards
+from rummy_env.checks import check_version, flag, known_keys, one_of, whole_number
 from rummy_env.engine.events import CODES, EVENTS, KINDS, Event, read_events
 from rummy_env.engine.legality import why_illegal
 from rummy_env.engine.replay import rebuild
@@ -31,6 +26,8 @@ from rummy_env.jit.lists import read_lists
 from rummy_env.observation.hidden_cards import hide_draws, write_known
 from rummy_env.observation.snapshot import Snapshot, read_result
 from rummy_env.rules import Rules
+from rummy_env.text.prompts import prompt
+from rummy_env.text.replies import action_in
 from rummy_env.text.rule_files import stored_rules
 from rummy_env.text.typed_cards import as_card, as_cards, check_copies, parse_wild
 
@@ -94,6 +91,44 @@ class View:
 
     def _solved(self, cards: tuple[int, ...]) -> Hand:
         return analyze_under(self.rules, cards, RANK_OBJECTS[self.wild_rank])
+
+    def observation(self, hints: bool = True, history: int = 0) -> Array:
+        """This seat's observation array, as `env(hints=hints, history=history)` gives it."""
+        spec = layout.spec(flag("hints", hints), history)
+        return observe_one(table_from(vars(self))[0], self.seat, spec)[0]
+
+    def to_text(self, hints: bool = False) -> str:
+        """A prompt for a language model: the rules, all that the seat knows, and its legal moves.
+
+        With `hints`, it adds the solver's points, distance and outs: those of the hand or, after
+        the draw, those that each discard leaves.
+        """
+        solved = {}
+        if flag("hints", hints) and self.phase == Phase.DISCARD and self.legal_actions:
+            solved = {f"Without {card_name(card)}": hand for card, hand in self.discards().items()}
+        elif hints and len(self.hand) == HAND_SIZE:
+            solved = {"Your hand, solved": self.analyze()}
+        return prompt(self.to_dict(), self.rules, solved)
+
+    def parse_move(self, text: str) -> int:
+        """The legal action that a reply names. It raises `InputError` if it cannot be sure of one.
+
+        It reads the sentence after the last label such as "Answer:", or else the sentences that
+        begin with a move, or else the whole reply. It skips questions, moves that the reply
+        rejects ("I won't drop") and anything inside `<think>` tags.
+
+        Example:
+            >>> env = rummy_env.env()
+            >>> env.reset(seed=0)
+            >>> env.view(env.agent_selection).parse_move("I won't drop, so I draw a card.")
+            53
+        """
+        if not self.legal_actions:
+            raise InputError(f"It is not seat {self.seat}'s turn.")
+        action = action_in(text, self.phase == Phase.DISCARD, self.open_card)
+        if action not in self.legal_actions:
+            raise InputError(refusal(self, action))
+        return action
 
     def to_dict(self) -> dict[str, Any]:
         """The view as plain values that JSON can hold, with cards as text."""

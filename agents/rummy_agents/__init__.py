@@ -6,7 +6,7 @@ from typing import Any
 
 import gymnasium
 
-from rummy_agents.agent import Agent, Strategy
+from rummy_agents.agent import Agent, Strategy, TextAgent
 from rummy_agents.evaluation import card_beliefs, match_chances, move_values
 from rummy_agents.loading import load
 from rummy_agents.rollouts import Outcomes, rollout
@@ -19,6 +19,7 @@ __all__ = [
     "Outcomes",
     "Seating",
     "Strategy",
+    "TextAgent",
     "card_beliefs",
     "export",
     "load",

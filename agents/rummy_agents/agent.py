@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -18,8 +18,10 @@ from rummy_env.lowlevel import Array, checked_masks, checked_observations
 class Strategy(ABC):
     """The base class for a player that you write against `View`.
 
-    Each seat of each deal gets a new instance, so remember things on `self`. Whatever the class
-    or its module holds is shared by all seats and deals.
+    Each seat of each deal gets a new instance, so remember things on `self`. With `lifetime =
+    "match"`, a seat keeps its instance for all the deals of a match. Whatever the class or its
+    module holds is shared by all seats and deals. Set `hints` to True or False to tell the
+    benchmark whether the player uses the solver, as in `view.analyze()`.
 
     Example:
         >>> class First(rummy_agents.Strategy):
@@ -29,15 +31,61 @@ class Strategy(ABC):
         'First'
     """
 
+    lifetime = "deal"
+    hints: bool | None = None
+
     def start_deal(self, view: View, rng: np.random.Generator) -> None:  # noqa: B027
-        """Called once, before anyone moves. Draw from `rng` to keep runs repeatable."""
+        """Called in each deal, before anyone moves. Draw from `rng` to keep runs repeatable."""
 
     @abstractmethod
-    def choose(self, view: View) -> int:
-        """Return one of `view.legal_actions`."""
+    def choose(self, view: View) -> int | str:
+        """Return one of `view.legal_actions`, or text that `view.parse_move` can read."""
 
     def end_deal(self, result: DealResult) -> None:  # noqa: B027
-        """Called once, when the deal is over."""
+        """Called when each deal is over."""
+
+
+class TextAgent(Strategy):
+    """The base class for a language model, or any player that answers text with text.
+
+    One instance serves all its seats and tables, so it must answer each prompt alone and remember
+    nothing. It gets up to `batch_size` prompts at a time. With `hints = True`, they hold the
+    solver's results. A reply that names no legal move is counted, and a random legal move is made.
+
+    Example:
+        >>> class Timid(rummy_agents.TextAgent):
+        ...     def reply(self, prompts):
+        ...         return ["I drop."] * len(prompts)
+        >>> rummy_agents.load(Timid).label
+        'Timid'
+    """
+
+    batch_size = 32
+    hints = False
+
+    @abstractmethod
+    def reply(self, prompts: list[str]) -> Sequence[str]:
+        """Return a reply to each prompt, in the same order."""
+
+    def prompt(self, view: View) -> str:
+        """The prompt for one position. Override it to add instructions or examples."""
+        return view.to_text(bool(self.hints))
+
+    def choose(self, view: View) -> str:
+        """The reply at one position."""
+        return self._replies([view])[0]
+
+    def __call__(self) -> Strategy:
+        """The strategy for a seat, as an `Agent` asks for it."""
+        return self
+
+    def _replies(self, views: Sequence[View]) -> list[str]:
+        replies = self.reply([self.prompt(view) for view in views])
+        if isinstance(replies, str) or not isinstance(replies, Iterable):
+            raise TypeError(f"reply returned {replies!r:.60}, not a list of texts.")
+        if len(replies := list(replies)) != len(views):
+            raise TypeError(f"reply returned {len(replies)} texts for {len(views)} prompts.")
+        return replies
 
 
 class Policy(Protocol):
@@ -174,6 +222,21 @@ def ignores_hints(agent: Agent) -> bool:
         return False
     policy = agent.policy
     return policy is None or (not runs_users_code(policy) and hasattr(policy, "ignores_hints"))
+
+
+def uses_solver(agent: Agent) -> bool | None:
+    """Whether it gets the solver's results, as hints or by its own calls. None if it may."""
+    policy, player = agent.policy, getattr(agent.strategy, "func", agent.strategy)
+    if agent.drop_rule not in (None, never):
+        return True
+    if policy is None:
+        declared: bool | None = getattr(player, "hints", None)
+    else:
+        unless_stated = None if runs_users_code(policy) else True
+        declared = getattr(
+            policy, "uses_solver", agent.reads.hints if agent.reads else unless_stated
+        )
+    return declared or (None if agent.drop_function else declared)
 
 
 def untraceable(rng: np.random.Generator) -> np.random.Generator:

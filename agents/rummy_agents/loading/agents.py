@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from rummy_agents import weights
-from rummy_agents.agent import Agent, Strategy
+from rummy_agents.agent import Agent, Strategy, TextAgent
 from rummy_agents.drop import drop_rule
 from rummy_agents.frozen.expert import Expert
 from rummy_agents.frozen.search import Search
@@ -21,7 +21,7 @@ from rummy_agents.players.subprocess_bots import Bot, split_command
 from rummy_agents.players.value_player import LookaheadPlayer, ValuePlayer
 from rummy_agents.values.model import FOLDER, V1_FOLDER
 from rummy_env import InputError
-from rummy_env.checks import known_keys
+from rummy_env.checks import known_keys, one_of
 from rummy_env.files import suggest
 
 AgentLike = Any  # a name, a path, an Agent, a Strategy subclass, a model or an object with `act`
@@ -98,26 +98,32 @@ def _player(name: AgentName, options: dict[str, str], move_timeout: float | None
 
 
 def _from_object(player: Any, label: str, options: dict[str, Any]) -> Agent:
-    is_strategy = isinstance(player, type) and issubclass(player, Strategy)
-    if isinstance(player, Strategy):
-        raise InputError(f"Give the class of {label}, not an instance: each deal needs a new one.")
+    kind = player if isinstance(player, type) else type(player)
+    is_text, is_strategy = issubclass(kind, TextAgent), issubclass(kind, Strategy)
     if not is_strategy and not callable(getattr(player, "act", None)):
         raise InputError(f"{label} is no agent: subclass rummy_agents.Strategy, or define `act`.")
-    if not isinstance(player, type):
+    if player is not kind:
+        if is_strategy and not is_text:
+            raise InputError(
+                f"Give the class of {label}, not an instance: each seat needs its own."
+            )
         known_keys(f"option for {label}:", options, ("drop", "label"))
-        return Agent(label, policy=player)
+        return Agent(label, strategy=player) if is_text else Agent(label, policy=player)
     if inspect.isabstract(player):
-        raise InputError(f"{label} needs a method `choose(self, view)`.")
+        method = "reply(self, prompts)" if is_text else "choose(self, view)"
+        raise InputError(f"{label} needs a method `{method}`.")
     try:
         inspect.signature(player).bind(**options)
     except TypeError as error:
         raise InputError(f"The options of {label} do not fit its class: {error}.") from None
-    if is_strategy:
+    if is_strategy and not is_text:
+        one_of(f"The lifetime of {label}", player.lifetime, ("deal", "match"))
         return Agent(label, strategy=functools.partial(player, **options))
     try:
-        return Agent(label, policy=player(**options))
+        made = player(**options)
     except Exception as error:
         raise InputError(f"{label} failed to start: {type(error).__name__}: {error}") from error
+    return _from_object(made, label, {})
 
 
 def _with_drop(agent: Agent, rule: str) -> Agent:

@@ -241,7 +241,7 @@ sys.meta_path.insert(0, _Finder(last_resort=False))
 sys.meta_path.append(_Finder(last_resort=True))
 
 
-_AGENTS_METHODS = ("__init__", "start_deal", "choose", "end_deal", "act")
+_AGENTS_METHODS = ("__init__", "start_deal", "choose", "end_deal", "act", "prompt", "reply")
 _sources: dict[Path, bytes] = {}  # of each helper, when it was last loaded
 _loading = threading.RLock()  # or a second thread would be handed a module that is half run
 

@@ -117,6 +117,10 @@ class Baseline:
     kind: int
     ignores_hints = checks_input = True
 
+    @property
+    def uses_solver(self) -> bool:
+        return self.kind != RANDOM
+
     def act(self, observation: Array, action_mask: Array, rng: np.random.Generator) -> Array:
         rows = checked_observations(observation)
         masks = checked_masks(action_mask, observation)

@@ -68,6 +68,7 @@ class OnnxPolicy:
         if "base" in contract:
             one_of(f"The base of {path}", contract["base"], (BASE,))
             self.base = ValuePlayer(V1_FOLDER)
+        self.uses_solver = self.uses_hints or self.base is not None
         self._samples = one_of("choice", choice or contract["choice"], CHOICES) == "sample"
 
     def __getstate__(self) -> dict[str, Any]:

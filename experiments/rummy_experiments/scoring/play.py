@@ -1,15 +1,11 @@
-"""`score`: plays the suite, and gives the scores as Markdown and in a folder.
+"""`score`: plays a suite, or sets the exam, and gathers the scores.
 
-Each agent's task is a tournament, which resumes and replays. In a folder, each run adds its own
-scores to those there.
+Each agent's task is a run of its own, which resumes.
 """
 
 import fnmatch
-import hashlib
-import json
 import os
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
@@ -20,21 +16,17 @@ import numpy as np
 import polars as pl
 
 from rummy_agents.processes import usable_cores
-from rummy_agents.runs import MANIFEST, Format, RunFolder, difference, read_manifest
-from rummy_agents.stats import Floats, mean_interval
-from rummy_env import InputError
-from rummy_env.checks import check_version, flag, one_of, typed, whole_number
-from rummy_env.files import check_results, printable, quote, read_json, user_path, write_atomic
-from rummy_experiments.reporting.figures import UNKNOWN, measured
-from rummy_experiments.reporting.tables import markdown_table, tabulate
+from rummy_env import InputError, Rules
+from rummy_env.checks import flag, one_of, typed, whole_number
+from rummy_env.files import quote, user_path
 from rummy_experiments.runner import Entrant, enter
 from rummy_experiments.runner.entrants import as_begun
-from rummy_experiments.scoring.suite import OPPONENTS, SUITES, TASKS, Task, over_runs
+from rummy_experiments.scoring.exam import EXAM, KINDS, take_exam
+from rummy_experiments.scoring.report import FORMAT, agent_folder, check_folder, illegal_rate, keep
+from rummy_experiments.scoring.suite import OPPONENTS, SUITE, TASKS, Result, over_runs, task_result
 from rummy_experiments.tournaments.config import Venue
-from rummy_experiments.tournaments.plan import FORMAT as TOURNAMENT
-from rummy_experiments.tournaments.plan import MAX_AGENTS
+from rummy_experiments.tournaments.plan import MAX_AGENTS, make_plan
 from rummy_experiments.tournaments.running import played
-from rummy_experiments.tournaments.stored import StoredRun
 
 MOST_WORKERS = 16  # unless more are asked for
 
@@ -60,9 +52,10 @@ def score(
     Args:
         agents: Anything that `tournament` takes as an agent.
         quick: Play only each task's first shuffles.
-        tasks: Some of "two-players", "six-players", "online" and "pool". By default, all.
+        tasks: Some of "two-players", "six-players", "online" and "pool" or, in the exam, of
+            "all", "drop", "draw" and "discard". By default, every one.
         methods: By a method's name, a pattern such as "runs/a-*" for the names of its policies.
-        suite: The suite's version.
+        suite: "suite-v1", or the exam "positions-v1", whose scores are points lost a deal.
         workers: Local processes to play in. `cluster`, `move_timeout` and `files` are also as for
             `tournament`.
         out: A folder for the scores and the games. The same call resumes it.
@@ -93,13 +86,18 @@ def play_suite(
     """The scores, as `--json` prints them. Without `workers`, it uses every core that it can."""
     if not 1 <= len(agents) <= MAX_AGENTS:
         raise InputError(f"Name 1 to {MAX_AGENTS} agents to score, as in: rummy score ppo --quick")
-    suite = one_of("suite", suite, SUITES)
+    suite = one_of("suite", suite, (SUITE, EXAM))
     if flag("quick", quick):
+        if suite == EXAM:
+            raise InputError(f"{EXAM} has no quick form, since it is quick. Leave that option out.")
         suite += "-quick"
-    tasks, entrants = _chosen(task_names), enter(agents, files)
+    known = KINDS if suite == EXAM else [task.name for task in TASKS]
+    task_names = [task_names] if isinstance(task_names, str) else task_names
+    wanted = {one_of("task", name, known) for name in task_names or known}
+    entrants = enter(agents, files)
     members = _members(methods or {}, agents, entrants)
-    if workers is None:
-        can_share = cluster is None and all(entrant.source for entrant in entrants)
+    if workers is None:  # for the exam, a language model in each would only fill the memory
+        can_share = suite != EXAM and cluster is None and all(each.source for each in entrants)
         workers = min(usable_cores(), MOST_WORKERS) if can_share else 1
     workers = whole_number("workers", workers, 1)
     if out is not None:
@@ -107,50 +105,59 @@ def play_suite(
         entrants = as_begun(entrants, out, file=f"{suite}.json")
         check_folder(out, suite, entrants)
 
-    rows, results = [], {}
-    for at, (agent, entrant) in enumerate(zip(agents, entrants, strict=True)):
-        its_files = files if entrant.hashes else ()
-        for task in tasks:
-            plan = task.plan(agent, quick, files=its_files, move_timeout=move_timeout)
+    def results_of(agent: Any, entrant: Entrant) -> Iterator[Result]:
+        folder = agent_folder(Path(out), entrant) if out else None
+        options = {"files": files if entrant.hashes else (), "move_timeout": move_timeout}
+        if suite == EXAM:
+            timeout = make_plan([agent], Rules(), move_timeout=move_timeout).move_timeout
+            venue = Venue(workers, cluster, folder and folder / suite)
+            yield from take_exam(entrant, venue, timeout, partial(progress, doing=entrant.label))
+        for task in (task for task in TASKS if task.name in wanted):
+            plan = task.plan(agent, quick, **options)
             plan = replace(plan, entrants=as_begun(plan.entrants, out, file=f"{suite}.json"))
-            venue = Venue(workers, cluster, out and games_folder(out, suite, entrant, task))
+            venue = Venue(workers, cluster, folder and folder / f"{suite}-{task.name}")
             told = partial(progress, doing=f"{entrant.label}, {task.name}")
             with played(plan, venue, progress=told) as (run, _):
-                games = _own_games(run)
-            results[at, task] = _by_shuffle(games)
+                result = task_result(task, run)
             # The version that played, which a folder keeps.
             played_as = run.manifest["agents"][0]["version"] if entrant.source else None
             row = {"task": task.name, "agent": entrant.label, "version": played_as}
-            rows.append(row | _measures(task, games))
+            yield result._replace(row=row | result.row)
+
+    results = [
+        [result for result in results_of(agent, entrant) if result.row["task"] in wanted]
+        for agent, entrant in zip(agents, entrants, strict=True)
+    ]
+    rows, release = [result.row for own in results for result in own], version("rummy-env")
+    played_on = f"duplicate deals of environment v0 against {' and '.join(OPPONENTS)}"
+    what = "model-labelled positions of environment v0" if suite == EXAM else played_on
     found: dict[str, Any] = {
         "format": FORMAT.name,
         "version": FORMAT.version,
         "suite": suite,
-        "package_version": version("rummy-env"),
+        "package_version": release,
         "agents": [entrant.to_dict() for entrant in entrants],
         "tasks": rows,
+        "illegal_rate": illegal_rate(rows),
         "methods": [
-            {"task": task.name, "method": name, "unit": task.unit, "runs": len(runs)}
-            | over_runs(np.array([results[at, task] for at in runs]), task.jump)
-            | {"agents": [entrants[at].label for at in runs]}
+            _method_row(name, of_task)
             for name, runs in members.items()
-            for task in tasks
+            for of_task in zip(*(results[at] for at in runs), strict=True)
         ],
+        "cite": f"rummy-env {suite}: {what}, scored with rummy-env {release}.",
     }
-    found["cite"] = (
-        f"rummy-env {suite}: duplicate deals of environment v0 against "
-        f"{' and '.join(OPPONENTS)}, scored with rummy-env {found['package_version']}."
-    )
     if out is not None:
         keep(out, found)
     return found
 
 
-def _chosen(names: Sequence[str] | None) -> list[Task]:
-    known = [task.name for task in TASKS]
-    names = [names] if isinstance(names, str) else names
-    wanted = {one_of("task", name, known) for name in names or known}
-    return [task for task in TASKS if task.name in wanted]
+def _method_row(name: str, runs: Sequence[Result]) -> dict[str, Any]:
+    first = runs[0].row
+    return (
+        {"task": first["task"], "method": name, "unit": first["unit"], "runs": len(runs)}
+        | over_runs(np.array([run.samples for run in runs]), runs[0].jump)
+        | {"agents": [run.row["agent"] for run in runs]}
+    )
 
 
 def _members(
@@ -190,141 +197,3 @@ def _identity(agent: Any, entrant: Entrant) -> Any:
         return id(agent)
     options = sorted(source.options.items())
     return entrant.version, source.attribute, entrant.words, *options, *entrant.hashes.values()
-
-
-def _own_games(run: StoredRun) -> pl.DataFrame:
-    """The scored agent's result in each game."""
-    share = pl.col("match_won") / pl.col("match_won").sum().over("game")
-    rows = run.table("rows").filter(deal=0)
-    rows = rows.with_columns(result=share if run.schedule.rules.match else "payoff")
-    own = rows.filter(agent=run.schedule.labels[0])
-    with run.reading():
-        return own.select("shuffle", "lineup", "place", "result").collect()
-
-
-def _by_shuffle(games: pl.DataFrame) -> Floats:
-    return (
-        games.group_by("shuffle", maintain_order=True).agg(pl.mean("result"))["result"].to_numpy()
-    )
-
-
-def _measures(task: Task, games: pl.DataFrame) -> dict[str, Any]:
-    def measure(some: pl.DataFrame) -> dict[str, float]:
-        mean, half_width = mean_interval(_by_shuffle(some), task.jump)
-        return {"score": mean, "ci95": half_width}
-
-    return {
-        **measure(games),
-        "unit": task.unit,
-        "shuffles": games["shuffle"].n_unique(),
-        "games": len(games),
-        "by_opponent": [
-            {"opponent": name, **measure(games.filter(lineup=at))}
-            for at, name in enumerate(OPPONENTS)
-        ],
-        "by_place": [
-            {"place": place, **measure(games.filter(place=place))}
-            for place in range(task.rules.players)
-        ],
-    }
-
-
-FORMAT = Format("rummy-scores", 1)
-_KEYS = {"agents": ("label",), "tasks": ("agent", "task"), "methods": ("method", "task")}
-Row = Mapping[str, Any]
-
-
-def shown(row: Row, name: str = "score", width: str = "ci95") -> str:
-    return measured(row[name], row[width], ".1%" if row["unit"] == "matches won" else "+.2f")
-
-
-def _name(row: Row) -> str:
-    """A bare `ppo` means another agent in a later release, so its version is named."""
-    label, version = row["agent"], row["version"]
-    return str(version if version and version.rpartition("-")[0] == label else label)
-
-
-def _table(heading: str, cells: Sequence[tuple[Any, str, str, str]]) -> str:
-    rows: dict[Any, dict[str, str]] = {}
-    blank = dict.fromkeys((task for _, _, task, _ in cells), UNKNOWN)
-    for key, name, task, text in cells:
-        rows.setdefault(key, {heading: name} | blank)[task] = text
-    return markdown_table(tabulate(rows.values()))
-
-
-def markdown(found: Row) -> str:
-    tasks, methods = found["tasks"], found["methods"]
-    sizes = {row["task"]: f"{row['unit']}, {row['shuffles']:,} shuffles" for row in tasks}
-    parts = [
-        _table("agent", [(row["agent"], _name(row), row["task"], shown(row)) for row in tasks]),
-        "Higher is better, and each ± or range is a 95% interval over the shuffles. "
-        + " ".join(f"{task}: {size}." for task, size in sizes.items()),
-    ]
-    if methods:
-        cells = []
-        for row in methods:
-            for key, width, word in (("score", "ci95", "mean"), ("iqm", "iqm_ci95", "IQM")):
-                if row[key] is not None:
-                    name = f"{row['method']}, {word} of {row['runs']} runs"
-                    cells.append((name, name, row["task"], shown(row, key, width)))
-        parts += [_table("method", cells), "These intervals cover the training seeds too."]
-    return "\n\n".join([*parts, f"Cite as: {found['cite']}"])
-
-
-def _stored(out: Path, suite: str) -> dict[str, Any] | None:
-    scores, table = out / f"{suite}.json", out / f"{suite}.md"
-    if not scores.exists():
-        RunFolder(out).refuse_foreign(table.name)
-        return None
-    stored: dict[str, Any] = read_json(scores)
-    check_version(scores, stored, FORMAT.version, FORMAT.name)
-    try:
-        markdown(_joined(stored, stored))
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(f"{printable(scores)} is damaged: {error!r:.100}") from error
-    return stored
-
-
-def check_folder(out: Path, suite: str, entrants: Sequence[Entrant]) -> None:
-    """Refuse an agent that has changed since it was scored here: a row would mix its versions."""
-    files = [(out / f"{suite}.json", "JSON"), (out / f"{suite}.md", "Markdown")]
-    check_results(files, [path for entrant in entrants for path in entrant.hashes])
-    scored = {agent["label"]: agent for agent in (_stored(out, suite) or {}).get("agents", ())}
-    for entrant in entrants:
-        now = {key: entrant.to_dict()[key] for key in ("version", "files")}
-        if why := difference(scored.get(entrant.label, now), now):
-            why = f"{quote(entrant.label)} has changed since it was scored there ({why})"
-            raise RunFolder(out).different_run(why, "Give the new version its own :label=NAME")
-        for task in TASKS:
-            games = RunFolder(games_folder(out, suite, entrant, task))
-            if (games.path / MANIFEST).is_file():
-                games.resume_inputs(read_manifest(games.path, TOURNAMENT).get("inputs", {}))
-
-
-def games_folder(out: Path, suite: str, entrant: Entrant, task: Task) -> Path:
-    """Readable, and different for labels that differ only in what a file's name cannot hold."""
-    digest = hashlib.sha256(entrant.label.encode()).hexdigest()[:6]
-    name = re.sub(r"[^A-Za-z0-9]+", "-", entrant.label).strip("-")[-40:]
-    return out / f"{name}-{digest}" / f"{suite}-{task.name}"
-
-
-def _joined(stored: dict[str, Any], found: dict[str, Any]) -> dict[str, Any]:
-    # A method's row in the table must rest on the same training runs in every task.
-    runs = {(row["method"], row["runs"]): row["agents"] for row in found["methods"]}
-    same = [
-        r for r in stored["methods"] if runs.get((r["method"], r["runs"])) in (None, r["agents"])
-    ]
-    stored = stored | {"methods": same}
-    return found | {
-        name: list(
-            {tuple(row[k] for k in keys): row for row in stored[name] + found[name]}.values()
-        )
-        for name, keys in _KEYS.items()
-    }
-
-
-def keep(out: Path, found: dict[str, Any]) -> None:
-    suite = found["suite"]
-    joined = _joined(_stored(out, suite) or found, found)
-    write_atomic(out / f"{suite}.json", json.dumps(joined, indent=2) + "\n")
-    write_atomic(out / f"{suite}.md", markdown(joined) + "\n")

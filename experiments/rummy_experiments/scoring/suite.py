@@ -3,18 +3,28 @@
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 import scipy
 
 from rummy_agents.stats import Floats, mean_interval
 from rummy_env import Rules
 from rummy_experiments.runner import enter
 from rummy_experiments.tournaments.plan import Plan, make_plan
+from rummy_experiments.tournaments.stored import StoredRun
 
-SUITES = ("suite-v1",)
+SUITE = "suite-v1"
 OPPONENTS = ("expert-v0", "ppo-v1")
+
+
+class Result(NamedTuple):
+    """One agent's score in one task."""
+
+    row: dict[str, Any]
+    samples: Floats  # by shuffle or by position. The score is their mean
+    jump: float  # as in `Ratios`
 
 
 @dataclass(frozen=True)
@@ -64,6 +74,51 @@ TASKS: Sequence[Task] = (
     Task("online", Rules.preset("online", players=4), 3_000, 160, 40),
     Task("pool", Rules(match="pool101"), 2_000, 100, 50),
 )
+
+
+def _own_games(run: StoredRun) -> pl.DataFrame:
+    """The scored agent's result in each game."""
+    share = pl.col("match_won") / pl.col("match_won").sum().over("game")
+    rows = run.table("rows").filter(deal=0)
+    rows = rows.with_columns(result=share if run.schedule.rules.match else "payoff")
+    own = rows.filter(agent=run.schedule.labels[0])
+    with run.reading():
+        return own.select("shuffle", "lineup", "place", "result").collect()
+
+
+def _by_shuffle(games: pl.DataFrame) -> Floats:
+    return (
+        games.group_by("shuffle", maintain_order=True).agg(pl.mean("result"))["result"].to_numpy()
+    )
+
+
+def task_result(task: Task, run: StoredRun) -> Result:
+    games, label = _own_games(run), run.schedule.labels[0]
+    with run.reading():
+        counts = run.table("timings").filter(agent=label).collect().to_dict(as_series=False)
+
+    def measure(some: pl.DataFrame) -> dict[str, float]:
+        mean, half_width = mean_interval(_by_shuffle(some), task.jump)
+        return {"score": mean, "ci95": half_width}
+
+    row = {
+        **measure(games),
+        "unit": task.unit,
+        "shuffles": games["shuffle"].n_unique(),
+        "games": len(games),
+        # A folder that an earlier release played lacks these two columns.
+        "illegal_rate": sum(filter(None, counts.get("unusable", ()))) / sum(counts["decisions"]),
+        "hints": counts.get("hints", [None])[-1],
+        "by_opponent": [
+            {"opponent": name, **measure(games.filter(lineup=at))}
+            for at, name in enumerate(OPPONENTS)
+        ],
+        "by_place": [
+            {"place": place, **measure(games.filter(place=place))}
+            for place in range(task.rules.players)
+        ],
+    }
+    return Result(row, _by_shuffle(games), task.jump)
 
 
 TRIMMED = 0.25  # from each end, for the interquartile mean

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from rummy_agents.agent import uses_solver
 from rummy_agents.evaluation import luck
 from rummy_agents.loading import OUR_PACKAGES
 from rummy_agents.players import BotError
@@ -79,7 +80,7 @@ class TournamentJob:
             "rows": rows,
             "moves": pl.DataFrame({"game": games, "shuffle": ids, "agents": names, "moves": moves}),
             "failures": pl.DataFrame(
-                [(games[f.row].item(), f.seat, f.label, _reason(f)) for f in seating.failures],
+                [(games[f.row].item(), f.seat, f.label, failure_reason(f)) for f in seating.failures],
                 {"game": pl.Int64, "seat": pl.Int32, "agent": pl.String, "reason": pl.String},
                 orient="row",
             ),
@@ -88,6 +89,8 @@ class TournamentJob:
                 agent=labels,
                 decisions=seating.decisions,
                 seconds=seating.seconds,
+                unusable=pl.Series([sum(f.label == a for f in seating.unusable) for a in labels]),
+                hints=pl.Series(map(uses_solver, agents), dtype=pl.Boolean),
             ),
         }
 
@@ -159,7 +162,7 @@ def _rows(
     return rows.with_columns(score=pl.lit(None, pl.Float64), match_won=pl.lit(None, pl.Boolean))
 
 
-def _reason(error: AgentError) -> str:
+def failure_reason(error: AgentError) -> str:
     """What went wrong, with the line of the agent's own code that raised it."""
     cause = error.__cause__
     if isinstance(cause, CallFailedError | BotError):
@@ -176,13 +179,13 @@ def _failure(error: AgentError, view: View, block: Block, game: int) -> AgentFai
     open_card = "none" if view.open_card is None else CARD_NAMES[view.open_card]
     task = _TASKS[view.phase] if view.to_move == view.seat else "not to move"
     message = (
-        f"The agent {printable(error.label)} failed: {_reason(error)}\n"
+        f"The agent {printable(error.label)} failed: {failure_reason(error)}\n"
         f"The position, in game {game}: seat {view.seat} {task}, holding "
         f"{format_cards(view.hand)}; cut card {CARD_NAMES[view.cut_card]}, open card {open_card}."
     )
     details = {
         "agent": error.label,
-        "reason": _reason(error),
+        "reason": failure_reason(error),
         "block": block.number,
         "game": game,
         "position": view.to_dict(),

@@ -30,7 +30,9 @@ def command(
         list[str] | None,
         typer.Option("--task", help="Only two-players, six-players, online or pool. Repeatable."),
     ] = None,
-    suite: Annotated[str, typer.Option(help="The suite's version.")] = "suite-v1",
+    suite: Annotated[
+        str, typer.Option(help="suite-v1 plays games; positions-v1 is an exam of 1,000 moves.")
+    ] = "suite-v1",
     workers: Annotated[
         int | None, typer.Option(min=1, help="Local processes. Default: one a core, up to 16.")
     ] = None,
@@ -48,7 +50,8 @@ def command(
     """Score agents on the standard benchmark, and print a Markdown table to cite."""
     with lasting_imports():
         from rummy_env.files import quote
-        from rummy_experiments.scoring.play import markdown, play_suite
+        from rummy_experiments.scoring.play import play_suite
+        from rummy_experiments.scoring.report import markdown
         from rummy_experiments.tournaments.play import AgentFailedError
 
     patterns: dict[str, str] = {}
@@ -59,7 +62,9 @@ def command(
         patterns[name] = pattern or "*"
     settings = quick, tasks, patterns, suite, workers, cluster, out, move_timeout
     try:
-        with progress("Shuffles") as update:
+        with progress(
+            "Positions" if suite.lower().startswith("positions") else "Shuffles"
+        ) as update:
             found = play_suite(agents, *settings, files=files or (), progress=update)
     except AgentFailedError as failure:
         failure.repeat = "The same command repeats it. An agent that fails gets no score."

@@ -1,50 +1,27 @@
 """`Seating`: sends each table's decision to the agent in that seat."""
 
-import operator
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rummy_agents.agent import Agent, Strategy, ignores_hints, runs_users_code, untraceable
+from rummy_agents.agent import TextAgent, ignores_hints, runs_users_code, untraceable
 from rummy_agents.loading import AgentLike, load
-from rummy_env import DRAW_CLOSED, DROP, InputError, Status, Tables, Turn
-from rummy_env.actions import ACTION_COUNT, FORFEIT
-from rummy_env.checks import as_array, one_of, whole_numbers
+from rummy_agents.seating.asking import NOBODY, AgentError, Asker
+from rummy_env import InputError, Tables, Turn
+from rummy_env.actions import FORFEIT
+from rummy_env.checks import as_array, whole_numbers
 from rummy_env.layout import ObservationSpec, spec_of
-from rummy_env.lowlevel import (
-    Array,
-    checked_masks,
-    checked_observations,
-    step_unhinted,
-    with_history,
-)
-from rummy_env.view import refusal
+from rummy_env.lowlevel import Array, checked_masks, checked_observations, step_unhinted
 
-NOBODY = -1  # in a line-up: the caller plays this seat
+__all__ = ["NOBODY", "AgentError", "Seating"]
 
 Stop = Callable[[Array, Turn, Array | None], Array | bool]
 
 
-class AgentError(InputError):
-    """An agent raised, or chose an illegal action, at the table in `row`."""
-
-    def __init__(self, label: str, row: int, cause: str, seat: int = -1) -> None:
-        super().__init__(label, row, cause, seat)
-        self.label, self.row, self.cause, self.seat = label, row, cause, seat
-
-    def __str__(self) -> str:
-        return f"The agent {self.label} failed: {self.cause}"
-
-
-def _call(agent: int, function: Callable[..., Any], *arguments: Any) -> Any:
-    return function(*arguments)
-
-
-class Seating:
+class Seating(Asker):
     """Agents at tables. They are handed observations and views, and never the tables.
 
     Args:
@@ -54,7 +31,8 @@ class Seating:
             One row serves for all tables.
         rng: The agents' source of chance.
         on_error: "raise" an `AgentError`, or "forfeit". `choose` then returns 57 for that row,
-            and the error goes to `failures`.
+            and the error goes to `failures`. With "random", an answer that is no legal move goes
+            to `unusable`, and a random legal move is made, as it always is for a `TextAgent`.
         guard: Runs every call into an agent, as `guard(index, function, *arguments)`.
     """
 
@@ -70,15 +48,10 @@ class Seating:
         on_error: str = "raise",
         guard: Callable[..., Any] | None = None,
     ) -> None:
-        self._tables = tables
+        super().__init__(tables, on_error, guard)
         self.reseat(agents, lineup)
-        self.failures: list[AgentError] = []
         self.use_rng(rng)
-        self._guard: Callable[..., Any] = guard or _call
-        self._forfeits = one_of("on_error", on_error, ("raise", "forfeit")) == "forfeit"
         self._deal_ids = tables.deal_ids
-        # By row, then seat. A seat is missing if its strategy failed to start.
-        self._strategies: dict[int, dict[int, Strategy]] = {}
 
     def reseat(self, agents: Sequence[AgentLike], lineup: ArrayLike) -> None:
         """Replace the agents and the line-up. A strategy in mid-deal must keep its seat."""
@@ -147,7 +120,7 @@ class Seating:
 
     def play(self, actions: Array, rows: ArrayLike | None = None) -> Turn:
         """Step the tables, and `notice` what happened."""
-        forfeit = actions == FORFEIT if self._forfeits else None
+        forfeit = actions == FORFEIT if self._on_error == "forfeit" else None
         if self._unhinted is None:
             turn = self._tables.step(actions, rows, forfeit)
         else:
@@ -186,7 +159,8 @@ class Seating:
                 self._strategies[row] = {}
                 for seat in range(self._tables.rules(row).players):
                     index = int(self.lineup[row, seat])
-                    if index != NOBODY and self.agents[index].strategy:
+                    player = None if index == NOBODY else self.agents[index].strategy
+                    if player and not isinstance(player, TextAgent):
                         self._start_strategy(index, row, seat)
 
     def notice(self, turn: Turn, rows: ArrayLike | None = None) -> None:
@@ -202,14 +176,16 @@ class Seating:
                     self._guard(index, strategy.end_deal, turn.result(int(at)))
                 except (Exception, SystemExit) as error:
                     self._fail(index, row, error, seat)
+        self.abandon(rows[turn.done])
 
     def abandon(self, rows: Array) -> None:
         """Forget the strategies at these tables. Call it when a deal is not played to its end.
 
         A change of deal id is noticed without this; dealing the same id again is not.
         """
-        for row in rows.tolist() if self._strategies else ():
+        for row in rows.tolist() if self._strategies or self._lasting else ():
             self._strategies.pop(row, None)
+            self._lasting.pop(row, None)
 
     def use_rng(self, rng: np.random.Generator) -> None:
         """Change the agents' source of chance."""
@@ -218,15 +194,16 @@ class Seating:
         self._rng, self._users_rng = rng, untraceable(rng)
 
     def _batches(self, index: int, rows: Array, at: Array) -> list[Array]:
-        """Split an agent's positions so that a user's policy never gets two of one shuffle.
+        """Split an agent's positions so that a user's batch never holds two of one shuffle.
 
         One would show it the hand of an opponent, or the coming cards, of the other.
         """
         if len(at) < 2:
             return [at] * len(at)
-        policy = self.agents[index].policy
+        policy, strategy = self.agents[index].policy, self.agents[index].strategy
         trusted = not runs_users_code(policy) and getattr(policy, "shipped", True)
-        if policy is None or trusted or not self.duplicate:
+        one_by_one = policy is None and not isinstance(strategy, TextAgent)
+        if one_by_one or trusted or not self.duplicate:
             return [at]
         shuffles = self._tables.deal_ids[rows[at]]
         order = np.argsort(shuffles, kind="stable")
@@ -236,101 +213,3 @@ class Seating:
     def _rows(self, rows: ArrayLike | None) -> Array:
         count = len(self._tables)
         return np.arange(count) if rows is None else whole_numbers("rows", rows, None, count - 1)
-
-    def _start_strategy(self, index: int, row: int, seat: int) -> None:
-        view = self._tables.view(row, seat)
-        if view.status[seat] == Status.ELIMINATED:
-            return
-        rng = np.random.default_rng(self._rng.integers(2**63))
-        try:
-            strategy = self._guard(index, self.agents[index].strategy)
-            self._guard(index, strategy.start_deal, view, rng)
-        except (Exception, SystemExit) as error:
-            self._fail(index, row, error, seat)
-        else:
-            self._strategies[row][seat] = strategy
-
-    def _ask(
-        self, index: int, rows: Array, observations: Array, masks: Array, spec: ObservationSpec
-    ) -> Array:
-        agent = self.agents[index]
-        if agent.history > spec.history:  # so that it can sit at any table
-            observations = with_history(self._tables, rows, observations, agent.history)
-            spec = spec_of(observations)
-        if not agent.needs_views:
-            return self._ask_policy(index, rows, observations, masks, spec)
-        actions = np.where(agent.drops(observations, masks, spec), DROP, NOBODY)
-        for at in np.flatnonzero(actions == NOBODY):
-            if agent.strategy or masks[at, DROP]:
-                actions[at] = self._ask_with_view(index, agent, int(rows[at]))
-        rest = actions == NOBODY
-        masks[:, DROP] = 0
-        if rest.any():
-            actions[rest] = self._ask_policy(
-                index, rows[rest], observations[rest], masks[rest], spec
-            )
-        return actions
-
-    def _ask_policy(
-        self, index: int, rows: Array, observations: Array, masks: Array, spec: ObservationSpec
-    ) -> Array:
-        agent, given, rng = self.agents[index], observations, self._rng
-        if runs_users_code(agent.policy):
-            given, rng = observations.copy(), self._users_rng  # it may write to what it is given
-        try:
-            actions: Array = self._guard(index, agent.act_unchecked, given, masks.copy(), rng, spec)
-        except (Exception, SystemExit) as error:
-            if len(rows) == 1:
-                return np.full(1, self._fail(index, int(rows[0]), error))
-            # Ask row by row, so that the failure is pinned on the position that caused it.
-            parts = zip(rows[:, None], observations[:, None], masks[:, None], strict=True)
-            return np.concatenate([self._ask_policy(index, *part, spec) for part in parts])
-        named = actions % ACTION_COUNT
-        for at in ((named != actions) | (masks[np.arange(len(rows)), named] == 0)).nonzero()[0]:
-            row, action = int(rows[at]), int(actions[at])
-            view, masked = self._tables.view(row), f"its mask forbids the action {action}."
-            cause = masked if action in view.legal_actions else refusal(view, action)
-            actions[at] = self._fail(index, row, cause)
-        return actions
-
-    def _ask_with_view(self, index: int, agent: Agent, row: int) -> int:
-        """The strategy's or the drop function's action; NOBODY leaves it to the policy."""
-        view = self._tables.view(row)
-        may_drop = DROP in view.legal_actions
-        try:
-            if may_drop and agent.drop_function:
-                drops = self._guard(index, agent.drop_function, view)
-                if not isinstance(drops, bool | np.bool_):
-                    raise TypeError(f"its drop function returned {drops!r:.60}, not true or false.")
-                if drops:
-                    return DROP
-            if not agent.strategy:
-                return NOBODY
-            if view.seat not in self._strategies[row]:
-                return FORFEIT
-            overruled = may_drop and bool(agent.drop_rule or agent.drop_function)
-            if overruled:
-                view = replace(view, legal_actions=view.legal_actions[:-1])
-            answer = self._guard(index, self._strategies[row][view.seat].choose, view)
-            if isinstance(answer, bool) or not hasattr(answer, "__index__"):
-                raise TypeError(f"choose returned {answer!r:.60}, not an action id.")
-            action = operator.index(answer)
-        except (Exception, SystemExit) as error:
-            return self._fail(index, row, error)
-        if overruled and action == DROP:
-            return DRAW_CLOSED
-        if action not in view.legal_actions:
-            return self._fail(index, row, refusal(view, action))
-        return action
-
-    def _fail(
-        self, index: int, row: int, cause: BaseException | str, seat: int | None = None
-    ) -> int:
-        seat = self._tables.view(row).seat if seat is None else seat
-        text = cause if isinstance(cause, str) else f"{type(cause).__name__}: {cause}"
-        failure = AgentError(self.agents[index].label, row, text, seat)
-        failure.__cause__ = None if isinstance(cause, str) else cause
-        if not self._forfeits:
-            raise failure
-        self.failures.append(failure)
-        return FORFEIT

@@ -1,0 +1,162 @@
+"""The exam `positions-v1`: fixed positions with a value for every move. It never changes.
+
+experiments/recipes/positions_v1.py made the file. Each position has a `weight`: how many of one
+player's decisions in a deal, at a table of its size, it stands for.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rummy_agents import AgentError, Seating
+from rummy_agents.agent import uses_solver
+from rummy_agents.runs import Format
+from rummy_agents.seating import NOBODY
+from rummy_agents.stats import Floats, mean_interval
+from rummy_env import DRAW_CLOSED, DROP
+from rummy_env.actions import ACTION_COUNT
+from rummy_env.files import parse_json, printable
+from rummy_env.lowlevel import Array, tables_of
+from rummy_env.positions import read_position
+from rummy_env.rules import MAX_SEATS
+from rummy_experiments.runner import (
+    Block,
+    BlockFolder,
+    Entrant,
+    RunError,
+    guard,
+    load_agents,
+    run_blocks,
+)
+from rummy_experiments.scoring.suite import Result
+from rummy_experiments.tournaments.config import Venue
+from rummy_experiments.tournaments.play import failure_reason
+
+EXAM = "positions-v1"
+KINDS = ("all", "drop", "draw", "discard")
+UNIT = "points lost a deal"
+SHARES = {2: 0.7, 3: 0.1, 4: 0.1, 6: 0.1}  # of the deals, by the number of players
+POSITIONS = Path(__file__).with_name(f"{EXAM}.parquet")
+FORMAT = Format("rummy-exam", 1)
+UNUSABLE = -1  # in place of an action
+_BLOCK_SIZE = 250
+_SEED = int.from_bytes(EXAM.encode())
+_RARE_LOSS = 5.0  # in points: the intervals allow for such a mistake that no position has shown
+
+
+def read_positions() -> pl.DataFrame:
+    return pl.read_parquet(POSITIONS.read_bytes())
+
+
+@dataclass(frozen=True)
+class ExamJob:
+    entrant: Entrant
+
+    def play(self, block: Block) -> dict[str, pl.DataFrame]:
+        first = block.number * _BLOCK_SIZE
+        views = read_positions()["view"].slice(first, _BLOCK_SIZE)
+        positions = [read_position(parse_json(view, EXAM)) for view in views]
+        # These tables hold only what each seat knows, so there is no hidden card to leak.
+        records = np.concatenate([each.records(1, block.rng) for each in positions])
+        tables = tables_of(records, [each.rules for each in positions])
+        turn, agents = tables.observe(), load_agents([self.entrant], block)
+        lineup = np.where(np.arange(MAX_SEATS) == turn.seat[:, None], 0, NOBODY)[
+            :, : tables.players
+        ]
+        watched = guard([self.entrant], agents, block)
+        seating = Seating(tables, agents, lineup, block.rng, "random", watched)
+        seating.duplicate = False
+        try:
+            actions = seating.choose(turn).tolist()
+        except AgentError as error:
+            raise RunError(
+                f"The agent {printable(error.label)} failed at position {first + error.row} of "
+                f"{EXAM}: {failure_reason(error)}\nAn agent that fails gets no score."
+            ) from error
+        faults, agent = {each.row: printable(each.cause) for each in seating.unusable}, agents[0]
+        answers = pl.DataFrame(
+            {
+                "position": range(first, first + len(actions)),
+                "action": [UNUSABLE if at in faults else move for at, move in enumerate(actions)],
+                "fault": pl.Series(map(faults.get, range(len(actions))), dtype=pl.String),
+                "drop_rule": bool(agent.drop_rule or agent.drop_function),
+            }
+        )
+        return {"answers": answers.with_columns(hints=pl.lit(uses_solver(agent), pl.Boolean))}
+
+
+def take_exam(
+    entrant: Entrant, venue: Venue, timeout: float | None, progress: Callable[[int, int], None]
+) -> Iterator[Result]:
+    """A result for each of `KINDS`."""
+    positions, identity = read_positions(), {"suite": EXAM, "agents": [entrant.to_dict()]}
+    count = len(positions)
+    with BlockFolder(venue.out, FORMAT, identity, ["answers"]) as folder:
+        run_blocks(
+            ExamJob(entrant),
+            folder,
+            blocks=-(-count // _BLOCK_SIZE),
+            seed=_SEED,
+            entrants=[entrant],
+            workers=venue.workers,
+            cluster=venue.cluster,
+            timeout=timeout,
+            progress=lambda blocks: progress(min(blocks * _BLOCK_SIZE, count), count),
+        )
+        answers = pl.read_parquet(folder.table("answers").read_bytes())
+    actions = answers["action"].to_numpy()
+    losses = losses_by_kind(positions["values"].to_numpy(), actions, answers["drop_rule"][0])
+    shared = {
+        "version": entrant.version if entrant.source else None,
+        "unit": UNIT,
+        "positions": count,
+        "illegal_rate": float(np.mean(actions == UNUSABLE)),
+        "hints": answers["hints"][0],
+    }
+    for kind in KINDS:
+        row, samples, jump = graded(positions, losses[kind])
+        yield Result({"task": kind, "agent": entrant.label} | row | shared, samples, jump)
+
+
+def losses_by_kind(values: Array, actions: Array, drop_rule: bool = False) -> dict[str, Floats]:
+    """The points lost at each position. An unusable answer loses the mean over the legal moves.
+
+    Those hold no drop if a `drop_rule` has already decided to play on. To play on when a drop is
+    best is a mistake of dropping, and the wrong draw then adds to it.
+    """
+    is_legal, is_drop = ~np.isnan(values), np.arange(ACTION_COUNT) == DROP
+    made = np.arange(ACTION_COUNT) == actions[:, None]
+    made[actions == UNUSABLE] = (is_legal & ~(is_drop & drop_rule))[actions == UNUSABLE]
+    playing_on = np.nanmax(values[:, ~is_drop], axis=1, keepdims=True)
+    best = np.nanmax(values, axis=1, keepdims=True)
+    total = np.mean(best - values, axis=1, where=made)
+    drop = np.mean(best - np.where(is_drop, values, playing_on), axis=1, where=made)
+    draws = is_legal[:, DRAW_CLOSED]
+    rest = total - drop
+    return {"all": total, "drop": drop, "draw": rest * draws, "discard": rest * ~draws}
+
+
+def graded(positions: pl.DataFrame, losses: Floats) -> Result:
+    """The points lost a deal over the mix of table sizes, at each size, and in each place."""
+    players, places, weights = (positions[n].to_numpy() for n in ("players", "place", "weight"))
+
+    def result(scale: Array, among: Array) -> Result:
+        stands_for = (weights * scale)[among] * among.sum()
+        samples, jump = stands_for * losses[among], _RARE_LOSS * stands_for[stands_for > 0].mean()
+        score, ci95 = mean_interval(samples, jump)
+        return Result({"score": score, "ci95": ci95}, samples, jump)
+
+    whole = result(np.vectorize(SHARES.get)(players), players > 0)
+    splits: dict[str, Any] = {
+        "by_players": [{"players": n} | result(players == n, players == n).row for n in SHARES],
+        "by_place": [
+            {"players": n, "place": place} | result(n * (places == place), players == n).row
+            for n in SHARES
+            for place in range(n)
+        ],
+    }
+    return whole._replace(row=whole.row | splits)
