@@ -80,7 +80,10 @@ class TournamentJob:
             "rows": rows,
             "moves": pl.DataFrame({"game": games, "shuffle": ids, "agents": names, "moves": moves}),
             "failures": pl.DataFrame(
-                [(games[f.row].item(), f.seat, f.label, failure_reason(f)) for f in seating.failures],
+                [
+                    (games[f.row].item(), f.seat, f.label, failure_reason(f))
+                    for f in seating.failures
+                ],
                 {"game": pl.Int64, "seat": pl.Int32, "agent": pl.String, "reason": pl.String},
                 orient="row",
             ),
