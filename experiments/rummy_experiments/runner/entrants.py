@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from rummy_agents import Agent, load, loading
+from rummy_agents import Agent, TextAgent, load, loading
 from rummy_agents.players import Bot, join_command, split_command
 from rummy_agents.runs import MANIFEST, file_hash
 from rummy_env import InputError
@@ -190,9 +190,11 @@ def guard(entrants: Sequence[Entrant], agents: Sequence[Agent], block: Block) ->
     watched = [entrant.source is None or entrant.source.kind == "python" for entrant in entrants]
 
     def call(index: int, function: Callable[..., Any], *arguments: Any) -> Any:
-        if watched[index] or function is agents[index].drop_function:
+        if function is agents[index].drop_function:
             return block.watch.call(function, *arguments)
-        return function(*arguments)
+        if isinstance(agents[index].strategy, TextAgent):  # it answers a list of views at once
+            return block.watch.call(function, *arguments, moves=len(arguments[0]))
+        return block.watch.call(function, *arguments) if watched[index] else function(*arguments)
 
     return call
 

@@ -108,7 +108,6 @@ class WorkerProcesses:
 
 class _Worker:
     def __init__(self, assignment: Assignment, folder: Path | None) -> None:
-        self._timeout = assignment.timeout
         handle, name = tempfile.mkstemp(prefix="rummy-beacon-")
         self._beacon_path = Path(name)
         os.write(handle, bytes(BEACON.size))
@@ -124,7 +123,7 @@ class _Worker:
         while not (answer := self._process.receive(_POLL)):
             # The pipe stays open after a death if a process that the bot forked holds it.
             status = self._process.status(0 if answer is None else _GRACE)
-            call, deadline = shown = BEACON.unpack(self._beacon)
+            call, deadline, limit = shown = BEACON.unpack(self._beacon)
             if status is not None:
                 reason = f"its process died ({ending(status)})"
                 return _Death(call, reason, status in _KILLED_FROM_OUTSIDE)
@@ -132,7 +131,7 @@ class _Worker:
                 # Seen twice, so it is neither a torn read nor a job that was just resumed.
                 if shown == overdue:
                     self._process.kill()
-                    return _Death(call, too_slow(self._timeout or 0))
+                    return _Death(call, too_slow(limit))
                 overdue = shown
         outcome: Part | Exception = pickle.loads(answer)
         return outcome

@@ -20,7 +20,7 @@ from numba.core import event
 
 Result = TypeVar("Result")
 
-BEACON = struct.Struct("qd")  # the call in progress (0 for none), and its deadline
+BEACON = struct.Struct("qdd")  # the call in progress (0 for none), its deadline and its limit
 _COMPILING = "numba:compiler_lock"
 _TICK = 0.05
 
@@ -49,12 +49,14 @@ class Watch(event.Listener):
         self._limit = self._deadline = math.inf
         self._in_call = False
 
-    def call(self, function: Callable[..., Result], *args: Any, extra: float = 0.0) -> Result:
-        """`function(*args)`, or `CallFailedError`. `extra` seconds are added to the timeout."""
+    def call(
+        self, function: Callable[..., Result], *args: Any, moves: int = 1, extra: float = 0.0
+    ) -> Result:
+        """`function(*args)`, or `CallFailedError`. It gets `moves` timeouts and `extra` seconds."""
         self._calls += 1
         if self._calls in self._fatal_calls:
             raise CallFailedError(self._fatal_calls[self._calls])
-        self._limit = (self.timeout or math.inf) + extra
+        self._limit = moves * (self.timeout or math.inf) + extra
         try:
             try:
                 self._in_call = True
@@ -74,7 +76,8 @@ class Watch(event.Listener):
 
     def _set_deadline(self, deadline: float) -> None:
         self._deadline = deadline
-        BEACON.pack_into(self._beacon, 0, self._calls if self._in_call else 0, deadline)
+        call = self._calls if self._in_call else 0
+        BEACON.pack_into(self._beacon, 0, call, deadline, self._limit)
 
     # A bot's first use of the solver may compile it, which is not the bot's time.
     def on_start(self, event: Any) -> None:

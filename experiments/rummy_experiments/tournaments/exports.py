@@ -17,7 +17,7 @@ from rummy_experiments.tournaments.text import ResultsText
 
 _MOVES_AT_ONCE = 25_000  # of the drop log: their lines are held until their games are done
 _TEXTS = ("agent", "opponent", "basis")
-_COUNTS = ("rank", "place", "games", "deals", "forfeits", "decisions", "deals_needed")
+_COUNTS = ("rank", "place", "games", "deals", "forfeits", "decisions", "unusable", "deals_needed")
 _FLAGS = ("told_apart", "luck_adjusted_told_apart")
 _TYPES = dict.fromkeys(_TEXTS, str) | dict.fromkeys(_COUNTS, int) | dict.fromkeys(_FLAGS, bool)
 _PAIR_COLUMNS = (

@@ -170,8 +170,13 @@ def _commonest_failures(failures: pl.LazyFrame) -> list[Row]:
 def _timing(blocks: pl.DataFrame, label: str) -> Row:
     own = blocks.filter(agent=label)
     decisions, seconds = int(own["decisions"].sum()), float(own["seconds"].sum())
-    each = seconds / decisions if decisions else None
-    return {"agent": label, "decisions": decisions, "seconds_per_decision": each}
+    return {
+        "agent": label,
+        "decisions": decisions,
+        "seconds_per_decision": seconds / decisions if decisions else None,
+        # An earlier release stored no such column, and replaced no reply.
+        "unusable": int(own["unusable"].sum()) if "unusable" in own else 0,
+    }
 
 
 def _extreme_shuffles(tally: Tally, order: list[int]) -> list[Row]:

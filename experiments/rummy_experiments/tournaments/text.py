@@ -105,6 +105,12 @@ class ResultsText:
             for row in summary.standings
             if row["forfeits"]
         ]
+        said += [
+            f"In {row['unusable']:,} of its {counted(row['decisions'], 'decision')}, the reply of "
+            f"{row['agent']} named no legal move, so a random legal move was made."
+            for row in summary.timings
+            if row["unusable"]
+        ]
         if summary.precision is not None and not summary.precision_reached:
             said.append(
                 f"The shuffles ran out before every agent's {self.unit} "
