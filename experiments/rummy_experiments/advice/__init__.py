@@ -2,6 +2,6 @@
 
 # ruff: noqa: F401
 # mypy: implicit-reexport
-from rummy_experiments.advice.adviser import Adviser, advise, position_of
+from rummy_experiments.advice.adviser import advise
 from rummy_experiments.advice.answer import Advice
 from rummy_experiments.advice.report import advice_text

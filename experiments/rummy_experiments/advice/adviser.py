@@ -1,5 +1,6 @@
 """`advise`: reads a position, has its moves valued, and explains them."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -80,72 +81,48 @@ def advise(
         rule_changes: Any field of `Rules`, such as `players=6`.
     """
     game = as_rules(rules, rule_changes) if rules is not None or rule_changes else None
-    source = position_of(position, wild, open_card, game, seat, turn, dropped, scores, taken)
-    adviser = Adviser(agent, opponents, objective, hidden, precision, max_playouts, seed, fast)
-    return adviser.in_full(source)
-
-
-def position_of(
-    given: Any,
-    wild: str | int | None,
-    open_card: int | str | None,
-    rules: Rules | None,
-    seat: int | None,
-    turn: int | None,
-    dropped: int | None,
-    scores: StandingLike | None,
-    taken: int | str | None = None,
-) -> Position:
-    if not isinstance(given, View | Mapping):
-        if wild is None or (open_card is None and len(as_cards(given)) == HAND_SIZE):
+    if isinstance(position, View | Mapping):
+        if any(each is not None for each in (wild, open_card, seat, turn, dropped, scores, taken)):
+            raise InputError(
+                "A position brings its own cards, seat, turns and standing: give no others."
+            )
+        source = read_position(position, game)
+        if game is not None and source.rules != game:
+            raise InputError("The position has rules of its own, which differ from those given.")
+    else:
+        if wild is None or (open_card is None and len(as_cards(position)) == HAND_SIZE):
             raise InputError("A hand needs the cut card (wild) and the open card.")
         for name, value in {"seat": seat, "turn": turn, "dropped": dropped}.items():
             if value is not None and not hasattr(value, "__index__"):
                 raise InputError(f"{name} must be a whole number, not {value!r:.60}.")
         place = 0 if seat is None else seat, 1 if turn is None else turn, dropped or 0
-        sketch = typed_position(given, wild, open_card, rules or Rules(), *place, scores, taken)
+        sketch = typed_position(position, wild, open_card, game or Rules(), *place, scores, taken)
         order = f"the {PLACES[place[0]]} of {sketch.rules.players} players to play"
-        table = f"This is your turn {place[1]}, and you are {order}."
-        return sketch._replace(notes=(Assumption(table), *sketch.notes))
-    if any(value is not None for value in (wild, open_card, seat, turn, dropped, scores, taken)):
-        raise InputError(
-            "A position brings its own cards, seat, turns and standing: give no others."
-        )
-    position = read_position(given, rules)
-    if rules is not None and position.rules != rules:
-        raise InputError("The position has rules of its own, which differ from those given.")
-    return position
+        table = Assumption(f"This is your turn {place[1]}, and you are {order}.")
+        source = sketch._replace(notes=(table, *sketch.notes))
+    others = {"precision": precision, "max_playouts": max_playouts, "seed": seed}
+    return Adviser(agent, opponents, objective, hidden, fast, **others).in_full(source)
 
 
 class Adviser:
-    """The settings that all positions of one question share. They are those of `advise`."""
+    """The settings of `advise` that all positions of one question share."""
 
     def __init__(
-        self,
-        agent: Any,
-        opponents: Any,
-        objective: str,
-        hidden: str,
-        precision: float,
-        max_playouts: int,
-        seed: int,
-        fast: bool,
+        self, agent: Any, opponents: Any, objective: str, hidden: str, fast: bool, **others: Any
     ) -> None:
         self.objective, self.fast = one_of("objective", objective, OBJECTIVES), flag("fast", fast)
-        if self.fast and (agent, opponents, hidden) != (AGENT, AGENT, "inferred"):
+        self._rollouts = functools.cache(lambda: Rollouts(agent, opponents, hidden, **others))
+        if not self.fast:
+            self._rollouts()  # so that a bad setting is refused at once
+        elif (agent, opponents, hidden) != (AGENT, AGENT, "inferred"):
             raise InputError(
                 "Fast advice plays no roll-outs, so it takes no agent, opponents or hidden cards. "
                 "Leave out those, or fast."
             )
-        self._settings = agent, opponents, hidden, precision, max_playouts, seed
-        self._rollouts = None if self.fast else Rollouts(*self._settings)
 
     def rollouts_for(self, source: Position) -> Rollouts | None:
         """None where the networks answer: in fast advice, under rules that they know."""
-        if self.fast and not outside_training(source.rules):
-            return None
-        self._rollouts = self._rollouts or Rollouts(*self._settings)
-        return self._rollouts
+        return None if self.fast and not outside_training(source.rules) else self._rollouts()
 
     def in_brief(self, sources: Sequence[Position]) -> list[Advice]:
         """Whether to drop, for positions that all need roll-outs or that all need none."""

@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from itertools import chain, groupby, islice
 from pathlib import Path
@@ -59,15 +59,11 @@ class Audit:
 
     def __init__(self, log: Log, adviser: Adviser) -> None:
         self.log, self.adviser, self.totals = log, adviser, Totals()
+        self._columns = list(ADDED)
         self._digest = hashlib.sha256()  # of the log's rows that are done
 
-    def rows(
-        self,
-        entries: Iterable[Entry],
-        progress: Progress | None = None,
-        columns: Sequence[str] = ADDED,
-    ) -> Iterator[Row]:
-        """Each entry in order, with these columns added."""
+    def rows(self, entries: Iterable[Entry], progress: Progress | None = None) -> Iterator[Row]:
+        """Each entry in order, with our columns added."""
         totals = self.totals
         for entry, advice in _answered(entries, self.adviser):
             totals.rows += 1
@@ -80,8 +76,8 @@ class Audit:
                     totals.first_errors.append(f"line {entry.line}: {entry.error:.500}")
             if progress and (not self.adviser.fast or totals.rows % 1000 == 0):
                 progress(totals.rows)
-            headings = (*beside(tuple(entry.headings), ADDED), *columns)
-            yield entry, headings, [*entry.values, *map(added.get, columns)]
+            headings = (*beside(tuple(entry.headings), ADDED), *self._columns)
+            yield entry, headings, [*entry.values, *map(added.get, self._columns)]
 
     def write(self, out: Path, settings: Mapping[str, Any], progress: Progress) -> None:
         """`out` is replaced once every row is done, and only if one could be used.
@@ -89,7 +85,7 @@ class Audit:
         Until then the rows are in the folder `OUT.partial`. `settings` are all that decides them,
         apart from the log, which may change below the finished rows.
         """
-        path = unfinished_folder(out)
+        path = _unfinished(out)
         try:
             with BlockFolder(path, FORMAT, settings, tables=()) as folder:
                 self._complete(folder, out, progress)
@@ -104,8 +100,9 @@ class Audit:
     def _complete(self, folder: BlockFolder, out: Path, progress: Progress) -> None:
         entries = iter(self.log)
         size = self._resume(folder.path, entries) if (folder.path / PROGRESS).is_file() else 0
-        columns = [name for name in ADDED if name != "assumed" or "says_assumed" in folder.manifest]
-        rows = self.rows(entries, progress, columns)
+        if "says_assumed" not in folder.manifest:
+            self._columns.remove("assumed")
+        rows = self.rows(entries, progress)
         first = list(islice(rows, 1))  # an agent's mistake shows here, and leaves the folder free
         folder.claim()
         with (folder.path / ROWS).open("a", encoding="utf-8", newline="") as file:
@@ -186,7 +183,7 @@ def _added(entry: Entry, advice: Advice, totals: Totals) -> dict[str, Any]:
     return added
 
 
-def unfinished_folder(out: Path) -> Path:
+def _unfinished(out: Path) -> Path:
     return out.with_name(f"{out.name}.partial")
 
 
@@ -196,7 +193,7 @@ def as_begun(out: Path | None, settings: dict[str, Any]) -> tuple[dict[str, Any]
     An unfinished audit keeps the agents that it began with. If its manifest lacks `says_assumed`,
     it began without that column, when the default was `expert` and `ppo` meant `ppo-v1`.
     """
-    folder = out and unfinished_folder(out)
+    folder = out and _unfinished(out)
     is_earlier = stored_setting(folder, "agent") and not stored_setting(folder, "says_assumed")
     if folder and is_earlier and stored_setting(folder, "fast") and settings["fast"]:
         shutil.rmtree(folder)  # older networks valued its rows, which take seconds to value again

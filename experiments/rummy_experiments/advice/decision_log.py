@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 from rummy_env import DRAW_CLOSED, DROP, TAKE_OPEN, InputError
 from rummy_env.checks import one_of
-from rummy_env.files import field_name, parse_json, plain_values, printable, quote, read_json
+from rummy_env.files import FORMATS, field_name, parse_json, plain_values, printable, quote
 from rummy_env.positions import Position, read_position, typed_position
 from rummy_env.rules import MAX_SEATS
 from rummy_env.text import make_rules
 from rummy_experiments.sheets.cells import squashed
-from rummy_experiments.sheets.columns import ColumnReport, Columns, parse_pairs
-from rummy_experiments.sheets.reading import cell_number, first_lines, json_lines, read_rows
+from rummy_experiments.sheets.columns import Columns, parse_pairs
+from rummy_experiments.sheets.reading import Row, cell_number, first_lines, json_lines, read_rows
 
 _DROP = "(drop|dropped|pack|packed|fold|folded)"
 _PATTERNS = {
@@ -77,12 +77,12 @@ def _usual_meaning(word: str) -> str | None:
     return next((name for name, pattern in _PATTERNS.items() if re.fullmatch(pattern, word)), None)
 
 
-MAX_LINE_CHARACTERS = 1_000_000
 _ROWS_TO_SCAN = 100
 _IDENTIFIER = re.compile(r"id$|^(game|deal|player|line)(no|num|number)?$")
 _CARDS = ("hand", "wild", "open")
 _NUMBERS = ("players", "seat", "turn", "opponents_dropped")
 _OPTIONAL = ("action", *_NUMBERS, "scores")
+_OF_A_VIEW = {"events", "turns", "rules"}
 
 
 class Entry(NamedTuple):
@@ -112,7 +112,7 @@ class Log:
         columns: Iterable[str] = (),
         words: Iterable[str] = (),
     ) -> None:
-        self.path, self.rules, self.report = path, make_rules(fields), ColumnReport()
+        self.path, self.rules = path, make_rules(fields)
         self._at_size = functools.cache(lambda players: make_rules(fields, players=players))
         usual = {"players": self.rules.players, "seat": 0, "turn": 1, "opponents_dropped": 0}
         self._defaults = {column: str(value) for column, value in usual.items()} | dict(defaults)
@@ -121,21 +121,23 @@ class Log:
             raise InputError(
                 f"{printable(path)} is a pipe, which cannot be reread. Save it to a file."
             )
-        first = next(iter(first_lines(path)), "")
-        by_name = path.suffix.lower() in (".json", ".jsonl", ".ndjson")
-        self.is_json = first.startswith("{") or by_name
-        self._whole_json = first == "{" or re.match(r"\[\s*(\{|$)", first) is not None
+        self._head, suffix = first_lines(path), path.suffix.lower()
+        self.is_json = "".join(self._head).startswith("{") or suffix in FORMATS["JSON lines"]
         required = [column for column in _CARDS if column not in defaults]
         optional = [column for column in (*_CARDS, *_OPTIONAL) if column not in required]
-        self._columns = Columns(
-            required, optional + ["position"] * self.is_json, columns, self._fits
-        )
+        optional += ["position"] if self.is_json else []
+        self._columns = Columns(required, optional, columns, self._fits)
+        self.report = self._columns.report
         self._knows_players = "players" in fields or "players" in self._columns.chosen
         self._json_places = functools.lru_cache(maxsize=1024)(self._places_among)
         self._seats: set[int] = set()
 
     def __iter__(self) -> Iterator[Entry]:
-        entries = self._json_entries() if self.is_json else self._csv_entries()
+        if self.is_json:
+            lines = json_lines(self.path, self._head, self.report)
+            entries = (self._json_entry(*line) for line in lines)
+        else:
+            entries = (self._csv_entry(row) for row in read_rows(self.path, self._columns))
         first = list(islice(entries, _ROWS_TO_SCAN))
         if not first:
             raise InputError(f"{printable(self.path)} holds no decisions.")
@@ -182,19 +184,47 @@ class Log:
             return False
         return True
 
-    def _csv_entries(self) -> Iterator[Entry]:
-        for row in read_rows(self.path, self._columns, self.report):
-            entry, cells = Entry(row.line, row.headings, row.texts), row.cells
-            try:
-                if row.fault:
-                    raise InputError(row.fault)
-                yield self._decided(entry, cells.get("action"), cells)
-            except InputError as error:
-                yield entry._replace(error=str(error))
+    def _csv_entry(self, row: Row) -> Entry:
+        entry = Entry(row.line, row.headings, row.texts, error=row.fault)
+        return entry if row.fault else self._decided(entry, row.cells)
 
-    def _decided(self, entry: Entry, action: Any, cells: Mapping[str, str]) -> Entry:
-        """A row of a hand, with its position and action."""
-        given = {column: text for column, text in cells.items() if text}
+    def _json_entry(self, line: int, text: str, given: Any) -> Entry:
+        if isinstance(given, InputError):
+            return Entry(line, ["line", "text"], [line, text], error=str(given))
+        if not isinstance(given, dict):
+            error = f"Expected an object, not {quote(given)}."
+            return Entry(line, ["line", "text"], [line, json.dumps(given)], error=error)
+        entry = Entry(line, list(given), list(given.values()))
+        try:
+            places = self._json_places(tuple(key for key in given if given[key] is not None))
+        except InputError as error:
+            return entry._replace(error=str(error))
+        is_hand = "hand" in places and _OF_A_VIEW.isdisjoint(map(field_name, given))
+        if "position" not in places and not is_hand:
+            return entry._replace(error='Put the position under the key "position".')
+        return self._decided(entry, {column: given[key] for column, key in places.items()})
+
+    def _decided(self, entry: Entry, cells: Mapping[str, Any]) -> Entry:
+        """The entry with its position and action, or else with what is wrong with its cells."""
+        try:
+            if "position" in cells:
+                position, defaults = self._json_position(cells["position"]), list[str]()
+            else:
+                position, defaults = self._typed_position(cells)
+            action = self._words.read(cells.get("action"), position)
+        except InputError as error:
+            return entry._replace(error=str(error))
+        assumed = (*defaults, *(each.kind for each in position.assumptions if each.kind))
+        self.report.assumed.update(assumed)
+        return entry._replace(position=position, action=action, assumed=assumed)
+
+    def _typed_position(self, cells: Mapping[str, Any]) -> tuple[Position, list[str]]:
+        """With the defaults that it took."""
+        texts = {
+            column: " ".join(map(str, value)) if isinstance(value, list) else str(value)
+            for column, value in cells.items()
+        }
+        given = {column: text for column, text in texts.items() if text}
         filled = {column: text for column, text in self._defaults.items() if column not in given}
         values = filled | given
         for column in _CARDS:
@@ -207,54 +237,12 @@ class Log:
             position = typed_position(
                 values["hand"], values["wild"], values["open"], rules, seat, turn, dropped, scores
             )
-            entry = entry._replace(position=position, action=self._words.read(action, position))
         except InputError as error:
             if "players" in filled and (seat >= players or dropped or len(scores or ()) > players):
                 assumed = f"The row gives no players, so {players} is assumed."
                 raise InputError(f"{error} {assumed}") from None
             raise
-        return self._assuming(entry, position, [f"{name} {text}" for name, text in filled.items()])
-
-    def _assuming(self, entry: Entry, position: Position, defaults: Iterable[str] = ()) -> Entry:
-        assumed = (*defaults, *(each.kind for each in position.assumptions if each.kind))
-        self.report.assumed.update(assumed)
-        return entry._replace(assumed=assumed)
-
-    def _json_entries(self) -> Iterator[Entry]:
-        if self._whole_json:
-            whole = read_json(self.path)
-            for number, given in enumerate(whole if isinstance(whole, list) else [whole], 1):
-                yield self._json_entry(number, given)
-            return
-        for number, text, given in json_lines(self.path, MAX_LINE_CHARACTERS, self.report):
-            if isinstance(given, InputError):
-                yield Entry(number, ["line", "text"], [number, text], error=str(given))
-            else:
-                yield self._json_entry(number, given)
-
-    def _json_entry(self, line: int, given: Any) -> Entry:
-        if not isinstance(given, dict):
-            error = f"Expected an object, not {quote(given)}."
-            return Entry(line, ["line", "text"], [line, json.dumps(given)], error=error)
-        entry = Entry(line, list(given), list(given.values()))
-        try:
-            places = self._json_places(tuple(key for key in given if given[key] is not None))
-            named = {column: given[key] for column, key in places.items()}
-            if "position" in named:
-                position = self._json_position(named["position"])
-                action = self._words.read(named.get("action"), position)
-                return self._assuming(entry._replace(position=position, action=action), position)
-            if "hand" not in named or not {"events", "turns", "rules"}.isdisjoint(
-                map(field_name, given)
-            ):
-                raise InputError('Put the position under the key "position".')
-            texts = {
-                column: " ".join(map(str, value)) if isinstance(value, list) else str(value)
-                for column, value in named.items()
-            }
-            return self._decided(entry, named.get("action"), texts)
-        except InputError as error:
-            return entry._replace(error=str(error))
+        return position, [f"{name} {text}" for name, text in filled.items()]
 
     def _places_among(self, keys: tuple[str, ...]) -> dict[str, str]:
         """The key of each column. Beside a position, only the action is read."""

@@ -66,11 +66,11 @@ class Source:
 
     path: Path
     rules: dict[int, Rules | str]
+    report: ColumnReport | None = None
+    insisted: Collection[str] = ()  # the rules that the user set one by one
     blocks: int = 1
     start: Standing | None = None
-    report: ColumnReport | None = None
     pools_seats: bool = False  # of our own games: an agent has several seats in one
-    insisted: Collection[str] = ()  # the rules that the user set one by one
 
     def games(self, key: int | str) -> Iterator[Game]:
         """Those of a block, or the parts of the game with a name."""
@@ -175,7 +175,7 @@ class _Tournament(Source):
         self.run = run = StoredRun(path)
         rules = run.schedule.rules
         self.step = max(1, DEALS_IN_A_BLOCK // (rules.match_deals or (8 if rules.match else 1)))
-        super().__init__(path, {rules.players: rules}, -(-len(run.games) // self.step))
+        super().__init__(path, {rules.players: rules}, blocks=-(-len(run.games) // self.step))
         self.pools_seats = any(len(set(each)) < rules.players for each in run.schedule.lineups)
 
     def identity(self) -> dict[str, Any]:
@@ -271,14 +271,12 @@ def open_source(
         else:
             yield _Tournament(path) if path.is_dir() else _Record(path, Record.load(path))
         return
-    words, report = Vocabulary.read(columns, choices), ColumnReport()
+    words, by_size = Vocabulary.read(columns, choices), _by_size(rules, changes or {})
+    wanted, insisted = words.table_columns(), tuple(rule_fields(changes))
     with tempfile.TemporaryDirectory(prefix="rummy-log-") as scratch:
         database = Path(scratch) / "rows.sqlite"
-        log = _Log(
-            path, _by_size(rules, changes or {}), report=report, database=database, words=words
-        )
-        log.insisted = tuple(rule_fields(changes))
-        rows = read_table(path, words.table_columns(), report, words.sheet)
+        log = _Log(path, by_size, wanted.report, insisted, database=database, words=words)
+        rows = read_table(path, wanted, words.sheet)
         log.blocks = store_rows(rows, words, database, log.usual_rules.match is not None, tell)
         if not log.blocks:
             raise InputError(f"{printable(path)} holds no events.")

@@ -16,7 +16,7 @@ from rummy_experiments.logs.sources import open_source
 from rummy_experiments.logs.writing import rows_of, write_rows
 from rummy_experiments.play.game import Game
 from rummy_experiments.reporting.figures import nearest_preset
-from rummy_experiments.sheets.columns import ColumnReport, Columns
+from rummy_experiments.sheets.columns import Columns
 from rummy_experiments.sheets.formats import read_table
 
 COLUMNS = (
@@ -103,11 +103,12 @@ class Saver:
         """Read at each save, since another table may be adding to the same log."""
         if not self.path.exists() or not self.path.stat().st_size:
             return []
-        report, refusal = ColumnReport(), f"Cannot add games to {printable(self.path)}"
+        columns, refusal = Columns(COLUMNS), f"Cannot add games to {printable(self.path)}"
         try:
-            rows = list(read_table(self.path, Columns(COLUMNS), report))
+            rows = list(read_table(self.path, columns))
         except InputError:
             rows = []
+        report = columns.report
         if not rows or report.passed or report.skipped_lines or any(row.fault for row in rows):
             raise InputError(f"{refusal}: it is not as rummy play wrote it. Save to another file.")
         found = [dict.fromkeys(COLUMNS, "") | row.cells for row in rows]

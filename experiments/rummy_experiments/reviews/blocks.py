@@ -118,9 +118,7 @@ class ReviewJob:
                 own = *table, *flags, bool(dropped[at, seat]), *figures, *lost
                 rows["deals"].append((*key, players[seat], *own))
             for seat, *verdict in checks(deal):
-                end = deal.results[seat]
-                logged = end.logged if end.won else abs(end.logged or 0)
-                rows["scores"].append((*key, players[seat], end.row, logged, *verdict))
+                rows["scores"].append((*key, players[seat], deal.results[seat].row, *verdict))
 
     def _can_judge(self, deal: LoggedDeal) -> bool:
         return bool(self.judge) and not (outside_training(deal.rules) or has_other_prices(deal))

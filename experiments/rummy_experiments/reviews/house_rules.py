@@ -30,6 +30,7 @@ POOLS = 101, 201, 151, 61
 
 class Check(NamedTuple):
     seat: int
+    logged: float  # without its sign, but for a winner
     ours: float | None  # None if the hand is unknown, and no hand would score so
     explained_by: str | None
     agreeing: int = 0  # a bit for each of `candidates` that gives the logged score
@@ -58,20 +59,21 @@ def checks(deal: LoggedDeal) -> Iterator[Check]:
     for seat, (end, payoff) in enumerate(zip(deal.results, deal.payoffs, strict=True)):
         if end.logged is None:
             continue
+        check = functools.partial(Check, seat, end.logged if end.won else abs(end.logged))
         if end.ours is None:
             if abs(end.logged) not in _possible(deal.rules, min(end.turns, 1)):
-                yield Check(seat, None, _bound_rule(deal.rules, abs(end.logged)), 0, CAP)
+                yield check(None, _bound_rule(deal.rules, abs(end.logged)), 0, CAP)
         elif end.won:
             if end.logged and payoff is not None and abs(end.logged - payoff) > 0.01:
                 is_raked = 0 < end.logged < payoff
-                yield Check(seat, payoff, "a commission on the winnings" if is_raked else None)
+                yield check(payoff, "a commission on the winnings" if is_raked else None)
         elif end.status != Status.PLAYING:
             # A server may charge an absent player otherwise than one who chose to drop.
             is_absent = [move.by_server for move in deal.moves if move.seat == seat][-1]
             rule = None if is_absent else _PRICES.get(end.status)
-            yield Check(seat, end.ours, _price_rule(deal.rules, end), 0, rule)
+            yield check(end.ours, _price_rule(deal.rules, end), 0, rule)
         else:
-            yield Check(seat, end.ours, *_hand_rule(deal, end, abs(end.logged)), CAP)
+            yield check(end.ours, *_hand_rule(deal, end, abs(end.logged)), CAP)
 
 
 @functools.lru_cache(64)
@@ -128,29 +130,19 @@ def _agreeing(rules: Rules, points: tuple[int, ...], pure: bool, turns: int, log
     )
 
 
-class Scores(NamedTuple):
-    """So many logged scores that are alike. The other fields are those of a `Check`."""
-
-    logged: float
-    ours: float | None
-    agreeing: int
-    rule: str | None
-    times: int
-
-
-def better_rules(scores: Sequence[Scores], rules: Rules) -> tuple[dict[str, Any], int]:
+def better_rules(scores: Counter[Check], rules: Rules) -> tuple[dict[str, Any], int]:
     """The changes that fit most scores, and how many more they fit.
 
     One difference has several explanations, so all the scores choose among them.
     """
     ways = candidates(rules)
-    fits = [sum(s.times for s in scores if s.agreeing >> at & 1) for at in range(len(ways))]
+    fits = [sum(n for s, n in scores.items() if s.agreeing >> at & 1) for at in range(len(ways))]
     changes, gain = dict(ways[fits.index(max(fits))][0]), max(fits) - fits[0]
     whole = [each for each in scores if each.logged.is_integer() and each.logged <= MAX_PENALTY]
     for rule in _PRICES.values():
         prices: Counter[int | None] = Counter({None: 0})  # None for ours, which varies by table
         for each in (each for each in whole if each.rule == rule):
-            prices[None if each.logged == each.ours else int(each.logged)] += each.times
+            prices[None if each.logged == each.ours else int(each.logged)] += scores[each]
         ((price, count),) = prices.most_common(1)
         if price is not None:
             changes[rule], gain = price, gain + count - prices[None]
@@ -162,7 +154,7 @@ def better_rules(scores: Sequence[Scores], rules: Rules) -> tuple[dict[str, Any]
         ]
     else:
         capped = [s for s in hands if s.logged == top < (s.ours or 0) and not s.agreeing]
-    if (count := sum(each.times for each in capped)) > 1:
+    if (count := sum(scores[each] for each in capped)) > 1:
         changes[CAP], gain = top, gain + count
     return changes, gain
 
@@ -190,13 +182,8 @@ def other_rules(source: Source) -> str | None:
             "no match goes beyond its first deal, so the standings would be wrong. Name the "
             "column that ties a match's deals together, with --column match=HEADING."
         )
-    scores = Counter(
-        (abs(deal.results[each.seat].logged or 0.0), each.ours, each.agreeing, each.rule)
-        for deals in games
-        for deal in deals
-        for each in checks(deal)
-    )
-    changes, gain = better_rules([Scores(*key, n) for key, n in scores.items()], rules)
+    scores = Counter(each for deals in games for deal in deals for each in checks(deal))
+    changes, gain = better_rules(scores, rules)
     changes, signs = changes if gain >= RARE * scores.total() else {}, []
     if changes := {name: value for name, value in changes.items() if name not in source.insisted}:
         signs.append("the logged scores fit other rules")

@@ -5,20 +5,20 @@ from typing import Any
 
 import polars as pl
 
-from rummy_agents.runs import MANIFEST, read_manifest
+from rummy_agents.runs import read_manifest
 from rummy_env import InputError
-from rummy_env.files import printable, quote, read_json
+from rummy_env.files import printable, quote
 from rummy_env.logs import LoggedDeal
 from rummy_experiments.logs.sources import Source
 from rummy_experiments.replay import logged_page
 from rummy_experiments.reviews.summary import FORMAT, StoredReview
+from rummy_experiments.runner.entrants import stored_setting
 
 Annotated = list[tuple[LoggedDeal, Any]]
 
 
 def holds_a_review(folder: Path) -> bool:
-    manifest = read_json(folder / MANIFEST) if (folder / MANIFEST).is_file() else None
-    return isinstance(manifest, dict) and manifest.get("format") == FORMAT.name
+    return bool(stored_setting(folder, "format") == FORMAT.name)
 
 
 def reviewed_game(folder: Path, game: str | None) -> Annotated:

@@ -27,7 +27,7 @@ from rummy_experiments.reviews import tables
 from rummy_experiments.reviews.blocks import SCHEMAS, ReviewJob
 from rummy_experiments.reviews.house_rules import other_rules
 from rummy_experiments.reviews.page import review_html, review_page
-from rummy_experiments.reviews.summary import FORMAT, StoredReview, Summary, summarize
+from rummy_experiments.reviews.summary import FORMAT, StoredReview, Summary
 from rummy_experiments.runner import BlockFolder, enter, run_blocks
 from rummy_experiments.runner.entrants import as_begun, stored_setting
 
@@ -132,7 +132,7 @@ def reviewed(
             progress=lambda done: progress(done, source.blocks, "Reviewing"),
         )
         stored, against = StoredReview(folder.path), entrants[-1].label if entrants else None
-        summary = summarize(stored, source.usual_rules, judge, against, caution)
+        summary = Summary(stored, source.usual_rules, judge, against, caution)
         if out is not None and summary.games:
             write_atomic(folder.path / SUMMARY, json.dumps(summary.to_json(), indent=1) + "\n")
             write_atomic(folder.path / PAGE, review_page(stored, summary, source.path.name))

@@ -1,6 +1,7 @@
 """Reads a finished review's folder, and sums up each player's results, mistakes and habits."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
@@ -17,7 +18,7 @@ from rummy_agents.stats import Ratios
 from rummy_env import InputError, Rules
 from rummy_env.logs import LoggedDeal
 from rummy_experiments.reviews.blocks import HABITS, SCHEMAS
-from rummy_experiments.reviews.house_rules import Scores, as_settings, better_rules
+from rummy_experiments.reviews.house_rules import Check, as_settings, better_rules
 
 FORMAT = Format("rummy-review", 1)
 BAD_MOVE = 1.0  # points lost; a move that lost less is not worth showing
@@ -78,57 +79,39 @@ class StoredReview:
             raise InputError(f"The review in {self.folder} is damaged ({error}).") from error
 
 
-@dataclass(frozen=True)
 class Summary:
-    rules: Rules
-    games: int
-    deals: int
-    decisions: int
-    players: list[Row]  # each with its `costliest` moves
-    refused: list[Row]  # the first few
-    refused_count: int
-    mismatches: list[Row]
-    mismatch_count: int
-    better_rules: Row | None  # `settings` that fit more scores, and the `mismatches` left
-    repeated_rows: int  # left out, since two exports both held them
-    judge: str
-    opponents: str | None  # against whom drops were judged
-    caution: str | None
+    """The attributes are the keys of summary.json. `against` is the opponents' label."""
+
+    def __init__(
+        self, review: StoredReview, rules: Rules, judge: str, against: str | None, doubt: str | None
+    ) -> None:
+        replays, refused = review.table("replays"), review.table("refused")
+        players = _player_rows(review.table("deals"), rules.largest_penalty, JUDGE_ERROR[judge])
+        judged = sum(row["deals_judged"] > 0 for row in players)
+        each = max(FEWEST_MOVES_EACH, MOVES_IN_ALL // max(judged, 1))
+        costliest = _costliest(review.bad_moves.collect_batches(chunk_size=20_000), each)
+        for row in players:
+            row["costliest"] = costliest.get(row["player"], [])
+        self.rules = rules
+        self.games = _count(replays.select(pl.col("game").unique()))
+        self.deals, self.decisions = _count(replays), _count(review.table("decisions"))
+        self.players = players
+        self.refused = refused.head(MOST_LISTED).collect().to_dicts()
+        self.refused_count = _count(refused)
+        self.mismatches = review.mismatches.head(MOST_LISTED).collect().to_dicts()
+        self.mismatch_count = _count(review.mismatches)
+        self.better_rules = _better_rules(review, rules, self.mismatch_count)
+        # These were left out, since two exports both held them.
+        self.repeated_rows: int = replays.select(pl.sum("repeated_rows")).collect().item()
+        self.judge, self.opponents = judge, against
+        self.caution = doubt or _caution(rules, judge)
 
     def to_json(self) -> Row:
         return vars(self) | {"rules": self.rules.to_dict()}
 
 
-def summarize(
-    review: StoredReview, rules: Rules, judge: str, opponents: str | None, caution: str | None
-) -> Summary:
-    def count(table: pl.LazyFrame, what: pl.Expr | None = None) -> int:
-        return int(table.select(pl.len() if what is None else what).collect().item())
-
-    def first(table: pl.LazyFrame) -> list[Row]:
-        return table.head(MOST_LISTED).collect().to_dicts()
-
-    players = _player_rows(review.table("deals"), rules.largest_penalty, JUDGE_ERROR[judge])
-    judged = sum(row["deals_judged"] > 0 for row in players)
-    each = max(FEWEST_MOVES_EACH, MOVES_IN_ALL // max(judged, 1))
-    costliest = _costliest(review.bad_moves.collect_batches(chunk_size=20_000), each)
-    mismatch_count = count(review.mismatches)
-    return Summary(
-        rules=rules,
-        games=count(review.table("replays"), pl.col("game").n_unique()),
-        deals=count(review.table("replays")),
-        decisions=count(review.table("decisions")),
-        players=[row | {"costliest": costliest.get(row["player"], [])} for row in players],
-        refused=first(review.table("refused")),
-        refused_count=count(review.table("refused")),
-        mismatches=first(review.mismatches),
-        mismatch_count=mismatch_count,
-        better_rules=_better_rules(review, rules, mismatch_count),
-        repeated_rows=count(review.table("replays"), pl.sum("repeated_rows")),
-        judge=judge,
-        opponents=opponents,
-        caution=caution or _caution(rules, judge),
-    )
+def _count(table: pl.LazyFrame) -> int:
+    return int(table.select(pl.len()).collect().item())
 
 
 def _caution(rules: Rules, judge: str) -> str | None:
@@ -151,8 +134,9 @@ def _costliest(batches: Iterable[pl.DataFrame], each: int) -> dict[str, list[Row
 
 
 def _better_rules(review: StoredReview, rules: Rules, mismatches: int) -> Row | None:
-    counts = review.table("scores").group_by(Scores._fields[:-1]).len().sort(pl.all()).collect()
-    changes, gain = better_rules(list(map(Scores._make, counts.rows())), rules)
+    """`settings` that fit more scores, and the `mismatches` that they leave."""
+    alike = review.table("scores").group_by(Check._fields[1:]).len().sort(pl.all()).collect()
+    changes, gain = better_rules(Counter({Check(0, *key): n for *key, n in alike.rows()}), rules)
     return {"settings": as_settings(changes), "mismatches": mismatches - gain} if changes else None
 
 

@@ -65,7 +65,7 @@ class Place(NamedTuple):
 
 
 class Columns:
-    """The columns that a command reads.
+    """The columns that a command reads, and in `report`, what it has made of a file.
 
     `choices` are the user's texts `COLUMN=HEADING`, where no heading means that the file has no
     such column. Of several headings for one column, each row uses the first that it fills.
@@ -82,7 +82,7 @@ class Columns:
         how: str = "--column '{}={}'",
     ) -> None:
         self.required, self.known = required, (*required, *optional)
-        self._fits, self._how = fits, how.format
+        self.report, self._fits, self._how = ColumnReport(), fits, how.format
         self.chosen: dict[str, list[str]] = {}
         chosen = defaultdict(list)
         for column, heading in parse_pairs("--column", choices, "hand=my_cards"):
@@ -142,8 +142,8 @@ class Columns:
                 places.append(place)
         return places
 
-    def check(self, headings: Sequence[str], rows: Sequence[Sequence[str]], source: str) -> None:
-        """Refuse a header that lacks a column, or misspells one. `rows` are the first few."""
+    def check(self, headings: list[str], rows: list[list[str]], source: str) -> list[Place]:
+        """`places`, unless the header lacks a column or misspells one. `rows` are the first few."""
         places = self.places(headings, source)
         rows = [[*row, *[""] * (len(headings) - len(row))] for row in rows]
         found = {
@@ -178,6 +178,7 @@ class Columns:
                     f"headings, within its first {MAX_LINES_ABOVE_HEADER} lines. "
                     f"Name another heading with {self._how(column, 'HEADING')}."
                 )
+        return places
 
 
 @dataclass

@@ -15,18 +15,11 @@ import python_calamine
 
 from rummy_env import InputError
 from rummy_env.checks import one_of
-from rummy_env.files import printable, quote, read_json
+from rummy_env.files import printable, quote
 from rummy_env.render import listed
 from rummy_experiments.sheets.cells import cell_text
-from rummy_experiments.sheets.columns import MAX_LINES_ABOVE_HEADER, ColumnReport, Columns, Place
-from rummy_experiments.sheets.reading import (
-    MAX_LINE_CHARACTERS,
-    MAX_ROWS,
-    Row,
-    first_lines,
-    json_lines,
-    read_rows,
-)
+from rummy_experiments.sheets.columns import MAX_LINES_ABOVE_HEADER, Columns, Place
+from rummy_experiments.sheets.reading import Row, first_lines, json_lines, limited, read_rows
 
 MAX_WORKBOOK_BYTES = 100 * 2**20
 _PARQUET, _WORKBOOKS = b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -34,9 +27,7 @@ Sheet = Callable[[], Iterator[Sequence[Any]]]  # gives its rows, from the first
 _SAMPLE = 1000  # rows in which the keys of JSON lines are looked for
 
 
-def read_table(
-    path: Path, columns: Columns, report: ColumnReport, sheet: str | None = None
-) -> Iterator[Row]:
+def read_table(path: Path, columns: Columns, sheet: str | None = None) -> Iterator[Row]:
     """The format goes by what the file holds, not by its name."""
     try:
         with path.open("rb") as file:
@@ -44,36 +35,28 @@ def read_table(
     except OSError as error:
         raise InputError(f"Cannot read {printable(path)}: {error.strerror}.") from None
     if mark == _PARQUET:
-        rows = _parquet_rows(path, columns, report)
-    elif mark in _WORKBOOKS:
-        rows = _workbook_rows(path, columns, report, sheet)
-    elif objects := _json_objects(path, report):
-        rows = _json_rows(objects, printable(path), columns, report)
-    else:
-        rows = read_rows(path, columns, report)
-    yield from islice(rows, MAX_ROWS)
-    if next(rows, None) is not None:
-        raise InputError(f"{printable(path)} has too many rows: the limit is {MAX_ROWS:,}.")
+        return limited(_parquet_rows(path, columns), path)
+    if mark in _WORKBOOKS:
+        return limited(_workbook_rows(path, columns, sheet), path)
+    head = first_lines(path)
+    if re.match(r"\[\s*\{", "".join(head[:2])) or any(re.match(r'\{\s*"', s) for s in head[:3]):
+        return _json_rows(json_lines(path, head, columns.report), printable(path), columns)
+    return read_rows(path, columns)
 
 
 def _under(
-    headings: list[str],
-    lines: Iterable[tuple[int, Sequence[Any]]],
-    source: str,
-    columns: Columns,
-    report: ColumnReport,
+    headings: list[str], lines: Iterable[tuple[int, Sequence[Any]]], source: str, columns: Columns
 ) -> Iterator[Row]:
     texts = ((number, list(map(cell_text, cells))) for number, cells in lines)
     head = list(islice(texts, MAX_LINES_ABOVE_HEADER))
-    columns.check(headings, [cells for _, cells in head], source)
-    places = columns.places(headings, source)
-    report.header(headings, places)
+    places = columns.check(headings, [cells for _, cells in head], source)
+    columns.report.header(headings, places)
     for number, cells in chain(head, texts):
         if any(cells) and cells != headings:
             yield Row(number, headings, cells, places, None)
 
 
-def _parquet_rows(path: Path, columns: Columns, report: ColumnReport) -> Iterator[Row]:
+def _parquet_rows(path: Path, columns: Columns) -> Iterator[Row]:
     """It reads only the columns that are used, and times as numbers: some are beyond Python's."""
     try:
         table = pl.scan_parquet(path.absolute(), glob=False)
@@ -82,7 +65,7 @@ def _parquet_rows(path: Path, columns: Columns, report: ColumnReport) -> Iterato
         table = table.with_columns(pl.lit(None).alias(heading) for heading in unused)
         table = table.with_columns(cs.temporal().to_physical(), cs.struct().struct.json_encode())
         cells = (row for batch in table.collect_batches(chunk_size=8192) for row in batch.rows())
-        yield from _under(headings, enumerate(cells, 1), printable(path), columns, report)
+        yield from _under(headings, enumerate(cells, 1), printable(path), columns)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OverflowError) as error:
         raise InputError(f"{printable(path)} is damaged Parquet: {quote(str(error))}.") from None
 
@@ -109,9 +92,7 @@ def _sheets(file: BinaryIO) -> dict[str, Sheet]:
     return {name: functools.partial(rows, name) for name in book.sheet_names}
 
 
-def _workbook_rows(
-    path: Path, columns: Columns, report: ColumnReport, sheet: str | None
-) -> Iterator[Row]:
+def _workbook_rows(path: Path, columns: Columns, sheet: str | None) -> Iterator[Row]:
     source = printable(path)
     if path.stat().st_size > MAX_WORKBOOK_BYTES:
         raise InputError(f"{source} is over {MAX_WORKBOOK_BYTES // 2**20} MiB. Save it as CSV.")
@@ -119,16 +100,14 @@ def _workbook_rows(
         with path.open("rb") as file:
             sheets = _sheets(file)
             names = list(sheets) if sheet is None else [one_of("The sheet", sheet, list(sheets))]
-            yield from _sheet_rows({name: sheets[name] for name in names}, source, columns, report)
+            yield from _sheet_rows({name: sheets[name] for name in names}, source, columns)
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on whatever its parsers raise
         raise InputError(f"{source} cannot be read as a workbook: {quote(str(error))}.") from None
 
 
-def _sheet_rows(
-    sheets: dict[str, Sheet], source: str, columns: Columns, report: ColumnReport
-) -> Iterator[Row]:
+def _sheet_rows(sheets: dict[str, Sheet], source: str, columns: Columns) -> Iterator[Row]:
     headers = [
         (columns.likeness([cell_text(cell) for cell in cells if cell]), -at, name)
         for name, rows in sheets.items()
@@ -143,42 +122,33 @@ def _sheet_rows(
         )
     _, above, name = max(headers)
     rows = sheets[name]()
-    report.skipped_lines += sum(any(cells) for cells in islice(rows, -above))
+    columns.report.skipped_lines += sum(any(cells) for cells in islice(rows, -above))
     headings = list(map(cell_text, next(rows)))
     blank = [None] * len(headings)
     lines = (
         (at, [*cells, *blank][: len(blank)]) for at, cells in enumerate(rows, 2 - above) if cells
     )
-    yield from _under(headings, lines, source, columns, report)
-
-
-def _json_objects(path: Path, report: ColumnReport) -> Iterator[tuple[int, Any]] | None:
-    """By line, or by place in one list. None if the file is not JSON."""
-    head = first_lines(path)
-    if re.match(r"\[\s*\{", "".join(head[:2])):
-        return enumerate(read_json(path), 1)
-    if not any(re.match(r'\{\s*"', line) for line in head[:3]):
-        return None
-    return ((number, value) for number, _, value in json_lines(path, MAX_LINE_CHARACTERS, report))
+    yield from _under(headings, lines, source, columns)
 
 
 def _json_rows(
-    objects: Iterator[tuple[int, Any]], source: str, columns: Columns, report: ColumnReport
+    lines: Iterator[tuple[int, str, Any]], source: str, columns: Columns
 ) -> Iterator[Row]:
     """A line may leave out any key."""
-    head = list(islice(objects, _SAMPLE))
-    sample = [each for _, each in head if isinstance(each, dict)]
-    if not sample and isinstance(head[0][1], InputError):
-        raise InputError(f"{source}, line {head[0][0]}: {head[0][1]}")
+    head = list(islice(lines, _SAMPLE))
+    sample = [each for _, _, each in head if isinstance(each, dict)]
+    if not sample and isinstance(head[0][2], InputError):
+        raise InputError(f"{source}, line {head[0][0]}: {head[0][2]}")
     keys = list(dict.fromkeys(key for each in sample for key in each))
     columns.check(keys, [[cell_text(each.get(key)) for key in keys] for each in sample], source)
 
     @functools.lru_cache(maxsize=1024)
     def places_among(headings: tuple[str, ...]) -> list[Place]:
-        report.header(headings, places := columns.places(headings, source))
+        places = columns.places(headings, source)
+        columns.report.header(headings, places)
         return places
 
-    for number, each in chain(head, objects):
+    for number, _, each in chain(head, lines):
         if isinstance(each, dict):
             texts = list(map(cell_text, each.values()))
             yield Row(number, list(each), texts, places_among(tuple(each)), None)

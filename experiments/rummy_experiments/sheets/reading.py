@@ -1,7 +1,6 @@
 """Streaming readers for JSON lines, and for CSV files that have been through a spreadsheet."""
 
 import csv
-import os
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
@@ -9,11 +8,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rummy_env import InputError
-from rummy_env.files import open_text, parse_json, printable, quote, read_lines
+from rummy_env.files import open_text, parse_json, printable, quote, read_json, read_lines
 from rummy_experiments.sheets.columns import MAX_LINES_ABOVE_HEADER, ColumnReport, Columns, Place
 
 MAX_ROWS = 20_000_000
-MAX_LINE_CHARACTERS = 100_000
+MAX_CSV_LINE, MAX_JSON_LINE = 100_000, 1_000_000  # characters
 
 _DELIMITERS = ",;\t|"
 _DELIMITER_LINE = re.compile(r'"?sep=(.)"?[,;\s]*$', re.IGNORECASE)
@@ -48,22 +47,22 @@ def cell_number(column: str, text: str) -> int:
     return int(match[1])
 
 
-def read_rows(
-    path: str | os.PathLike[str], columns: Columns, report: ColumnReport, max_rows: int = MAX_ROWS
-) -> Iterator[Row]:
+def read_rows(path: Path, columns: Columns) -> Iterator[Row]:
     """Yield the rows of a CSV file, one at a time, and skip the empty ones.
 
     The header is the line that names the required columns (at least one), so titles above it are
     skipped, and it also shows the delimiter.
     """
-    source = printable(path)
-    rows = _rows(read_lines(path, MAX_LINE_CHARACTERS), source, columns, report)
     try:
-        yield from islice(rows, max_rows)
-        if next(rows, None) is not None:
-            raise InputError(f"{source} has too many rows: the limit is {max_rows:,}.")
+        yield from limited(_rows(read_lines(path, MAX_CSV_LINE), printable(path), columns), path)
     except csv.Error as error:
-        raise InputError(f"{source} cannot be read as CSV: {error}.") from None
+        raise InputError(f"{printable(path)} cannot be read as CSV: {error}.") from None
+
+
+def limited(rows: Iterator[Any], path: Path) -> Iterator[Any]:
+    yield from islice(rows, MAX_ROWS)
+    if next(rows, None) is not None:
+        raise InputError(f"{printable(path)} has too many rows: the limit is {MAX_ROWS:,}.")
 
 
 def _split(line: str, delimiter: str) -> list[str]:
@@ -84,15 +83,13 @@ def _find_header(head: list[str], columns: Columns) -> tuple[int, str, list[str]
     return index, delimiter if len(cells) > 1 else "\x1f", cells
 
 
-def _rows(
-    lines: Iterator[str], source: str, columns: Columns, report: ColumnReport
-) -> Iterator[Row]:
+def _rows(lines: Iterator[str], source: str, columns: Columns) -> Iterator[Row]:
     head = list(islice(lines, MAX_LINES_ABOVE_HEADER + 1))
     if not any(line.strip() for line in head):
         raise InputError(f"{source} is empty.")
     index, delimiter, headings = _find_header(head, columns)
-    columns.check(headings, [_split(line, delimiter) for line in head[index + 1 :]], source)
-    places, width = columns.places(headings, source), len(headings)
+    width, report = len(headings), columns.report
+    places = columns.check(headings, [_split(row, delimiter) for row in head[index + 1 :]], source)
     report.header(headings, places)
     report.skipped_lines += sum(any(_split(line, delimiter)) for line in head[:index])
     key = next(place.at for place in places if place.column == columns.required[0])
@@ -141,11 +138,17 @@ def first_lines(path: Path) -> list[str]:
         return list(filter(None, map(_content, file.read(10_000).splitlines())))
 
 
-def json_lines(path: Path, limit: int, report: ColumnReport) -> Iterator[tuple[int, str, Any]]:
-    """Each line's number and text, with its value or else the `InputError` that it causes."""
-    for number, line in enumerate(read_lines(path, limit), 1):
-        if number > MAX_ROWS:
-            raise InputError(f"{printable(path)} is over {MAX_ROWS:,} lines long.")
+def json_lines(path: Path, head: list[str], report: ColumnReport) -> Iterator[tuple[int, str, Any]]:
+    """Each line's number and text, with its value or else the `InputError` that it causes.
+
+    If its `first_lines`, the `head`, show one list or one indented object, each item is a line.
+    """
+    if head and re.match(r"\{$|\[\s*(\{|$)", head[0]):
+        whole = read_json(path)
+        items = limited(iter(whole if isinstance(whole, list) else [whole]), path)
+        yield from ((number, "", value) for number, value in enumerate(items, 1))
+        return
+    for number, line in enumerate(limited(read_lines(path, MAX_JSON_LINE), path), 1):
         if not (text := _content(line)):
             report.skipped_lines += bool(line.strip())
             continue

@@ -10,7 +10,7 @@ from rummy_env.files import (
     read_toml,
     write_atomic,
 )
-from rummy_experiments.sheets.columns import ColumnReport, Columns
+from rummy_experiments.sheets.columns import Columns
 from rummy_experiments.sheets.reading import cell_number, read_rows
 
 CLEAN = "hand,wild,note\n4S 5S 6S,7,café\nAH KH,Q,\n"
@@ -29,10 +29,8 @@ def saved(tmp_path):
     return save
 
 
-def rows_of(path, **options):
-    return list(
-        read_rows(path, Columns(["hand", "wild"], ["seat", "note"]), ColumnReport(), **options)
-    )
+def rows_of(path):
+    return list(read_rows(path, Columns(["hand", "wild"], ["seat", "note"])))
 
 
 @pytest.mark.parametrize(
@@ -111,7 +109,7 @@ def test_a_sample_that_ends_in_mid_character_is_still_utf_8(saved, monkeypatch):
 
 
 def test_commas_under_a_single_heading_belong_to_the_cell(saved):
-    [row] = read_rows(saved("hand\n4S, 5S\n"), Columns(["hand"]), ColumnReport())
+    [row] = read_rows(saved("hand\n4S, 5S\n"), Columns(["hand"]))
     assert row.cells == {"hand": "4S, 5S"}
 
 
@@ -134,15 +132,14 @@ def test_commas_under_a_single_heading_belong_to_the_cell(saved):
     ],
     ids=range(13),
 )
-def test_a_bad_csv_is_refused_with_its_cause(saved, content, cause):
+def test_a_bad_csv_is_refused_with_its_cause(saved, monkeypatch, content, cause):
+    monkeypatch.setattr("rummy_experiments.sheets.reading.MAX_ROWS", 3)
     with pytest.raises(ValueError, match=cause):
-        rows_of(saved(content), max_rows=3)
+        rows_of(saved(content))
 
 
 def test_rows_come_before_the_whole_file_is_read(saved):
-    rows = read_rows(
-        saved("hand\n" + "AS\n" * 500 + "A" * 200_000), Columns(["hand"]), ColumnReport()
-    )
+    rows = read_rows(saved("hand\n" + "AS\n" * 500 + "A" * 200_000), Columns(["hand"]))
     assert next(rows).cells == {"hand": "AS"}
 
 

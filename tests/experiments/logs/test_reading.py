@@ -44,6 +44,17 @@ def test_the_example(typed):
     assert deal.payoffs == [64, -64] and deal.hand_given == (True, False)
 
 
+def test_a_json_line_may_have_a_million_characters(tmp_path):
+    objects, path = [dict(zip(ROWS[0], row, strict=True)) for row in ROWS[1:]], tmp_path / "a.jsonl"
+    objects[-1]["state"] = "x" * 900_000
+    path.write_text("\n".join(map(json.dumps, objects)))
+    (deal,), _ = read(path)
+    assert deal.payoffs == [64, -64]
+    path.write_text(path.read_text().replace("x", "xx"))
+    with pytest.raises(InputError, match="is over 1,000,000 characters"):
+        read(path)
+
+
 def test_every_format_gives_the_same_deal(tmp_path, typed):
     wanted, objects = (
         gist(typed(EXAMPLE)[0][0]),

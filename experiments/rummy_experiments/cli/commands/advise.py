@@ -96,8 +96,8 @@ def command(
     from rummy_env.cards import HAND_SIZE
     from rummy_env.files import check_results, plain_values, read_json
     from rummy_env.text import as_cards, make_rules
-    from rummy_experiments.advice import Adviser, advice_text, position_of
-    from rummy_experiments.advice.adviser import AGENT
+    from rummy_experiments.advice import advice_text, advise
+    from rummy_experiments.advice.adviser import AGENT, Adviser
     from rummy_experiments.advice.decision_log import Log, parse_scores
 
     if sum(map(bool, (cards, position, file))) != 1:
@@ -108,7 +108,8 @@ def command(
         fail("An audit is of drops, which come before the draw: leave out --taken.")
     fields = typed_rules(players, rules, settings)
     game = make_rules(fields)
-    how = objective, hidden, precision, max_playouts, seed
+    how: dict[str, Any] = {"objective": objective, "hidden": hidden, "precision": precision}
+    how |= {"max_playouts": max_playouts, "seed": seed, "fast": fast}
     if file is not None:
         names = ("wild", "open", "seat", "turn", "opponents_dropped", "scores")
         given = zip(names, (wild, open_card, seat, turn, dropped, scores), strict=True)
@@ -119,17 +120,11 @@ def command(
 
         made_of = agent_files(*filter(None, (agent, opponents)))
         check_results([(out, "JSON lines" if log.is_json else "CSV")], [file, rules, *made_of])
-        keys = ("agent", "opponents", "objective", "hidden", "precision", "max_playouts", "seed")
-        identity = dict(zip(keys, (agent, opponents, *how), strict=True)) | {
-            "fast": fast,
-            "rules": fields,
-            "defaults": defaults,
-            "columns": columns,
-            "words": words,
-            "files": [file_hash(path) for path in made_of],
-        }
+        identity = {"agent": agent, "opponents": opponents, **how}
+        identity |= {"rules": fields, "defaults": defaults, "columns": columns, "words": words}
+        identity["files"] = [file_hash(path) for path in made_of]
         identity, (agent, opponents) = as_begun(out, identity)
-        _report(Audit(log, Adviser(agent, opponents, *how, fast)), out, identity, as_json)
+        _report(Audit(log, Adviser(agent, opponents, **how)), out, identity, as_json)
         return
 
     if position is None:
@@ -140,10 +135,10 @@ def command(
         fail("A position is one JSON object. For many, use --file.")
     elif "position" in asked:  # a line of a log
         asked = asked["position"]
+    how |= {"agent": agent or AGENT, "opponents": opponents or AGENT}
+    how |= {"seat": seat, "turn": turn, "dropped": dropped, "scores": parse_scores(scores)}
     own_rules = game if players or rules or settings else None
-    place = seat, turn, dropped, parse_scores(scores), taken
-    source = position_of(asked, wild, open_card, own_rules, *place)
-    advice = Adviser(agent or AGENT, opponents or AGENT, *how, fast).in_full(source)
+    advice = advise(asked, wild, open_card, taken=taken, rules=own_rules, **how)
     if as_json:
         print_json(advice.to_dict())
     else:
@@ -154,6 +149,7 @@ def command(
 
 def _report(audit: "Audit", out: Path | None, identity: dict[str, Any], as_json: bool) -> None:
     from rummy_env.files import printable
+    from rummy_env.render import counted
     from rummy_experiments.reporting.figures import house_rules
     from rummy_experiments.sheets.writing import RowWriter, as_object
 
@@ -183,7 +179,7 @@ def _report(audit: "Audit", out: Path | None, identity: dict[str, Any], as_json:
         fail(f"No row of {printable(log.path)} can be used; {totals.first_errors[0]}")
     for error in totals.first_errors:
         note(printable(f"{log.path}, {error}"))
-    summary = f"{totals.rows:,} row{'s' * (totals.rows != 1)}, {totals.errors:,} with errors."
+    summary = f"{counted(totals.rows, 'row')}, {totals.errors:,} with errors."
     if totals.judged:
         summary += (
             f" {totals.against_advice:,} of {totals.judged:,} decisions went against the advice, "

@@ -49,8 +49,8 @@ def command(
     from rummy_env.text import make_rules
     from rummy_experiments.hand.batch import judge_file, write_verdicts
     from rummy_experiments.hand.verdict import judge, verdict_fields, verdict_text
-    from rummy_experiments.sheets.columns import ColumnReport
-    from rummy_experiments.sheets.writing import RowWriter
+    from rummy_experiments.sheets.columns import Columns
+    from rummy_experiments.sheets.writing import RowWriter, as_object
 
     fields = typed_rules(players, rules, settings)
     # Until the user says what table it is, allow whatever cards any table could deal.
@@ -73,8 +73,9 @@ def command(
     if cards or taken:
         fail("--file takes its cards from the file: give no cards and no --taken.")
     check_results([(out, "CSV")], [file, rules])
-    report = ColumnReport()
-    rows = judge_file(file, wild, game, columns or (), report)
+    required, optional = (["hand"], ["wild"]) if wild else (["hand", "wild"], [])
+    wanted = Columns(required, optional, columns or ())
+    rows = judge_file(file, wild, game, wanted)
     if out is not None:
         with atomic_path(out) as new, new.open("w", encoding="utf-8", newline="") as stream:
             count = write_verdicts(rows, RowWriter(stream, out))
@@ -82,7 +83,8 @@ def command(
         if as_json:
             print_json({"rows": count, "out": out})
     elif as_json:
-        print_json({"hands": [row.to_dict() for row in rows]})
+        hands = [ours | {"other": as_object(headings, texts)} for ours, headings, texts in rows]
+        print_json({"hands": hands})
     else:
         write_verdicts(rows, RowWriter(stdout_for_data()))
-    note("\n".join(report.sentences()))
+    note("\n".join(wanted.report.sentences()))
