@@ -66,9 +66,9 @@ def load(name: AgentLike, move_timeout: float | None = None) -> Agent:
 
         policy = ModelPlayer(name)
         return Agent(type(name).__name__, policy, uses_hints=policy.observation_spec.hints)
-    if not isinstance(name, str | os.PathLike):
+    if not isinstance(name, str | os.PathLike | AgentName):
         return _from_object(name, getattr(name, "__name__", type(name).__name__), {})
-    parsed = parse_name(os.fspath(name))
+    parsed = name if isinstance(name, AgentName) else parse_name(os.fspath(name))
     agent = _player(parsed, {k: v for k, v in parsed.options.items() if k != "drop"}, move_timeout)
     agent = replace(agent, label=parsed.label, files=parsed.files)
     return _with_drop(agent, parsed.options["drop"]) if "drop" in parsed.options else agent

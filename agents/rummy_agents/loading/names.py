@@ -43,14 +43,6 @@ class AgentName:
             options["drop"] = str(places.get(Path(old), old)) + options["drop"][len(old) :]
         return replace(self, target=target, options=options)
 
-    def with_files(self, moved: Mapping[Path, Path]) -> str:
-        """The name of the same agent, with the same label, once its files have moved."""
-        name = self.moved(moved)
-        head = COMMAND_PREFIX + name.target if self.kind == "command" else name.target
-        head += f":{self.attribute}" if self.attribute else ""
-        listed = "".join(f":{key}={value}" for key, value in name.options.items())
-        return f"{head}{listed}:label={self.label}"
-
 
 def split_python(text: str) -> tuple[str, str | None] | None:
     """The path and the attribute of `file.py:name`, if the text has that form."""
@@ -71,20 +63,11 @@ def parse_name(text: str) -> AgentName:
         raise InputError(f"An agent's name must be text such as 'mindist', not {text!r:.60}.")
     head, *parts = _OPTION.split(text.strip())
     options: dict[str, str] = {}
-    pairs = list(zip(parts[::2], parts[1::2], strict=True))
-    label = text
-    for index, (key, value) in enumerate(pairs):
-        if key == "label":
-            rest = pairs[index + 1 :]
-            label = value
-            # A label may itself be an agent's name with options, as `with_files` writes it.
-            if any(later in options or later == "label" for later, _ in rest):
-                label += "".join(f":{later}={words}" for later, words in rest)
-                break
-        elif key in options:
+    for key, value in zip(parts[::2], parts[1::2], strict=True):
+        if key in options:
             raise InputError(f"The option {key!r} is given twice in {text!r}.")
-        else:
-            options[key] = value
+        options[key] = value
+    label = options.pop("label", text)
     if not label.strip():
         raise InputError(f"The label in {text!r} is empty.")
     if head.startswith(COMMAND_PREFIX):

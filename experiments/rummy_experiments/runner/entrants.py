@@ -165,8 +165,7 @@ def _load(entrant: Entrant, block: Block) -> Agent:
     if entrant.words:
         words = [str(block.copies.get(Path(word), word)) for word in entrant.words]
         source = replace(source, target=join_command(words))
-    # The label in the text is the one in errors from loading.
-    name = replace(source, label=entrant.label.replace(":", " ")).with_files({})
+    name = replace(source, label=entrant.label)  # errors from loading use it
     try:
         agent = block.watch.call(load, name, block.watch.timeout, extra=_SECONDS_TO_LOAD)
     except CallFailedError as error:

@@ -65,7 +65,7 @@ def play(agents, n=6, rules=None, **options):
 def test_options_begin_at_the_first_name_and_equals_sign(text, parts):
     name = parse_name(text)
     assert (name.kind, name.target, name.attribute, name.options) == parts
-    assert parse_name(name.with_files({})) == name
+    assert name.moved({}) == name
 
 
 @pytest.mark.parametrize(
@@ -79,6 +79,7 @@ def test_options_begin_at_the_first_name_and_equals_sign(text, parts):
         ("mindist:depth=2", "depth"),
         ("mindist:drop=nevr", "Did you mean 'never'"),
         ("mindist:drop=never:drop=thumb", "twice"),
+        ("mindist:label=a:label=b", "twice"),
         ("missing.onnx", "Cannot read"),
         ("missing.py:Bot", "Cannot read"),
         ("{}", "Say what to use"),
@@ -102,6 +103,7 @@ def test_a_file_that_fails_to_load_is_named(tmp_path):
 def test_options_reach_the_class_and_the_label_names_it(bots):
     agent = load(f"{bots}:Bot:depth=2:style=wild:label=mine")
     assert (agent.strategy().depth, agent.strategy().style, agent.label) == (2, "wild", "mine")
+    assert load(parse_name(f"{bots}:Bot:label=mine:depth=3")).strategy().depth == 3
     assert choice(load(f"{bots}:Batch"), dealt("AS")[1]) == DRAW_CLOSED
     with pytest.raises(ValueError, match="reads a View"):
         choice(agent, dealt("AS")[1])
