@@ -12,10 +12,9 @@ import site
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import filelock
 
@@ -31,8 +30,7 @@ ABSENT, WRITTEN = "absent", "written"
 Inputs = dict[str, str]  # the hash of each file that a run has opened, by its path
 
 
-@dataclass(frozen=True)
-class Format:
+class Format(NamedTuple):
     """The kind of run that a folder holds, and the newest version of its files."""
 
     name: str

@@ -18,9 +18,9 @@ import rummy_agents
 from rummy_agents.players.value_player import SHARPNESS, ValuePlayer
 from rummy_agents.processes import map_on_threads
 from rummy_agents.training import checkpoint
+from rummy_agents.training.ppo.algorithm import masked_log_probs
 from rummy_agents.training.ppo.network import CardNetwork
 from rummy_agents.training.ppo.privileged_critic import PRIVILEGED
-from rummy_agents.training.ppo.rollout_buffer import masked_log_probs
 from rummy_agents.training.ppo.soap import Soap
 from rummy_agents.training.pretrained import make_network
 from rummy_agents.training.recipe import Recipe

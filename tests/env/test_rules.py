@@ -172,7 +172,7 @@ def test_rules_are_read_alike_wherever_they_are_given(tmp_path):
             == online
         )
     assert rummy_env.env("Online", middle_drop="none").rules == online
-    assert Recipe.from_dict({"games": [typed]}).rules_by_table()[0] == online
+    assert Recipe(games=[typed]).rules_by_table()[0] == online
     assert Rules(match="Pool101", scoring="One Pure") == Rules(match="pool101")
 
     env = rummy_env.env("online")

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rummy_agents.evaluation.frame import MoveRow
+from rummy_agents.values.card_sets import NEIGHBOURS
 from rummy_agents.values.match_equity import usual_stakes
 from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, Status, format_cards
 from rummy_env.actions import FORFEIT
@@ -104,7 +105,7 @@ class _Comparison:
         self._good, self._bad = good, bad = _Left(seen, better), _Left(seen, worse)
         wins = min(max((better.win_probability + worse.win_probability) / 2, 0), 1)
         doubt = float(np.sum(usual_stakes(np.array([seen])))) * math.sqrt(wins * (1 - wins) + 0.005)
-        self._doubt, self._losing = doubt, 1 - wins
+        self._losing = 1 - wins
         # What each difference is worth to the better move. It is negative if it favours the worse.
         self._outs = doubt * _OUTS * math.log((good.outs + 4) / (bad.outs + 4))
         self._distance = doubt * _A_CARD_SHORT * (bad.distance - good.distance)
@@ -243,7 +244,7 @@ class _Comparison:
             need = f"may need {bad.thrown}: the chance is {odds[0]:.0%}"
             need += f", against {odds[1]:.0%} for {good.thrown}"
         held = np.flatnonzero(seen["known"][follower] * (1 - seen["jokers"])).tolist()
-        if near := [each for each in held if _can_meld(card, each)]:
+        if near := [each for each in held if each in NEIGHBOURS[card]]:
             text = f"The next player took {_named(near)}, and {need}."
             return Reason(text, Habit.FEEDS_NEXT_PLAYER)
         kept, thrown = self._card_points
@@ -258,12 +259,6 @@ class _Comparison:
         """Of the card that the worse discard keeps, and of the one that it throws."""
         cards = self._good.move.discard, self._bad.move.discard
         return [card_points(card, self._seen["wild_rank"]) for card in cards]
-
-
-def _can_meld(card: int, other: int) -> bool:
-    """Whether two cards can be in one set, or in one run of three."""
-    is_set = card % 13 == other % 13 and PRINTED_JOKER not in (card, other)
-    return card != other and (is_set or any({card, other} <= run for run in _RUNS))
 
 
 SMALL = "The difference is small."

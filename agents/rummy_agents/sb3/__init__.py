@@ -25,10 +25,10 @@ from rummy_agents.agent import Agent
 from rummy_agents.players.sb3_model import ModelPlayer, spec_of_space
 from rummy_agents.single_seat import Info, LearnerTables, SingleSeat
 from rummy_agents.training.export import copied
+from rummy_agents.training.ppo.algorithm import masked_log_probs
 from rummy_agents.training.ppo.dropping import drop_loss, is_first_turn
 from rummy_agents.training.ppo.network import CardNetwork
 from rummy_agents.training.ppo.privileged_critic import PRIVILEGED
-from rummy_agents.training.ppo.rollout_buffer import masked_log_probs
 from rummy_agents.training.ppo.soap import Soap
 from rummy_agents.training.recipe import SNAPSHOTS_IN_A_RUN, Recipe, checked_settings
 from rummy_env import InputError

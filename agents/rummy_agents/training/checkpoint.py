@@ -17,7 +17,7 @@ from torch import Tensor, nn
 
 from rummy_agents.loading.names import with_versions
 from rummy_agents.runs import RunFolder, difference
-from rummy_agents.training.recipe import Recipe
+from rummy_agents.training.recipe import Recipe, checked_settings
 from rummy_env import InputError, layout
 from rummy_env.checks import check_version
 from rummy_env.files import atomic_path, errors_from
@@ -110,7 +110,7 @@ class Checkpoint:
         if (agents := AGENT_VERSIONS.get(header["version"])) is not None:
             settings |= {n: with_versions(settings[n], agents) for n in NAMING if n in settings}
         with errors_from(path):
-            self.recipe = Recipe.from_dict(_BEFORE_SETTINGS | settings)
+            self.recipe = Recipe(**checked_settings(_BEFORE_SETTINGS | settings))
         try:
             for key, values in arrays.items():
                 group, name = key.split("/", 1)

@@ -90,9 +90,6 @@ class Recipe:
         values |= checked_settings(values)
         values["reward"] = one_of("reward", self.reward, REWARDS)
         values["optimizer"] = one_of("optimizer", self.optimizer, OPTIMIZERS)
-        self._check_together()
-
-    def _check_together(self) -> None:
         if self.steps is not None and self.minutes is not None:
             raise InputError("Give steps or minutes, not both.")
         if self.init is not None and self.imitate is not None:
@@ -174,10 +171,6 @@ class Recipe:
 
     def to_dict(self) -> dict[str, Any]:
         return {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
-
-    @classmethod
-    def from_dict(cls, values: Mapping[str, Any]) -> "Recipe":
-        return cls(**checked_settings(values))
 
 
 def is_log(init: str | None) -> bool:

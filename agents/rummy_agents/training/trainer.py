@@ -24,10 +24,9 @@ from rummy_agents.training.evaluation import evaluate, plot_curve
 from rummy_agents.training.export import copied, gives_same_logits, write_policy
 from rummy_agents.training.ppo import warm_start
 from rummy_agents.training.ppo.actor_critic import NetworkPlayer
+from rummy_agents.training.ppo.algorithm import RolloutBuffer, collect, improve_policy
 from rummy_agents.training.ppo.league import League
-from rummy_agents.training.ppo.rollout_buffer import RolloutBuffer, collect
 from rummy_agents.training.ppo.soap import Soap
-from rummy_agents.training.ppo.update import improve_policy
 from rummy_agents.training.pretrained import architecture_hash, find_pretrained, make_network
 from rummy_agents.training.recipe import SNAPSHOTS, Recipe, is_log
 from rummy_agents.training.workers import ProcessGroup

@@ -7,9 +7,9 @@ import torch
 import rummy_agents
 from rummy_agents.training.evaluation import evaluate
 from rummy_agents.training.ppo.actor_critic import NetworkPlayer
+from rummy_agents.training.ppo.algorithm import masked_log_probs
 from rummy_agents.training.ppo.dropping import drop_loss, is_first_turn
 from rummy_agents.training.ppo.network import CardNetwork
-from rummy_agents.training.ppo.rollout_buffer import masked_log_probs
 from rummy_env import DRAW_CLOSED, DROP, Rules, Tables, layout
 from support.training import NETWORKS, start
 

@@ -11,16 +11,17 @@ from stable_baselines3.common import buffers
 from torch.overrides import TorchFunctionMode
 
 from rummy_agents import load
-from rummy_agents.training.ppo.league import League
-from rummy_agents.training.ppo.network import CardNetwork, DropHeadNetwork
-from rummy_agents.training.ppo.privileged_critic import privileged_features
-from rummy_agents.training.ppo.rollout_buffer import (
+from rummy_agents.training.ppo.algorithm import (
     RolloutBuffer,
+    batches,
     collect,
     gae,
     masked_log_probs,
+    ppo_loss,
 )
-from rummy_agents.training.ppo.update import batches, ppo_loss
+from rummy_agents.training.ppo.league import League
+from rummy_agents.training.ppo.network import CardNetwork, DropHeadNetwork
+from rummy_agents.training.ppo.privileged_critic import privileged_features
 from rummy_agents.training.workers import ProcessGroup
 from rummy_env import add_hints, layout
 from support.play import positions

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from rummy_agents.training.ppo.rollout_buffer import collect
-from rummy_agents.training.ppo.update import improve_policy
+from rummy_agents.training.ppo.algorithm import collect, improve_policy
 from rummy_agents.training.recipe import Recipe
 from rummy_agents.training.start import shard_count
 from rummy_agents.training.trainer import Run
@@ -54,7 +53,7 @@ def test_shards_play_different_deals_and_a_run_repeats(tmp_path, no_export):
 
 
 def test_a_step_follows_the_mean_of_the_shards_gradients(tmp_path, monkeypatch):
-    monkeypatch.setattr("rummy_agents.training.ppo.update.MAX_GRAD_NORM", np.inf)
+    monkeypatch.setattr("rummy_agents.training.ppo.algorithm.MAX_GRAD_NORM", np.inf)
 
     def after(*shards):
         run = in_two_shards(tmp_path, batch=1000, learning_rate=0.1)

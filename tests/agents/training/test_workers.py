@@ -16,7 +16,7 @@ import torch.distributed as dist
 from rummy_agents import train
 from rummy_agents.training import is_launched
 from rummy_agents.training.checkpoint import Checkpoint
-from rummy_agents.training.ppo.update import descend
+from rummy_agents.training.ppo.algorithm import descend
 from rummy_agents.training.workers import WorkerError, meet_locally
 from support.training import NETWORKS, SMALL, TINY, start
 

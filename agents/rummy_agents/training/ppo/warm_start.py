@@ -12,11 +12,10 @@ from torch import Tensor
 from torch.nn.functional import mse_loss, nll_loss
 
 from rummy_agents.training.ppo.actor_critic import ActorCritic, sample_positions
+from rummy_agents.training.ppo.algorithm import batches, collect, descend, masked_log_probs
 from rummy_agents.training.ppo.dropping import FIRST_DROP_LOGIT
 from rummy_agents.training.ppo.league import League
 from rummy_agents.training.ppo.network import CardNetwork
-from rummy_agents.training.ppo.rollout_buffer import collect, masked_log_probs
-from rummy_agents.training.ppo.update import batches, descend
 from rummy_agents.training.recipe import Recipe
 from rummy_agents.training.workers import ProcessGroup
 from rummy_env import DRAW_CLOSED, DROP, InputError
