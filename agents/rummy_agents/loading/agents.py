@@ -98,7 +98,7 @@ def _player(name: AgentName, options: dict[str, str], move_timeout: float | None
 
 
 def _from_object(player: Any, label: str, options: dict[str, Any]) -> Agent:
-    kind = player if isinstance(player, type) else type(player)
+    kind: Any = player if isinstance(player, type) else type(player)
     is_text, is_strategy = issubclass(kind, TextAgent), issubclass(kind, Strategy)
     if not is_strategy and not callable(getattr(player, "act", None)):
         raise InputError(f"{label} is no agent: subclass rummy_agents.Strategy, or define `act`.")
@@ -117,7 +117,7 @@ def _from_object(player: Any, label: str, options: dict[str, Any]) -> Agent:
     except TypeError as error:
         raise InputError(f"The options of {label} do not fit its class: {error}.") from None
     if is_strategy and not is_text:
-        one_of(f"The lifetime of {label}", player.lifetime, ("deal", "match"))
+        one_of(f"The lifetime of {label}", kind.lifetime, ("deal", "match"))
         return Agent(label, strategy=functools.partial(player, **options))
     try:
         made = player(**options)
