@@ -36,7 +36,7 @@ def _solve(solver: Solver, wanted: int, two_sequences: int, memo: HintCache) -> 
     It does after taking the open card. That makes a step 1.22 times as fast (docs/performance.md).
     """
     setting = lowest(solver.jokers) | solver.joker_count << 8 | two_sequences << 16
-    setting |= int(wanted == JOKER) << 17
+    setting |= int(wanted == JOKER) << 24
     if memo.once == solver.once and memo.twice == solver.twice and memo.setting == setting:
         return
     memo.once, memo.twice, memo.setting = solver.once, solver.twice, setting

@@ -11,6 +11,7 @@ from rummy_env import DECLARE, DRAW_CLOSED, TAKE_OPEN, Rules, Tables, add_hints,
 from rummy_env.cards import RANKS
 from rummy_env.lowlevel import without_later_rules
 from rummy_env.rules import SCORINGS
+from rummy_env.text import as_card
 from support.hands import awkward_hand
 from support.play import positions
 
@@ -96,6 +97,16 @@ def test_hints_and_the_offer_to_declare_for_awkward_hands():
         assert turn.action_mask[0, DECLARE] == can_finish
         offers += can_finish
     assert offers > 20
+
+
+@pytest.mark.parametrize("scoring", SCORINGS)
+def test_a_drawn_printed_joker_is_not_taken_for_the_one_that_pads_13_cards(scoring):
+    """With no open card to take, the hand is solved with a printed joker, and that is cached."""
+    tables = Tables(1, Rules(scoring=scoring, take_open_joker=False))
+    hands = ["7S", "2S 3S 4S 9H 10H JH 5D 5C KS KH 2C 8D QD"]
+    tables.reset(deal={"hands": hands, "cut": "7D", "open": "4C", "closed": "6H JK", "first": 0})
+    for action in (DRAW_CLOSED, as_card("7S"), DRAW_CLOSED):
+        check_hints(tables.step([action]).observation[0])
 
 
 def check_outs_by_drawing(cards, wild, template):
