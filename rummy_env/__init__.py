@@ -10,8 +10,9 @@ from rummy_env.aec import env
 from rummy_env.analysis import analyze
 from rummy_env.cards import card_points, format_cards, is_joker
 from rummy_env.engine.standing import Standing
-from rummy_env.engine.status import DealResult, Ending, Phase, Status
+from rummy_env.engine.state import Ending, Phase, Status
 from rummy_env.errors import InputError
+from rummy_env.observation.snapshot import DealResult
 from rummy_env.observation.validate import add_hints
 from rummy_env.record import Record
 from rummy_env.render import html as _html  # noqa: F401  (it draws our types in notebooks)

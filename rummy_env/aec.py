@@ -14,10 +14,9 @@ from rummy_env.actions import ACTION_COUNT, FORFEIT, as_action
 from rummy_env.batch import stepping
 from rummy_env.checks import flag, one_of, reset_options, whole_number
 from rummy_env.engine.state import MAX_DEAL_ID, Outcome
-from rummy_env.engine.status import DealResult
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
-from rummy_env.observation.snapshot import Snapshot, read_result
+from rummy_env.observation.snapshot import DealResult, Snapshot, read_result
 from rummy_env.record import Record
 from rummy_env.render import render_image, render_text
 from rummy_env.rules import Rules
@@ -123,14 +122,7 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         """The selected agent's observation, reward, termination, truncation and info."""
         if not self.agents:
             raise self._not_running()
-        agent = self.agent_selection
-        return (
-            self.observe(agent) if observe else None,
-            self._cumulative_rewards[agent],
-            self.terminations[agent],
-            False,
-            self.infos[agent],
-        )
+        return super().last(observe)  # type: ignore[no-any-return]
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
         """Each agent in turn, until all are terminated. Each of those gets one last turn."""
@@ -202,13 +194,7 @@ class RummyEnv(AECEnv):  # type: ignore[misc]
         """The episode so far, as a `Record` that can be saved and replayed."""
         if self._seed is None:
             raise self._not_running()
-        return Record(
-            rules=self.rules,
-            seed=self._seed,
-            deal_id=self._deal_id,
-            moves=tuple(self._moves),
-            **self._opening,
-        )
+        return Record(self.rules, self._seed, self._deal_id, self._moves, **self._opening)
 
     def render(self) -> str | Array | None:
         """Show the table with all cards face up, in the chosen `render_mode`."""

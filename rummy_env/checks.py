@@ -47,6 +47,15 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
     raise InputError(f"{name} must be one of {listed}, not {value!r:.60}.{hint}")
 
 
+def by_seat(name: str, values: object, players: int | None = None) -> list[Any]:
+    """`values` as a list, if it is a list, a tuple or an array, and of `players` items if given."""
+    items = values.tolist() if isinstance(values, np.ndarray) else values
+    if not isinstance(items, list | tuple) or players not in (None, len(items)):
+        wanted = "be a list by seat" if players is None else f"list all {players} seats"
+        raise InputError(f"{name} must {wanted}, not {values!r:.60}.")
+    return list(items)
+
+
 def known_keys(what: str, keys: Iterable[Any], known: Collection[str]) -> None:
     """Refuse the first key that is not known, naming the nearest one that is."""
     for key in keys:

@@ -294,11 +294,6 @@ def size(hints: bool = True, history: int = 0) -> int:
     return spec(hints, history).size
 
 
-def bounds(hints: bool = True, history: int = 0) -> tuple[Array, Array]:
-    """The lowest and highest value of each item."""
-    return spec(hints, history).bounds()
-
-
 def fields(observation: Array) -> Array:
     """An observation, or a batch of them, by field name: `fields(obs)["hand"]` is (..., 53)."""
     return spec_of(observation).fields(observation)

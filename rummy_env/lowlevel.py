@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from rummy_env import jit
 from rummy_env.engine.determinize import determinize
-from rummy_env.engine.end_of_deal import loser_score, payoff
 from rummy_env.engine.hidden_moves import play
 from rummy_env.engine.replay import next_action, replay_move, rewind, suppose_hand
 from rummy_env.engine.rng import random_below, reseed, shuffle_cards
+from rummy_env.engine.scoring import loser_score, payoff
 from rummy_env.engine.state import RULE_SET, RuleSet, Table, loser_pays
 from rummy_env.errors import InputError
 from rummy_env.jit import Array, Struct, local_record, slot

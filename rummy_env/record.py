@@ -20,10 +20,9 @@ from rummy_env.engine.dealing import read_script
 from rummy_env.engine.events import ACTIONS, Event, event_line
 from rummy_env.engine.standing import Standing, StandingLike, checked_standing
 from rummy_env.engine.state import MAX_DEAL_ID
-from rummy_env.engine.status import DealResult
 from rummy_env.errors import InputError
 from rummy_env.files import errors_from, plain_values, quote, read_json, write_atomic
-from rummy_env.observation.snapshot import Snapshot
+from rummy_env.observation.snapshot import DealResult, Snapshot
 from rummy_env.rules import Rules
 from rummy_env.tables import Tables
 from rummy_env.text.rule_files import as_rules, stored_rules

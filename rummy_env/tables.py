@@ -18,14 +18,13 @@ from rummy_env.batch.threads import exclusive, run_shared
 from rummy_env.checks import as_array, flag, one_of, whole_number, whole_numbers
 from rummy_env.engine.dealing import NO_SCRIPT, read_script
 from rummy_env.engine.determinize import determinize
-from rummy_env.engine.episode import REWARDS as REWARDS
+from rummy_env.engine.scoring import REWARDS as REWARDS
 from rummy_env.engine.standing import StandingLike, checked_standing, write_sheet
-from rummy_env.engine.state import MAX_DEAL_ID, Outcome, Table, rule_set
-from rummy_env.engine.status import DealResult, Phase
+from rummy_env.engine.state import MAX_DEAL_ID, Outcome, Phase, Table, rule_set
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_env.observation.hidden_cards import write_histories
-from rummy_env.observation.snapshot import Snapshot, read_result
+from rummy_env.observation.snapshot import DealResult, Snapshot, read_result
 from rummy_env.rules import MAX_SEATS, Rules
 from rummy_env.text.rule_files import RulesLike, as_rules
 from rummy_env.view import View, make_snapshot, make_view, refusal, table_from
@@ -362,7 +361,7 @@ class Tables:
         viewers = seats if viewers is None else viewers
         given = self._tables, rows, moves, viewers, self._reward, stride, self._spec.hints
         filled = seats, observations, masks, done, deal_done, rewards, points, out
-        run_shared(stepping.step_rows, (*given, unhinted, *filled, outcomes), n, self._threads)
+        run_shared(stepping.step_rows, (*given, unhinted, filled, outcomes), n, self._threads)
         if self._spec.history:
             write_histories(self._tables, rows, viewers, self._spec.history, observations)
         rules = self._rules if rows is self._all else self._rules[rows]

@@ -17,8 +17,7 @@ from rummy_env.engine.events import CODES, EVENTS, KINDS, Event, read_events
 from rummy_env.engine.legality import why_illegal
 from rummy_env.engine.replay import rebuild
 from rummy_env.engine.standing import Standing, checked_standing, read_sheet
-from rummy_env.engine.state import MAX_CARDS, MAX_MOVES
-from rummy_env.engine.status import Phase, Status
+from rummy_env.engine.state import MAX_CARDS, MAX_MOVES, Phase, Status
 from rummy_env.errors import InputError
 from rummy_env.files import errors_from, parse_json
 from rummy_env.jit import Array
@@ -267,8 +266,8 @@ def table_from(values: Mapping[str, Any]) -> tuple[Array, int, Rules]:
     first_seat = whole_number("first_seat", values["first_seat"], 0, rules.players - 1)
     hand = as_cards(values["hand"])
     cut_card, first_open = as_card(values["cut_card"]), as_card(values["first_open"])
-    check_copies(hand, rules.decks, rules.jokers_per_deck)
-    check_copies([cut_card, first_open], rules.decks, rules.jokers_per_deck)
+    check_copies(hand, rules)
+    check_copies([cut_card, first_open], rules)
     given = values.get("events", [])
     if not isinstance(given, list | tuple) or len(given) > MAX_MOVES:
         raise InputError(f"A position's events must be a list of at most {MAX_MOVES} moves.")
@@ -305,16 +304,15 @@ def refusal(view: View, action: int) -> str:
 
 def make_snapshot(tables: Array, outcome: Any, rules: Rules) -> Snapshot:
     """A snapshot of the first of these tables."""
-    table, view = tables[0], vars(make_view(tables, 0, 0, rules))
-    shared = ({field.name for field in fields(Snapshot)} & view.keys()) - {"events"}
+    table = tables[0]
     public, seats = table["public"], range(rules.players)
     result = read_result(outcome, rules)
-    return Snapshot(
+    return Snapshot.from_view(
+        make_view(tables, 0, 0, rules),
         hands=tuple(cards_of(table["hands"][seat]) for seat in seats),
         closed_deck=tuple(table["closed_deck"][: public["closed_size"]][::-1].tolist()),
         points=result.points,
         events=read_events(table),
         finish_card=result.finish_card,
         result=result if result.ending else None,
-        **{name: view[name] for name in shared},
     )

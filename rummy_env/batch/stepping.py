@@ -12,9 +12,9 @@ from rummy_env.actions import ACTION_COUNT, DROP, FORFEIT
 from rummy_env.batch.memory import prefetch_observation, prefetch_table
 from rummy_env.batch.threads import all_finished, claim_rows
 from rummy_env.cards import CARD_KINDS, NO_CARD, PRINTED_JOKER
-from rummy_env.engine.dealing import deal
-from rummy_env.engine.episode import continue_match, next_episode, settle
+from rummy_env.engine.dealing import continue_match, deal, next_episode
 from rummy_env.engine.hidden_moves import play
+from rummy_env.engine.scoring import settle
 from rummy_env.engine.state import MAX_CARDS, OVER, PLAYING, UNFINISHED, Outcome, Table
 from rummy_env.jit import Array, atomic_kernel, compiled, lean_kernel
 from rummy_env.layout import BASE, ObservationSpec
@@ -79,21 +79,15 @@ def step_rows(
     stride: int,
     hints: bool,
     unhinted: Array,
-    seats: Array,
-    observations: Array,
-    masks: Array,
-    done: Array,
-    deal_done: Array,
-    rewards: Array,
-    points: Array,
-    out: Array,
+    turn: tuple[Array, ...],
     outcomes: Array,
 ) -> bool:
-    """Play the moves and fill in a `Turn`, as one of the threads of `run_shared`.
+    """Play the moves and fill in the arrays of a `Turn`, as one of the threads of `run_shared`.
 
     Each row is observed by its seat in `viewers`, which may be the array `seats` itself.
     `unhinted` is empty, or says by table and seat whose hints to leave as zeros.
     """
+    seats, observations, masks, done, deal_done, rewards, points, out = turn
     solver = new_solver()
     start, end = claim_rows(progress, 0, len(rows), threads)
     while start < end:

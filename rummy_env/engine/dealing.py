@@ -1,18 +1,18 @@
 """Shuffling and dealing, at random or by a script that fixes some of the cards."""
 
 from collections.abc import Mapping
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD
-from rummy_env.checks import known_keys, whole_number
+from rummy_env.checks import by_seat, known_keys, whole_number
 from rummy_env.engine.legality import allowed_actions
 from rummy_env.engine.public_moves import count_cards, next_seat, open_deal, players_in, take_seats
 from rummy_env.engine.rng import random_below, seed_deal, shuffle_cards
 from rummy_env.engine.standing import Standing
-from rummy_env.engine.state import PLAYING, Table
-from rummy_env.engine.status import NO_SEAT
+from rummy_env.engine.state import CHIP, MAX_DEAL_ID, NO_SEAT, PLAYING, Outcome, Table
 from rummy_env.errors import InputError
 from rummy_env.jit import Array, compiled
 from rummy_env.rules import MAX_SEATS, Rules
@@ -72,6 +72,27 @@ def deal(table: Table, script: Array, first_seat: int) -> None:
     table.legal = allowed_actions(public)
 
 
+@compiled
+def continue_match(table: Table, outcome: Outcome) -> None:
+    """Enter a finished deal on the score sheet, and deal the next."""
+    public = table.public
+    public.sheet.deals_played += 1
+    for seat in range(MAX_SEATS):
+        public.sheet.scores[seat] = round(outcome.score[seat] * CHIP)
+        public.sheet.eliminated[seat] = outcome.eliminated[seat]
+    first_seat = (public.first_seat + 1) % public.rules.players
+    while public.sheet.eliminated[first_seat]:
+        first_seat = (first_seat + 1) % public.rules.players
+    deal(table, table.closed_deck[:0], first_seat)
+
+
+@compiled
+def next_episode(table: Table, stride: int) -> None:
+    table.deal_id = (table.deal_id + stride) & MAX_DEAL_ID
+    table.public.sheet = table.opening
+    deal(table, table.closed_deck[:0], NO_SEAT)
+
+
 def read_script(
     deal: Mapping[str, Any], rules: Rules, standing: Standing | None
 ) -> tuple[Array, int]:
@@ -83,7 +104,13 @@ def read_script(
     out = standing.eliminated if standing and standing.eliminated else [False] * rules.players
 
     script = [as_card(given[key]) if key in given else NO_CARD for key in ("cut", "open")]
-    for seat, hand in enumerate(_hands(given.get("hands", []), rules)):
+    hands = by_seat("The deal's hands", given.get("hands", []))
+    if len(hands) > rules.players:
+        raise InputError(f"The deal has {len(hands)} hands for {rules.players} players.")
+    for seat, listed in zip_longest(range(rules.players), hands):
+        hand = [] if listed is None else as_cards(listed)
+        if len(hand) > HAND_SIZE:
+            raise InputError(f"Seat {seat}'s hand has {len(hand)} cards; a hand has {HAND_SIZE}.")
         if hand and out[seat]:
             raise InputError(f"Seat {seat} is out of the match, and cannot be dealt a hand.")
         script += [] if out[seat] else hand + [NO_CARD] * (HAND_SIZE - len(hand))
@@ -92,7 +119,7 @@ def read_script(
     if len(closed) > room:
         raise InputError(f"The closed deck holds {room} cards, but the deal lists {len(closed)}.")
     script += closed
-    check_copies([card for card in script if card != NO_CARD], rules.decks, rules.jokers_per_deck)
+    check_copies([card for card in script if card != NO_CARD], rules)
 
     first = NO_SEAT
     if "first" in given:
@@ -100,15 +127,3 @@ def read_script(
         if out[first]:
             raise InputError(f"Seat {first} is out of the match, and cannot be first.")
     return np.array(script, np.int8), first
-
-
-def _hands(given: Any, rules: Rules) -> list[list[int]]:
-    if not isinstance(given, list | tuple | np.ndarray):
-        raise InputError(f"The deal's hands must be a list by seat, not {given!r:.60}.")
-    if len(given) > rules.players:
-        raise InputError(f"The deal has {len(given)} hands for {rules.players} players.")
-    hands = [[] if hand is None else as_cards(hand) for hand in given]
-    for seat, hand in enumerate(hands):
-        if len(hand) > HAND_SIZE:
-            raise InputError(f"Seat {seat}'s hand has {len(hand)} cards; a hand has {HAND_SIZE}.")
-    return hands + [[] for _ in range(rules.players - len(hands))]

@@ -3,12 +3,11 @@
 from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
 from rummy_env.cards import PRINTED_JOKER
 from rummy_env.engine import state
-from rummy_env.engine.end_of_deal import score_deal
 from rummy_env.engine.legality import legal_actions, load_discards, open_card
 from rummy_env.engine.public_moves import needs_reshuffle, note_move, note_reshuffle
 from rummy_env.engine.rng import shuffle_cards
-from rummy_env.engine.state import OVER, Table
-from rummy_env.engine.status import NO_SEAT
+from rummy_env.engine.scoring import score_deal
+from rummy_env.engine.state import NO_SEAT, OVER, Table
 from rummy_env.jit import compiled
 from rummy_env.rules import MAX_SEATS
 from rummy_env.solver.bitboards import CARD_OF, lowest

@@ -2,8 +2,7 @@
 
 from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
 from rummy_env.cards import CARD_KINDS, CARD_NAMES, NO_CARD
-from rummy_env.engine.state import DISCARD, DRAW, FORBIDDEN, Public, drop_price, is_joker
-from rummy_env.engine.status import Phase
+from rummy_env.engine.state import DISCARD, DRAW, FORBIDDEN, Phase, Public, drop_price, is_joker
 from rummy_env.jit import Array, compiled, inlined
 from rummy_env.solver.bitboards import bitboard_of, by_card_id
 from rummy_env.solver.melds import Solver, load_hand

@@ -3,8 +3,7 @@
 from rummy_env.cards import CARD_KINDS, NO_CARD
 from rummy_env.engine import state
 from rummy_env.engine.legality import can_take_open, open_card
-from rummy_env.engine.state import DISCARD, DRAW, OVER, PLAYING, Public, RuleSet
-from rummy_env.engine.status import NO_SEAT
+from rummy_env.engine.state import DISCARD, DRAW, NO_SEAT, OVER, PLAYING, Public, RuleSet
 from rummy_env.jit import Array, compiled, inlined
 from rummy_env.rules import MAX_SEATS
 

@@ -140,6 +140,16 @@ def _open_tables(tables: Array) -> None:
         table.finish_card = NO_CARD
 
 
+@compiled
+def _offer_actions(table: Table, seat: int, solver: Solver) -> bool:
+    """Returns whether the seat's hand is whole. Only then, and on its turn, has it any actions."""
+    public, hand = table.public, table.hands[seat]
+    is_mover = seat == public.to_move
+    is_whole: bool = hand.sum() == HAND_SIZE + (is_mover and public.phase == state.DISCARD)
+    table.legal = legal_actions(public, hand, solver) if is_mover and is_whole else 0
+    return is_whole
+
+
 @kernel
 def _replay(tables: Array, viewer: int, seats: Array, codes: Array) -> tuple[int, int]:
     """Returns the first event that cannot have happened, with its fault."""
@@ -154,14 +164,8 @@ def _replay(tables: Array, viewer: int, seats: Array, codes: Array) -> tuple[int
                 table.drawn[viewer, code - DREW] += 1
             _play(table, seats[index], code)
         just_reshuffled = table.public.reshuffles != reshuffles
+    _offer_actions(table, viewer, new_solver())
     return -1, FINE
-
-
-@kernel
-def _offer_actions(tables: Array, viewer: int) -> None:
-    table = tables[0]
-    if table.public.to_move == viewer:
-        table.legal = legal_actions(table.public, table.hands[viewer], new_solver())
 
 
 def rebuild(
@@ -182,13 +186,12 @@ def rebuild(
         raise InputError(f"Seat {opening[2]} is out of the match, and cannot be first.")
     seats = np.array([event.seat for event in events], np.int64)
     codes = np.array([CODES[event.kind, event.card] for event in events], np.int64)
+    tables["hands"][0, seat] = np.bincount(np.array(hand, int), minlength=CARD_KINDS)
     index, fault = _replay(tables, seat, seats, codes)
     if fault:
         cause = FAULTS[fault] or why_not(tables[0]["public"], int(codes[index]))
         raise InputError(f"{_describe(events, index)} is impossible: {cause}.")
-    tables["hands"][0, seat] = np.bincount(np.array(hand, int), minlength=CARD_KINDS)
     _check_hand(tables[0], seat, events)
-    _offer_actions(tables, seat)
     return tables
 
 
@@ -282,11 +285,8 @@ def write_positions(openings: Array, moves: Array, tables: Array, is_known: Arra
     for index in range(len(moves)):
         seat, code, card = moves[index, 0], moves[index, 1], moves[index, 2]
         table = openings[deal]
-        public, hand = table.public, table.hands[seat]
-        has_drawn = seat == public.to_move and public.phase == state.DISCARD
-        is_known[index] = hand.sum() == HAND_SIZE + has_drawn
-        is_mover = is_known[index] and seat == public.to_move
-        table.legal = legal_actions(public, hand, solver) if is_mover else 0
+        hand = table.hands[seat]
+        is_known[index] = _offer_actions(table, seat, solver)
         _stack_closed_deck(table)
         tables[index] = table
         if code == END:

@@ -1,14 +1,12 @@
 """The standing in a match, and which standings the rules can lead to."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-import numpy as np
-
-from rummy_env.checks import flag, known_keys, whole_number
+from rummy_env.checks import by_seat, flag, known_keys, whole_number
 from rummy_env.engine.state import CHIP
 from rummy_env.errors import InputError
 from rummy_env.rules import TIE_BREAKS, Rules
@@ -29,7 +27,7 @@ class Standing:
     eliminated: Sequence[bool] | None = None
 
     def __post_init__(self) -> None:
-        scores = _listed("scores", self.scores)
+        scores = by_seat("A standing's scores", self.scores)
         for score in scores:
             if isinstance(score, bool) or not isinstance(score, Real) or not abs(score) < 1e9:  # type: ignore[operator]
                 raise InputError(f"A standing's scores must be numbers, not {score!r:.60}.")
@@ -37,7 +35,7 @@ class Standing:
         if self.deals_played is not None:
             vars(self)["deals_played"] = whole_number("deals_played", self.deals_played, 0)
         if self.eliminated is not None:
-            flags = _listed("eliminated", self.eliminated)
+            flags = by_seat("A standing's eliminated", self.eliminated)
             vars(self)["eliminated"] = tuple(flag("eliminated", out) for out in flags)
 
     def to_dict(self) -> dict[str, Any]:
@@ -54,14 +52,6 @@ class Standing:
 
 
 StandingLike = Standing | Mapping[str, Any] | Sequence[float]
-
-
-def _listed(name: str, values: Any) -> list[Any]:
-    if isinstance(values, np.ndarray):
-        values = values.tolist()
-    if not isinstance(values, list | tuple):
-        raise InputError(f"A standing's {name} must be a list by seat, not {values!r:.60}.")
-    return list(values)
 
 
 def checked_standing(given: StandingLike, rules: Rules) -> Standing:
@@ -84,7 +74,12 @@ def checked_standing(given: StandingLike, rules: Rules) -> Standing:
             f"The standing {list(scores)} takes at least {fewest} deals at "
             f"{rules.largest_penalty} points a deal, but deals_played is {played}."
         )
-    eliminated = _eliminated(scores, played, rules)
+    left, is_over = still_in(range(rules.players), scores, played, rules)
+    if is_over:
+        raise InputError(
+            f"With the standing {list(scores)} after {played} deals, {rules.match} is already over."
+        )
+    eliminated = tuple(seat not in left for seat in range(rules.players))
     if standing.eliminated not in (None, eliminated):
         raise InputError(f"With the standing {list(scores)}, eliminated is {list(eliminated)}.")
     return Standing(scores, played, eliminated)
@@ -107,18 +102,16 @@ def _chip_losses(scores: Sequence[float]) -> Sequence[float]:
     return [max(-score, 0) for score in scores]
 
 
-def _eliminated(scores: Sequence[float], played: int, rules: Rules) -> tuple[bool, ...]:
-    deals = rules.match_deals or rules.max_deals
-    if rules.pool_limit:
-        most, eliminated = deals, tuple(score >= rules.pool_limit for score in scores)
-    else:
-        most = deals + TIE_BREAKS
-        eliminated = tuple(played >= deals and score < max(scores) for score in scores)
-    if played >= most or eliminated.count(False) < 2:
-        raise InputError(
-            f"With the standing {list(scores)} after {played} deals, {rules.match} is already over."
-        )
-    return eliminated
+def still_in(
+    seats: Iterable[int], scores: Sequence[float], played: int, rules: Rules
+) -> tuple[list[int], bool]:
+    """Those of `seats` that are in a match after so many deals, and whether it is over."""
+    limit, extra_deals = rules.pool_limit, played - (rules.match_deals or rules.max_deals)
+    left = [seat for seat in seats if not limit or scores[seat] < limit]
+    if extra_deals >= 0:
+        best = (min if limit else max)((scores[seat] for seat in left), default=0)
+        left = [seat for seat in left if scores[seat] == best]
+    return left, len(left) < 2 or extra_deals >= (0 if limit else TIE_BREAKS)
 
 
 def write_sheet(sheet: Any, standing: Standing | None) -> None:

@@ -2,13 +2,13 @@
 
 import functools
 from collections.abc import Callable
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
 
 from rummy_env import cards
 from rummy_env.cards import CARD_KINDS, HAND_SIZE
-from rummy_env.engine.status import Ending, Phase, Status
 from rummy_env.jit import Array, Struct, compiled, slot
 from rummy_env.rules import MAX_SEATS, MAX_TURNS, SCORINGS, Rules
 
@@ -45,11 +45,41 @@ largest_penalty: Callable[[RuleSet], int] = compiled(vars(Rules)["largest_penalt
 is_joker, wild_rank_of = compiled(cards.is_joker), compiled(cards.wild_rank_of)
 
 
+class Phase(IntEnum):
+    """What the player to move must do."""
+
+    DRAW = 0
+    DISCARD = 1
+    OVER = 2
+
+
+class Status(IntEnum):
+    """Whether a seat is in the deal and, if not, why."""
+
+    EMPTY = 0
+    PLAYING = 1
+    FIRST_DROP = 2
+    MIDDLE_DROP = 3
+    WRONG_DECLARATION = 4
+    FORFEIT = 5
+    ELIMINATED = 6  # left the match before this deal
+
+
+class Ending(IntEnum):
+    """How a deal ended."""
+
+    NONE = 0
+    DECLARED = 1
+    LAST_PLAYER = 2
+    SHOWDOWN = 3
+
+
 # Plain ints, which Numba compiles faster than enum members.
 DRAW, DISCARD, OVER = map(int, Phase)
 EMPTY, PLAYING, FIRST_DROP, MIDDLE_DROP, WRONG_DECLARATION, FORFEITED, ELIMINATED = map(int, Status)
 UNFINISHED, DECLARED, LAST_PLAYER, SHOWDOWN = map(int, Ending)
 
+NO_SEAT = -1
 MAX_CARDS = 108
 MAX_DEAL_ID = 2**63 - 1
 CHIP = 60  # scores count in sixtieths, so that up to six winners share a pot exactly

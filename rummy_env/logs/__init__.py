@@ -2,16 +2,7 @@
 
 # ruff: noqa: F401
 # mypy: implicit-reexport
-from rummy_env.logs.deals import (
-    EVENTS,
-    OPENING,
-    PLAYS,
-    Entry,
-    LoggedDeal,
-    Move,
-    Refusal,
-    SeatResult,
-)
+from rummy_env.logs.deals import EVENTS, OPENING, PLAYS, Entry, LoggedDeal, Refusal, SeatResult
 from rummy_env.logs.decisions import Decisions, decisions_of, snapshots_of
 from rummy_env.logs.games import by_deal, check_game, seated_by_moves
 from rummy_env.logs.played_games import own_games

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from rummy_env.cards import NO_CARD
-from rummy_env.engine.standing import Standing
-from rummy_env.engine.state import CHIP
-from rummy_env.engine.status import Ending, Status
+from rummy_env.engine.standing import Standing, still_in
+from rummy_env.engine.state import CHIP, Ending, Status
 from rummy_env.errors import InputError
-from rummy_env.rules import TIE_BREAKS, Rules
+from rummy_env.rules import Rules
 
 LEAVING = ("drop", "forfeit")
 DECLARING = ("declare", "wrong_declaration")
@@ -129,13 +128,8 @@ class LoggedDeal:
     @property
     def match_winners(self) -> list[int] | None:
         """None unless this deal is known to have ended a match."""
-        rules, scores = self.rules, self.scores_after
-        if self.standing is None or scores is None:
+        if self.standing is None or (scores := self.scores_after) is None:
             return None
-        extra_deals = (self.standing.deals_played or 0) + 1 - (rules.match_deals or rules.max_deals)
-        left = [seat for seat in self.seats if not 0 < (rules.pool_limit or 0) <= scores[seat]]
-        if extra_deals >= 0:
-            best = (min if rules.pool_limit else max)((scores[seat] for seat in left), default=0)
-            left = [seat for seat in left if scores[seat] == best]
-        is_over = len(left) < 2 or extra_deals >= (0 if rules.pool_limit else TIE_BREAKS)
+        played = (self.standing.deals_played or 0) + 1
+        left, is_over = still_in(self.seats, scores, played, self.rules)
         return left if is_over else None

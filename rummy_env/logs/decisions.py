@@ -7,17 +7,16 @@ import numpy as np
 
 from rummy_env import layout
 from rummy_env.actions import DROP
-from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD, RANK_OBJECTS
+from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD
 from rummy_env.engine.events import ACTIONS, CODES, Event
 from rummy_env.engine.replay import END, SKIPPED, opened, write_positions
-from rummy_env.engine.state import Table
-from rummy_env.engine.status import DealResult, Phase, Status
+from rummy_env.engine.state import Phase, Table
 from rummy_env.jit import Array
 from rummy_env.logs.deals import LoggedDeal, Move, SeatResult
-from rummy_env.observation.snapshot import Snapshot
+from rummy_env.observation.snapshot import DealResult, Snapshot
 from rummy_env.rules import MAX_PENALTY
 from rummy_env.tables import Tables
-from rummy_env.view import cards_of
+from rummy_env.view import cards_of, make_view
 
 _EXITS = ("drop", "forfeit", "wrong_declaration")
 _CARDS_GAINED = {"draw": 1, "take": 1, "discard": -1, "declare": -1}
@@ -136,8 +135,9 @@ def snapshots_of(deal: LoggedDeal) -> Iterator[Snapshot]:
     seats, events = slice(deal.rules.players), list[Event]()
     sizes = [HAND_SIZE if seat in deal.seats else 0 for seat in range(deal.rules.players)]
     finish_card, reshuffles = None, 0
-    for table, move in zip(_positions([deal])[0], (None, *deal.moves), strict=True):
-        public = table["public"]
+    tables = _positions([deal])[0]
+    for at, move in enumerate((None, *deal.moves)):
+        public = tables[at]["public"]
         if move is not None and move.kind != "reshuffle":
             card = None if move.card == NO_CARD else move.card
             events.append(Event(move.seat, move.kind, card))
@@ -146,28 +146,15 @@ def snapshots_of(deal: LoggedDeal) -> Iterator[Snapshot]:
         if public["reshuffles"] > reshuffles:
             events.append(Event(int(public["to_move"]), "reshuffle"))
             reshuffles += 1
-        is_over = public["phase"] == Phase.OVER
-        hands = [cards_of(hand) for hand in table["hands"][seats]]
-        if is_over:  # a hand that was shown may be known only now
-            hands = [
-                max(*both, key=len)
-                for both in zip(hands, (e.hand for e in deal.results), strict=True)
-            ]
-        result = _result(deal, finish_card) if is_over else None
-        yield Snapshot(
-            rules=deal.rules,
-            standing=deal.standing,
+        hands, result = [cards_of(hand) for hand in tables[at]["hands"][seats]], None
+        if public["phase"] == Phase.OVER:  # a hand that was shown may be known only now
+            pairs = zip(hands, deal.results, strict=True)
+            hands = [max(hand, end.hand, key=len) for hand, end in pairs]
+            result = _result(deal, finish_card)
+        yield Snapshot.from_view(
+            make_view(tables, at, 0, deal.rules),
             hands=tuple((*h, *[NO_CARD] * (n - len(h))) for h, n in zip(hands, sizes, strict=True)),
             closed_deck=(NO_CARD,) * int(public["closed_size"]),
-            open_deck=tuple(public["open_deck"][: public["open_size"]].tolist()),
-            cut_card=deal.cut_card,
-            wild_rank=RANK_OBJECTS[public["wild_rank"]],
-            first_seat=deal.first_seat,
-            to_move=None if is_over else int(public["to_move"]),
-            phase=Phase(public["phase"]),
-            taken_card=None if public["taken_card"] == NO_CARD else int(public["taken_card"]),
-            status=tuple(map(Status, public["status"][seats].tolist())),
-            turns=tuple(public["turns"][seats].tolist()),
             points=result.points if result else tuple(public["penalties"][seats].tolist()),
             events=tuple(events),
             finish_card=finish_card,

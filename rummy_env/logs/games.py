@@ -1,7 +1,7 @@
 """Splits a game's rows into deals, and carries the standing of a match from one to the next."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from rummy_env.engine.standing import Standing, checked_standing
@@ -64,22 +64,14 @@ def _begins_another(deal: Sequence[Entry], entry: Entry) -> bool:
     return not entry.deal or any((e.player, e.event) == (entry.player, entry.event) for e in deal)
 
 
-@contextmanager
-def _at(row: int) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise Refusal(row, str(error)) from None
-
-
 def _in_any_seating(game: str, label: str, entries: Sequence[Entry], *setting: Any) -> LoggedDeal:
     """The `deal` rows give the seats. If play did not go in that order, the first moves do."""
     try:
         return _checked(game, label, entries, *setting)
-    except Refusal as refusal:
-        with suppress(Refusal):
+    except InputError as error:
+        with suppress(InputError):
             return _checked(game, label, seated_by_moves(entries), *setting)
-        raise refusal from None
+        raise error if isinstance(error, Refusal) else Refusal(entries[0].row, str(error)) from None
 
 
 def seated_by_moves(entries: Sequence[Entry]) -> list[Entry]:
@@ -99,7 +91,7 @@ def _checked(
     before: LoggedDeal | None,
     start: Standing | None,
 ) -> LoggedDeal:
-    names, row = _players(entries), entries[0].row
+    names = _players(entries)
     if before is not None:
         rules, seated = before.rules, before.names
     elif start is not None and start.eliminated:  # a record's: it has no names for those out
@@ -107,15 +99,13 @@ def _checked(
         seated = tuple("" if out else next(dealt_in) for out in start.eliminated)
         rules = rules_for(len(seated))
     else:
-        with _at(row):
-            rules, seated = rules_for(len(names)), names
+        rules, seated = rules_for(len(names)), names
     seats = {name.casefold(): seat for seat, name in enumerate(seated)}
     rows = SortedRows(entries, seats)
     order = list(rows.hands)
     if sum(seat > after for seat, after in zip(order, order[1:] + order[:1], strict=True)) > 1:
-        raise Refusal(row, "the players sit in another order than in the match's first deal.")
-    with _at(row):
-        standing = _standing(rules, label, before, start, rows)
+        raise InputError("the players sit in another order than in the match's first deal.")
+    standing = _standing(rules, label, before, start, rows)
     return Referee(rows, rules, standing, seated).check(game, label)
 
 

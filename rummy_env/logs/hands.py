@@ -1,7 +1,7 @@
 """Follows the hands through a deal in which some cards are unknown."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from rummy_env.cards import CARD_KINDS, CARD_NAMES, HAND_SIZE, NO_CARD, format_cards
 from rummy_env.errors import InputError
@@ -21,7 +21,7 @@ class Hands:
         self._rules = rules
         self._hidden = [rules.copies(card) for card in range(CARD_KINDS)]  # in no known place
         self._unseen = self._hidden.copy()  # never seen in this deal
-        self._closed: Counter[int] | None = None  # at most, after a reshuffle
+        self._closed: list[int] | None = None  # counts at most, after a reshuffle
         self._origins: list[list[int]] = [[] for _ in range(rules.players)]
         self._untraceable: set[int] = set()
         self._drew_reshuffled: set[int] = set()
@@ -41,11 +41,10 @@ class Hands:
         if not may_be_reshuffled:
             self._unseen[card] -= 1
         if min(self._hidden[card], self._unseen[card]) < 0:
-            rules = self._rules
-            copies = rules.copies(card)
+            copies = self._rules.copies(card)
             raise InputError(
                 f"{CARD_NAMES[card]} is elsewhere already, and the pack holds {copies or 'none'}."
-                + larger_pack(card, copies + 1, rules.decks, rules.jokers_per_deck)
+                + larger_pack(card, copies + 1, self._rules)
             )
 
     def deal(self, seat: int, cards: Sequence[int]) -> None:
@@ -68,9 +67,9 @@ class Hands:
         self.turn_up(card, self._closed is not None)
         self.held[seat].append(card)
 
-    def reshuffle(self, cards: Iterable[int]) -> None:
-        self._closed = Counter(cards)
-        for card, count in self._closed.items():
+    def reshuffle(self, counts: list[int]) -> None:
+        self._closed = counts
+        for card, count in enumerate(counts):
             self._hidden[card] += count
 
     def give_up(self, seat: int, card: int) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, FORFEIT, TAKE_OPEN
 from rummy_env.engine.standing import StandingLike
-from rummy_env.engine.status import Status
+from rummy_env.engine.state import Status
 from rummy_env.logs.deals import Entry
 from rummy_env.rules import Rules
 from rummy_env.tables import Tables

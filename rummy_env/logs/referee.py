@@ -10,7 +10,7 @@ from rummy_env.cards import CARD_NAMES, HAND_SIZE, NO_CARD, RANK_OBJECTS, format
 from rummy_env.engine import replay
 from rummy_env.engine.events import action_of
 from rummy_env.engine.standing import Standing
-from rummy_env.engine.status import Ending, Phase, Status
+from rummy_env.engine.state import Ending, Phase, Status
 from rummy_env.errors import InputError
 from rummy_env.files import quote
 from rummy_env.logs.deals import DECLARING, LEAVING, Entry, LoggedDeal, Move, Refusal, SeatResult
@@ -33,9 +33,9 @@ class Referee:
         self.first_seat = rows.first_seat
         opening = rules, standing, self.cut_card, self.first_open, self.first_seat
         self.tables = replay.opened([opening])
-        self.hands, self.open_deck = Hands(rules), [self.first_open]
+        self.public, self.hands = self.tables[0]["public"], Hands(rules)
         self.moves: list[Move] = []
-        self.turns, self.taken = [0] * rules.players, NO_CARD
+        self.turns = [0] * rules.players
         self.reshuffles, self.just_reshuffled = 0, False
         self.declarers: set[int] = set()
         self.timed_out: int | None = None  # the seat whose turn the server is playing
@@ -53,7 +53,7 @@ class Referee:
             raise Refusal(self.row, str(error)) from None
         rows, hands, seats = self.rows, self.hands, range(self.rules.players)
         given = {s: bool(e.groups) and NO_CARD not in e.cards for s, e in rows.hands.items()}
-        ending = Ending(self.tables["public"]["ending"][0])
+        ending = Ending(self.public["ending"])
         return LoggedDeal(
             game=game,
             label=label,
@@ -119,7 +119,7 @@ class Referee:
             kind = "forfeit" if self.rules.drop_price(self.turns[seat]) is None else kind
         card = NO_CARD if kind in (*LEAVING, "skip", "reshuffle") else one_card(entry)
         if card == NO_CARD and kind == "take":
-            card = self.open_deck[-1] if self.open_deck else 0
+            card = max(self.open_card, 0)
         if card == NO_CARD and kind == "discard":
             card = self.rows.taken_next(number + 1)
             if card == NO_CARD:
@@ -134,7 +134,6 @@ class Referee:
         if kind in ("draw", "take"):
             self._gain(move)
         elif kind == "discard":
-            self.open_deck.append(card)
             self.timed_out = None
         if kind in ("skip", "discard"):
             self.missed[seat] = self.missed[seat] + 1 if kind == "skip" or is_servers else 0
@@ -142,8 +141,7 @@ class Referee:
             self.missed[seat] = 0
         self.moves.append(move)
         if self.reshuffled:
-            hands.reshuffle(self.open_deck[:-1])
-            del self.open_deck[:-1]
+            hands.reshuffle(self.public["reshuffled"].tolist())
             self.just_reshuffled = True
 
     def _server_plays(self, number: int, seat: int) -> bool:
@@ -161,20 +159,19 @@ class Referee:
         self.turns[move.seat] += 1
         if self.turns[move.seat] > self.rules.max_turns:
             raise InputError(f"the player has had max_turns ({self.rules.max_turns}) turns.")
-        self.taken = move.card if move.kind == "take" else NO_CARD
         if move.kind == "take":
-            self.hands.held[move.seat].append(self.open_deck.pop())
+            self.hands.held[move.seat].append(move.card)
         else:
             self.hands.draw(move.seat, move.card, len(self.moves))
             self.just_reshuffled = False
 
     def _try(self, seat: int, code: int) -> None:
         seen = replay.try_move(self.tables, seat, code)
-        fault, self.mover, self.phase, top, self.closed_size, count = seen
+        fault, self.mover, self.phase, self.open_card, self.closed_size, count = seen
         self.reshuffled, self.reshuffles = count > self.reshuffles, count
         if not fault:
             return
-        public, name = self.tables[0]["public"], quote(self.names[seat])
+        public, name = self.public, quote(self.names[seat])
         cause = replay.FAULTS[fault] or replay.why_not(public, code)
         if fault == replay.OUT_OF_TURN and public["status"][seat] != Status.PLAYING:
             cause = "the player has left the deal"
@@ -182,7 +179,7 @@ class Referee:
             task = "draw" if self.phase == Phase.DRAW else "discard"
             cause = f"{quote(self.names[self.mover])} is to {task}"
         elif fault == replay.NOT_OPEN:
-            cause = f"the open card is {CARD_NAMES[top]}"
+            cause = f"the open card is {CARD_NAMES[self.open_card]}"
         elif public["ending"] == Ending.SHOWDOWN:
             cause += f", since all have had max_turns ({self.rules.max_turns}) turns"
         fix = self._rule_to_change(seat, action_of(code)) if fault == replay.ILLEGAL else ""
@@ -192,9 +189,9 @@ class Referee:
         """A sentence on the house rule that would allow an illegal action, if there is one."""
         if action == DROP:
             return f"Set {'middle' if self.turns[seat] else 'first'}_drop to its price."
-        if self.phase == Phase.DRAW and action == TAKE_OPEN and self.open_deck:
+        if self.phase == Phase.DRAW and action == TAKE_OPEN and self.open_card != NO_CARD:
             return "If it can, set take_open_joker=true."
-        return _THROW_BACK if self.phase == Phase.DISCARD and action == self.taken else ""
+        return _THROW_BACK if action == self.public["taken_card"] else ""
 
     def _show(self, seat: int) -> list[int]:
         """Returns the known cards that the seat holds and does not show."""
@@ -209,7 +206,8 @@ class Referee:
 
     def _declaration(self, number: int, seat: int, kind: str, card: int) -> tuple[str, int]:
         """Whether it was right, and its finish card."""
-        hands, kept = self.hands, NO_CARD if self.rules.throw_back else self.taken
+        hands = self.hands
+        kept = NO_CARD if self.rules.throw_back else int(self.public["taken_card"])
         if card != NO_CARD:
             hands.show(seat, [card])
         if seat in self.rows.shows:
@@ -236,7 +234,7 @@ class Referee:
         """By the hand, if it is known and invalid. A valid one may yet be laid down badly."""
         later = self.rows.moves[number + 1 :]
         goes_on = any(entry.event in ("draw", "take") for _, entry in later)
-        in_play = np.flatnonzero(self.tables[0]["public"]["status"] == Status.PLAYING).tolist()
+        in_play = np.flatnonzero(self.public["status"] == Status.PLAYING).tolist()
         scores = {s: entry.score or 0 for s, entry in self.rows.scores.items() if s in in_play}
         own, held = scores.pop(seat, 0), self.hands.held[seat]
         # An unsigned 80 may be the penalty or the winnings. It is the first if another scores 0.
@@ -264,7 +262,7 @@ class Referee:
         return tuple(map(tuple, entry.groups))
 
     def _results(self, ending: Ending) -> tuple[SeatResult, ...]:
-        rules, public, scores = self.rules, self.tables[0]["public"], self.rows.scores
+        rules, public, scores = self.rules, self.public, self.rows.scores
         status = list(map(Status, public["status"][: rules.players].tolist()))
         winners = playing = [seat for seat, each in enumerate(status) if each == Status.PLAYING]
         if ending == Ending.DECLARED:

@@ -9,8 +9,7 @@ from rummy_env import layout
 from rummy_env.cards import CARD_KINDS, PRINTED_JOKER
 from rummy_env.engine import state
 from rummy_env.engine.legality import can_take_open, kept_card, open_card
-from rummy_env.engine.state import CHIP, DRAW, Public, RuleSet, Table, drop_price
-from rummy_env.engine.status import NO_SEAT
+from rummy_env.engine.state import CHIP, DRAW, NO_SEAT, Public, RuleSet, Table, drop_price
 from rummy_env.jit import Array, compiled, field_copier, inlined, record_caster, unsigned
 from rummy_env.jit.simd import write_capped, write_cards, write_copy, write_sum_less
 from rummy_env.layout import HINTED, MAX_SCORE

@@ -9,8 +9,7 @@ from dataclasses import replace
 
 from rummy_env.cards import NO_CARD
 from rummy_env.engine.events import Event, eliminated_seats, seat_after
-from rummy_env.engine.state import DREW, DROPPED, TOOK, UNKNOWN_CARD, Table
-from rummy_env.engine.status import NO_SEAT, Ending, Status
+from rummy_env.engine.state import DREW, DROPPED, NO_SEAT, TOOK, UNKNOWN_CARD, Ending, Status, Table
 from rummy_env.jit import Array, atomic_kernel, compiled, lean_kernel
 from rummy_env.jit.lists import END, put, put_bits, put_counted, put_list
 from rummy_env.jit.simd import write_actions

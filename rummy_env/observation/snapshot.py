@@ -1,17 +1,32 @@
-"""`Snapshot`: the whole truth about a table, for rendering and analysis. No agent gets one."""
+"""A table in readable form: the result of its deal, and the whole truth, which no agent gets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 from rummy_env.engine.events import Event
 from rummy_env.engine.standing import Standing
-from rummy_env.engine.status import DealResult, Ending, Phase, Status
+from rummy_env.engine.state import Ending, Phase, Status
 from rummy_env.rules import Rules
 
 
 @dataclass(frozen=True)
+class DealResult:
+    """How a deal came out. All tuples but `winners` are by seat."""
+
+    ending: Ending
+    winners: tuple[int, ...]
+    points: tuple[int, ...]
+    payoffs: tuple[float, ...]  # the settlement, in points
+    status: tuple[Status, ...]
+    turns: tuple[int, ...]
+    finish_card: int | None
+    scores: tuple[float, ...] | None  # the standing after the deal, in a match
+    match_winners: tuple[int, ...] = ()  # if the deal ended a match
+
+
+@dataclass(frozen=True)
 class Snapshot:
-    """Fields that `View` has too mean the same here."""
+    """For rendering and analysis. Fields that `View` has too mean the same here."""
 
     rules: Rules
     standing: Standing | None
@@ -30,6 +45,12 @@ class Snapshot:
     events: tuple[Event, ...]
     finish_card: int | None
     result: DealResult | None  # once the deal is over
+
+    @classmethod
+    def from_view(cls, view: Any, **given: Any) -> "Snapshot":
+        """With the fields that are not `given` taken from a seat's view of the table."""
+        public = {f.name: getattr(view, f.name) for f in fields(cls) if f.name not in given}
+        return cls(**public, **given)
 
 
 def read_result(outcome: Any, rules: Rules) -> DealResult:

@@ -19,10 +19,9 @@ from rummy_env.actions import ACTION_COUNT, DRAW_CLOSED
 from rummy_env.batch import stepping
 from rummy_env.cards import CARD_KINDS, HAND_SIZE, card_name, format_cards
 from rummy_env.checks import flag, one_of, whole_number
-from rummy_env.engine.episode import REWARDS
 from rummy_env.engine.events import event_line, read_events
-from rummy_env.engine.state import Outcome, Table, most_moves
-from rummy_env.engine.status import NO_SEAT
+from rummy_env.engine.scoring import REWARDS
+from rummy_env.engine.state import NO_SEAT, Outcome, Table, most_moves
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_env.openspiel.resampling import sample_history

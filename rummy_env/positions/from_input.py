@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from rummy_env.cards import CARD_KINDS, CARD_NAMES, HAND_SIZE, RANKS, wild_rank_of
-from rummy_env.checks import one_of, whole_number
+from rummy_env.checks import by_seat, one_of, whole_number
 from rummy_env.engine.standing import Standing, StandingLike, checked_standing
-from rummy_env.engine.status import Phase, Status
+from rummy_env.engine.state import Phase, Status
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_env.positions.missing_history import Assumption, PartialPosition, TurnOrder, turn_order
@@ -197,12 +197,6 @@ def _seated(standing: Standing | None, rules: Rules) -> list[Status]:
     return [Status.ELIMINATED if eliminated else Status.PLAYING for eliminated in out]
 
 
-def _by_seat(name: str, values: Any, rules: Rules) -> list[Any]:
-    if not isinstance(values, list | tuple) or len(values) != rules.players:
-        raise InputError(f"{name} must list all {rules.players} seats, not {values!r:.60}.")
-    return list(values)
-
-
 def _without_events(given: Mapping[str, Any]) -> PartialPosition:
     values = position_fields(given, ("seat", "hand", "cut_card"))
     rules = stored_rules(values.get("rules"))
@@ -224,14 +218,14 @@ def _without_events(given: Mapping[str, Any]) -> PartialPosition:
         first = status.index(Status.PLAYING)
         notes += _assumed(f"seat {first} began the deal")
     if "status" in values:
-        typed = _by_seat("status", values["status"], rules)
+        typed = by_seat("status", values["status"], rules.players)
         listed = [one_of("status", str(s), _STATUSES) for s in typed]
         if [s == "eliminated" for s in listed] != [s == Status.ELIMINATED for s in status]:
             raise InputError("The position's status and standing differ on who is eliminated.")
         status = [_STATUSES[name] for name in listed]
     turns, turn_begun = None, 1 if phase == "discard" else 0
     if "turns" in values:
-        listed = _by_seat("turns", values["turns"], rules)
+        listed = by_seat("turns", values["turns"], rules.players)
         begun = [turn_begun if other == seat else 0 for other in range(rules.players)]
         turns = tuple(
             whole_number("turns", n, now, rules.max_turns) - now

@@ -10,7 +10,7 @@ from rummy_env.cards import CARD_KINDS, HAND_SIZE, card_points, wild_rank_of
 from rummy_env.engine.events import Event
 from rummy_env.engine.replay import rebuild
 from rummy_env.engine.standing import Standing
-from rummy_env.engine.status import Status
+from rummy_env.engine.state import Status
 from rummy_env.errors import InputError
 from rummy_env.jit import Array
 from rummy_env.rules import Rules
@@ -172,7 +172,7 @@ class PartialPosition(NamedTuple):
         cards, rules = self._shown, self.rules
         try:
             if len(set(cards)) < len(cards) or not rules.jokers_per_deck:
-                check_copies(cards, rules.decks, rules.jokers_per_deck)
+                check_copies(cards, rules)
         except InputError as error:
             raise InputError(f"Among the hand, the cut card and the open cards, {error}") from None
         turns = sum(not drops for _, drops in self.order.steps)

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from rummy_env.engine.status import DealResult
-from rummy_env.observation.snapshot import Snapshot
+from rummy_env.observation.snapshot import DealResult, Snapshot
+from rummy_env.render.geometry import table_geometry
 from rummy_env.render.scene import (
     HeldHand,
     Scene,
@@ -19,25 +19,9 @@ from rummy_env.render.scene import (
     fans_of,
     hold,
     score_sheet,
-    table_geometry,
 )
-from rummy_env.render.text import cards_text, pile_lines, scene_text, seat_lines, sheet_lines
+from rummy_env.render.text import cards_text, pile_lines, render_text, seat_lines, sheet_lines
 from rummy_env.render.words import counted, event_text, listed, move_words, number, seat_names
-
-
-def render_text(
-    snapshot: Snapshot,
-    sheet: Sequence[DealResult] = (),
-    *,
-    seat: int | None = None,
-    names: Sequence[str] | None = None,
-) -> str:
-    """The table in plain text.
-
-    `sheet` holds the results of a match's deals so far. With `seat`, only what that seat may
-    see is shown. `names` are by seat.
-    """
-    return scene_text(build_scene(snapshot, sheet, seat, names))
 
 
 def render_image(

@@ -13,7 +13,7 @@ from rummy_env.actions import ACTION_NAMES, TAKE_OPEN
 from rummy_env.analysis import Hand
 from rummy_env.cards import CARD_KINDS, CARD_NAMES, HAND_SIZE, PRINTED_JOKER, RANKS
 from rummy_env.engine.standing import Standing
-from rummy_env.engine.status import Phase, Status
+from rummy_env.engine.state import Phase, Status
 from rummy_env.files import printable
 from rummy_env.render import words
 from rummy_env.render.scene import deal_number, fans_of, hold, known_cards

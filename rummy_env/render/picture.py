@@ -7,17 +7,8 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont
 
 from rummy_env.cards import PRINTED_JOKER, RANKS, is_joker
-from rummy_env.render.scene import (
-    HEIGHT,
-    SEAT_CENTRES,
-    SEAT_HEIGHT,
-    SEAT_WIDTH,
-    SEAT_ZOOM,
-    WIDTH,
-    Scene,
-    ScoreSheet,
-    SeatScene,
-)
+from rummy_env.render.geometry import HEIGHT, SEAT_CENTRES, SEAT_HEIGHT, SEAT_WIDTH, WIDTH, ZOOM
+from rummy_env.render.scene import Scene, ScoreSheet, SeatScene
 from rummy_env.render.text import latest_rows
 from rummy_env.render.words import counted
 from rummy_env.text.melds import Group
@@ -51,12 +42,8 @@ class Canvas:
     """A picture under way. Coordinates are in pixels of the finished picture."""
 
     def __init__(self, width: int, height: int, colour: str) -> None:
-        self._image = Image.new("RGB", (width * OVERSAMPLING, height * OVERSAMPLING), colour)
-        self._draw = ImageDraw.Draw(self._image, "RGBA")
-
-    def finish(self) -> Image.Image:
-        """The picture at its final size."""
-        return self._image.reduce(OVERSAMPLING)
+        self.image = Image.new("RGB", (width * OVERSAMPLING, height * OVERSAMPLING), colour)
+        self._draw = ImageDraw.Draw(self.image, "RGBA")
 
     def box(
         self, box: Box, radius: float, fill: str | None, edge: str | None = None, width: int = 1
@@ -111,7 +98,7 @@ class Canvas:
 
 
 def _draw_fans(canvas: Canvas, scene: Scene, seat: SeatScene, at: tuple[float, float]) -> None:
-    zoom = SEAT_ZOOM[len(scene.seats)]
+    zoom = ZOOM[len(scene.seats)]
     fans = seat.hand.fans if seat.hand else (Group(seat.known, None),)
     backs = 0 if seat.hand else seat.card_count - len(seat.known)
     widths = [(CARD_WIDTH + CARD_STEP * (backs + len(fan.cards) - 1)) * zoom for fan in fans]
@@ -127,7 +114,7 @@ def _draw_fans(canvas: Canvas, scene: Scene, seat: SeatScene, at: tuple[float, f
 
 
 def _draw_seat(canvas: Canvas, scene: Scene, seat: SeatScene, x: float, y: float) -> None:
-    zoom = SEAT_ZOOM[len(scene.seats)]
+    zoom = ZOOM[len(scene.seats)]
     half_width, half_height = SEAT_WIDTH * zoom / 2, SEAT_HEIGHT * zoom / 2
     left, right = x - half_width, x + half_width
     top, bottom = y - half_height, y + half_height
@@ -202,4 +189,4 @@ def scene_picture(scene: Scene) -> Image.Image:
         _draw_seat(canvas, scene, scene.seats[(place + (scene.viewer or 0)) % players], x, y)
     if scene.sheet:
         _draw_sheet(canvas, scene.sheet, [seat.name for seat in scene.seats])
-    return canvas.finish()
+    return canvas.image.reduce(OVERSAMPLING)

@@ -14,41 +14,14 @@ from rummy_env.analysis import Hand, analyze_under, rank_discards
 from rummy_env.cards import HAND_SIZE, NO_CARD, RANKS
 from rummy_env.checks import whole_number
 from rummy_env.engine.events import Event
-from rummy_env.engine.status import DealResult, Ending, Phase, Status
+from rummy_env.engine.state import Ending, Phase, Status
 from rummy_env.errors import InputError
 from rummy_env.observation.hidden_cards import is_laid_down, seen_by
-from rummy_env.observation.snapshot import Snapshot
+from rummy_env.observation.snapshot import DealResult, Snapshot
 from rummy_env.render import words
 from rummy_env.rules import Rules
 from rummy_env.text.melds import MELD_KINDS, Group, name_group, spot_melds
 from rummy_env.view import View
-
-# Where things lie on the table, in pixels. The picture and the replay page share these.
-WIDTH, HEIGHT = 1280, 720
-SEAT_WIDTH, SEAT_HEIGHT = 430, 140
-
-# The centre of each seat, clockwise from the one nearest the viewer, by table size.
-SEAT_CENTRES = {
-    2: ((640, 562), (640, 144)),
-    3: ((640, 570), (370, 160), (910, 160)),
-    4: ((640, 590), (258, 353), (640, 116), (1022, 353)),
-    5: ((640, 590), (258, 385), (385, 135), (895, 135), (1022, 385)),
-    6: ((640, 596), (258, 432), (258, 274), (640, 110), (1022, 274), (1022, 432)),
-}
-# Fewer players leave room for larger cards.
-SEAT_ZOOM = {2: 1.4, 3: 1.2, 4: 1.0, 5: 1.0, 6: 1.0}
-
-
-def table_geometry(players: int) -> dict[str, object]:
-    """The table's measurements, as the replay page's script takes it."""
-    return {
-        "width": WIDTH,
-        "height": HEIGHT,
-        "seatWidth": SEAT_WIDTH,
-        "seatHeight": SEAT_HEIGHT,
-        "centres": SEAT_CENTRES[players],
-        "zoom": SEAT_ZOOM[players],
-    }
 
 
 class HeldHand(NamedTuple):
@@ -246,7 +219,6 @@ def build_scene(
     if viewer is not None:
         viewer = whole_number("seat", viewer, 0, rules.players - 1)
     snapshot, names = seen_by(snapshot, viewer), words.seat_names(names, rules.players)
-    declared = snapshot.result is not None and snapshot.result.ending == Ending.DECLARED
     return Scene(
         title=words.game_title(rules, deal_number(snapshot)),
         viewer=viewer,
@@ -255,7 +227,7 @@ def build_scene(
         cut_card=snapshot.cut_card,
         open_deck=tuple(snapshot.open_deck),
         closed_size=len(snapshot.closed_deck),
-        finish_card=snapshot.finish_card if declared else None,
+        finish_card=snapshot.finish_card,
         events=snapshot.events,
         caption=caption(snapshot, names, viewer),
         sheet=score_sheet(snapshot, sheet),

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from rummy_env.cards import CARD_NAMES, RANKS, is_joker
-from rummy_env.render.scene import Scene, SeatScene
+from rummy_env.observation.snapshot import DealResult, Snapshot
+from rummy_env.render.scene import Scene, SeatScene, build_scene
 from rummy_env.render.words import counted
 from rummy_env.text.melds import Group
 
@@ -77,8 +78,19 @@ def sheet_lines(scene: Scene) -> list[str]:
     return [f"Score sheet ({scene.sheet.title.lower()})", *table]
 
 
-def scene_text(scene: Scene) -> str:
-    """The whole scene."""
+def render_text(
+    snapshot: Snapshot,
+    sheet: Sequence[DealResult] = (),
+    *,
+    seat: int | None = None,
+    names: Sequence[str] | None = None,
+) -> str:
+    """The table in plain text.
+
+    `sheet` holds the results of a match's deals so far. With `seat`, only what that seat may
+    see is shown. `names` are by seat.
+    """
+    scene = build_scene(snapshot, sheet, seat, names)
     blocks = (
         [scene.title, *pile_lines(scene)],
         [line for seat in scene.seats for line in seat_lines(seat, scene.wild_rank)],

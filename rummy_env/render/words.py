@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 
 from rummy_env.cards import CARD_NAMES
 from rummy_env.engine.events import Event
-from rummy_env.engine.status import DealResult, Ending, Status
+from rummy_env.engine.state import Ending, Status
 from rummy_env.errors import InputError
 from rummy_env.files import printable
+from rummy_env.observation.snapshot import DealResult
 from rummy_env.rules import Rules
 
 LONGEST_NAME = 40

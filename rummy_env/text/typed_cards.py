@@ -24,6 +24,7 @@ from rummy_env.rules import Rules
 
 MAX_TEXT_CHARACTERS = 10_000
 MAX_CARDS = 1_000
+_LARGEST_PACK = Rules(decks=2, jokers_per_deck=2)
 
 _HOW_TO_WRITE = "Write cards like AS, 10H or Q♦, and a printed joker as JK."
 _RANK_WORDS = "ace two three four five six seven eight nine ten jack queen king"
@@ -308,29 +309,24 @@ def _wild_in(text: str) -> int:
         ) from None
 
 
-def check_copies(cards: Iterable[int], decks: int = 2, jokers_per_deck: int = 2) -> None:
+def check_copies(cards: Iterable[int], rules: Rules = _LARGEST_PACK) -> None:
     """Refuse more copies of a card than the decks hold."""
     for card, count in Counter(cards).items():
-        held = _pack(decks, jokers_per_deck)[card]
+        held = rules.copies(card)
         if count > held:
             times = {1: "once", 2: "twice"}.get(count, f"{count} times")
-            holders = "one deck holds" if decks == 1 else f"{decks} decks hold"
+            holders = "one deck holds" if rules.decks == 1 else f"{rules.decks} decks hold"
+            fix = larger_pack(card, count, rules)
             raise InputError(
-                f"{CARD_NAMES[card]} appears {times}, but {holders} {held or 'none'}."
-                + larger_pack(card, count, decks, jokers_per_deck)
+                f"{CARD_NAMES[card]} appears {times}, but {holders} {held or 'none'}.{fix}"
             )
 
 
-@functools.cache
-def _pack(decks: int, jokers_per_deck: int) -> tuple[int, ...]:
-    return tuple(map(Rules(decks=decks, jokers_per_deck=jokers_per_deck).copies, range(CARD_KINDS)))
-
-
-def larger_pack(card: int, count: int, decks: int, jokers_per_deck: int) -> str:
+def larger_pack(card: int, count: int, rules: Rules) -> str:
     """A sentence on the rule that would allow so many copies, if any would."""
     if card != PRINTED_JOKER:
         return " For a game with two decks, set decks=2." if count == 2 else ""
-    fixes = ["decks=2"] if count <= 2 * jokers_per_deck else []
-    if count <= 2 * decks:
-        fixes.append(f"jokers_per_deck={math.ceil(count / decks)}")
+    fixes = ["decks=2"] if count <= 2 * rules.jokers_per_deck else []
+    if count <= 2 * rules.decks:
+        fixes.append(f"jokers_per_deck={math.ceil(count / rules.decks)}")
     return f" For a pack with more, set {' or '.join(fixes)}." if fixes else ""

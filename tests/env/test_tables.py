@@ -106,7 +106,7 @@ def test_state_holds_every_hand_and_the_closed_deck():
 @pytest.mark.parametrize("habit", [TAKE_OPEN, DRAW_CLOSED])
 def test_the_longest_deals_end_and_stay_inside_the_observation_space(habit):
     rules = [Rules(players=n, max_turns=100, jokers_per_deck=0) for n in range(2, 7)]
-    tables, (low, high) = Tables(5, rules, auto_deal=False), layout.bounds()
+    tables, (low, high) = Tables(5, rules, auto_deal=False), layout.spec().bounds()
     turn = tables.reset()
     for _ in range(6 * 100):
         turn = tables.step(tables.step([habit] * 5).action_mask.argmax(axis=1))

@@ -41,12 +41,12 @@ def _cards_in_sight(cards: Sequence[int], wild: str, rules: Rules) -> list[int]:
     if len(cards) not in (HAND_SIZE, HAND_SIZE + 1):
         read = f": {format_cards(cards[:20])}{' …' * (len(cards) > 20)}" if cards else ""
         raise InputError(f"A hand has 13 cards, or 14 after a draw, not {len(cards)}{read}.")
-    check_copies(cards, rules.decks, rules.jokers_per_deck)
+    check_copies(cards, rules)
     cut = []
     with suppress(InputError):  # A bare rank names no card.
         cut.append(as_card(wild))
     try:
-        check_copies([*cards, *cut], rules.decks, rules.jokers_per_deck)
+        check_copies([*cards, *cut], rules)
     except InputError as error:
         raise InputError(f"Counting the cut card, {error}") from None
     return [*cards, *cut]

@@ -104,7 +104,7 @@ def single_seat():
 
 
 def on_plain_counts(space=None):
-    space = space or gymnasium.spaces.Box(*layout.bounds(), dtype=np.float32)
+    space = space or gymnasium.spaces.Box(*layout.spec().bounds(), dtype=np.float32)
     return TransformObservation(
         single_seat(), lambda seen: (seen / layout.HINTED.scales).round(), space
     )

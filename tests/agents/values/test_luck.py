@@ -8,7 +8,8 @@ import pytest
 from rummy_agents.stats import mean_interval
 from rummy_agents.values.luck import luck
 from rummy_env import DRAW_CLOSED, Rules
-from rummy_env.logs import Move, decisions_of
+from rummy_env.logs import decisions_of
+from rummy_env.logs.deals import Move
 from rummy_experiments import tournament
 from rummy_experiments.logs.sources import open_source
 

@@ -83,7 +83,8 @@ def test_a_read_only_install_works_and_caches_at_home_if_it_can(tmp_path, has_ho
     variables |= dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(home))
     program = (
         "from rummy_env import layout\nfrom rummy_env.observation import validate\n"
-        "print(validate.__file__, len(validate.checked_observations(layout.bounds()[0])))"
+        "low = layout.HINTED.bounds()[0]\n"
+        "print(validate.__file__, len(validate.checked_observations(low)))"
     )
     command = [sys.executable, "-c", program]
     run = subprocess.run(command, cwd=install, env=variables, capture_output=True, text=True)

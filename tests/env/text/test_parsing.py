@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rummy_env import Rules
 from rummy_env.cards import CARD_NAMES, RANKS, format_cards
 from rummy_env.text.typed_cards import (
     as_card,
@@ -207,6 +208,6 @@ def test_endless_input_is_refused_at_the_limit():
 def test_more_copies_than_the_decks_hold_are_refused():
     check_copies(parse_cards("AS AS JK JK JK JK"))
     with pytest.raises(ValueError, match="AS appears twice, but one deck holds 1"):
-        check_copies([0, 0], decks=1)
+        check_copies([0, 0], Rules(decks=1))
     with pytest.raises(ValueError, match="JK appears 3 times"):
-        check_copies([52] * 3, decks=2, jokers_per_deck=1)
+        check_copies([52] * 3, Rules(decks=2, jokers_per_deck=1))

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from rummy_env import DROP, Rules, analyze, format_cards
 from rummy_env.record import Record
 from rummy_env.render import render_image
-from rummy_env.render.scene import SEAT_CENTRES
+from rummy_env.render.geometry import SEAT_CENTRES
 from rummy_experiments.replay import opening_page, replay_page
 from support import SAMPLES
 from support.games import played, rummy

@@ -1,14 +1,64 @@
-"""An episode is one deal or one match: its outcome, its rewards and its next deal."""
+"""Who wins a deal or a match, what the others score, and the rewards for that episode.
 
-from rummy_env.engine.dealing import deal
-from rummy_env.engine.end_of_deal import payoff
-from rummy_env.engine.state import CHIP, MAX_DEAL_ID, OVER, PLAYING, Outcome, Table
-from rummy_env.engine.status import NO_SEAT
+A drop has its price from `Rules.drop_price`.
+"""
+
+from rummy_env.cards import PRINTED_JOKER
+from rummy_env.engine import state
+from rummy_env.engine.state import CHIP, OVER, PLAYING, Outcome, Public, Table, loser_pays
 from rummy_env.jit import compiled
 from rummy_env.rules import MAX_SEATS, TIE_BREAKS
+from rummy_env.solver.bitboards import JOKER, JOKER_BIT, has_pure_sequence
+from rummy_env.solver.melds import Solver, load_hand
+from rummy_env.solver.points import solve_points
 
+MORE_THAN_ANY_HAND = 131
 REWARDS = ("settlement", "penalty", "win")
 SETTLEMENT, PENALTY, WIN = range(len(REWARDS))
+
+
+@compiled
+def loser_score(public: Public, seat: int, points: int, has_pure: bool = True) -> int:
+    """What a seat pays for losing with a hand of so many points."""
+    return loser_pays(public.rules, points, public.turns[seat], has_pure)
+
+
+@compiled
+def score_deal(table: Table, declarer: int, solver: Solver) -> None:
+    """Set `points` and `won` for a deal that has just ended."""
+    public = table.public
+    lowest, with_pure = MORE_THAN_ANY_HAND, 0
+    for seat in range(public.rules.players):
+        if public.status[seat] != PLAYING:
+            table.points[seat] = public.penalties[seat]
+        elif seat == declarer or public.ending == state.LAST_PLAYER:
+            table.won[seat] = True
+        else:
+            load_hand(solver, table.hands[seat], PRINTED_JOKER, public.wild_rank)
+            solve_points(solver, JOKER, public.rules.two_sequences)
+            table.points[seat] = solver.points[JOKER_BIT]
+            lowest = min(lowest, table.points[seat])
+            with_pure |= int(has_pure_sequence(solver.once)) << seat
+    for seat in range(public.rules.players):
+        if public.status[seat] == PLAYING:
+            table.won[seat] |= public.ending == state.SHOWDOWN and table.points[seat] == lowest
+            has_pure = with_pure >> seat & 1 != 0
+            points = loser_score(public, seat, table.points[seat], has_pure)
+            table.points[seat] = 0 if table.won[seat] else points
+
+
+@compiled
+def payoff(table: Table, seat: int) -> float:
+    """The settlement so far: a seat pays its points once it is out, and the winners share them."""
+    if table.public.phase != OVER:
+        return float(-table.public.penalties[seat])
+    if not table.won[seat]:
+        return float(-table.points[seat])
+    pot = winners = 0
+    for other in range(MAX_SEATS):
+        pot += table.points[other]
+        winners += table.won[other]
+    return pot / winners
 
 
 @compiled
@@ -92,24 +142,3 @@ def settle(table: Table, reward: int, outcome: Outcome) -> None:
     elif not left and public.phase != OVER:  # the usual case: there is nothing to pay
         return
     _pay(table, reward, outcome)
-
-
-@compiled
-def continue_match(table: Table, outcome: Outcome) -> None:
-    """Enter a finished deal on the score sheet, and deal the next."""
-    public = table.public
-    public.sheet.deals_played += 1
-    for seat in range(MAX_SEATS):
-        public.sheet.scores[seat] = round(outcome.score[seat] * CHIP)
-        public.sheet.eliminated[seat] = outcome.eliminated[seat]
-    first_seat = (public.first_seat + 1) % public.rules.players
-    while public.sheet.eliminated[first_seat]:
-        first_seat = (first_seat + 1) % public.rules.players
-    deal(table, table.closed_deck[:0], first_seat)
-
-
-@compiled
-def next_episode(table: Table, stride: int) -> None:
-    table.deal_id = (table.deal_id + stride) & MAX_DEAL_ID
-    table.public.sheet = table.opening
-    deal(table, table.closed_deck[:0], NO_SEAT)
