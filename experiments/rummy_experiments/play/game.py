@@ -91,5 +91,7 @@ class Game:
 
     def _ask_person(self) -> None:
         if self._turn.seat[0] == self.seat:
+            # Advice on the draw may name a discard, so its help counts for the whole turn.
             draw = self.decisions.get(len(self.moves) - 1) if self.scene.events else None
-            self.decisions[len(self.moves)] = Decision(self.scene, self._tables.view(0), draw)
+            view, helped = self._tables.view(0), draw.helped if draw else ""
+            self.decisions[len(self.moves)] = Decision(self.scene, view, helped=helped)

@@ -1,6 +1,6 @@
 """What a person is told about a move. It all follows from their own view."""
 
-from dataclasses import InitVar, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 
 from rummy_env import DECLARE, DROP, Phase, View, is_joker
@@ -20,14 +20,9 @@ class Decision:
 
     scene: Scene
     view: View
-    draw: InitVar["Decision | None"] = None  # the one before, if it was in this turn
     played: int | None = None
     helped: str = ""  # HINT or STOPPED, whichever came first
     first_choice: int | None = None  # the first move that the tutor stopped
-
-    def __post_init__(self, draw: "Decision | None") -> None:
-        if draw:  # advice on the draw may name a discard
-            self.helped = draw.helped
 
     @property
     def turn(self) -> int:

@@ -18,14 +18,9 @@ MAX_STEPS = 50_000
 ONLOOKER = -1  # a seat that no table has, and which so sees nobody's draws
 
 
-def replay_page(
-    record: Record, names: Sequence[str] | None = None, *, deal: int | None = None
-) -> str:
-    """A page that steps through the record and loads nothing else.
-
-    `names` are by seat, and replace the record's own. `deal` picks one deal of a match, from 1.
-    """
-    return _page(record, names, None if deal is None else range(deal, deal + 1))
+def replay_page(record: Record, *, deal: int | None = None) -> str:
+    """A page that steps through the record, or one `deal` of it from 1, and loads nothing else."""
+    return _page(record, None if deal is None else range(deal, deal + 1))
 
 
 def opening_page(record: Record, most_moves: int) -> tuple[str, str | None]:
@@ -40,11 +35,11 @@ def opening_page(record: Record, most_moves: int) -> tuple[str, str | None]:
     count, noun = (len(ended), "deal") if ended else (most_moves, "move")
     part = f"the first {noun}" if count == 1 else f"the first {count:,} {noun}s"
     only = range(ended[0], ended[-1] + 1) if ended else None
-    return _page(record, None, only, f" · only {part}"), part
+    return _page(record, only, f" · only {part}"), part
 
 
-def _page(record: Record, names: Sequence[str] | None, only: range | None, remark: str = "") -> str:
-    names = seat_names(record.names if names is None else names, record.rules.players)
+def _page(record: Record, only: range | None, remark: str = "") -> str:
+    names = seat_names(record.names, record.rules.players)
     _check_length(len(record.moves) if only is None else 0)
     cards = f"seed {record.seed}, shuffle {record.deal_id}{', scripted' if record.deal else ''}"
     subtitle = f"Cards from {cards} · {house_rules(record.rules).lower()}{remark}"

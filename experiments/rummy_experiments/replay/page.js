@@ -1,5 +1,5 @@
 "use strict";
-// Draws the steps that steps.py prepared. Users' text only ever goes into text nodes.
+// Draws the steps that replay/__init__.py prepared. Users' text only ever goes into text nodes.
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const PLAY_INTERVAL_MS = 800;

@@ -1,7 +1,7 @@
 """The loop that hands out blocks, here or to a cluster, and stores their parts."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, closing
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -10,38 +10,13 @@ from rummy_env import InputError
 from rummy_env.checks import whole_number
 from rummy_experiments.runner.entrants import Entrant, warn_if_not_replayed
 from rummy_experiments.runner.folder import BlockFolder
-from rummy_experiments.runner.job import Assignment, Job, Part
-from rummy_experiments.runner.process import WorkerProcesses
+from rummy_experiments.runner.job import Assignment, Job
+from rummy_experiments.runner.process import LocalPool
 
 if TYPE_CHECKING:
     from rummy_experiments.runner.cluster import Cluster
 
 MAX_WORKERS = 1024
-
-
-class LocalPool:
-    """A worker process for each of a few threads. `Cluster` has the same methods."""
-
-    def __init__(self, assignment: Assignment, workers: int) -> None:
-        self._workers, self._threads = workers, ThreadPoolExecutor(workers)
-        self._processes = WorkerProcesses(assignment)
-
-    def capacity(self) -> int:
-        """How many blocks to have submitted at once."""
-        return 2 * self._workers
-
-    def submit(self, number: int) -> Future[Part]:
-        return self._threads.submit(self._processes.play, number)
-
-    def outcome(self, number: int, future: Future[Part]) -> Part | BaseException | None:
-        """What a submitted block gave, or None while it is in progress."""
-        return (future.exception() or future.result()) if future.done() else None
-
-    def close(self) -> None:
-        """Abandon the blocks in progress, and free everything."""
-        self._threads.shutdown(wait=False, cancel_futures=True)
-        self._processes.close()
-        self._threads.shutdown()
 
 
 def run_blocks(

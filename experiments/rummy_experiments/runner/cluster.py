@@ -23,7 +23,7 @@ from typing import Any
 from rummy_env import InputError
 from rummy_env.checks import require_extra
 from rummy_experiments.runner.job import Assignment, Part, RunError
-from rummy_experiments.runner.process import WorkerProcesses
+from rummy_experiments.runner.process import LocalPool
 
 # Typed loosely, since Dask is an extra and much of it has no annotations.
 distributed: Any = require_extra("distributed", "cluster")
@@ -33,7 +33,7 @@ WAIT_FOR_WORKER_SECONDS = 120
 _RECOUNT_SECONDS = 5.0
 _SECONDS_BETWEEN_CHECKS = 1.0
 
-_sites: dict[str, WorkerProcesses] = {}  # on a Dask worker, by the name of their run
+_sites: dict[str, LocalPool] = {}  # on a Dask worker, by the name of their run
 _sites_lock = threading.Lock()
 
 
@@ -151,13 +151,13 @@ def play_shipped(shipment: bytes, name: str, number: int) -> Part | Exception:
         with _sites_lock:
             if name not in _sites:
                 _sites[name] = _unpack(shipment, name)
-            processes = _sites[name]
-        return processes.play(number)
+            pool = _sites[name]
+        return pool.play(number)
     except Exception as error:
         return error
 
 
-def _unpack(shipment: bytes, name: str) -> WorkerProcesses:
+def _unpack(shipment: bytes, name: str) -> LocalPool:
     """The files keep their places relative to each other and to the working folder."""
     wanted, assignment, files, working_folder = pickle.loads(shipment)
     if version("rummy-env") != wanted:
@@ -173,7 +173,7 @@ def _unpack(shipment: bytes, name: str) -> WorkerProcesses:
     folder = root.joinpath(*working_folder)
     folder.mkdir(parents=True, exist_ok=True)
     threading.Thread(target=_clear_away, args=(worker, name, root), daemon=True).start()
-    return WorkerProcesses(dataclasses.replace(assignment, copies=copies), folder)
+    return LocalPool(dataclasses.replace(assignment, copies=copies), 1, folder)
 
 
 def _clear_away(worker: Any, name: str, root: Path) -> None:
@@ -182,6 +182,6 @@ def _clear_away(worker: Any, name: str, root: Path) -> None:
         while distributed.sync(worker.loop, worker.scheduler.who_has, keys=[name])[name]:
             time.sleep(_SECONDS_BETWEEN_CHECKS)
     with _sites_lock:
-        processes = _sites.pop(name)
-    processes.close()
+        pool = _sites.pop(name)
+    pool.close()
     shutil.rmtree(root, ignore_errors=True)

@@ -13,6 +13,7 @@ import tempfile
 import threading
 import time
 import traceback
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -50,15 +51,30 @@ class _Death(NamedTuple):
     from_outside: bool = False
 
 
-class WorkerProcesses:
-    """As many child processes as there are threads that play at once, started when needed."""
+class LocalPool:
+    """A process for each thread that plays, started when needed. `Cluster` has the same methods.
 
-    def __init__(self, assignment: Assignment, folder: Path | None = None) -> None:
+    `submit` uses the pool's own threads, and a Dask worker calls `play` on its own.
+    """
+
+    def __init__(self, assignment: Assignment, workers: int, folder: Path | None = None) -> None:
         self._assignment, self._folder = assignment, folder
+        self._workers, self._threads = workers, ThreadPoolExecutor(workers)
         self._alive: set[_Worker] = set()
         self._idle: list[_Worker] = []
         self._closed = False
         self._lock = threading.Lock()
+
+    def capacity(self) -> int:
+        """How many blocks to have submitted at once."""
+        return 2 * self._workers
+
+    def submit(self, number: int) -> Future[Part]:
+        return self._threads.submit(self.play, number)
+
+    def outcome(self, number: int, future: Future[Part]) -> Part | BaseException | None:
+        """What a submitted block gave, or None while it is in progress."""
+        return (future.exception() or future.result()) if future.done() else None
 
     def play(self, number: int) -> Part:
         """The block's part, after as many restarts as it takes."""
@@ -96,14 +112,13 @@ class WorkerProcesses:
         return worker
 
     def close(self) -> None:
-        """End them for good, from any thread, and all at once, since each may take seconds."""
+        """Abandon the blocks in progress. The processes end together, as each may take seconds."""
+        self._threads.shutdown(wait=False, cancel_futures=True)
         with self._lock:
-            self._closed = True
-            closers = [threading.Thread(target=worker.end) for worker in self._alive]
-        for closer in closers:
-            closer.start()
-        for closer in closers:
-            closer.join()
+            self._closed, alive = True, list(self._alive)
+        with ThreadPoolExecutor(len(alive) or 1) as closers:
+            closers.map(_Worker.end, alive)
+        self._threads.shutdown()
 
 
 class _Worker:

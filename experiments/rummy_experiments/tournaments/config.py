@@ -6,16 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any, TypedDict
-
-from msgspec import Meta
+from typing import Any, TypedDict
 
 from rummy_env import InputError, Rules
-from rummy_env.checks import known_keys, typed_fields, whole_number
+from rummy_env.checks import known_keys, typed, typed_fields, whole_number
 from rummy_env.files import errors_from, quote, read_toml, user_path
 from rummy_env.text import make_rules, rule_fields
 from rummy_experiments.runner.entrants import NameIn, stored_setting
-from rummy_experiments.tournaments.plan import Names, Plan, make_plan
+from rummy_experiments.tournaments.plan import NamedLineups, Plan, make_plan
 
 _FORMER_DEFAULT_SEED = 0
 # Those of `tournament` that a file may set too. They override it.
@@ -29,7 +27,7 @@ class _File(TypedDict, total=False):
     """The keys that hold names or paths. The others are checked where they are used."""
 
     agents: list[str]
-    lineups: Annotated[list[Names], Meta(description="a list of line-ups, each a list of names")]
+    lineups: NamedLineups
     out: str
     files: list[str]
 
@@ -56,8 +54,10 @@ def configure(
     elif any(map(_is_toml, agents)):
         raise InputError("A tournament's .toml file lists the agents, so give it alone.")
     given = {name: value for name, value in given.items() if value is not None}
+    if "lineups" in given:
+        given["lineups"] = typed("lineups", given["lineups"], NamedLineups)
     if given.keys() & {"workers", "cluster"}:
-        settings = {k: v for k, v in settings.items() if k not in ("workers", "cluster")}
+        settings |= {"workers": 1, "cluster": None}
     if "rules" in given and "players" in settings.get("rules", {}):
         settings.setdefault("players", settings["rules"]["players"])
     if "players" in changes:
@@ -65,29 +65,26 @@ def configure(
     settings |= given
 
     out = _path("out", settings.pop("out")) if "out" in settings else None
-    workers = whole_number("workers", settings.pop("workers", 1), 1)
-    cluster = settings.pop("cluster", None)
+    workers, cluster = settings.pop("workers", 1), settings.pop("cluster", None)
     if cluster is not None and not (isinstance(cluster, str) and cluster.strip()):
         raise InputError(f"cluster must be a scheduler's address, not {quote(cluster)}.")
     # A run goes on with the seed and the blocks that it began with, whatever the defaults are now.
     if stored_setting(out, "seed") == _FORMER_DEFAULT_SEED:
         settings.setdefault("seed", _FORMER_DEFAULT_SEED)
-    settings["rules"] = _rules(settings.pop("players", None), settings, changes)
+    if "players" in settings:
+        changes = {**changes, "players": settings.pop("players")}
+    settings["rules"] = _rules(settings.get("rules"), changes, settings.get("lineups"))
     plan = make_plan(**settings)
     if "block_size" not in settings and (size := stored_setting(out, "block_size")) is not None:
         plan = dataclasses.replace(plan, block_size=whole_number("block_size", size, 1))
     return plan, Venue(workers, cluster, out)
 
 
-def _rules(players: Any, settings: Mapping[str, Any], changes: Mapping[str, Any]) -> Rules:
-    source = settings.get("rules")
+def _rules(source: Any, changes: Mapping[str, Any], lineups: NamedLineups | None) -> Rules:
     if isinstance(source, Rules):
-        return source.replace(**{**changes, **({} if players is None else {"players": players})})
-    fields = rule_fields(source)
-    lineups = settings.get("lineups")
-    if isinstance(lineups, list | tuple) and lineups and isinstance(lineups[0], list | tuple):
-        fields.setdefault("players", len(lineups[0]))
-    return make_rules(fields, changes, players=players)
+        return source.replace(**changes)
+    seats = {"players": len(lineups[0])} if lineups else {}
+    return make_rules(seats, rule_fields(source), changes)
 
 
 def _is_toml(name: object) -> bool:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations
 from typing import Annotated, Any
 
 import numpy as np
@@ -20,6 +20,10 @@ from rummy_experiments.runner.entrants import NameIn
 Lineup = tuple[int, ...]
 
 MAX_LINEUPS = 10_000
+_WANTED = f'a list of 1 to {MAX_LINEUPS:,} line-ups, each a list of names like ["ppo", "random"]'
+NamedLineups = Annotated[
+    list[list[str]], Meta(min_length=1, max_length=MAX_LINEUPS, description=_WANTED)
+]
 
 
 def round_robin(agents: Sequence[int], seats: int) -> list[Lineup]:
@@ -56,7 +60,6 @@ def seatings(
 FORMAT = Format("rummy-tournament", 1)
 TABLES = ("rows", "moves", "failures", "timings")
 
-Names = Annotated[list[str], Meta(description='a list of names, as in ["mindist", "random"]')]
 
 DEFAULT_DEALS = 1000
 # Nobody trains on this seed by accident, so a default tournament deals cards that are new to all.
@@ -133,7 +136,7 @@ def make_plan(
     deals: int | None = None,
     seed: int = DEFAULT_SEED,
     challenger: Any = None,
-    lineups: Sequence[Sequence[str]] | None = None,
+    lineups: NamedLineups | None = None,
     precision: float | None = None,
     on_failure: str = "stop",
     move_timeout: float | None = DEFAULT_MOVE_TIMEOUT,
@@ -144,9 +147,12 @@ def make_plan(
     """Check a user's choices, and fill in the rest."""
     if challenger is not None and lineups is not None:
         raise InputError("Give either a challenger or line-ups, not both.")
-    if lineups is not None:
-        _check_shape(lineups, rules.players)
-        agents = agents or list(dict.fromkeys(name for lineup in lineups for name in lineup))
+    for lineup in lineups or ():
+        if len(lineup) != rules.players:
+            seats = f"{len(lineup)} seats, and the table {rules.players}"
+            raise InputError(f"The line-up {quote(lineup)} has {seats}.")
+    if lineups and not agents:
+        agents = list(dict.fromkeys(chain(*lineups)))
     if not agents:
         raise InputError("Name the agents to play, as in: rummy tournament mindist minscore")
     if len(agents) > MAX_AGENTS:
@@ -194,16 +200,6 @@ def _block_size(schedule: Schedule, deals: int) -> int:
     return max(1, min(largest, max(_SMALLEST_BLOCK, share)) // schedule.games_per_shuffle)
 
 
-def _check_shape(lineups: Any, seats: int) -> None:
-    if not isinstance(lineups, list | tuple) or not 1 <= len(lineups) <= MAX_LINEUPS:
-        raise InputError(f"lineups must be a list of 1 to {MAX_LINEUPS:,} line-ups.")
-    for lineup in lineups:
-        if len(typed("A line-up", lineup, Names)) != seats:
-            raise InputError(
-                f"The line-up {quote(lineup)} has {len(lineup)} seats, and the table {seats}."
-            )
-
-
 def _find(name: object, entrants: Sequence[Entrant]) -> int | None:
     name = name.name if isinstance(name, NameIn) else name
     for names in ([e.label for e in entrants], [e.name for e in entrants]):
@@ -212,7 +208,7 @@ def _find(name: object, entrants: Sequence[Entrant]) -> int | None:
     return None
 
 
-def _stated(lineups: Sequence[Sequence[str]], entrants: Sequence[Entrant]) -> list[Lineup]:
+def _stated(lineups: NamedLineups, entrants: Sequence[Entrant]) -> list[Lineup]:
     def index(name: str) -> int:
         found = _find(name, entrants)
         if found is None:

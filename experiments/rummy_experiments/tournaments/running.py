@@ -18,16 +18,13 @@ from rummy_experiments.reporting.notebooks import displayed
 from rummy_experiments.runner import BlockFolder, run_blocks
 from rummy_experiments.runner.entrants import as_begun, is_file
 from rummy_experiments.runner.folder import FAILURE
-from rummy_experiments.tournaments import exports
 from rummy_experiments.tournaments.config import KEYWORDS, Venue, configure
 from rummy_experiments.tournaments.plan import FEWEST_DEALS_FOR_PRECISION, FORMAT, TABLES, Plan
 from rummy_experiments.tournaments.play import AgentFailedError, TournamentJob
 from rummy_experiments.tournaments.stored import StoredRun, stored_files
-from rummy_experiments.tournaments.summary import Summary
+from rummy_experiments.tournaments.summary import SUMMARY_TABLES, Summary, to_csv, to_frame
 from rummy_experiments.tournaments.tally import Tally
 from rummy_experiments.tournaments.text import ResultsText
-
-_TABLES = ("standings", "pairs", "places", "points_by_fate", "timings", "rows")
 
 REPORT = "report.html"
 Progress = Callable[[int, int], None]  # shuffles played, and about how many there will be
@@ -87,19 +84,17 @@ def tournament(
         rule_changes: Any field of `Rules`, such as `match="pool101"`.
     """
     given = {name: value for name, value in locals().items() if name in KEYWORDS}
-    table = one_of("table", table, _TABLES)
+    table = one_of("table", table, (*SUMMARY_TABLES, "rows"))
     if len(agents) == 1 and isinstance(agents[0], list | tuple):
         agents = tuple(agents[0])
     files_out = [(log_drops, "JSON lines")]
     with results(agents, given, rule_fields(rule_changes), files_out, block) as (run, summary):
         if log_drops is not None:
-            exports.write_drop_log(run, log_drops)
+            run.write_drop_log(log_drops)
         if table == "rows":
             return run.table("rows").collect()
-        frame = exports.to_frame(getattr(summary, table))
-        return (
-            displayed(frame, ResultsText(summary).notebook_html) if table == "standings" else frame
-        )
+    frame = to_frame(getattr(summary, table))
+    return displayed(frame, ResultsText(summary).notebook_html) if table == "standings" else frame
 
 
 @contextmanager
@@ -173,8 +168,8 @@ def played(
         if venue.out is not None:
             from rummy_experiments.tournaments.report import report_page  # Jinja is slow to import
 
-            write_atomic(run.folder / "standings.csv", exports.to_csv(summary.standings))
-            write_atomic(run.folder / "pairs.csv", exports.to_csv(summary.pairs))
+            write_atomic(run.folder / "standings.csv", to_csv(summary.standings))
+            write_atomic(run.folder / "pairs.csv", to_csv(summary.pairs))
             write_atomic(run.folder / "standings.md", ResultsText(summary).markdown())
             write_atomic(run.folder / REPORT, report_page(run, summary))
         yield run, summary

@@ -1,20 +1,24 @@
 """Reads a finished tournament's folder, without its agents."""
 
+import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, TypedDict
 
+import numpy as np
 import polars as pl
 
 from rummy_agents.runs import MANIFEST, read_manifest
-from rummy_env import InputError, Record, Rules
+from rummy_env import DROP, InputError, Record, Rules, Tables
+from rummy_env.actions import FORFEIT
 from rummy_env.checks import between, one_of, typed_fields, whole_number
-from rummy_env.files import errors_from, user_path
+from rummy_env.files import atomic_path, errors_from, user_path
 from rummy_experiments.tournaments.plan import FORMAT, TABLES, Schedule
 
 _SEATS_AT_ONCE = 65_536
+_MOVES_AT_ONCE = 25_000  # of the drop log: their lines are held until their games are done
 
 
 class _Manifest(TypedDict):
@@ -87,6 +91,45 @@ class StoredRun:
         """The record of such a row, or of its first moves."""
         moves, names = tuple(game["moves"][:most_moves]), tuple(game["agents"])
         return Record(self.schedule.rules, self.schedule.seed, game["shuffle"], moves, names=names)
+
+    def write_drop_log(self, path: str | os.PathLike[str]) -> None:
+        """Write a line for each chance to drop, which `rummy advise --file` reads."""
+        with atomic_path(path) as temporary, temporary.open("w", encoding="utf-8") as file:
+            for batch in self.batches():
+                with self.reading():
+                    games = self.of_games("moves", batch)
+                longest = int(games["moves"].list.len().to_numpy().max())
+                for some in games.iter_slices(max(1, _MOVES_AT_ONCE // longest)):
+                    file.writelines(_drop_lines(self.schedule, some))
+
+
+def _drop_lines(schedule: Schedule, games: pl.DataFrame) -> Iterator[str]:
+    """By game, and then in the order played."""
+    lengths = games["moves"].list.len().to_numpy().astype(np.int64)
+    starts, moves = np.cumsum(lengths) - lengths, games["moves"].explode().to_numpy()
+    numbers, agents = games["game"].to_list(), games["agents"].to_list()
+    lines: list[list[str]] = [[] for _ in numbers]
+    tables = Tables(len(games), schedule.rules, seed=schedule.seed, hints=False, auto_deal=False)
+    turn, rows = tables.reset(games["shuffle"].to_numpy()), np.arange(len(games))
+    for step in range(lengths.max()):
+        live = lengths[rows] > step
+        rows, could_drop = rows[live], turn.action_mask[live, DROP] != 0
+        actions = moves[starts[rows] + step].astype(np.int64)
+        decided = could_drop & (actions != FORFEIT)
+        for row, action in zip(rows[decided].tolist(), actions[decided].tolist(), strict=True):
+            view = tables.view(row)
+            entry = {
+                "position": view.to_dict(),
+                "action": "drop" if action == DROP else "play",
+                "agent": agents[row][view.seat],
+                "game": numbers[row],
+            }
+            lines[row].append(json.dumps(entry, separators=(",", ":")) + "\n")
+        yield from lines[0]  # the first game's need not wait
+        lines[0].clear()
+        turn = tables.step(actions, rows, actions == FORFEIT)
+    for of_one_game in lines:
+        yield from of_one_game
 
 
 def stored_files(folder: Path) -> list[Path]:

@@ -11,12 +11,23 @@ import polars as pl
 import scipy
 
 from rummy_agents.stats import Estimate, Floats, Ratios
+from rummy_env.files import csv_text, printable
 from rummy_experiments.tournaments.stored import StoredRun
 from rummy_experiments.tournaments.tally import FATES, Ratings, Tally
 
 ALPHA = 0.05
 MOST_REASONS = 20
 POWER = 0.8  # the chance that the number of shuffles we suggest does tell two agents apart
+
+SUMMARY_TABLES = ("standings", "pairs", "places", "points_by_fate", "timings")
+_TEXTS = ("agent", "opponent", "basis")
+_COUNTS = ("rank", "place", "games", "deals", "forfeits", "decisions", "unusable", "deals_needed")
+_FLAGS = ("told_apart", "luck_adjusted_told_apart")
+_TYPES = dict.fromkeys(_TEXTS, str) | dict.fromkeys(_COUNTS, int) | dict.fromkeys(_FLAGS, bool)
+_PAIR_COLUMNS = (
+    *("agent", "opponent", "difference", "difference_ci95", "head_to_head", "head_to_head_ci95"),
+    *("ahead_rate", "basis", "told_apart", "deals_needed"),
+)
 
 Row = dict[str, Any]
 
@@ -64,6 +75,21 @@ class Summary:
         """An agent's pairs as it sees them, in the order of the standings."""
         behind = [reversed_pair(row) for row in self.pairs if row["opponent"] == agent]
         return behind + [row for row in self.pairs if row["agent"] == agent]
+
+
+def to_frame(rows: list[Row]) -> pl.DataFrame:
+    """One of a summary's tables, whose types do not depend on which values are missing."""
+    names = rows[0] if rows else _PAIR_COLUMNS  # an agent alone makes no pairs
+    return pl.DataFrame(rows, schema={name: _TYPES.get(name, float) for name in names})
+
+
+def to_csv(rows: list[Row], separator: str = ",") -> str:
+    """A table in which no name is a formula to a spreadsheet."""
+    safe = [
+        {name: csv_text(printable(v)) if isinstance(v, str) else v for name, v in row.items()}
+        for row in rows
+    ]
+    return to_frame(safe).write_csv(separator=separator, float_precision=6)
 
 
 def interval_key(name: str) -> str:

@@ -1,4 +1,4 @@
-"""The results as sentences and tables, for the terminal, Markdown, a notebook and the report."""
+"""The results as sentences and tables, for the terminal, JSON, Markdown, notebooks and pages."""
 
 import math
 from itertools import pairwise
@@ -10,10 +10,11 @@ from rummy_env.render.html import note, tag
 from rummy_experiments.reporting.figures import INTERVALS, duration, house_rules, measured
 from rummy_experiments.reporting.notebooks import frame_html, table_parts
 from rummy_experiments.reporting.tables import Table, markdown_table, markdown_text, tabulate
-from rummy_experiments.tournaments.summary import Row, Summary, interval_key
+from rummy_experiments.tournaments.summary import SUMMARY_TABLES, Row, Summary, interval_key
 from rummy_experiments.tournaments.tally import FATES
 
 MOST_PAIRS_SHOWN = 28
+_JSON_KEYS = (*SUMMARY_TABLES, "failures", "ranked_by", "shuffles", "games")
 _PLACES = ("First", "Second", "Third", "Fourth", "Fifth", "Sixth")
 
 
@@ -28,6 +29,20 @@ class ResultsText:
         self.precision = f"±{100 * precision:g}%" if match else f"±{precision:g}"
         # Nobody collects points in a pool, so there the figure is not anyone's score.
         self.points_heading = "Net points per deal" if self.rules.pool_limit else "Points per deal"
+
+    def to_json(self) -> Row:
+        """All the results. Only `timings` differs between two runs with one seed."""
+        summary = self.summary
+        result = {name: getattr(summary, name) for name in _JSON_KEYS} | {
+            "verdicts": self.verdicts(),
+            "deals_played": summary.deals,
+            "seed": summary.schedule.seed,
+            "rules": summary.rules.to_dict(),
+            "schedule": summary.schedule.kind,
+        }
+        if summary.precision is not None:
+            result["precision_reached"] = summary.precision_reached
+        return result
 
     def markdown(self) -> str:
         """The standings and the pairs, ready to paste."""

@@ -67,9 +67,11 @@ def visit(tab, tmp_path):
     for event, listener in listeners.items():
         tab.on(event, listener)
 
-    def open_page(record, fragment="", size=(1280, 720), **options):
+    def open_page(record, fragment="", size=(1280, 720), names=None, **options):
         paths.append(tmp_path / f"page-{len(paths)}.html")  # a new address always loads afresh
-        paths[-1].write_text(replay_page(record, **options), encoding="utf-8")
+        paths[-1].write_text(
+            replay_page(record.named(names) if names else record, **options), encoding="utf-8"
+        )
         tab.set_viewport_size({"width": size[0], "height": size[1]})
         tab.goto(paths[-1].as_uri() + fragment)
         return tab

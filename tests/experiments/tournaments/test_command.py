@@ -138,6 +138,17 @@ def test_a_bad_toml_file_gets_a_sentence(text, cause, tmp_path):
     assert result.exit_code == 2 and cause in result.stderr
 
 
+@pytest.mark.parametrize("lineups", [[], "random", ["random", "mindist"], [["random", 5]]])
+def test_lineups_from_python_are_checked_as_a_files_are(lineups):
+    with pytest.raises(ValueError, match="lineups must be a list of 1 to 10,000 line-ups"):
+        tournament("random", lineups=lineups)
+
+
+def test_lineups_alone_name_the_agents_and_count_the_seats():
+    standings = tournament(lineups=(("mindist", "random", "random"),), deals=1, max_turns=1)
+    assert dict(standings.select("agent", "games").rows()) == {"mindist": 3, "random": 6}
+
+
 def test_an_object_cannot_go_to_workers():
     with pytest.raises(ValueError, match="enter it by name"):
         tournament(Plain, "random", workers=2)

@@ -88,10 +88,10 @@ def command(
         from rummy_env.text import parse_settings
         from rummy_experiments.reporting.tables import show_results
         from rummy_experiments.sheets.writing import separator_for
-        from rummy_experiments.tournaments import exports
         from rummy_experiments.tournaments.config import KEYWORDS
         from rummy_experiments.tournaments.play import AgentFailedError
         from rummy_experiments.tournaments.running import REPORT, results
+        from rummy_experiments.tournaments.summary import to_csv
         from rummy_experiments.tournaments.text import ResultsText
 
     changes = parse_settings(settings or ())
@@ -108,7 +108,7 @@ def command(
             results(entered, given, changes, files_out, block, update) as (run, summary),
         ):
             if log_drops is not None:
-                exports.write_drop_log(run, log_drops)
+                run.write_drop_log(log_drops)
             if log_events is not None:
                 from rummy_experiments.logs import write_log
 
@@ -118,11 +118,11 @@ def command(
         raise
     text = ResultsText(summary)
     if csv is not None:
-        write_atomic(csv, exports.to_csv(summary.standings, separator_for(csv)))
+        write_atomic(csv, to_csv(summary.standings, separator_for(csv)))
     if markdown is not None:
         write_atomic(markdown, text.markdown())
     if as_json:
-        common.print_json(exports.to_json(summary))
+        common.print_json(text.to_json())
     else:
         tables = text.terminal_tables(details)
         show_results(common.console(), [text.describe()], tables, text.verdicts())

@@ -8,21 +8,13 @@ from typing import Annotated, Any
 
 import typer
 
-from rummy_experiments.cli.common import (
-    SEED_OPTION,
-    Json,
-    LogColumns,
-    Players,
-    RulesName,
-    Settings,
-    build_rules,
-    console,
-    print_json,
-    progress,
-)
+from rummy_experiments.cli import common
 
 AS_LOG = ":moves.log"  # a recipe knows by the suffix alone that its `init` is games to imitate
-Out = Annotated[Path, typer.Option("--out", help="The run's folder.")]
+RECIPE_KEYS = (
+    *("steps", "minutes", "opponents", "reward", "network", "init", "log_columns", "log_players"),
+    *("imitate", "hints", "history", "seed"),
+)
 Steps = Annotated[int | None, typer.Option("--steps", help="Learner steps to train for.")]
 Minutes = Annotated[float | None, typer.Option("--minutes", help="Or minutes to train for.")]
 Device = Annotated[str, typer.Option("--device", help="For torch: cpu, cuda, mps or auto.")]
@@ -43,7 +35,7 @@ def run_training(out: Path, recipe: Path | None = None, /, **options: Any) -> di
     if is_launched(options["workers"]) and os.environ["RANK"] != "0":
         train(out, recipe, **options)
         return None
-    with progress("Starting") as update:
+    with common.progress("Starting") as update:
         update(0, 1, "Starting")
         options["report"] = lambda doing, done: update(done, 1, doing)
         return train(out, recipe, dataset=partial(_decisions, update), **options)
@@ -77,14 +69,15 @@ def _as_init(name: str) -> str:
 
 
 def command(
-    out: Out,
+    out: Annotated[Path, typer.Option(help="The run's folder.")],
     steps: Steps = None,
     minutes: Minutes = None,
     recipe: Annotated[
         Path | None, typer.Option(metavar="FILE.toml", help="Settings; flags override them.")
     ] = None,
-    opponent: Annotated[
-        list[str] | None, typer.Option(help="An agent, 'self' or 'snapshots'. Repeatable.")
+    opponents: Annotated[
+        list[str] | None,
+        typer.Option("--opponent", help="An agent, 'self' or 'snapshots'. Repeatable."),
     ] = None,
     reward: Annotated[str | None, typer.Option(help="settlement, penalty or win.")] = None,
     network: Annotated[
@@ -97,51 +90,41 @@ def command(
             help="Start from its weights, or else its moves. Or games or a dataset, to imitate.",
         ),
     ] = None,
-    columns: LogColumns = None,
-    player: Annotated[
-        list[str] | None, typer.Option(help="Imitate only this player of the games. Repeatable.")
+    log_columns: common.LogColumns = None,
+    log_players: Annotated[
+        list[str] | None,
+        typer.Option("--player", help="Imitate only this player of the games. Repeatable."),
     ] = None,
     imitate: Annotated[str | None, typer.Option(help="Start by copying its moves.")] = None,
     hints: Annotated[bool | None, typer.Option(help="Give the network the hints.")] = None,
     history: Annotated[int | None, typer.Option(help="Give --network the last moves.")] = None,
-    players: Players = None,
-    rules: RulesName = None,
-    settings: Settings = None,
-    seed: Annotated[int | None, SEED_OPTION] = None,
+    players: common.Players = None,
+    rules: common.RulesName = None,
+    settings: common.Settings = None,
+    seed: Annotated[int | None, common.SEED_OPTION] = None,
     device: Device = "cpu",
     workers: Workers = 1,
     threads: Threads = None,
-    as_json: Json = False,
+    as_json: common.Json = False,
 ) -> None:
     """Train a PPO agent and write OUT/policy.onnx.
 
     The same command resumes a stopped run. With more --steps, it goes on from a finished one.
     """
-    flags = {
-        "steps": steps,
-        "minutes": minutes,
-        "opponents": opponent,
-        "reward": reward,
-        "network": network,
-        "init": init and _as_init(init),
-        "log_columns": columns,
-        "log_players": player,
-        "imitate": imitate,
-        "hints": hints,
-        "history": history,
-        "seed": seed,
-    }
-    given: dict[str, Any] = {name: value for name, value in flags.items() if value is not None}
+    options = locals()
+    given = {name: options[name] for name in RECIPE_KEYS if options[name] is not None}
+    if init:
+        given["init"] = _as_init(init)
     if players is not None or rules is not None or settings:
-        given["rules"] = build_rules(players, rules, settings)
+        given["rules"] = common.build_rules(players, rules, settings)
     summary = run_training(out, recipe, workers=workers, device=device, threads=threads, **given)
     if summary is None:
         return
     if as_json:
-        print_json(summary)
+        common.print_json(summary)
         return
     split = ", ".join(f"{part} {share:.0%}" for part, share in summary["time_split"].items())
-    say = console().print
+    say = common.console().print
     unit = "of matches won" if summary["recipe"]["games"][0].get("match") else "points per deal"
     if learned := summary.get("imitation"):
         share, spared = learned["agreement"], learned["held_out"]
