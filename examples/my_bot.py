@@ -9,6 +9,8 @@ from rummy_env import DECLARE, DRAW_CLOSED, TAKE_OPEN
 
 
 class MyBot(Strategy):
+    hints = True  # tells the benchmark that it uses the solver
+
     def start_deal(self, view, rng):
         self.outs = view.analyze().outs
 

@@ -155,6 +155,8 @@ def test_a_wrong_lifetime_or_a_missing_reply_is_refused():
         load(type("Forever", (First,), {"lifetime": "run"}))
     with pytest.raises(InputError, match=r"needs a method `reply\(self, prompts\)`"):
         load(type("Mute", (TextAgent,), {}))
+    with pytest.raises(InputError, match="one TextAgent serves all its seats"):
+        load(type("Wise", (TextAgent,), {"lifetime": "match", "reply": list}))
 
 
 def test_who_uses_the_solver():

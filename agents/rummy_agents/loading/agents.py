@@ -102,6 +102,11 @@ def _from_object(player: Any, label: str, options: dict[str, Any]) -> Agent:
     is_text, is_strategy = issubclass(kind, TextAgent), issubclass(kind, Strategy)
     if not is_strategy and not callable(getattr(player, "act", None)):
         raise InputError(f"{label} is no agent: subclass rummy_agents.Strategy, or define `act`.")
+    if is_text and player.lifetime != Strategy.lifetime:
+        raise InputError(
+            f"{label} cannot have a lifetime, because one TextAgent serves all its seats. For a "
+            "memory, write a Strategy whose choose returns the reply to view.to_text()."
+        )
     if player is not kind:
         if is_strategy and not is_text:
             raise InputError(

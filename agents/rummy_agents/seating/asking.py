@@ -44,7 +44,8 @@ class Asker:
     _users_rng: np.random.Generator  # for users' code, which must not learn the seed
 
     def __init__(self, tables: Tables, on_error: str, guard: Callable[..., Any] | None) -> None:
-        self._tables, self._guard = tables, guard or _call
+        self._tables = tables
+        self._guard: Callable[..., Any] = guard or _call
         self._on_error = one_of("on_error", on_error, ("raise", "forfeit", "random"))
         self.failures: list[AgentError] = []
         self.unusable: list[AgentError] = []
