@@ -2,6 +2,7 @@
 
 experiments/recipes/positions_v1.py made the file. Each position has a `weight`: how many of one
 player's decisions in a deal, at a table of its size, it stands for.
+Its `turns` are the draws that the player has made.
 """
 
 from collections.abc import Callable, Iterator
@@ -22,7 +23,6 @@ from rummy_env.actions import ACTION_COUNT
 from rummy_env.files import parse_json, printable
 from rummy_env.lowlevel import Array, tables_of
 from rummy_env.positions import read_position
-from rummy_env.rules import MAX_SEATS
 from rummy_experiments.runner import (
     Block,
     BlockFolder,
@@ -64,9 +64,7 @@ class ExamJob:
         records = np.concatenate([each.records(1, block.rng) for each in positions])
         tables = tables_of(records, [each.rules for each in positions])
         turn, agents = tables.observe(), load_agents([self.entrant], block)
-        lineup = np.where(np.arange(MAX_SEATS) == turn.seat[:, None], 0, NOBODY)[
-            :, : tables.players
-        ]
+        lineup = np.where(np.arange(tables.players) == turn.seat[:, None], 0, NOBODY)
         watched = guard([self.entrant], agents, block)
         seating = Seating(tables, agents, lineup, block.rng, "random", watched)
         seating.duplicate = False
@@ -109,7 +107,7 @@ def take_exam(
         )
         answers = pl.read_parquet(folder.table("answers").read_bytes())
     actions = answers["action"].to_numpy()
-    losses = losses_by_kind(positions["values"].to_numpy(), actions, answers["drop_rule"][0])
+    mistakes = mistakes_in(positions["values"].to_numpy(), actions, answers["drop_rule"][0])
     shared = {
         "version": entrant.version if entrant.source else None,
         "unit": UNIT,
@@ -118,15 +116,16 @@ def take_exam(
         "hints": answers["hints"][0],
     }
     for kind in KINDS:
-        row, samples, jump = graded(positions, losses[kind])
+        row, samples, jump = graded(positions, mistakes[kind], mistakes["wrong_drop"])
         yield Result({"task": kind, "agent": entrant.label} | row | shared, samples, jump)
 
 
-def losses_by_kind(values: Array, actions: Array, drop_rule: bool = False) -> dict[str, Floats]:
-    """The points lost at each position. An unusable answer loses the mean over the legal moves.
+def mistakes_in(values: Array, actions: Array, drop_rule: bool = False) -> pl.DataFrame:
+    """By position: the points lost of each kind and, where a drop is wrong, whether it was made.
 
-    Those hold no drop if a `drop_rule` has already decided to play on. To play on when a drop is
-    best is a mistake of dropping, and the wrong draw then adds to it.
+    An unusable answer counts as the mean of the legal moves, which hold no drop if a `drop_rule`
+    has decided to play on. To play on when a drop is best is a mistake of dropping, and the wrong
+    draw then adds to it.
     """
     is_legal, is_drop = ~np.isnan(values), np.arange(ACTION_COUNT) == DROP
     made = np.arange(ACTION_COUNT) == actions[:, None]
@@ -135,28 +134,48 @@ def losses_by_kind(values: Array, actions: Array, drop_rule: bool = False) -> di
     best = np.nanmax(values, axis=1, keepdims=True)
     total = np.mean(best - values, axis=1, where=made)
     drop = np.mean(best - np.where(is_drop, values, playing_on), axis=1, where=made)
-    draws = is_legal[:, DRAW_CLOSED]
-    rest = total - drop
-    return {"all": total, "drop": drop, "draw": rest * draws, "discard": rest * ~draws}
+    draws, rest = is_legal[:, DRAW_CLOSED], total - drop
+    wrong_drop = np.where(values[:, DROP] < best[:, 0], made[:, DROP] / made.sum(axis=1), np.nan)
+    by_kind = dict(zip(KINDS, (total, drop, rest * draws, rest * ~draws), strict=True))
+    return pl.DataFrame(by_kind | {"wrong_drop": wrong_drop})
 
 
-def graded(positions: pl.DataFrame, losses: Floats) -> Result:
+def shares_of_loss(weights: Floats, turns: Array, losses: Floats, wrong_drops: Floats) -> Floats:
+    """Each position's share of the points lost a deal, at one table size.
+
+    A player drops only once, so a position counts by the probability that the agent has not
+    already dropped a playable hand. Its rates of such first and middle drops are estimates, whose
+    error the shares carry into the interval by the delta method. That leaves their sum as it is.
+    """
+    passed = np.stack([np.minimum(turns, 1), np.maximum(turns - 1, 0)])  # first and middle drops
+    tested = weights * np.stack([turns == 0, turns > 0]) * ~np.isnan(wrong_drops)
+    tested /= tested.sum(axis=1, keepdims=True)
+    stayed = 1 - np.nan_to_num(wrong_drops)
+    stay_rates = (tested @ stayed)[:, None]
+    reached = stay_rates**passed
+    slopes = (passed * stay_rates ** np.maximum(passed - 1, 0) * reached[::-1]) @ (weights * losses)
+    errors: Floats = slopes @ (tested * (stayed - stay_rates))
+    return errors + weights * losses * reached.prod(axis=0)
+
+
+def graded(positions: pl.DataFrame, losses: pl.Series, wrong_drops: pl.Series) -> Result:
     """The points lost a deal over the mix of table sizes, at each size, and in each place."""
-    players, places, weights = (positions[n].to_numpy() for n in ("players", "place", "weight"))
-
-    def result(scale: Array, among: Array) -> Result:
-        stands_for = (weights * scale)[among] * among.sum()
-        samples, jump = stands_for * losses[among], _RARE_LOSS * stands_for[stands_for > 0].mean()
-        score, ci95 = mean_interval(samples, jump)
-        return Result({"score": score, "ci95": ci95}, samples, jump)
-
-    whole = result(np.vectorize(SHARES.get)(players), players > 0)
-    splits: dict[str, Any] = {
-        "by_players": [{"players": n} | result(players == n, players == n).row for n in SHARES],
-        "by_place": [
-            {"players": n, "place": place} | result(n * (places == place), players == n).row
-            for n in SHARES
-            for place in range(n)
-        ],
-    }
+    own = positions.select("players", "place", "weight", "turns", loss=losses, drop=wrong_drops)
+    parts, splits = [], dict[str, Any](by_players=[], by_place=[])
+    for players, share in SHARES.items():
+        _, places, weights, turns, lost, drops = own.filter(players=players).to_numpy().T
+        shares = shares_of_loss(weights, turns, lost, drops)
+        parts.append((share * shares, share * weights))
+        splits["by_players"].append({"players": players} | _summed(shares, weights).row)
+        for place in range(players):
+            shares = shares_of_loss(weights, turns, players * lost * (places == place), drops)
+            row = _summed(shares, players * weights).row
+            splits["by_place"].append({"players": players, "place": place} | row)
+    whole = _summed(*np.hstack(parts))
     return whole._replace(row=whole.row | splits)
+
+
+def _summed(shares: Floats, weights: Floats) -> Result:
+    samples, jump = shares * len(shares), _RARE_LOSS * weights.sum()
+    score, ci95 = mean_interval(samples, jump)
+    return Result({"score": score, "ci95": ci95}, samples, jump)

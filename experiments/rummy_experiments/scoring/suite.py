@@ -108,7 +108,7 @@ def task_result(task: Task, run: StoredRun) -> Result:
         "games": len(games),
         # A folder that an earlier release played lacks these two columns.
         "illegal_rate": sum(filter(None, counts.get("unusable", ()))) / sum(counts["decisions"]),
-        "hints": counts.get("hints", [None])[-1],
+        "hints": next((each for each in counts.get("hints", ()) if each is not None), None),
         "by_opponent": [
             {"opponent": name, **measure(games.filter(lineup=at))}
             for at, name in enumerate(OPPONENTS)

@@ -3,6 +3,7 @@ import hashlib
 import json
 import runpy
 import shutil
+from collections import Counter
 
 import numpy as np
 import polars as pl
@@ -33,10 +34,19 @@ def sit(agent, **options):
 
 def literal_score(views, moves_of):
     """The points lost a deal, one position at a time."""
-    total = 0
-    for view, row in zip(views, POSITIONS.iter_rows(named=True), strict=True):
+    rows, total = list(zip(views, POSITIONS.iter_rows(named=True), strict=True)), 0
+    tested, stayed = Counter(), Counter()  # where a drop is wrong, by table size and kind of drop
+    for view, row in rows:
+        if DROP in view.legal_actions and row["values"][DROP] < np.nanmax(row["values"]):
+            kind = view.rules.players, "middle" if view.turns[view.seat] else "first"
+            tested[kind] += row["weight"]
+            stayed[kind] += row["weight"] * np.mean(np.not_equal(moves_of(view), DROP))
+    for view, row in rows:
         best = max(row["values"][action] for action in view.legal_actions)
         lost = np.mean([best - row["values"][action] for action in moves_of(view)])
+        for turn in range(view.turns[view.seat]):
+            kind = view.rules.players, "middle" if turn else "first"
+            lost *= stayed[kind] / tested[kind]
         total += lost * row["weight"] * exam.SHARES[view.rules.players]
     return total
 
@@ -44,7 +54,7 @@ def literal_score(views, moves_of):
 def test_the_exam_is_frozen():
     """If this fails, add a version of the exam beside this one."""
     digest = hashlib.sha256(exam.POSITIONS.read_bytes() + repr(exam.SHARES).encode())
-    assert digest.hexdigest()[:16] == "DIGEST"
+    assert digest.hexdigest()[:16] == "e4e2c363d77a0544"
 
 
 def test_each_position_is_real_and_has_a_value_for_just_its_legal_moves(views):
@@ -55,6 +65,7 @@ def test_each_position_is_real_and_has_a_value_for_just_its_legal_moves(views):
     for view, row in zip(views, POSITIONS.iter_rows(named=True), strict=True):
         assert (view.rules.players, view.to_move) == (row["players"], view.seat)
         assert (view.seat - view.first_seat) % view.rules.players == row["place"]
+        assert view.turns[view.seat] == row["turns"]
         assert (view.phase == Phase.DISCARD) == (row["kind"] == "discard")
         assert (row["rollout_ci95"] is not None) == (row["kind"] == "drop")
         assert DROP not in view.legal_actions or row["values"][DROP] == -view.drop_price
@@ -74,12 +85,25 @@ def test_a_score_is_the_weighted_sum_of_the_losses(views):
     whole = found.pop("all")
     assert whole["score"] == pytest.approx(literal_score(views, lambda v: v.legal_actions[-1:]))
     assert whole["score"] == pytest.approx(sum(row["score"] for row in found.values()))
-    assert found["draw"]["score"] == 0 < found["drop"]["score"]  # it drops at every turn
+    # It drops at once, so it pays for one drop and reaches no other decision.
+    assert found["draw"]["score"] == found["discard"]["score"] == 0
+    assert 15 < found["drop"]["score"] < 30
     sizes = {row["players"]: row["score"] for row in whole["by_players"]}
     assert whole["score"] == pytest.approx(sum(exam.SHARES[n] * sizes[n] for n in sizes))
     at_six = [row["score"] for row in whole["by_place"] if row["players"] == 6]
     assert np.mean(at_six) == pytest.approx(sizes[6])
     assert (whole["illegal_rate"], whole["hints"]) == (0, None)
+
+
+def test_the_shares_carry_the_error_of_the_rates_of_wrong_drops():
+    """By the delta method, a share is its weight times the slope of the sum in that weight."""
+    rng = np.random.default_rng(0)
+    weights, turns, losses = rng.random(40), rng.integers(4, size=40), rng.random(40)
+    drops = rng.choice([0, 1, 1 / 3, np.nan], 40)
+    shares = exam.shares_of_loss(weights, turns, losses, drops)
+    nudged = weights * (1 + 1e-6 * np.eye(40))
+    sums = np.array([exam.shares_of_loss(each, turns, losses, drops).sum() for each in nudged])
+    assert shares == pytest.approx((sums - shares.sum()) * 1e6, abs=1e-4)
 
 
 def test_an_unusable_answer_costs_what_a_random_legal_move_would(views):
