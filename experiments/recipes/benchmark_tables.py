@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from rummy_experiments.reporting.tables import markdown_table, tabulate
-from rummy_experiments.scoring.play import markdown, shown
+from rummy_experiments.scoring.report import markdown, shown
 
 ROOT = Path(__file__).resolve().parents[2]
 SHOWN_STEPS = (125_000, 500_000, 2_000_000)  # the picture has the rest of each curve
@@ -23,8 +23,8 @@ def curves() -> str:
     rows: dict[str, dict[str, str]] = {}
     for point in results("benchmark-curves"):
         if point["task"] == "two-players" and point["steps"] in SHOWN_STEPS:
-            blank = {"steps": method(point)} | {f"{steps:,}": "" for steps in SHOWN_STEPS}
-            rows.setdefault(method(point), blank)[f"{point['steps']:,}"] = shown(point)
+            blank = {"method": method(point)} | {f"{steps:,} steps": "" for steps in SHOWN_STEPS}
+            rows.setdefault(method(point), blank)[f"{point['steps']:,} steps"] = shown(point)
     return markdown_table(tabulate(rows.values()))
 
 
