@@ -5,10 +5,17 @@ import os
 import pettingzoo
 
 from rummy_env import layout
-from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
 from rummy_env.aec import env
 from rummy_env.analysis import analyze
-from rummy_env.cards import card_points, format_cards, is_joker
+from rummy_env.cards import (
+    DECLARE,
+    DRAW_CLOSED,
+    DROP,
+    TAKE_OPEN,
+    card_points,
+    format_cards,
+    is_joker,
+)
 from rummy_env.engine.standing import Standing
 from rummy_env.engine.state import Ending, Phase, Status
 from rummy_env.errors import InputError

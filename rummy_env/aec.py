@@ -10,8 +10,8 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from rummy_env import layout
-from rummy_env.actions import ACTION_COUNT, FORFEIT, as_action
 from rummy_env.batch import stepping
+from rummy_env.cards import ACTION_COUNT, FORFEIT, as_action
 from rummy_env.checks import flag, one_of, reset_options, whole_number
 from rummy_env.engine.state import MAX_DEAL_ID, Outcome
 from rummy_env.errors import InputError

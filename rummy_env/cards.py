@@ -1,6 +1,11 @@
-"""Card ids, their names and their values. An id is `suit * 13 + rank`; 52 is a printed joker."""
+"""The ids of cards and actions, and their names.
 
+A card's id is `suit * 13 + rank`, and 52 is a printed joker. Actions 0 to 52 discard that card.
+"""
+
+import operator
 from collections.abc import Iterable
+from typing import Any
 
 from rummy_env.errors import InputError
 
@@ -14,6 +19,23 @@ HAND_SIZE = 13
 
 CARD_NAMES = (*(rank + suit for suit in SUITS for rank in RANKS), "JK")
 RANK_POINTS = (10, 2, 3, 4, 5, 6, 7, 8, 9, 10, 10, 10, 10)
+
+DRAW_CLOSED = 53
+TAKE_OPEN = 54
+DROP = 55
+DECLARE = 56
+ACTION_COUNT = 57
+
+# No action, but a move that a record may hold: the seat was put out for breaking the rules.
+FORFEIT = 57
+
+ACTION_NAMES = (
+    *(f"discard {name}" for name in CARD_NAMES),
+    "draw closed",
+    "take open",
+    "drop",
+    "declare",
+)
 
 
 class Rank(int):
@@ -56,3 +78,14 @@ def is_joker(card: int, wild_rank: int) -> bool:
 def card_points(card: int, wild_rank: int) -> int:
     """What a card costs when it is left outside the melds."""
     return 0 if is_joker(card, wild_rank) else RANK_POINTS[card % 13]
+
+
+def as_action(action: Any) -> int:
+    """An action id, from a Python, NumPy or torch integer."""
+    try:
+        number = -1 if action is True or action is False else operator.index(action)
+    except TypeError:
+        number = -1
+    if not 0 <= number < ACTION_COUNT:
+        raise InputError(f"An action is a whole number from 0 to 56, not {action!r:.60}.")
+    return number

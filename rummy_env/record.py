@@ -13,8 +13,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, Required, TypedDict
 
-from rummy_env.actions import FORFEIT
-from rummy_env.cards import CARD_NAMES, format_cards
+from rummy_env.cards import CARD_NAMES, FORFEIT, format_cards
 from rummy_env.checks import check_version, one_of, typed_fields, whole_number
 from rummy_env.engine.dealing import read_script
 from rummy_env.engine.events import ACTIONS, Event, event_line

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rummy_env import layout
-from rummy_env.actions import ACTION_COUNT, FORFEIT
 from rummy_env.batch import stepping
 from rummy_env.batch.memory import Recycler
 from rummy_env.batch.threads import exclusive, run_shared
+from rummy_env.cards import ACTION_COUNT, FORFEIT
 from rummy_env.checks import as_array, flag, one_of, whole_number, whole_numbers
 from rummy_env.engine.dealing import NO_SCRIPT, read_script
 from rummy_env.engine.determinize import determinize

@@ -8,10 +8,18 @@ from typing import Any
 import numpy as np
 
 from rummy_env import layout
-from rummy_env.actions import ACTION_COUNT, ACTION_NAMES
 from rummy_env.analysis import Hand, analyze_under
 from rummy_env.batch.stepping import observe_one
-from rummy_env.cards import CARD_KINDS, HAND_SIZE, RANK_OBJECTS, RANKS, card_name, format_cards
+from rummy_env.cards import (
+    ACTION_COUNT,
+    ACTION_NAMES,
+    CARD_KINDS,
+    HAND_SIZE,
+    RANK_OBJECTS,
+    RANKS,
+    card_name,
+    format_cards,
+)
 from rummy_env.checks import check_version, flag, known_keys, one_of, whole_number
 from rummy_env.engine.events import CODES, EVENTS, KINDS, Event, read_events
 from rummy_env.engine.legality import why_illegal

@@ -8,10 +8,9 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rummy_env.actions import ACTION_COUNT, DROP, FORFEIT
 from rummy_env.batch.memory import prefetch_observation, prefetch_table
 from rummy_env.batch.threads import all_finished, claim_rows
-from rummy_env.cards import CARD_KINDS, NO_CARD, PRINTED_JOKER
+from rummy_env.cards import ACTION_COUNT, CARD_KINDS, DROP, FORFEIT, NO_CARD, PRINTED_JOKER
 from rummy_env.engine.dealing import continue_match, deal, next_episode
 from rummy_env.engine.hidden_moves import play
 from rummy_env.engine.scoring import settle

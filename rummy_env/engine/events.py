@@ -3,8 +3,7 @@
 import sys
 from typing import Any, NamedTuple
 
-from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, FORFEIT, TAKE_OPEN
-from rummy_env.cards import CARD_KINDS, CARD_NAMES
+from rummy_env.cards import CARD_KINDS, CARD_NAMES, DECLARE, DRAW_CLOSED, DROP, FORFEIT, TAKE_OPEN
 from rummy_env.engine import state
 from rummy_env.jit import compiled
 from rummy_env.rules import MAX_SEATS

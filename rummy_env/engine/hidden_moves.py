@@ -1,7 +1,6 @@
 """The hidden side of each move: what it does to the hands and the closed deck."""
 
-from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
-from rummy_env.cards import PRINTED_JOKER
+from rummy_env.cards import DECLARE, DRAW_CLOSED, DROP, PRINTED_JOKER, TAKE_OPEN
 from rummy_env.engine import state
 from rummy_env.engine.legality import legal_actions, load_discards, open_card
 from rummy_env.engine.public_moves import needs_reshuffle, note_move, note_reshuffle

@@ -1,7 +1,6 @@
 """Which actions are legal. Masks, the check of a user's position and refusals all ask here."""
 
-from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
-from rummy_env.cards import CARD_KINDS, CARD_NAMES, NO_CARD
+from rummy_env.cards import CARD_KINDS, CARD_NAMES, DECLARE, DRAW_CLOSED, DROP, NO_CARD, TAKE_OPEN
 from rummy_env.engine.state import DISCARD, DRAW, FORBIDDEN, Phase, Public, drop_price, is_joker
 from rummy_env.jit import Array, compiled, inlined
 from rummy_env.solver.bitboards import bitboard_of, by_card_id

@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rummy_env.actions import FORFEIT, TAKE_OPEN
-from rummy_env.cards import CARD_KINDS, CARD_NAMES, HAND_SIZE, NO_CARD
+from rummy_env.cards import CARD_KINDS, CARD_NAMES, FORFEIT, HAND_SIZE, NO_CARD, TAKE_OPEN
 from rummy_env.engine import state
 from rummy_env.engine.events import CODES, Event, action_of
 from rummy_env.engine.hidden_moves import log_move, log_reshuffle

@@ -12,8 +12,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 
-from rummy_env.actions import ACTION_COUNT
-from rummy_env.cards import CARD_KINDS
+from rummy_env.cards import ACTION_COUNT, CARD_KINDS
 from rummy_env.jit import instruction
 
 INT64 = ir.IntType(64)

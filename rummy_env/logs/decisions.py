@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rummy_env import layout
-from rummy_env.actions import DROP
-from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD
+from rummy_env.cards import CARD_KINDS, DROP, HAND_SIZE, NO_CARD
 from rummy_env.engine.events import ACTIONS, CODES, Event
 from rummy_env.engine.replay import END, SKIPPED, opened, write_positions
 from rummy_env.engine.state import Phase, Table

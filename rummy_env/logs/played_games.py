@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rummy_env.actions import DECLARE, DRAW_CLOSED, DROP, FORFEIT, TAKE_OPEN
+from rummy_env.cards import DECLARE, DRAW_CLOSED, DROP, FORFEIT, TAKE_OPEN
 from rummy_env.engine.standing import StandingLike
 from rummy_env.engine.state import Status
 from rummy_env.logs.deals import Entry

@@ -4,9 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rummy_env.actions import DROP, TAKE_OPEN
 from rummy_env.analysis import analyze, rank_discards
-from rummy_env.cards import CARD_NAMES, HAND_SIZE, NO_CARD, RANK_OBJECTS, format_cards, wild_rank_of
+from rummy_env.cards import (
+    CARD_NAMES,
+    DROP,
+    HAND_SIZE,
+    NO_CARD,
+    RANK_OBJECTS,
+    TAKE_OPEN,
+    format_cards,
+    wild_rank_of,
+)
 from rummy_env.engine import replay
 from rummy_env.engine.events import action_of
 from rummy_env.engine.standing import Standing

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from rummy_env import layout
-from rummy_env.actions import ACTION_COUNT
-from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD, PRINTED_JOKER
+from rummy_env.cards import ACTION_COUNT, CARD_KINDS, HAND_SIZE, NO_CARD, PRINTED_JOKER
 from rummy_env.checks import as_array, one_of
 from rummy_env.engine.state import PLAYING
 from rummy_env.errors import InputError

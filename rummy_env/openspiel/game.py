@@ -15,9 +15,15 @@ import numpy as np
 import pyspiel
 
 from rummy_env import layout
-from rummy_env.actions import ACTION_COUNT, DRAW_CLOSED
 from rummy_env.batch import stepping
-from rummy_env.cards import CARD_KINDS, HAND_SIZE, card_name, format_cards
+from rummy_env.cards import (
+    ACTION_COUNT,
+    CARD_KINDS,
+    DRAW_CLOSED,
+    HAND_SIZE,
+    card_name,
+    format_cards,
+)
 from rummy_env.checks import flag, one_of, whole_number
 from rummy_env.engine.events import event_line, read_events
 from rummy_env.engine.scoring import REWARDS

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rummy_env.actions import TAKE_OPEN
 from rummy_env.batch.stepping import observations_of
-from rummy_env.cards import NO_CARD
+from rummy_env.cards import NO_CARD, TAKE_OPEN
 from rummy_env.engine.public_moves import note_draw, note_take, open_deal
 from rummy_env.engine.standing import StandingLike, checked_standing, write_sheet
 from rummy_env.engine.state import Table, rule_set

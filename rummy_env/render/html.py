@@ -9,9 +9,16 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
-from rummy_env.actions import ACTION_NAMES, TAKE_OPEN
 from rummy_env.analysis import Hand
-from rummy_env.cards import CARD_KINDS, CARD_NAMES, HAND_SIZE, PRINTED_JOKER, RANKS
+from rummy_env.cards import (
+    ACTION_NAMES,
+    CARD_KINDS,
+    CARD_NAMES,
+    HAND_SIZE,
+    PRINTED_JOKER,
+    RANKS,
+    TAKE_OPEN,
+)
 from rummy_env.engine.standing import Standing
 from rummy_env.engine.state import Phase, Status
 from rummy_env.files import printable

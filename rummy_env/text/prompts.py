@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from itertools import groupby
 from typing import Any
 
-from rummy_env.actions import ACTION_NAMES, DRAW_CLOSED, TAKE_OPEN
-from rummy_env.cards import format_cards
+from rummy_env.cards import ACTION_NAMES, DRAW_CLOSED, TAKE_OPEN, format_cards
 from rummy_env.rules import Rules
 
 _GAME = (

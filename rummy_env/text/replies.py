@@ -4,7 +4,7 @@ import re
 import unicodedata
 from contextlib import suppress
 
-from rummy_env.actions import ACTION_NAMES, DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
+from rummy_env.cards import ACTION_NAMES, DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
 from rummy_env.errors import InputError
 from rummy_env.files import quote
 from rummy_env.text.typed_cards import parse_cards

@@ -19,7 +19,7 @@ from rummy_agents.values.afterstates import AT_RISK, PAYOFF
 from rummy_agents.values.match_equity import payoff_or_equity, points_per_unit
 from rummy_agents.values.model import FOLDER, V1_FOLDER
 from rummy_env import DECLARE, DROP, Phase, Rules, add_hints
-from rummy_env.actions import FORFEIT
+from rummy_env.cards import FORFEIT
 from rummy_env.layout import BASE, HINTED
 from rummy_env.logs import Decisions
 from rummy_env.lowlevel import Array, without_later_rules

@@ -19,8 +19,7 @@ from rummy_agents.values.match_equity import (
 from rummy_agents.values.model import BATCH_SIZE, load_value_model
 from rummy_agents.values.rules import outside_training, seen_outside_training
 from rummy_env import InputError, View
-from rummy_env.actions import ACTION_COUNT
-from rummy_env.cards import CARD_KINDS
+from rummy_env.cards import ACTION_COUNT, CARD_KINDS
 from rummy_env.checks import one_of
 from rummy_env.errors import InputWarning
 from rummy_env.layout import BASE

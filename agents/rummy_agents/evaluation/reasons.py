@@ -17,9 +17,16 @@ from rummy_agents.evaluation.frame import MoveRow
 from rummy_agents.values.card_sets import NEIGHBOURS
 from rummy_agents.values.match_equity import usual_stakes
 from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, Status, format_cards
-from rummy_env.actions import FORFEIT
 from rummy_env.analysis import Hand, analyze
-from rummy_env.cards import CARD_KINDS, CARD_NAMES, NO_CARD, PRINTED_JOKER, RANKS, card_points
+from rummy_env.cards import (
+    CARD_KINDS,
+    CARD_NAMES,
+    FORFEIT,
+    NO_CARD,
+    PRINTED_JOKER,
+    RANKS,
+    card_points,
+)
 from rummy_env.layout import FLAT_LOSS, FLAT_WITHOUT_PURE
 from rummy_env.render import counted, fans_of, listed
 from rummy_env.text import PURE_SEQUENCE

@@ -18,8 +18,7 @@ from rummy_agents.agent import built_in
 from rummy_agents.frozen.drop_network import FEATURES, prefers_drop, shipped_model, write_features
 from rummy_agents.values.card_sets import FACE_VALUES, NEIGHBOURS, members, rival_seats
 from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
-from rummy_env.actions import ACTION_COUNT
-from rummy_env.cards import CARD_KINDS
+from rummy_env.cards import ACTION_COUNT, CARD_KINDS
 from rummy_env.checks import one_of
 from rummy_env.jit import compiled, kernel
 from rummy_env.layout import HINTED

@@ -22,8 +22,7 @@ from rummy_agents.frozen.expert import Context, Expert, Weights, play_on
 from rummy_agents.processes import stop_if_asked
 from rummy_agents.values.card_sets import FACE_VALUES, NEIGHBOURS, members, rival_seats
 from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, Phase, Status
-from rummy_env.actions import ACTION_COUNT
-from rummy_env.cards import CARD_KINDS, HAND_SIZE, NO_CARD
+from rummy_env.cards import ACTION_COUNT, CARD_KINDS, HAND_SIZE, NO_CARD
 from rummy_env.checks import whole_number
 from rummy_env.jit import compiled, kernel
 from rummy_env.layout import HINTED

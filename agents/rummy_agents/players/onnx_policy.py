@@ -12,7 +12,7 @@ from rummy_agents.players.value_player import ValuePlayer
 from rummy_agents.values.model import V1_FOLDER
 from rummy_agents.weights import open_session
 from rummy_env import InputError, layout
-from rummy_env.actions import ACTION_COUNT
+from rummy_env.cards import ACTION_COUNT
 from rummy_env.checks import check_version, one_of, typed_fields
 from rummy_env.files import errors_from
 from rummy_env.lowlevel import Array, checked_observations, without_later_rules

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from rummy_agents.agent import Strategy
 from rummy_agents.processes import Child, ending
 from rummy_env import DROP, InputError, Phase, View
-from rummy_env.actions import ACTION_NAMES
+from rummy_env.cards import ACTION_NAMES
 from rummy_env.files import quote
 
 WINDOWS = os.name == "nt"

@@ -18,8 +18,7 @@ from rummy_agents.values.model import (
     queries_of,
 )
 from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN
-from rummy_env.actions import ACTION_COUNT
-from rummy_env.cards import CARD_KINDS, NO_CARD
+from rummy_env.cards import ACTION_COUNT, CARD_KINDS, NO_CARD
 from rummy_env.checks import one_of, whole_number
 from rummy_env.jit import kernel
 from rummy_env.layout import BASE

@@ -16,8 +16,8 @@ from rummy_agents.seating import Seating
 from rummy_agents.stats import mean_interval
 from rummy_agents.values.match_equity import Match, match_equity
 from rummy_env import DROP, InputError, Rules, Status, Tables, Turn, View, layout
-from rummy_env.actions import ACTION_COUNT, ACTION_NAMES
 from rummy_env.aec import RummyEnv
+from rummy_env.cards import ACTION_COUNT, ACTION_NAMES
 from rummy_env.checks import flag, one_of, whole_number
 from rummy_env.lowlevel import Array, records_of, tables_of
 from rummy_env.positions import FullPosition, Position, read_position

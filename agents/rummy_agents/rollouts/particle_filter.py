@@ -22,8 +22,7 @@ import numpy as np
 
 from rummy_agents.agent import Agent, runs_users_code, untraceable
 from rummy_env import DRAW_CLOSED, DROP, TAKE_OPEN, Status, card_points, layout
-from rummy_env.actions import ACTION_COUNT
-from rummy_env.cards import CARD_KINDS, HAND_SIZE, RANKS
+from rummy_env.cards import ACTION_COUNT, CARD_KINDS, HAND_SIZE, RANKS
 from rummy_env.jit import compiled, kernel
 from rummy_env.lowlevel import (
     Array,

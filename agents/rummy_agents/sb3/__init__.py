@@ -32,8 +32,8 @@ from rummy_agents.training.ppo.privileged_critic import PRIVILEGED
 from rummy_agents.training.ppo.soap import Soap
 from rummy_agents.training.recipe import SNAPSHOTS_IN_A_RUN, Recipe, checked_settings
 from rummy_env import InputError
-from rummy_env.actions import ACTION_COUNT
 from rummy_env.aec import RENDER_MODES
+from rummy_env.cards import ACTION_COUNT
 from rummy_env.checks import whole_number
 from rummy_env.lowlevel import Array
 

@@ -11,7 +11,7 @@ from rummy_agents.agent import TextAgent, ignores_hints, runs_users_code, untrac
 from rummy_agents.loading import AgentLike, load
 from rummy_agents.seating.asking import NOBODY, AgentError, Asker
 from rummy_env import InputError, Tables, Turn
-from rummy_env.actions import FORFEIT
+from rummy_env.cards import FORFEIT
 from rummy_env.checks import as_array, whole_numbers
 from rummy_env.layout import ObservationSpec, spec_of
 from rummy_env.lowlevel import Array, checked_masks, checked_observations, step_unhinted

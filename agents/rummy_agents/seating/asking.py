@@ -10,7 +10,7 @@ import numpy as np
 
 from rummy_agents.agent import Agent, Strategy, TextAgent, runs_users_code
 from rummy_env import DRAW_CLOSED, DROP, InputError, Phase, Status, Tables, View
-from rummy_env.actions import ACTION_COUNT, FORFEIT
+from rummy_env.cards import ACTION_COUNT, FORFEIT
 from rummy_env.checks import one_of, whole_number
 from rummy_env.layout import ObservationSpec, spec_of
 from rummy_env.lowlevel import Array, with_history

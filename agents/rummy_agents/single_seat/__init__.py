@@ -13,8 +13,8 @@ from rummy_agents.agent import Agent
 from rummy_agents.loading import AgentLike, load
 from rummy_agents.seating import NOBODY, Seating
 from rummy_env import DRAW_CLOSED, DealResult, InputError, Status, Tables, Turn
-from rummy_env.actions import ACTION_COUNT
 from rummy_env.aec import RENDER_MODES, final_info, observation_box, rendered
+from rummy_env.cards import ACTION_COUNT
 from rummy_env.checks import one_of, reset_options, whole_number, whole_numbers
 from rummy_env.errors import InputWarning
 from rummy_env.lowlevel import Array

@@ -16,8 +16,8 @@ from gymnasium.vector.utils import batch_space
 
 from rummy_agents.single_seat import LEARNER, Info, LearnerTables, SingleSeat
 from rummy_env import InputError, View
-from rummy_env.actions import ACTION_COUNT, as_action
 from rummy_env.aec import RENDER_MODES
+from rummy_env.cards import ACTION_COUNT, as_action
 from rummy_env.checks import one_of, whole_number, whole_numbers
 from rummy_env.lowlevel import Array
 

@@ -22,7 +22,7 @@ from rummy_agents.players.onnx_policy import INPUT, OUTPUT, OnnxPolicy
 from rummy_agents.players.sb3_model import Scaled, actor_of, knows_later_rules
 from rummy_agents.training.ppo.actor_critic import ActorCritic, sample_positions
 from rummy_env import InputError, layout
-from rummy_env.actions import ACTION_COUNT
+from rummy_env.cards import ACTION_COUNT
 from rummy_env.checks import MissingExtraError, flag, one_of
 from rummy_env.files import atomic_path, check_results
 

@@ -39,7 +39,7 @@ from rummy_agents.training.ppo.privileged_critic import PRIVILEGED
 from rummy_agents.training.recipe import Recipe
 from rummy_agents.values.model import V1_FOLDER
 from rummy_env import InputError
-from rummy_env.actions import ACTION_COUNT
+from rummy_env.cards import ACTION_COUNT
 from rummy_env.files import user_path
 from rummy_env.layout import ObservationSpec
 

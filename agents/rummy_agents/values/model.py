@@ -30,8 +30,7 @@ from rummy_agents.values.afterstates import (
 from rummy_agents.values.belief_features import CARD_FEATURES, FEED_WIDTH, SEAT_WIDTH, Beliefs
 from rummy_agents.values.hand_features import SolvedHand
 from rummy_env import Phase
-from rummy_env.actions import ACTION_COUNT
-from rummy_env.cards import CARD_KINDS, NO_CARD
+from rummy_env.cards import ACTION_COUNT, CARD_KINDS, NO_CARD
 from rummy_env.layout import BASE
 from rummy_env.lowlevel import Array
 from rummy_env.rules import MAX_SEATS

@@ -1,8 +1,7 @@
 """One piece of advice, as text for the terminal and as HTML for a notebook."""
 
 from rummy_env import DRAW_CLOSED
-from rummy_env.actions import ACTION_NAMES
-from rummy_env.cards import RANKS
+from rummy_env.cards import ACTION_NAMES, RANKS
 from rummy_env.files import printable
 from rummy_env.render import cards_text, fans_of, listed, move_words
 from rummy_env.render.html import (

@@ -15,7 +15,7 @@ from gymnasium import spaces
 from numpy.lib.format import write_array_header_1_0
 
 from rummy_env import InputError, Rules, layout
-from rummy_env.actions import ACTION_COUNT
+from rummy_env.cards import ACTION_COUNT
 from rummy_env.checks import check_version, require_extra
 from rummy_env.files import FORMATS, atomic_path, check_results, printable, quote, user_path
 from rummy_experiments.datasets.rows import Arrays, Dataset, check_players

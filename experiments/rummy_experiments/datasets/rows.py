@@ -11,8 +11,7 @@ import numpy as np
 
 from rummy_agents.evaluation import move_values, outside_training
 from rummy_env import DROP, InputError, Status, layout
-from rummy_env.actions import ACTION_COUNT
-from rummy_env.cards import HAND_SIZE
+from rummy_env.cards import ACTION_COUNT, HAND_SIZE
 from rummy_env.checks import between, flag, one_of, typed, whole_number
 from rummy_env.errors import InputWarning
 from rummy_env.files import printable, quote, suggest

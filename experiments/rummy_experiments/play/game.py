@@ -9,7 +9,7 @@ import numpy as np
 from rummy_agents import Agent, Seating
 from rummy_agents.seating import NOBODY
 from rummy_env import DealResult, Record, Tables
-from rummy_env.actions import FORFEIT
+from rummy_env.cards import FORFEIT
 from rummy_env.render import Scene, Snapshot, build_scene, seat_names
 from rummy_experiments.play.tutor import Decision
 

@@ -9,7 +9,7 @@ from itertools import chain, count
 from pathlib import Path
 
 from rummy_env import InputError, Rules
-from rummy_env.actions import ACTION_NAMES
+from rummy_env.cards import ACTION_NAMES
 from rummy_env.files import FORMATS, check_results, printable
 from rummy_env.logs import PLAYS
 from rummy_experiments.logs.sources import open_source

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from rummy_env import DECLARE, DROP, Phase, View, is_joker
-from rummy_env.actions import ACTION_NAMES
-from rummy_env.cards import CARD_NAMES
+from rummy_env.cards import ACTION_NAMES, CARD_NAMES
 from rummy_env.render import Scene
 from rummy_env.view import refusal
 from rummy_experiments.advice.adviser import advise

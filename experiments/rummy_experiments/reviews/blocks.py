@@ -19,8 +19,7 @@ from rummy_agents.evaluation import (
     outside_training,
 )
 from rummy_env import DROP, TAKE_OPEN, format_cards, layout
-from rummy_env.actions import ACTION_NAMES
-from rummy_env.cards import CARD_KINDS, CARD_NAMES
+from rummy_env.cards import ACTION_NAMES, CARD_KINDS, CARD_NAMES
 from rummy_env.logs import Decisions, LoggedDeal, decisions_of
 from rummy_env.lowlevel import Array
 from rummy_experiments.logs.sources import DEALS_IN_A_BLOCK, Sitting, Source

@@ -9,8 +9,7 @@ from urllib.parse import urlencode
 import polars as pl
 
 from rummy_env import parse_cards
-from rummy_env.actions import ACTION_NAMES
-from rummy_env.cards import CARD_NAMES, wild_rank_of
+from rummy_env.cards import ACTION_NAMES, CARD_NAMES, wild_rank_of
 from rummy_env.render.html import heading, held_cards, move_label, note, table
 from rummy_experiments.replay import logged_page
 from rummy_experiments.reporting.figures import INTERVALS

@@ -19,7 +19,7 @@ from rummy_agents.runs import Format
 from rummy_agents.seating import NOBODY
 from rummy_agents.stats import Floats, mean_interval
 from rummy_env import DRAW_CLOSED, DROP
-from rummy_env.actions import ACTION_COUNT
+from rummy_env.cards import ACTION_COUNT
 from rummy_env.files import parse_json, printable
 from rummy_env.lowlevel import Array, tables_of
 from rummy_env.positions import read_position
@@ -154,8 +154,9 @@ def shares_of_loss(weights: Floats, turns: Array, losses: Floats, wrong_drops: F
     stay_rates = (tested @ stayed)[:, None]
     reached = stay_rates**passed
     slopes = (passed * stay_rates ** np.maximum(passed - 1, 0) * reached[::-1]) @ (weights * losses)
+    shares: Floats = weights * losses * reached.prod(axis=0)
     errors: Floats = slopes @ (tested * (stayed - stay_rates))
-    return errors + weights * losses * reached.prod(axis=0)
+    return shares + errors
 
 
 def graded(positions: pl.DataFrame, losses: pl.Series, wrong_drops: pl.Series) -> Result:

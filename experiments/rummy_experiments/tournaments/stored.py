@@ -12,7 +12,7 @@ import polars as pl
 
 from rummy_agents.runs import MANIFEST, read_manifest
 from rummy_env import DROP, InputError, Record, Rules, Tables
-from rummy_env.actions import FORFEIT
+from rummy_env.cards import FORFEIT
 from rummy_env.checks import between, one_of, typed_fields, whole_number
 from rummy_env.files import atomic_path, errors_from, user_path
 from rummy_experiments.tournaments.plan import FORMAT, TABLES, Schedule

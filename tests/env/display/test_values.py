@@ -4,7 +4,7 @@ import pickle
 
 from rummy_agents import move_values
 from rummy_env import DRAW_CLOSED, TAKE_OPEN
-from rummy_env.actions import ACTION_NAMES
+from rummy_env.cards import ACTION_NAMES
 from support.displays import Shown
 from support.games import scripted
 

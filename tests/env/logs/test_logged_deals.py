@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 from rummy_env import Rules, Tables, layout
-from rummy_env.actions import FORFEIT
-from rummy_env.cards import NO_CARD
+from rummy_env.cards import FORFEIT, NO_CARD
 from rummy_env.logs import EVENTS, decisions_of, own_games, snapshots_of
 from support.play import any_match, any_rules, choose_all
 from support.server import Server, censored, checked

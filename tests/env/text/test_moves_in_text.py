@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import rummy_env
 from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, InputError, Tables, View, parse_cards
-from rummy_env.actions import ACTION_NAMES
+from rummy_env.cards import ACTION_NAMES
 
 DEAL = {"seat": 0, "cut_card": "7D", "first_open": "8D", "first_seat": 0}
 DREW = [[0, "draw", "KS"]]

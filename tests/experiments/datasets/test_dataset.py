@@ -6,7 +6,7 @@ import pytest
 
 from rummy_agents import move_values
 from rummy_env import DECLARE, DROP, InputError, Record, Rules, Tables, layout
-from rummy_env.actions import FORFEIT
+from rummy_env.cards import FORFEIT
 from rummy_env.errors import InputWarning
 from rummy_experiments import dataset, tournament, write_log
 from rummy_experiments.datasets import rows

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import rummy_agents
 from rummy_env import DECLARE, DRAW_CLOSED, DROP, TAKE_OPEN, Record, Rules, Status, parse_cards
-from rummy_env.actions import ACTION_NAMES
+from rummy_env.cards import ACTION_NAMES
 from rummy_experiments import advise, review
 from support import ROOT
 from support.sittings import Person

@@ -11,7 +11,7 @@ import pytest
 
 from rummy_agents import move_values
 from rummy_env import InputError, Rules, Tables
-from rummy_env.actions import ACTION_NAMES
+from rummy_env.cards import ACTION_NAMES
 from rummy_env.errors import InputWarning
 from rummy_experiments import load_record, review, tournament, write_log
 from rummy_experiments.logs import by_game

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from rummy_env import parse_cards
-from rummy_env.actions import ACTION_NAMES
+from rummy_env.cards import ACTION_NAMES
 from rummy_experiments import review, tournament, write_log
 from support.games import rummy
 from support.server import EXAMPLE

@@ -51,7 +51,8 @@ def test_every_report_counts_the_replies_that_named_no_move(tmp_path):
     )
     assert [said for said in cli_json(tmp_path)["verdicts"] if "reply" in said] == [sentence]
     files = [(tmp_path / name).read_text("utf-8") for name in ("standings.md", "report.html")]
-    assert all(sentence in text for text in (cli(tmp_path).stdout, *files))
+    printed = " ".join(cli(tmp_path).stdout.split())  # a narrow terminal wraps it
+    assert all(sentence in text for text in (printed, *files))
 
 
 def test_a_run_begun_before_replies_were_counted_resumes_and_is_scored(tmp_path):

@@ -27,8 +27,7 @@ from rummy_agents.training.ppo.features import (
 from rummy_agents.training.ppo.privileged_critic import PRIVILEGED
 from rummy_agents.values.model import V1_FOLDER
 from rummy_env import layout
-from rummy_env.actions import ACTION_COUNT
-from rummy_env.cards import CARD_KINDS
+from rummy_env.cards import ACTION_COUNT, CARD_KINDS
 from rummy_env.lowlevel import Array
 
 # Settles a declaration whose verdict is known. Nothing anchors the discards' logits, and in a long

@@ -19,7 +19,7 @@ from rummy_agents.training.ppo.network import CardNetwork
 from rummy_agents.training.recipe import Recipe
 from rummy_agents.training.workers import ProcessGroup
 from rummy_env import DRAW_CLOSED, DROP, InputError
-from rummy_env.actions import ACTION_COUNT
+from rummy_env.cards import ACTION_COUNT
 from rummy_env.checks import whole_numbers
 from rummy_env.errors import InputWarning
 from rummy_env.layout import ObservationSpec

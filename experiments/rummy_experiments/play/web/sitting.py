@@ -14,7 +14,7 @@ import msgspec
 from rummy_agents import Agent, load
 from rummy_agents.evaluation import outside_training
 from rummy_env import DRAW_CLOSED, DROP, InputError, Record
-from rummy_env.actions import ACTION_COUNT, FORFEIT
+from rummy_env.cards import ACTION_COUNT, FORFEIT
 from rummy_env.files import printable
 from rummy_env.render import Scene
 from rummy_experiments.advice.adviser import advise
