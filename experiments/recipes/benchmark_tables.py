@@ -1,4 +1,4 @@
-"""Writes the tables of docs/benchmark.md from the committed results."""
+"""Writes the benchmark's tables into its pages, from the committed results."""
 
 import json
 import re
@@ -8,6 +8,7 @@ from rummy_experiments.reporting.tables import markdown_table, tabulate
 from rummy_experiments.scoring.report import markdown, shown
 
 ROOT = Path(__file__).resolve().parents[2]
+PAGES = ROOT / "docs/benchmark.md", ROOT / "experiments/results/training.md"
 SHOWN_STEPS = (125_000, 500_000, 2_000_000)  # the picture has the rest of each curve
 
 
@@ -51,5 +52,5 @@ def filled(page: str) -> str:
 
 
 if __name__ == "__main__":
-    path = ROOT / "docs/benchmark.md"
-    path.write_text(filled(path.read_text(encoding="utf-8")), encoding="utf-8")
+    for path in PAGES:
+        path.write_text(filled(path.read_text(encoding="utf-8")), encoding="utf-8")

@@ -145,7 +145,8 @@ def test_a_folder_keeps_earlier_scores_and_spares_other_files(small, tmp_path):
 def test_the_manual_s_tables_are_those_of_the_results():
     recipe = runpy.run_path(str(ROOT / "experiments/recipes/benchmark_tables.py"))
     page = (ROOT / "docs/benchmark.md").read_text()
-    assert recipe["filled"](page) == page
+    for path in recipe["PAGES"]:
+        assert recipe["filled"](path.read_text()) == path.read_text()
     assert all(f"| {name} |" in page for name in BUILT_IN.keys() - {"value-v1"})  # as ppo-v1
     for task in suite.TASKS:
         assert re.search(f"`{task.name}` .* {task.shuffles:,} . {task.quick_shuffles} ", page)
