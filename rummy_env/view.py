@@ -307,7 +307,7 @@ def refusal(view: View, action: int) -> str:
     if not 0 <= action < ACTION_COUNT:
         return f"There is no action {action}: actions run from 0 to {ACTION_COUNT - 1}."
     reason = why_illegal(action, view.phase, view.turns[view.seat], view.open_card, view.taken_card)
-    return f"Seat {view.seat} cannot {ACTION_NAMES[action]} ({action}): {reason}."
+    return f"Seat {view.seat} cannot {ACTION_NAMES[action]} (action {action}): {reason}."
 
 
 def make_snapshot(tables: Array, outcome: Any, rules: Rules) -> Snapshot:

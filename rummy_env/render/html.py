@@ -282,5 +282,7 @@ def values_html(
         rows.append((move_label(action, wild_rank, open_card), format(value, style), behind, bar))
     return panel(
         table(("Move", unit, "Behind", ""), rows, words=(0, 3)),
-        note("These are averages, if everyone then plays as ppo does. Higher is better."),
+        note(
+            "These are averages, if everyone then plays as the agent value does. Higher is better."
+        ),
     )

@@ -13,9 +13,9 @@ _GAME = (
     "sequences, one of them pure (no joker stands in). Losers pay the winner for their cards."
 )
 _FREE = {
-    "one_pure": "Melds are free once a hand has a pure sequence.",
-    "two_sequences": "A pure sequence is free, and other melds once a hand has a second sequence.",
-    "two_or_nothing": "Melds are free once a hand has a pure sequence and a second sequence.",
+    "one_pure": "If a hand has a pure sequence, its sequences and sets count 0.",
+    "two_sequences": "A pure sequence counts 0. With a second sequence, so do all melds.",
+    "two_or_nothing": "Melds count 0 only if a hand has a pure sequence and a second sequence.",
 }
 _IN_SENTENCES = {"players", "decks", "first_drop", "middle_drop", "max_points", "scoring"}
 _MOVES = {"draw": ACTION_NAMES[DRAW_CLOSED], "take": ACTION_NAMES[TAKE_OPEN]}

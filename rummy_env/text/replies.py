@@ -52,7 +52,7 @@ def action_in(reply: str, has_drawn: bool, open_card: int | None) -> int:
             return named.pop()
     found = " or ".join(ACTION_NAMES[action] for action in sorted(named))
     fault = f"could mean {found}" if named else "names no move"
-    raise InputError(f"{quote(reply)} {fault}. Name one move, such as 'discard 10H'.")
+    raise InputError(f"{quote(reply)} {fault}. Name exactly one of the legal moves.")
 
 
 def _sentences(text: str) -> list[str]:

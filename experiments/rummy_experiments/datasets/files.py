@@ -39,7 +39,7 @@ def write_dataset(
     if out is not None and minari is None:
         path = user_path(out)
         if path.suffix.lower() not in SUFFIXES:
-            raise InputError(f"Name a dataset .npz or .parquet, and not {printable(path)}.")
+            raise InputError(f"The file must end in .npz or .parquet, unlike {printable(path)}.")
         own = data.source.path, *stored_files(data.source.path)
         check_results([(path, "a dataset")], [*inputs, *own])
         _write_file(data.blocks(), json.dumps(header, default=np.generic.item), path)

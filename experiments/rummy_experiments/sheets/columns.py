@@ -206,7 +206,7 @@ class ColumnReport:
     def sentences(self) -> list[str]:
         used = (c if h == c else f"{quote(h)} as {c}" for h, c in self.used.items())
         assumed = (f"{what} ({counted(rows, 'row')})" for what, rows in self.assumed.items())
-        lines = [f"Columns used: {', '.join(used)}."]
+        lines = [f"Columns read from the file: {', '.join(used)}."]
         if self.passed:
             lines.append(f"Passed through, not read: {', '.join(map(quote, self.passed))}.")
         if self.assumed:

@@ -66,7 +66,7 @@ def test_an_audit_says_what_it_used_passed_on_and_assumed_and_any_name_can_be_ma
     assert plain["columns_passed_through"] == ["khiladi"]
     assert plain["assumed"] == {"players 2": 2, "turn 1": 2, "opponents_dropped 0": 2, "seat 0": 1}
     for words in (
-        "Columns used: hand, wild, open, seat",
+        "Columns read from the file: hand, wild, open, seat",
         "not read: 'khiladi'",
         "players 2 (2 rows)",
     ):
