@@ -126,6 +126,11 @@ class Agent:
         return self.strategy is not None or self.drop_function is not None
 
     @property
+    def overrides_drops(self) -> bool:
+        """Whether a drop rule or a drop function decides its drops, in place of the player."""
+        return bool(self.drop_rule or self.drop_function)
+
+    @property
     def reads(self) -> ObservationSpec | None:
         """The `observation_spec` that the policy asks for, if it asks for one."""
         declared = getattr(self.policy, "observation_spec", None)
@@ -194,7 +199,7 @@ class Agent:
             return np.zeros(0, np.int64)
         answer = self.policy.act(_blocks(rows, spec, self.reads), masks, rng)
         actions = whole_numbers(f"The actions of {self.label}", answer, len(rows))
-        if self.drop_rule or self.drop_function:  # also for a policy that ignores its mask
+        if self.overrides_drops:  # also for a policy that ignores its mask
             actions[(actions == DROP) & (masks[:, DRAW_CLOSED] != 0)] = DRAW_CLOSED
         return actions
 

@@ -118,19 +118,20 @@ def _state(snapshot: Snapshot, seat: int) -> str:
     return words.OUT_WORDS.get(snapshot.status[seat], "")
 
 
-def _outcome(snapshot: Snapshot, seat: int) -> str:
+def _outcome(snapshot: Snapshot, seat: int, is_you: bool) -> str:
     result, status = snapshot.result, snapshot.status[seat]
+    pays, wins, adds = ("pay", "win", "score") if is_you else ("pays", "wins", "scores")
     if result is not None and seat in result.winners:
         # In a pool nothing changes hands: the winner only scores nothing.
         pool = snapshot.rules.pool_limit
-        return "scores 0" if pool else f"wins {words.number(result.payoffs[seat])}"
+        return f"{adds} 0" if pool else f"{wins} {words.number(result.payoffs[seat])}"
     if status == Status.ELIMINATED or (result is None and status == Status.PLAYING):
         return ""
     points = snapshot.points[seat] if result is None else result.points[seat]
     limit, scores = snapshot.rules.pool_limit, _scores(snapshot)
     if limit and scores:
-        return f"scores {words.number(points)}{', out' if scores[seat] >= limit else ''}"
-    return f"pays {words.number(points)}"
+        return f"{adds} {words.number(points)}{', out' if scores[seat] >= limit else ''}"
+    return f"{pays} {words.number(points)}"
 
 
 def _scores(snapshot: Snapshot) -> Sequence[float] | None:
@@ -139,7 +140,7 @@ def _scores(snapshot: Snapshot) -> Sequence[float] | None:
     return (snapshot.result and snapshot.result.scores) or snapshot.standing.scores
 
 
-def _seat_scene(snapshot: Snapshot, seat: int, name: str) -> SeatScene:
+def _seat_scene(snapshot: Snapshot, seat: int, name: str, is_you: bool) -> SeatScene:
     rules, result, cards = snapshot.rules, snapshot.result, tuple(snapshot.hands[seat])
     playing = snapshot.status[seat] == Status.PLAYING
     hand = None
@@ -149,7 +150,7 @@ def _seat_scene(snapshot: Snapshot, seat: int, name: str) -> SeatScene:
     scores = _scores(snapshot)
     return SeatScene(
         name=name,
-        state=", ".join(filter(None, [_state(snapshot, seat), _outcome(snapshot, seat)])),
+        state=", ".join(filter(None, [_state(snapshot, seat), _outcome(snapshot, seat, is_you)])),
         to_move=result is None and seat == snapshot.to_move,
         out=not playing,
         winner=result is not None and seat in result.winners,
@@ -208,8 +209,9 @@ def build_scene(
     sheet: Sequence[DealResult] = (),
     viewer: int | None = None,
     names: Sequence[str] | None = None,
+    you: int | None = None,
 ) -> Scene:
-    """The scene with all cards up, or as the seat `viewer` sees it."""
+    """With all cards up, or as `viewer` sees it. The seat `you` has "pay 12" for "pays 12"."""
     if not isinstance(snapshot, Snapshot):
         raise InputError(
             f"Rendering needs a snapshot, not a {type(snapshot).__name__}. "
@@ -222,7 +224,7 @@ def build_scene(
     return Scene(
         title=words.game_title(rules, deal_number(snapshot)),
         viewer=viewer,
-        seats=tuple(_seat_scene(snapshot, seat, name) for seat, name in enumerate(names)),
+        seats=tuple(_seat_scene(snapshot, at, name, at == you) for at, name in enumerate(names)),
         wild_rank=snapshot.wild_rank,
         cut_card=snapshot.cut_card,
         open_deck=tuple(snapshot.open_deck),

@@ -79,9 +79,8 @@ def _draws(verb: str, rest: str, open_card: int | None) -> list[int]:
     cards, piles = _cards(rest), re.findall(rf"\b{_PILE}\b", rest.partition(",")[0])
     if cards and cards != [open_card]:
         return []
-    is_closed = [pile.endswith(("closed", "stock", "down")) for pile in piles] + [False] * len(
-        cards
-    )
+    is_closed = [pile.endswith(("closed", "stock", "down")) for pile in piles]
+    is_closed += [False] * len(cards)  # to name the open card is to take it
     if is_closed:
         return [DRAW_CLOSED if closed else TAKE_OPEN for closed in is_closed]
     if verb.startswith("draw") or rest.endswith("from the deck"):

@@ -153,8 +153,7 @@ class Asker:
 
     def _offered(self, index: int, view: View) -> View:
         """The view without the drop, if a drop rule has already decided that."""
-        agent = self.agents[index]
-        if (agent.drop_rule or agent.drop_function) and DROP in view.legal_actions:
+        if self.agents[index].overrides_drops and DROP in view.legal_actions:
             return replace(view, legal_actions=view.legal_actions[:-1])
         return view
 

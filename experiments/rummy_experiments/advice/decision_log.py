@@ -16,7 +16,14 @@ from rummy_env.rules import MAX_SEATS
 from rummy_env.text import make_rules
 from rummy_experiments.sheets.cells import squashed
 from rummy_experiments.sheets.columns import Columns, parse_pairs
-from rummy_experiments.sheets.reading import Row, cell_number, first_lines, json_lines, read_rows
+from rummy_experiments.sheets.reading import (
+    Row,
+    cell_number,
+    first_lines,
+    json_lines,
+    read_rows,
+    refuse_pipe,
+)
 
 _DROP = "(drop|dropped|pack|packed|fold|folded)"
 _PATTERNS = {
@@ -117,10 +124,7 @@ class Log:
         usual = {"players": self.rules.players, "seat": 0, "turn": 1, "opponents_dropped": 0}
         self._defaults = {column: str(value) for column, value in usual.items()} | dict(defaults)
         self._words = ActionWords(words)
-        if path.is_fifo():
-            raise InputError(
-                f"{printable(path)} is a pipe, which cannot be reread. Save it to a file."
-            )
+        refuse_pipe(path)
         self._head, suffix = first_lines(path), path.suffix.lower()
         self.is_json = "".join(self._head).startswith("{") or suffix in FORMATS["JSON lines"]
         required = [column for column in _CARDS if column not in defaults]

@@ -23,6 +23,7 @@ from rummy_experiments.logs.order import moments, orders
 from rummy_experiments.logs.words import BLANKS, MappingLike, Vocabulary
 from rummy_experiments.sheets.columns import ColumnReport
 from rummy_experiments.sheets.formats import read_table
+from rummy_experiments.sheets.reading import refuse_pipe
 from rummy_experiments.tournaments.stored import StoredRun
 
 DEALS_IN_A_BLOCK = 256
@@ -227,8 +228,7 @@ def is_record(path: Path) -> bool:
 
 def has_own_rules(path: Path) -> bool:
     """Whether it is a tournament or a record, and not an event log."""
-    if path.is_fifo():
-        raise InputError(f"{printable(path)} is a pipe, which cannot be reread. Save it to a file.")
+    refuse_pipe(path)
     return path.is_dir() or is_record(path)
 
 

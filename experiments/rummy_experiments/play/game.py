@@ -1,6 +1,5 @@
 """One deal or match, with a person in one seat and agents in the others."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -83,11 +82,7 @@ class Game:
             self.play(FORFEIT)
 
     def _scene_of(self, snapshot: Snapshot) -> Scene:
-        """The person's seat is named "You", so it has "pay 12" where others have "pays 12"."""
-        scene = build_scene(snapshot, self._sheet, self.seat, self.names)
-        seats, own = list(scene.seats), scene.seats[self.seat]
-        seats[self.seat] = replace(own, state=re.sub(r"\b(pay|win|score)s\b", r"\1", own.state))
-        return replace(scene, seats=tuple(seats))
+        return build_scene(snapshot, self._sheet, self.seat, self.names, you=self.seat)
 
     def _ask_person(self) -> None:
         if self._turn.seat[0] == self.seat:

@@ -81,7 +81,7 @@ class ExamJob:
                 "position": range(first, first + len(actions)),
                 "action": [UNUSABLE if at in faults else move for at, move in enumerate(actions)],
                 "fault": pl.Series(map(faults.get, range(len(actions))), dtype=pl.String),
-                "drop_rule": bool(agent.drop_rule or agent.drop_function),
+                "drop_rule": agent.overrides_drops,
             }
         )
         return {"answers": answers.with_columns(hints=pl.lit(uses_solver(agent), pl.Boolean))}

@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 
 from rummy_agents.processes import usable_cores
-from rummy_env import InputError, Rules
+from rummy_env import InputError
 from rummy_env.checks import flag, one_of, typed, whole_number
 from rummy_env.files import quote, user_path
 from rummy_experiments.runner import Entrant, enter
@@ -25,7 +25,7 @@ from rummy_experiments.scoring.exam import EXAM, KINDS, take_exam
 from rummy_experiments.scoring.report import FORMAT, agent_folder, check_folder, illegal_rate, keep
 from rummy_experiments.scoring.suite import OPPONENTS, SUITE, TASKS, Result, over_runs, task_result
 from rummy_experiments.tournaments.config import Venue
-from rummy_experiments.tournaments.plan import MAX_AGENTS, make_plan
+from rummy_experiments.tournaments.plan import MAX_AGENTS, checked_timeout
 from rummy_experiments.tournaments.running import played
 
 MOST_WORKERS = 16  # unless more are asked for
@@ -109,7 +109,7 @@ def play_suite(
         folder = agent_folder(Path(out), entrant) if out else None
         options = {"files": files if entrant.hashes else (), "move_timeout": move_timeout}
         if suite == EXAM:
-            timeout = make_plan([agent], Rules(), move_timeout=move_timeout).move_timeout
+            timeout = checked_timeout(move_timeout)
             venue = Venue(workers, cluster, folder and folder / suite)
             yield from take_exam(entrant, venue, timeout, partial(progress, doing=entrant.label))
         for task in (task for task in TASKS if task.name in wanted):

@@ -132,6 +132,11 @@ def _content(line: str) -> str:
     return "" if text.startswith(("#", "//", "```")) else text
 
 
+def refuse_pipe(path: Path) -> None:
+    if path.is_fifo():
+        raise InputError(f"{printable(path)} is a pipe, which cannot be reread. Save it to a file.")
+
+
 def first_lines(path: Path) -> list[str]:
     """Those at the start of a text file that are neither blank nor comments."""
     with open_text(path) as file:

@@ -177,7 +177,6 @@ def make_plan(
     deals = whole_number("deals", deals, 1, MAX_DEALS)
     if block_size is None:
         block_size = _block_size(schedule, deals if precision is None else min(deals, 2000))
-    no_limit = move_timeout is None or (move_timeout == 0 and move_timeout is not False)
     return Plan(
         schedule,
         entrants,
@@ -185,8 +184,14 @@ def make_plan(
         precision,
         whole_number("block_size", block_size, 1, max(1, 2**17 // schedule.games_per_shuffle)),
         one_of("on_failure", on_failure, ("stop", "forfeit")),
-        None if no_limit else typed("move_timeout", move_timeout, Positive),
+        checked_timeout(move_timeout),
     )
+
+
+def checked_timeout(seconds: float | None) -> float | None:
+    """None for no limit, which a user may also give as 0."""
+    no_limit = seconds is None or (seconds == 0 and seconds is not False)
+    return None if no_limit else typed("move_timeout", seconds, Positive)
 
 
 def _block_size(schedule: Schedule, deals: int) -> int:

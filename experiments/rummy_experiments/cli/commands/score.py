@@ -62,9 +62,7 @@ def command(
         patterns[name] = pattern or "*"
     settings = quick, tasks, patterns, suite, workers, cluster, out, move_timeout
     try:
-        with progress(
-            "Positions" if suite.lower().startswith("positions") else "Shuffles"
-        ) as update:
+        with progress("Starting") as update:
             found = play_suite(agents, *settings, files=files or (), progress=update)
     except AgentFailedError as failure:
         failure.repeat = "The same command repeats it. An agent that fails gets no score."
